@@ -1,0 +1,83 @@
+AC_PREREQ([2.69])
+AC_INIT([ttop], [0.1.0])
+AC_CONFIG_SRCDIR([src/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+AC_CANONICAL_HOST
+
+AC_PROG_CC
+AC_PROG_RANLIB
+AC_PROG_AWK
+AC_CHECK_TOOL([AR], [ar])
+AC_SUBST([ARFLAGS], [cr])
+PKG_PROG_PKG_CONFIG
+
+AS_CASE([$host_cpu],
+	[x86_64], [BPF_ARCH=x86],
+	[aarch64], [BPF_ARCH=arm64],
+	[AC_MSG_ERROR([ttop runs on x86-64 and arm64, not on $host_cpu])])
+AC_SUBST([BPF_ARCH])
+
+PKG_CHECK_MODULES([REQUIRED], [ncursesw libtracefs libtraceevent libdw libelf libunwind-generic])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([no cmocka: make check will not build])])
+
+dnl TTOP_OPTIONAL(NAME, VARIABLE, TEST THAT SETS found, WHAT IS LOST WITHOUT IT)
+AC_DEFUN([TTOP_OPTIONAL], [
+	AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [$4])], [], [with_$1=auto])
+	found=no
+	AS_IF([test "$with_$1" != no], [$3])
+	AS_IF([test "$with_$1" = yes && test $found = no],
+		[AC_MSG_ERROR([--with-$1 was given, but what it needs is not installed])])
+	AS_IF([test $found = yes],
+		[AC_DEFINE([HAVE_$2], [1], [Build with $1.])
+		 OPTIONAL_CFLAGS="$OPTIONAL_CFLAGS $$2_CFLAGS"
+		 OPTIONAL_LIBS="$OPTIONAL_LIBS $$2_LIBS"
+		 summary="$summary
+  $1: yes"],
+		[summary="$summary
+  $1: no, so $4"])
+	AM_CONDITIONAL([HAVE_$2], [test $found = yes])
+])
+AC_SUBST([OPTIONAL_CFLAGS])
+AC_SUBST([OPTIONAL_LIBS])
+
+AC_PATH_PROG([CLANG], [clang])
+AC_PATH_PROG([BPFTOOL], [bpftool], [], [$PATH:/usr/sbin:/sbin])
+TTOP_OPTIONAL([bpf], [BPF],
+	[AS_IF([test -n "$CLANG" && test -n "$BPFTOOL"],
+		[PKG_CHECK_MODULES([BPF], [libbpf >= 1.0], [found=yes], [:])])],
+	[syscalls are traced through perf events, which costs more and shows less])
+TTOP_OPTIONAL([iberty], [IBERTY],
+	[AC_CHECK_HEADER([libiberty/demangle.h],
+		[AC_CHECK_LIB([iberty], [cplus_demangle], [found=yes IBERTY_LIBS=-liberty])])],
+	[C++ and Rust names stay mangled])
+TTOP_OPTIONAL([capstone], [CAPSTONE],
+	[PKG_CHECK_MODULES([CAPSTONE], [capstone], [found=yes], [:])],
+	[faulting instructions are shown as bytes])
+TTOP_OPTIONAL([lzma], [LZMA],
+	[PKG_CHECK_MODULES([LZMA], [liblzma], [found=yes], [:])],
+	[MiniDebugInfo gives no names])
+
+dnl The libraries' headers are not ours to warn about.
+LIBRARY_CFLAGS=`echo "$REQUIRED_CFLAGS $OPTIONAL_CFLAGS" | sed 's/\(^\| \)-I/ -isystem /g'`
+AC_SUBST([LIBRARY_CFLAGS])
+
+WARNINGS="-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 -Wvla -Wundef"
+WARNINGS="$WARNINGS -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wpointer-arith"
+WARNINGS="$WARNINGS -Wno-unused-parameter -Wno-missing-field-initializers"
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+AC_ARG_ENABLE([sanitizers],
+	[AS_HELP_STRING([--enable-sanitizers=LIST], [build with -fsanitize=LIST (address,undefined)])])
+AS_CASE([$enable_sanitizers], [yes], [enable_sanitizers=address,undefined])
+AS_CASE([$enable_sanitizers], [""|no], [],
+	[SANITIZERS="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all"])
+AC_SUBST([SANITIZERS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+AC_MSG_NOTICE([optional parts:$summary])

@@ -1,0 +1,13 @@
+/* What must be undone even when ttop crashes: the terminal, the command, kernel state. */
+#pragma once
+
+/* Runs in a signal handler, on any thread: only async-signal-safe calls. */
+typedef void crash_hook(void *context);
+
+/* Catches the fatal signals. After the hooks, the signal takes its usual course. */
+void crash_install(void);
+/* Hooks run latest first. */
+void crash_hook_add(crash_hook *hook, void *context);
+void crash_hook_remove(crash_hook *hook, void *context);
+/* Runs the hooks, prints @message and exits with status 1. */
+_Noreturn void crash_exit(const char *message);

@@ -1,0 +1,184 @@
+/*
+ * An event is a common head and values that its type describes. Values are numbers or finished
+ * text, so filters, views, writers and recordings need nothing from the source that made them.
+ * Events are immutable.
+ */
+#pragma once
+
+#include <ttop/base/buffer.h>
+#include <ttop/base/shared.h>
+
+#define EVENT_MAX_VALUES 160
+
+struct source_class;
+struct stack;
+struct task;
+
+/* Recordings store these numbers: add only at the end. */
+enum value_kind {
+	VALUE_NONE, /* absent; null in JSON */
+	VALUE_SIGNED,
+	VALUE_UNSIGNED,
+	VALUE_HEX,
+	VALUE_BOOL,
+	VALUE_DURATION, /* nanoseconds */
+	/* A marker in place of outside text: null in JSON, "<unreadable>" elsewhere. */
+	VALUE_UNREADABLE,
+	/* From here on the value is a string. */
+	VALUE_TEXT,   /* made by ttop, such as RDONLY|CLOEXEC: outside parts are escaped already */
+	VALUE_STRING, /* outside bytes, such as a path: escaped on the way out */
+	VALUE_LABELLED, /* text that starts with a number, as 3</etc/hosts>: the number in JSON */
+	VALUE_LIST,	/* outside strings with a NUL after each: an array in JSON */
+	VALUE_BYTES,	/* for a pane's own use: no writer shows it but the recorder */
+	VALUE_KIND_COUNT,
+};
+
+union value_data {
+	uint64_t number;
+	int64_t signed_number;
+	const struct string *string;
+};
+
+struct value {
+	enum value_kind kind;
+	union value_data as;
+};
+
+static inline bool value_is_string(struct value value)
+{
+	return value.kind >= VALUE_TEXT;
+}
+
+static inline struct value value_number(enum value_kind kind, uint64_t number)
+{
+	return (struct value){ kind, { .number = number } };
+}
+
+static inline struct value value_string(enum value_kind kind, const struct string *string)
+{
+	return (struct value){ string ? kind : VALUE_NONE, { .string = string } };
+}
+
+/* The text of a string value; NULL for other kinds. */
+static inline const char *value_text(struct value value)
+{
+	return value_is_string(value) ? value.as.string->text : NULL;
+}
+
+static inline uint64_t value_hash(struct value value)
+{
+	return value_is_string(value) ? value.as.string->shared.hash : value.as.number;
+}
+
+/* As the screen shows it, escaped. With @in_list, an ambiguous string is quoted. */
+void value_format(struct buffer *out, struct value value, bool in_list);
+
+enum field_flag {
+	FIELD_OPTIONAL = 1 << 0, /* left out of JSON when absent, instead of null */
+	FIELD_INTERNAL = 1 << 1, /* never in JSON */
+	FIELD_VARIES = 1 << 2,	 /* differs between repeats, which still fold into one row */
+};
+
+struct field {
+	const char *name;
+	const char *group; /* the JSON object that holds it, "args" or "regs"; NULL for top level */
+	uint8_t slot;	   /* its value's index; several fields can name the same value */
+	uint8_t flags;
+};
+
+/* Top-level fields that shared code looks for, by the names in these comments. */
+enum field_role {
+	ROLE_ERRNO,    /* "errno" */
+	ROLE_DURATION, /* "duration_ns" */
+	ROLE_PATH,     /* "path" */
+	ROLE_SUBJECT,  /* "subject": what the event is about, for one column */
+	ROLE_COUNT,
+};
+
+#define NO_SLOT UINT8_MAX
+
+struct event_type {
+	const struct source_class *source;
+	const char *kind;	    /* JSON's "type": "syscall", "probe" */
+	const char *name;	    /* JSON's "name": "openat"; NULL for none */
+	const struct field *fields; /* those of one group stand together */
+	size_t field_count;
+	/* Set by engine_add_type(). */
+	uint32_t id; /* counts from 0 */
+	uint8_t role_slots[ROLE_COUNT];
+};
+
+/* Recordings store these bits. */
+enum event_flag {
+	EVENT_FAILED = 1 << 0,
+	EVENT_ROUTINE = 1 << 1, /* a failure that healthy programs have all the time */
+	EVENT_FATAL = 1 << 2,	/* a crash: stands out, and is kept when history moves on */
+	EVENT_GAP = 1 << 3,	/* stands for lost events; see GAP_COUNT */
+	/* Informs a view, but is no row, no output line and in no total. */
+	EVENT_QUIET = 1 << 4,
+	/* The path was found: it ends the thread's search for files of that name. */
+	EVENT_FOUND = 1 << 5,
+	/* Four bits from here mean what the source says. */
+	EVENT_SOURCE_FLAG = 1 << 12,
+};
+
+/* The slots of a gap. */
+enum {
+	GAP_COUNT,
+	GAP_REMEDY,
+};
+
+struct event {
+	uint64_t time_ns;
+	const struct event_type *type;
+	const struct task *task;   /* NULL for gaps and counters */
+	const struct stack *stack; /* NULL without callchains */
+	uint32_t order;		   /* among all sources' events; it wraps */
+	int16_t cpu;		   /* -1 for none */
+	uint16_t flags;
+	/* A stored event is followed by a count byte, the values' kinds and their data. */
+};
+
+/* The number of slots up to the last one that holds a value. */
+static inline size_t event_value_count(const struct event *event)
+{
+	return *(const uint8_t *)(event + 1);
+}
+
+static inline struct value event_value(const struct event *event, size_t slot)
+{
+	const uint8_t *kinds = (const uint8_t *)(event + 1) + 1;
+	size_t count = event_value_count(event);
+	const union value_data *data = (const union value_data *)(event + 1) + count / 8 + 1;
+
+	if (slot >= count)
+		return (struct value){ VALUE_NONE };
+	return (struct value){ (enum value_kind)kinds[slot], data[slot] };
+}
+
+static inline struct value event_role(const struct event *event, enum field_role role)
+{
+	return event_value(event, event->type->role_slots[role]);
+}
+
+static inline bool event_precedes(const struct event *a, const struct event *b)
+{
+	return (int32_t)(a->order - b->order) < 0;
+}
+
+/* @name is "flags" or "args.flags". A top-level field wins over a group's. NULL if there is none.
+ */
+const struct field *event_type_field(const struct event_type *type, const char *name);
+struct value event_field(const struct event *event, const char *name);
+/* "dfd: CWD, filename: /tmp/x": the fields of @group that have a value. */
+void event_format_group(struct buffer *out, const struct event *event, const char *group,
+			const char *separator);
+
+/* A copy that outlives the history. */
+struct event *event_copy(const struct event *event);
+void event_free(struct event *copy);
+
+/* For the store: the size of an event with @count slots, and how it is laid out. */
+size_t event_size(size_t count);
+void event_pack(struct event *out, const struct event *head, const struct value *values,
+		size_t count);

@@ -1,0 +1,32 @@
+/* Buffered output to a descriptor, and the sinks that write events to it. */
+#pragma once
+
+#include <ttop/core/sink.h>
+#include <ttop/core/stack.h>
+
+struct output {
+	int fd;
+	const char *name; /* for errors; not owned */
+	struct buffer pending;
+	bool reader_left; /* a write failed with EPIPE */
+};
+
+/* NULL or "-" is standard output. Truncates a regular file; a new one is the sudo user's, 0600. */
+int output_open(struct output *output, const char *path, struct error *err);
+int output_flush(struct output *output, struct error *err);
+/* Flushes if much is pending. */
+int output_spill(struct output *output, struct error *err);
+void output_close(struct output *output);
+
+/* The sinks borrow @output. */
+struct sink *text_sink_alloc(struct output *output);
+struct sink *json_sink_alloc(struct output *output);
+struct sink *folded_sink_alloc(struct output *output);
+
+/* "main (/usr/bin/cat) cat.c:686", escaped, without a newline. */
+void text_format_stack_line(struct buffer *out, const struct stack_line *line);
+/* A line for each frame after @indent spaces, and one that says why an incomplete stack stops. */
+void text_format_stack(struct buffer *out, const struct stack *stack, size_t indent);
+/* An event or a gap as batch text, with its callchain. */
+void text_format_event(struct buffer *out, const struct event *event,
+		       const struct trace_info *info);

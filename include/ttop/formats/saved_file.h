@@ -1,0 +1,20 @@
+/*
+ * A file that appears whole or not at all: mode 0600, owned by the user behind sudo, never through
+ * a link, and over an existing file only if asked.
+ */
+#pragma once
+
+#include <ttop/formats/output.h>
+
+struct saved_file {
+	struct output output; /* write here */
+	int directory_fd;
+	char *path, *temporary_name;
+	bool replace;
+};
+
+/* Fails with errno EEXIST if the file exists and @replace is false. */
+int saved_file_begin(struct saved_file *file, const char *path, bool replace, struct error *err);
+/* Both release @file; a failed commit leaves nothing behind. */
+int saved_file_commit(struct saved_file *file, struct error *err);
+void saved_file_discard(struct saved_file *file);

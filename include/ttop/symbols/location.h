@@ -1,0 +1,48 @@
+/* A place in code, shared by all processes that map its file. Its names come late. */
+#pragma once
+
+#include <ttop/base/shared.h>
+
+struct symbols;
+
+/* One function at a location. What is unknown is NULL or 0. */
+struct location_name {
+	const char *symbol; /* demangled */
+	const char *file;
+	uint32_t line;
+	bool inlined;
+};
+
+struct location {
+	struct shared shared; /* its hash stands for object and offset */
+	const char *object;   /* a path, "[kernel]", a module, "[vdso]"; NULL if unmapped */
+	uint64_t offset;      /* in the object's file; the address if there is no file */
+	bool kernel;
+	atomic_bool named;
+	/* Set before @named, and constant from then on. */
+	uint32_t name_count;		   /* at least 1 */
+	const struct location_name *names; /* innermost first; all but the last are inlined */
+	uint64_t symbol_offset;		   /* from the start of the last name's function */
+};
+
+struct frame {
+	uint64_t address;
+	const struct location *location; /* never NULL */
+};
+
+static inline bool location_is_named(const struct location *location)
+{
+	return atomic_load_explicit(&location->named, memory_order_acquire);
+}
+
+/* A named copy of @model's object, offset, kernel, names and symbol_offset; one reference. */
+const struct location *location_alloc_named(const struct location *model);
+
+/*
+ * With the capture lock. The result is valid until symbols_collect(), and beyond with a reference.
+ * For a return address, the names are those of the call before it.
+ */
+const struct location *location_in_kernel(struct symbols *symbols, uint64_t address,
+					  bool is_return_address);
+/* Called after each round of capture: frees what is no longer wanted, and wakes the worker. */
+void symbols_collect(struct symbols *symbols);

@@ -1,0 +1,30 @@
+/* What a process has mapped where, as of the event at hand. Needs the capture lock. */
+#pragma once
+
+#include <sys/types.h>
+#include <ttop/symbols/location.h>
+
+struct mapping_record {
+	uint64_t start, length, file_offset;
+	uint32_t device_major, device_minor;
+	uint64_t inode;
+	uint32_t protection; /* PROT_* */
+	const char *path;    /* or "[stack]", "//anon" and the like */
+};
+
+struct address_space;
+
+struct address_space *address_space_alloc(struct symbols *symbols, pid_t pid);
+struct address_space *address_space_fork(const struct address_space *parent, pid_t pid);
+void address_space_free(struct address_space *space);
+
+/* Forgets all mappings. */
+void address_space_exec(struct address_space *space);
+/* Replaces whatever overlaps. */
+void address_space_map(struct address_space *space, const struct mapping_record *record);
+/* Adds the text of /proc/PID/maps. With @replace it overrules what is known; else it fills gaps. */
+void address_space_load(struct address_space *space, const char *maps, bool replace);
+
+/* Never NULL. Valid for as long as location_in_kernel()'s result. */
+const struct location *address_space_locate(struct address_space *space, uint64_t address,
+					    bool is_return_address);

@@ -1,0 +1,86 @@
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ttop/base/crash.h>
+#include <ttop/base/file.h>
+#include <unistd.h>
+
+#define MAX_HOOKS 16
+
+static const int fatal_signals[] = { SIGSEGV, SIGBUS,  SIGILL, SIGFPE,
+				     SIGABRT, SIGTRAP, SIGSYS, SIGXCPU };
+
+/* Global because a signal handler reads them. */
+static struct {
+	_Atomic(crash_hook *) run;
+	void *context;
+} hooks[MAX_HOOKS];
+static pthread_mutex_t hooks_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct sigaction earlier_actions[ARRAY_SIZE(fatal_signals)];
+
+static void run_hooks(void)
+{
+	for (size_t i = MAX_HOOKS; i-- > 0;) {
+		crash_hook *run = atomic_exchange(&hooks[i].run, NULL);
+
+		if (run)
+			run(hooks[i].context);
+	}
+}
+
+static void on_fatal_signal(int number, siginfo_t *info, void *context)
+{
+	static const char message[] = "ttop: crashed. Please report this, with the command line.\n";
+
+	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
+		sigaction(fatal_signals[i], &earlier_actions[i], NULL);
+	run_hooks();
+	file_write_all(STDERR_FILENO, message, sizeof(message) - 1);
+	raise(number);
+}
+
+void crash_install(void)
+{
+	static char handler_stack[64 * KIB];
+	struct sigaction action = { .sa_sigaction = on_fatal_signal,
+				    .sa_flags = SA_SIGINFO | SA_ONSTACK };
+	stack_t stack;
+
+	if (!sigaltstack(NULL, &stack) && stack.ss_flags & SS_DISABLE)
+		sigaltstack(&(stack_t){ .ss_sp = handler_stack, .ss_size = sizeof(handler_stack) },
+			    NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
+		sigaction(fatal_signals[i], &action, &earlier_actions[i]);
+}
+
+void crash_hook_add(crash_hook *hook, void *context)
+{
+	size_t slot = 0;
+
+	pthread_mutex_lock(&hooks_lock);
+	while (slot < MAX_HOOKS && hooks[slot].run)
+		slot++;
+	if (slot == MAX_HOOKS)
+		abort();
+	hooks[slot].context = context;
+	hooks[slot].run = hook;
+	pthread_mutex_unlock(&hooks_lock);
+}
+
+void crash_hook_remove(crash_hook *hook, void *context)
+{
+	pthread_mutex_lock(&hooks_lock);
+	for (size_t i = 0; i < MAX_HOOKS; i++)
+		if (hooks[i].run == hook && hooks[i].context == context)
+			hooks[i].run = NULL;
+	pthread_mutex_unlock(&hooks_lock);
+}
+
+void crash_exit(const char *message)
+{
+	run_hooks();
+	file_write_all(STDERR_FILENO, message, strlen(message));
+	_exit(EXIT_FAILURE);
+}

@@ -1,0 +1,82 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <ttop/base/file.h>
+#include <unistd.h>
+
+static int read_to_end(int fd, struct buffer *out, size_t limit)
+{
+	while (out->length < limit) {
+		size_t wanted = MIN(limit - out->length, MAX(4 * KIB, out->length));
+		ssize_t got = read(fd, buffer_reserve(out, wanted), wanted);
+
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got <= 0)
+			return (int)got;
+		out->length += got;
+	}
+	return 0;
+}
+
+int file_read(struct buffer *out, size_t limit, const char *path_format, ...)
+{
+	char path[PATH_MAX];
+	va_list args;
+
+	va_start(args, path_format);
+	vsnprintf(path, sizeof(path), path_format, args);
+	va_end(args);
+	buffer_clear(out);
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int result = fd < 0 ? -1 : read_to_end(fd, out, limit), cause = errno;
+
+	file_close(&fd);
+	buffer_text(out);
+	errno = cause;
+	return result;
+}
+
+int file_read_number(const char *path, long *number)
+{
+	struct buffer text = { 0 };
+	int result = file_read(&text, 64, "%s", path);
+
+	if (!result)
+		*number = strtol(text.data, NULL, 10);
+	buffer_free(&text);
+	return result;
+}
+
+int file_write_all(int fd, const void *data, size_t length)
+{
+	for (const char *at = data, *end = at + length; at < end;) {
+		ssize_t written = write(fd, at, end - at);
+
+		if (written >= 0)
+			at += written;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			return -1;
+	}
+	return 0;
+}
+
+void file_close(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
+
+const char *path_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}

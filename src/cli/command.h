@@ -1,0 +1,57 @@
+/* Subcommands and their options. One table feeds the parser, --help and the manual's test. */
+#pragma once
+
+#include <ttop/core/engine.h>
+#include <ttop/formats/output.h>
+
+/* What every command's options ask for. */
+struct invocation {
+	const struct command *command;
+	const char *verb; /* "record" in "ttop stat record", or NULL */
+	void *settings;	  /* the command's own: settings_size zeroed bytes */
+
+	struct target target;
+	struct engine_options engine;
+	bool callchains, no_callchains;
+
+	bool batch; /* final by the time of run() */
+	bool json, folded;
+	const char *output_path;
+	const char *filter, *stop_on;
+	uint64_t duration_ns, max_events;
+	const char *record_path, *replay_path, *rotate;
+};
+
+struct option_spec {
+	const char *name;     /* the long one, without dashes; NULL ends a table */
+	char letter;	      /* 0 for none */
+	const char *argument; /* its name in --help; NULL for none; "[NAME]" if optional */
+	const char *help;
+	/* @argument lives as long as the process. The parser puts the option's name before errors.
+	 */
+	int (*apply)(struct invocation *invocation, const char *argument, struct error *err);
+};
+
+struct command {
+	const char *name;
+	const char *summary;
+	const char *const *verbs; /* NULL, or a list that ends with NULL */
+	enum source_id source;
+	const struct option_spec *options; /* they win over common options of the same name */
+	size_t settings_size;
+	/* Returns the exit status, or -1 with @err set. */
+	int (*run)(struct invocation *invocation, struct error *err);
+};
+
+struct session_plan {
+	const void *config; /* for the command's source */
+	/* Optional: the batch sink in place of the text, JSON or folded one. NULL sets @err. */
+	struct sink *(*alloc_sink)(struct invocation *invocation, struct engine *engine,
+				   struct output *output, struct error *err);
+};
+
+/* Traces, on the screen or in batch, until the end. Returns as run() does. */
+int session_run(struct invocation *invocation, const struct session_plan *plan, struct error *err);
+
+extern const struct command trace_command, probe_command, ftrace_command, faults_command,
+	stat_command;

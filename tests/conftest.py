@@ -1,0 +1,55 @@
+"""Fixtures that end whatever a test started."""
+import os
+import subprocess
+
+import pytest
+
+from support import ttop
+from support.terminal import Terminal
+
+
+@pytest.fixture
+def spawn():
+    """spawn(ARGS...) starts a process with piped input and output."""
+    started = []
+
+    def start(*args, **options):
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0, **options}
+        started.append(subprocess.Popen(ttop.words(args), **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def background(tmp_path):
+    """background(COMMAND, ARGS...) starts a ttop that writes JSON."""
+    started = []
+
+    def start(*args, **options):
+        started.append(ttop.Background(tmp_path, *args, **options))
+        return started[-1]
+
+    yield start
+    for run in started:
+        run.close()
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    """An 80x24 tmux window whose working directory is tmp_path."""
+    window = Terminal(tmp_path)
+    yield window
+    window.close()
+
+
+def pytest_collection_modifyitems(config, items):
+    """Keeps system-wide tests off the host, and gives each guest the tests meant for it."""
+    if not ttop.IN_GUEST and any(item.path.is_relative_to(config.rootpath / "vm") for item in items):
+        raise pytest.UsageError("tests/vm traces the whole system: start it with tests/run vm")
+    series = os.environ.get("TTOP_GUEST")
+    items[:] = [item for item in items
+                if all(mark.args[0] == series for mark in item.iter_markers("kernel"))]
