@@ -1,6 +1,7 @@
 /* A place in code, shared by all processes that map its file. Its names come late. */
 #pragma once
 
+#include <ttop/arch/registers.h>
 #include <ttop/base/shared.h>
 
 struct symbols;
@@ -8,21 +9,32 @@ struct symbols;
 /* One function at a location. What is unknown is NULL or 0. */
 struct location_name {
 	const char *symbol; /* demangled */
-	const char *file;
+	const char *file;   /* the full path, as the compiler saw it */
 	uint32_t line;
 	bool inlined;
 };
 
+/* The machine code around a location, from its file. */
+struct location_code {
+	enum abi abi;
+	uint16_t size;
+	uint16_t before;      /* the location's own index in @bytes */
+	bool begins_function; /* else the first bytes may be the tail of an instruction */
+	uint8_t bytes[];
+};
+
 struct location {
 	struct shared shared; /* its hash stands for object and offset */
-	const char *object;   /* a path, "[kernel]", a module, "[vdso]"; NULL if unmapped */
-	uint64_t offset;      /* in the object's file; the address if there is no file */
+	const char
+		*object; /* a path, "[kernel]", "[MODULE]", "[vdso]", "[jit]"; NULL if unmapped */
+	uint64_t offset; /* in the object's file; the address if there is no file */
 	bool kernel;
 	atomic_bool named;
 	/* Set before @named, and constant from then on. */
 	uint32_t name_count;		   /* at least 1 */
 	const struct location_name *names; /* innermost first; all but the last are inlined */
 	uint64_t symbol_offset;		   /* from the start of the last name's function */
+	const struct location_code *code;  /* NULL for return addresses and without a file */
 };
 
 struct frame {

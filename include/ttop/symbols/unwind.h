@@ -15,6 +15,7 @@ enum stack_end {
 	STACK_NO_FILE,	      /* the mapped file cannot be opened, or is damaged */
 	STACK_SHED,	      /* left out under overload */
 	STACK_KERNEL_ONLY,    /* this kind of event carries no user stack */
+	STACK_SWITCHED,	      /* the callers are on another stack: a signal's, a coroutine's */
 	STACK_END_COUNT,
 };
 
@@ -31,3 +32,7 @@ struct user_stack {
  */
 enum stack_end unwind_user(struct address_space *space, const struct user_stack *stack,
 			   struct frame *frames, size_t max, size_t *count);
+/* The same, and each frame's stack pointer in @pointers, which has room for @max. */
+enum stack_end unwind_user_with_pointers(struct address_space *space,
+					 const struct user_stack *stack, struct frame *frames,
+					 uint64_t *pointers, size_t max, size_t *count);

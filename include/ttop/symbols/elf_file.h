@@ -1,0 +1,49 @@
+/*
+ * An ELF file with its symbols and debug information, which are loaded on first use. That is slow:
+ * not for the capture thread. One thread at a time uses a file. Addresses are those of the link.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <ttop/base/error.h>
+
+struct elf_symbol {
+	uint64_t address, size;
+	const char *name; /* mangled, without a version */
+	bool function;	  /* else a variable */
+	bool ifunc;	  /* the address is that of the resolver */
+	bool global;
+};
+
+struct elf_file;
+
+/* NULL sets @err. Only a regular file is opened. */
+struct elf_file *elf_file_open(const char *path, struct error *err);
+/* The running kernel's image, from the usual places; or @path, if that is not NULL. */
+struct elf_file *vmlinux_open(const char *path, struct error *err);
+void elf_file_close(struct elf_file *file);
+
+const char *elf_file_path(const struct elf_file *file);
+Elf *elf_file_elf(const struct elf_file *file);
+bool elf_file_is_go(const struct elf_file *file);
+/* Whether @file has the running kernel's build id. True if the kernel does not tell. */
+bool vmlinux_is_running(const struct elf_file *file);
+
+/* Between addresses and file offsets. False outside the loaded segments. */
+bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
+bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
+
+/*
+ * What the file defines, by its symbol tables, debug file, MiniDebugInfo or Go's function table. In
+ * order of address, and among aliases the best name first.
+ */
+const struct elf_symbol *elf_file_symbols(struct elf_file *file, size_t *count);
+const struct elf_symbol *elf_file_symbol_at(struct elf_file *file, uint64_t address);
+
+/* From the file itself or its separate debug file; NULL if there is none. The file owns it. */
+Dwarf *elf_file_dwarf(struct elf_file *file);
+/* The compilation unit that holds @address. Unlike dwarf_addrdie(), it needs no .debug_aranges. */
+bool elf_file_unit_at(struct elf_file *file, uint64_t address, Dwarf_Die *unit);
+
+/* A C++ or Rust name without its parameters, which the caller frees. NULL for any other name. */
+char *demangle(const char *name);

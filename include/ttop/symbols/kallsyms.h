@@ -1,0 +1,30 @@
+/* The running kernel's symbols. A table is immutable, so any thread may read it. */
+#pragma once
+
+#include <ttop/base/vector.h>
+
+struct kernel_symbol {
+	uint64_t address;
+	const char *name;
+	const char *module; /* "ext4"; NULL in the kernel proper */
+	char type;	    /* as nm prints it */
+};
+
+struct kallsyms {
+	VECTOR_FIELDS(struct kernel_symbol); /* in order of address */
+	bool hidden;			     /* the kernel gave no addresses */
+	char *text;
+};
+
+/* Reads /proc/kallsyms, which is too slow for the capture thread. Never NULL, but may be empty. */
+struct kallsyms *kallsyms_load(void);
+/* Takes over @text. */
+struct kallsyms *kallsyms_parse(char *text);
+void kallsyms_free(struct kallsyms *table);
+
+bool kernel_symbol_is_function(const struct kernel_symbol *symbol);
+/* The symbol that holds @address, or NULL. */
+const struct kernel_symbol *kallsyms_at(const struct kallsyms *table, uint64_t address);
+/* The next symbol of this name after @after, which is NULL at first. It scans the table. */
+const struct kernel_symbol *kallsyms_find(const struct kallsyms *table, const char *name,
+					  const struct kernel_symbol *after);
