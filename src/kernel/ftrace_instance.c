@@ -1,0 +1,110 @@
+#include "tracefs_private.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <ttop/kernel/ftrace_instance.h>
+
+/* More instances of one purpose than any run needs. */
+#define MAX_NAMESAKES 1000
+
+struct ftrace_instance {
+	struct tracing *tracing;
+	char *prefix; /* "instances/NAME/" */
+	struct cleanup *removal;
+};
+
+static int make_directory(struct ftrace_instance *instance, const char *identity,
+			  const char *purpose)
+{
+	for (int serial = 0; serial < MAX_NAMESAKES; serial++) {
+		free(instance->prefix);
+		instance->prefix = xasprintf("instances/%s_%s%.0d/", identity, purpose, serial);
+		if (!mkdirat(instance->tracing->root, instance->prefix, 0700))
+			return 0;
+		if (errno != EEXIST)
+			break;
+	}
+	return -1;
+}
+
+struct ftrace_instance *ftrace_instance_create(struct tracing *tracing, const char *purpose,
+					       struct error *err)
+{
+	if (tracing_require(tracing, TRACING_INSTANCES, err))
+		return NULL;
+
+	const char *identity = cleanup_identity(tracing, err);
+
+	if (!identity)
+		return NULL;
+
+	struct ftrace_instance *instance = xnew(struct ftrace_instance);
+
+	instance->tracing = tracing;
+	if (make_directory(instance, identity, purpose)) {
+		tracing_explain(err, errno, "make an ftrace instance");
+	} else {
+		instance->removal =
+			cleanup_add(tracing, CLEANUP_REMOVE_DIRECTORY, instance->prefix, "");
+		if (!ftrace_instance_set(instance, "tracing_on", "0", err) &&
+		    !ftrace_instance_set(instance, "trace_clock", "mono", err))
+			return instance;
+	}
+	ftrace_instance_destroy(instance);
+	return NULL;
+}
+
+void ftrace_instance_destroy(struct ftrace_instance *instance)
+{
+	struct error ignored; /* the step stays registered, and is tried again at the end */
+
+	if (!instance)
+		return;
+	cleanup_run(instance->tracing, instance->removal, &ignored);
+	free(instance->prefix);
+	free(instance);
+}
+
+struct tracing *ftrace_instance_tracing(const struct ftrace_instance *instance)
+{
+	return instance->tracing;
+}
+
+char *ftrace_instance_path(const struct ftrace_instance *instance, const char *path)
+{
+	return xasprintf("%s%s", instance->prefix, path);
+}
+
+int ftrace_instance_open_file(struct ftrace_instance *instance, const char *path, int flags)
+{
+	char *whole = ftrace_instance_path(instance, path);
+	int fd = tracing_open_file(instance->tracing, whole, flags);
+
+	free(whole);
+	return fd;
+}
+
+int ftrace_instance_read(struct ftrace_instance *instance, const char *path, struct buffer *out)
+{
+	return tracing_read(instance->tracing, out, "%s%s", instance->prefix, path);
+}
+
+int ftrace_instance_set(struct ftrace_instance *instance, const char *path, const char *value,
+			struct error *err)
+{
+	char *whole = ftrace_instance_path(instance, path);
+	int result = tracing_set(instance->tracing, whole, value, err);
+
+	free(whole);
+	return result;
+}
+
+int ftrace_instance_append(struct ftrace_instance *instance, const char *path, const char *line,
+			   struct tracing_refusal *refusal, struct error *err)
+{
+	char *whole = ftrace_instance_path(instance, path);
+	int result = tracing_append(instance->tracing, whole, line, refusal, err);
+
+	free(whole);
+	return result;
+}

@@ -1,0 +1,101 @@
+/* Single event formats, and safe entry to libtracefs and libtraceevent. */
+#include "tracefs_private.h"
+
+#include <errno.h>
+#include <event-parse.h>
+#include <stdio.h>
+#include <tracefs.h>
+#include <unistd.h>
+
+/* Global because the libraries' state is. */
+static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+void tracing_library_enter(struct tracing *tracing)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", tracing->root);
+	pthread_mutex_lock(&library_lock);
+	tracefs_set_loglevel(TEP_LOG_NONE);
+	tracefs_set_tracing_dir(path);
+}
+
+void tracing_library_leave(void)
+{
+	pthread_mutex_unlock(&library_lock);
+}
+
+static bool is_file_name(const char *name)
+{
+	return name[0] && name[0] != '.' && !strchr(name, '/');
+}
+
+static int read_event_file(struct tracing *tracing, const char *system, const char *name,
+			   const char *file, struct buffer *out, struct error *err)
+{
+	char what[200];
+
+	errno = ENOENT;
+	if (is_file_name(system) && is_file_name(name) &&
+	    !tracing_read(tracing, out, "events/%s/%s/%s", system, name, file))
+		return 0;
+
+	int cause = errno;
+
+	snprintf(what, sizeof(what), "read the event %s:%s", system, name);
+	if (cause != ENOENT && cause != ENOTDIR)
+		return tracing_explain(err, cause, what);
+	if (!tracing_require(tracing, TRACING_EVENTS, err))
+		error_set(err, "this kernel has no event %s:%s", system, name);
+	errno = ENOENT;
+	return -1;
+}
+
+int tracing_event_id(struct tracing *tracing, const char *system, const char *name,
+		     struct error *err)
+{
+	static const char label[] = "\nID: ";
+	struct buffer text = { 0 };
+	int id = -1;
+
+	/* Every event has a format, but ftrace's own have no id file. */
+	if (!read_event_file(tracing, system, name, "format", &text, err)) {
+		const char *line = strstr(text.data, label);
+
+		id = line ? (int)strtol(line + strlen(label), NULL, 10) :
+			    error_set(err, "the format of %s:%s has no id", system, name);
+	}
+	buffer_free(&text);
+	return id;
+}
+
+struct tep_handle *tracing_formats_alloc(void)
+{
+	struct tep_handle *formats = tep_alloc();
+
+	if (!formats)
+		abort();
+	tep_set_long_size(formats, sizeof(long));
+	tep_set_page_size(formats, getpagesize());
+	return formats;
+}
+
+struct tep_event *tracing_load_format(struct tracing *tracing, struct tep_handle *formats,
+				      const char *system, const char *name, struct error *err)
+{
+	struct tep_event *event = NULL;
+	struct buffer text = { 0 };
+
+	if (!read_event_file(tracing, system, name, "format", &text, err)) {
+		tracing_library_enter(tracing);
+		/* A print format that the library cannot parse still leaves the fields. */
+		if (tep_parse_format(formats, &event, text.data, text.length, system) ||
+		    !event->format.common_fields) {
+			event = NULL;
+			error_set(err, "cannot parse the format of %s:%s", system, name);
+		}
+		tracing_library_leave();
+	}
+	buffer_free(&text);
+	return event;
+}
