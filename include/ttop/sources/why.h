@@ -1,0 +1,63 @@
+/* Why: the kernel function that first returned a failing call's errno. */
+#pragma once
+
+#include <ttop/core/source.h>
+
+/* How long a watch from the screen waits for its failure to come again. */
+#define WHY_PATIENCE_S 120
+/* In "origin": functions ran here whose returns were not seen. */
+#define WHY_GAP "..."
+
+struct why;
+
+/* For the syscall source, which owns it and passes its own callbacks on. */
+
+/* With @always it explains every failure, as --why asks; otherwise it costs nothing until asked. */
+struct why *why_alloc(struct source *syscalls, bool always);
+void why_free(struct why *why);
+int why_start(struct why *why, struct error *err);
+void why_stop(struct why *why);
+void why_after_round(struct why *why);
+
+/* Slots of the failing call's event, one after the other. Both hold a VALUE_LIST or nothing. */
+enum {
+	WHY_ORIGIN,	 /* "origin": innermost first */
+	WHY_RAN_THROUGH, /* "ran_through": where the kernel cannot show what functions return */
+	WHY_SLOT_COUNT,
+};
+
+/*
+ * Call it while handling a failed call's exit record, just before source_emit(), with the same
+ * arguments. It fills the WHY_SLOT_COUNT values at @out, which lie within @values.
+ */
+void why_explain(struct why *why, const struct event *head, const struct value *values,
+		 size_t count, struct value *out);
+/* The lines of batch text for those two fields, if the event has them. */
+void why_format_text(struct buffer *out, const struct event *event);
+
+/* For the screen; none of these blocks. */
+
+enum why_phase {
+	WHY_IDLE,
+	WHY_PREPARING,
+	WHY_LEARNING,  /* waits for the failure, to see which functions it runs through */
+	WHY_LISTENING, /* waits for it again, to see what they return */
+	WHY_ANSWERED,
+	WHY_GAVE_UP,
+};
+
+struct why_status {
+	enum why_phase phase;
+	struct event *question,
+		*answer;   /* the row, and the later call that was observed; or NULL */
+	struct error note; /* why it gave up, or what the answer lacks; may be empty */
+	uint64_t deadline_ns;
+};
+
+/* Watches for @failure to come again, in place of any earlier watch. */
+void why_watch(struct why *why, const struct event *failure);
+void why_cancel(struct why *why);
+struct why_status why_status(struct why *why);
+void why_status_free(struct why_status *status);
+/* Whether two events are the same call failing in the same way on the same thing. */
+bool why_same_failure(const struct event *a, const struct event *b);
