@@ -32,3 +32,16 @@ struct registers {
 void registers_from_perf(struct registers *out, uint64_t perf_abi, const uint64_t *packed);
 uint64_t registers_ip(const struct registers *registers);
 uint64_t registers_sp(const struct registers *registers);
+
+/* The registers that unwinding is about, as indices of value[]. */
+struct register_roles {
+	uint8_t ip, sp, frame_pointer;
+	uint8_t return_address; /* the link register, or @ip where calls push their return address
+				 */
+	uint8_t word_size;
+	uint8_t dwarf_count;
+};
+
+const struct register_roles *register_roles(enum abi abi);
+/* The index of the register that DWARF calls @number, or -1. */
+int register_from_dwarf(enum abi abi, uint64_t number);

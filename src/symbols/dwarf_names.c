@@ -1,0 +1,275 @@
+/* Functions, inlined calls and lines by address. libdw's own look-ups scan a whole unit each time.
+ */
+#include "elf_parts.h"
+#include <dwarf.h>
+
+/* Crafted debug information must run out of these before it runs out of time or memory. */
+#define INDEX_STEPS_MAX 4000000
+#define LOOKUP_STEPS_MAX 200000
+#define NESTING_MAX 48
+/* How many ranges that start later may lie inside a larger one. */
+#define OVERLAP_MAX 8
+
+/* The function at an address and the calls inlined into it, outermost first. */
+struct scopes {
+	Dwarf_Die dies[NAMES_MAX];
+	size_t count;
+};
+
+static bool spend(size_t *steps)
+{
+	if (!*steps)
+		return false;
+	--*steps;
+	return true;
+}
+
+static void add_ranges(struct range_list *list, Dwarf_Die *die, size_t *steps)
+{
+	Dwarf_Addr base, start, end;
+
+	/* The linker moves the code that it discards to address 0. */
+	for (ptrdiff_t at = 0;
+	     spend(steps) && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		if (start && start < end)
+			vector_push(list, (struct code_range){ start, end, dwarf_dieoffset(die) });
+}
+
+static bool holds(Dwarf_Die *die, uint64_t address, size_t *steps)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0;
+	     spend(steps) && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+		if (start <= address && address < end)
+			return true;
+	return false;
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct code_range *a = left, *b = right;
+
+	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->die, a->die);
+}
+
+static bool find_range(const struct elf_file *file, const struct range_list *list, uint64_t address,
+		       Dwarf_Die *die)
+{
+	size_t low = 0;
+
+	for (size_t high = list->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (list->items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t tried = 0; low-- && tried < OVERLAP_MAX; tried++)
+		if (address < list->items[low].end)
+			return dwarf_offdie(file->dwarf, list->items[low].die, die);
+	return false;
+}
+
+void range_list_free(void *list)
+{
+	vector_free((struct range_list *)list);
+	free(list);
+}
+
+bool elf_file_unit_at(struct elf_file *file, uint64_t address, Dwarf_Die *unit)
+{
+	if (!elf_file_dwarf(file))
+		return false;
+	if (!file->units.items) {
+		size_t steps = INDEX_STEPS_MAX;
+
+		vector_reserve(&file->units, 1);
+		/* Asking for a split unit's other half would open a file that the unit names. */
+		for (Dwarf_CU *at = NULL;
+		     steps && !dwarf_get_units(file->dwarf, at, &at, NULL, NULL, unit, NULL);)
+			if (unit->addr)
+				add_ranges(&file->units, unit, &steps);
+		vector_sort(&file->units, compare_ranges);
+	}
+	return find_range(file, &file->units, address, unit);
+}
+
+static bool may_hold_functions(int tag)
+{
+	return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
+	       tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
+	       tag == DW_TAG_enumeration_type || tag == DW_TAG_subprogram ||
+	       tag == DW_TAG_lexical_block;
+}
+
+static void index_functions(struct range_list *list, Dwarf_Die *parent, int depth, size_t *steps)
+{
+	Dwarf_Die die;
+
+	if (depth > NESTING_MAX || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_subprogram)
+			add_ranges(list, &die, steps);
+		if (may_hold_functions(tag))
+			index_functions(list, &die, depth + 1, steps);
+	} while (spend(steps) && !dwarf_siblingof(&die, &die));
+}
+
+static bool find_function(struct elf_file *file, Dwarf_Die *unit, uint64_t address, Dwarf_Die *die)
+{
+	struct range_list *list = map_get(&file->functions, dwarf_dieoffset(unit));
+
+	if (!list) {
+		size_t steps = INDEX_STEPS_MAX;
+
+		list = xnew(struct range_list);
+		index_functions(list, unit, 0, &steps);
+		vector_sort(list, compare_ranges);
+		map_put(&file->functions, dwarf_dieoffset(unit), list);
+		file->bytes += list->capacity * sizeof(*list->items);
+	}
+	return find_range(file, list, address, die);
+}
+
+static void find_inlined(struct scopes *scopes, uint64_t address)
+{
+	Dwarf_Die die = scopes->dies[0];
+	size_t steps = LOOKUP_STEPS_MAX;
+
+	for (int ended = dwarf_child(&scopes->dies[0], &die);
+	     !ended && scopes->count < NAMES_MAX && spend(&steps);) {
+		int tag = dwarf_tag(&die);
+		Dwarf_Die parent = die;
+
+		if ((tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block) ||
+		    !holds(&die, address, &steps)) {
+			ended = dwarf_siblingof(&die, &die);
+			continue;
+		}
+		if (tag == DW_TAG_inlined_subroutine)
+			scopes->dies[scopes->count++] = die;
+		ended = dwarf_child(&parent, &die);
+	}
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static uint64_t number_of(Dwarf_Die *die, unsigned int name, uint64_t otherwise)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? otherwise : number;
+}
+
+static char *readable(const char *name)
+{
+	char *plain = demangle(name);
+
+	return plain ? plain : xstrndup(name, NAME_LENGTH_MAX);
+}
+
+/* The caller frees it. The linkage name has the namespaces, which the plain name lacks. */
+static char *name_of_die(Dwarf_Die *die)
+{
+	const char *linkage = text_of(die, DW_AT_linkage_name), *name = text_of(die, DW_AT_name);
+
+	if (!linkage)
+		linkage = text_of(die, DW_AT_MIPS_linkage_name);
+
+	char *qualified = linkage ? demangle(linkage) : NULL;
+
+	return qualified || !name ? qualified : xstrndup(name, NAME_LENGTH_MAX);
+}
+
+/* The symbol's, except for a clone such as "parse.constprop.0". */
+static char *name_of_function(const struct elf_symbol *symbol, Dwarf_Die *die)
+{
+	bool is_clone = symbol && strchr(symbol->name, '.') && strncmp(symbol->name, "_Z", 2);
+	char *name = die && (!symbol || is_clone) ? name_of_die(die) : NULL;
+
+	return name || !symbol ? name : readable(symbol->name);
+}
+
+/* Takes over @symbol. */
+static void add_name(struct naming *naming, char *symbol, Dwarf_Die *unit, const char *path,
+		     uint64_t line)
+{
+	const char *directory = path && *path != '/' ? text_of(unit, DW_AT_comp_dir) : NULL;
+	size_t length = directory ? strlen(directory) : 0;
+	char *full = NULL;
+
+	/* libdw has put a relative directory before the name already. */
+	if (length && (strncmp(path, directory, length) || path[length] != '/'))
+		full = xasprintf("%s/%s", directory, path + (strncmp(path, "./", 2) ? 0 : 2));
+	naming_add(naming, symbol, full ? full : path, (uint32_t)line);
+	free(full);
+	free(symbol);
+}
+
+static const char *file_of_call(Dwarf_Die *unit, Dwarf_Die *call)
+{
+	Dwarf_Files *files;
+
+	if (dwarf_getsrcfiles(unit, &files, NULL))
+		return NULL;
+	return dwarf_filesrc(files, number_of(call, DW_AT_call_file, UINT32_MAX), NULL, NULL);
+}
+
+void elf_file_name_code(struct elf_file *file, uint64_t address, struct naming *naming)
+{
+	Dwarf_Die unit;
+	bool has_unit = elf_file_unit_at(file, address, &unit);
+
+	if (!has_unit && go_name_address(&file->go, address, naming))
+		return;
+
+	const struct elf_symbol *symbol = elf_file_symbol_at(file, address);
+	Dwarf_Line *row = has_unit ? dwarf_getsrc_die(&unit, address) : NULL;
+	const char *path = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
+	struct scopes scopes;
+	Dwarf_Addr entry;
+	int number = 0;
+
+	if (row)
+		dwarf_lineno(row, &number);
+
+	uint64_t line = (uint32_t)number;
+
+	scopes.count = has_unit && find_function(file, &unit, address, &scopes.dies[0]);
+	if (scopes.count)
+		find_inlined(&scopes, address);
+	for (size_t i = scopes.count; i > 1; i--) {
+		Dwarf_Die *call = &scopes.dies[i - 1];
+
+		add_name(naming, name_of_die(call), &unit, path, line);
+		path = file_of_call(&unit, call);
+		line = number_of(call, DW_AT_call_line, 0);
+	}
+	add_name(naming, name_of_function(symbol, scopes.count ? &scopes.dies[0] : NULL), &unit,
+		 path, line);
+	if (symbol)
+		naming->symbol_offset = address - symbol->address;
+	else if (scopes.count && !dwarf_entrypc(&scopes.dies[0], &entry) && entry <= address)
+		naming->symbol_offset = address - entry;
+}
+
+void elf_file_name_data(struct elf_file *file, uint64_t address, struct naming *naming)
+{
+	const struct elf_symbol *symbol = elf_file_symbol_at(file, address);
+
+	if (symbol) {
+		add_name(naming, readable(symbol->name), NULL, NULL, 0);
+		naming->symbol_offset = address - symbol->address;
+	}
+}

@@ -1,0 +1,328 @@
+/* Opens a file and finds its debug information. libdw is never left to open a file itself. */
+#include "elf_parts.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <ttop/base/errnos.h>
+#include <ttop/base/file.h>
+#include <unistd.h>
+
+#define DWARF_MAX (2048 * MIB)
+/* A sparse or compressed file may claim more than it takes on disk only by this much. */
+#define DWARF_EXPANSION_MAX 16
+#define DWARF_ALWAYS_ALLOWED (64 * MIB)
+#define LINK_MAX_SIZE (8 * KIB)
+#define CHECKSUMMED_MAX (1024 * MIB)
+
+static void part_close(struct elf_part *part)
+{
+	dwarf_end(part->dwarf);
+	elf_end(part->elf);
+	image_close(&part->image);
+	free(part->path);
+	*part = (struct elf_part){ .image.fd = -1 };
+}
+
+/* Completes a part whose image was @opened, or else closes it. */
+static bool part_begin(struct elf_part *part, bool opened, const char *path)
+{
+	part->elf = opened ? image_begin(&part->image) : NULL;
+	if (part->elf)
+		part->path = xstrdup(path);
+	else
+		part_close(part);
+	return part->elf;
+}
+
+static struct elf_file *open_descriptor(int fd, const char *path)
+{
+	struct elf_file *file = xnew(struct elf_file);
+
+	file->debug.image.fd = file->common.image.fd = -1;
+	if (!part_begin(&file->main, image_open(&file->main.image, fd), path)) {
+		free(file);
+		return NULL;
+	}
+	if (go_table_open(&file->go, &file->main.image, file->main.elf))
+		go_table_find_inlines(&file->go, file->main.elf);
+	return file;
+}
+
+struct elf_file *elf_file_open(const char *path, struct error *err)
+{
+	struct stat status;
+	int fd = regular_file_reopen(regular_file_find(AT_FDCWD, path, 0, &status));
+
+	if (fd < 0 && errno != ENOEXEC) {
+		error_set(err, "cannot open %s: %s. Check the path.", path, errno_text(errno));
+		return NULL;
+	}
+
+	struct elf_file *file = open_descriptor(fd, path);
+
+	if (!file)
+		error_set(err, "%s is no ELF file, or is damaged. Name a program or library.",
+			  path);
+	return file;
+}
+
+struct elf_file *elf_file_for_object(const struct object *object)
+{
+	if (object->image.abi == ABI_NONE || image_was_rewritten(&object->image))
+		return NULL;
+
+	struct elf_file *file =
+		open_descriptor(fcntl(object->image.fd, F_DUPFD_CLOEXEC, 0), object->path->text);
+
+	if (file) {
+		file->lineage = object->lineage;
+		file->for_naming = true;
+	}
+	return file;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	part_close(&file->main);
+	part_close(&file->debug);
+	part_close(&file->common);
+	vector_free(&file->symbols);
+	name_list_free(&file->strings);
+	vector_free(&file->units);
+	map_free(&file->functions, range_list_free);
+	free(file);
+}
+
+const char *elf_file_path(const struct elf_file *file)
+{
+	return file->main.path;
+}
+
+Elf *elf_file_elf(const struct elf_file *file)
+{
+	return file->main.elf;
+}
+
+bool elf_file_is_go(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return file->go.image || section_find(file->main.elf, ".go.buildinfo", &header) ||
+	       section_find(file->main.elf, ".note.go.buildid", &header);
+}
+
+bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	const struct segment *segment = image_segment_at(&file->main.image, address);
+
+	if (!segment || address - segment->address >= segment->file_size)
+		return false;
+	*offset = address - segment->address + segment->offset;
+	return true;
+}
+
+bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	return image_address_of(&file->main.image, offset, address);
+}
+
+static bool part_has_dwarf(const struct elf_part *part)
+{
+	GElf_Shdr header;
+
+	return section_find(part->elf, ".debug_info", &header) ||
+	       section_find(part->elf, ".zdebug_info", &header);
+}
+
+/* The CRC-32 that .gnu_debuglink holds. */
+static uint32_t checksum(const struct image *image)
+{
+	uint32_t table[256], crc = UINT32_MAX;
+	uint8_t block[16 * KIB];
+	ssize_t got;
+
+	for (uint32_t i = 0; i < ARRAY_SIZE(table); i++) {
+		table[i] = i;
+		for (int bit = 0; bit < 8; bit++)
+			table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
+	}
+	for (size_t at = 0; at < CHECKSUMMED_MAX; at += got) {
+		got = pread(image->fd, block, sizeof(block), (off_t)at);
+		if (got <= 0)
+			break;
+		for (ssize_t i = 0; i < got; i++)
+			crc = crc >> 8 ^ table[(crc ^ block[i]) & 0xff];
+	}
+	return ~crc;
+}
+
+/* Opens @path, and frees it, if it has the build @id or, for want of one, the @crc. */
+static bool try_part(struct elf_part *part, char *path, const struct build_id *id, uint32_t crc)
+{
+	bool right = image_open_path(&part->image, path) &&
+		     (id->length ? build_id_equal(id, &part->image.build_id) :
+				   checksum(&part->image) == crc);
+
+	part_begin(part, right, path);
+	free(path);
+	return part->elf;
+}
+
+/* A link section is a name, a NUL, and what identifies the file. Returns the length of that. */
+static size_t read_link(const struct elf_part *part, const char *section, char *link)
+{
+	GElf_Shdr header;
+
+	if (!section_find(part->elf, section, &header) || header.sh_size > LINK_MAX_SIZE ||
+	    pread(part->image.fd, link, header.sh_size, (off_t)header.sh_offset) !=
+		    (ssize_t)header.sh_size ||
+	    !memchr(link, '\0', header.sh_size))
+		return 0;
+	return header.sh_size - strlen(link) - 1;
+}
+
+static int directory_length(const char *path)
+{
+	return (int)(path_basename(path) - path);
+}
+
+static bool seek_debug_below(struct elf_file *file, const char *root)
+{
+	const struct build_id *id = &file->main.image.build_id;
+	struct elf_part *debug = &file->debug;
+	const char *path = file->main.path;
+	int directory = directory_length(path);
+	char link[LINK_MAX_SIZE];
+	uint32_t crc;
+
+	if (id->length && try_part(debug, build_id_path(root, id), id, 0))
+		return true;
+
+	size_t rest = read_link(&file->main, ".gnu_debuglink", link);
+
+	if (rest < sizeof(crc) || strchr(link, '/'))
+		return false;
+	memcpy(&crc, link + strlen(link) + 1 + rest - sizeof(crc), sizeof(crc));
+	/* A link to the file's own name means the one in another directory. */
+	return (strcmp(link, path + directory) &&
+		try_part(debug, xasprintf("%s%.*s%s", root, directory, path, link), id, crc)) ||
+	       try_part(debug, xasprintf("%s%.*s.debug/%s", root, directory, path, link), id,
+			crc) ||
+	       try_part(debug, xasprintf("%s/usr/lib/debug%.*s%s", root, directory, path, link), id,
+			crc);
+}
+
+/* Tries ttop's own root, then those of the process that mapped the file and its forebears. */
+static bool seek_in_roots(struct elf_file *file, bool (*seek)(struct elf_file *, const char *))
+{
+	const pid_t *pids = file->lineage.pids;
+	bool found = seek(file, "");
+
+	for (size_t i = 0; !found && i < ARRAY_SIZE(file->lineage.pids) && pids[i]; i++) {
+		char root[32];
+
+		snprintf(root, sizeof(root), "/proc/%d/root", pids[i]);
+		found = seek(file, root);
+	}
+	return found;
+}
+
+struct elf_part *elf_file_debug_part(struct elf_file *file)
+{
+	if (!file->sought_debug && !part_has_dwarf(&file->main))
+		seek_in_roots(file, seek_debug_below);
+	file->sought_debug = true;
+	return &file->debug;
+}
+
+static struct elf_part *dwarf_part(struct elf_file *file)
+{
+	return part_has_dwarf(&file->main) ? &file->main : elf_file_debug_part(file);
+}
+
+bool elf_file_has_dwarf(struct elf_file *file)
+{
+	return part_has_dwarf(dwarf_part(file));
+}
+
+void elf_file_use_debug(struct elf_file *file, const char *path)
+{
+	struct elf_part part = { 0 };
+
+	if (try_part(&part, xstrdup(path), &file->main.image.build_id, 0)) {
+		part_close(&file->debug);
+		file->debug = part;
+	}
+}
+
+static bool seek_common_below(struct elf_file *file, const char *root)
+{
+	const struct elf_part *part = dwarf_part(file);
+	struct elf_part *common = &file->common;
+	char link[LINK_MAX_SIZE];
+	size_t length = read_link(part, ".gnu_debugaltlink", link);
+	struct build_id id = { (uint8_t)length };
+
+	if (!length || length > sizeof(id.bytes))
+		return false;
+	memcpy(id.bytes, link + strlen(link) + 1, length);
+	return try_part(common, build_id_path(root, &id), &id, 0) ||
+	       try_part(common,
+			xasprintf("%s%.*s%s", root, *link == '/' ? 0 : directory_length(part->path),
+				  part->path, link),
+			&id, 0);
+}
+
+static bool is_unwanted(const struct elf_file *file, const char *name)
+{
+	static const char *const not_for_naming[] = {
+		"debug_loc", "debug_mac", "debug_pub", "debug_frame", "debug_names", "debug_aranges"
+	};
+
+	/* libdw would open whatever this names, be it a FIFO. */
+	if (strstr(name, "gnu_debugaltlink"))
+		return true;
+	for (size_t i = 0; file->for_naming && i < ARRAY_SIZE(not_for_naming); i++)
+		if (strstr(name, not_for_naming[i]))
+			return true;
+	return false;
+}
+
+/* libdw reads and decompresses all debug sections at once. */
+static Dwarf *part_load_dwarf(struct elf_file *file, struct elf_part *part)
+{
+	uint64_t cost = 0, on_disk = (uint64_t)part->image.status.st_blocks * 512;
+	GElf_Shdr header;
+
+	if (!part->elf)
+		return NULL;
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(part->elf, at)) && gelf_getshdr(at, &header);) {
+		const char *name = section_name(part->elf, &header);
+
+		if (is_unwanted(file, name))
+			section_hide(at);
+		else if (strstr(name, "debug_"))
+			cost += section_cost(&part->image, part->elf, &header);
+	}
+	if (cost > CLAMP(on_disk * DWARF_EXPANSION_MAX, DWARF_ALWAYS_ALLOWED, DWARF_MAX))
+		return NULL;
+	file->bytes += cost;
+	part->dwarf = dwarf_begin_elf(part->elf, DWARF_C_READ, NULL);
+	return part->dwarf;
+}
+
+Dwarf *elf_file_dwarf(struct elf_file *file)
+{
+	if (file->loaded_dwarf || !elf_file_has_dwarf(file)) {
+		file->loaded_dwarf = true;
+		return file->dwarf;
+	}
+	file->loaded_dwarf = true;
+	seek_in_roots(file, seek_common_below);
+	file->dwarf = part_load_dwarf(file, dwarf_part(file));
+	if (file->dwarf && part_load_dwarf(file, &file->common))
+		dwarf_setalt(file->dwarf, file->common.dwarf);
+	return file->dwarf;
+}

@@ -1,0 +1,38 @@
+/* Go's own table of functions, lines and frame sizes (Go 1.18 on), which stripping leaves in. */
+#pragma once
+
+#include "image.h"
+
+/* Addresses of its parts. They are read from the file on demand. */
+struct go_table {
+	const struct image *image; /* NULL if the file has no table */
+	uint64_t header, text, names, units, files, values, functions;
+	uint64_t function_data; /* 0 until go_table_find_inlines() finds it */
+	uint32_t function_count;
+	uint8_t pc_unit, word_size;
+	bool since_1_20;
+};
+
+struct go_function {
+	uint64_t start, end;
+	uint64_t extras; /* the address of its further tables' offsets */
+	uint32_t name, frame_sizes, files, lines, unit, value_table_count;
+	uint8_t data_count;
+	bool outermost, switches_stack;
+};
+
+struct naming;
+
+bool go_table_open(struct go_table *table, const struct image *image, Elf *elf);
+/* Too slow for the capture thread. */
+void go_table_find_inlines(struct go_table *table, Elf *elf);
+
+bool go_function_by_index(const struct go_table *table, uint32_t index, struct go_function *out);
+bool go_function_at(const struct go_table *table, uint64_t address, struct go_function *out);
+/* Replaces the contents of @out, and returns them. */
+const char *go_function_name(const struct go_table *table, const struct go_function *function,
+			     struct buffer *out);
+/* How far the stack pointer is below its value on entry; negative if unknown. */
+int32_t go_frame_size(const struct go_table *table, const struct go_function *function,
+		      uint64_t address);
+bool go_name_address(const struct go_table *table, uint64_t address, struct naming *naming);

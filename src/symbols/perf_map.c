@@ -1,0 +1,174 @@
+#include "perf_map.h"
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <ttop/base/file.h>
+#include <unistd.h>
+
+/* Of a larger map only the end is read, which lists the code that is most likely still there. */
+#define TAIL_SIZE ((off_t)(32 * MIB))
+#define ENTRIES_MAX 1000000
+#define CHUNK_SIZE (128 * KIB)
+
+/* The last number on the line of @status that begins with @label. */
+static long last_number(const char *status, const char *label, long otherwise)
+{
+	const char *line = strstr(status, label), *at = line ? strchrnul(line + 1, '\n') : NULL;
+
+	if (!line)
+		return otherwise;
+	while (isdigit((unsigned char)at[-1]))
+		at--;
+	return strtol(at, NULL, 10);
+}
+
+void perf_map_locate(struct perf_map_place *place, pid_t pid)
+{
+	const int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
+	struct buffer status = { 0 };
+	char path[40];
+
+	file_read(&status, 64 * KIB, "/proc/%d/status", pid);
+	place->pid = (pid_t)last_number(status.data, "\nNSpid:", pid);
+	place->owner = (uid_t)last_number(status.data, "\nUid:", geteuid());
+	snprintf(path, sizeof(path), "/proc/%d/root/tmp", pid);
+	/* A link would be followed in ttop's root, not in the process's. */
+	place->directory = open(path, flags | O_NOFOLLOW);
+	if (place->directory < 0 && place->pid == pid)
+		place->directory = open("/tmp", flags);
+	buffer_free(&status);
+}
+
+/* Anyone can write to /tmp, so only the process's own user and root are believed. */
+static int find_file(const struct perf_map_place *place, struct stat *status)
+{
+	char name[32];
+
+	if (place->directory < 0)
+		return -1;
+	snprintf(name, sizeof(name), "perf-%d.map", place->pid);
+
+	int fd = regular_file_find(place->directory, name, O_NOFOLLOW, status);
+
+	if (fd >= 0 && status->st_uid && status->st_uid != place->owner)
+		file_close(&fd);
+	return fd;
+}
+
+off_t perf_map_size(const struct perf_map_place *place)
+{
+	struct stat status;
+	int fd = find_file(place, &status);
+
+	if (fd < 0)
+		return 0;
+	close(fd);
+	return status.st_size;
+}
+
+/* Reads a hexadecimal number, with or without "0x", and the blanks that must follow it. */
+static bool take_hex(const char **text, const char *end, uint64_t *number)
+{
+	const char *at = *text;
+
+	if (end - at > 2 && at[0] == '0' && tolower((unsigned char)at[1]) == 'x')
+		at += 2;
+
+	const char *digits = at;
+
+	for (*number = 0; at < end && isxdigit((unsigned char)*at); at++) {
+		if (*number >> 60)
+			return false;
+		*number = *number << 4 | (*at <= '9' ? *at - '0' : (*at | 0x20) - 'a' + 10);
+	}
+	if (at == digits || at == end || !isblank((unsigned char)*at))
+		return false;
+	while (at < end && isblank((unsigned char)*at))
+		at++;
+	*text = at;
+	return true;
+}
+
+static void add_line(struct perf_map *map, const char *at, const char *end)
+{
+	uint64_t start, size;
+
+	if (!take_hex(&at, end, &start) || !take_hex(&at, end, &size) || at == end || !size ||
+	    size > UINT32_MAX)
+		return;
+	if (map->entries.count == ENTRIES_MAX)
+		vector_remove(&map->entries, 0, ENTRIES_MAX / 2);
+	vector_push(&map->entries,
+		    (struct perf_map_entry){ start, (uint32_t)size, (uint32_t)map->names.length });
+	buffer_add(&map->names, at, end - at);
+	buffer_add_char(&map->names, '\0');
+}
+
+size_t perf_map_parse(struct perf_map *map, const char *text, size_t length)
+{
+	const char *at = text;
+
+	for (const char *end; (end = memchr(at, '\n', text + length - at)); at = end + 1)
+		add_line(map, at, end);
+	return at - text;
+}
+
+static void read_lines(struct perf_map *map, int fd, off_t size)
+{
+	char *chunk = xmalloc(CHUNK_SIZE);
+	bool within_line = map->next && map->next == map->first;
+
+	while (map->next < size) {
+		ssize_t got = pread(fd, chunk, CHUNK_SIZE, map->next);
+		const char *newline = got > 0 ? memchr(chunk, '\n', got) : NULL;
+
+		/* The last line may be half written; one that fills a chunk is no name. */
+		if (!newline && got < (ssize_t)CHUNK_SIZE)
+			break;
+		if (!newline)
+			map->next += got;
+		else if (within_line)
+			map->next += newline + 1 - chunk;
+		else
+			map->next += (off_t)perf_map_parse(map, chunk, got);
+		within_line = !newline;
+	}
+	free(chunk);
+}
+
+void perf_map_update(struct perf_map *map, const struct perf_map_place *place)
+{
+	struct stat status;
+	int fd = regular_file_reopen(find_file(place, &status));
+
+	if (fd < 0)
+		return;
+	if (status.st_ino != map->inode || status.st_size < map->next ||
+	    status.st_size - map->first > 2 * TAIL_SIZE) {
+		perf_map_free(map);
+		map->inode = status.st_ino;
+		map->first = map->next = MAX(status.st_size - TAIL_SIZE, 0);
+	}
+	read_lines(map, fd, status.st_size);
+	close(fd);
+}
+
+const char *perf_map_find(const struct perf_map *map, uint64_t address, uint64_t *offset)
+{
+	for (size_t i = map->entries.count; i--;) {
+		const struct perf_map_entry *entry = &map->entries.items[i];
+
+		if (address - entry->start < entry->size) {
+			*offset = address - entry->start;
+			return map->names.data + entry->name;
+		}
+	}
+	return NULL;
+}
+
+void perf_map_free(struct perf_map *map)
+{
+	vector_free(&map->entries);
+	buffer_free(&map->names);
+	*map = (struct perf_map){ 0 };
+}

@@ -1,0 +1,49 @@
+/* The capture side's state. It needs the capture lock. */
+#pragma once
+
+#include "namer.h"
+#include "object.h"
+
+struct kernel_module {
+	uint64_t start, size;
+	const struct string *name; /* in brackets */
+};
+
+struct symbols {
+	VECTOR(struct object *) objects;
+	struct map objects_by_key;
+	struct object *kernel, *nowhere;
+	uint64_t compat_vdso_key; /* of the latest that could be read */
+	size_t site_count;
+	size_t objects_max; /* each may hold a descriptor */
+	size_t objects_after_sweep;
+	uint64_t swept_at, jit_serial;
+	bool told_of_descriptors;
+	VECTOR(struct kernel_module) modules;
+	uint64_t modules_read_at;
+	struct request_list requests; /* of this round */
+	struct namer *namer;
+	struct unw_addr_space *libunwind;
+};
+
+struct mapping_table {
+	VECTOR_FIELDS(struct mapping);
+	size_t users; /* a child shares its parent's until one of them changes it */
+};
+
+struct address_space {
+	struct symbols *symbols;
+	struct lineage lineage;
+	struct mapping_table *table;
+	struct object *jit;
+};
+
+static inline uint64_t mapping_offset_of(const struct mapping *mapping, uint64_t address)
+{
+	if (mapping->object->kind == OBJECT_JIT)
+		return address;
+	return address - mapping->start + mapping->file_offset;
+}
+
+/* What to add to the addresses of the mapping's file to get those in the process. */
+bool mapping_bias(const struct mapping *mapping, uint64_t *bias);
