@@ -95,6 +95,12 @@ const struct location *location_alloc_named(const struct location *model)
 		bytes += sizeof(*name) + (names[i].symbol ? strlen(names[i].symbol) : 0) +
 			 (names[i].file ? strlen(names[i].file) : 0);
 	}
+	if (model->code) {
+		size_t size = sizeof(*model->code) + model->code->size;
+
+		location->code = memcpy(xmalloc(size), model->code, size);
+		bytes += size;
+	}
 	location->shared.hash = hash;
 	location->shared.bytes += (uint32_t)MIN(bytes, UINT32_MAX / 2);
 	location->symbol_offset = model->symbol_offset;

@@ -5,6 +5,7 @@
 
 #define REGISTERS_MAX 33
 
+/* Recordings store these numbers: add only at the end. */
 enum abi {
 	ABI_NONE, /* a kernel thread has no user registers */
 	ABI_X86_64,

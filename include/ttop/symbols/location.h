@@ -47,7 +47,7 @@ static inline bool location_is_named(const struct location *location)
 	return atomic_load_explicit(&location->named, memory_order_acquire);
 }
 
-/* A named copy of @model's object, offset, kernel, names and symbol_offset; one reference. */
+/* A named copy of all of @model from its object on, with one reference. */
 const struct location *location_alloc_named(const struct location *model);
 
 /*
