@@ -32,6 +32,8 @@ include src/sources/counters/files.am
 include src/cli/files.am
 include ui/files.am
 include tests/files.am
+include build-aux/fuzz.am
+include build-aux/package.am
 
 # src/DIR/NAME.bpf.c becomes generated/src/DIR/NAME.skel.h, with the program embedded.
 generated/%.skel.h: %.bpf.c

@@ -8,11 +8,12 @@
 struct invocation {
 	const struct command *command;
 	const char *verb; /* "record" in "ttop stat record", or NULL */
+	bool is_plain;	  /* "ttop" without a subcommand */
 	void *settings;	  /* the command's own: settings_size zeroed bytes */
 
 	struct target target;
 	struct engine_options engine;
-	bool callchains, no_callchains;
+	bool callchains, no_callchains, traces_relay, mouse;
 
 	bool batch; /* final by the time of run() */
 	bool json, folded;
@@ -20,6 +21,9 @@ struct invocation {
 	const char *filter, *stop_on;
 	uint64_t duration_ns, max_events;
 	const char *record_path, *replay_path, *rotate;
+
+	bool wants_help, wants_version;
+	const char *completion_shell;
 };
 
 struct option_spec {
@@ -39,12 +43,15 @@ struct command {
 	enum source_id source;
 	const struct option_spec *options; /* they win over common options of the same name */
 	size_t settings_size;
+	void (*free_settings)(void *settings); /* optional: what they own, not themselves */
+	bool traces_nothing;		       /* so it has none of the common options */
 	/* Returns the exit status, or -1 with @err set. */
 	int (*run)(struct invocation *invocation, struct error *err);
 };
 
 struct session_plan {
 	const void *config; /* for the command's source */
+	int replay_fd;	    /* if above 0, a recording to replay, named by replay_path */
 	/* Optional: the batch sink in place of the text, JSON or folded one. NULL sets @err. */
 	struct sink *(*alloc_sink)(struct invocation *invocation, struct engine *engine,
 				   struct output *output, struct error *err);

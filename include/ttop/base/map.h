@@ -22,5 +22,7 @@ void map_free(struct map *map, void (*free_value)(void *value));
 
 struct map_entry *map_next(const struct map *map, struct map_entry *after);
 /* The loop's body must not add or remove entries. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): @entry is a declared name */
 #define map_for_each(entry, map) \
 	for (struct map_entry *entry = map_next(map, NULL); (entry); (entry) = map_next(map, entry))
+/* NOLINTEND(bugprone-macro-parentheses) */

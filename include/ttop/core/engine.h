@@ -38,6 +38,11 @@ struct engine_options {
 	bool debuginfod;
 	const char *vmlinux;
 	const char *command_line; /* ttop's own */
+	uint64_t duration_ns;	  /* after which capture stops; 0 for no limit */
+	/* Optional: the last word in engine_start(), when the sources run but no command does yet.
+	 */
+	int (*approve_start)(void *context, struct engine *engine, struct error *err);
+	void *context;
 };
 
 enum source_state {
@@ -102,6 +107,9 @@ uint64_t engine_time(struct engine *engine);
 /* A copy of @model, names included, that lives as long as the engine. */
 const struct event_type *engine_add_type(struct engine *engine, const struct event_type *model);
 
+/* Adds the names that a filter can use with the types so far. */
+void engine_list_fields(struct engine *engine, struct name_list *names);
+
 /* One line for the user: standard error in batch, the status line on the screen. */
 void engine_notice(struct engine *engine, const char *format, ...) PRINTF_LIKE(2);
 /* A notice, after which a batch run stops with exit status 1. */
@@ -113,6 +121,7 @@ int engine_wake_fd(const struct engine *engine);
 
 /* Counts changes: new events, new names, a stop. Waits for one beyond @seen, or the deadline. */
 uint64_t engine_wait_for_change(struct engine *engine, uint64_t seen, uint64_t deadline_ns);
+void engine_note_change(struct engine *engine);
 
 /* The command's terminal, with COMMAND_OWN_TERMINAL; see ttop/core/console.h. */
 struct console *engine_console(struct engine *engine);

@@ -22,8 +22,8 @@ void filter_list_errnos(const struct filter *filter, struct id_list *errnos);
 
 /* Adds the names that every event has. */
 void filter_list_common_fields(struct name_list *names);
-/* The first field that it names and that is not in @known, and where; NULL if there is none. */
-const char *filter_unknown_field(const struct filter *filter, const struct name_list *known,
-				 size_t *column);
+/* Fails, as filter_parse() does, at the first field that is not in @known. */
+int filter_check_fields(const struct filter *filter, const struct name_list *known, size_t *column,
+			struct error *err);
 /* Appends `field=value`, quoted so that it matches exactly these bytes. */
 void filter_format_term(struct buffer *out, const char *field, const char *bytes, size_t length);

@@ -42,6 +42,7 @@ struct perf_watch_options {
 	const char *filter; /* a tracepoint filter, or NULL */
 	const char *what;   /* for errors: "page faults" */
 	void *tag;
+	int bpf_program; /* if above 0, it decides about each occurrence */
 };
 
 struct perf_channel *perf_channel_open(struct engine *engine,

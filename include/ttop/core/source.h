@@ -46,6 +46,16 @@ struct source_class {
 	void (*disable)(struct source *source);
 	void (*stop)(struct source *source);
 
+	/*
+	 * Optional, on the control thread: a cheap watch for what must not be missed. It is kept on
+	 * the screen, over a command that ttop started, whenever the source is off. Meanwhile the
+	 * source gets the callbacks below, and may emit. A failure is ignored.
+	 */
+	int (*watch_while_off)(struct source *source, struct error *err);
+	void (*unwatch)(struct source *source);
+	/* Optional, on any thread: its configuration in one line, for a recording's head. */
+	void (*describe)(struct source *source, struct buffer *out);
+
 	/* Optional; with the capture lock, while the source runs. */
 	void (*after_round)(struct source *source, uint64_t handled_ns); /* every 25 ms at least */
 	void (*thread_changed)(struct source *source, enum thread_change change,

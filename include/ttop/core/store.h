@@ -19,6 +19,8 @@ struct chunk {
 
 struct store *store_alloc(size_t budget_bytes);
 void store_free(struct store *store);
+/* For a run without a screen: events go as soon as every cursor has read them. */
+void store_forget_when_read(struct store *store);
 
 /* The writing side needs the capture lock. */
 
@@ -51,6 +53,10 @@ static inline const struct event *history_at(const struct history *history, uint
 
 /* The number of the first event at or after @time_ns. */
 uint64_t history_find_time(const struct history *history, uint64_t time_ns);
+
+/* The earliest of the events numbered @next in each history, which it moves on; NULL at the end. */
+const struct event *history_merge_next(const struct history histories[SOURCE_COUNT],
+				       uint64_t next[SOURCE_COUNT]);
 
 /* Copies of the source's latest EVENT_FATAL events, oldest first. Free each with event_free(). */
 struct event_copies {

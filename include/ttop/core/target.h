@@ -33,7 +33,13 @@ void target_describe(const struct target *target, struct buffer *out);
 
 /* True if it is every task but those that are narrowed out; else a set of tasks and offspring. */
 bool target_is_system(const struct target *target);
+/* With -a, -p or -t, a command only sets how long the trace lasts. */
+bool target_traces_command(const struct target *target);
 bool target_narrows_cgroup(const struct target *target);
+
+/* Sets the cgroup from a path with or without the mount point, or the unit from its short name. */
+void target_set_cgroup(struct target *target, const char *path);
+void target_set_unit(struct target *target, const char *name);
 
 /* The narrowing rules, one by one and together. */
 bool target_wants_cpu(const struct target *target, int cpu);

@@ -3,18 +3,11 @@
 
 #include <sys/types.h>
 #include <ttop/base/shared.h>
+#include <ttop/kernel/proc.h>
 
-#define COMM_SIZE 16
+/* As many digits of a container's id as tools print. */
+#define CONTAINER_SHORT_ID 12
 #define UID_UNKNOWN ((uid_t)-1)
-#define CREDENTIALS_MAX_GROUPS 64
-
-/* What the kernel judges file access by. */
-struct credentials {
-	uint64_t capabilities; /* effective */
-	uint32_t uid, euid, fsuid, fsgid;
-	uint32_t group_count; /* the true number, which may exceed what @groups holds */
-	uint32_t groups[CREDENTIALS_MAX_GROUPS + 1];
-};
 
 struct task {
 	struct shared shared;
@@ -38,3 +31,7 @@ static inline const struct credentials *task_credentials(const struct task *task
 		return NULL;
 	return (const struct credentials *)(const void *)bytes->text;
 }
+
+/* The length of the container's id or name inside a cgroup @path, and where it starts; 0 if none.
+ */
+size_t cgroup_container(const char *path, const char **name);

@@ -17,12 +17,22 @@ int output_flush(struct output *output, struct error *err);
 /* Flushes if much is pending. */
 int output_spill(struct output *output, struct error *err);
 void output_close(struct output *output);
+/* Turns the errno @cause of a failed write into cause and remedy. Returns -1. */
+int output_explain(struct error *err, const char *name, int cause);
+/* Makes a new file the property of the user behind sudo. */
+void output_give_to_user(int fd);
 
 /* The sinks borrow @output. */
 struct sink *text_sink_alloc(struct output *output);
 struct sink *json_sink_alloc(struct output *output);
 struct sink *folded_sink_alloc(struct output *output);
 
+/* "main", or "libc.so.6+0x2724a" without a symbol. */
+void text_format_function(struct buffer *out, const struct stack_line *line);
+/* "cat.c:686", or nothing. */
+void text_format_source_line(struct buffer *out, const struct location_name *name);
+/* "lost 12 events on CPU 1 (raise --buffer)" */
+void text_format_gap(struct buffer *out, const struct event *gap);
 /* "main (/usr/bin/cat) cat.c:686", escaped, without a newline. */
 void text_format_stack_line(struct buffer *out, const struct stack_line *line);
 /* A line for each frame after @indent spaces, and one that says why an incomplete stack stops. */

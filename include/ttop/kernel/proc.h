@@ -1,0 +1,34 @@
+/* What /proc says about a task now. */
+#pragma once
+
+#include <ttop/base/buffer.h>
+#include <ttop/base/vector.h>
+
+#define COMM_SIZE 16
+#define CREDENTIALS_MAX_GROUPS 64
+#define PROC_MAPS_LIMIT (64 * MIB)
+
+/* What the kernel judges file access by. */
+struct credentials {
+	uint64_t capabilities; /* effective */
+	uint32_t uid, euid, fsuid, fsgid;
+	uint32_t group_count; /* the true number, which may exceed what @groups holds */
+	uint32_t groups[CREDENTIALS_MAX_GROUPS + 1];
+};
+
+struct proc_status {
+	pid_t pid, parent;
+	bool ended; /* a zombie */
+	char comm[COMM_SIZE];
+	struct credentials credentials;
+};
+
+/* Both fail if the task is gone. */
+int proc_read_status(pid_t tid, struct proc_status *status);
+/* The path in the unified hierarchy. */
+int proc_read_cgroup(pid_t tid, struct buffer *path);
+
+/* Adds the processes that descend from those in @pids. */
+void proc_add_descendants(struct id_list *pids);
+/* Where the unified cgroup hierarchy is mounted; NULL if it is not. */
+const char *cgroup_mount_point(void);

@@ -1,0 +1,77 @@
+#include "cli.h"
+
+#include <signal.h>
+#include <ttop/base/crash.h>
+#include <ttop/base/escape.h>
+#include <ttop/base/file.h>
+#include <unistd.h>
+
+void print_notice(const char *text)
+{
+	struct buffer line = { 0 };
+
+	buffer_add_text(&line, "ttop: ");
+	escape_message(&line, text);
+	buffer_add_char(&line, '\n');
+	file_write_all(STDERR_FILENO, line.data, line.length);
+	buffer_free(&line);
+}
+
+static char *join_words(int argc, char **argv)
+{
+	struct buffer line = { 0 };
+
+	buffer_add_text(&line, "ttop");
+	for (int i = 1; i < argc; i++) {
+		buffer_add_char(&line, ' ');
+		escape_argument(&line, argv[i], strlen(argv[i]));
+	}
+	return buffer_take(&line);
+}
+
+static void prepare_signals(void)
+{
+	sigset_t become_errors;
+
+	/* Blocked, not ignored: a command would inherit that. */
+	sigemptyset(&become_errors);
+	sigaddset(&become_errors, SIGPIPE);
+	sigaddset(&become_errors, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &become_errors, NULL);
+	signal(SIGCHLD, SIG_DFL);
+	crash_install();
+}
+
+static int run(struct invocation *invocation, struct error *err)
+{
+	if (invocation->wants_help)
+		help_print(stdout, invocation);
+	else if (invocation->wants_version)
+		puts(PACKAGE_STRING);
+	else if (invocation->completion_shell)
+		return completion_print(stdout, invocation->completion_shell, err);
+	else
+		return invocation->command->run(invocation, err);
+	return 0;
+}
+
+int cli_main(int argc, char **argv)
+{
+	char *command_line = join_words(argc, argv);
+	struct invocation invocation = { .engine.command_line = command_line };
+	struct error err = { .status = EXIT_FAILURE };
+
+	prepare_signals();
+
+	int status = invocation_parse(&invocation, argv + (argc > 0), &err);
+
+	if (!status)
+		status = run(&invocation, &err);
+	if (status < 0) {
+		print_notice(err.text);
+		status = err.status;
+	}
+	invocation_free(&invocation);
+	free(command_line);
+	return status;
+}

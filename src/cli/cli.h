@@ -1,0 +1,29 @@
+/* The command line as a whole. */
+#pragma once
+
+#include <stdio.h>
+
+#include "command.h"
+
+/* Ends with NULL. The first also serves ttop without a subcommand. */
+extern const struct command *const commands[];
+extern const struct source_class *const source_classes[SOURCE_COUNT];
+extern const struct option_spec common_options[];
+
+int cli_main(int argc, char **argv);
+
+/* Fills @invocation from the words after "ttop". */
+int invocation_parse(struct invocation *invocation, char *const *words, struct error *err);
+void invocation_free(struct invocation *invocation);
+
+/* The option that a command knows by this name or letter, or NULL. */
+const struct option_spec *option_find(const struct command *command, const char *name, char letter);
+/* Whether @command has an option of its own in place of the common @option. */
+bool option_is_shadowed(const struct command *command, const struct option_spec *option);
+
+void help_print(FILE *out, const struct invocation *invocation);
+/* The completion script for "bash" or "zsh". */
+int completion_print(FILE *out, const char *shell, struct error *err);
+
+/* One line on standard error, escaped. */
+void print_notice(const char *text);

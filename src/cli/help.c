@@ -1,0 +1,63 @@
+#include "cli.h"
+
+#define NAME_COLUMN 28
+
+static void print_options(FILE *out, const struct command *command,
+			  const struct option_spec *options)
+{
+	for (const struct option_spec *option = options; option && option->name; option++) {
+		if (option_find(command, option->name, 0) != option)
+			continue;
+
+		bool has_letter =
+			option->letter && option_find(command, NULL, option->letter) == option;
+		int width = has_letter ? fprintf(out, "  -%c, ", option->letter) :
+					 fprintf(out, "      ");
+
+		width += fprintf(out, "--%s%s%s", option->name, option->argument ? " " : "",
+				 option->argument ? option->argument : "");
+		if (width > NAME_COLUMN - 2) {
+			fputc('\n', out);
+			width = 0;
+		}
+		fprintf(out, "%*s%s\n", NAME_COLUMN - width, "", option->help);
+	}
+}
+
+static void print_overview(FILE *out)
+{
+	fputs("Usage: ttop [OPTIONS] [-- COMMAND...]\n"
+	      "       ttop SUBCOMMAND [OPTIONS] [COMMAND...]\n\n"
+	      "Shows which call fails, from which line of code, and why. Without a target, it\n"
+	      "watches the whole system. On the screen, ? lists the keys.\n\n"
+	      "Subcommands:\n",
+	      out);
+	for (const struct command *const *command = commands; *command; command++)
+		fprintf(out, "  %-8s%s\n", (*command)->name, (*command)->summary);
+}
+
+static void print_usage(FILE *out, const struct command *command)
+{
+	fprintf(out, "Usage: ttop %s", command->name);
+	for (const char *const *verb = command->verbs; verb && *verb; verb++)
+		fprintf(out, "%s%s%s", verb == command->verbs ? " [" : "|", *verb,
+			verb[1] ? "" : "]");
+	fprintf(out, " [OPTIONS]%s\n\n  %s\n", command->traces_nothing ? "" : " [COMMAND...]",
+		command->summary);
+}
+
+void help_print(FILE *out, const struct invocation *invocation)
+{
+	const struct command *command = invocation->command;
+
+	if (invocation->is_plain)
+		print_overview(out);
+	else
+		print_usage(out, command);
+	fputs("\nOptions:\n", out);
+	print_options(out, command, command->options);
+	fputs(command->traces_nothing ? "" : "\nOptions of every subcommand:\n", out);
+	print_options(out, command, common_options);
+	fprintf(out, "\nThe manual: man ttop%s%s\n", invocation->is_plain ? "" : "-",
+		invocation->is_plain ? "" : command->name);
+}

@@ -1,0 +1,364 @@
+/* One run: the engine, its writers, and either the screen or the wait of a batch. */
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <ttop/base/file.h>
+#include <ttop/core/feed.h>
+#include <ttop/formats/recording.h>
+#include <ttop/kernel/relay.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "ui/ui.h"
+
+struct session {
+	struct invocation *invocation;
+	const struct session_plan *plan;
+	struct engine *engine;
+	struct replay *replay;
+	struct output output;
+	struct feed_options feeding;
+	struct feed *feed;
+	struct id_list relay;
+	int signal_fd;
+};
+
+/* Puts the option and the place of the mistake before a filter's error. */
+static int locate_mistake(const char *option, const char *text, size_t column, struct error *err)
+{
+	if (!text[column])
+		return error_usage(err, "%s: at the end: %s", option, err->text);
+	return error_usage(err, "%s: at column %zu, '%.24s': %s", option, column + 1, text + column,
+			   err->text);
+}
+
+static int parse_filter(struct filter **filter, const char *option, const char *text,
+			struct error *err)
+{
+	size_t column;
+
+	if (!text || (*filter = filter_parse(text, &column, err)))
+		return 0;
+	return locate_mistake(option, text, column, err);
+}
+
+/* Only sources that have started know their fields. */
+static int check_filter_fields(void *context, struct engine *engine, struct error *err)
+{
+	const struct session *session = context;
+	const struct feed_options *feeding = &session->feeding;
+	struct name_list known = { 0 };
+	size_t column;
+	int result = 0;
+
+	engine_list_fields(engine, &known);
+	if (feeding->filter && filter_check_fields(feeding->filter, &known, &column, err))
+		result = locate_mistake("--filter", session->invocation->filter, column, err);
+	else if (feeding->stop_on && filter_check_fields(feeding->stop_on, &known, &column, err))
+		result = locate_mistake("--stop-on", session->invocation->stop_on, column, err);
+	name_list_free(&known);
+	return result;
+}
+
+static bool is_stdout(const char *path)
+{
+	return path && !strcmp(path, "-");
+}
+
+static int alloc_engine(struct session *session, struct error *err)
+{
+	const struct invocation *invocation = session->invocation;
+	struct engine_options options = invocation->engine;
+	bool prints_to_stdout = !invocation->output_path || is_stdout(invocation->output_path);
+
+	memcpy(options.classes, source_classes, sizeof(options.classes));
+	options.configs[invocation->command->source] = session->plan->config;
+	options.interactive = !invocation->batch;
+	options.duration_ns = invocation->duration_ns;
+	options.approve_start = check_filter_fields;
+	options.context = session;
+	if (!options.max_stack && !invocation->no_callchains &&
+	    (invocation->callchains || options.interactive))
+		options.max_stack = STACK_DEFAULT_DEPTH;
+	if (options.interactive)
+		options.command_streams = COMMAND_OWN_TERMINAL;
+	else if (is_stdout(invocation->record_path) ||
+		 (prints_to_stdout && (invocation->json || invocation->folded)))
+		options.command_streams = COMMAND_STDOUT_TO_STDERR;
+	session->engine = engine_alloc(&options, err);
+	if (session->engine && invocation->batch)
+		store_forget_when_read(engine_store(session->engine));
+	return session->engine ? 0 : -1;
+}
+
+static struct sink *open_printer(struct session *session, struct error *err)
+{
+	struct invocation *invocation = session->invocation;
+	struct output *output = &session->output;
+
+	if (output_open(output, invocation->output_path, err))
+		return NULL;
+	if (session->plan->alloc_sink)
+		return session->plan->alloc_sink(invocation, session->engine, output, err);
+	return invocation->json	  ? json_sink_alloc(output) :
+	       invocation->folded ? folded_sink_alloc(output) :
+				    text_sink_alloc(output);
+}
+
+static int open_sinks(struct session *session, struct error *err)
+{
+	const struct invocation *invocation = session->invocation;
+	struct feed_options *feeding = &session->feeding;
+	bool only_records = is_stdout(invocation->record_path) && !invocation->output_path;
+	struct rotation rotation;
+
+	if (invocation->rotate && rotation_parse(invocation->rotate, &rotation, err))
+		return -1;
+	if (invocation->batch && !only_records && !(feeding->sinks[0] = open_printer(session, err)))
+		return -1;
+	if (invocation->record_path &&
+	    !(feeding->sinks[1] = recording_sink_open(session->engine, invocation->record_path,
+						      invocation->rotate ? &rotation : NULL, err)))
+		return -1;
+	feeding->max_events = invocation->max_events;
+	feeding->filter_only_counts = !invocation->batch;
+	if (feeding->sinks[0] || feeding->sinks[1] || feeding->max_events || feeding->stop_on)
+		session->feed = feed_alloc(session->engine, feeding);
+	return 0;
+}
+
+static bool same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return a && b && !is_stdout(a) && !is_stdout(b) &&
+	       (stat(a, &first) || stat(b, &second) ?
+			!strcmp(a, b) :
+			S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
+				first.st_ino == second.st_ino);
+}
+
+static int prepare(struct session *session, struct error *err)
+{
+	const struct invocation *invocation = session->invocation;
+	const char *replay_path = invocation->replay_path;
+
+	if (same_file(replay_path, invocation->record_path) ||
+	    same_file(replay_path, invocation->output_path) ||
+	    same_file(invocation->record_path, invocation->output_path))
+		return error_usage(err,
+				   "one file is named twice, and would be ruined. Use another.");
+	if (parse_filter(&session->feeding.filter, "--filter", invocation->filter, err) ||
+	    parse_filter(&session->feeding.stop_on, "--stop-on", invocation->stop_on, err) ||
+	    target_check(&invocation->target, err))
+		return -1;
+	if (session->plan->replay_fd > 0)
+		session->replay = replay_open_fd(session->plan->replay_fd, replay_path, err);
+	else if (replay_path)
+		session->replay = replay_open(replay_path, err);
+	if (replay_path && !session->replay)
+		return -1;
+	return alloc_engine(session, err) || open_sinks(session, err) ? -1 : 0;
+}
+
+/* From here on there is something to clean up, so signals are taken at a safe place. */
+static int catch_signals(void)
+{
+	struct sigaction hangup;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGQUIT);
+	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
+		sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+/* What ttop writes to a terminal makes its relay act, which ttop would write about in turn. */
+static void spare_relay(struct session *session)
+{
+	struct invocation *invocation = session->invocation;
+
+	if (invocation->output_path ||
+	    (invocation->batch && !target_is_system(&invocation->target)))
+		return;
+	relay_find(STDOUT_FILENO, &session->relay);
+	if (invocation->traces_relay || !target_is_system(&invocation->target))
+		return;
+	invocation->target.spared = id_list_copy(&session->relay);
+	if (invocation->batch && session->relay.count)
+		engine_notice(session->engine,
+			      "pid %d%s carries this terminal and is left out; --relay traces it",
+			      session->relay.items[0],
+			      session->relay.count > 1 ? ", with others," : "");
+}
+
+static int start(struct session *session, struct error *err)
+{
+	const struct invocation *invocation = session->invocation;
+
+	session->signal_fd = catch_signals();
+	if (session->replay) {
+		replay_start(session->replay, session->engine);
+	} else {
+		spare_relay(session);
+		if (engine_start(session->engine, &invocation->target,
+				 1u << invocation->command->source, err))
+			return -1;
+	}
+	if (session->feed)
+		feed_start(session->feed);
+	return 0;
+}
+
+static void print_notices(struct engine *engine)
+{
+	for (char *notice; (notice = engine_take_notice(engine)); free(notice))
+		print_notice(notice);
+}
+
+static bool take_signal(const struct session *session)
+{
+	struct signalfd_siginfo info;
+
+	return read(session->signal_fd, &info, sizeof(info)) > 0;
+}
+
+static void await_end(struct session *session)
+{
+	struct pollfd fds[] = { { session->signal_fd, POLLIN, 0 },
+				{ feed_done_fd(session->feed), POLLIN, 0 },
+				{ engine_wake_fd(session->engine), POLLIN, 0 } };
+
+	for (;;) {
+		print_notices(session->engine);
+
+		struct engine_status status = engine_status(session->engine);
+
+		if (status.ended || status.failed || fds[1].revents || take_signal(session))
+			return;
+		poll(fds, ARRAY_SIZE(fds), -1);
+	}
+}
+
+/* A reader that never reads would hold ttop for ever; by now only output is at stake. */
+static void await_writer(struct session *session)
+{
+	struct pollfd fds[] = { { feed_done_fd(session->feed), POLLIN, 0 },
+				{ session->signal_fd, POLLIN, 0 } };
+	const int grace_ms = 1000;
+
+	while (poll(fds, ARRAY_SIZE(fds), -1) < 0)
+		;
+	/* timeout(1) and shells signal both the process and its group. */
+	if (fds[0].revents || poll(fds, 1, grace_ms) > 0)
+		return;
+	print_notice("interrupted before all output was written");
+	_exit(EXIT_FAILURE);
+}
+
+static void report_losses(struct engine *engine)
+{
+	struct totals sum = { 0 };
+
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+		struct totals totals = engine_source_status(engine, id).totals;
+
+		sum.lost += totals.lost;
+		sum.without_stack += totals.without_stack;
+	}
+	if (sum.lost)
+		engine_notice(engine, "lost %" PRIu64 " events; each gap names its remedy",
+			      sum.lost);
+	if (sum.without_stack)
+		engine_notice(engine, "%" PRIu64 " events came without a callchain: raise --buffer",
+			      sum.without_stack);
+}
+
+/* Returns the exit status, or -1 with @err set. */
+static int finish(struct session *session, struct error *err)
+{
+	struct replay_status replayed = { 0 };
+	int result = 0;
+
+	if (session->replay)
+		replayed = replay_status(session->replay);
+	replay_free(session->replay);
+	session->replay = NULL;
+	engine_stop(session->engine);
+	if (session->feed) {
+		feed_finish(session->feed, replayed.totals.filtered);
+		await_writer(session);
+		result = feed_free(session->feed, err);
+		session->feed = NULL;
+	}
+	if (result && !session->output.reader_left)
+		return -1;
+	if (!session->invocation->batch)
+		return 0;
+	report_losses(session->engine);
+	print_notices(session->engine);
+
+	struct engine_status status = engine_status(session->engine);
+
+	if (status.failed || replayed.state == REPLAY_DAMAGED)
+		return EXIT_FAILURE;
+	return MAX(status.exit_status, 0);
+}
+
+static int show_screen(struct session *session, struct error *err)
+{
+	const struct invocation *invocation = session->invocation;
+	struct ui_options options = {
+		.engine = session->engine,
+		.replay = session->replay,
+		.first_pane = invocation->command->source,
+		.filter = invocation->filter,
+		.relay = &session->relay,
+		.mouse = invocation->mouse,
+	};
+
+	return ui_run(&options, session->signal_fd, err);
+}
+
+static void release(struct session *session)
+{
+	struct error ignored;
+
+	replay_free(session->replay);
+	if (session->feed)
+		feed_free(session->feed, &ignored);
+	for (size_t i = 0; i < FEED_MAX_SINKS; i++)
+		if (session->feeding.sinks[i])
+			session->feeding.sinks[i]->class->free(session->feeding.sinks[i]);
+	output_close(&session->output);
+	filter_free(session->feeding.filter);
+	filter_free(session->feeding.stop_on);
+	engine_free(session->engine);
+	vector_free(&session->relay);
+	file_close(&session->signal_fd);
+}
+
+int session_run(struct invocation *invocation, const struct session_plan *plan, struct error *err)
+{
+	struct session session = { invocation, plan, .signal_fd = -1 };
+	int status = -1;
+
+	if (!prepare(&session, err) && !start(&session, err)) {
+		struct error later;
+
+		if (invocation->batch)
+			await_end(&session);
+		if (invocation->batch || !show_screen(&session, err))
+			status = finish(&session, err);
+		else
+			finish(&session, &later);
+	}
+	release(&session);
+	return status;
+}

@@ -1,0 +1,252 @@
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <ttop/base/errnos.h>
+#include <ttop/kernel/machine.h>
+#include <unistd.h>
+
+#include "perf_channel_private.h"
+
+/* A target that keeps making threads never gives two equal listings. */
+#define MAX_LISTINGS 6
+#define MAX_CHOICES 65536
+
+struct reading {
+	uint64_t count, lost;
+};
+
+static struct loop *loop_of(const struct perf_watch *watch)
+{
+	return engine_loop(watch->channel->engine);
+}
+
+static int open_fd(struct perf_watch *watch, pid_t tid, int cpu)
+{
+	int fd = perf_event_open(&watch->attr, tid, cpu, -1);
+
+	/* Kernels before 6.0 do not count an event's losses. */
+	if (fd < 0 && errno == EINVAL && !watch->fds.count && watch->attr.read_format) {
+		watch->attr.read_format = 0;
+		fd = perf_event_open(&watch->attr, tid, cpu, -1);
+	}
+	return fd;
+}
+
+static int connect_fd(struct perf_watch *watch, const struct perf_watch_options *options,
+		      struct watch_fd *entry, struct error *err)
+{
+	struct perf_channel *channel = watch->channel;
+
+	if (options->filter && ioctl(entry->fd, PERF_EVENT_IOC_SET_FILTER, options->filter))
+		return error_usage(err, "cannot watch %s: the kernel refuses the filter '%s' (%s).",
+				   options->what, options->filter, errno_text(errno));
+	if (ioctl(entry->fd, PERF_EVENT_IOC_SET_OUTPUT, channel->rings[entry->cpu].stream.fd) ||
+	    ioctl(entry->fd, PERF_EVENT_IOC_ID, &entry->id) ||
+	    (options->bpf_program > 0 &&
+	     ioctl(entry->fd, PERF_EVENT_IOC_SET_BPF, options->bpf_program)))
+		return perf_explain_refusal(err, errno, options->what);
+	loop_lock(loop_of(watch));
+	vector_push(&watch->fds, *entry);
+	map_put(&channel->watches_by_id, entry->id, watch);
+	loop_unlock(loop_of(watch));
+	if (!watch->attr.enable_on_exec)
+		ioctl(entry->fd, PERF_EVENT_IOC_ENABLE, 0);
+	return 0;
+}
+
+/* @tid is -1 for every task. A thread or CPU that has just gone is no failure. */
+static int open_task(struct perf_watch *watch, const struct perf_watch_options *options, pid_t tid,
+		     struct error *err)
+{
+	for (int cpu = 0; cpu < watch->channel->ring_count; cpu++) {
+		if (!watch->channel->rings[cpu].ring)
+			continue;
+
+		struct watch_fd entry = { .fd = open_fd(watch, tid, cpu), .cpu = cpu };
+
+		if (entry.fd < 0 && (errno == ESRCH || (errno == ENODEV && watch->fds.count)))
+			continue;
+		if (entry.fd < 0)
+			return perf_explain_refusal(err, errno, options->what);
+		if (connect_fd(watch, options, &entry, err)) {
+			int cause = errno;
+
+			close(entry.fd);
+			errno = cause;
+			return -1;
+		}
+	}
+	return 0;
+}
+
+static void list_threads(struct engine *engine, enum perf_scope scope, struct id_list *tids)
+{
+	struct proc_status status;
+
+	tids->count = 0;
+	engine_list_target_threads(engine, tids);
+	if (scope == PERF_SCOPE_PROCESSES)
+		vector_for_each(tid, &engine_target(engine)->tids)
+			if (!proc_read_status(*tid, &status))
+				machine_list_ids(tids, "/proc/%d/task", status.pid);
+}
+
+/* Inheritance covers only threads that are born later, so list again until none is new. */
+static int open_threads(struct perf_watch *watch, const struct perf_watch_options *options,
+			struct error *err)
+{
+	struct id_list tids = { 0 };
+	struct map opened = { 0 };
+	int result = 0;
+
+	for (size_t listing = 0, before = SIZE_MAX;
+	     !result && listing < MAX_LISTINGS && before != opened.count; listing++) {
+		before = opened.count;
+		list_threads(watch->channel->engine, options->scope, &tids);
+		for (size_t i = 0; !result && i < tids.count; i++) {
+			if (map_put(&opened, tids.items[i], watch))
+				continue;
+			loop_lock(loop_of(watch));
+			watch->may_duplicate = listing > 0;
+			loop_unlock(loop_of(watch));
+			result = open_task(watch, options, tids.items[i], err);
+		}
+	}
+	vector_free(&tids);
+	map_free(&opened, NULL);
+	return result;
+}
+
+struct perf_watch *perf_watch_open(struct perf_channel *channel,
+				   const struct perf_watch_options *options, struct error *err)
+{
+	const struct target *target = engine_target(channel->engine);
+	bool every_task = options->scope == PERF_SCOPE_CPUS || target_is_system(target);
+	struct perf_watch *watch = xnew(struct perf_watch);
+	struct perf_event_attr *attr = &watch->attr;
+
+	watch->channel = channel;
+	watch->tag = options->tag;
+	*attr = options->attr;
+	attr->sample_type = PERF_SAMPLE_COMMON | (attr->sample_type & PERF_SAMPLE_SUPPORTED);
+	if (target_narrows_cgroup(target) && options->scope != PERF_SCOPE_CPUS)
+		attr->sample_type |= PERF_SAMPLE_CGROUP;
+	attr->sample_period = MAX(attr->sample_period, 1);
+	attr->sample_id_all = 1;
+	attr->read_format = PERF_FORMAT_LOST;
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+	attr->disabled = 1;
+	attr->inherit = !every_task;
+	attr->enable_on_exec = !every_task && engine_waiting_command(channel->engine);
+
+	loop_lock(loop_of(watch));
+	vector_push(&channel->watches, watch);
+	loop_unlock(loop_of(watch));
+	if (every_task ? open_task(watch, options, -1, err) : open_threads(watch, options, err)) {
+		int cause = errno;
+
+		perf_watch_close(watch);
+		errno = cause;
+		return NULL;
+	}
+	return watch;
+}
+
+void perf_watch_close(struct perf_watch *watch)
+{
+	if (!watch)
+		return;
+
+	struct perf_channel *channel = watch->channel;
+
+	perf_watch_set_enabled(watch, false);
+	loop_flush(loop_of(watch));
+	loop_lock(loop_of(watch));
+	for (int cpu = 0; cpu < channel->ring_count; cpu++)
+		channel->rings[cpu].lost_by_closed_watches += perf_watch_lost(watch, cpu);
+	for (size_t i = channel->watches.count; i-- > 0;)
+		if (channel->watches.items[i] == watch)
+			vector_remove(&channel->watches, i, 1);
+	vector_for_each(entry, &watch->fds)
+		map_remove(&channel->watches_by_id, entry->id);
+	loop_unlock(loop_of(watch));
+	vector_for_each(entry, &watch->fds)
+		close(entry->fd);
+	vector_free(&watch->fds);
+	map_free(&watch->chosen_fds, NULL);
+	free(watch);
+}
+
+void perf_watch_set_enabled(struct perf_watch *watch, bool enabled)
+{
+	vector_for_each(entry, &watch->fds)
+		ioctl(entry->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+/* Sums over one CPU, or over all if @cpu is -1. */
+static struct reading read_fds(const struct perf_watch *watch, int cpu)
+{
+	struct reading sum = { 0 };
+
+	vector_for_each(entry, &watch->fds) {
+		struct reading one = { 0 };
+
+		if ((cpu >= 0 && entry->cpu != cpu) || read(entry->fd, &one, sizeof(one)) < 0)
+			continue;
+		sum.count += one.count;
+		sum.lost += one.lost;
+	}
+	return sum;
+}
+
+uint64_t perf_watch_count(const struct perf_watch *watch)
+{
+	return read_fds(watch, -1).count;
+}
+
+uint64_t perf_watch_lost(const struct perf_watch *watch, int cpu)
+{
+	return read_fds(watch, cpu).lost;
+}
+
+int perf_watch_fd(const struct perf_watch *watch, int cpu)
+{
+	vector_for_each(entry, &watch->fds)
+		if (entry->cpu == cpu)
+			return entry->fd;
+	return -1;
+}
+
+bool perf_watch_is_duplicate(struct perf_watch *watch, const struct perf_sample *sample)
+{
+	uint64_t key = (uint64_t)sample->tid << 32 | (uint32_t)sample->cpu;
+	void *id = (void *)(uintptr_t)(sample->id + 1), *chosen = map_get(&watch->chosen_fds, key);
+
+	if (chosen)
+		return chosen != id;
+	if (watch->chosen_fds.count == MAX_CHOICES)
+		map_free(&watch->chosen_fds, NULL);
+	map_put(&watch->chosen_fds, key, id);
+	return false;
+}
+
+void perf_attr_want_callchains(struct engine *engine, struct perf_event_attr *attr,
+			       uint32_t stack_bytes)
+{
+	if (!engine_options(engine)->max_stack)
+		return;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->exclude_callchain_user = 1;
+	attr->sample_regs_user = PERF_REGISTER_MASK;
+	attr->sample_stack_user = stack_bytes;
+}
+
+struct thread *perf_sample_thread(struct engine *engine, const struct perf_sample *sample)
+{
+	struct thread *thread = threads_find(engine_threads(engine), sample->pid, sample->tid);
+
+	if (sample->cgroup)
+		thread_set_cgroup(thread, sample->cgroup);
+	return thread;
+}

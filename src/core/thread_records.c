@@ -1,0 +1,151 @@
+/* Follows the kernel's records of forks, execs, mappings and exits. */
+#include <ttop/kernel/perf.h>
+
+#include "threads_private.h"
+
+struct task_record {
+	struct perf_event_header header;
+	int32_t pid, parent_pid, tid, parent_tid;
+	uint64_t time_ns;
+};
+
+struct comm_record {
+	struct perf_event_header header;
+	int32_t pid, tid;
+	char comm[];
+};
+
+struct mmap2_record {
+	struct perf_event_header header;
+	int32_t pid, tid;
+	uint64_t start, length, file_offset;
+	uint32_t device_major, device_minor;
+	uint64_t inode, inode_generation;
+	uint32_t protection, flags;
+	char path[];
+};
+
+struct cgroup_record {
+	struct perf_event_header header;
+	uint64_t id;
+	char path[];
+};
+
+/* Whether a string starts at @offset and ends inside the record. */
+static bool has_string(const struct perf_event_header *record, size_t offset)
+{
+	return record->size > offset &&
+	       memchr((const char *)record + offset, 0, record->size - offset);
+}
+
+static void on_fork(struct threads *threads, const struct task_record *record)
+{
+	if (record->tid <= 0 || record->tid == record->parent_tid)
+		return;
+
+	struct thread *parent = threads_find(threads, record->parent_pid, record->parent_tid);
+	struct process *process = parent->process;
+
+	if (record->pid != record->parent_pid) {
+		process = process_add(threads, record->pid,
+				      address_space_fork(thread_space(parent), record->pid));
+		process->maps = record->parent_pid > 0 ? MAPS_KNOWN : MAPS_PARTIAL;
+		string_assign(&process->command_line, parent->process->command_line);
+		process_set_parent(process, parent);
+	}
+
+	/* Attaching lists threads while records wait, so the new one can be marked already. */
+	struct thread *listed = map_get(&threads->by_tid, record->tid);
+	bool targeted = parent->targeted || (listed && listed->targeted && !listed->exited);
+	struct thread *child = thread_add(threads, process, record->tid);
+
+	memcpy(child->comm, parent->comm, COMM_SIZE);
+	string_assign(&child->cgroup, parent->cgroup);
+	string_assign(&child->credentials, parent->credentials);
+	if (targeted)
+		thread_mark_targeted(child);
+	threads->observer(threads->context, THREAD_FORKED, child, parent, record->time_ns);
+}
+
+/* The thread that executes takes the leader's id, and no exit is recorded for its old one. */
+static void end_other_threads(struct threads *threads, struct thread *leader)
+{
+	map_for_each(entry, &threads->by_tid) {
+		struct thread *other = entry->value;
+
+		if (other->process != leader->process || other == leader || other->exited)
+			continue;
+		if (other->targeted)
+			thread_mark_targeted(leader);
+		thread_set_exited(other, true);
+	}
+}
+
+static void on_comm(struct threads *threads, const struct comm_record *record)
+{
+	if (record->tid <= 0)
+		return;
+
+	struct thread *thread = threads_find(threads, record->pid, record->tid);
+	char comm[COMM_SIZE] = { 0 };
+
+	memcpy(comm, record->comm, strnlen(record->comm, COMM_SIZE - 1));
+	thread_set_comm(thread, comm);
+	if (!(record->header.misc & PERF_RECORD_MISC_COMM_EXEC))
+		return;
+	thread_set_exited(thread, false);
+	if (thread->process->living_threads > 1)
+		end_other_threads(threads, thread);
+	address_space_exec(thread->process->space);
+	thread->process->maps = MAPS_KNOWN;
+	string_assign(&thread->process->command_line, NULL);
+	thread->next_reading_ns = 0;
+	threads->observer(threads->context, THREAD_EXECUTED, thread, NULL,
+			  perf_record_time(&record->header));
+}
+
+static void on_mmap(struct threads *threads, const struct mmap2_record *record)
+{
+	if (record->tid <= 0)
+		return;
+	address_space_map(threads_find(threads, record->pid, record->tid)->process->space,
+			  &(struct mapping_record){
+				  .start = record->start,
+				  .length = record->length,
+				  .file_offset = record->file_offset,
+				  .device_major = record->device_major,
+				  .device_minor = record->device_minor,
+				  .inode = record->inode,
+				  .inode_generation = record->inode_generation,
+				  .protection = record->protection,
+				  .path = record->path,
+			  });
+}
+
+static void on_exit_record(struct threads *threads, const struct task_record *record)
+{
+	struct thread *thread = map_get(&threads->by_tid, record->tid);
+
+	if (!thread || record->tid <= 0)
+		return;
+	thread_set_exited(thread, true);
+	threads->observer(threads->context, THREAD_EXITED, thread, NULL, record->time_ns);
+}
+
+void threads_apply(struct threads *threads, const struct perf_event_header *record)
+{
+	const struct cgroup_record *cgroup = (const void *)record;
+	bool fits_task = record->size >= sizeof(struct task_record);
+
+	if (record->type == PERF_RECORD_FORK && fits_task)
+		on_fork(threads, (const void *)record);
+	else if (record->type == PERF_RECORD_EXIT && fits_task)
+		on_exit_record(threads, (const void *)record);
+	else if (record->type == PERF_RECORD_COMM && has_string(record, sizeof(struct comm_record)))
+		on_comm(threads, (const void *)record);
+	else if (record->type == PERF_RECORD_MMAP2 &&
+		 has_string(record, sizeof(struct mmap2_record)))
+		on_mmap(threads, (const void *)record);
+	else if (record->type == PERF_RECORD_CGROUP && has_string(record, sizeof(*cgroup)))
+		cgroups_note(&threads->cgroups, cgroup->id, cgroup->path, strlen(cgroup->path));
+}

@@ -1,0 +1,138 @@
+#include <inttypes.h>
+#include <ttop/base/escape.h>
+#include <ttop/base/file.h>
+#include <ttop/core/source.h>
+
+#include "stream_sink.h"
+
+#define STACK_INDENT 39
+
+void text_format_function(struct buffer *out, const struct stack_line *line)
+{
+	const struct location *location = line->frame->location;
+
+	if (line->name->symbol) {
+		escape_c_string(out, line->name->symbol);
+		return;
+	}
+	if (location->object && !location->kernel) {
+		escape_c_string(out, path_basename(location->object));
+		buffer_add_char(out, '+');
+	}
+	buffer_add_hex(out, location->offset);
+}
+
+void text_format_source_line(struct buffer *out, const struct location_name *name)
+{
+	if (!name->file)
+		return;
+	escape_c_string(out, path_basename(name->file));
+	if (name->line)
+		buffer_printf(out, ":%" PRIu32, name->line);
+}
+
+void text_format_stack_line(struct buffer *out, const struct stack_line *line)
+{
+	const struct location *location = line->frame->location;
+
+	if (line->name->symbol)
+		escape_c_string(out, line->name->symbol);
+	else
+		buffer_add_hex(out, location->offset);
+	if (line->name->symbol && !line->name->file && !line->name->inlined) {
+		buffer_add_char(out, '+');
+		buffer_add_hex(out, location->symbol_offset);
+	}
+	buffer_add_text(out, " (");
+	escape_c_string(out, line->name->inlined ? "inlined" :
+			     location->object	 ? location->object :
+						   "unknown");
+	buffer_add_text(out, line->name->file ? ") " : ")");
+	text_format_source_line(out, line->name);
+}
+
+void text_format_stack(struct buffer *out, const struct stack *stack, size_t indent)
+{
+	for (struct stack_line line = { 0 }; stack_next_line(stack, &line);) {
+		buffer_add_repeat(out, ' ', indent);
+		text_format_stack_line(out, &line);
+		buffer_add_char(out, '\n');
+	}
+	if (!stack || stack->end == STACK_COMPLETE)
+		return;
+	buffer_add_repeat(out, ' ', indent);
+	buffer_printf(out, "[%s]\n", stack_end_text(stack->end));
+}
+
+void text_format_gap(struct buffer *out, const struct event *gap)
+{
+	uint64_t count = event_value(gap, GAP_COUNT).as.number;
+
+	buffer_printf(out, "lost %" PRIu64 " event%s", count, count == 1 ? "" : "s");
+	if (gap->cpu >= 0)
+		buffer_printf(out, " on CPU %d", gap->cpu);
+	buffer_add_text(out, " (");
+	value_format(out, event_value(gap, GAP_REMEDY), false);
+	buffer_add_char(out, ')');
+}
+
+static void format_head(struct buffer *out, const struct event *event,
+			const struct trace_info *info)
+{
+	if (!(event->flags & EVENT_GAP)) {
+		event->type->source->format_text(out, event, info);
+		return;
+	}
+	buffer_add_text(out, "--- ");
+	text_format_gap(out, event);
+	buffer_add_text(out, " ---\n");
+}
+
+void text_format_event(struct buffer *out, const struct event *event, const struct trace_info *info)
+{
+	format_head(out, event, info);
+	if (event->stack && event->type->source->format_stack)
+		event->type->source->format_stack(out, event, info);
+	else
+		text_format_stack(out, event->stack, STACK_INDENT);
+}
+
+static int begin(struct sink *sink, const struct trace_info *info, struct error *err)
+{
+	stream_sink_of(sink)->info = *info;
+	return 0;
+}
+
+static int write_event(struct sink *base, const struct event *event, struct error *err)
+{
+	struct stream_sink *sink = stream_sink_of(base);
+	struct buffer *out = &sink->output->pending;
+
+	if (event->flags & EVENT_QUIET)
+		return 0;
+	if (!event->stack || event->type->source->format_stack) {
+		text_format_event(out, event, &sink->info);
+		return output_spill(sink->output, err);
+	}
+	format_head(out, event, &sink->info);
+	if (!stream_sink_recall(sink, event->stack->code_hash)) {
+		size_t start = out->length;
+
+		text_format_stack(out, event->stack, STACK_INDENT);
+		stream_sink_remember(sink, event->stack->code_hash, start);
+	}
+	return output_spill(sink->output, err);
+}
+
+static int end(struct sink *sink, const struct totals *totals, struct error *err)
+{
+	return stream_sink_flush(sink, err);
+}
+
+struct sink *text_sink_alloc(struct output *output)
+{
+	static const struct sink_class class = { begin, write_event, stream_sink_flush, end,
+						 stream_sink_free };
+
+	return stream_sink_alloc(&class, output);
+}

@@ -1,0 +1,112 @@
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include <ttop/base/file.h>
+#include <ttop/kernel/machine.h>
+#include <ttop/kernel/proc.h>
+
+/* What follows @label, which starts with a newline; "" if it is absent. */
+static const char *value_of(const char *status, const char *label)
+{
+	const char *line = strstr(status, label);
+
+	return line ? line + strlen(label) : "";
+}
+
+/* Returns how many numbers the line has, which may be more than @room. */
+static uint32_t read_numbers(const char *line, uint32_t *numbers, size_t room)
+{
+	for (uint32_t count = 0;; count++) {
+		char *end;
+
+		line += strspn(line, " \t");
+		if (*line < '0' || *line > '9')
+			return count;
+
+		uint32_t number = (uint32_t)strtoul(line, &end, 10);
+
+		if (count < room)
+			numbers[count] = number;
+		line = end;
+	}
+}
+
+/* The kernel escapes newlines and backslashes in the name. */
+static void read_name(const char *status, char comm[COMM_SIZE])
+{
+	const char *at = status + strcspn(status, "\t");
+
+	at += *at == '\t';
+	for (size_t length = 0; length < COMM_SIZE - 1 && *at && *at != '\n'; at++) {
+		bool escaped = at[0] == '\\' && at[1];
+
+		at += escaped;
+		comm[length++] = escaped && *at == 'n' ? '\n' : *at;
+	}
+}
+
+int proc_read_status(pid_t tid, struct proc_status *status)
+{
+	struct buffer file = { 0 };
+	struct credentials *credentials = &status->credentials;
+	uint32_t uids[4] = { 0 }, gids[4] = { 0 };
+	int result = file_read(&file, MIB, "/proc/%d/status", tid);
+	const char *text = file.data;
+
+	memset(status, 0, sizeof(*status));
+	read_name(text, status->comm);
+	status->pid = (pid_t)strtol(value_of(text, "\nTgid:"), NULL, 10);
+	status->parent = (pid_t)strtol(value_of(text, "\nPPid:"), NULL, 10);
+	status->ended = strspn(value_of(text, "\nState:\t"), "ZX");
+	read_numbers(value_of(text, "\nUid:"), uids, ARRAY_SIZE(uids));
+	read_numbers(value_of(text, "\nGid:"), gids, ARRAY_SIZE(gids));
+	credentials->uid = uids[0];
+	credentials->euid = uids[1];
+	credentials->fsuid = uids[3];
+	credentials->fsgid = gids[3];
+	credentials->group_count = read_numbers(value_of(text, "\nGroups:"), credentials->groups,
+						CREDENTIALS_MAX_GROUPS);
+	credentials->capabilities = strtoull(value_of(text, "\nCapEff:"), NULL, 16);
+	buffer_free(&file);
+	return result || !status->pid ? -1 : 0;
+}
+
+int proc_read_cgroup(pid_t tid, struct buffer *path)
+{
+	if (file_read(path, 64 * KIB, "/proc/%d/cgroup", tid))
+		return -1;
+
+	const char *line =
+		strncmp(path->data, "0::", 3) ? value_of(path->data, "\n0::") : path->data + 3;
+
+	path->length = strcspn(line, "\n");
+	memmove(path->data, line, path->length);
+	buffer_text(path);
+	return path->length ? 0 : -1;
+}
+
+void proc_add_descendants(struct id_list *pids)
+{
+	struct id_list all = { 0 }, parents = { 0 };
+	struct proc_status status;
+
+	machine_list_ids(&all, "/proc");
+	vector_for_each(pid, &all)
+		vector_push(&parents, proc_read_status(*pid, &status) ? -1 : status.parent);
+	for (size_t known = 0; known < pids->count; known++)
+		for (size_t i = 0; i < parents.count; i++)
+			if (parents.items[i] == pids->items[known])
+				id_list_add(pids, all.items[i]);
+	vector_free(&all);
+	vector_free(&parents);
+}
+
+const char *cgroup_mount_point(void)
+{
+	static const char *const places[] = { "/sys/fs/cgroup", "/sys/fs/cgroup/unified" };
+	struct statfs system;
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		if (!statfs(places[i], &system) && system.f_type == CGROUP2_SUPER_MAGIC)
+			return places[i];
+	return NULL;
+}
