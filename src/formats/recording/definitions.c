@@ -128,6 +128,31 @@ static const char *take_text(struct definitions *definitions, struct span *body,
 	return string_text(string);
 }
 
+/* NULL if there is none, or it is for a machine that this ttop does not know. */
+static struct location_code *take_code(struct span *body)
+{
+	struct span bytes = take_bytes(body, UINT16_MAX);
+	size_t size = span_length(&bytes);
+
+	if (!size)
+		return NULL;
+
+	uint64_t abi = take_number(body), before = take_up_to(body, size);
+	bool begins_function = take_number(body) & 1;
+
+	if (abi > ABI_ARM32)
+		return NULL;
+
+	struct location_code *code = xcalloc(1, sizeof(*code) + size);
+
+	code->abi = (enum abi)abi;
+	code->size = (uint16_t)size;
+	code->before = (uint16_t)before;
+	code->begins_function = begins_function;
+	memcpy(code->bytes, bytes.at, size);
+	return code;
+}
+
 static const void *parse_location(struct definitions *definitions, struct span *body)
 {
 	size_t length = span_length(body), text_bytes = 0;
@@ -147,12 +172,14 @@ static const void *parse_location(struct definitions *definitions, struct span *
 		names[i].line = (uint32_t)take_up_to(body, UINT32_MAX);
 		names[i].inlined = take_number(body) & 1;
 	}
+	model.code = take_code(body);
 	model.names = names;
 	model.name_count = (uint32_t)MAX(count, 1);
 	if (!add_weight(definitions, DEFINITION_LOCATION, length, text_bytes))
 		span_fail(body);
 	if (!body->bad)
 		location = location_alloc_named(&model);
+	free((void *)model.code);
 	free(names);
 	return location;
 }

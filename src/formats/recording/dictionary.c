@@ -135,6 +135,16 @@ static uint64_t text_id(struct dictionary *dictionary, const char *text, size_t 
 	return bytes_id(dictionary, text, strlen(text), 0);
 }
 
+static void put_code(struct buffer *body, const struct location_code *code)
+{
+	put_bytes(body, code ? code->bytes : NULL, code ? code->size : 0);
+	if (!code || !code->size)
+		return;
+	put_number(body, code->abi);
+	put_number(body, code->before);
+	put_number(body, code->begins_function);
+}
+
 static uint64_t location_id(struct dictionary *dictionary, const struct location *location)
 {
 	uint64_t id = recall(dictionary, location);
@@ -159,6 +169,7 @@ static uint64_t location_id(struct dictionary *dictionary, const struct location
 		put_number(body, name->line);
 		put_number(body, name->inlined);
 	}
+	put_code(body, named ? location->code : NULL);
 	return remember(dictionary, location,
 			define_once(dictionary, DEFINITION_LOCATION, text_bytes)->id);
 }

@@ -18,27 +18,6 @@
 /* An empty file beside a rescued recording, until the user has been told of it. */
 #define UNSEEN_SUFFIX ".unseen"
 
-/* Takes the earliest event that is left in @histories, or NULL. */
-static const struct event *take_earliest(const struct history *histories, uint64_t *positions)
-{
-	const struct event *earliest = NULL;
-	int from = 0;
-
-	for (int id = 0; id < SOURCE_COUNT; id++) {
-		if (positions[id] == histories[id].end)
-			continue;
-
-		const struct event *event = history_at(&histories[id], positions[id]);
-
-		if (!earliest || event_precedes(event, earliest)) {
-			earliest = event;
-			from = id;
-		}
-	}
-	positions[from] += earliest != NULL;
-	return earliest;
-}
-
 int recording_write_history(struct engine *engine, struct output *output, struct error *err)
 {
 	struct sink *sink = recording_sink_alloc(engine, output);
@@ -56,7 +35,7 @@ int recording_write_history(struct engine *engine, struct output *output, struct
 
 	int result = sink->class->begin(sink, &info, err);
 
-	while (!result && (event = take_earliest(histories, positions))) {
+	while (!result && (event = history_merge_next(histories, positions))) {
 		while (!stack_is_named(event->stack) && monotonic_ns() < deadline_ns)
 			changes = engine_wait_for_change(engine, changes, deadline_ns);
 		result = sink->class->write(sink, event, err);

@@ -1,0 +1,55 @@
+/*
+ * Counters as events. Each round of readings gives quiet events, from which a count_sheet can be
+ * rebuilt, and a "counter" event for each row of the table.
+ */
+#pragma once
+
+#include <ttop/core/sink.h>
+#include <ttop/core/source.h>
+#include <ttop/formats/count_sheet.h>
+
+struct counters_config {
+	struct counter_list counters; /* empty for perf stat's default set */
+	enum breakdown breakdown;
+	uint64_t interval_ms; /* 0: one round at the end, or on the screen one a second */
+};
+
+extern const struct source_class counters_source_class;
+
+/* Adds the counters of a list in perf's syntax, all or none. Those that are there stay single. */
+int counters_parse(const char *text, struct counter_list *counters, struct error *err);
+/* Adds every name that this machine offers. */
+void counters_list_names(struct name_list *names);
+
+/* For the screen. These return at once, and a failure becomes a notice. */
+
+/* Takes over @counters. */
+void counters_add(struct source *source, struct counter_list *counters);
+void counters_remove(struct source *source, const char *name);
+/* Counting starts anew if the cells so far cannot tell the parts apart. */
+void counters_set_breakdown(struct source *source, enum breakdown breakdown);
+
+/* Rebuilds sheets from a source's events, which may be untrusted. A zeroed one is empty. */
+struct sheet_builder {
+	struct count_sheet sheet; /* of the last whole round; it never advances */
+	bool has_rows;		  /* else that round only shows a change of counters */
+
+	struct count_sheet next;
+	uint64_t readings;
+};
+
+/* True if @event completed a round. */
+bool sheet_builder_feed(struct sheet_builder *builder, const struct event *event);
+void sheet_builder_free(struct sheet_builder *builder);
+
+/* "1,234,567" in the counter's unit, without the unit; "<not counted>"; "<not supported>". */
+void counter_format_amount(struct buffer *out, const struct counter *counter,
+			   struct reading reading);
+/* "0.98 insn per cycle" and the like, for a part of the sheet; false if there is no such figure. */
+bool counter_format_figure(struct buffer *out, const struct count_sheet *sheet,
+			   const struct counter *counter, size_t part);
+
+/* Passes each event to @table, which it takes over, and each round to a perf.data file. */
+struct sink *perf_data_sink_open(const char *path, struct sink *table, struct error *err);
+/* Reads the perf.data file at @path or "-". Returns a descriptor of it as a recording, or -1. */
+int perf_data_convert(const char *path, struct error *err);

@@ -1,0 +1,191 @@
+/* ttop stat, with its verbs record and report. */
+#include <stdio.h>
+#include <sys/stat.h>
+#include <ttop/base/escape.h>
+#include <ttop/base/units.h>
+#include <ttop/sources/counters.h>
+#include <unistd.h>
+
+#include "command.h"
+
+#define DEFAULT_DATA_PATH "perf.data"
+#define MAX_INTERVAL_MS (UINT64_C(24) * 3600 * 1000)
+
+struct stat_settings {
+	struct counters_config config;
+	const char *input_path, *data_path;
+	bool list;
+};
+
+static struct stat_settings *settings_of(const struct invocation *invocation)
+{
+	return invocation->settings;
+}
+
+static int set_events(struct invocation *invocation, const char *argument, struct error *err)
+{
+	return counters_parse(argument, &settings_of(invocation)->config.counters, err);
+}
+
+static int set_interval(struct invocation *invocation, const char *argument, struct error *err)
+{
+	uint64_t ns;
+
+	if (parse_duration(argument, NS_PER_MS, &ns, err))
+		return -1;
+	if (!ns || ns % NS_PER_MS || ns / NS_PER_MS > MAX_INTERVAL_MS)
+		return error_usage(err,
+				   "'%s' is not a whole number of milliseconds from 1 to a day.",
+				   argument);
+	settings_of(invocation)->config.interval_ms = ns / NS_PER_MS;
+	return 0;
+}
+
+static int set_breakdown(struct invocation *invocation, enum breakdown breakdown, struct error *err)
+{
+	struct counters_config *config = &settings_of(invocation)->config;
+
+	if (config->breakdown != BREAKDOWN_TOTAL && config->breakdown != breakdown)
+		return error_usage(err,
+				   "counts are per CPU or per thread. Give -A or --per-thread.");
+	config->breakdown = breakdown;
+	return 0;
+}
+
+static int set_per_cpu(struct invocation *invocation, const char *argument, struct error *err)
+{
+	return set_breakdown(invocation, BREAKDOWN_CPU, err);
+}
+
+static int set_per_thread(struct invocation *invocation, const char *argument, struct error *err)
+{
+	return set_breakdown(invocation, BREAKDOWN_THREAD, err);
+}
+
+static int set_input(struct invocation *invocation, const char *argument, struct error *err)
+{
+	settings_of(invocation)->input_path = argument;
+	return 0;
+}
+
+static int set_list(struct invocation *invocation, const char *argument, struct error *err)
+{
+	settings_of(invocation)->list = true;
+	return 0;
+}
+
+static int list_names(struct invocation *invocation, struct error *err)
+{
+	struct name_list names = { 0 };
+	struct output output;
+
+	if (output_open(&output, invocation->output_path, err))
+		return -1;
+	counters_list_names(&names);
+	vector_for_each(name, &names) {
+		escape_c_string(&output.pending, *name);
+		buffer_add_char(&output.pending, '\n');
+	}
+
+	int result = output_flush(&output, err) && !output.reader_left ? -1 : 0;
+
+	output_close(&output);
+	name_list_free(&names);
+	return result;
+}
+
+static struct sink *alloc_data_sink(struct invocation *invocation, struct engine *engine,
+				    struct output *output, struct error *err)
+{
+	const char *path = settings_of(invocation)->data_path;
+	struct sink *table = NULL;
+	struct stat status;
+
+	/* As perf does, when the user has not named the file. */
+	if (!path && !lstat(DEFAULT_DATA_PATH, &status) && S_ISREG(status.st_mode))
+		rename(DEFAULT_DATA_PATH, DEFAULT_DATA_PATH ".old");
+	if (!path || strcmp(path, "-"))
+		table = invocation->json ? json_sink_alloc(output) : text_sink_alloc(output);
+	return perf_data_sink_open(path ? path : DEFAULT_DATA_PATH, table, err);
+}
+
+static int record(struct invocation *invocation, struct error *err)
+{
+	struct stat_settings *settings = settings_of(invocation);
+	struct session_plan plan = { .config = &settings->config, .alloc_sink = alloc_data_sink };
+
+	settings->data_path = invocation->output_path;
+	invocation->output_path = NULL;
+	invocation->batch = true;
+	if (settings->data_path && !strcmp(settings->data_path, "-")) {
+		if (isatty(STDOUT_FILENO))
+			return error_usage(err, "perf.data is not for a terminal. Give -o a file.");
+		invocation->engine.command_streams = COMMAND_STDOUT_TO_STDERR;
+	}
+	return session_run(invocation, &plan, err);
+}
+
+static int report(struct invocation *invocation, struct error *err)
+{
+	const struct stat_settings *settings = settings_of(invocation);
+	const char *path = settings->input_path ? settings->input_path : DEFAULT_DATA_PATH;
+
+	if (invocation->replay_path)
+		return error_usage(err, "report reads the perf.data file of -i. Leave out -r.");
+	invocation->replay_path = path;
+
+	struct session_plan plan = { .replay_fd = perf_data_convert(path, err) };
+
+	return plan.replay_fd < 0 ? -1 : session_run(invocation, &plan, err);
+}
+
+static int run_stat(struct invocation *invocation, struct error *err)
+{
+	const struct stat_settings *settings = settings_of(invocation);
+	const struct counters_config *config = &settings->config;
+	bool reports = invocation->verb && !strcmp(invocation->verb, "report");
+
+	if (settings->list)
+		return list_names(invocation, err);
+	if (settings->input_path && !reports)
+		return error_usage(err,
+				   "-i names the file of ttop stat report. For intervals, use -I.");
+	if (invocation->folded)
+		return error_usage(err, "counters have no callchains to fold. Use -b or --json.");
+	if ((reports || invocation->replay_path) &&
+	    (config->counters.count || config->interval_ms || config->breakdown))
+		return error_usage(err, "a file's counts are as they were recorded. Leave out -e, "
+					"-I, -A and --per-thread.");
+	if (reports)
+		return report(invocation, err);
+	if (invocation->verb)
+		return record(invocation, err);
+	return session_run(invocation, &(struct session_plan){ .config = config }, err);
+}
+
+static void free_settings(void *settings)
+{
+	vector_free(&((struct stat_settings *)settings)->config.counters);
+}
+
+static const struct option_spec options[] = {
+	{ "event", 'e', "LIST", "count these, by perf's names: cycles,faults,'sched:*'",
+	  set_events },
+	{ "interval-print", 'I', "MS", "print the counts of each interval", set_interval },
+	{ "no-aggr", 'A', NULL, "a count for each CPU", set_per_cpu },
+	{ "per-thread", 0, NULL, "a count for each thread", set_per_thread },
+	{ "input", 'i', "FILE", "the perf.data file that report reads", set_input },
+	{ "list", 0, NULL, "list the names of counters", set_list },
+	{ NULL },
+};
+
+const struct command stat_command = {
+	.name = "stat",
+	.summary = "counters; record and report write and read perf.data",
+	.verbs = (const char *const[]){ "record", "report", NULL },
+	.source = SOURCE_COUNTERS,
+	.options = options,
+	.settings_size = sizeof(struct stat_settings),
+	.free_settings = free_settings,
+	.run = run_stat,
+};

@@ -1,0 +1,354 @@
+/* The source: a meter, and a thread that reads it at each interval. */
+#include <inttypes.h>
+#include <ttop/base/units.h>
+
+#include "meter.h"
+#include "rounds.h"
+
+#define SCREEN_INTERVAL_MS 1000
+#define CGROUP_CHECK_NS (NS_PER_S / 4)
+
+static const char default_counters[] = "task-clock,context-switches,cpu-migrations,page-faults,"
+				       "cycles,instructions,branches,branch-misses";
+
+struct counters {
+	struct source source;
+	bool running; /* this and the ticker are the control thread's */
+	pthread_t ticker;
+
+	/* Guards the rest. It is taken before the capture lock. */
+	pthread_mutex_t lock;
+	pthread_cond_t told_to_end;
+	bool ending, finished;
+	struct counters_config config;
+	struct meter meter;
+	struct round_emitter emitter;
+};
+
+struct change {
+	struct counters *counters;
+	struct counter_list added;
+	char *removed;
+	enum breakdown breakdown;
+};
+
+static struct counters *counters_of(struct source *source)
+{
+	return container_of(source, struct counters, source);
+}
+
+static const struct event_type *add_type(struct round_emitter *emitter,
+					 const struct event_type *model)
+{
+	return engine_add_type(container_of(emitter, struct counters, emitter)->source.engine,
+			       model);
+}
+
+static void emit(struct round_emitter *emitter, const struct event *head,
+		 const struct value *values, size_t count)
+{
+	source_emit(&container_of(emitter, struct counters, emitter)->source, head, values, count);
+}
+
+/* A command has its own name only after its exec, and threads often name themselves late. */
+static void rename_thread(struct engine *engine, struct counted_thread *thread)
+{
+	const struct task *task =
+		thread_task(threads_find(engine_threads(engine), thread->pid, thread->tid));
+
+	if (strcmp(task->comm, "<unknown>"))
+		memcpy(thread->comm, task->comm, COMM_SIZE);
+}
+
+/* With the lock. */
+static void take_round(struct counters *counters, bool with_rows)
+{
+	struct engine *engine = counters->source.engine;
+	struct count_sheet *sheet = &counters->meter.sheet;
+	struct loop *loop = engine_loop(engine);
+
+	if (counters->finished)
+		return;
+	meter_read(&counters->meter);
+	loop_flush(loop);
+	loop_lock(loop);
+	vector_for_each(thread, &sheet->threads)
+		if (thread->tid > 0)
+			rename_thread(engine, thread);
+	round_emit(&counters->emitter, sheet, with_rows);
+	loop_unlock(loop);
+	loop_flush(loop);
+	if (with_rows)
+		sheet_advance(sheet);
+}
+
+/* With the lock. */
+static void finish(struct counters *counters)
+{
+	meter_stop(&counters->meter);
+	take_round(counters, true);
+	counters->finished = true;
+}
+
+static void *tick(void *context)
+{
+	struct counters *counters = context;
+	struct engine *engine = counters->source.engine;
+	struct meter *meter = &counters->meter;
+	struct error err;
+
+	pthread_mutex_lock(&counters->lock);
+
+	uint64_t interval_ns = meter->sheet.interval_ms * NS_PER_MS;
+	uint64_t round_ns = interval_ns ? meter->sheet.start_ns + interval_ns : INT64_MAX;
+
+	while (!counters->ending && !counters->finished) {
+		bool narrows = target_narrows_cgroup(&meter->target);
+		uint64_t check_ns = narrows ? monotonic_ns() + CGROUP_CHECK_NS : INT64_MAX;
+
+		condition_wait_until(&counters->told_to_end, &counters->lock,
+				     MIN(round_ns, check_ns));
+		if (counters->ending)
+			break;
+		if (places_are_cgroups(&meter->target, &meter->sheet) &&
+		    meter_follow_cgroups(meter, &err))
+			engine_fail(engine, &err);
+		if (monotonic_ns() < round_ns)
+			continue;
+		/* The screen outlives its target, whose figures should stay as they were. */
+		if (engine_status(engine).ended)
+			finish(counters);
+		else
+			take_round(counters, true);
+		round_ns += (monotonic_ns() - round_ns) / interval_ns * interval_ns + interval_ns;
+	}
+	pthread_mutex_unlock(&counters->lock);
+	return NULL;
+}
+
+static int counters_start(struct source *source, struct error *err)
+{
+	struct counters *counters = counters_of(source);
+
+	pthread_mutex_lock(&counters->lock);
+	counters->running = !meter_open(&counters->meter, source->engine, &counters->config, err);
+	counters->ending = counters->finished = counters->emitter.table_is_open = false;
+	if (counters->running && engine_options(source->engine)->interactive)
+		take_round(counters, false);
+	pthread_mutex_unlock(&counters->lock);
+	if (!counters->running)
+		return -1;
+	counters->ticker = thread_spawn("ttop-counters", tick, counters);
+	return 0;
+}
+
+static void counters_disable(struct source *source)
+{
+	struct counters *counters = counters_of(source);
+
+	pthread_mutex_lock(&counters->lock);
+	counters->ending = true;
+	finish(counters);
+	pthread_cond_signal(&counters->told_to_end);
+	pthread_mutex_unlock(&counters->lock);
+}
+
+static void counters_stop(struct source *source)
+{
+	struct counters *counters = counters_of(source);
+
+	pthread_join(counters->ticker, NULL);
+	meter_close(&counters->meter);
+	counters->running = false;
+}
+
+static struct source *counters_alloc(struct engine *engine, const void *given)
+{
+	const struct counters_config *config = given ? given : &(struct counters_config){ 0 };
+	struct counters *counters = xnew(struct counters);
+	struct error unreachable;
+
+	counters->source = (struct source){ &counters_source_class, engine };
+	counters->emitter = (struct round_emitter){ .add_type = add_type, .emit = emit };
+	pthread_mutex_init(&counters->lock, NULL);
+	condition_init(&counters->told_to_end);
+	counters->config.breakdown = config->breakdown;
+	counters->config.interval_ms = config->interval_ms;
+	if (!config->interval_ms && engine_options(engine)->interactive)
+		counters->config.interval_ms = SCREEN_INTERVAL_MS;
+	vector_for_each(counter, &config->counters)
+		vector_push(&counters->config.counters, *counter);
+	if (!config->counters.count)
+		counters_parse(default_counters, &counters->config.counters, &unreachable);
+	return &counters->source;
+}
+
+static void counters_free(struct source *source)
+{
+	struct counters *counters = counters_of(source);
+
+	round_emitter_free(&counters->emitter);
+	vector_free(&counters->config.counters);
+	pthread_cond_destroy(&counters->told_to_end);
+	pthread_mutex_destroy(&counters->lock);
+	free(counters);
+}
+
+static void counters_describe(struct source *source, struct buffer *out)
+{
+	static const char *const options[BREAKDOWN_COUNT] = { "", " -A", " --per-thread" };
+	struct counters *counters = counters_of(source);
+	const struct counters_config *config = &counters->config;
+
+	pthread_mutex_lock(&counters->lock);
+	vector_for_each(counter, &config->counters)
+		buffer_printf(out, "%s%s", counter == config->counters.items ? "-e " : ",",
+			      counter->name);
+	if (config->interval_ms)
+		buffer_printf(out, " -I %" PRIu64, config->interval_ms);
+	buffer_add_text(out, options[config->breakdown]);
+	pthread_mutex_unlock(&counters->lock);
+}
+
+const struct source_class counters_source_class = {
+	.id = SOURCE_COUNTERS,
+	.name = "counters",
+	.alloc = counters_alloc,
+	.free = counters_free,
+	.start = counters_start,
+	.disable = counters_disable,
+	.stop = counters_stop,
+	.describe = counters_describe,
+	.format_text = row_format_text,
+	.format_summary = row_format_summary,
+};
+
+/* While it runs, the meter has the same counters as the configuration, perhaps renamed. */
+static ssize_t find_counter(const struct counters *counters, const char *name)
+{
+	const struct counter_list *wanted = &counters->config.counters;
+
+	for (size_t i = 0; i < wanted->count; i++)
+		if (!strcmp(wanted->items[i].name, name) ||
+		    (counters->running &&
+		     !strcmp(counters->meter.sheet.counters.items[i].name, name)))
+			return (ssize_t)i;
+	return -1;
+}
+
+static void change_counters(void *context)
+{
+	struct change *change = context;
+	struct counters *counters = change->counters;
+	struct error err;
+	ssize_t index;
+
+	pthread_mutex_lock(&counters->lock);
+	if (change->removed && (index = find_counter(counters, change->removed)) >= 0) {
+		vector_remove(&counters->config.counters, index, 1);
+		if (counters->running)
+			meter_remove(&counters->meter, index);
+	}
+	vector_for_each(counter, &change->added) {
+		if (find_counter(counters, counter->name) >= 0)
+			continue;
+		if (counters->running && meter_add(&counters->meter, counter, &err)) {
+			engine_notice(counters->source.engine, "%s", err.text);
+			break;
+		}
+		vector_push(&counters->config.counters, *counter);
+	}
+	if (counters->running)
+		take_round(counters, false);
+	pthread_mutex_unlock(&counters->lock);
+	vector_free(&change->added);
+	free(change->removed);
+	free(change);
+}
+
+static void post_change(struct source *source, job_function *job, struct change model)
+{
+	struct change *change = xnew(struct change);
+
+	*change = model;
+	change->counters = counters_of(source);
+	engine_post(source->engine, job, change);
+}
+
+void counters_add(struct source *source, struct counter_list *counters)
+{
+	post_change(source, change_counters, (struct change){ .added = *counters });
+	*counters = (struct counter_list){ 0 };
+}
+
+void counters_remove(struct source *source, const char *name)
+{
+	post_change(source, change_counters, (struct change){ .removed = xstrdup(name) });
+}
+
+/* With the lock. Threads that began later are counted with their creators so far. */
+static bool tells_apart(struct counters *counters, enum breakdown breakdown)
+{
+	const struct meter *meter = &counters->meter;
+	struct id_list tids = { 0 };
+
+	if (breakdown != BREAKDOWN_THREAD)
+		return breakdown == BREAKDOWN_TOTAL || meter->sheet.cpus.items[0] != ANY_CPU;
+	if (target_is_system(&meter->target))
+		return meter->sheet.threads.items[0].tid != ANY_THREAD;
+	engine_list_target_threads(counters->source.engine, &tids);
+
+	size_t known = 0, count = tids.count;
+
+	vector_for_each(place, &meter->places)
+		known += id_list_has(&tids, place->tid);
+	vector_free(&tids);
+	return known == count;
+}
+
+/* With the lock. The old meter goes on if the new one cannot be opened. */
+static int reopen(struct counters *counters, enum breakdown breakdown, struct error *err)
+{
+	struct counters_config config = counters->config;
+	struct meter meter = { 0 };
+
+	config.breakdown = breakdown;
+	if (meter_open(&meter, counters->source.engine, &config, err))
+		return -1;
+	take_round(counters, true);
+	meter_close(&counters->meter);
+	counters->meter = meter;
+	engine_notice(counters->source.engine, "Counting began anew, to tell the %s apart.",
+		      breakdown == BREAKDOWN_CPU ? "CPUs" : "threads");
+	return 0;
+}
+
+static void change_breakdown(void *context)
+{
+	struct change *change = context;
+	struct counters *counters = change->counters;
+	struct error err;
+
+	pthread_mutex_lock(&counters->lock);
+
+	bool counts = counters->running && !counters->finished;
+
+	if (counts && !tells_apart(counters, change->breakdown) &&
+	    reopen(counters, change->breakdown, &err)) {
+		engine_notice(counters->source.engine, "%s", err.text);
+	} else {
+		counters->config.breakdown = change->breakdown;
+		if (counts) {
+			counters->meter.sheet.breakdown = change->breakdown;
+			counters->emitter.table_is_open = false;
+			take_round(counters, false);
+		}
+	}
+	pthread_mutex_unlock(&counters->lock);
+	free(change);
+}
+
+void counters_set_breakdown(struct source *source, enum breakdown breakdown)
+{
+	post_change(source, change_breakdown, (struct change){ .breakdown = breakdown });
+}

@@ -1,0 +1,20 @@
+/* The kinds of counter name beyond the kernel's fixed ones. */
+#pragma once
+
+#include <ttop/sources/counters.h>
+
+/* A zeroed @counter with this name and a scale of 1. */
+int counter_init(struct counter *counter, const char *name, struct error *err);
+
+/* "PMU/EVENT/" or "PMU/TERM=VALUE,.../", given as @pmu and @terms. */
+int pmu_resolve(struct counter *counter, const char *pmu, const char *terms, struct error *err);
+/* Adds "PMU/EVENT/" for each event that a PMU names. */
+void pmu_list_events(struct name_list *names);
+/* Adds the CPUs that stand for a PMU outside the cores; none for any other. */
+void pmu_list_cpus(uint32_t type, struct id_list *cpus);
+
+/* Adds a counter for each tracepoint or probe that the two globs match. */
+int tracepoints_resolve(struct counter_list *counters, const char *system, const char *event,
+			struct error *err);
+/* Adds "SYSTEM:EVENT" for each of them, if this user may see them. */
+void tracepoints_list(struct name_list *names);

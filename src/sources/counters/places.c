@@ -1,0 +1,153 @@
+#include "places.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <ttop/kernel/machine.h>
+#include <ttop/kernel/proc.h>
+#include <unistd.h>
+
+#define CGROUP_MAX_DEPTH 32
+
+void places_free(struct place_list *places)
+{
+	vector_for_each(place, places)
+		free(place->path);
+	vector_free(places);
+}
+
+static void walk_cgroups(const struct target *target, const char *mount, const char *path,
+			 int depth, struct place_list *places)
+{
+	char *directory = xasprintf("%s%s", mount, path);
+	DIR *entries = depth < CGROUP_MAX_DEPTH ? opendir(directory) : NULL;
+	bool wanted = target_wants_cgroup(target, *path ? path : "/");
+
+	for (struct dirent *entry; entries && (entry = readdir(entries));) {
+		if (wanted && !strcmp(entry->d_name, "."))
+			vector_push(places, (struct place){ .tid = ANY_THREAD,
+							    .cgroup = entry->d_ino,
+							    .path = xstrdup(directory) });
+		if (wanted || entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") ||
+		    !strcmp(entry->d_name, ".."))
+			continue;
+
+		char *child = xasprintf("%s/%s", path, entry->d_name);
+
+		walk_cgroups(target, mount, child, depth + 1, places);
+		free(child);
+	}
+	if (entries)
+		closedir(entries);
+	free(directory);
+}
+
+void places_find_cgroups(const struct target *target, struct place_list *places)
+{
+	const char *mount = cgroup_mount_point();
+
+	if (mount)
+		walk_cgroups(target, mount, "", 0, places);
+}
+
+bool places_are_cgroups(const struct target *target, const struct count_sheet *sheet)
+{
+	return target_narrows_cgroup(target) && sheet->threads.items[0].tid == ANY_THREAD;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return COMPARE(*(const int *)a, *(const int *)b);
+}
+
+static void list_all_threads(struct id_list *tids)
+{
+	struct id_list pids = { 0 }, some = { 0 };
+
+	machine_list_ids(&pids, "/proc");
+	vector_for_each(pid, &pids) {
+		some.count = 0;
+		if (*pid != getpid())
+			machine_list_ids(&some, "/proc/%d/task", *pid);
+		vector_for_each(tid, &some)
+			vector_push(tids, *tid);
+	}
+	vector_free(&some);
+	vector_free(&pids);
+}
+
+/* False if the target's narrowing leaves the thread out. */
+static bool describe_thread(struct engine *engine, pid_t tid, struct counted_thread *thread)
+{
+	loop_lock(engine_loop(engine));
+
+	const struct task *task = thread_task(threads_find_tid(engine_threads(engine), tid));
+	bool wanted = target_wants_task(engine_target(engine), task);
+
+	*thread = (struct counted_thread){ .pid = task->pid, .tid = tid };
+	memcpy(thread->comm, task->comm, COMM_SIZE);
+	loop_unlock(engine_loop(engine));
+	return wanted;
+}
+
+static void choose_threads(struct engine *engine, struct count_sheet *sheet,
+			   struct place_list *places)
+{
+	struct id_list tids = { 0 };
+	struct counted_thread thread;
+
+	if (target_is_system(engine_target(engine)))
+		list_all_threads(&tids);
+	else
+		engine_list_target_threads(engine, &tids);
+	vector_sort(&tids, compare_ids);
+	vector_for_each(tid, &tids) {
+		if (!describe_thread(engine, *tid, &thread))
+			continue;
+		if (sheet->threads.count < SHEET_MAX_THREADS)
+			vector_push(&sheet->threads, thread);
+		else
+			sheet->threads.items[SHEET_MAX_THREADS - 1] =
+				(struct counted_thread){ .comm = "<others>" };
+		vector_push(places, (struct place){ *tid, sheet->threads.count - 1 });
+	}
+	vector_free(&tids);
+}
+
+static void choose_cpus(const struct target *target, struct id_list *cpus)
+{
+	struct id_list online = { 0 };
+
+	machine_online_cpus(&online);
+	vector_for_each(cpu, &online)
+		if (target_wants_cpu(target, *cpu))
+			vector_push(cpus, *cpu);
+	vector_sort(cpus, compare_ids);
+	vector_free(&online);
+}
+
+int places_choose(struct engine *engine, struct count_sheet *sheet, struct place_list *places,
+		  struct error *err)
+{
+	const struct target *target = engine_target(engine);
+	bool by_threads = !target_is_system(target) || target->uids.count || target->comm_glob ||
+			  sheet->breakdown == BREAKDOWN_THREAD;
+
+	if (!by_threads || target->cpus.count || sheet->breakdown == BREAKDOWN_CPU)
+		choose_cpus(target, &sheet->cpus);
+	else
+		vector_push(&sheet->cpus, ANY_CPU);
+	if (by_threads) {
+		choose_threads(engine, sheet, places);
+	} else {
+		vector_push(&sheet->threads, (struct counted_thread){ ANY_THREAD, ANY_THREAD });
+		if (!places_are_cgroups(target, sheet))
+			vector_push(places, (struct place){ ANY_THREAD });
+	}
+	if (!sheet->cpus.count)
+		return error_set(err, "cannot count: none of the CPUs of -C is online.");
+	if (!sheet->threads.count)
+		return error_set(err, "cannot count: no thread matches the target now. Counters "
+				      "follow the threads that match when they start, and their "
+				      "offspring.");
+	return 0;
+}

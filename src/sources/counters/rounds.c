@@ -1,0 +1,239 @@
+#include "rounds.h"
+
+#include <ttop/base/hash.h>
+
+#include "figures.h"
+
+_Static_assert(sizeof(struct counted_thread) == 24, "recordings hold threads in this layout");
+
+static const struct field row_fields[] = {
+	{ "value", NULL, ROW_VALUE, FIELD_VARIES },
+	{ "raw", NULL, ROW_RAW, FIELD_VARIES },
+	{ "enabled_ns", NULL, ROW_ENABLED, FIELD_VARIES },
+	{ "running_ns", NULL, ROW_RUNNING, FIELD_VARIES },
+	{ "status", NULL, ROW_STATUS },
+	{ "elapsed_ns", NULL, ROW_ELAPSED, FIELD_VARIES },
+	{ "amount", NULL, ROW_AMOUNT, FIELD_OPTIONAL | FIELD_VARIES },
+	{ "unit", NULL, ROW_UNIT, FIELD_OPTIONAL },
+	{ "figure", NULL, ROW_FIGURE, FIELD_OPTIONAL | FIELD_VARIES },
+};
+
+static const struct field sheet_fields[] = {
+	{ "start_ns", NULL, SHEET_START },
+	{ "elapsed_ns", NULL, SHEET_ELAPSED },
+	{ "interval_ms", NULL, SHEET_INTERVAL },
+	{ "breakdown", NULL, SHEET_BREAKDOWN },
+	{ "cpus", NULL, SHEET_CPUS },
+	{ "threads", NULL, SHEET_THREADS },
+};
+
+static const struct field setup_fields[] = {
+	{ "counter", NULL, SETUP_NAME },      { "unit", NULL, SETUP_UNIT },
+	{ "scale", NULL, SETUP_SCALE },	      { "attr_type", NULL, SETUP_TYPE },
+	{ "excluded", NULL, SETUP_EXCLUDED }, { "config", NULL, SETUP_CONFIG },
+	{ "config1", NULL, SETUP_CONFIG1 },   { "config2", NULL, SETUP_CONFIG2 },
+	{ "since_ns", NULL, SETUP_SINCE },
+};
+
+static const struct field reading_fields[] = {
+	{ "cell", NULL, READING_CELL },
+	{ "raw", NULL, READING_VALUE },
+	{ "enabled_ns", NULL, READING_ENABLED },
+	{ "running_ns", NULL, READING_RUNNING },
+};
+
+static const struct field end_fields[] = {
+	{ "events", NULL, END_EVENTS },
+	{ "has_rows", NULL, END_HAS_ROWS },
+};
+
+#define MODEL(kind, fields)                                                    \
+	{                                                                      \
+		&counters_source_class, kind, NULL, fields, ARRAY_SIZE(fields) \
+	}
+
+static const struct event_type row_model = MODEL("counter", row_fields);
+static const struct event_type sheet_model = MODEL(KIND_SHEET, sheet_fields);
+static const struct event_type setup_model = MODEL(KIND_SETUP, setup_fields);
+static const struct event_type reading_model = MODEL(KIND_READING, reading_fields);
+static const struct event_type end_model = MODEL(KIND_END, end_fields);
+
+static const struct event_type *find_type(struct round_emitter *emitter,
+					  const struct event_type *model, const char *name)
+{
+	uint64_t key = hash_add(hash_text(model->kind), hash_text(name));
+	const struct event_type *type = map_get(&emitter->types, key);
+
+	if (!type) {
+		struct event_type named = *model;
+
+		named.name = name;
+		type = emitter->add_type(emitter, &named);
+		map_put(&emitter->types, key, (void *)type);
+	}
+	return type;
+}
+
+static struct value number(uint64_t value)
+{
+	return value_number(VALUE_UNSIGNED, value);
+}
+
+static struct value bytes(struct round_emitter *emitter, enum value_kind kind, const void *data,
+			  size_t length)
+{
+	return value_string(kind, length ? intern_string(&emitter->strings, data, length) : NULL);
+}
+
+static struct value text(struct round_emitter *emitter, enum value_kind kind, const char *string)
+{
+	return bytes(emitter, kind, string, strlen(string));
+}
+
+static void emit_quiet(struct round_emitter *emitter, const struct count_sheet *sheet,
+		       const struct event_type *model, const struct value *values)
+{
+	struct event head = { .time_ns = sheet->start_ns + sheet->elapsed_ns,
+			      .type = find_type(emitter, model, NULL),
+			      .cpu = ANY_CPU,
+			      .flags = EVENT_QUIET };
+
+	emitter->emit(emitter, &head, values, model->field_count);
+}
+
+/* Returns the number of events. */
+static uint64_t emit_counter(struct round_emitter *emitter, const struct count_sheet *sheet,
+			     const struct counter *counter)
+{
+	struct value setup[SETUP_SLOTS] = {
+		[SETUP_NAME] = text(emitter, VALUE_STRING, counter->name),
+		[SETUP_UNIT] = text(emitter, VALUE_STRING, counter->unit),
+		[SETUP_SCALE] = { VALUE_HEX },
+		[SETUP_TYPE] = number(counter->type),
+		[SETUP_EXCLUDED] = number(counter->excluded),
+		[SETUP_CONFIG] = number(counter->config[0]),
+		[SETUP_CONFIG1] = number(counter->config[1]),
+		[SETUP_CONFIG2] = number(counter->config[2]),
+		[SETUP_SINCE] = number(counter->since_ns),
+	};
+	uint64_t events = 1;
+
+	memcpy(&setup[SETUP_SCALE].as.number, &counter->scale, sizeof(counter->scale));
+	emit_quiet(emitter, sheet, &setup_model, setup);
+	for (size_t cell = 0; cell < sheet_cell_count(sheet); cell++) {
+		const struct reading *now = &counter->now[cell];
+		const struct value reading[READING_SLOTS] = {
+			[READING_CELL] = number(cell),
+			[READING_VALUE] = number(now->value),
+			[READING_ENABLED] = number(now->enabled_ns),
+			[READING_RUNNING] = number(now->running_ns),
+		};
+
+		if (now->supported)
+			emit_quiet(emitter, sheet, &reading_model, reading);
+		events += now->supported;
+	}
+	return events;
+}
+
+static void emit_readings(struct round_emitter *emitter, const struct count_sheet *sheet,
+			  bool with_rows)
+{
+	const struct value layout[SHEET_SLOTS] = {
+		[SHEET_START] = number(sheet->start_ns),
+		[SHEET_ELAPSED] = number(sheet->elapsed_ns),
+		[SHEET_INTERVAL] = number(sheet->interval_ms),
+		[SHEET_BREAKDOWN] = number(sheet->breakdown),
+		[SHEET_CPUS] = bytes(emitter, VALUE_BYTES, sheet->cpus.items,
+				     sheet->cpus.count * sizeof(*sheet->cpus.items)),
+		[SHEET_THREADS] = bytes(emitter, VALUE_BYTES, sheet->threads.items,
+					sheet->threads.count * sizeof(*sheet->threads.items)),
+	};
+	struct value end[END_SLOTS] = {
+		[END_EVENTS] = number(0),
+		[END_HAS_ROWS] = value_number(VALUE_BOOL, with_rows),
+	};
+
+	emit_quiet(emitter, sheet, &sheet_model, layout);
+	vector_for_each(counter, &sheet->counters)
+		end[END_EVENTS].as.number += emit_counter(emitter, sheet, counter);
+	emit_quiet(emitter, sheet, &end_model, end);
+}
+
+static void fill_row(struct round_emitter *emitter, const struct count_sheet *sheet,
+		     const struct counter *counter, size_t part, struct value *values)
+{
+	struct reading sum = sheet_sum(sheet, counter, part);
+	bool counted = reading_is_counted(sum);
+	struct buffer line = { 0 };
+
+	values[ROW_ELAPSED] = number(sheet->elapsed_ns);
+	values[ROW_UNIT] = text(emitter, VALUE_STRING, counter->unit);
+	values[ROW_STATUS] = text(emitter, VALUE_TEXT,
+				  counted	? "counted" :
+				  sum.supported ? "not counted" :
+						  "not supported");
+	if (sum.supported) {
+		values[ROW_RAW] = number(sum.value);
+		values[ROW_ENABLED] = number(sum.enabled_ns);
+		values[ROW_RUNNING] = number(sum.running_ns);
+	}
+	if (!counted)
+		return;
+	values[ROW_VALUE] = number(reading_scaled(sum));
+	if (counter->scale != 1)
+		counter_format_amount(&line, counter, sum);
+	values[ROW_AMOUNT] = bytes(emitter, VALUE_TEXT, line.data, line.length);
+	buffer_clear(&line);
+	if (!counter_format_figure(&line, sheet, counter, part))
+		counter_format_cpu_rate(&line, sheet, counter, part);
+	values[ROW_FIGURE] = bytes(emitter, VALUE_TEXT, line.data, line.length);
+	buffer_free(&line);
+}
+
+static void emit_row(struct round_emitter *emitter, const struct count_sheet *sheet,
+		     const struct counter *counter, size_t part, bool is_last)
+{
+	struct value values[ROW_SLOTS] = { 0 };
+	struct event head = { .time_ns = sheet->start_ns + sheet->elapsed_ns,
+			      .type = find_type(emitter, &row_model, counter->name),
+			      .cpu = ANY_CPU };
+
+	if (sheet->breakdown == BREAKDOWN_CPU) {
+		head.cpu = (int16_t)sheet->cpus.items[part];
+	} else if (sheet->breakdown == BREAKDOWN_THREAD) {
+		const struct counted_thread *thread = &sheet->threads.items[part];
+		struct task model = { .pid = thread->pid, .tid = thread->tid, .uid = UID_UNKNOWN };
+
+		memcpy(model.comm, thread->comm, COMM_SIZE);
+		head.task = task_alloc(&model);
+	}
+	if (!emitter->table_is_open)
+		head.flags |= ROW_OPENS_TABLE;
+	if (sheet->interval_ms)
+		head.flags |= ROW_OF_INTERVAL;
+	else if (is_last)
+		head.flags |= ROW_CLOSES_TABLE;
+	emitter->table_is_open = !(head.flags & ROW_CLOSES_TABLE);
+	fill_row(emitter, sheet, counter, part, values);
+	emitter->emit(emitter, &head, values, ROW_SLOTS);
+	shared_put(head.task);
+}
+
+void round_emit(struct round_emitter *emitter, const struct count_sheet *sheet, bool with_rows)
+{
+	size_t parts = sheet_part_count(sheet),
+	       rows = with_rows ? sheet->counters.count * parts : 0;
+
+	emit_readings(emitter, sheet, with_rows);
+	for (size_t row = 0; row < rows; row++)
+		emit_row(emitter, sheet, &sheet->counters.items[row / parts], row % parts,
+			 row + 1 == rows);
+	intern_collect(&emitter->strings);
+}
+
+void round_emitter_free(struct round_emitter *emitter)
+{
+	map_free(&emitter->types, NULL);
+	intern_free(&emitter->strings);
+}
