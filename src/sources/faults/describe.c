@@ -1,0 +1,278 @@
+#include "describe.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <ttop/arch/register_names.h>
+#include <ttop/core/engine.h>
+
+#include "packed.h"
+#include "types.h"
+
+#define DEFAULT_STACK_LOG_BYTES (32 * MIB)
+#define MAX_POINTED_MAPPINGS 48
+#define LOWEST_POINTER 4096
+
+/* One fault on its way to being a draft. */
+struct description {
+	struct describer *describer;
+	struct thread *thread;
+	struct address_space *space;
+	const struct fault *fault;
+	struct draft *draft;
+	const struct mapping *pointed[MAX_POINTED_MAPPINGS];
+	size_t pointed_count;
+};
+
+void describer_init(struct describer *describer, struct source *source)
+{
+	size_t history = engine_options(source->engine)->history_bytes;
+
+	describer->source = source;
+	describer->stacks.capacity = history ? history / 4 : DEFAULT_STACK_LOG_BYTES;
+	for (enum abi abi = ABI_NONE; abi <= ABI_ARM32; abi++)
+		if (abi == ABI_NONE || abi == ABI_NATIVE || abi == ABI_COMPAT)
+			describer->types[abi] = fault_type_add(source->engine, abi);
+}
+
+void describer_free(struct describer *describer)
+{
+	stack_log_free(&describer->stacks);
+	buffer_free(&describer->scratch);
+}
+
+static void set_number(struct description *d, size_t slot, enum value_kind kind, uint64_t number)
+{
+	d->draft->values[slot] = value_number(kind, number);
+}
+
+static void set_text(struct description *d, size_t slot, enum value_kind kind, const char *text)
+{
+	if (text)
+		d->draft->values[slot] =
+			value_string(kind, source_string(d->describer->source, text, strlen(text)));
+}
+
+static void set_bytes(struct description *d, size_t slot, const struct buffer *bytes)
+{
+	if (bytes->length)
+		d->draft->values[slot] =
+			value_string(VALUE_BYTES, source_string(d->describer->source, bytes->data,
+								bytes->length));
+}
+
+static const char *signal_cause(int signal, int code)
+{
+	if (code == SI_KERNEL)
+		return "general protection fault";
+	if (signal == SIGBUS && code == BUS_ADRERR)
+		return "no page behind the mapping";
+	if (signal == SIGBUS)
+		return code == BUS_ADRALN ? "misaligned address" : "hardware error";
+	return code == SEGV_MAPERR ? "address not mapped" : "access not permitted";
+}
+
+static void describe_outcome(struct description *d)
+{
+	static const char *const outcomes[] = { "minor", "major", "unresolved", "handled",
+						"crash" };
+	static const char *const accesses[] = { NULL, "read", "write", "execute" };
+	const struct fault *fault = d->fault;
+
+	set_number(d, FAULT_IP, VALUE_HEX, fault->ip);
+	set_number(d, FAULT_MAJOR, VALUE_BOOL, fault->outcome == OUTCOME_MAJOR);
+	set_text(d, FAULT_OUTCOME, VALUE_TEXT, outcomes[fault->outcome]);
+	set_text(d, FAULT_MODE, VALUE_TEXT, fault->in_kernel ? "kernel" : "user");
+	set_text(d, FAULT_ACCESS, VALUE_TEXT, accesses[fault->access]);
+	if (fault->outcome > OUTCOME_MAJOR)
+		d->draft->head.flags |= EVENT_FAILED;
+	else if (fault->begin_ns && fault->end_ns >= fault->begin_ns)
+		set_number(d, FAULT_DURATION, VALUE_DURATION, fault->end_ns - fault->begin_ns);
+	if (fault->outcome == OUTCOME_CRASH)
+		d->draft->head.flags |= EVENT_FATAL;
+	if (fault->signal) {
+		set_text(d, FAULT_SIGNAL, VALUE_TEXT,
+			 fault->signal == SIGBUS ? "SIGBUS" : "SIGSEGV");
+		set_text(d, FAULT_CAUSE, VALUE_TEXT,
+			 signal_cause(fault->signal, fault->signal_code));
+	}
+}
+
+static const struct location *locate_symbol(struct description *d, const struct mapping *mapping,
+					    uint64_t address)
+{
+	if (mapping->protection & PROT_EXEC)
+		return address_space_locate(d->space, address, false);
+	return address_space_locate_data(d->space, address);
+}
+
+static uint64_t first_offset(const struct mapping *mapping)
+{
+	return mapping_is_file(mapping) ? mapping->file_offset : 0;
+}
+
+static void describe_address(struct description *d)
+{
+	const struct fault *fault = d->fault;
+	const struct mapping *mapping =
+		memory_find_mapping(&d->describer->memory, d->thread, fault);
+
+	set_number(d, FAULT_ADDRESS, VALUE_HEX, fault->address);
+	if (!mapping) {
+		set_text(d, FAULT_MAPPING, VALUE_STRING,
+			 fault->outcome > OUTCOME_MAJOR ? "[unmapped]" : "[unknown]");
+		return;
+	}
+	set_text(d, FAULT_MAPPING, VALUE_STRING, mapping_name(d->space, mapping));
+	set_number(d, FAULT_OFFSET, VALUE_HEX,
+		   first_offset(mapping) + fault->address - mapping->start);
+	set_number(d, FAULT_MAPPING_START, VALUE_HEX, mapping->start);
+	set_number(d, FAULT_MAPPING_END, VALUE_HEX, mapping->end);
+	set_number(d, FAULT_PROTECTION, VALUE_UNSIGNED, mapping->protection);
+	d->draft->missing.variable = locate_symbol(d, mapping, fault->address);
+}
+
+/* Notes the mapping that @word points into, and asks for the symbol there. */
+static void note_pointer(struct description *d, uint64_t word)
+{
+	struct missing_names *missing = &d->draft->missing;
+	const struct mapping *mapping =
+		word < LOWEST_POINTER ? NULL : address_space_find(d->space, word);
+	const struct location *location;
+	size_t known = 0;
+
+	if (!mapping)
+		return;
+	while (known < d->pointed_count && d->pointed[known] != mapping)
+		known++;
+	if (known == d->pointed_count && known < MAX_POINTED_MAPPINGS)
+		d->pointed[d->pointed_count++] = mapping;
+	if (missing->pointer_count == MAX_NAMED_POINTERS)
+		return;
+	for (size_t i = 0; i < missing->pointer_count; i++)
+		if (missing->pointers[i].address == word)
+			return;
+	location = locate_symbol(d, mapping, word);
+	if (location)
+		missing->pointers[missing->pointer_count++] = (struct frame){ word, location };
+}
+
+static void describe_pointed_mappings(struct description *d)
+{
+	struct buffer *packed = &d->describer->scratch;
+
+	buffer_clear(packed);
+	for (size_t i = 0; i < d->pointed_count; i++)
+		pack_place(packed, d->pointed[i]->start, d->pointed[i]->end,
+			   first_offset(d->pointed[i]), mapping_name(d->space, d->pointed[i]));
+	set_bytes(d, FAULT_POINTED_MAPPINGS, packed);
+}
+
+static void describe_registers(struct description *d)
+{
+	const struct registers *registers = &d->fault->registers;
+	size_t count;
+	const struct register_name *names = register_names(registers->abi, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t value = registers->value[names[i].index];
+
+		if (abi_word_size(registers->abi) == sizeof(uint32_t))
+			value = (uint32_t)value;
+		set_number(d, FAULT_FIRST_REGISTER + i, VALUE_HEX, value);
+		if (names[i].role != REGISTER_FLAGS)
+			note_pointer(d, value);
+	}
+	d->draft->head.type = d->describer->types[registers->abi];
+	d->draft->value_count = FAULT_FIRST_REGISTER + count;
+	d->draft->missing.code = address_space_locate(d->space, registers_ip(registers), false);
+}
+
+/* A fault that may be a crash owns its stack memory, so that it stays and is recorded. */
+static void keep_stack_memory(struct description *d, const struct user_stack *user, bool in_event)
+{
+	struct describer *describer = d->describer;
+	struct engine *engine = describer->source->engine;
+	struct packed_stack packed = { registers_sp(&user->registers) };
+	size_t word_size = abi_word_size(user->registers.abi), depth;
+	size_t max = engine_options(engine)->max_stack ?: STACK_DEFAULT_DEPTH;
+	enum stack_end end = unwind_user_with_pointers(d->space, user, describer->frames,
+						       describer->frame_starts,
+						       MIN(max, (size_t)STACK_MAX_FRAMES), &depth);
+	struct buffer *bytes = &describer->scratch;
+
+	if (!d->draft->head.stack)
+		d->draft->head.stack = engine_intern_stack(engine, describer->frames, depth, end);
+	for (size_t at = 0; at + word_size <= user->size; at += word_size) {
+		uint64_t word = 0;
+
+		memcpy(&word, (const char *)user->bytes + at, word_size);
+		note_pointer(d, word);
+	}
+	packed.frame_count = depth;
+	buffer_clear(bytes);
+	buffer_add(bytes, &packed, sizeof(packed));
+	buffer_add(bytes, describer->frame_starts, depth * sizeof(describer->frame_starts[0]));
+	buffer_add(bytes, user->bytes, user->size);
+	if (in_event)
+		set_bytes(d, FAULT_STACK_MEMORY, bytes);
+	else
+		set_number(d, FAULT_STACK_MEMORY, VALUE_UNSIGNED,
+			   stack_log_add(&describer->stacks, bytes->data, bytes->length));
+}
+
+static void describe_state(struct description *d, bool may_be_crash)
+{
+	const struct fault *fault = d->fault;
+	struct source *source = d->describer->source;
+	const struct user_stack user = { fault->registers, fault->stack.data, fault->stack.length,
+					 fault->stack_full };
+	bool has_user = user.registers.abi != ABI_NONE;
+
+	d->draft->head.stack =
+		source_unwind(source, d->thread, fault->kernel_chain.items,
+			      fault->kernel_chain.count, has_user ? &user : NULL, STACK_COMPLETE);
+	if (!has_user)
+		return;
+	describe_registers(d);
+	if (may_be_crash || engine_options(source->engine)->interactive)
+		keep_stack_memory(d, &user, may_be_crash);
+	describe_pointed_mappings(d);
+}
+
+/* Without callchains, a stack of one frame gives the instruction its name. */
+static void describe_ip(struct description *d)
+{
+	struct engine *engine = d->describer->source->engine;
+	uint64_t ip = d->fault->ip;
+	struct frame frame = { ip, d->fault->in_kernel ?
+					   location_in_kernel(engine_symbols(engine), ip, false) :
+					   address_space_locate(d->space, ip, false) };
+
+	d->draft->head.stack = engine_intern_stack(engine, &frame, 1, STACK_MAX_DEPTH);
+}
+
+void describe_fault(struct describer *describer, struct thread *thread, const struct fault *fault,
+		    struct draft *out)
+{
+	struct description d = { describer, thread, thread_space(thread), fault, out };
+	bool may_be_crash = fault->outcome == OUTCOME_CRASH || fault->awaits_exit_status;
+	bool callchains = engine_options(describer->source->engine)->max_stack > 0;
+	uint64_t time_ns = fault->end_ns ?: fault->begin_ns;
+	uint64_t resident = memory_resident_size(&describer->memory, fault->task->pid, time_ns);
+
+	memset(out, 0, offsetof(struct draft, missing.pointers));
+	out->head = (struct event){ time_ns, describer->types[ABI_NONE], fault->task,
+				    .cpu = (int16_t)fault->cpu };
+	out->value_count = FAULT_FIRST_REGISTER;
+	out->missing.exit_status = fault->awaits_exit_status;
+	out->missing.only_if_crash = !fault->selected;
+	describe_outcome(&d);
+	if (resident)
+		set_number(&d, FAULT_RESIDENT, VALUE_UNSIGNED, resident);
+	if (fault->has_address)
+		describe_address(&d);
+	if (fault->has_state && (callchains || may_be_crash))
+		describe_state(&d, may_be_crash);
+	if (!out->head.stack)
+		describe_ip(&d);
+}

@@ -1,0 +1,23 @@
+/* Turns a fault into the values of an event. It needs the capture lock. */
+#pragma once
+
+#include "memory.h"
+#include "outbox.h"
+#include "stack_log.h"
+
+struct describer {
+	struct source *source;
+	const struct event_type *types[ABI_ARM32 + 1];
+	struct memory_watch memory;
+	struct stack_log stacks;
+	struct buffer scratch;
+	struct frame frames[STACK_MAX_FRAMES];
+	uint64_t frame_starts[STACK_MAX_FRAMES];
+};
+
+/* These two need no lock. */
+void describer_init(struct describer *describer, struct source *source);
+void describer_free(struct describer *describer);
+
+void describe_fault(struct describer *describer, struct thread *thread, const struct fault *fault,
+		    struct draft *out);

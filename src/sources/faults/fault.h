@@ -1,0 +1,67 @@
+/*
+ * The kernel reports a fault in steps. watches.c decodes them, tracker.c joins them into a fault,
+ * describe.c makes that an event, and outbox.c emits it once the names in it have come.
+ */
+#pragma once
+
+#include <ttop/sources/faults.h>
+
+enum fault_access {
+	ACCESS_UNKNOWN,
+	ACCESS_READ,
+	ACCESS_WRITE,
+	ACCESS_EXECUTE,
+};
+
+/* The first four are the values of enum stack_trigger. */
+enum step_kind {
+	STEP_BEGIN,
+	STEP_MINOR, /* the fault was served */
+	STEP_MAJOR,
+	STEP_OVERFLOW, /* only the state, for a signal that may follow */
+	STEP_ACCESS,   /* the processor's exception, just before the beginning */
+	STEP_SIGNAL,   /* SIGSEGV or SIGBUS is being delivered */
+};
+
+struct fault_step {
+	enum step_kind kind;
+	bool selected; /* it stands for a fault that the user asked for */
+	bool in_kernel;
+	int cpu;
+	uint64_t time_ns, address, ip;
+	enum fault_access access;
+
+	int signal, signal_code;
+	bool signal_kills;
+
+	bool has_state;
+	struct user_stack user;
+	const uint64_t *kernel_chain;
+	size_t kernel_depth;
+};
+
+enum fault_outcome {
+	OUTCOME_MINOR,
+	OUTCOME_MAJOR,
+	OUTCOME_UNRESOLVED, /* neither an end nor a signal was reported */
+	OUTCOME_HANDLED,
+	OUTCOME_CRASH,
+};
+
+struct fault {
+	const struct task *task; /* a reference */
+	bool selected, in_kernel, has_address;
+	int cpu;
+	uint64_t begin_ns, end_ns; /* 0 if not seen */
+	uint64_t address, ip;
+	enum fault_access access;
+	enum fault_outcome outcome;
+	int signal, signal_code;
+	/* The command ended right after it, so its exit status tells whether this was a crash. */
+	bool awaits_exit_status;
+
+	bool has_state, stack_full;
+	struct registers registers;
+	struct buffer stack;
+	VECTOR(uint64_t) kernel_chain;
+};

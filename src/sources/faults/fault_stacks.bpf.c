@@ -1,0 +1,151 @@
+/*
+ * Runs in place of a page-fault event's sample. perf's own copy of the user stack takes its full
+ * size in the ring and stops at the first absent page; this one takes the part that is in use.
+ */
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "stack_record.h"
+
+#define PAGE 4096
+#define RELOCATED __attribute__((preserve_access_index))
+
+struct pt_regs {
+	unsigned long sp;
+} RELOCATED;
+
+struct mm_struct {
+	unsigned long start_stack;
+} RELOCATED;
+
+#ifdef __TARGET_ARCH_x86
+#define SAMPLED_REGISTERS 21
+#define THREAD_POINTER fsbase
+struct thread_struct {
+	unsigned long fsbase;
+} RELOCATED;
+#else
+#define SAMPLED_REGISTERS 34
+#define THREAD_POINTER uw.tp_value
+struct thread_struct {
+	struct {
+		unsigned long tp_value;
+	} uw;
+} RELOCATED;
+#endif
+
+struct task_struct {
+	struct mm_struct *mm;
+	struct thread_struct thread;
+} RELOCATED;
+
+/* struct bpf_perf_event_data, whose header would bring its own struct pt_regs. */
+struct sample {
+	__u64 registers[SAMPLED_REGISTERS];
+	__u64 period, address;
+};
+
+struct scratch {
+	struct stack_record record;
+	char stack[STACK_RECORD_MAX_BYTES + PAGE];
+};
+
+/* One for each CPU: a per-CPU array refuses values of this size. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct scratch));
+} scratches SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} rings SEC(".maps");
+
+static __always_inline __u64 user_sp(struct task_struct *task)
+{
+	return ((struct pt_regs *)bpf_task_pt_regs(task))->sp;
+}
+
+/* The first stack ends at the arguments, and a thread's at its control block. */
+static __always_inline __u64 stack_in_use(struct task_struct *task, __u64 sp)
+{
+	struct mm_struct *mm = task->mm;
+	__u64 size;
+
+	if (!mm)
+		return 0;
+	size = mm->start_stack + sizeof(long) - sp;
+	if (size > STACK_RECORD_MAX_BYTES)
+		size = task->thread.THREAD_POINTER - sp;
+	return size > STACK_RECORD_MAX_BYTES ? STACK_RECORD_MAX_BYTES : size;
+}
+
+static __always_inline int send(struct sample *sample, enum stack_trigger trigger)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 sp = user_sp(task), wanted = stack_in_use(task, sp), at = 0, size = 0;
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+
+	if (!scratch)
+		return 0;
+	for (int i = 0; i <= STACK_RECORD_MAX_BYTES / PAGE && at < wanted; i++) {
+		__u64 length = PAGE - (sp + at) % PAGE;
+
+		if (length > wanted - at)
+			length = wanted - at;
+		/* The verifier must see these bounds on the very registers that are used. */
+		asm volatile("" : "+r"(at), "+r"(length));
+		if (at > STACK_RECORD_MAX_BYTES || length > PAGE)
+			break;
+		/* A page that was never touched fails, and is left as the zeros that it holds. */
+		if (!bpf_probe_read_user(scratch->stack + at, length, (const void *)(sp + at)))
+			size = at + length;
+		at += length;
+	}
+	scratch->record = (struct stack_record){ sample->address, size, trigger };
+	asm volatile("" : "+r"(size));
+	if (size <= STACK_RECORD_MAX_BYTES)
+		bpf_perf_event_output(sample, &rings, BPF_F_CURRENT_CPU, scratch,
+				      sizeof(scratch->record) + size);
+	return 0;
+}
+
+SEC("perf_event")
+int fault_begin(struct sample *sample)
+{
+	return send(sample, TRIGGER_BEGIN);
+}
+
+SEC("perf_event")
+int fault_minor(struct sample *sample)
+{
+	return send(sample, TRIGGER_MINOR);
+}
+
+SEC("perf_event")
+int fault_major(struct sample *sample)
+{
+	return send(sample, TRIGGER_MAJOR);
+}
+
+/* Only where perf's copy would be empty, as it is at the signal for a stack overflow. */
+SEC("perf_event")
+int fault_overflow(struct sample *sample)
+{
+	__u64 sp = user_sp(bpf_get_current_task_btf());
+	char byte;
+
+	if (sample->address - sp + PAGE > STACK_RECORD_MAX_BYTES ||
+	    !bpf_probe_read_user(&byte, 1, (const void *)sp))
+		return 0;
+	return send(sample, TRIGGER_OVERFLOW);
+}
+
+/* The kernel offers the helpers that read memory only under this name. */
+char LICENSE[] SEC("license") = "GPL";

@@ -1,0 +1,91 @@
+#include "memory.h"
+
+#include <signal.h>
+#include <ttop/base/file.h>
+#include <ttop/base/units.h>
+#include <unistd.h>
+
+#define REREAD_INTERVAL_NS (100 * NS_PER_MS)
+#define MAX_MAPS_BYTES (16 * MIB)
+/* How far after the program the kernel may put the heap. */
+#define HEAP_RANDOM_RANGE (1025 * MIB)
+#define MAX_PROGRAM_MAPPINGS 12
+
+static bool is_anonymous(const struct mapping *mapping)
+{
+	return !strcmp(mapping->path->text, "//anon");
+}
+
+bool mapping_is_file(const struct mapping *mapping)
+{
+	return mapping->path->text[0] == '/' && !is_anonymous(mapping);
+}
+
+/*
+ * Since Linux 6.6 the heap's first extent is reported as anonymous. It is known by its place: next
+ * after the program and its bss.
+ */
+static bool is_first_heap(const struct address_space *space, const struct mapping *mapping)
+{
+	size_t count, at = 0;
+	const struct mapping *all = address_space_mappings(space, &count);
+
+	if (mapping == all || mapping - all > MAX_PROGRAM_MAPPINGS || !mapping_is_file(all))
+		return false;
+	while (at < count && !strcmp(all[at].path->text, all->path->text))
+		at++;
+	if (at < count && all[at].start == all[at - 1].end && is_anonymous(&all[at]))
+		at++;
+	return mapping == &all[at] && mapping->start - all[at - 1].end <= HEAP_RANDOM_RANGE;
+}
+
+const char *mapping_name(const struct address_space *space, const struct mapping *mapping)
+{
+	if (!is_anonymous(mapping))
+		return mapping->path->text;
+	return is_first_heap(space, mapping) ? "[heap]" : "[anon]";
+}
+
+const struct mapping *memory_find_mapping(struct memory_watch *watch, struct thread *thread,
+					  const struct fault *fault)
+{
+	struct address_space *space = thread_space(thread);
+	const struct mapping *mapping = address_space_find(space, fault->address);
+	struct buffer maps = { 0 };
+
+	/* perf reports neither munmap nor mremap. */
+	if (fault->signal == SIGSEGV && fault->signal_code == SEGV_MAPERR)
+		return NULL;
+	if (mapping || fault->outcome > OUTCOME_MAJOR ||
+	    fault->end_ns < watch->maps_read_ns + REREAD_INTERVAL_NS)
+		return mapping;
+	watch->maps_read_ns = fault->end_ns;
+	if (file_read(&maps, MAX_MAPS_BYTES, "/proc/%d/maps", thread_pid(thread)) == 0)
+		address_space_load(space, maps.data, false);
+	buffer_free(&maps);
+	return address_space_find(space, fault->address);
+}
+
+uint64_t faults_resident_size(pid_t pid)
+{
+	struct buffer text = { 0 };
+	uint64_t pages = 0;
+
+	if (file_read(&text, 256, "/proc/%d/statm", pid) == 0)
+		pages = strtoull(strchrnul(text.data, ' '), NULL, 10);
+	buffer_free(&text);
+	return pages * (uint64_t)getpagesize();
+}
+
+uint64_t memory_resident_size(struct memory_watch *watch, pid_t pid, uint64_t time_ns)
+{
+	__typeof__(&watch->resident[0]) known =
+		&watch->resident[(size_t)pid % ARRAY_SIZE(watch->resident)];
+
+	if (known->pid != pid || time_ns > known->read_ns + REREAD_INTERVAL_NS) {
+		known->pid = pid;
+		known->read_ns = time_ns;
+		known->bytes = faults_resident_size(pid);
+	}
+	return known->bytes;
+}

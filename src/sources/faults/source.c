@@ -1,0 +1,199 @@
+#include <ttop/base/units.h>
+#include <ttop/core/engine.h>
+
+#include "describe.h"
+#include "text.h"
+#include "tracker.h"
+#include "unpack.h"
+#include "watches.h"
+
+/* How long a fault waits for its names before it goes out without them. */
+#define SCREEN_PATIENCE_NS (2 * NS_PER_S)
+#define BATCH_PATIENCE_NS (60 * NS_PER_S)
+
+struct faults {
+	struct source source;
+	struct faults_config config;
+	struct watches *watches;
+	struct tracker tracker;
+	struct outbox outbox;
+	struct describer describer;
+};
+
+static struct faults *faults_of(struct source *source)
+{
+	return container_of(source, struct faults, source);
+}
+
+static void on_fault(void *context, struct thread *thread, const struct fault *fault)
+{
+	struct faults *faults = context;
+	struct draft draft;
+
+	describe_fault(&faults->describer, thread, fault, &draft);
+	outbox_add(&faults->outbox, &draft);
+}
+
+static void on_step(void *context, struct thread *thread, const struct fault_step *step)
+{
+	tracker_step(&((struct faults *)context)->tracker, thread, step);
+}
+
+static struct source *faults_alloc(struct engine *engine, const void *config)
+{
+	struct faults *faults = xnew(struct faults);
+
+	faults->source = (struct source){ &faults_source_class, engine };
+	if (config)
+		faults->config = *(const struct faults_config *)config;
+	faults->tracker = (struct tracker){ &faults->source, on_fault, faults };
+	faults->outbox.source = &faults->source;
+	describer_init(&faults->describer, &faults->source);
+	return &faults->source;
+}
+
+static void faults_free(struct source *source)
+{
+	struct faults *faults = faults_of(source);
+
+	outbox_free(&faults->outbox);
+	describer_free(&faults->describer);
+	free(faults);
+}
+
+static void release_ready(struct faults *faults)
+{
+	uint64_t now = monotonic_ns();
+	uint64_t patience = engine_options(faults->source.engine)->interactive ?
+				    SCREEN_PATIENCE_NS :
+				    BATCH_PATIENCE_NS;
+
+	outbox_release(&faults->outbox, now - MIN(now, patience));
+}
+
+static void faults_stop(struct source *source)
+{
+	struct faults *faults = faults_of(source);
+	struct loop *loop = engine_loop(source->engine);
+	uint64_t changes = 0;
+
+	watches_close(faults->watches);
+	faults->watches = NULL;
+	loop_lock(loop);
+	tracker_finish(&faults->tracker);
+	while (faults->outbox.count) {
+		size_t waiting = faults->outbox.count;
+		bool stuck;
+
+		release_ready(faults);
+		stuck = faults->outbox.count == waiting;
+		loop_unlock(loop);
+		loop_flush(loop);
+		if (stuck)
+			changes = engine_wait_for_change(source->engine, changes,
+							 monotonic_ns() + 10 * NS_PER_MS);
+		loop_lock(loop);
+	}
+	loop_unlock(loop);
+}
+
+static int watch(struct faults *faults, bool crashes_only, struct error *err)
+{
+	struct engine *engine = faults->source.engine;
+	struct watch_request request = { &faults->source, faults->config, crashes_only, on_step,
+					 faults };
+	pid_t command = engine_waiting_command(engine) ?: engine_status(engine).command;
+	bool sees_every_end =
+		crashes_only || !(faults->config.major_only || faults->config.minor_only);
+
+	loop_lock(engine_loop(engine));
+	faults->tracker.crashes_only = crashes_only;
+	loop_unlock(engine_loop(engine));
+	faults->watches = watches_open(&request, err);
+	if (!faults->watches) {
+		faults_stop(&faults->source);
+		return -1;
+	}
+	loop_lock(engine_loop(engine));
+	faults->tracker.judged_by_exit =
+		sees_every_end && !watches_see_signals(faults->watches) ? command : 0;
+	loop_unlock(engine_loop(engine));
+	return 0;
+}
+
+static int faults_start(struct source *source, struct error *err)
+{
+	return watch(faults_of(source), false, err);
+}
+
+static int faults_watch_while_off(struct source *source, struct error *err)
+{
+	return watch(faults_of(source), true, err);
+}
+
+static void faults_disable(struct source *source)
+{
+	watches_disable(faults_of(source)->watches);
+}
+
+static void faults_describe(struct source *source, struct buffer *out)
+{
+	const struct faults_config *config = &faults_of(source)->config;
+
+	if (config->major_only || config->minor_only)
+		buffer_add_text(out, config->major_only ? "major " : "minor ");
+	buffer_add_text(out, "page faults");
+	if (config->exclude_user || config->exclude_kernel)
+		buffer_add_text(out, config->exclude_user ? " in the kernel" : " in user mode");
+}
+
+static void faults_after_round(struct source *source, uint64_t handled_ns)
+{
+	tracker_sweep(&faults_of(source)->tracker, handled_ns);
+	release_ready(faults_of(source));
+}
+
+static void faults_thread_changed(struct source *source, enum thread_change change,
+				  struct thread *thread, struct thread *parent, uint64_t time_ns)
+{
+	if (change != THREAD_FORKED)
+		tracker_end_thread(&faults_of(source)->tracker, thread, change == THREAD_EXITED);
+}
+
+enum fault_stack_state fault_stack_copy(struct source *source, const struct event *event,
+					struct fault_stack *out)
+{
+	struct value memory = event_value(event, FAULT_STACK_MEMORY);
+	struct buffer packed = { 0 };
+	bool kept;
+
+	if (memory.kind == VALUE_BYTES &&
+	    fault_unpack_stack(memory.as.string->text, memory.as.string->length, out))
+		return FAULT_STACK_KEPT;
+	if (memory.kind != VALUE_UNSIGNED || engine_status(source->engine).recorded)
+		return FAULT_STACK_NOT_KEPT;
+	loop_lock(engine_loop(source->engine));
+	kept = stack_log_read(&faults_of(source)->describer.stacks, memory.as.number, &packed);
+	loop_unlock(engine_loop(source->engine));
+	kept = kept && fault_unpack_stack(packed.data, packed.length, out);
+	buffer_free(&packed);
+	return kept ? FAULT_STACK_KEPT : FAULT_STACK_DROPPED;
+}
+
+const struct source_class faults_source_class = {
+	.id = SOURCE_FAULTS,
+	.name = "faults",
+	.alloc = faults_alloc,
+	.free = faults_free,
+	.start = faults_start,
+	.disable = faults_disable,
+	.stop = faults_stop,
+	.watch_while_off = faults_watch_while_off,
+	.unwatch = faults_stop,
+	.describe = faults_describe,
+	.after_round = faults_after_round,
+	.thread_changed = faults_thread_changed,
+	.format_text = fault_format_text,
+	.format_stack = fault_format_stack,
+	.format_summary = fault_format_summary,
+};

@@ -1,0 +1,16 @@
+/* The BPF program that copies the stack of a fault. */
+#pragma once
+
+#include <ttop/core/perf_channel.h>
+
+#include "stack_record.h"
+
+struct stack_program;
+
+/* NULL if this build, this kernel or this user cannot have it. */
+struct stack_program *stack_program_load(void);
+void stack_program_free(struct stack_program *program);
+/* Makes it write into the rings of @output, a watch on each CPU. */
+int stack_program_connect(struct stack_program *program, const struct perf_watch *output,
+			  struct error *err);
+int stack_program_fd(const struct stack_program *program, enum stack_trigger trigger);

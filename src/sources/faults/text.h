@@ -1,0 +1,11 @@
+/* Faults as text; see struct source_class. */
+#pragma once
+
+#include <ttop/core/trace_info.h>
+#include <ttop/sources/faults.h>
+
+void fault_format_text(struct buffer *out, const struct event *event,
+		       const struct trace_info *info);
+void fault_format_stack(struct buffer *out, const struct event *event,
+			const struct trace_info *info);
+void fault_format_summary(struct buffer *out, const struct event *event);

@@ -1,0 +1,28 @@
+/* Joins the steps of each thread's fault. All of it needs the capture lock. */
+#pragma once
+
+#include <ttop/base/map.h>
+
+#include "fault.h"
+
+/* Zero it, and set the first four. */
+struct tracker {
+	struct source *source;
+	void (*on_fault)(void *context, struct thread *thread, const struct fault *fault);
+	void *context;
+	bool crashes_only;
+
+	/* The command, if only its exit status can tell of a crash; else 0. */
+	pid_t judged_by_exit;
+	struct map threads;
+	VECTOR(struct fault *) spares;
+	uint64_t swept_ns;
+};
+
+void tracker_step(struct tracker *tracker, struct thread *thread, const struct fault_step *step);
+/* After an exit or an exec. */
+void tracker_end_thread(struct tracker *tracker, struct thread *thread, bool exited);
+/* Gives up on faults that will not be served. */
+void tracker_sweep(struct tracker *tracker, uint64_t now_ns);
+/* Reports the faults that are still open, and forgets everything. */
+void tracker_finish(struct tracker *tracker);

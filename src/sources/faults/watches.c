@@ -1,0 +1,373 @@
+/*
+ * Each selected fault makes exactly one record in the main channel, so that what is lost there is a
+ * count of faults. The steps that only add to a fault go through the side channel.
+ */
+#include "watches.h"
+
+#include <errno.h>
+#include <event-parse.h>
+#include <ttop/core/engine.h>
+#include <ttop/kernel/tracefs.h>
+
+#include "stack_program.h"
+
+#define MAX_WATCHES 10
+#define SMALL_RING (512 * KIB)
+/* x86's page-fault error code. */
+#define ERROR_CODE_WRITE 0x2
+#define ERROR_CODE_FETCH 0x10
+
+enum {
+	EXCEPTION_ADDRESS,
+	EXCEPTION_IP,
+	EXCEPTION_ERROR_CODE,
+};
+
+enum {
+	SIGNAL_NUMBER,
+	SIGNAL_CODE,
+	SIGNAL_HANDLER,
+};
+
+struct tracepoint {
+	const char *system, *name, *filter;
+	const char *fields[3];
+};
+
+struct watch {
+	struct perf_watch *perf;
+	enum step_kind kind;
+	bool selects, from_program, in_kernel;
+	struct {
+		size_t offset, size;
+	} fields[3];
+};
+
+struct watches {
+	struct watch_request request;
+	struct engine *engine;
+	struct perf_channel *main, *side;
+	struct stack_program *program;
+	struct watch items[MAX_WATCHES];
+	size_t count;
+	bool see_signals;
+};
+
+static uint64_t read_field(const struct watch *watch, const struct perf_sample *sample, int index)
+{
+	size_t offset = watch->fields[index].offset, size = watch->fields[index].size;
+	uint64_t value = 0;
+
+	if (size <= sizeof(value) && offset + size <= sample->raw_size)
+		memcpy(&value, (const char *)sample->raw + offset, size);
+	return value;
+}
+
+static bool decode_stack_record(const struct perf_sample *sample, struct fault_step *step)
+{
+	struct stack_record record;
+
+	if (sample->raw_size < sizeof(record))
+		return false;
+	memcpy(&record, sample->raw, sizeof(record));
+	step->kind = (enum step_kind)record.trigger;
+	step->selected = record.trigger != TRIGGER_OVERFLOW;
+	step->address = record.address;
+	step->user.bytes = (const char *)sample->raw + sizeof(record);
+	step->user.size = MIN(record.size, sample->raw_size - sizeof(record));
+	step->user.full = record.size == STACK_RECORD_MAX_BYTES;
+	return true;
+}
+
+static void decode_exception(const struct watch *watch, const struct perf_sample *sample,
+			     struct fault_step *step)
+{
+	uint64_t code = read_field(watch, sample, EXCEPTION_ERROR_CODE);
+
+	step->address = read_field(watch, sample, EXCEPTION_ADDRESS);
+	step->ip = read_field(watch, sample, EXCEPTION_IP);
+	step->in_kernel = watch->in_kernel;
+	if (code & ERROR_CODE_FETCH)
+		step->access = ACCESS_EXECUTE;
+	else
+		step->access = code & ERROR_CODE_WRITE ? ACCESS_WRITE : ACCESS_READ;
+}
+
+static void decode_signal(const struct watch *watch, const struct perf_sample *sample,
+			  struct fault_step *step)
+{
+	step->signal = (int)read_field(watch, sample, SIGNAL_NUMBER);
+	step->signal_code = (int)read_field(watch, sample, SIGNAL_CODE);
+	step->signal_kills = read_field(watch, sample, SIGNAL_HANDLER) == 0;
+	step->ip = registers_ip(&step->user.registers);
+	step->in_kernel = false;
+}
+
+static void on_sample(void *context, void *tag, const struct perf_sample *sample)
+{
+	struct watches *watches = context;
+	const struct watch *watch = tag;
+	struct fault_step step = {
+		.kind = watch->kind,
+		.selected = watch->selects,
+		.in_kernel =
+			(sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
+		.cpu = sample->cpu,
+		.time_ns = sample->time_ns,
+		.address = sample->address,
+		.ip = sample->ip,
+		.has_state = sample->registers || sample->callchain_length,
+		.user.bytes = sample->stack,
+		.user.size = sample->stack_size,
+		.user.full = sample->stack_size && sample->stack_size == sample->stack_requested,
+		.kernel_chain = sample->callchain,
+		.kernel_depth = sample->callchain_length,
+	};
+
+	if (step.has_state)
+		registers_from_perf(&step.user.registers, sample->registers_abi, sample->registers);
+	if (watch->from_program && !decode_stack_record(sample, &step))
+		return;
+	if (step.kind == STEP_ACCESS)
+		decode_exception(watch, sample, &step);
+	else if (step.kind == STEP_SIGNAL)
+		decode_signal(watch, sample, &step);
+	watches->request.on_step(watches->request.context,
+				 perf_sample_thread(watches->engine, sample), &step);
+}
+
+static int add_watch(struct watches *watches, struct perf_channel *channel,
+		     const struct watch *model, struct perf_watch_options *options,
+		     struct error *err)
+{
+	struct watch *watch = &watches->items[watches->count];
+
+	*watch = *model;
+	options->tag = watch;
+	options->what = "page faults";
+	watch->perf = perf_watch_open(channel, options, err);
+	if (!watch->perf)
+		return -1;
+	watches->count++;
+	return 0;
+}
+
+static void want_user_state(struct perf_event_attr *attr, size_t stack_bytes)
+{
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | (stack_bytes ? PERF_SAMPLE_STACK_USER : 0);
+	attr->sample_regs_user = PERF_REGISTER_MASK;
+	attr->sample_stack_user = (uint32_t)stack_bytes;
+}
+
+static void want_kernel_chain(struct perf_event_attr *attr)
+{
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_user = 1;
+}
+
+/* Tracepoints only add detail, so they are done without if they cannot be had. */
+static bool add_tracepoint(struct watches *watches, struct tracing *tracing,
+			   const struct tracepoint *point, struct watch model)
+{
+	struct perf_watch_options options = {
+		.attr = { .type = PERF_TYPE_TRACEPOINT, .sample_type = PERF_SAMPLE_RAW },
+		.filter = point->filter,
+	};
+	struct tep_handle *formats = tracing_formats_alloc();
+	struct error ignored;
+	struct tep_event *format =
+		tracing_load_format(tracing, formats, point->system, point->name, &ignored);
+	bool known = format;
+
+	for (size_t i = 0; known && i < ARRAY_SIZE(point->fields); i++) {
+		const struct tep_format_field *field = tep_find_field(format, point->fields[i]);
+
+		known = field;
+		model.fields[i].offset = field ? (size_t)field->offset : 0;
+		model.fields[i].size = field ? (size_t)field->size : 0;
+	}
+	options.attr.config = known ? (uint64_t)format->id : 0;
+	tep_free(formats);
+	if (model.kind == STEP_SIGNAL)
+		want_user_state(&options.attr, STACK_RECORD_MAX_BYTES);
+	return known && add_watch(watches, watches->side, &model, &options, &ignored) == 0;
+}
+
+static void add_tracepoints(struct watches *watches)
+{
+	static const struct tracepoint signal = {
+		"signal", "signal_deliver", "sig == 11 || sig == 7", { "sig", "code", "sa_handler" }
+	};
+	struct tracepoint exception = { "exceptions", .fields = { "address", "ip", "error_code" } };
+	const struct faults_config *config = &watches->request.config;
+	struct error ignored;
+	struct tracing *tracing = tracing_open(&ignored);
+
+	if (!tracing)
+		return;
+	if (!config->exclude_user) {
+		watches->see_signals = add_tracepoint(watches, tracing, &signal,
+						      (struct watch){ .kind = STEP_SIGNAL });
+		exception.name = "page_fault_user";
+		add_tracepoint(watches, tracing, &exception, (struct watch){ .kind = STEP_ACCESS });
+	}
+	exception.name = "page_fault_kernel";
+	if (!config->exclude_kernel)
+		add_tracepoint(watches, tracing, &exception,
+			       (struct watch){ .kind = STEP_ACCESS, .in_kernel = true });
+	tracing_close(tracing);
+}
+
+static int add_program(struct watches *watches, struct error *err)
+{
+	struct perf_watch_options options = {
+		.attr = { .type = PERF_TYPE_SOFTWARE,
+			  .config = PERF_COUNT_SW_BPF_OUTPUT,
+			  .sample_type = PERF_SAMPLE_RAW },
+		.scope = PERF_SCOPE_CPUS,
+	};
+
+	watches->program = stack_program_load();
+	if (!watches->program)
+		return 0;
+	want_user_state(&options.attr, 0);
+	want_kernel_chain(&options.attr);
+	if (add_watch(watches, watches->main, &(struct watch){ .from_program = true }, &options,
+		      err) < 0)
+		return -1;
+	return stack_program_connect(watches->program, watches->items[watches->count - 1].perf,
+				     err);
+}
+
+/* perf's copy takes its full size in the ring, so a small ring gets a shallow one. */
+static size_t stack_bytes_for_ring(const struct watches *watches)
+{
+	return CLAMP(perf_channel_ring_bytes(watches->main) / 512, 4 * KIB, 16 * KIB);
+}
+
+static int add_software(struct watches *watches, enum step_kind kind, bool selects, bool with_state,
+			struct error *err)
+{
+	static const uint64_t configs[] = {
+		[STEP_BEGIN] = PERF_COUNT_SW_PAGE_FAULTS,
+		[STEP_MINOR] = PERF_COUNT_SW_PAGE_FAULTS_MIN,
+		[STEP_MAJOR] = PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+		[STEP_OVERFLOW] = PERF_COUNT_SW_PAGE_FAULTS,
+	};
+	struct faults_config *config = &watches->request.config;
+	struct perf_channel *channel = selects || with_state ? watches->main : watches->side;
+	const struct watch model = { .kind = kind, .selects = selects };
+	struct perf_watch_options options = {
+		.attr = { .type = PERF_TYPE_SOFTWARE,
+			  .config = configs[kind],
+			  .sample_type = PERF_SAMPLE_ADDR,
+			  .exclude_user = config->exclude_user,
+			  .exclude_kernel = config->exclude_kernel },
+	};
+
+	if (with_state && watches->program) {
+		options.bpf_program = stack_program_fd(watches->program, (enum stack_trigger)kind);
+	} else if (with_state) {
+		want_user_state(&options.attr, stack_bytes_for_ring(watches));
+		want_kernel_chain(&options.attr);
+	}
+	if (add_watch(watches, channel, &model, &options, err) == 0)
+		return 0;
+	if (errno != EACCES || config->exclude_kernel || config->exclude_user)
+		return -1;
+	options.attr.exclude_kernel = config->exclude_kernel = true;
+	if (add_watch(watches, channel, &model, &options, err) < 0)
+		return -1;
+	engine_notice(watches->engine, "faults taken in the kernel are left out: "
+				       "kernel.perf_event_paranoid keeps them for root");
+	return 0;
+}
+
+/* The watches that complete a fault come first, so that none is seen without its end. */
+static int add_watches(struct watches *watches, struct error *err)
+{
+	const struct watch_request *request = &watches->request;
+	bool major = request->config.major_only, minor = request->config.minor_only;
+	bool with_state = engine_options(watches->engine)->max_stack > 0;
+	bool state_at_begin;
+
+	add_tracepoints(watches);
+	if (request->crashes_only && watches->see_signals)
+		major = minor = with_state = false;
+	state_at_begin = with_state && !major && !minor;
+	if ((with_state || watches->see_signals) && add_program(watches, err) < 0)
+		return -1;
+	if (watches->program && watches->see_signals && !state_at_begin &&
+	    add_software(watches, STEP_OVERFLOW, false, true, err) < 0)
+		return -1;
+	if (request->crashes_only && watches->see_signals)
+		return add_software(watches, STEP_BEGIN, false, false, err);
+	if (major || minor) {
+		if (add_software(watches, STEP_BEGIN, false, false, err) < 0)
+			return -1;
+		return add_software(watches, major ? STEP_MAJOR : STEP_MINOR, true, with_state,
+				    err);
+	}
+	if (add_software(watches, STEP_MINOR, false, false, err) < 0 ||
+	    add_software(watches, STEP_MAJOR, false, false, err) < 0)
+		return -1;
+	return add_software(watches, STEP_BEGIN, true, with_state, err);
+}
+
+static int open_channels(struct watches *watches, struct error *err)
+{
+	struct engine *engine = watches->engine;
+	bool crashes_only = watches->request.crashes_only;
+	bool with_state = engine_options(engine)->max_stack > 0;
+	struct perf_channel_options main = { .context = watches, .on_sample = on_sample };
+	struct perf_channel_options side = main;
+
+	main.ring_bytes = crashes_only ? 2 * SMALL_RING : 0;
+	main.source = crashes_only ? NULL : watches->request.source;
+	watches->main = perf_channel_open(engine, &main, err);
+	if (!watches->main)
+		return -1;
+	/* It must hold the steps of as many faults as the main ring does. */
+	side.ring_bytes = MAX(SMALL_RING, perf_channel_ring_bytes(watches->main) >> with_state);
+	side.ignore_cpu_list = true;
+	watches->side = perf_channel_open(engine, &side, err);
+	return watches->side ? 0 : -1;
+}
+
+struct watches *watches_open(const struct watch_request *request, struct error *err)
+{
+	struct watches *watches = xnew(struct watches);
+
+	watches->request = *request;
+	watches->engine = request->source->engine;
+	if (request->crashes_only)
+		watches->request.config = (struct faults_config){ .exclude_kernel = true };
+	if (engine_follow_data_mappings(watches->engine, err) < 0 ||
+	    open_channels(watches, err) < 0 || add_watches(watches, err) < 0) {
+		watches_close(watches);
+		return NULL;
+	}
+	return watches;
+}
+
+void watches_disable(struct watches *watches)
+{
+	/* In reverse, so that the ring of the BPF program outlasts the events that run it. */
+	for (size_t i = watches->count; i > 0; i--)
+		perf_watch_set_enabled(watches->items[i - 1].perf, false);
+}
+
+void watches_close(struct watches *watches)
+{
+	if (!watches)
+		return;
+	perf_channel_close(watches->main);
+	perf_channel_close(watches->side);
+	stack_program_free(watches->program);
+	free(watches);
+}
+
+bool watches_see_signals(const struct watches *watches)
+{
+	return watches->see_signals;
+}
