@@ -69,30 +69,40 @@ static void report_losses(struct cpu_pipe *pipe, uint64_t time_ns)
 	pipe->lost = lost;
 }
 
+/* Reading can itself be traced, so a look ends at records that are younger than it. */
+static void fill_queue(struct cpu_pipe *pipe, uint64_t now_ns)
+{
+	struct ftrace_channel *channel = pipe->channel;
+
+	for (int pages = 0; pages < PAGES_PER_LOOK || !channel->enabled; pages++) {
+		ssize_t size = read(pipe->stream.fd, channel->page, PAGE_ROOM);
+
+		if (size <= 0)
+			return;
+		ftrace_queue_add_page(&pipe->queue, channel->page, size);
+		if (pipe->queue.latest_ns > now_ns ||
+		    (ftrace_queue_front(&pipe->queue, &pipe->next) && !pipe->next.awaits_stack))
+			return;
+	}
+}
+
 static uint64_t peek_pipe(struct stream *stream)
 {
 	struct cpu_pipe *pipe = container_of(stream, struct cpu_pipe, stream);
-	struct ftrace_channel *channel = pipe->channel;
 	struct ftrace_record *next = &pipe->next;
-	bool enabled = channel->enabled;
 
-	for (int pages = 0; pages < PAGES_PER_LOOK || !enabled; pages++) {
-		bool found = ftrace_queue_front(&pipe->queue, next);
+	if (ftrace_queue_front(&pipe->queue, next) && !next->awaits_stack)
+		return next->time_ns;
 
-		if (found && !next->awaits_stack)
-			return next->time_ns;
+	bool more_may_come = pipe->channel->enabled;
+	uint64_t now_ns = monotonic_ns();
 
-		ssize_t size = read(stream->fd, channel->page, PAGE_ROOM);
-
-		if (size > 0)
-			ftrace_queue_add_page(&pipe->queue, channel->page, size);
-		else if (found &&
-			 (!enabled || monotonic_ns() > next->time_ns + FTRACE_STACK_PATIENCE_NS))
-			return next->time_ns;
-		else
-			break;
-	}
-	return STREAM_EMPTY;
+	fill_queue(pipe, now_ns);
+	if (!ftrace_queue_front(&pipe->queue, next) ||
+	    (next->awaits_stack && more_may_come &&
+	     now_ns < next->time_ns + FTRACE_STACK_PATIENCE_NS))
+		return STREAM_EMPTY;
+	return next->time_ns;
 }
 
 static void consume_pipe(struct stream *stream)
@@ -100,13 +110,18 @@ static void consume_pipe(struct stream *stream)
 	struct cpu_pipe *pipe = container_of(stream, struct cpu_pipe, stream);
 	const struct ftrace_channel *channel = pipe->channel;
 
-	if (pipe->next.after_loss)
+	if (pipe->next.is_loss)
 		report_losses(pipe, pipe->next.time_ns);
-	if (channel->before_exec && pipe->next.tid == channel->before_exec)
-		source_count_filtered(channel->options.source, 1);
-	else
+	else if (!channel->before_exec || pipe->next.tid != channel->before_exec)
 		channel->options.on_record(channel->options.context, &pipe->next);
+	else if (!channel->options.uncounted)
+		source_count_filtered(channel->options.source, 1);
 	ftrace_queue_pop(&pipe->queue);
+}
+
+static const char *pid_file(bool functions)
+{
+	return functions ? "set_ftrace_pid" : "set_event_pid";
 }
 
 /* Adds those of @tids that are not in @written, and returns how many that were, or -1. */
@@ -129,10 +144,21 @@ static int append_tids(struct ftrace_channel *channel, const char *file, const s
 	return added;
 }
 
+int ftrace_channel_add_tids(struct ftrace_channel *channel, const struct id_list *tids,
+			    struct error *err)
+{
+	bool functions = channel->options.scope == FTRACE_SCOPE_FUNCTIONS;
+	struct id_list written = { 0 };
+	int added = append_tids(channel, pid_file(functions), tids, &written, err);
+
+	vector_free(&written);
+	return added < 0 ? -1 : 0;
+}
+
 /* The kernel follows the offspring of listed threads, so scan until no new one turns up. */
 static int confine_to_target(struct ftrace_channel *channel, bool functions, struct error *err)
 {
-	const char *file = functions ? "set_ftrace_pid" : "set_event_pid";
+	const struct id_list *chosen = channel->options.tids;
 	struct id_list written = { 0 };
 	int added = 1;
 
@@ -141,12 +167,13 @@ static int confine_to_target(struct ftrace_channel *channel, bool functions, str
 				err))
 		return -1;
 	for (int scan = 0; added > 0 && scan < MAX_THREAD_SCANS; scan++) {
-		struct id_list tids = { 0 };
+		struct id_list tids = chosen ? id_list_copy(chosen) : (struct id_list){ 0 };
 
-		engine_list_target_threads(channel->engine, &tids);
+		if (!chosen)
+			engine_list_target_threads(channel->engine, &tids);
 		if (channel->before_exec)
 			id_list_add(&tids, channel->before_exec);
-		added = append_tids(channel, file, &tids, &written, err);
+		added = append_tids(channel, pid_file(functions), &tids, &written, err);
 		vector_free(&tids);
 	}
 	/* An empty list would mean every task. */
@@ -211,7 +238,7 @@ static int configure(struct ftrace_channel *channel, struct error *err)
 	/* The two ends of a synthetic event can lie on different CPUs. */
 	if (functions && target->cpus.count && confine_to_cpus(channel, &target->cpus, err))
 		return -1;
-	if (!target_is_system(target))
+	if (options->tids || !target_is_system(target))
 		return confine_to_target(channel, functions, err);
 	leave_out_ttop(channel, functions);
 	return 0;
@@ -260,8 +287,11 @@ struct ftrace_channel *ftrace_channel_open(struct ftrace_instance *instance,
 	channel->instance = instance;
 	channel->engine = options->source->engine;
 	channel->page = xmalloc(PAGE_ROOM);
-	channel->before_exec = engine_waiting_command(channel->engine);
-	if (!configure(channel, err) && !open_pipes(channel, err))
+	channel->before_exec = options->tids ? 0 : engine_waiting_command(channel->engine);
+	if (!configure(channel, err) &&
+	    !(options->tracer &&
+	      ftrace_instance_set(instance, "current_tracer", options->tracer, err)) &&
+	    !open_pipes(channel, err))
 		return channel;
 	ftrace_channel_close(channel);
 	return NULL;
@@ -309,4 +339,14 @@ void ftrace_channel_thread_changed(struct ftrace_channel *channel, enum thread_c
 {
 	if (change == THREAD_EXECUTED && thread_tid(thread) == channel->before_exec)
 		channel->before_exec = 0;
+}
+
+bool ftrace_overload_note_loss(struct ftrace_overload *overload)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	if (now_ns - overload->last_loss_ns > NS_PER_S)
+		overload->losing_since_ns = now_ns;
+	overload->last_loss_ns = now_ns;
+	return now_ns - overload->losing_since_ns >= FTRACE_OVERLOAD_S * NS_PER_S;
 }

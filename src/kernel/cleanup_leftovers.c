@@ -110,6 +110,9 @@ size_t cleanup_leftovers(struct tracing *tracing)
 		if (!is_dead(tracing, *name))
 			continue;
 		vector_push(&dead, xasprintf("instances/%s", *name));
+		snprintf(path, sizeof(path), "instances/%s/", *name);
+		if (top_is_journal(*name))
+			top_restore(tracing, path);
 		snprintf(path, sizeof(path), "instances/%s/set_event", *name);
 		tracing_write(tracing, path, O_TRUNC, "");
 	}

@@ -9,8 +9,11 @@
 
 struct ftrace_instance {
 	struct tracing *tracing;
-	char *prefix; /* "instances/NAME/" */
-	struct cleanup *removal;
+	char *prefix; /* "instances/NAME/"; "" at the top level */
+	VECTOR(struct cleanup *) steps;
+	/* At the top level only. */
+	struct ftrace_instance *journal;
+	struct name_list changed;
 };
 
 static int make_directory(struct ftrace_instance *instance, const char *identity,
@@ -25,6 +28,13 @@ static int make_directory(struct ftrace_instance *instance, const char *identity
 			break;
 	}
 	return -1;
+}
+
+static int prepare(struct ftrace_instance *instance, struct error *err)
+{
+	if (ftrace_instance_set(instance, "tracing_on", "0", err))
+		return -1;
+	return ftrace_instance_set(instance, "trace_clock", "mono", err);
 }
 
 struct ftrace_instance *ftrace_instance_create(struct tracing *tracing, const char *purpose,
@@ -44,14 +54,46 @@ struct ftrace_instance *ftrace_instance_create(struct tracing *tracing, const ch
 	if (make_directory(instance, identity, purpose)) {
 		tracing_explain(err, errno, "make an ftrace instance");
 	} else {
-		instance->removal =
-			cleanup_add(tracing, CLEANUP_REMOVE_DIRECTORY, instance->prefix, "");
-		if (!ftrace_instance_set(instance, "tracing_on", "0", err) &&
-		    !ftrace_instance_set(instance, "trace_clock", "mono", err))
+		vector_push(&instance->steps,
+			    cleanup_add(tracing, CLEANUP_REMOVE_DIRECTORY, instance->prefix, ""));
+		if (!prepare(instance, err))
 			return instance;
 	}
 	ftrace_instance_destroy(instance);
 	return NULL;
+}
+
+struct ftrace_instance *ftrace_instance_borrow_top(struct tracing *tracing, struct error *err)
+{
+	struct ftrace_instance *top = xnew(struct ftrace_instance);
+
+	top->tracing = tracing;
+	top->prefix = xstrdup("");
+	/* The journal comes first, so that of two runs at least one sees the other. */
+	top->journal = ftrace_instance_create(tracing, TOP_JOURNAL_PURPOSE, err);
+	if (top->journal && !ftrace_instance_set(top->journal, "tracing_on", "1", err) &&
+	    !top_check_idle(tracing, err) && !prepare(top, err))
+		return top;
+	ftrace_instance_destroy(top);
+	return NULL;
+}
+
+static int before_change(struct ftrace_instance *instance, const char *path, struct error *err)
+{
+	if (!instance->journal)
+		return 0;
+	vector_for_each(changed, &instance->changed)
+		if (!strcmp(*changed, path))
+			return 0;
+
+	struct cleanup *step =
+		top_remember(instance->tracing, instance->journal->prefix, path, err);
+
+	if (!step)
+		return -1;
+	vector_push(&instance->steps, step);
+	name_list_add(&instance->changed, path);
+	return 0;
 }
 
 void ftrace_instance_destroy(struct ftrace_instance *instance)
@@ -60,7 +102,12 @@ void ftrace_instance_destroy(struct ftrace_instance *instance)
 
 	if (!instance)
 		return;
-	cleanup_run(instance->tracing, instance->removal, &ignored);
+	while (instance->steps.count)
+		cleanup_run(instance->tracing, instance->steps.items[--instance->steps.count],
+			    &ignored);
+	ftrace_instance_destroy(instance->journal);
+	vector_free(&instance->steps);
+	name_list_free(&instance->changed);
 	free(instance->prefix);
 	free(instance);
 }
@@ -92,6 +139,9 @@ int ftrace_instance_read(struct ftrace_instance *instance, const char *path, str
 int ftrace_instance_set(struct ftrace_instance *instance, const char *path, const char *value,
 			struct error *err)
 {
+	if (before_change(instance, path, err))
+		return -1;
+
 	char *whole = ftrace_instance_path(instance, path);
 	int result = tracing_set(instance->tracing, whole, value, err);
 
@@ -102,6 +152,9 @@ int ftrace_instance_set(struct ftrace_instance *instance, const char *path, cons
 int ftrace_instance_append(struct ftrace_instance *instance, const char *path, const char *line,
 			   struct tracing_refusal *refusal, struct error *err)
 {
+	if (before_change(instance, path, err))
+		return -1;
+
 	char *whole = ftrace_instance_path(instance, path);
 	int result = tracing_append(instance->tracing, whole, line, refusal, err);
 

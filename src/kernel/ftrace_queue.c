@@ -124,10 +124,11 @@ static void add_record(struct ftrace_queue *queue, uint64_t time_ns, const char 
 		.tid = common.tid,
 		.type = common.type,
 		.context = context_of(common.flags),
-		.after_loss = queue->loss_pending,
+
 		.awaits_stack = queue->stack_type,
 	};
 
+	queue->latest_ns = time_ns;
 	give_up_on_overtaken(queue, &record);
 	if (queue->stack_type && common.type == queue->stack_type) {
 		attach_stack(queue, &record, data);
@@ -137,7 +138,7 @@ static void add_record(struct ftrace_queue *queue, uint64_t time_ns, const char 
 		stop_waiting(queue, 0);
 	if (record.awaits_stack)
 		vector_push(&queue->waiting, queue->records.count);
-	queue->loss_pending = false;
+
 	vector_push(&queue->records,
 		    (struct ftrace_queued){ record, keep_bytes(queue, data, size) });
 }
@@ -201,9 +202,12 @@ bool ftrace_queue_add_page(struct ftrace_queue *queue, const void *page, size_t 
 	memcpy(&header, page, sizeof(header));
 	drop_popped(queue);
 	if (header.commit & COMMIT_MISSED_EVENTS) {
-		queue->loss_pending = true;
+		struct ftrace_record loss = { header.time_ns, .is_loss = true };
+
 		while (queue->waiting.count)
 			stop_waiting(queue, 0);
+		buffer_reserve(&queue->bytes, 0);
+		vector_push(&queue->records, (struct ftrace_queued){ loss, queue->bytes.length });
 	}
 
 	size_t length = header.commit & COMMIT_LENGTH_MASK;

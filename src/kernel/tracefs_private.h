@@ -18,3 +18,15 @@ struct tracing {
 int tracing_write(const struct tracing *tracing, const char *path, int flags, const char *text);
 /* Takes and frees all steps, and gives up the identity. */
 void cleanup_finish(struct tracing *tracing);
+
+/* The instance that marks the top level as borrowed. Its buffer notes what must be put back. */
+#define TOP_JOURNAL_PURPOSE "top"
+
+bool top_is_journal(const char *instance);
+/* Fails, naming what is in use, unless the top level is as after boot. */
+int top_check_idle(struct tracing *tracing, struct error *err);
+/* Notes the present value of @path in the journal at @journal, and registers its return. */
+struct cleanup *top_remember(struct tracing *tracing, const char *journal, const char *path,
+			     struct error *err);
+/* Puts back what a dead run's journal names. */
+void top_restore(struct tracing *tracing, const char *journal);

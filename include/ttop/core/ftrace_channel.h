@@ -24,6 +24,10 @@ struct ftrace_channel_options {
 	size_t ring_bytes; /* for each CPU; 0 for --buffer */
 	/* A kernel_stack record follows each record: you set options/stacktrace or the like. */
 	bool stacks;
+	const char *tracer; /* for current_tracer, which cannot change while the pipes are open */
+	const struct id_list
+		*tids;	/* optional: these threads and their offspring, not the target */
+	bool uncounted; /* a record is not one event: those from before an exec go uncounted */
 	void *context;
 	/* Find the thread with threads_find_tid(), and ask source_wants(). */
 	void (*on_record)(void *context, const struct ftrace_record *record);
@@ -35,6 +39,9 @@ struct ftrace_channel_options {
 struct ftrace_channel *ftrace_channel_open(struct ftrace_instance *instance,
 					   const struct ftrace_channel_options *options,
 					   struct error *err);
+/* Widens the options' @tids. */
+int ftrace_channel_add_tids(struct ftrace_channel *channel, const struct id_list *tids,
+			    struct error *err);
 int ftrace_channel_enable(struct ftrace_channel *channel, struct error *err);
 void ftrace_channel_disable(struct ftrace_channel *channel);
 /* Disables it, handles the records that are left, and reports the last losses. NULL is fine. */
@@ -46,3 +53,13 @@ void ftrace_channel_close(struct ftrace_channel *channel);
  */
 void ftrace_channel_thread_changed(struct ftrace_channel *channel, enum thread_change change,
 				   struct thread *thread);
+
+#define FTRACE_OVERLOAD_S 3
+
+/* Tells a burst from a rate that cannot be drained. A zeroed one has seen no loss. */
+struct ftrace_overload {
+	uint64_t losing_since_ns, last_loss_ns;
+};
+
+/* True once there have been losses in each of the last FTRACE_OVERLOAD_S seconds. */
+bool ftrace_overload_note_loss(struct ftrace_overload *overload);

@@ -8,6 +8,11 @@ struct ftrace_instance;
 /* It starts switched off, on the monotonic clock. @purpose ends its name. NULL sets @err. */
 struct ftrace_instance *ftrace_instance_create(struct tracing *tracing, const char *purpose,
 					       struct error *err);
+/*
+ * The top level in the guise of an instance, for what instances cannot do. It fails unless nobody
+ * uses it. Whatever is then changed is put back, even after SIGKILL by the next run.
+ */
+struct ftrace_instance *ftrace_instance_borrow_top(struct tracing *tracing, struct error *err);
 /* Close its files and run the cleanups of its hist triggers before. NULL is fine. */
 void ftrace_instance_destroy(struct ftrace_instance *instance);
 

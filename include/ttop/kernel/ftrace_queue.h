@@ -25,8 +25,13 @@ struct ftrace_record {
 	int cpu;
 	uint16_t type; /* the event's id */
 	enum ftrace_context context;
-	bool after_loss;   /* the kernel overwrote records just before this one */
+	bool is_loss;	   /* no record, but the place where the kernel overwrote some */
 	bool awaits_stack; /* it may still come, on a later page */
+};
+
+/* The data of the function tracer's records. */
+struct ftrace_function_entry {
+	uint64_t common_fields, address, return_address;
 };
 
 struct ftrace_queued;
@@ -34,7 +39,7 @@ struct ftrace_queued;
 /* A zeroed one is empty. */
 struct ftrace_queue {
 	uint16_t stack_type; /* the id of ftrace/kernel_stack; 0 if no stacks are expected */
-	bool loss_pending;
+	uint64_t latest_ns;  /* of all that was added */
 	size_t head;
 	VECTOR(struct ftrace_queued) records;
 	VECTOR(size_t) waiting; /* records without their stacks yet, innermost last */

@@ -46,12 +46,19 @@ enum why_phase {
 	WHY_GAVE_UP,
 };
 
+static inline bool why_is_waiting(enum why_phase phase)
+{
+	return phase == WHY_PREPARING || phase == WHY_LEARNING || phase == WHY_LISTENING;
+}
+
 struct why_status {
 	enum why_phase phase;
 	struct event *question,
 		*answer;   /* the row, and the later call that was observed; or NULL */
 	struct error note; /* why it gave up, or what the answer lacks; may be empty */
 	uint64_t deadline_ns;
+	unsigned int sightings; /* of the failure, that did not tell enough yet */
+	bool running;		/* system calls are being traced */
 };
 
 /* Watches for @failure to come again, in place of any earlier watch. */

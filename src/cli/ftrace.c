@@ -1,0 +1,126 @@
+/* ttop ftrace */
+#include "command.h"
+
+#include <ttop/base/escape.h>
+#include <ttop/sources/functions.h>
+
+struct ftrace_settings {
+	struct function_choice choice;
+	const char *list;
+};
+
+static int add_pattern(struct invocation *invocation, enum function_role role, const char *pattern)
+{
+	struct ftrace_settings *settings = invocation->settings;
+
+	name_list_add(&settings->choice.patterns[role], pattern);
+	return 0;
+}
+
+static int add_traced(struct invocation *invocation, const char *argument, struct error *err)
+{
+	return add_pattern(invocation, FUNCTIONS_TRACED, argument);
+}
+
+static int add_skipped(struct invocation *invocation, const char *argument, struct error *err)
+{
+	return add_pattern(invocation, FUNCTIONS_SKIPPED, argument);
+}
+
+static int add_graphed(struct invocation *invocation, const char *argument, struct error *err)
+{
+	return add_pattern(invocation, FUNCTIONS_GRAPHED, argument);
+}
+
+static int want_stacks(struct invocation *invocation, const char *argument, struct error *err)
+{
+	invocation->callchains = true;
+	return 0;
+}
+
+static int want_list(struct invocation *invocation, const char *argument, struct error *err)
+{
+	struct ftrace_settings *settings = invocation->settings;
+
+	settings->list = argument;
+	return 0;
+}
+
+static const struct option_spec options[] = {
+	{ "trace-funcs", 'T', "GLOB", "trace these kernel functions", add_traced },
+	{ "notrace-funcs", 'N', "GLOB", "leave these out", add_skipped },
+	{ "graph-funcs", 'G', "GLOB", "show what these call, with times", add_graphed },
+	{ "func-call-graph", 0, NULL, "a kernel stack for each call, as -g", want_stacks },
+	{ "funcs", 'F', "GLOB", "list the functions that can be traced", want_list },
+	{ NULL },
+};
+
+static int print_matches(const struct function_catalog *catalog,
+			 const struct function_choice *choice, const char *path, struct error *err)
+{
+	struct output output;
+
+	if (output_open(&output, path, err))
+		return -1;
+	vector_for_each(function, catalog) {
+		if (!function_is_chosen(function, choice, FUNCTIONS_TRACED))
+			continue;
+		escape_c_string(&output.pending, function->name);
+		if (function->module) {
+			buffer_add_text(&output.pending, " [");
+			escape_c_string(&output.pending, function->module);
+			buffer_add_char(&output.pending, ']');
+		}
+		buffer_add_char(&output.pending, '\n');
+	}
+
+	int result = output_flush(&output, err) && !output.reader_left ? -1 : 0;
+
+	output_close(&output);
+	return result;
+}
+
+static int list_functions(struct invocation *invocation, struct error *err)
+{
+	struct ftrace_settings *settings = invocation->settings;
+	struct function_catalog *catalog = function_catalog_load(err);
+	int result = -1;
+
+	add_pattern(invocation, FUNCTIONS_TRACED, settings->list);
+	if (catalog && !function_catalog_check(catalog, settings->list, err))
+		result = print_matches(catalog, &settings->choice, invocation->output_path, err);
+	function_catalog_free(catalog);
+	return result;
+}
+
+static int run_ftrace(struct invocation *invocation, struct error *err)
+{
+	struct ftrace_settings *settings = invocation->settings;
+	const struct name_list *patterns = settings->choice.patterns;
+	bool chosen = patterns[FUNCTIONS_TRACED].count || patterns[FUNCTIONS_GRAPHED].count;
+
+	if (settings->list && (chosen || invocation->json || invocation->folded))
+		return error_usage(err, "-F lists names as text: it goes without -T, -G, --json "
+					"and --folded");
+	if (settings->list)
+		return list_functions(invocation, err);
+	if (!chosen && invocation->batch && !invocation->replay_path)
+		return error_usage(err, "name the functions to trace with -T GLOB or -G GLOB. "
+					"-F GLOB lists them.");
+	return session_run(invocation, &(struct session_plan){ &settings->choice }, err);
+}
+
+static void free_settings(void *settings)
+{
+	function_choice_free(&((struct ftrace_settings *)settings)->choice);
+}
+
+const struct command ftrace_command = {
+	.name = "ftrace",
+	.summary = "kernel functions, with their stacks or what they call",
+	.source = SOURCE_FUNCTIONS,
+	.options = options,
+	.settings_size = sizeof(struct ftrace_settings),
+	.free_settings = free_settings,
+	.run = run_ftrace,
+};

@@ -1,0 +1,97 @@
+/* Writing ftrace's filters, and making sure of them: an empty one stands for every function. */
+#include "private.h"
+
+#include <errno.h>
+
+static int append(struct ftrace_instance *instance, const char *file, const char *glob,
+		  const char *command, struct error *err)
+{
+	char *line = xasprintf("%s%s", glob, command);
+	int result = ftrace_instance_append(instance, file, line, NULL, err);
+
+	free(line);
+	return result;
+}
+
+static bool is_partly_skipped(const struct function_run *run, const char *pattern,
+			      enum function_role role)
+{
+	vector_for_each(function, run->catalog)
+		if (function_matches(function, pattern) &&
+		    !function_is_chosen(function, &run->choice, role))
+			return true;
+	return false;
+}
+
+/*
+ * The kernel scans all its functions for each line, so a glob goes as it is wherever it can. It
+ * cannot if the kernel would arm a skipped function on the way, or for a module with a command.
+ */
+static int write_pattern(const struct function_run *run, struct ftrace_instance *instance,
+			 const char *file, const char *pattern, enum function_role role,
+			 const char *command, struct error *err)
+{
+	bool is_plain_filter = !command[0] && role != FUNCTIONS_GRAPHED;
+
+	if (role == FUNCTIONS_SKIPPED ||
+	    ((is_plain_filter || !strchr(pattern, ':')) && !is_partly_skipped(run, pattern, role)))
+		return append(instance, file, pattern, command, err);
+	vector_for_each(function, run->catalog)
+		if (function_matches(function, pattern) &&
+		    function_is_chosen(function, &run->choice, role) &&
+		    append(instance, file, function->name, command, err))
+			return -1;
+	return 0;
+}
+
+int function_filter_verify(const char *text, const struct function_choice *choice,
+			   enum function_role role, struct error *err)
+{
+	char *names = xstrdup(text);
+
+	/* Parts "NAME:stacktrace:unlimited" from its command. */
+	for (char *colon = names; (colon = strchr(colon, ':'));)
+		memset(colon, ' ', strcspn(colon, "\n"));
+
+	struct function_catalog *armed = function_catalog_parse(names);
+	size_t stray = 0;
+
+	/* A line that names a function of one module arms its namesakes elsewhere too. */
+	for (size_t i = 0; i < armed->count;) {
+		const char *name = armed->items[i].name;
+		bool chosen = false;
+
+		for (; i < armed->count && !strcmp(armed->items[i].name, name); i++)
+			chosen = chosen || function_is_chosen(&armed->items[i], choice, role);
+		stray += !chosen;
+	}
+
+	bool sound = armed->count && !stray && text[0] != '#';
+
+	function_catalog_free(armed);
+	if (!sound)
+		return error_set(err,
+				 "the kernel's function filter is not what ttop wrote, so nothing "
+				 "was traced. Try the functions by their full names.");
+	return 0;
+}
+
+int function_filter_write(const struct function_run *run, struct ftrace_instance *instance,
+			  const char *file, enum function_role role, const char *command,
+			  struct error *err)
+{
+	struct buffer text = { 0 };
+	int result;
+
+	vector_for_each(pattern, &run->choice.patterns[role])
+		if (write_pattern(run, instance, file, *pattern, role, command, err))
+			return -1;
+	if (role == FUNCTIONS_SKIPPED)
+		return 0;
+	if (ftrace_instance_read(instance, file, &text))
+		result = tracing_explain(err, errno, "read the function filter back");
+	else
+		result = function_filter_verify(text.data, &run->choice, role, err);
+	buffer_free(&text);
+	return result;
+}

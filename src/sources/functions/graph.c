@@ -1,0 +1,265 @@
+/* -G: one event for each outermost call, with all that it called, from function_graph. */
+#include "private.h"
+
+#include <event-parse.h>
+#include <ttop/core/engine.h>
+
+/* After the common fields, in entries and exits alike. */
+#define ADDRESS_AT 8
+/* Bounds what threads that sleep inside a graphed function can hold. */
+#define MAX_OPEN_GRAPHS 4096
+
+struct call {
+	uint64_t address, start_ns, duration_ns;
+	uint32_t depth;
+};
+
+struct open_call {
+	size_t index;
+	int32_t kernel_depth;
+};
+
+struct graph {
+	VECTOR(struct call) calls; /* in order of entry; the graphed one first */
+	VECTOR(struct open_call) open;
+	enum ftrace_context context;
+	uint64_t omitted;
+};
+
+static void free_graph(void *object)
+{
+	struct graph *graph = object;
+
+	if (!graph)
+		return;
+	vector_free(&graph->calls);
+	vector_free(&graph->open);
+	free(graph);
+}
+
+/* Every CPU's idle task has the number 0. */
+static uint64_t thread_key(const struct ftrace_record *record)
+{
+	return record->tid ? (uint64_t)record->tid : ~(uint64_t)record->cpu;
+}
+
+static bool is_root(struct graph_tracer *tracer, uint64_t address)
+{
+	static const bool answers[] = { false, true };
+	const struct function_run *run = tracer->tracer.run;
+	const bool *known = map_get(&tracer->roots, address);
+
+	if (tracer->kernel_picks_roots)
+		return true;
+	if (known)
+		return *known;
+
+	const struct kernel_symbol *symbol = kallsyms_at(run->symbols, address);
+	bool chosen = symbol && function_is_chosen(&(struct traceable_function){ symbol->name,
+										 symbol->module },
+						   &run->choice, FUNCTIONS_GRAPHED);
+
+	map_put(&tracer->roots, address, (void *)&answers[chosen]);
+	return chosen;
+}
+
+static void emit_graph(struct function_run *run, const struct graph *graph,
+		       const struct ftrace_record *last)
+{
+	const struct call *root = graph->calls.items;
+	struct value values[FUNCTION_SLOT_COUNT] = { 0 };
+	struct buffer list = { 0 };
+	struct event head;
+	struct thread *thread = function_run_begin_event(run, last, root->address, &head, values);
+
+	if (!thread)
+		return;
+	for (const struct call *call = root + 1; call < root + graph->calls.count; call++) {
+		const struct string *name = function_run_name(run, call->address);
+
+		buffer_add_unsigned(&list, call->depth);
+		buffer_add_char(&list, ' ');
+		buffer_add_unsigned(&list, call->duration_ns);
+		buffer_add_char(&list, ' ');
+		buffer_add(&list, name->text, name->length + 1);
+	}
+	values[SLOT_DURATION] = value_number(VALUE_DURATION, root->duration_ns);
+	values[SLOT_CALLS] = value_string(
+		VALUE_LIST, source_string(run->source, buffer_text(&list), list.length));
+	if (graph->omitted)
+		values[SLOT_CALLS_OMITTED] = value_number(VALUE_UNSIGNED, graph->omitted);
+	head.stack = source_unwind(run->source, thread, &root->address, 1, NULL, STACK_KERNEL_ONLY);
+	source_emit(run->source, &head, values, ARRAY_SIZE(values));
+	buffer_free(&list);
+}
+
+static void enter(struct graph *graph, uint64_t address, int32_t kernel_depth, uint64_t time_ns)
+{
+	if (graph->calls.count > FUNCTIONS_MAX_CALLS) {
+		graph->omitted++;
+		return;
+	}
+
+	struct call call = { address, time_ns, .depth = (uint32_t)graph->open.count };
+
+	vector_push(&graph->open, (struct open_call){ graph->calls.count, kernel_depth });
+	vector_push(&graph->calls, call);
+}
+
+/* Ends the calls at @kernel_depth and below it. */
+static void leave(struct graph *graph, int32_t kernel_depth, uint64_t time_ns)
+{
+	while (graph->open.count &&
+	       graph->open.items[graph->open.count - 1].kernel_depth >= kernel_depth) {
+		struct call *call =
+			&graph->calls.items[graph->open.items[--graph->open.count].index];
+
+		call->duration_ns = time_ns - call->start_ns;
+	}
+}
+
+static void on_record(void *context, const struct ftrace_record *record)
+{
+	struct graph_tracer *tracer = context;
+	bool is_entry = record->type == tracer->entry_type;
+	size_t depth_at = is_entry ? tracer->entry_depth_at : tracer->exit_depth_at;
+	struct graph *graph = map_get(&tracer->graphs, thread_key(record));
+	uint64_t address;
+	int32_t depth;
+
+	if ((!is_entry && record->type != tracer->exit_type) ||
+	    record->size < depth_at + sizeof(depth))
+		return;
+	memcpy(&address, (const char *)record->data + ADDRESS_AT, sizeof(address));
+	memcpy(&depth, (const char *)record->data + depth_at, sizeof(depth));
+	if (!graph) {
+		if (!is_entry || !is_root(tracer, address))
+			return;
+		if (tracer->graphs.count == MAX_OPEN_GRAPHS) {
+			source_emit_lost(tracer->tracer.run->source, record->time_ns, record->cpu,
+					 1, "trace fewer threads");
+			return;
+		}
+		graph = xnew(struct graph);
+		graph->context = record->context;
+		map_put(&tracer->graphs, thread_key(record), graph);
+	}
+	if (is_entry) {
+		/* An interrupt is not something that the function called. */
+		if (record->context <= graph->context)
+			enter(graph, address, depth, record->time_ns);
+		return;
+	}
+	leave(graph, depth, record->time_ns);
+	if (graph->open.count)
+		return;
+	emit_graph(tracer->tracer.run, graph, record);
+	free_graph(map_remove(&tracer->graphs, thread_key(record)));
+}
+
+/* Any open graph may have lost a part, and would then mislead. */
+static void on_lost(void *context, uint64_t time_ns, int cpu, uint64_t count)
+{
+	struct graph_tracer *tracer = context;
+
+	map_free(&tracer->graphs, free_graph);
+	function_run_lost(tracer->tracer.run, time_ns, cpu, count);
+}
+
+static int find_layout(struct tracing *tracing, const char *name, int *type, size_t *depth_at,
+		       struct error *err)
+{
+	struct tep_handle *formats = tracing_formats_alloc();
+	struct tep_event *event = tracing_load_format(tracing, formats, "ftrace", name, err);
+	const struct tep_format_field *depth = event ? tep_find_field(event, "depth") : NULL;
+	bool usable = depth && depth->offset >= ADDRESS_AT + (int)sizeof(uint64_t);
+
+	if (usable) {
+		*type = event->id;
+		*depth_at = depth->offset;
+	} else if (event) {
+		error_set(err,
+			  "this kernel's %s records are laid out in a way that ttop does not know",
+			  name);
+	}
+	tep_free(formats);
+	return usable ? 0 : -1;
+}
+
+/* NULL if instances have no function_graph here. */
+static struct ftrace_instance *create_private(struct function_run *run, struct error *err)
+{
+	struct ftrace_instance *instance = ftrace_instance_create(run->tracing, "graph", err);
+	struct buffer tracers = { 0 };
+
+	if (instance && (ftrace_instance_read(instance, "available_tracers", &tracers) ||
+			 !strstr(tracers.data, "function_graph"))) {
+		ftrace_instance_destroy(instance);
+		instance = NULL;
+	}
+	buffer_free(&tracers);
+	return instance;
+}
+
+/*
+ * An instance has no set_graph_function: it records every function, and ttop picks the roots by
+ * name. That is too much for the whole system, and impossible without names.
+ */
+static int choose_instance(struct graph_tracer *graph, struct error *err)
+{
+	struct function_tracer *tracer = &graph->tracer;
+	struct function_run *run = tracer->run;
+	struct error ignored;
+
+	if (!target_is_system(engine_target(run->source->engine)) && !run->symbols->hidden)
+		tracer->instance = create_private(run, &ignored);
+	if (tracer->instance)
+		return 0;
+	tracer->instance = ftrace_instance_borrow_top(run->tracing, err);
+	if (!tracer->instance)
+		return error_set(err,
+				 "cannot graph calls: %s, and an instance cannot do this here. "
+				 "Try again when it is free.",
+				 err->text);
+	graph->kernel_picks_roots = true;
+	return function_filter_write(run, tracer->instance, "set_graph_function", FUNCTIONS_GRAPHED,
+				     "", err);
+}
+
+int graph_tracer_start(struct graph_tracer *graph, struct error *err)
+{
+	struct function_tracer *tracer = &graph->tracer;
+	struct function_run *run = tracer->run;
+	struct ftrace_channel_options options = {
+		.source = run->source,
+		.scope = FTRACE_SCOPE_FUNCTIONS,
+		.tracer = "function_graph",
+		.uncounted = true,
+		.context = graph,
+		.on_record = on_record,
+		.on_lost = on_lost,
+	};
+
+	if (tracing_require(run->tracing, TRACING_FUNCTION_GRAPH, err) ||
+	    find_layout(run->tracing, "funcgraph_entry", &graph->entry_type, &graph->entry_depth_at,
+			err) ||
+	    find_layout(run->tracing, "funcgraph_exit", &graph->exit_type, &graph->exit_depth_at,
+			err) ||
+	    choose_instance(graph, err) ||
+	    function_filter_write(run, tracer->instance, "set_ftrace_notrace", FUNCTIONS_SKIPPED,
+				  "", err))
+		return -1;
+	tracer->channel = ftrace_channel_open(tracer->instance, &options, err);
+	return tracer->channel ? 0 : -1;
+}
+
+void graph_tracer_forget_thread(struct graph_tracer *graph, pid_t tid)
+{
+	free_graph(map_remove(&graph->graphs, tid));
+}
+
+void graph_tracer_free(struct graph_tracer *graph)
+{
+	map_free(&graph->graphs, free_graph);
+	map_free(&graph->roots, NULL);
+}

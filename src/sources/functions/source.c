@@ -1,0 +1,250 @@
+/* The functions source: what is chosen, and starting and stopping its two tracers. */
+#include "private.h"
+
+#include <ttop/core/engine.h>
+#include <ttop/kernel/cleanup.h>
+
+struct functions {
+	struct source source;
+	struct map types_by_name;
+	atomic_bool overloaded;
+
+	struct function_run run;
+	struct function_tracer calls;
+	struct graph_tracer graph;
+	/* The channels of the two, once both are up. With the capture lock. */
+	VECTOR(struct ftrace_channel *) channels;
+
+	pthread_mutex_t lock; /* for what follows, which the screen sees */
+	struct function_choice choice;
+	bool catalog_requested;
+	struct function_catalog *catalog;
+	struct error catalog_failure;
+};
+
+static struct functions *functions_of(struct source *source)
+{
+	return container_of(source, struct functions, source);
+}
+
+static struct source *alloc_functions(struct engine *engine, const void *config)
+{
+	struct functions *functions = xnew(struct functions);
+
+	functions->source = (struct source){ &functions_source_class, engine };
+	pthread_mutex_init(&functions->lock, NULL);
+	if (config)
+		functions->choice = function_choice_copy(config);
+	if (engine_options(engine)->allowed & ALLOW_MANY_FUNCTIONS)
+		functions->choice.allow_many = true;
+	return &functions->source;
+}
+
+static void free_functions(struct source *source)
+{
+	struct functions *functions = functions_of(source);
+
+	map_free(&functions->types_by_name, NULL);
+	function_choice_free(&functions->choice);
+	function_catalog_free(functions->catalog);
+	pthread_mutex_destroy(&functions->lock);
+	free(functions);
+}
+
+static int check_choice(const struct function_run *run, struct error *err)
+{
+	for (enum function_role role = 0; role < FUNCTION_ROLE_COUNT; role++) {
+		vector_for_each(pattern, &run->choice.patterns[role])
+			if (function_catalog_check(run->catalog, *pattern, err))
+				return -1;
+		if (role == FUNCTIONS_SKIPPED || !run->choice.patterns[role].count)
+			continue;
+
+		size_t count = function_catalog_count_chosen(run->catalog, &run->choice, role);
+
+		if (!count)
+			return error_usage(err, "-N leaves out every function that was chosen");
+		if (count > FUNCTIONS_MANY && !run->choice.allow_many)
+			return error_usage(
+				err,
+				"%zu functions match, and more than %d can slow the whole "
+				"machine. Narrow the pattern, or pass --allow many-functions.",
+				count, FUNCTIONS_MANY);
+	}
+	return 0;
+}
+
+static int start_tracers(struct functions *functions, struct error *err)
+{
+	struct function_run *run = &functions->run;
+	struct engine *engine = run->source->engine;
+	bool calls = run->choice.patterns[FUNCTIONS_TRACED].count;
+	bool graph = run->choice.patterns[FUNCTIONS_GRAPHED].count;
+
+	if (!calls && !graph)
+		return 0;
+	run->catalog = function_catalog_load(err);
+	if (!run->catalog || check_choice(run, err))
+		return -1;
+	run->symbols = kallsyms_load();
+	/* With callchains, the note comes from naming their frames. */
+	if (run->symbols->hidden && !engine_options(engine)->max_stack)
+		engine_notice(engine,
+			      "kernel functions are shown as addresses, since /proc/kallsyms "
+			      "is all zeros. Lower kernel.kptr_restrict to 1.");
+	if ((graph && graph_tracer_start(&functions->graph, err)) ||
+	    (calls && call_tracer_start(&functions->calls, err)))
+		return -1;
+	loop_lock(engine_loop(engine));
+	if (calls)
+		vector_push(&functions->channels, functions->calls.channel);
+	if (graph)
+		vector_push(&functions->channels, functions->graph.tracer.channel);
+	loop_unlock(engine_loop(engine));
+	vector_for_each(channel, &functions->channels)
+		if (ftrace_channel_enable(*channel, err))
+			return -1;
+	return 0;
+}
+
+static void disable(struct source *source)
+{
+	vector_for_each(channel, &functions_of(source)->channels)
+		ftrace_channel_disable(*channel);
+}
+
+static void stop_tracer(struct function_tracer *tracer)
+{
+	ftrace_channel_close(tracer->channel);
+	ftrace_instance_destroy(tracer->instance);
+}
+
+static void release_name(void *name)
+{
+	shared_put(name);
+}
+
+static void stop(struct source *source)
+{
+	struct functions *functions = functions_of(source);
+	struct function_run *run = &functions->run;
+
+	loop_lock(engine_loop(source->engine));
+	vector_free(&functions->channels);
+	loop_unlock(engine_loop(source->engine));
+	stop_tracer(&functions->calls);
+	stop_tracer(&functions->graph.tracer);
+	graph_tracer_free(&functions->graph);
+	map_free(&run->types_by_address, NULL);
+	map_free(&run->names_by_address, release_name);
+	if (run->symbols)
+		kallsyms_free(run->symbols);
+	function_catalog_free(run->catalog);
+	function_choice_free(&run->choice);
+	tracing_close(run->tracing);
+}
+
+static int start(struct source *source, struct error *err)
+{
+	struct functions *functions = functions_of(source);
+	struct function_run *run = &functions->run;
+	struct function_run fresh = { source, tracing_open(err), functions_copy_choice(source),
+				      .types_by_name = &functions->types_by_name,
+				      .overloaded = &functions->overloaded };
+
+	loop_lock(engine_loop(source->engine));
+	*run = fresh;
+	functions->overloaded = false;
+	functions->calls = (struct function_tracer){ run };
+	functions->graph = (struct graph_tracer){ { run } };
+	loop_unlock(engine_loop(source->engine));
+	if (run->tracing)
+		cleanup_leftovers(run->tracing);
+	if (run->tracing && !tracing_require(run->tracing, TRACING_FUNCTIONS, err) &&
+	    !start_tracers(functions, err))
+		return 0;
+	stop(source);
+	return -1;
+}
+
+static void thread_changed(struct source *source, enum thread_change change, struct thread *thread,
+			   struct thread *parent, uint64_t time_ns)
+{
+	struct functions *functions = functions_of(source);
+
+	vector_for_each(channel, &functions->channels)
+		ftrace_channel_thread_changed(*channel, change, thread);
+	if (change == THREAD_EXITED && functions->channels.count)
+		graph_tracer_forget_thread(&functions->graph, thread_tid(thread));
+}
+
+const struct source_class functions_source_class = {
+	.id = SOURCE_FUNCTIONS,
+	.name = "functions",
+	.alloc = alloc_functions,
+	.free = free_functions,
+	.start = start,
+	.disable = disable,
+	.stop = stop,
+	.thread_changed = thread_changed,
+	.format_text = functions_format_text,
+	.format_stack = functions_format_stack,
+	.format_summary = functions_format_summary,
+};
+
+static void load_catalog(void *context)
+{
+	struct functions *functions = context;
+	struct error err = { 0 };
+	struct function_catalog *catalog = function_catalog_load(&err);
+
+	pthread_mutex_lock(&functions->lock);
+	functions->catalog = catalog;
+	functions->catalog_failure = err;
+	pthread_mutex_unlock(&functions->lock);
+}
+
+const struct function_catalog *functions_catalog(struct source *source, struct error *err)
+{
+	struct functions *functions = functions_of(source);
+
+	pthread_mutex_lock(&functions->lock);
+
+	const struct function_catalog *catalog = functions->catalog;
+
+	if (!functions->catalog_requested)
+		engine_post(source->engine, load_catalog, functions);
+	functions->catalog_requested = true;
+	*err = functions->catalog_failure;
+	pthread_mutex_unlock(&functions->lock);
+	return catalog;
+}
+
+struct function_choice functions_copy_choice(struct source *source)
+{
+	struct functions *functions = functions_of(source);
+
+	pthread_mutex_lock(&functions->lock);
+
+	struct function_choice copy = function_choice_copy(&functions->choice);
+
+	pthread_mutex_unlock(&functions->lock);
+	return copy;
+}
+
+void functions_choose(struct source *source, const struct function_choice *choice)
+{
+	struct functions *functions = functions_of(source);
+
+	pthread_mutex_lock(&functions->lock);
+	function_choice_free(&functions->choice);
+	functions->choice = function_choice_copy(choice);
+	pthread_mutex_unlock(&functions->lock);
+	engine_switch_source(source->engine, SOURCE_FUNCTIONS, false);
+	engine_switch_source(source->engine, SOURCE_FUNCTIONS, true);
+}
+
+bool functions_overloaded(struct source *source)
+{
+	return functions_of(source)->overloaded;
+}

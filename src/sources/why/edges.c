@@ -1,0 +1,156 @@
+#include "edges.h"
+
+#ifdef HAVE_BPF
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <src/sources/why/edges.skel.h>
+#include <ttop/base/errnos.h>
+#include <ttop/kernel/machine.h>
+#include <unistd.h>
+
+struct edge_probes {
+	struct edges_bpf *programs;
+	struct perf_channel *channel;
+	struct id_list links;
+};
+
+static int explain(struct error *err, int cause)
+{
+	if (cause == EOPNOTSUPP || cause == EINVAL || cause == ESRCH)
+		return error_set(err,
+				 "this kernel has no kprobe_multi, which needs Linux 5.18 with "
+				 "CONFIG_FPROBE and BTF");
+	return error_set(err, "the kernel refused the BPF program for kprobe_multi (%s)",
+			 errno_text(cause));
+}
+
+static int link_program(const struct bpf_program *program, const unsigned long *addresses,
+			size_t count, uint32_t flags)
+{
+	struct bpf_link_create_opts options;
+
+	/* libbpf wants the padding zeroed too. */
+	memset(&options, 0, sizeof(options));
+	options.sz = sizeof(options);
+	options.kprobe_multi.flags = flags;
+	options.kprobe_multi.addrs = addresses;
+	options.kprobe_multi.cnt = (uint32_t)count;
+	return bpf_link_create(bpf_program__fd(program), 0, BPF_TRACE_KPROBE_MULTI, &options);
+}
+
+static int load(struct edge_probes *probes, struct error *err)
+{
+	libbpf_set_print(NULL);
+
+	struct edges_bpf *programs = probes->programs = edges_bpf__open_and_load();
+
+	if (!programs)
+		return explain(err, errno);
+	/* With no addresses, a kernel that has kprobe_multi says EINVAL. */
+	if (link_program(programs->progs.on_entry, NULL, 0, 0) == -EOPNOTSUPP)
+		return explain(err, EOPNOTSUPP);
+	programs->links.on_exit = bpf_program__attach(programs->progs.on_exit);
+	if (programs->links.on_exit)
+		programs->links.on_fork = bpf_program__attach(programs->progs.on_fork);
+	return programs->links.on_fork ? 0 : explain(err, errno);
+}
+
+static int open_rings(struct edge_probes *probes, struct engine *engine,
+		      const struct perf_channel_options *options, struct error *err)
+{
+	struct perf_watch_options output = {
+		.attr = { .type = PERF_TYPE_SOFTWARE,
+			  .config = PERF_COUNT_SW_BPF_OUTPUT,
+			  .sample_type = PERF_SAMPLE_RAW },
+		.scope = PERF_SCOPE_CPUS,
+		.what = "the returns of kernel functions",
+	};
+
+	probes->channel = perf_channel_open(engine, options, err);
+
+	struct perf_watch *watch =
+		probes->channel ? perf_watch_open(probes->channel, &output, err) : NULL;
+
+	if (!watch)
+		return -1;
+	for (int cpu = 0, limit = machine_cpu_limit(); cpu < limit; cpu++) {
+		int fd = perf_watch_fd(watch, cpu);
+
+		if (fd >= 0 && bpf_map_update_elem(bpf_map__fd(probes->programs->maps.rings), &cpu,
+						   &fd, BPF_ANY))
+			return explain(err, errno);
+	}
+	return 0;
+}
+
+struct edge_probes *edge_probes_open(struct engine *engine,
+				     const struct perf_channel_options *options, struct error *err)
+{
+	struct edge_probes *probes = xnew(struct edge_probes);
+
+	if (!load(probes, err) && !open_rings(probes, engine, options, err))
+		return probes;
+	edge_probes_close(probes);
+	return NULL;
+}
+
+void edge_probes_close(struct edge_probes *probes)
+{
+	if (!probes)
+		return;
+	vector_for_each(link, &probes->links)
+		close(*link);
+	vector_free(&probes->links);
+	perf_channel_close(probes->channel);
+	edges_bpf__destroy(probes->programs);
+	free(probes);
+}
+
+void edge_probes_follow(struct edge_probes *probes, pid_t tid)
+{
+	bpf_map_update_elem(bpf_map__fd(probes->programs->maps.threads), &tid, &(uint8_t){ 1 },
+			    BPF_ANY);
+}
+
+int edge_probes_attach(struct edge_probes *probes, const unsigned long *addresses, size_t count,
+		       struct error *err)
+{
+	int link = link_program(probes->programs->progs.on_return, addresses, count,
+				BPF_F_KPROBE_MULTI_RETURN);
+
+	if (link >= 0) {
+		vector_push(&probes->links, link);
+		link = link_program(probes->programs->progs.on_entry, addresses, count, 0);
+	}
+	if (link < 0)
+		return explain(err, -link);
+	vector_push(&probes->links, link);
+	return 0;
+}
+
+#else
+
+struct edge_probes *edge_probes_open(struct engine *engine,
+				     const struct perf_channel_options *options, struct error *err)
+{
+	error_set(err, "this ttop was built without libbpf, which kprobe_multi needs");
+	return NULL;
+}
+
+void edge_probes_close(struct edge_probes *probes)
+{
+}
+
+void edge_probes_follow(struct edge_probes *probes, pid_t tid)
+{
+}
+
+int edge_probes_attach(struct edge_probes *probes, const unsigned long *addresses, size_t count,
+		       struct error *err)
+{
+	return error_set(err, "this ttop was built without libbpf");
+}
+
+#endif

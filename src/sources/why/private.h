@@ -1,0 +1,39 @@
+/* The state of a watch, shared by its control side and its capture side. */
+#pragma once
+
+#include "recorder.h"
+
+#include <pthread.h>
+#include <ttop/sources/why.h>
+
+struct why {
+	struct source *source;
+	bool always;
+	atomic_bool active; /* there is something to explain */
+
+	/* Set on the control thread, with the capture lock. */
+	struct recorder *recorder;
+	struct kernel_code *code; /* outlives the recorder while a command is run again */
+
+	/* With the capture lock. */
+	struct function_list wanted;
+	VECTOR(const struct task *)
+	suspects; /* failed on a whole system, and are not followed yet */
+	uint64_t calls_walked;
+	bool told_of_wait, told_of_lack;
+
+	/* On the control thread. */
+	bool started;	     /* from then on, a failure is not the source's */
+	unsigned int served; /* the question that the above is for */
+	struct id_list followed;
+
+	pthread_mutex_t lock; /* for what follows; take it after the capture lock */
+	unsigned int asked;   /* counts questions */
+	bool update_posted;
+	struct why_status status;
+};
+
+/* Has the control thread bring the kernel's state in line. Needs @why->lock. */
+void why_post_update(struct why *why);
+/* Ends the watch in @phase. @note may be NULL. Needs @why->lock. */
+void why_conclude(struct why *why, enum why_phase phase, const char *note);

@@ -1,0 +1,328 @@
+/* The life of a watch: asked for on any thread, made and removed on the control thread. */
+#include "private.h"
+
+#include <stdio.h>
+#include <ttop/base/units.h>
+#include <ttop/core/engine.h>
+#include <ttop/core/ftrace_channel.h>
+#include <ttop/kernel/machine.h>
+#include <unistd.h>
+
+/* On a whole system, the processes whose every kernel function is traced. */
+#define MAX_FOLLOWED 16
+
+static struct loop *loop_of(const struct why *why)
+{
+	return engine_loop(why->source->engine);
+}
+
+struct why *why_alloc(struct source *syscalls, bool always)
+{
+	struct why *why = xnew(struct why);
+
+	why->source = syscalls;
+	why->always = always;
+	pthread_mutex_init(&why->lock, NULL);
+	return why;
+}
+
+static void forget_what_was_learnt(struct why *why)
+{
+	vector_for_each(task, &why->suspects)
+		shared_put(*task);
+	vector_free(&why->suspects);
+	vector_free(&why->wanted);
+}
+
+void why_free(struct why *why)
+{
+	if (!why)
+		return;
+	forget_what_was_learnt(why);
+	kernel_code_free(why->code);
+	why_status_free(&why->status);
+	pthread_mutex_destroy(&why->lock);
+	free(why);
+}
+
+static void close_recorder(struct why *why)
+{
+	loop_lock(loop_of(why));
+
+	struct recorder *recorder = why->recorder;
+
+	why->recorder = NULL;
+	vector_for_each(function, &why->wanted)
+		(*function)->watched_ns = 0;
+	loop_unlock(loop_of(why));
+	recorder_close(recorder);
+	vector_free(&why->followed);
+}
+
+static bool follow(struct why *why, pid_t pid, struct id_list *tids)
+{
+	if (id_list_has(&why->followed, pid))
+		return true;
+	if (pid == getpid() || why->followed.count == MAX_FOLLOWED ||
+	    machine_list_ids(tids, "/proc/%d/task", pid))
+		return false;
+	id_list_add(&why->followed, pid);
+	return true;
+}
+
+/* A process that has ended is most likely started again by its nearest ancestor, unless by init. */
+static void follow_task(struct why *why, const struct task *task, struct id_list *tids)
+{
+	const char *parents = string_text(task->parents);
+
+	if (follow(why, task->pid, tids))
+		return;
+	while (parents && (parents = strchr(parents, '/'))) {
+		char *end;
+		pid_t pid = (pid_t)strtol(++parents, &end, 10);
+
+		if (pid > 1 && (!*end || !strncmp(end, " < ", 3)) && follow(why, pid, tids))
+			return;
+	}
+}
+
+/* Every function of every task would be too much, so only those who failed are traced. */
+static void list_new_threads(struct why *why, const struct why_status *status, struct id_list *tids)
+{
+	pid_t command = engine_waiting_command(why->source->engine);
+
+	loop_lock(loop_of(why));
+
+	__typeof__(why->suspects) suspects = why->suspects;
+
+	memset(&why->suspects, 0, sizeof(why->suspects));
+	loop_unlock(loop_of(why));
+	if (command)
+		follow(why, command, tids);
+	if (status->question && status->question->task && !why->recorder)
+		follow_task(why, status->question->task, tids);
+	vector_for_each(task, &suspects) {
+		follow_task(why, *task, tids);
+		shared_put(*task);
+	}
+	vector_free(&suspects);
+}
+
+static int open_recorder(struct why *why, const struct id_list *tids, struct error *err)
+{
+	if (!why->code)
+		why->code = kernel_code_load(err);
+
+	struct recorder *recorder =
+		why->code ? recorder_open(why->source, why->code, tids, err) : NULL;
+
+	loop_lock(loop_of(why));
+	why->recorder = recorder;
+	loop_unlock(loop_of(why));
+	return recorder ? 0 : -1;
+}
+
+static int follow_whole_system(struct why *why, const struct why_status *status, struct error *err)
+{
+	struct id_list tids = { 0 };
+	int result = 0;
+
+	list_new_threads(why, status, &tids);
+	if (tids.count)
+		result = why->recorder ? recorder_follow(why->recorder, &tids, err) :
+					 open_recorder(why, &tids, err);
+	else if (!why->recorder && !why->always)
+		result = error_set(err, "the process has ended, and so have those that started it. "
+					"Run it under ttop, or ask about a process that lives.");
+	vector_free(&tids);
+	return result;
+}
+
+static int arm(struct why *why, const struct why_status *status, struct error *err)
+{
+	struct function_list wanted = { 0 };
+
+	if (target_is_system(engine_target(why->source->engine))) {
+		if (follow_whole_system(why, status, err))
+			return -1;
+	} else if (!why->recorder && open_recorder(why, NULL, err)) {
+		return -1;
+	}
+	loop_lock(loop_of(why));
+	vector_for_each(function, &why->wanted)
+		vector_push(&wanted, *function);
+	loop_unlock(loop_of(why));
+	if (why->recorder)
+		recorder_watch_returns(why->recorder, &wanted);
+	vector_free(&wanted);
+	return 0;
+}
+
+void why_conclude(struct why *why, enum why_phase phase, const char *note)
+{
+	why->status.phase = phase;
+	snprintf(why->status.note.text, sizeof(why->status.note.text), "%s", note ? note : "");
+	if (why->always && phase != WHY_GAVE_UP)
+		return;
+	if (why->always)
+		engine_notice(why->source->engine, "--why has stopped: %s", note);
+	why->active = false;
+	why_post_update(why);
+}
+
+static void start_afresh(struct why *why)
+{
+	close_recorder(why);
+	loop_lock(loop_of(why));
+	forget_what_was_learnt(why);
+	loop_unlock(loop_of(why));
+	kernel_code_free(why->code);
+	why->code = NULL;
+}
+
+static int update(struct why *why, struct error *err)
+{
+	pthread_mutex_lock(&why->lock);
+	why->update_posted = false;
+
+	unsigned int asked = why->asked;
+	bool active = why->active;
+
+	pthread_mutex_unlock(&why->lock);
+
+	struct why_status status = why_status(why);
+	int result = 0;
+
+	if (!active || (asked != why->served && !why->always))
+		start_afresh(why);
+	why->served = asked;
+	/* A command that has ended may yet be run again, which starts the source anew. */
+	if (active && status.running && !(why->started && engine_status(why->source->engine).ended))
+		result = arm(why, &status, err);
+	why_status_free(&status);
+	pthread_mutex_lock(&why->lock);
+	if (result && asked == why->asked && !(why->always && !why->started)) {
+		why_conclude(why, WHY_GAVE_UP, err->text);
+	} else if (why->status.phase == WHY_PREPARING && !why->update_posted) {
+		why->status.phase = why->status.sightings ? WHY_LISTENING : WHY_LEARNING;
+		why->status.deadline_ns = monotonic_ns() + WHY_PATIENCE_S * NS_PER_S;
+	}
+	pthread_mutex_unlock(&why->lock);
+	return result;
+}
+
+static void run_update(void *context)
+{
+	struct error err;
+
+	update(context, &err);
+}
+
+void why_post_update(struct why *why)
+{
+	if (!why->update_posted)
+		engine_post(why->source->engine, run_update, why);
+	why->update_posted = true;
+}
+
+static int check_function_tracer(struct error *err)
+{
+	struct tracing *tracing = tracing_open(err);
+	int result = tracing ? tracing_require(tracing, TRACING_FUNCTIONS, err) : -1;
+
+	tracing_close(tracing);
+	return result;
+}
+
+static void set_running(struct why *why, bool running)
+{
+	pthread_mutex_lock(&why->lock);
+	why->status.running = running;
+	why->active = why->always || why_is_waiting(why->status.phase);
+	if (running && why_is_waiting(why->status.phase))
+		why->status.phase = WHY_PREPARING;
+	pthread_mutex_unlock(&why->lock);
+}
+
+int why_start(struct why *why, struct error *err)
+{
+	if (why->always && check_function_tracer(err))
+		return error_set(err, "--why: %s", err->text);
+	why->started = false;
+	set_running(why, true);
+	/* A watch from the screen fails by itself, and the calls are still traced. */
+	if (why->active && update(why, err) && why->always) {
+		why_stop(why);
+		return error_set(err, "--why: %s", err->text);
+	}
+	why->started = true;
+	return 0;
+}
+
+void why_stop(struct why *why)
+{
+	set_running(why, false);
+	close_recorder(why);
+}
+
+void why_after_round(struct why *why)
+{
+	char note[160];
+
+	if (!why->active || !why->recorder)
+		return;
+	pthread_mutex_lock(&why->lock);
+	if (recorder_overloaded(why->recorder)) {
+		why_conclude(
+			why, WHY_GAVE_UP,
+			"the target runs kernel functions faster than ttop can drain. Narrow it "
+			"to the failing thread with -t, or raise --buffer.");
+	} else if (why_is_waiting(why->status.phase) && why->status.phase != WHY_PREPARING &&
+		   !why->always && monotonic_ns() > why->status.deadline_ns) {
+		snprintf(note, sizeof(note), "the failure did not come again within %d s.",
+			 WHY_PATIENCE_S);
+		why_conclude(why, WHY_GAVE_UP, note);
+	}
+	pthread_mutex_unlock(&why->lock);
+}
+
+void why_watch(struct why *why, const struct event *failure)
+{
+	pthread_mutex_lock(&why->lock);
+	why_status_free(&why->status);
+	why->status = (struct why_status){ WHY_PREPARING, event_copy(failure),
+					   .running = why->status.running };
+	why->asked++;
+	why->active = true;
+	why_post_update(why);
+	pthread_mutex_unlock(&why->lock);
+}
+
+void why_cancel(struct why *why)
+{
+	pthread_mutex_lock(&why->lock);
+	if (why_is_waiting(why->status.phase))
+		why_conclude(why, WHY_IDLE, NULL);
+	pthread_mutex_unlock(&why->lock);
+}
+
+struct why_status why_status(struct why *why)
+{
+	pthread_mutex_lock(&why->lock);
+
+	struct why_status status = why->status;
+
+	status.question = status.question ? event_copy(status.question) : NULL;
+	status.answer = status.answer ? event_copy(status.answer) : NULL;
+	pthread_mutex_unlock(&why->lock);
+	return status;
+}
+
+void why_status_free(struct why_status *status)
+{
+	if (status->question)
+		event_free(status->question);
+	if (status->answer)
+		event_free(status->answer);
+	status->question = status->answer = NULL;
+}
