@@ -14,6 +14,7 @@
 #include <sys/vfs.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/units.h>
 #include <unistd.h>
 
 #define DELETED " (deleted)"
@@ -83,6 +84,15 @@ static bool is_mapped_generation(int fd, const struct mapping_record *record)
 	       (uint32_t)generation == (uint32_t)record->inode_generation;
 }
 
+/* A program that has ended can be overwritten before its mapping's record is read. */
+static bool was_written_later(const struct stat *status, const struct mapping_record *record)
+{
+	uint64_t written = (uint64_t)status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec;
+	uint64_t now = wall_ns(), age = monotonic_ns() - record->time_ns;
+
+	return record->time_ns && written <= now && now - written < age;
+}
+
 static PRINTF_LIKE(2) int try_path(const struct mapping_record *record, const char *format, ...)
 {
 	char path[PATH_MAX + 32];
@@ -95,7 +105,8 @@ static PRINTF_LIKE(2) int try_path(const struct mapping_record *record, const ch
 
 	int fd = regular_file_find(AT_FDCWD, path, 0, &status);
 
-	if (fd >= 0 && !is_mapped_inode(fd, &status, record))
+	if (fd >= 0 &&
+	    (!is_mapped_inode(fd, &status, record) || was_written_later(&status, record)))
 		file_close(&fd);
 	fd = regular_file_reopen(fd);
 	if (fd >= 0 && !is_mapped_generation(fd, record))

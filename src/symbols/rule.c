@@ -1,10 +1,8 @@
 #include "rule.h"
+#include "cfi.h"
 #include "golang.h"
 #include <dwarf.h>
 
-/* These are read on the capture thread. */
-#define TABLE_MAX (64 * MIB)
-#define COMPRESSED_TABLE_MAX (2 * MIB)
 /* The dynamic linker's entry code has no table, and calls out within this many bytes. */
 #define ENTRY_CODE_SIZE 80
 
@@ -31,22 +29,6 @@ struct term {
 	bool loaded, is_value;
 };
 
-static bool eh_frame_is_modest(const struct image *image, Elf *elf)
-{
-	bool found = false;
-	GElf_Shdr header;
-
-	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
-		const char *name = section_name(elf, &header);
-
-		if (!strncmp(name, ".eh_frame", strlen(".eh_frame")) && header.sh_size > TABLE_MAX)
-			return false;
-		found |= !strcmp(name, ".eh_frame");
-	}
-	/* Without the section, libdw reads to the end of the file. */
-	return found || (size_t)image->status.st_size <= TABLE_MAX;
-}
-
 struct unwind_tables *unwind_tables_open(const struct image *image)
 {
 	struct unwind_tables *tables = xnew(struct unwind_tables);
@@ -54,8 +36,7 @@ struct unwind_tables *unwind_tables_open(const struct image *image)
 	tables->image = image;
 	tables->debug_image.fd = -1;
 	tables->elf = image_was_rewritten(image) ? NULL : image_begin(image);
-	if (tables->elf && eh_frame_is_modest(image, tables->elf))
-		tables->eh_frame = dwarf_getcfi_elf(tables->elf);
+	tables->eh_frame = cfi_open_eh_frame(image, tables->elf);
 	go_table_open(&tables->go, image, tables->elf);
 	return tables;
 }
@@ -79,28 +60,11 @@ void unwind_tables_close(struct unwind_tables *tables)
 	free(tables);
 }
 
-/* Loads .debug_frame and none of the other debug sections. */
 static bool debug_frame_open(struct debug_frame *debug, const struct image *image)
 {
-	GElf_Shdr header;
-
 	debug->elf = image_begin(image);
-
-	Elf_Scn *wanted = section_find(debug->elf, ".debug_frame", &header);
-
-	if (wanted &&
-	    section_cost(image, debug->elf, &header) <=
-		    (header.sh_flags & SHF_COMPRESSED ? COMPRESSED_TABLE_MAX : TABLE_MAX)) {
-		for (Elf_Scn *at = NULL; (at = elf_nextscn(debug->elf, at));) {
-			size_t names;
-
-			if (at != wanted && !elf_getshdrstrndx(debug->elf, &names) &&
-			    elf_ndxscn(at) != names)
-				section_hide(at);
-		}
-		debug->dwarf = dwarf_begin_elf(debug->elf, DWARF_C_READ, NULL);
-		debug->cfi = dwarf_getcfi(debug->dwarf);
-	}
+	debug->dwarf = cfi_open_debug_frame(image, debug->elf);
+	debug->cfi = dwarf_getcfi(debug->dwarf);
 	if (!debug->cfi)
 		debug_frame_close(debug);
 	return debug->cfi;
@@ -302,5 +266,10 @@ void unwind_tables_find(struct unwind_tables *tables, uint64_t address, bool in_
 	if (kind != RULE_PLAIN && kind != RULE_INDIRECT)
 		*rule = (struct rule){ .signal_frame =
 					       kind == RULE_LIBUNWIND && rule->signal_frame };
+	for (size_t i = 0; kind == RULE_PLAIN && i < rule->save_count; i++) {
+		if (saves[i].offset > -(int32_t)sizeof(uint64_t))
+			kind = RULE_INDIRECT;
+		rule->save_depth = MAX(rule->save_depth, -(uint32_t)saves[i].offset);
+	}
 	rule->kind = (uint8_t)kind;
 }

@@ -4,8 +4,8 @@
 #include "image.h"
 
 enum rule_kind {
-	RULE_PLAIN,	/* the CFA is a register plus an offset, and all saves lie around it */
-	RULE_INDIRECT,	/* the CFA is loaded, or a save is relative to a register */
+	RULE_PLAIN, /* the CFA is a register plus an offset, and all saves lie 8 or more below it */
+	RULE_INDIRECT,	/* the CFA is loaded, or a save is found in another way */
 	RULE_LIBUNWIND, /* any other expression */
 	RULE_OUTERMOST,
 	RULE_SWITCHED, /* the function moved to another stack */
@@ -28,7 +28,8 @@ struct rule {
 	bool cfa_loaded : 1;
 	bool signal_frame : 1;
 	int32_t cfa_offset;
-	int32_t cfa_addend; /* after loading */
+	int32_t cfa_addend;  /* after loading */
+	uint32_t save_depth; /* how far below the CFA a plain rule's saves reach */
 };
 
 /* The unwind tables of one file. */

@@ -18,11 +18,17 @@ static void release(const struct mapping *mapping)
 	shared_put(mapping->object);
 }
 
-static struct mapping_table *table_alloc(void)
+static void restamp(struct symbols *symbols, struct mapping_table *table)
+{
+	table->stamp = symbols->last_stamp += 2;
+}
+
+static struct mapping_table *table_alloc(struct symbols *symbols)
 {
 	struct mapping_table *table = xnew(struct mapping_table);
 
 	table->users = 1;
+	restamp(symbols, table);
 	return table;
 }
 
@@ -41,7 +47,7 @@ static struct mapping_table *table_to_change(struct address_space *space)
 	struct mapping_table *old = space->table;
 
 	if (old->users > 1) {
-		space->table = table_alloc();
+		space->table = table_alloc(space->symbols);
 		vector_reserve(space->table, old->count + 1);
 		vector_for_each(mapping, old) {
 			hold(mapping);
@@ -56,7 +62,7 @@ struct address_space *address_space_alloc(struct symbols *symbols, pid_t pid)
 {
 	struct address_space *space = xnew(struct address_space);
 
-	*space = (struct address_space){ symbols, { { pid } }, table_alloc() };
+	*space = (struct address_space){ symbols, { { pid } }, table_alloc(symbols) };
 	return space;
 }
 
@@ -85,7 +91,7 @@ void address_space_exec(struct address_space *space)
 {
 	table_put(space->table);
 	shared_put(space->jit);
-	space->table = table_alloc();
+	space->table = table_alloc(space->symbols);
 	space->jit = NULL;
 }
 
@@ -149,9 +155,12 @@ static void forget_anonymous(struct mapping_table *table)
 	table->count = kept;
 }
 
-static void insert(struct mapping_table *table, const struct mapping *whole, uint64_t start,
+static void insert(struct address_space *space, const struct mapping *whole, uint64_t start,
 		   uint64_t end)
 {
+	struct mapping_table *table = table_to_change(space);
+	bool changes_code = whole->object || table->count >= MAPPINGS_MAX;
+
 	if (table->count >= MAPPINGS_MAX)
 		forget_anonymous(table);
 	vector_reserve(table, table->count + 2);
@@ -166,8 +175,12 @@ static void insert(struct mapping_table *table, const struct mapping *whole, uin
 	parts[count++] = part_of(whole, start, end);
 	if (first < last && items[last - 1].end > end)
 		parts[count++] = part_of(&items[last - 1], end, items[last - 1].end);
-	for (size_t i = first; i < last; i++)
+	for (size_t i = first; i < last; i++) {
+		changes_code |= items[i].object != NULL;
 		release(&items[i]);
+	}
+	if (changes_code)
+		restamp(space->symbols, table);
 	memmove(items + first + count, items + last, (table->count - last) * sizeof(*items));
 	memcpy(items + first, parts, count * sizeof(*items));
 	table->count = table->count + count - (last - first);
@@ -209,7 +222,7 @@ void address_space_map(struct address_space *space, const struct mapping_record 
 
 	struct mapping mapping = mapping_from(space, record);
 
-	insert(table_to_change(space), &mapping, mapping.start, mapping.end);
+	insert(space, &mapping, mapping.start, mapping.end);
 	release(&mapping);
 }
 
@@ -227,7 +240,7 @@ static void fill_gaps(struct address_space *space, const struct mapping_record *
 		if (at < gap_end) {
 			if (!mapping.path)
 				mapping = mapping_from(space, record);
-			insert(table_to_change(space), &mapping, at, gap_end);
+			insert(space, &mapping, at, gap_end);
 		}
 		at = resume;
 	}
@@ -284,17 +297,23 @@ void address_space_load(struct address_space *space, const char *maps, bool repl
 	free(text);
 }
 
+const struct site *address_space_site(struct address_space *space, uint64_t address,
+				      bool is_return_address)
+{
+	const struct mapping *mapping = address_space_find(space, address - is_return_address);
+	struct object *object =
+		mapping && mapping->object ? mapping->object : space->symbols->nowhere;
+
+	if (mapping && object->kind == OBJECT_FILE)
+		address += mapping->file_offset - mapping->start;
+	return site_find(space->symbols, object, address,
+			 is_return_address ? SITE_RETURN : SITE_INSTRUCTION);
+}
+
 const struct location *address_space_locate(struct address_space *space, uint64_t address,
 					    bool is_return_address)
 {
-	const struct mapping *mapping = address_space_find(space, address - is_return_address);
-	enum site_kind kind = is_return_address ? SITE_RETURN : SITE_INSTRUCTION;
-	struct symbols *symbols = space->symbols;
-
-	if (!mapping || !mapping->object)
-		return site_find(symbols, symbols->nowhere, address, kind)->location;
-	return site_find(symbols, mapping->object, mapping_offset_of(mapping, address), kind)
-		->location;
+	return address_space_site(space, address, is_return_address)->location;
 }
 
 bool mapping_bias(const struct mapping *mapping, uint64_t *bias)

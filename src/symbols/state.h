@@ -9,6 +9,15 @@ struct kernel_module {
 	const struct string *name; /* in brackets */
 };
 
+#define RECENT_SITES 4096
+
+/* Spares a repeated frame the search for its mapping and its site. */
+struct recent_site {
+	uint64_t address;
+	uint64_t tag; /* its mapping table's stamp, plus 1 for a return address */
+	const struct site *site;
+};
+
 struct symbols {
 	VECTOR(struct object *) objects;
 	struct map objects_by_key;
@@ -24,11 +33,15 @@ struct symbols {
 	struct request_list requests; /* of this round */
 	struct namer *namer;
 	struct unw_addr_space *libunwind;
+	uint64_t last_stamp;
+	bool recent_is_stale;
+	struct recent_site recent[RECENT_SITES];
 };
 
 struct mapping_table {
 	VECTOR_FIELDS(struct mapping);
-	size_t users; /* a child shares its parent's until one of them changes it */
+	uint64_t stamp; /* even, and new whenever its code changes */
+	size_t users;	/* a child shares its parent's until one of them changes it */
 };
 
 struct address_space {
@@ -38,12 +51,7 @@ struct address_space {
 	struct object *jit;
 };
 
-static inline uint64_t mapping_offset_of(const struct mapping *mapping, uint64_t address)
-{
-	if (mapping->object->kind == OBJECT_JIT)
-		return address;
-	return address - mapping->start + mapping->file_offset;
-}
-
+const struct site *address_space_site(struct address_space *space, uint64_t address,
+				      bool is_return_address);
 /* What to add to the addresses of the mapping's file to get those in the process. */
 bool mapping_bias(const struct mapping *mapping, uint64_t *bias);

@@ -13,7 +13,7 @@
 #define SWEEP_INTERVAL NS_PER_S
 /* An open file keeps its filesystem busy, but the next process is likely to map it again. */
 #define UNUSED_OBJECT_LIFE (3 * NS_PER_S)
-#define IDLE_TABLES_LIFE (15 * NS_PER_S)
+#define IDLE_TABLES_LIFE (30 * NS_PER_S)
 #define OBJECTS_BETWEEN_SWEEPS 64
 #define MODULE_LIST_LIFE (2 * NS_PER_S)
 
@@ -38,6 +38,7 @@ static void free_site(void *site)
 
 static void forget_sites(struct symbols *symbols, struct object *object)
 {
+	symbols->recent_is_stale |= object->sites.count > 0;
 	symbols->site_count -= object->sites.count;
 	map_free(&object->sites, free_site);
 }
@@ -229,6 +230,9 @@ static void sweep(struct symbols *symbols, uint64_t now, bool crowded)
 	}
 	symbols->objects.count = symbols->objects_after_sweep = kept;
 	symbols->swept_at = now;
+	if (symbols->recent_is_stale)
+		memset(symbols->recent, 0, sizeof(symbols->recent));
+	symbols->recent_is_stale = false;
 }
 
 void symbols_collect(struct symbols *symbols)

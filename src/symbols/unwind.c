@@ -7,24 +7,27 @@
 /* Above it, arm64 keeps a pointer's signature. */
 #define ARM64_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 
-static enum step step_plain(struct cursor *cursor, const struct site *site)
+/* The usual step, with one check for all its reads. False leaves it to step_by_rule(). */
+static inline bool step_quickly(struct cursor *cursor, const struct site *site)
 {
-	uint64_t cfa = cursor->value[site->rule.cfa_register] + site->rule.cfa_offset;
+	const struct rule *rule = &site->rule;
+	uint64_t cfa = cursor->value[rule->cfa_register] + rule->cfa_offset,
+		 at = cfa - cursor->base;
 
-	for (size_t i = 0; i < site->rule.save_count; i++) {
-		const struct saved_register *save = &site->saves[i];
+	if (rule->kind != RULE_PLAIN || cursor->roles.word_size != sizeof(uint64_t) ||
+	    at > cursor->size || at < rule->save_depth || cfa <= cursor->value[cursor->roles.sp])
+		return false;
 
-		/* In an epilogue, what has been popped lies below the copy and is in place again.
-		 */
-		if (!cursor_read(cursor, cfa + save->offset, &cursor->value[save->target]) &&
-		    save->target == cursor->roles.return_address)
-			return STEP_OFF_COPY;
-	}
+	const char *top = cursor->bytes + at;
+
+	for (const struct saved_register *save = site->saves, *end = save + rule->save_count;
+	     save < end; save++)
+		memcpy(&cursor->value[save->target], top + save->offset, sizeof(uint64_t));
 	cursor->value[cursor->roles.sp] = cfa;
-	return STEP_DONE;
+	return true;
 }
 
-static enum step step_indirect(struct cursor *cursor, const struct site *site)
+static enum step step_by_rule(struct cursor *cursor, const struct site *site)
 {
 	const struct rule *rule = &site->rule;
 	uint64_t cfa = cursor->value[rule->cfa_register] + rule->cfa_offset, value[REGISTERS_MAX];
@@ -39,6 +42,8 @@ static enum step step_indirect(struct cursor *cursor, const struct site *site)
 		uint64_t sum =
 			(save->base == BASE_CFA ? cfa : cursor->value[save->base]) + save->offset;
 
+		/* In an epilogue, what has been popped lies below the copy and is in place again.
+		 */
 		if (!save->loaded)
 			value[save->target] = sum;
 		else if (!cursor_read(cursor, sum, &value[save->target]) &&
@@ -49,15 +54,15 @@ static enum step step_indirect(struct cursor *cursor, const struct site *site)
 	return STEP_DONE;
 }
 
-static uint64_t without_signature(const struct cursor *cursor, uint64_t address)
+static uint64_t without_signature(uint64_t address)
 {
-	return cursor->abi == ABI_ARM64 ? address & ARM64_ADDRESS_MASK : address;
+	return ABI_NATIVE == ABI_ARM64 ? address & ARM64_ADDRESS_MASK : address;
 }
 
 static const struct mapping *code_before(const struct cursor *cursor, uint64_t return_address)
 {
 	const struct mapping *mapping =
-		address_space_find(cursor->space, without_signature(cursor, return_address) - 1);
+		address_space_find(cursor->space, without_signature(return_address) - 1);
 
 	return mapping && mapping->object ? mapping : NULL;
 }
@@ -173,23 +178,59 @@ static void cursor_init(struct cursor *cursor, struct address_space *space,
 	cursor->in_call = false;
 }
 
-/* The mapping of code at @address, or NULL. A caller is mostly in the @last one. */
-static const struct mapping *code_at(const struct address_space *space, const struct mapping *last,
-				     uint64_t address)
+static inline const struct site *site_at(struct address_space *space, uint64_t address,
+					 bool in_call)
 {
-	if (last && address - last->start < last->end - last->start)
-		return last;
-	last = address_space_find(space, address);
-	return last && last->object ? last : NULL;
+	uint64_t tag = space->table->stamp + in_call;
+	struct recent_site *recent =
+		&space->symbols->recent[(address ^ address >> 12 ^ tag * 97) % RECENT_SITES];
+
+	if (recent->address != address || recent->tag != tag)
+		*recent = (struct recent_site){ address, tag,
+						address_space_site(space, address, in_call) };
+	return recent->site;
+}
+
+/* Any step. When the chain ends here, it sets @end and returns false. */
+static __attribute__((noinline)) bool step_carefully(struct cursor *cursor, const struct site *site,
+						     bool copy_is_full, enum stack_end *end)
+{
+	const struct rule *rule = &site->rule;
+	uint64_t ip = cursor->value[cursor->roles.ip], sp = cursor->value[cursor->roles.sp];
+	const struct mapping *mapping = code_before(cursor, ip + !cursor->in_call);
+	enum step step;
+
+	if (rule->kind == RULE_PLAIN || rule->kind == RULE_INDIRECT)
+		step = step_by_rule(cursor, site);
+	else if (rule->kind == RULE_LIBUNWIND && mapping)
+		step = libunwind_step(cursor, mapping);
+	else if (rule->kind == RULE_UNKNOWN)
+		step = step_without_rule(cursor, mapping, copy_is_full);
+	else
+		step = STEP_FAILED;
+
+	uint64_t outer_sp = cursor->value[cursor->roles.sp];
+
+	if (rule->kind == RULE_SWITCHED)
+		*end = STACK_SWITCHED;
+	else if (step != STEP_DONE)
+		*end = why_stopped(cursor, mapping, step, copy_is_full);
+	else if (!rule->signal_frame && outer_sp < sp)
+		*end = STACK_SWITCHED;
+	else if (!rule->signal_frame && outer_sp == sp && cursor->in_call)
+		*end = STACK_NO_UNWIND_INFO; /* only an interrupted function can have no frame */
+	else
+		return true;
+	return false;
 }
 
 enum stack_end unwind_user_with_pointers(struct address_space *space,
 					 const struct user_stack *stack, struct frame *frames,
 					 uint64_t *pointers, size_t max, size_t *count)
 {
-	struct symbols *symbols = space->symbols;
-	const struct mapping *mapping = NULL;
+	enum stack_end end = STACK_MAX_DEPTH;
 	struct cursor cursor;
+	size_t depth = 0;
 
 	*count = 0;
 	if (stack->registers.abi == ABI_NONE)
@@ -197,52 +238,31 @@ enum stack_end unwind_user_with_pointers(struct address_space *space,
 	cursor_init(&cursor, space, stack);
 
 	const struct register_roles roles = cursor.roles;
-	uint64_t ip = cursor.value[roles.ip];
 
-	for (size_t depth = 0; depth < max; depth++) {
-		enum site_kind kind = cursor.in_call ? SITE_RETURN : SITE_INSTRUCTION;
-		uint64_t sp = cursor.value[roles.sp];
-		enum step step;
+	for (uint64_t ip = cursor.value[roles.ip]; depth < max;) {
+		const struct site *site = site_at(space, ip, cursor.in_call);
 
-		mapping = code_at(space, mapping, ip - cursor.in_call);
-
-		const struct site *site = mapping ?
-						  site_find(symbols, mapping->object,
-							    mapping_offset_of(mapping, ip), kind) :
-						  site_find(symbols, symbols->nowhere, ip, kind);
-
-		frames[depth] = (struct frame){ ip, site->location };
 		if (pointers)
-			pointers[depth] = sp;
-		*count = depth + 1;
-		if (site->rule.kind == RULE_PLAIN)
-			step = step_plain(&cursor, site);
-		else if (site->rule.kind == RULE_OUTERMOST)
-			return STACK_COMPLETE;
-		else if (site->rule.kind == RULE_SWITCHED)
-			return STACK_SWITCHED;
-		else if (site->rule.kind == RULE_INDIRECT)
-			step = step_indirect(&cursor, site);
-		else if (site->rule.kind == RULE_LIBUNWIND && mapping)
-			step = libunwind_step(&cursor, mapping);
-		else
-			step = step_without_rule(&cursor, mapping, stack->full);
-		if (step != STEP_DONE)
-			return depth + 1 == max && step == STEP_OFF_COPY ?
-				       STACK_MAX_DEPTH :
-				       why_stopped(&cursor, mapping, step, stack->full);
-		/* Only an interrupted function can have no frame; else the table is wrong. */
-		if (!site->rule.signal_frame && cursor.value[roles.sp] < sp + cursor.in_call)
-			return site->rule.kind == RULE_PLAIN && cursor.value[roles.sp] == sp ?
-				       STACK_NO_UNWIND_INFO :
-				       STACK_SWITCHED;
+			pointers[depth] = cursor.value[roles.sp];
+		frames[depth++] = (struct frame){ ip, site->location };
+		if (site->rule.kind == RULE_OUTERMOST) {
+			end = STACK_COMPLETE;
+			break;
+		}
+		if (!step_quickly(&cursor, site) &&
+		    !step_carefully(&cursor, site, stack->full, &end))
+			break;
 		cursor.in_call = !site->rule.signal_frame;
-		ip = cursor.value[roles.ip] =
-			without_signature(&cursor, cursor.value[roles.return_address]);
-		if (!ip && cursor.in_call)
-			return STACK_COMPLETE;
+		ip = without_signature(cursor.value[roles.return_address]);
+		cursor.value[roles.ip] = ip;
+		if (!ip && cursor.in_call) {
+			end = STACK_COMPLETE;
+			break;
+		}
 	}
-	return STACK_MAX_DEPTH;
+	*count = depth;
+	/* A source may copy less when it knows that few frames are wanted. */
+	return depth == max && end == STACK_COPY_FULL ? STACK_MAX_DEPTH : end;
 }
 
 enum stack_end unwind_user(struct address_space *space, const struct user_stack *stack,

@@ -1,0 +1,12 @@
+/*
+ * Hands call frame information to libdw once it has been checked. libdw allocates for whichever
+ * register a table names, and copies that for each remembered state: six bytes can take gigabytes.
+ */
+#pragma once
+
+#include "image.h"
+
+/* NULL if there is none, or if it is too large or not tame. End it with dwarf_cfi_end(). */
+Dwarf_CFI *cfi_open_eh_frame(const struct image *image, Elf *elf);
+/* Loads .debug_frame alone, and spoils @elf for other uses. NULL as above. */
+Dwarf *cfi_open_debug_frame(const struct image *image, Elf *elf);

@@ -1,0 +1,56 @@
+/* The three text formats that say where code is: perf maps, /proc/PID/maps and kallsyms. */
+#include "src/symbols/perf_map.h"
+#include <ttop/symbols/kallsyms.h>
+#include <ttop/symbols/symbols.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void check_perf_map(const char *text, size_t size)
+{
+	struct perf_map map = { 0 };
+	uint64_t offset;
+
+	if (perf_map_parse(&map, text, size) > size)
+		abort();
+	vector_for_each(entry, &map.entries)
+		if (!perf_map_find(&map, entry->start, &offset))
+			abort();
+	perf_map_free(&map);
+}
+
+static void check_maps(const char *text)
+{
+	struct symbols *symbols = symbols_alloc(&(struct symbols_options){ 0 });
+	struct address_space *space = address_space_alloc(symbols, 0);
+	size_t count;
+
+	for (int replace = 0; replace < 2; replace++) {
+		address_space_load(space, text, replace);
+
+		const struct mapping *mappings = address_space_mappings(space, &count);
+
+		for (size_t i = 0; i < count; i++)
+			if (address_space_find(space, mappings[i].start) != &mappings[i] ||
+			    address_space_find(space, mappings[i].end - 1) != &mappings[i])
+				abort();
+	}
+	address_space_free(space);
+	symbols_free(symbols);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	char *text = xstrndup((const char *)data, size);
+
+	check_perf_map((const char *)data, size);
+	check_maps(text);
+
+	struct kallsyms *table = kallsyms_parse(text);
+
+	vector_for_each(symbol, table)
+		if (!table->hidden &&
+		    kallsyms_at(table, symbol->address)->address != symbol->address)
+			abort();
+	kallsyms_free(table);
+	return 0;
+}

@@ -1,0 +1,92 @@
+/* The kernel's symbol table, and demangling. */
+#include "tests/support/unit.h"
+#include <ttop/base/buffer.h>
+#include <ttop/symbols/elf_file.h>
+#include <ttop/symbols/kallsyms.h>
+
+static void test_kallsyms(void **state)
+{
+	struct kallsyms *table = kallsyms_parse(xstrdup("ffffffff81000000 T first\n"
+							"ffffffff81000000 T alias\n"
+							"ffffffffc0002000 t twice\t[ext4]\n"
+							"rubbish\n"
+							"ffffffff81000100 t twice\n"
+							"ffffffff81000200 D variable\n"));
+	const struct kernel_symbol *twice = kallsyms_find(table, "twice", NULL);
+
+	assert_false(table->hidden);
+	assert_string_equal(kallsyms_at(table, 0xffffffff810000ff)->name, "first");
+	assert_null(kallsyms_at(table, 0xffffffff80ffffff));
+	assert_null(kallsyms_at(table, 0xffffffffb0000000));
+	assert_false(kernel_symbol_is_function(kallsyms_at(table, 0xffffffff81000200)));
+	assert_null(twice->module);
+	twice = kallsyms_find(table, "twice", twice);
+	assert_string_equal(twice->module, "ext4");
+	assert_ptr_equal(kallsyms_at(table, 0xffffffffc0002010), twice);
+	assert_null(kallsyms_find(table, "twice", twice));
+	kallsyms_free(table);
+}
+
+static void test_kallsyms_of_zeros(void **state)
+{
+	struct kallsyms *table = kallsyms_parse(xstrdup("0000000000000000 T first\n"));
+
+	assert_true(table->hidden);
+	assert_null(kallsyms_at(table, 0));
+	assert_non_null(kallsyms_find(table, "first", NULL));
+	kallsyms_free(table);
+}
+
+#ifdef HAVE_IBERTY
+static void assert_demangles(const char *name, const char *expected)
+{
+	char *plain = demangle(name);
+
+	assert_string_equal(plain ? plain : "(as it is)", expected);
+	free(plain);
+}
+
+static void test_demangling(void **state)
+{
+	assert_demangles("_ZN5store5Shelf5fetchEi@@STORE_1", "store::Shelf::fetch");
+	assert_demangles("_ZN5store5Shelf5fetchEi.cold", "store::Shelf::fetch");
+	assert_demangles("_ZN5store5fetch17h0123456789abcdefE.llvm.77", "store::fetch");
+	assert_demangles("_RNvCs1234_5store5fetch", "store::fetch");
+	assert_demangles("i", "(as it is)");
+	assert_demangles("_Zbroken", "(as it is)");
+}
+
+static void test_names_that_explode_stay_mangled(void **state)
+{
+	struct buffer name = { 0 };
+
+	/* Each template argument is a pair of the one before. */
+	buffer_add_text(&name, "_Z1fI1pIiiE");
+	for (const char *last = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *last; last++)
+		buffer_printf(&name, "S0_IS%c_S%c_E", *last, *last);
+	buffer_add_text(&name, "Evv");
+	assert_demangles(buffer_text(&name), "(as it is)");
+	for (size_t depth = 8000; depth < 100000; depth *= 10) {
+		buffer_clear(&name);
+		buffer_add_text(&name, "_Z1fI");
+		buffer_add_repeat(&name, 'P', depth);
+		buffer_add_text(&name, "iEvv");
+		assert_demangles(buffer_text(&name), "(as it is)");
+	}
+	buffer_free(&name);
+}
+#endif
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_kallsyms),
+		cmocka_unit_test(test_kallsyms_of_zeros),
+#ifdef HAVE_IBERTY
+		cmocka_unit_test(test_demangling),
+		cmocka_unit_test(test_names_that_explode_stay_mangled),
+#endif
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
