@@ -1,0 +1,105 @@
+/* ttop trace */
+#include <ttop/base/units.h>
+#include <ttop/sources/syscalls.h>
+
+#include "command.h"
+
+struct trace_settings {
+	struct syscalls_config config;
+	bool summary;
+};
+
+static struct trace_settings *settings_of(struct invocation *invocation)
+{
+	return invocation->settings;
+}
+
+static int set_failure(struct invocation *invocation, const char *argument, struct error *err)
+{
+	settings_of(invocation)->config.failing_only = true;
+	return 0;
+}
+
+static int add_calls(struct invocation *invocation, const char *list, struct error *err)
+{
+	return syscalls_config_add_calls(&settings_of(invocation)->config, list, err);
+}
+
+static int add_errnos(struct invocation *invocation, const char *list, struct error *err)
+{
+	settings_of(invocation)->config.failing_only = true;
+	return syscalls_config_add_errnos(&settings_of(invocation)->config, list, err);
+}
+
+static int set_duration(struct invocation *invocation, const char *time, struct error *err)
+{
+	return parse_duration(time, NS_PER_MS, &settings_of(invocation)->config.min_duration_ns,
+			      err);
+}
+
+static int set_summary(struct invocation *invocation, const char *argument, struct error *err)
+{
+	settings_of(invocation)->summary = true;
+	invocation->batch = true;
+	return 0;
+}
+
+static int set_engine(struct invocation *invocation, const char *name, struct error *err)
+{
+	if (strcmp(name, "bpf") && strcmp(name, "perf"))
+		return error_usage(err, "there is no such engine. Choose bpf or perf.");
+	settings_of(invocation)->config.engine =
+		strcmp(name, "bpf") ? SYSCALLS_ENGINE_PERF : SYSCALLS_ENGINE_BPF;
+	return 0;
+}
+
+static const struct option_spec options[] = {
+	{ "failure", 0, NULL, "only calls that fail", set_failure },
+	{ "event", 'e', "LIST", "only these calls: openat, 'inotify*', '!futex', %file, %net",
+	  add_calls },
+	{ "errno", 0, "LIST", "only failures with these errnos: ENOENT, 13, '!EAGAIN'",
+	  add_errnos },
+	{ "duration", 0, "MS", "only calls that took at least this long", set_duration },
+	{ "summary", 's', NULL, "print totals by syscall and process instead of the calls",
+	  set_summary },
+	{ "engine", 0, "bpf|perf", "how to trace; by default BPF where it is available",
+	  set_engine },
+	{ NULL },
+};
+
+static struct sink *alloc_summary(struct invocation *invocation, struct engine *engine,
+				  struct output *output, struct error *err)
+{
+	return syscalls_summary_alloc(engine_source(engine, SOURCE_SYSCALLS), output,
+				      invocation->json ? json_sink_alloc(output) : NULL);
+}
+
+static bool needs_events(const struct invocation *invocation)
+{
+	return invocation->filter || invocation->stop_on || invocation->max_events ||
+	       invocation->record_path || invocation->replay_path;
+}
+
+static int run(struct invocation *invocation, struct error *err)
+{
+	struct trace_settings *settings = settings_of(invocation);
+	struct session_plan plan = { &settings->config, settings->summary ? alloc_summary : NULL };
+	int status;
+
+	settings->config.count_only = settings->summary && !needs_events(invocation);
+	if (settings->summary && invocation->folded)
+		status = error_usage(err, "-s and --folded are two kinds of output. Choose one.");
+	else
+		status = session_run(invocation, &plan, err);
+	syscalls_config_free(&settings->config);
+	return status;
+}
+
+const struct command trace_command = {
+	.name = "trace",
+	.summary = "syscalls, with their arguments, results and callchains",
+	.source = SOURCE_SYSCALLS,
+	.options = options,
+	.settings_size = sizeof(struct trace_settings),
+	.run = run,
+};

@@ -1,0 +1,250 @@
+#include "blocked.h"
+
+#include <asm/perf_regs.h>
+#include <limits.h>
+#include <stdio.h>
+#include <ttop/base/file.h>
+#include <ttop/base/hash.h>
+#include <ttop/base/units.h>
+#include <unistd.h>
+
+#include "late_read.h"
+#include "source.h"
+
+/* A call counts as blocked when two looks in a row find the thread in the same sleep. */
+#define LOOK_INTERVAL_NS (500 * NS_PER_MS)
+#define STACK_BYTES (64 * KIB)
+
+#ifdef __x86_64__
+#define REGISTER_SP PERF_REG_X86_SP
+#define REGISTER_IP PERF_REG_X86_IP
+#else
+#define REGISTER_SP PERF_REG_ARM64_SP
+#define REGISTER_IP PERF_REG_ARM64_PC
+#endif
+
+struct sleep {
+	uint64_t identity;
+	bool shown;
+};
+
+struct blocked {
+	struct syscalls *syscalls;
+
+	/* With the capture lock. */
+	struct map active;
+	pid_t last_active;
+	uint64_t handled_ns, next_look_ns;
+
+	/* On the control thread. */
+	struct map sleeps;
+	struct buffer file, record;
+};
+
+struct blocked *blocked_alloc(struct syscalls *syscalls)
+{
+	struct blocked *blocked = xnew(struct blocked);
+
+	blocked->syscalls = syscalls;
+	return blocked;
+}
+
+void blocked_free(struct blocked *blocked)
+{
+	map_free(&blocked->active, NULL);
+	map_free(&blocked->sleeps, free);
+	buffer_free(&blocked->file);
+	buffer_free(&blocked->record);
+	free(blocked);
+}
+
+void blocked_note_activity(struct blocked *blocked, pid_t tid)
+{
+	if (tid != blocked->last_active)
+		map_put(&blocked->active, tid, blocked);
+	blocked->last_active = tid;
+}
+
+/* Returns what identifies this very sleep, or 0 if the thread is in no call. */
+static uint64_t read_call(struct blocked *blocked, pid_t tid, struct record *record,
+			  struct registers *registers)
+{
+	uint64_t words[CALL_ARGUMENTS + 2], identity;
+	char *at, *end;
+
+	if (file_read(&blocked->file, KIB, "/proc/%d/task/%d/syscall", tid, tid))
+		return 0;
+	at = blocked->file.data;
+	record->number = (int)strtol(at, &end, 10);
+	for (size_t i = 0; i < ARRAY_SIZE(words) && end != at; i++)
+		words[i] = strtoull(at = end, &end, 16);
+	/* A kernel thread has no stack pointer here. */
+	if (end == at || record->number < 0 || !words[CALL_ARGUMENTS])
+		return 0;
+	memcpy(record->args, words, sizeof(record->args));
+	registers->value[REGISTER_SP] = words[CALL_ARGUMENTS];
+	registers->value[REGISTER_IP] = words[CALL_ARGUMENTS + 1];
+	identity = hash_text(blocked->file.data);
+	/* It has the counts of context switches. */
+	if (file_read(&blocked->file, 16 * KIB, "/proc/%d/task/%d/status", tid, tid))
+		return 0;
+	return hash_add(identity, hash_text(strstr(blocked->file.data, "voluntary_ctxt"))) | 1;
+}
+
+/* In a 32-bit process's auxiliary vector, the first value lies in the first eight bytes. */
+static bool is_compat(struct blocked *blocked, pid_t tid)
+{
+	uint32_t words[2];
+
+	if (file_read(&blocked->file, 4 * KIB, "/proc/%d/auxv", tid) ||
+	    blocked->file.length < sizeof(words))
+		return false;
+	memcpy(words, blocked->file.data, sizeof(words));
+	return words[1];
+}
+
+static void add_descriptor(struct buffer *record, pid_t tid, int index, int fd)
+{
+	char link[64], path[PATH_MAX];
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/%d/fd/%d", tid, fd);
+	length = readlink(link, path, sizeof(path));
+	if (length > 0)
+		record_add_item(record,
+				(struct item){ (uint32_t)length, ITEM_FILE_TEXT, (uint8_t)index },
+				path);
+}
+
+static void emit(struct blocked *blocked, pid_t tid, const struct user_stack *stack)
+{
+	struct syscalls *syscalls = blocked->syscalls;
+	struct engine *engine = syscalls->source.engine;
+	struct occurrence where = { .cpu = -1, .stack = stack };
+	struct parts parts;
+
+	loop_lock(engine_loop(engine));
+	where.time_ns = blocked->handled_ns;
+	where.thread = threads_find_tid(engine_threads(engine), tid);
+	if (parts_parse(&parts, blocked->record.data, blocked->record.length) &&
+	    target_wants_task(engine_target(engine), thread_task(where.thread)))
+		events_handle(syscalls, &where, &parts);
+	loop_unlock(engine_loop(engine));
+}
+
+static void show_call(struct blocked *blocked, pid_t tid, struct record *record,
+		      struct user_stack *stack)
+{
+	struct late_read read = { tid, record, 0, &blocked->record };
+	bool compat = is_compat(blocked, tid);
+	const struct call_plan *plan =
+		rules_plan(&blocked->syscalls->rules, compat, record->number);
+	void *bytes = NULL;
+
+	if (!(plan->flags & PLAN_SELECTED))
+		return;
+	record->flags = RECORD_BLOCKED | RECORD_NO_RESULT | (compat ? RECORD_COMPAT : 0);
+	buffer_clear(&blocked->record);
+	buffer_add(&blocked->record, record, sizeof(*record));
+	for (int i = 0; i < CALL_ARGUMENTS; i++) {
+		if (plan->captures[i].kind == CAPTURE_FD || plan->captures[i].kind == CAPTURE_DIRFD)
+			add_descriptor(&blocked->record, tid, i, (int)record->args[i]);
+		late_read_argument(&read, plan->captures[i], i);
+	}
+	stack->registers.abi = compat ? ABI_COMPAT : ABI_NATIVE;
+	if (engine_options(blocked->syscalls->source.engine)->max_stack) {
+		stack->bytes = bytes = xmalloc(STACK_BYTES);
+		stack->size =
+			late_read_memory(tid, registers_sp(&stack->registers), bytes, STACK_BYTES);
+		stack->full = stack->size == STACK_BYTES;
+	}
+	emit(blocked, tid, stack);
+	free(bytes);
+	buffer_free(&read.scratch);
+}
+
+/* Moves the thread's sleep from @earlier to the current ones, if it goes on. */
+static void look_at(struct blocked *blocked, struct map *earlier, pid_t tid, bool last_look)
+{
+	struct record record = { .kind = RECORD_CALL };
+	struct user_stack stack = { 0 };
+	struct sleep *sleep;
+	uint64_t identity;
+	bool again;
+
+	if (map_get(&blocked->sleeps, tid))
+		return;
+	identity = read_call(blocked, tid, &record, &stack.registers);
+	if (!identity)
+		return;
+	sleep = map_remove(earlier, tid);
+	sleep = sleep ? sleep : xnew(struct sleep);
+	again = sleep->identity == identity;
+	if (again ? !sleep->shown : last_look)
+		show_call(blocked, tid, &record, &stack);
+	*sleep = (struct sleep){ identity, again };
+	map_put(&blocked->sleeps, tid, sleep);
+}
+
+static bool is_wanted(const struct syscalls *syscalls)
+{
+	return syscalls->backend && !syscalls->rules.failing_only && !syscalls->rules.count_only;
+}
+
+static void look(struct blocked *blocked, bool last_look)
+{
+	struct engine *engine = blocked->syscalls->source.engine;
+	bool system = target_is_system(engine_target(engine));
+	struct map earlier = blocked->sleeps;
+	struct id_list tids = { 0 };
+
+	loop_lock(engine_loop(engine));
+	if (system)
+		map_for_each(entry, &blocked->active)
+			vector_push(&tids, (int)entry->key);
+	else if (!engine_waiting_command(engine))
+		threads_list_targeted(engine_threads(engine), &tids);
+	map_free(&blocked->active, NULL);
+	blocked->last_active = 0;
+	loop_unlock(engine_loop(engine));
+
+	if (system)
+		map_for_each(entry, &earlier)
+			if (!((struct sleep *)entry->value)->shown)
+				vector_push(&tids, (int)entry->key);
+	blocked->sleeps = (struct map){ 0 };
+	vector_for_each(tid, &tids)
+		look_at(blocked, &earlier, *tid, last_look);
+	map_free(&earlier, free);
+	vector_free(&tids);
+}
+
+static void look_again(void *context)
+{
+	struct blocked *blocked = context;
+	struct loop *loop = engine_loop(blocked->syscalls->source.engine);
+
+	if (is_wanted(blocked->syscalls))
+		look(blocked, false);
+	loop_lock(loop);
+	blocked->next_look_ns = monotonic_ns() + LOOK_INTERVAL_NS;
+	loop_unlock(loop);
+}
+
+void blocked_after_round(struct blocked *blocked, uint64_t handled_ns)
+{
+	blocked->handled_ns = handled_ns;
+	if (handled_ns < blocked->next_look_ns || !is_wanted(blocked->syscalls))
+		return;
+	blocked->next_look_ns = UINT64_MAX;
+	engine_post(blocked->syscalls->source.engine, look_again, blocked);
+}
+
+void blocked_finish(struct blocked *blocked)
+{
+	if (is_wanted(blocked->syscalls)) {
+		loop_flush(engine_loop(blocked->syscalls->source.engine));
+		look(blocked, true);
+	}
+	map_free(&blocked->sleeps, free);
+}

@@ -1,0 +1,139 @@
+/* The file behind a descriptor, as it is during the call. */
+#pragma once
+
+#include <linux/magic.h>
+
+#include "draft.h"
+
+#define PATH_STEPS 96
+#define NAME_BYTES 256
+
+static __always_inline struct file *file_of(int fd)
+{
+	struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
+	struct file *file = NULL;
+
+	if ((unsigned int)fd < table->max_fds)
+		bpf_probe_read_kernel(&file, sizeof(file), table->fd + (unsigned int)fd);
+	return file;
+}
+
+static __always_inline struct sock *socket_of(struct file *file)
+{
+	struct socket *socket = BPF_CORE_READ(file, private_data);
+
+	if (BPF_CORE_READ(file, f_inode, i_sb, s_magic) != SOCKFS_MAGIC)
+		return NULL;
+	return BPF_CORE_READ(socket, sk);
+}
+
+/* Moves one name or one mount towards the task's root. Returns 0 once it is there. */
+__noinline int step_up(struct draft *draft)
+{
+	struct fs_struct *fs = bpf_get_current_task_btf()->fs;
+	struct dentry *dentry, *parent;
+	struct vfsmount *visible;
+	long length;
+
+	if (!draft)
+		return 0;
+	dentry = draft->dentry;
+	visible = draft->mount;
+	if (dentry == fs->root.dentry && visible == fs->root.mnt)
+		return 0;
+	if (dentry == BPF_CORE_READ(visible, mnt_root)) {
+		long offset = __builtin_preserve_field_info(((struct mount *)0)->mnt,
+							    BPF_FIELD_BYTE_OFFSET);
+		struct mount *mount = (void *)visible - offset;
+		struct mount *above = BPF_CORE_READ(mount, mnt_parent);
+
+		draft->dentry = BPF_CORE_READ(mount, mnt_mountpoint);
+		draft->mount = (void *)above + offset;
+		return above != mount;
+	}
+	parent = BPF_CORE_READ(dentry, d_parent);
+	if (parent == dentry)
+		return 0;
+	length = bpf_probe_read_kernel_str(draft_end(draft), NAME_BYTES,
+					   BPF_CORE_READ(dentry, d_name.name));
+	if (length > 0)
+		draft->used += length;
+	draft->dentry = parent;
+	return 1;
+}
+
+/* Adds the path of the draft's dentry and mount. */
+__noinline int add_path(struct draft *draft, __u32 argument)
+{
+	struct dentry *dentry;
+	__u16 flags = ITEM_CUT;
+
+	if (!draft)
+		return 0;
+	dentry = draft->dentry;
+	if (!BPF_CORE_READ(dentry, d_hash.pprev) && BPF_CORE_READ(dentry, d_parent) != dentry)
+		flags |= ITEM_DELETED;
+	item_begin(draft, ITEM_FILE_COMPONENTS, argument);
+	for (int i = 0; i < PATH_STEPS && draft->used - draft->item < STRING_BYTES; i++) {
+		if (!step_up(draft)) {
+			item_end(draft, flags & ~ITEM_CUT);
+			return 0;
+		}
+	}
+	item_end(draft, flags);
+	return 0;
+}
+
+static __always_inline void describe_socket(struct unnamed_file *out, struct sock *socket)
+{
+	struct sock_common *common = (struct sock_common *)socket;
+
+	out->family = BPF_CORE_READ(common, skc_family);
+	out->protocol = BPF_CORE_READ(socket, sk_protocol);
+	out->local_port = BPF_CORE_READ(common, skc_num);
+	out->peer_port = BPF_CORE_READ(common, skc_dport);
+	if (out->family == AF_INET) {
+		bpf_core_read(out->local, 4, &common->skc_rcv_saddr);
+		bpf_core_read(out->peer, 4, &common->skc_daddr);
+	} else if (out->family == AF_INET6 && bpf_core_field_exists(common->skc_v6_daddr)) {
+		bpf_core_read(out->local, 16, &common->skc_v6_rcv_saddr);
+		bpf_core_read(out->peer, 16, &common->skc_v6_daddr);
+	}
+}
+
+__noinline int add_descriptor(struct draft *draft, __u32 argument, int fd)
+{
+	struct file *file = file_of(fd);
+	struct unnamed_file *unnamed;
+	struct vfsmount *mount;
+	struct dentry *dentry;
+
+	if (!draft || !file)
+		return 0;
+	draft->dentry = dentry = BPF_CORE_READ(file, f_path.dentry);
+	draft->mount = mount = BPF_CORE_READ(file, f_path.mnt);
+	if (BPF_CORE_READ(dentry, d_parent) != dentry || BPF_CORE_READ(mount, mnt_root) == dentry)
+		return add_path(draft, argument);
+
+	item_begin(draft, ITEM_FILE_UNNAMED, argument);
+	unnamed = draft_end(draft);
+	unnamed->magic = BPF_CORE_READ(file, f_inode, i_sb, s_magic);
+	unnamed->inode = BPF_CORE_READ(file, f_inode, i_ino);
+	unnamed->family = 0;
+	if (unnamed->magic == SOCKFS_MAGIC)
+		describe_socket(unnamed, socket_of(file));
+	bpf_probe_read_kernel_str(unnamed->name, sizeof(unnamed->name),
+				  BPF_CORE_READ(dentry, d_name.name));
+	draft->used += sizeof(*unnamed);
+	item_end(draft, 0);
+	return 0;
+}
+
+static __always_inline void add_working_directory(struct draft *draft)
+{
+	struct fs_struct *fs = bpf_get_current_task_btf()->fs;
+
+	draft->dentry = fs->pwd.dentry;
+	draft->mount = fs->pwd.mnt;
+	add_path(draft, ITEM_CWD);
+}

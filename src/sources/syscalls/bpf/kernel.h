@@ -1,0 +1,273 @@
+/* The kernel's structures, as far as they are used. libbpf finds the members by name. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+#ifdef __TARGET_ARCH_x86
+struct pt_regs {
+	unsigned long di, si, dx, r10, r8, r9, bx, cx, bp, r14, sp, orig_ax;
+};
+
+struct thread_info {
+	__u32 status;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
+};
+#else
+struct pt_regs {
+	__u64 regs[31], sp, orig_x0;
+	__s32 syscallno;
+};
+
+struct thread_info {
+	unsigned long flags;
+};
+
+struct thread_struct {
+	struct {
+		unsigned long tp_value;
+	} uw;
+};
+#endif
+
+struct super_block {
+	unsigned long s_magic;
+};
+
+struct inode {
+	unsigned long i_ino;
+	struct super_block *i_sb;
+	void *i_private;
+};
+
+struct qstr {
+	const unsigned char *name;
+};
+
+struct hlist_bl_node {
+	struct hlist_bl_node **pprev;
+};
+
+struct dentry {
+	struct hlist_bl_node d_hash;
+	struct dentry *d_parent;
+	struct qstr d_name;
+};
+
+struct vfsmount {
+	struct dentry *mnt_root;
+};
+
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
+};
+
+struct path {
+	struct vfsmount *mnt;
+	struct dentry *dentry;
+};
+
+struct file {
+	struct path f_path;
+	struct inode *f_inode;
+	void *private_data;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct fs_struct {
+	struct path root, pwd;
+};
+
+struct in6_addr {
+	__u8 bytes[16];
+};
+
+struct sock_common {
+	__be32 skc_daddr, skc_rcv_saddr;
+	__be16 skc_dport;
+	__u16 skc_num;
+	unsigned short skc_family;
+	unsigned char skc_state;
+	struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
+};
+
+struct sock {
+	struct sock_common __sk_common;
+	__u16 sk_protocol;
+};
+
+struct socket {
+	struct sock *sk;
+};
+
+struct mm_struct {
+	unsigned long start_stack, arg_start, arg_end, env_end;
+};
+
+struct vm_area_struct {
+	unsigned long vm_end;
+};
+
+struct kernel_id {
+	__u32 val;
+};
+
+struct group_info {
+	int ngroups;
+	struct kernel_id gid[];
+};
+
+struct cred {
+	struct kernel_id uid, euid, fsuid, fsgid;
+	struct {
+		__u64 val;
+	} cap_effective;
+	struct group_info *group_info;
+};
+
+struct ns_common {
+	unsigned int inum;
+};
+
+struct pid_namespace {
+	struct ns_common ns;
+};
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[];
+};
+
+struct signal_struct {
+	struct {
+		int counter;
+	} live;
+	int group_exit_code;
+	unsigned int flags;
+};
+
+struct seccomp {
+	int mode;
+};
+
+struct task_struct {
+	struct thread_info thread_info;
+	unsigned int flags;
+	int exit_code;
+	struct mm_struct *mm;
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	const struct cred *cred;
+	struct fs_struct *fs;
+	struct files_struct *files;
+	struct signal_struct *signal;
+	struct seccomp seccomp;
+	__u64 self_exec_id;
+	struct thread_struct thread;
+};
+
+struct trace_event_call {
+	void *data;
+};
+
+struct trace_event_file {
+	struct trace_event_call *event_call;
+};
+
+struct syscall_metadata {
+	int syscall_nr;
+};
+
+#pragma clang attribute pop
+
+#define PF_KTHREAD 0x00200000
+#define SIGNAL_GROUP_EXIT 4
+#define AT_FDCWD (-100)
+#define AF_INET 2
+#define AF_INET6 10
+#define TCP_SYN_SENT 2
+#define SOL_SOCKET 1
+#define SO_ERROR 4
+
+#ifdef __TARGET_ARCH_x86
+static __always_inline bool in_compat_call(const struct task_struct *task)
+{
+	return task->thread_info.status & 2;
+}
+
+static __always_inline int call_number(const struct pt_regs *regs)
+{
+	return (int)regs->orig_ax;
+}
+
+static __always_inline void call_arguments(const struct pt_regs *regs, bool compat, __u64 *args)
+{
+	if (compat) {
+		args[0] = (__u32)regs->bx;
+		args[1] = (__u32)regs->cx;
+		args[2] = (__u32)regs->dx;
+		args[3] = (__u32)regs->si;
+		args[4] = (__u32)regs->di;
+		args[5] = (__u32)regs->bp;
+		/* Keeps the compiler from merging the branches' loads into one of no known member.
+		 */
+		asm volatile("" ::: "memory");
+		return;
+	}
+	args[0] = regs->di;
+	args[1] = regs->si;
+	args[2] = regs->dx;
+	args[3] = regs->r10;
+	args[4] = regs->r8;
+	args[5] = regs->r9;
+}
+
+#define thread_pointer(task) ((task)->thread.fsbase)
+#define goroutine_register(regs) ((regs)->r14)
+#else
+static __always_inline bool in_compat_call(const struct task_struct *task)
+{
+	return task->thread_info.flags & 1 << 22;
+}
+
+static __always_inline int call_number(const struct pt_regs *regs)
+{
+	return regs->syscallno;
+}
+
+static __always_inline void call_arguments(const struct pt_regs *regs, bool compat, __u64 *args)
+{
+	args[0] = regs->orig_x0;
+	args[1] = regs->regs[1];
+	args[2] = regs->regs[2];
+	args[3] = regs->regs[3];
+	args[4] = regs->regs[4];
+	args[5] = regs->regs[5];
+}
+
+#define thread_pointer(task) ((task)->thread.uw.tp_value)
+#define goroutine_register(regs) ((regs)->regs[28])
+#endif

@@ -1,0 +1,240 @@
+#include "catalog.h"
+
+#include <stdio.h>
+#include <ttop/arch/syscall_numbers.h>
+#include <ttop/base/memory.h>
+
+/* Each number gets a name and an event type of its own, so their count needs a bound. */
+#define MAX_UNPLANNED 256
+#define UNKNOWN_SIGNATURE "arg0:hex arg1:hex arg2:hex arg3:hex arg4:hex arg5:hex"
+
+struct description {
+	const char *name, *signature, *alias;
+};
+
+#define CALL(name, signature) { #name, signature, NULL },
+#define ALIAS(name, other) { #name, NULL, #other },
+
+/* In the order of strcmp(). */
+static const struct description descriptions[] = {
+#include "calls.def"
+};
+
+static const struct description i386_descriptions[] = {
+#include "calls_i386.def"
+};
+
+static int compare_description(const void *name, const void *description)
+{
+	return strcmp(name, ((const struct description *)description)->name);
+}
+
+static const char *native_signature(const char *name)
+{
+	const struct description *found = bsearch(name, descriptions, ARRAY_SIZE(descriptions),
+						  sizeof(*descriptions), compare_description);
+
+	return found ? found->signature : NULL;
+}
+
+static const char *i386_signature(const char *name)
+{
+	static const char *const suffixes[] = { "", "_time64", "64", "32" };
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(i386_descriptions); i++) {
+		const struct description *found = &i386_descriptions[i];
+
+		if (!strcmp(found->name, name))
+			return found->alias ? native_signature(found->alias) : found->signature;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		size_t stem = length - MIN(length, strlen(suffixes[i]));
+		const char *signature;
+		char plain[40];
+
+		snprintf(plain, sizeof(plain), "%.*s", (int)stem, name);
+		signature = strcmp(name + stem, suffixes[i]) ? NULL : native_signature(plain);
+		if (signature)
+			return signature;
+	}
+	return NULL;
+}
+
+static void set_result(struct syscall *call, const char *result)
+{
+	call->returns_fd = !strcmp(result, "fd");
+	call->returns_address = !strcmp(result, "address");
+	if (!strcmp(result, "never"))
+		call->plan_flags |= PLAN_NEVER_RETURNS;
+	else if (!strcmp(result, "program"))
+		call->plan_flags |= PLAN_EXECUTES;
+	else if (!strcmp(result, "child"))
+		call->plan_flags |= PLAN_FORKS;
+	else if (!strcmp(result, "context"))
+		call->plan_flags |= PLAN_NEVER_FAILS;
+}
+
+static void add_argument(struct syscall *call, const char *name, const char *type_name)
+{
+	int index = call->argument_count++;
+	struct argument *argument = &call->arguments[index];
+	enum capture_kind kind;
+
+	snprintf(argument->name, sizeof(argument->name), "%s", name);
+	argument->type = argument_type_find(type_name, &argument->constants);
+	kind = argument->type->capture;
+	if (kind == CAPTURE_PATH && call->path == NO_ARGUMENT)
+		call->path = index;
+	if ((kind == CAPTURE_FD || kind == CAPTURE_DIRFD) && call->descriptor == NO_ARGUMENT)
+		call->descriptor = index;
+	if (argument->type->flags & TYPE_SUBJECT && call->subject == NO_ARGUMENT)
+		call->subject = index;
+}
+
+static void parse_signature(struct syscall *call, const char *signature)
+{
+	char copy[512], *rest = copy, *word;
+
+	snprintf(copy, sizeof(copy), "%s", signature);
+	while ((word = strsep(&rest, " ")) && *word) {
+		char *type = strchr(word, ':');
+
+		if (!type) {
+			set_result(call, rest ? rest : "");
+			return;
+		}
+		*type++ = '\0';
+		if (call->argument_count < CALL_ARGUMENTS)
+			add_argument(call, word, type);
+	}
+}
+
+static uint16_t special_plan_flag(const char *name)
+{
+	if (!strcmp(name, "connect"))
+		return PLAN_CONNECT;
+	if (!strcmp(name, "getsockopt"))
+		return PLAN_GETSOCKOPT;
+	if (!strcmp(name, "ioctl"))
+		return PLAN_IOCTL;
+	return strncmp(name, "fcntl", strlen("fcntl")) ? 0 : PLAN_FCNTL;
+}
+
+static struct syscall *syscall_alloc(bool compat, int number, const char *name,
+				     const char *signature)
+{
+	struct syscall *call = xnew(struct syscall);
+
+	call->number = number;
+	call->compat = compat;
+	call->known = name;
+	call->path = call->descriptor = call->subject = NO_ARGUMENT;
+	if (name)
+		snprintf(call->name, sizeof(call->name), "%s", name);
+	else
+		snprintf(call->name, sizeof(call->name), "syscall_%d", number);
+	call->narrow = compat && !strstr(call->name, "time64") && !strstr(call->name, "pwait2") &&
+		       !strstr(call->name, "waitv");
+	call->plan_flags = special_plan_flag(call->name);
+	parse_signature(call, signature ? signature : UNKNOWN_SIGNATURE);
+	if (call->path != NO_ARGUMENT)
+		call->subject = call->path;
+	return call;
+}
+
+static void syscall_free(void *memory)
+{
+	struct syscall *call = memory;
+
+	for (int i = 0; call && i < call->argument_count; i++)
+		shared_put(call->arguments[i].last_text);
+	free(call);
+}
+
+void catalog_init(struct catalog *catalog)
+{
+	for (int number = 0; number < PLANNED_NUMBERS - 1; number++) {
+		const char *name = syscall_native_name(number);
+
+		if (name)
+			catalog->planned[0][number] =
+				syscall_alloc(false, number, name, native_signature(name));
+		name = syscall_compat_name(number);
+		if (name)
+			catalog->planned[1][number] =
+				syscall_alloc(true, number, name, i386_signature(name));
+	}
+}
+
+void catalog_free(struct catalog *catalog)
+{
+	for (size_t number = 0; number < PLANNED_NUMBERS - 1; number++) {
+		syscall_free(catalog->planned[0][number]);
+		syscall_free(catalog->planned[1][number]);
+	}
+	map_free(&catalog->unplanned, syscall_free);
+	syscall_free(catalog->other);
+}
+
+void catalog_learn(struct catalog *catalog, int number, const char *name, const char *signature)
+{
+	const char *described = native_signature(name);
+	struct syscall **slot;
+
+	if (number < 0 || number >= PLANNED_NUMBERS - 1)
+		return;
+	slot = &catalog->planned[0][number];
+	if (*slot && (*slot)->known)
+		return;
+	syscall_free(*slot);
+	*slot = syscall_alloc(false, number, name, described ? described : signature);
+}
+
+struct syscall *catalog_find(struct catalog *catalog, bool compat, int number)
+{
+	uint64_t key = (uint64_t)compat << 32 | (uint32_t)number;
+	struct syscall *call;
+
+	if (number >= 0 && number < PLANNED_NUMBERS - 1) {
+		struct syscall **slot = &catalog->planned[compat][number];
+
+		if (!*slot)
+			*slot = syscall_alloc(compat, number, NULL, NULL);
+		return *slot;
+	}
+	call = map_get(&catalog->unplanned, key);
+	if (call)
+		return call;
+	if (catalog->unplanned.count == MAX_UNPLANNED) {
+		if (!catalog->other)
+			catalog->other = syscall_alloc(false, -1, "syscall_other", NULL);
+		return catalog->other;
+	}
+	call = syscall_alloc(compat, number, NULL, NULL);
+	map_put(&catalog->unplanned, key, call);
+	return call;
+}
+
+const struct syscall *catalog_find_name(const struct catalog *catalog, const char *name)
+{
+	for (size_t number = 0; number < PLANNED_NUMBERS - 1; number++) {
+		const struct syscall *call = catalog->planned[0][number];
+
+		if (call && !strcmp(call->name, name))
+			return call;
+	}
+	return NULL;
+}
+
+struct capture argument_capture(const struct syscall *call, int index)
+{
+	const struct argument_type *type = call->arguments[index].type;
+	struct capture capture = { type->capture, type->size, type->flags & TYPE_OUTPUT };
+
+	if (call->compat && type->flags & TYPE_NATIVE_ONLY)
+		return (struct capture){ CAPTURE_NOTHING };
+	if (call->narrow && type->flags & TYPE_TIME)
+		capture.size /= 2;
+	return capture;
+}

@@ -1,0 +1,51 @@
+/* The syscalls of both ABIs: their names and what their arguments are. */
+#pragma once
+
+#include <ttop/base/map.h>
+#include <ttop/core/event.h>
+
+#include "decode/decode.h"
+
+#define NO_ARGUMENT (-1)
+
+struct argument {
+	char name[24];
+	const struct argument_type *type;
+	const struct constants *constants; /* if the type is a set of them */
+	/* The text of the last number, for a type that depends on nothing else. */
+	uint64_t last_number;
+	const struct string *last_text;
+};
+
+struct syscall {
+	char name[40];
+	int number;
+	bool compat;
+	bool known;  /* it has a name */
+	bool narrow; /* its times have 32 bits */
+	bool returns_fd, returns_address;
+	uint16_t plan_flags; /* those that follow from the call's nature */
+	int argument_count;
+	struct argument arguments[CALL_ARGUMENTS];
+	int path, descriptor, subject; /* the first argument of each sort, or NO_ARGUMENT */
+	const struct event_type *type; /* made at its first event */
+};
+
+/* One thread at a time uses it. A zeroed one is empty. */
+struct catalog {
+	struct syscall *planned[2][PLANNED_NUMBERS - 1];
+	struct map unplanned;
+	struct syscall *other;
+};
+
+/* Adds the calls that the build knows. */
+void catalog_init(struct catalog *catalog);
+void catalog_free(struct catalog *catalog);
+/* Adds a native call, unless the number has a name. @signature is as in calls.def. */
+void catalog_learn(struct catalog *catalog, int number, const char *name, const char *signature);
+/* Never NULL: a number without a name gets one like "syscall_9999". */
+struct syscall *catalog_find(struct catalog *catalog, bool compat, int number);
+/* NULL if no native call has this name. */
+const struct syscall *catalog_find_name(const struct catalog *catalog, const char *name);
+
+struct capture argument_capture(const struct syscall *call, int index);

@@ -1,0 +1,362 @@
+/* Makes an event of a call's record. */
+#include <errno.h>
+#include <ttop/base/hash.h>
+
+#include "blocked.h"
+#include "source.h"
+
+#define MAX_SLOTS (SLOT_ARGUMENTS + CALL_ARGUMENTS + TRAILER_NOTHING)
+
+struct entry {
+	const struct stack *stack;
+	size_t size;
+	struct record record; /* its items follow */
+};
+
+static uint8_t argument_slot(int index, uint8_t otherwise)
+{
+	return index == NO_ARGUMENT ? otherwise : (uint8_t)(SLOT_ARGUMENTS + index);
+}
+
+static uint8_t field_flags(const struct argument_type *type)
+{
+	return (type->flags & TYPE_VARIES ? FIELD_VARIES : 0) |
+	       (type->flags & TYPE_OPTIONAL ? FIELD_OPTIONAL : 0);
+}
+
+const struct event_type *events_call_type(struct syscalls *syscalls, struct syscall *call)
+{
+	if (call->type)
+		return call->type;
+
+	uint8_t trailer = (uint8_t)(SLOT_ARGUMENTS + call->argument_count);
+	uint8_t nothing = trailer + TRAILER_NOTHING;
+	uint8_t subject = argument_slot(call->subject, argument_slot(call->descriptor, nothing));
+	const struct field common[] = {
+		{ "ret", NULL, SLOT_RESULT, call->returns_address ? FIELD_VARIES : 0 },
+		{ "errno", NULL, SLOT_ERRNO },
+		{ "duration_ns", NULL, SLOT_DURATION, FIELD_VARIES },
+		{ "path", NULL, argument_slot(call->path, nothing) },
+		{ "path_late", NULL, SLOT_PATH_LATE },
+		{ "fd_path", NULL, trailer + TRAILER_FD_PATH },
+		{ "subject", NULL, subject, FIELD_INTERNAL },
+		{ "cwd", NULL, trailer + TRAILER_CWD, FIELD_OPTIONAL },
+		{ "state", NULL, trailer + TRAILER_STATE, FIELD_OPTIONAL },
+		{ "late", NULL, trailer + TRAILER_LATE, FIELD_OPTIONAL },
+		{ "origin", NULL, trailer + TRAILER_WHY + WHY_ORIGIN,
+		  FIELD_VARIES | (syscalls->config->why ? 0 : FIELD_OPTIONAL) },
+		{ "ran_through", NULL, trailer + TRAILER_WHY + WHY_RAN_THROUGH,
+		  FIELD_VARIES | FIELD_OPTIONAL },
+	};
+	struct field fields[CALL_ARGUMENTS + ARRAY_SIZE(common)];
+	size_t count = 0;
+
+	for (int i = 0; i < call->argument_count; i++)
+		fields[count++] =
+			(struct field){ call->arguments[i].name, "args", argument_slot(i, 0),
+					field_flags(call->arguments[i].type) };
+	memcpy(fields + count, common, sizeof(common));
+	call->type =
+		engine_add_type(syscalls->source.engine,
+				&(struct event_type){ syscalls->source.class, "syscall", call->name,
+						      fields, count + ARRAY_SIZE(common) });
+	return call->type;
+}
+
+const struct string *events_take_text(struct syscalls *syscalls)
+{
+	struct buffer *text = &syscalls->text;
+	const struct string *string =
+		source_string(&syscalls->source, buffer_text(text), text->length);
+
+	buffer_clear(text);
+	return string;
+}
+
+static const struct string *file_name(struct syscalls *syscalls, const struct item *file)
+{
+	if (!file)
+		return NULL;
+	format_file(&syscalls->text, file);
+	return events_take_text(syscalls);
+}
+
+static struct value errno_value(struct syscalls *syscalls, uint32_t error)
+{
+	if (error && !syscalls->errno_texts[error]) {
+		format_errno(&syscalls->text, (int)error);
+		syscalls->errno_texts[error] = shared_get(events_take_text(syscalls));
+	}
+	return value_string(VALUE_TEXT, syscalls->errno_texts[error]);
+}
+
+static struct value decode_argument(struct syscalls *syscalls, struct syscall *call,
+				    const struct parts *parts, int index, const struct string *file)
+{
+	struct argument *argument = &call->arguments[index];
+	uint64_t number = parts->record->args[index];
+
+	if (argument->last_text && argument->last_number == number)
+		return value_string(VALUE_TEXT, argument->last_text);
+
+	struct decoding decoding = {
+		.text = &syscalls->text,
+		.number = number,
+		.constants = argument->constants,
+		.record = parts->record,
+		.index = index,
+		.compat = call->compat,
+		.narrow = call->narrow,
+		.memory = parts->memory[index],
+		.payload = parts->payload[index],
+		.file = file,
+	};
+	struct value value = { argument_decode(argument->type, &decoding) };
+
+	if (!value_is_string(value))
+		return value_number(value.kind,
+				    value.kind == VALUE_UNREADABLE ? 0 : decoding.number);
+	value.as.string = events_take_text(syscalls);
+	if (argument->type->flags & TYPE_PURE) {
+		shared_put(argument->last_text);
+		argument->last_text = shared_get(value.as.string);
+		argument->last_number = number;
+	}
+	return value;
+}
+
+static bool is_late(const struct item *item)
+{
+	return item_holds(item, 0) && item->flags & ITEM_LATE;
+}
+
+static void decode_arguments(struct syscalls *syscalls, struct syscall *call,
+			     const struct parts *parts, struct event *head, struct value *values)
+{
+	struct value *trailer = values + SLOT_ARGUMENTS + call->argument_count;
+	const struct string *base = file_name(syscalls, parts->file[ITEM_CWD]);
+
+	for (int i = 0; i < call->argument_count; i++) {
+		const struct string *file = file_name(syscalls, parts->file[i]);
+
+		values[SLOT_ARGUMENTS + i] = decode_argument(syscalls, call, parts, i, file);
+		if (i == call->descriptor)
+			trailer[TRAILER_FD_PATH] = value_string(VALUE_STRING, file);
+		if (file && i + 1 == call->path &&
+		    call->arguments[i].type->capture == CAPTURE_DIRFD &&
+		    item_holds(parts->memory[i + 1], 0) &&
+		    (!parts->memory[i + 1]->length || *item_data(parts->memory[i + 1]) != '/'))
+			base = file;
+		if (is_late(parts->memory[i]) || is_late(parts->payload[i]))
+			head->flags |= EVENT_LATE;
+	}
+	trailer[TRAILER_CWD] = value_string(VALUE_STRING, base);
+	if (head->flags & EVENT_LATE)
+		trailer[TRAILER_LATE] = value_number(VALUE_BOOL, true);
+	if (call->path != NO_ARGUMENT && is_late(parts->memory[call->path]))
+		values[SLOT_PATH_LATE].as.number = true;
+}
+
+static struct value mark_state(struct syscalls *syscalls, const struct record *record,
+			       struct event *head)
+{
+	if (record->flags & RECORD_BLOCKED) {
+		head->flags |= EVENT_BLOCKED;
+		buffer_add_text(&syscalls->text, "blocked");
+	} else if (record->flags & RECORD_CONTINUED) {
+		head->flags |= EVENT_CONTINUED;
+		buffer_add_text(&syscalls->text, "continued");
+	} else if (record->flags & RECORD_DEFERRED) {
+		head->flags |= EVENT_DEFERRED;
+		buffer_add_text(&syscalls->text, "deferred");
+	} else {
+		return (struct value){ VALUE_NONE };
+	}
+	return value_string(VALUE_TEXT, events_take_text(syscalls));
+}
+
+static struct value result_value(const struct syscall *call, const struct record *record,
+				 uint32_t error)
+{
+	if (record->flags & RECORD_NO_RESULT)
+		return (struct value){ VALUE_NONE };
+	if (call->returns_address && !error)
+		return value_number(VALUE_HEX, call->compat ? (uint32_t)record->result :
+							      (uint64_t)record->result);
+	return value_number(VALUE_SIGNED, record->result);
+}
+
+/* Remembers that a thread missed a file of this name, or tells whether it did. */
+static bool track_search(struct syscalls *syscalls, pid_t tid, const struct item *path, bool missed)
+{
+	if (!item_holds(path, 1))
+		return false;
+
+	const char *start = item_data(path), *end = start + path->length;
+	const char *slash = memrchr(start, '/', path->length), *name = slash ? slash + 1 : start;
+	uint64_t key = hash_add(hash_bytes(name, end - name), tid);
+	uint64_t *slot = &syscalls->missed_names[key % MISSED_NAMES];
+	bool was_missed = *slot == key;
+
+	if (missed || was_missed)
+		*slot = missed ? key : 0;
+	return was_missed;
+}
+
+static void emit_call(struct syscalls *syscalls, struct syscall *call, const struct parts *parts,
+		      struct event *head)
+{
+	const struct record *record = parts->record;
+	const struct call_plan *plan = rules_plan(&syscalls->rules, call->compat, record->number);
+	size_t trailer = SLOT_ARGUMENTS + call->argument_count, count = trailer + TRAILER_NOTHING;
+	struct value values[MAX_SLOTS] = { [SLOT_PATH_LATE] = { VALUE_BOOL } };
+	uint32_t error = syscalls_errno(syscalls, record);
+
+	head->type = events_call_type(syscalls, call);
+	if (error && !is_restart_code(error))
+		head->flags |= EVENT_FAILED;
+	if (plan_is_routine(plan, record->args[1], error))
+		head->flags |= EVENT_ROUTINE;
+	if (call->path != NO_ARGUMENT && !error && !(record->flags & RECORD_NO_RESULT))
+		head->flags |= EVENT_FOUND;
+	if (plan->flags & PLAN_SEARCHES && error == ENOENT)
+		track_search(syscalls, head->task->tid, parts->memory[call->path], true);
+
+	values[SLOT_RESULT] = result_value(call, record, error);
+	values[SLOT_ERRNO] = errno_value(syscalls, error);
+	if (record->flags & RECORD_TIMED)
+		values[SLOT_DURATION] = value_number(VALUE_DURATION, record->duration_ns);
+	decode_arguments(syscalls, call, parts, head, values);
+	values[trailer + TRAILER_STATE] = mark_state(syscalls, record, head);
+	source_emit(&syscalls->source, head, values, count);
+}
+
+static void entry_free(void *memory)
+{
+	struct entry *entry = memory;
+
+	if (entry)
+		shared_put(entry->stack);
+	free(entry);
+}
+
+/* A thread that executes a program takes over the number of its process. */
+static uint64_t entry_key(const struct syscall *call, const struct task *task)
+{
+	return call->plan_flags & PLAN_EXECUTES ? (uint64_t)task->pid << 32 : (uint64_t)task->tid;
+}
+
+static void keep_entry(struct syscalls *syscalls, const struct syscall *call,
+		       const struct parts *parts, const struct event *head)
+{
+	size_t size = parts->stack ?
+			      (size_t)((const char *)parts->stack - (const char *)parts->record) :
+			      parts->size;
+	struct entry *entry = xmalloc(offsetof(struct entry, record) + size);
+
+	entry->stack = shared_get(head->stack);
+	entry->size = size;
+	memcpy((char *)entry + offsetof(struct entry, record), parts->record, size);
+	entry_free(map_put(&syscalls->entries, entry_key(call, head->task), entry));
+}
+
+static bool is_whole(const struct item *item)
+{
+	return item && !(item->flags & ITEM_UNREADABLE);
+}
+
+/* What was seen on entry wins, unless its page was not resident then. */
+static void merge_entry(const struct entry *entry, const struct syscall *call, struct parts *parts)
+{
+	struct parts earlier;
+
+	parts_parse(&earlier, &entry->record, entry->size);
+	for (int i = 0; i < call->argument_count; i++) {
+		enum capture_kind kind = call->arguments[i].type->capture;
+
+		if (kind == CAPTURE_ARGV && !parts->record->result &&
+		    !is_whole(earlier.memory[i]) && item_holds(parts->command_line, 1))
+			parts->memory[i] = parts->command_line;
+		else if (!parts->memory[i] ||
+			 (is_whole(earlier.memory[i]) && kind != CAPTURE_POLLFDS))
+			parts->memory[i] = earlier.memory[i];
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(parts->file); i++)
+		if (earlier.file[i])
+			parts->file[i] = earlier.file[i];
+}
+
+static void finish_call(struct syscalls *syscalls, struct syscall *call, struct parts *parts,
+			struct event *head)
+{
+	struct entry *entry = NULL;
+	struct record merged;
+
+	if (parts->record->flags & RECORD_HAS_ENTRY)
+		entry = map_remove(&syscalls->entries, entry_key(call, head->task));
+	if (entry && entry->record.entry_ns == parts->record->entry_ns) {
+		merge_entry(entry, call, parts);
+		merged = *parts->record;
+		memcpy(merged.args, entry->record.args, sizeof(merged.args));
+		parts->record = &merged;
+		if (entry->stack && !merged.result)
+			head->stack = entry->stack;
+	}
+	emit_call(syscalls, call, parts, head);
+	parts->record = NULL;
+	entry_free(entry);
+}
+
+static void count_call(struct syscalls *syscalls, const struct syscall *call,
+		       const struct record *record, const struct task *task)
+{
+	struct tally tally = { 1, record->duration_ns, record->duration_ns };
+
+	memcpy(tally.comm, task->comm, sizeof(tally.comm));
+	totals_add(&syscalls->unsent, call->name, task->pid, (int)syscalls_errno(syscalls, record),
+		   &tally);
+	source_count_filtered(&syscalls->source, 1);
+}
+
+void events_handle(struct syscalls *syscalls, const struct occurrence *where, struct parts *parts)
+{
+	const struct record *record = parts->record;
+	struct event head = { .time_ns = where->time_ns,
+			      .task = thread_task(where->thread),
+			      .cpu = (int16_t)where->cpu };
+	struct syscall *call;
+
+	if (record->kind != RECORD_FOUND && !syscalls->rules.count_only)
+		head.stack = source_unwind(&syscalls->source, where->thread, NULL, 0, where->stack,
+					   record->flags & RECORD_STACK_SHED ? STACK_SHED :
+									       STACK_KERNEL_ONLY);
+	if (record->kind == RECORD_SIGNAL || record->kind == RECORD_EXIT) {
+		life_events_handle(syscalls, record, &head);
+		return;
+	}
+	call = catalog_find(&syscalls->catalog, record->flags & RECORD_COMPAT, record->number);
+	if (record->kind == RECORD_ENTRY) {
+		keep_entry(syscalls, call, parts, &head);
+	} else if (record->kind == RECORD_FOUND) {
+		head.flags = EVENT_QUIET;
+		if (call->path != NO_ARGUMENT &&
+		    track_search(syscalls, head.task->tid, parts->memory[call->path], false))
+			emit_call(syscalls, call, parts, &head);
+	} else if (syscalls->rules.count_only) {
+		count_call(syscalls, call, record, head.task);
+	} else {
+		if (!syscalls->rules.failing_only && !(record->flags & RECORD_BLOCKED))
+			blocked_note_activity(syscalls->blocked, head.task->tid);
+		finish_call(syscalls, call, parts, &head);
+	}
+}
+
+void events_forget_thread(struct syscalls *syscalls, pid_t tid)
+{
+	entry_free(map_remove(&syscalls->entries, tid));
+}
+
+void events_forget_all(struct syscalls *syscalls)
+{
+	map_free(&syscalls->entries, entry_free);
+}

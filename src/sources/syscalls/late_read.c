@@ -1,0 +1,139 @@
+#include "late_read.h"
+
+#include <sys/uio.h>
+
+#include "source.h"
+
+/* Most strings are shorter, and copying a page costs more than a second try. */
+#define FIRST_STRING_BYTES 256
+
+size_t late_read_memory(pid_t tid, uint64_t address, void *out, size_t size)
+{
+	struct iovec local = { out, size }, remote = { (void *)address, size };
+	ssize_t length = size ? process_vm_readv(tid, &local, 1, &remote, 1, 0) : 0;
+
+	return length < 0 ? 0 : (size_t)length;
+}
+
+/* 0 if it cannot be read. */
+static uint64_t read_word(const struct late_read *read, uint64_t address, size_t index)
+{
+	size_t size = read->record->flags & RECORD_COMPAT ? 4 : 8;
+	uint64_t word = 0;
+
+	late_read_memory(read->tid, address + index * size, &word, size);
+	return word;
+}
+
+static void finish_item(struct late_read *read, enum item_kind kind, int index, uint16_t flags)
+{
+	record_add_item(read->out,
+			(struct item){ (uint32_t)read->scratch.length, (uint8_t)kind,
+				       (uint8_t)index, flags | read->item_flags },
+			read->scratch.data);
+	buffer_clear(&read->scratch);
+}
+
+static void add_memory(struct late_read *read, enum item_kind kind, int index, uint64_t address,
+		       uint64_t size, size_t limit)
+{
+	size_t wanted = MIN(size, limit);
+
+	if (!address)
+		return;
+	if (late_read_memory(read->tid, address, buffer_reserve(&read->scratch, wanted), wanted) <
+	    wanted) {
+		finish_item(read, kind, index, ITEM_UNREADABLE);
+		return;
+	}
+	read->scratch.length = wanted;
+	finish_item(read, kind, index, wanted < size ? ITEM_CUT : 0);
+}
+
+/* Appends a string without its NUL to the scratch buffer. Returns the item's flags. */
+static uint16_t read_string(struct late_read *read, uint64_t address)
+{
+	char *text = buffer_reserve(&read->scratch, STRING_BYTES + 1);
+	size_t got = late_read_memory(read->tid, address, text, FIRST_STRING_BYTES);
+
+	if (strnlen(text, got) == FIRST_STRING_BYTES)
+		got = late_read_memory(read->tid, address, text, STRING_BYTES);
+	if (strnlen(text, got) == got && got < STRING_BYTES)
+		return ITEM_UNREADABLE;
+	read->scratch.length += strnlen(text, got);
+	return strnlen(text, got) == STRING_BYTES ? ITEM_CUT : 0;
+}
+
+static uint16_t read_argv(struct late_read *read, uint64_t address)
+{
+	char first;
+
+	if (!late_read_memory(read->tid, address, &first, 1))
+		return ITEM_UNREADABLE;
+	for (size_t i = 0; i < ARGV_WORDS && read->scratch.length < ARGV_BYTES; i++) {
+		uint64_t word = read_word(read, address, i);
+		uint16_t flags = word ? read_string(read, word) : 0;
+
+		if (!word || flags)
+			return flags;
+		buffer_add_char(&read->scratch, '\0');
+	}
+	return ITEM_CUT;
+}
+
+static void add_first_buffer(struct late_read *read, int index, uint64_t vector, uint64_t count)
+{
+	if (count)
+		add_memory(read, ITEM_PAYLOAD, index, read_word(read, vector, 0),
+			   read_word(read, vector, 1), DATA_BYTES);
+}
+
+void late_read_argument(struct late_read *read, struct capture capture, int index)
+{
+	const struct record *record = read->record;
+	uint64_t value = record->args[index], size = capture.size;
+	uint64_t next = index + 1 < CALL_ARGUMENTS ? record->args[index + 1] : 0;
+	bool succeeded = record->result >= 0 && !(record->flags & RECORD_NO_RESULT);
+
+	if (!value || (capture.on_success && !succeeded) ||
+	    !capture_applies(capture.kind, record->args))
+		return;
+	switch (capture.kind) {
+	case CAPTURE_NOTHING:
+	case CAPTURE_FD:
+	case CAPTURE_DIRFD:
+		return;
+	case CAPTURE_PRCTL_NAME:
+	case CAPTURE_STRING:
+	case CAPTURE_PATH:
+		finish_item(read, ITEM_MEMORY, index, read_string(read, value));
+		return;
+	case CAPTURE_ARGV:
+		finish_item(read, ITEM_MEMORY, index, read_argv(read, value));
+		return;
+	case CAPTURE_IOVEC:
+		add_first_buffer(read, index, value, next);
+		return;
+	case CAPTURE_MSGHDR:
+		add_first_buffer(read, index, read_word(read, value, 2), read_word(read, value, 3));
+		size = (uint32_t)read_word(read, value, 1);
+		value = read_word(read, value, 0);
+		break;
+	case CAPTURE_SIZED:
+		size = (uint32_t)next;
+		break;
+	case CAPTURE_SIZE_POINTED:
+		size = 0;
+		late_read_memory(read->tid, next, &size, sizeof(uint32_t));
+		break;
+	case CAPTURE_SIZE_RETURNED:
+		size = MIN((uint64_t)record->result, next);
+		break;
+	case CAPTURE_POLLFDS:
+		size = (uint64_t)(uint32_t)next * 8;
+		break;
+	default:
+		break;
+	}
+	add_memory(read, ITEM_MEMORY, index, value, size, capture.size);
+}

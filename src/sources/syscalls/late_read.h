@@ -1,0 +1,20 @@
+/* Copies what a call's arguments point to from outside the process, as bpf/arguments.h does inside.
+ */
+#pragma once
+
+#include <sys/types.h>
+#include <ttop/base/buffer.h>
+
+#include "record.h"
+
+struct late_read {
+	pid_t tid;
+	const struct record *record;
+	uint16_t item_flags;
+	struct buffer *out; /* receives the items */
+	struct buffer scratch;
+};
+
+void late_read_argument(struct late_read *read, struct capture capture, int index);
+/* Returns how many bytes could be read, up to the first page that cannot. */
+size_t late_read_memory(pid_t tid, uint64_t address, void *out, size_t size);

@@ -1,0 +1,274 @@
+/* What the BPF program and user space share: the settings going in, the records coming out. */
+#pragma once
+
+#include <linux/types.h>
+#include <stdbool.h>
+
+#define CALL_ARGUMENTS 6
+/* Higher and negative numbers share the last plan. */
+#define PLANNED_NUMBERS 1024
+#define ROUTINE_ERRNOS 4
+#define KERNEL_UIDS 16
+#define HIGHEST_ERRNO 4095
+#define FIRST_RESTART_CODE 512
+#define LAST_RESTART_CODE 516
+
+#define STRING_BYTES 4096
+#define DATA_BYTES 64
+#define SOCKADDR_BYTES 128
+#define ARGV_WORDS 128
+#define ARGV_BYTES 8192
+#define POLLFDS_SHOWN 8
+
+/* What to copy for an argument. */
+enum capture_kind {
+	CAPTURE_NOTHING,
+	CAPTURE_STRING,
+	CAPTURE_PATH, /* and the working directory, if the path is relative to that */
+	CAPTURE_FD,
+	CAPTURE_DIRFD, /* the next argument is a path relative to it */
+	CAPTURE_FIXED,
+	CAPTURE_SIZED,	       /* the next argument is its size */
+	CAPTURE_SIZE_POINTED,  /* the next argument points to its size */
+	CAPTURE_SIZE_RETURNED, /* the result is its size */
+	CAPTURE_POLLFDS,
+	CAPTURE_ARGV,
+	CAPTURE_IOVEC,	/* the first buffer, as the payload */
+	CAPTURE_MSGHDR, /* the address, and the first buffer as the payload */
+	CAPTURE_FUTEX_TIMEOUT,
+	CAPTURE_IOCTL_INT,
+	CAPTURE_FCNTL_LOCK,
+	CAPTURE_PRCTL_NAME,
+};
+
+struct capture {
+	__u8 kind;
+	__u8 size; /* the most to copy */
+	bool on_success;
+};
+
+enum plan_flag {
+	PLAN_SELECTED = 1 << 0,
+	PLAN_NOTE_ENTRY = 1 << 1,   /* keep the time of entry */
+	PLAN_SEND_ENTRY = 1 << 2,   /* the call destroys what its arguments refer to */
+	PLAN_SEND_SUCCESS = 1 << 3, /* as a row */
+	PLAN_SEE_SUCCESS = 1 << 4,  /* a success needs a closer look */
+	PLAN_SEARCHES = 1 << 5,	    /* a success may end a search along a path list */
+	PLAN_NEVER_RETURNS = 1 << 6,
+	PLAN_NEVER_FAILS = 1 << 7,
+	PLAN_EXECUTES = 1 << 8,
+	PLAN_FORKS = 1 << 9,
+	PLAN_CONNECT = 1 << 10,
+	PLAN_GETSOCKOPT = 1 << 11,
+	PLAN_FCNTL = 1 << 12,
+	PLAN_IOCTL = 1 << 13,
+};
+
+struct call_plan {
+	__u16 flags;
+	__u8 routine[ROUTINE_ERRNOS];
+	struct capture captures[CALL_ARGUMENTS];
+};
+
+struct errno_set {
+	__u8 bits[(HIGHEST_ERRNO + 1) / 8];
+};
+
+/* Which calls are wanted. It may change while tracing. */
+struct call_rules {
+	struct call_plan plans[2][PLANNED_NUMBERS]; /* native, compat */
+	struct errno_set errnos;		    /* the failures to send */
+	struct errno_set hidden;		    /* routine failures to count instead */
+	__u64 min_duration_ns;
+	bool signals, exits;
+	bool failing_only;
+	bool count_only;
+};
+
+static inline bool errno_set_has(const struct errno_set *set, __u32 number)
+{
+	return set->bits[(number & HIGHEST_ERRNO) / 8] >> number % 8 & 1;
+}
+
+static inline bool is_restart_code(__u32 number)
+{
+	return number >= FIRST_RESTART_CODE && number <= LAST_RESTART_CODE && number != 515;
+}
+
+/* The errno or restart code of a result, or 0. @command is the call's second argument. */
+static inline __u32 plan_errno(const struct call_plan *plan, __u64 command, __s64 result)
+{
+	const __u32 get_owner = 9, bad_descriptor = 9;
+
+	if (result >= 0 || result < -HIGHEST_ERRNO || plan->flags & PLAN_NEVER_FAILS)
+		return 0;
+	/* F_GETOWN returns a process group as a negative number. */
+	if (plan->flags & PLAN_FCNTL && (__u32)command == get_owner && -result != bad_descriptor)
+		return 0;
+	return (__u32)-result;
+}
+
+static inline bool plan_is_routine(const struct call_plan *plan, __u64 command, __u32 number)
+{
+	/* Of the ioctls, only those that ask whether a file is a terminal. */
+	if (plan->flags & PLAN_IOCTL && (command >> 8 & 0xff) != 'T')
+		return false;
+	return number && (plan->routine[0] == number || plan->routine[1] == number ||
+			  plan->routine[2] == number || plan->routine[3] == number);
+}
+
+/* Whether the argument is a pointer, for the kinds where other arguments decide that. */
+static inline bool capture_applies(__u8 kind, const __u64 *args)
+{
+	const __u64 command = args[1];
+	const __u32 timed_futex_ops = 1 << 0 | 1 << 6 | 1 << 9 | 1 << 11 | 1 << 13;
+	const __u64 lock_commands = 7ULL << 5 | 7ULL << 36;
+	const __u32 fionread = 0x541b, fionbio = 0x5421, set_name = 15;
+
+	if (kind == CAPTURE_FUTEX_TIMEOUT)
+		return (command & 0x7f) < 32 && timed_futex_ops >> (command & 31) & 1;
+	if (kind == CAPTURE_FCNTL_LOCK)
+		return (__u32)command < 64 && lock_commands >> (command & 63) & 1;
+	if (kind == CAPTURE_IOCTL_INT)
+		return (__u32)command == fionread || (__u32)command == fionbio;
+	return kind != CAPTURE_PRCTL_NAME || (__u32)args[0] == set_name;
+}
+
+/* Whether a signal with this handler ends the process. */
+static inline bool signal_is_fatal(__u64 number, __u64 handler)
+{
+	/* SIGCHLD to SIGURG, and SIGWINCH, stop the process or are ignored by default. */
+	return !handler && !(number >= 17 && number <= 23) && number != 28;
+}
+
+enum record_kind {
+	RECORD_CALL,
+	RECORD_ENTRY,  /* the arguments of a call whose RECORD_CALL follows */
+	RECORD_FOUND,  /* a successful path call that is no row */
+	RECORD_SIGNAL, /* args: number, si_code, sender or address, handler */
+	RECORD_EXIT,   /* args: the wait status */
+};
+
+enum record_flag {
+	RECORD_COMPAT = 1 << 0,
+	RECORD_TIMED = 1 << 1,
+	RECORD_CONTINUED = 1 << 2,
+	RECORD_NO_RESULT = 1 << 3,
+	RECORD_BLOCKED = 1 << 4,
+	RECORD_DEFERRED = 1 << 5, /* a connect whose failure getsockopt() has fetched */
+	RECORD_HAS_ENTRY = 1 << 6,
+	RECORD_STACK_SHED = 1 << 7,
+	RECORD_UNJUDGED = 1 << 8,  /* the kernel has no verdict on its comm or cgroup */
+	RECORD_NO_DETAIL = 1 << 9, /* a signal's sender, or the signal behind an exit, is unknown */
+};
+
+/* Items follow it. */
+struct record {
+	__u32 perf_size; /* perf puts its own word here, which aligns the rest */
+	__u16 kind, flags;
+	__s32 number;
+	__u32 lost;	/* on this CPU so far */
+	__u64 position; /* bytes sent on this CPU so far */
+	__u64 entry_ns, duration_ns;
+	__s64 result;
+	__u64 args[CALL_ARGUMENTS];
+	__u64 cgroup;
+	char comm[16];
+};
+
+enum item_kind {
+	ITEM_MEMORY,
+	ITEM_PAYLOAD,	      /* memory that the argument's memory points to */
+	ITEM_FILE_COMPONENTS, /* a path's names from the last to the first, a NUL after each */
+	ITEM_FILE_UNNAMED,    /* struct unnamed_file */
+	ITEM_FILE_TEXT,
+	ITEM_CREDENTIALS,
+	ITEM_COMMAND_LINE,
+	ITEM_STACK, /* STACK_REGISTERS words of the kernel's pt_regs, then the stack */
+};
+
+enum item_flag {
+	ITEM_CUT = 1 << 0,
+	ITEM_UNREADABLE = 1 << 1,
+	ITEM_DELETED = 1 << 2,
+	ITEM_LATE = 1 << 3, /* read after the call, so perhaps not what the kernel saw */
+};
+
+/* In place of an argument's index, for the working directory. */
+#define ITEM_CWD CALL_ARGUMENTS
+
+/* Its data follows, padded to 8 bytes. */
+struct item {
+	__u32 length;
+	__u8 kind, argument;
+	__u16 flags;
+};
+
+#if defined(__x86_64__) || defined(__TARGET_ARCH_x86)
+#define STACK_REGISTERS 21
+#else
+#define STACK_REGISTERS 34
+#endif
+
+/* A pipe, a socket or another file that is in no directory. */
+struct unnamed_file {
+	__u64 magic, inode;
+	__u16 family, protocol;
+	__u16 local_port;
+	__be16 peer_port;
+	__u8 local[16], peer[16];
+	char name[64];
+};
+
+#define RECORD_GROUPS 64
+
+struct record_credentials {
+	__u64 capabilities;
+	__u32 uid, euid, fsuid, fsgid;
+	__u32 group_count;
+	__u32 groups[RECORD_GROUPS];
+};
+
+enum task_role {
+	TASK_OUTSIDER,
+	TASK_MEMBER,
+	TASK_WAITING, /* a member from its exec on */
+	TASK_SPARED,
+};
+
+/* The map of roles has thread ids as keys, and process ids with this bit. */
+#define ROLE_KEY_PROCESS (1U << 31)
+
+struct target_rules {
+	__u32 generation; /* outsiders are judged again when it changes */
+	__u32 pid_namespace;
+	__u32 uid_count;
+	__u32 uids[KERNEL_UIDS];
+	bool system, by_comm, by_cgroup;
+};
+
+/* Each side writes its own cache line. */
+struct cpu_state {
+	__u64 sent_bytes;
+	__u64 routine_hidden;
+	__u32 lost;
+	__u32 busy;
+	__u64 kernel_padding[5];
+
+	__u64 handled_bytes;
+	__u64 ring_bytes; /* 0 if the CPU is not traced */
+	__u64 user_padding[6];
+};
+
+/* Calls that got no row are counted under these keys. */
+struct tally_key {
+	__u32 pid;
+	__s32 number;
+	__u32 error;
+	__u32 compat;
+};
+
+struct tally {
+	__u64 calls, total_ns, max_ns;
+	char comm[16];
+};

@@ -1,0 +1,245 @@
+#include "source.h"
+
+#include "blocked.h"
+
+static struct source *syscalls_alloc(struct engine *engine, const void *config)
+{
+	static const struct syscalls_config for_screen = { .failing_only = true };
+	struct syscalls *syscalls = xnew(struct syscalls);
+
+	syscalls->source = (struct source){ &syscalls_source_class, engine };
+	syscalls->config = config ? config : &for_screen;
+	syscalls->switches.failing_only = syscalls->config->failing_only;
+	syscalls->switches.interactive = engine_options(engine)->interactive;
+	pthread_mutex_init(&syscalls->switches_lock, NULL);
+	syscalls->blocked = blocked_alloc(syscalls);
+	return &syscalls->source;
+}
+
+static void syscalls_free(struct source *source)
+{
+	struct syscalls *syscalls = syscalls_of(source);
+
+	for (size_t i = 0; i < ARRAY_SIZE(syscalls->errno_texts); i++)
+		shared_put(syscalls->errno_texts[i]);
+	blocked_free(syscalls->blocked);
+	catalog_free(&syscalls->catalog);
+	totals_free(&syscalls->unsent);
+	buffer_free(&syscalls->text);
+	pthread_mutex_destroy(&syscalls->switches_lock);
+	free(syscalls);
+}
+
+static struct switches current_switches(struct syscalls *syscalls)
+{
+	struct switches switches;
+
+	pthread_mutex_lock(&syscalls->switches_lock);
+	switches = syscalls->switches;
+	pthread_mutex_unlock(&syscalls->switches_lock);
+	return switches;
+}
+
+static void make_rules(struct syscalls *syscalls)
+{
+	struct loop *loop = engine_loop(syscalls->source.engine);
+	struct switches switches = current_switches(syscalls);
+
+	loop_lock(loop);
+	selection_make_rules(&syscalls->rules, syscalls->config, &syscalls->catalog, &switches);
+	loop_unlock(loop);
+}
+
+int syscalls_prepare(struct syscalls *syscalls, struct error *err)
+{
+	if (selection_check(syscalls->config, &syscalls->catalog, err))
+		return -1;
+	make_rules(syscalls);
+	for (size_t number = 0; number < PLANNED_NUMBERS - 1; number++)
+		if (syscalls->catalog.planned[0][number])
+			events_call_type(syscalls, syscalls->catalog.planned[0][number]);
+	life_events_add_types(syscalls);
+	return 0;
+}
+
+uint32_t syscalls_errno(const struct syscalls *syscalls, const struct record *record)
+{
+	return plan_errno(
+		rules_plan(&syscalls->rules, record->flags & RECORD_COMPAT, record->number),
+		record->args[1], record->result);
+}
+
+bool syscalls_hides(struct syscalls *syscalls, const struct record *record)
+{
+	const struct call_rules *rules = &syscalls->rules;
+	uint32_t error = syscalls_errno(syscalls, record);
+
+	if (!errno_set_has(&rules->hidden, error) ||
+	    !plan_is_routine(rules_plan(rules, record->flags & RECORD_COMPAT, record->number),
+			     record->args[1], error))
+		return false;
+	syscalls->routine_hidden++;
+	return true;
+}
+
+#ifndef HAVE_BPF
+struct backend *bpf_backend_open(struct syscalls *syscalls, bool *unavailable, struct error *err)
+{
+	*unavailable = true;
+	error_set(err, "this ttop was built without BPF.");
+	return NULL;
+}
+#endif
+
+static struct backend *open_backend(struct syscalls *syscalls, struct error *err)
+{
+	enum syscalls_engine wanted = syscalls->config->engine;
+	struct backend *backend;
+	bool unavailable = false;
+	struct error reason;
+
+	if (wanted == SYSCALLS_ENGINE_PERF)
+		return perf_backend_open(syscalls, err);
+	backend = bpf_backend_open(syscalls, &unavailable, err);
+	if (backend || !unavailable)
+		return backend;
+	if (wanted == SYSCALLS_ENGINE_BPF) {
+		error_set(err, "%s Try --engine perf.", err->text);
+		return NULL;
+	}
+	reason = *err;
+	backend = perf_backend_open(syscalls, err);
+	if (backend)
+		engine_notice(syscalls->source.engine,
+			      "%s Using --engine perf, which costs more and shows less.",
+			      reason.text);
+	return backend;
+}
+
+static void set_backend(struct syscalls *syscalls, struct backend *backend)
+{
+	struct loop *loop = engine_loop(syscalls->source.engine);
+
+	loop_lock(loop);
+	syscalls->backend = backend;
+	if (!backend)
+		events_forget_all(syscalls);
+	loop_unlock(loop);
+}
+
+static int syscalls_start(struct source *source, struct error *err)
+{
+	struct syscalls *syscalls = syscalls_of(source);
+	struct backend *backend;
+
+	if (!syscalls->catalog.planned[0][0])
+		catalog_init(&syscalls->catalog);
+	backend = open_backend(syscalls, err);
+	set_backend(syscalls, backend);
+	return backend ? 0 : -1;
+}
+
+static void syscalls_disable(struct source *source)
+{
+	struct syscalls *syscalls = syscalls_of(source);
+
+	syscalls->backend->disable(syscalls->backend);
+	blocked_finish(syscalls->blocked);
+}
+
+static void syscalls_stop(struct source *source)
+{
+	struct syscalls *syscalls = syscalls_of(source);
+	struct loop *loop = engine_loop(source->engine);
+	struct backend *backend = syscalls->backend;
+
+	/* Closing handles the last records, which need the entries but no further rounds. */
+	loop_lock(loop);
+	syscalls->backend = NULL;
+	loop_unlock(loop);
+	backend->close(backend);
+	set_backend(syscalls, NULL);
+}
+
+static void syscalls_after_round(struct source *source, uint64_t handled_ns)
+{
+	struct syscalls *syscalls = syscalls_of(source);
+	struct backend *backend = syscalls->backend;
+
+	if (!backend)
+		return;
+	if (backend->after_round)
+		backend->after_round(backend, handled_ns);
+	blocked_after_round(syscalls->blocked, handled_ns);
+}
+
+static void syscalls_thread_changed(struct source *source, enum thread_change change,
+				    struct thread *thread, struct thread *parent, uint64_t time_ns)
+{
+	struct syscalls *syscalls = syscalls_of(source);
+
+	if (change != THREAD_EXITED || !syscalls->backend)
+		return;
+	events_forget_thread(syscalls, thread_tid(thread));
+	if (syscalls->backend->forget_thread)
+		syscalls->backend->forget_thread(syscalls->backend, thread_tid(thread));
+}
+
+const struct source_class syscalls_source_class = {
+	.id = SOURCE_SYSCALLS,
+	.name = "syscalls",
+	.alloc = syscalls_alloc,
+	.free = syscalls_free,
+	.start = syscalls_start,
+	.disable = syscalls_disable,
+	.stop = syscalls_stop,
+	.after_round = syscalls_after_round,
+	.thread_changed = syscalls_thread_changed,
+	.format_text = syscalls_format_text,
+	.format_summary = syscalls_format_summary,
+};
+
+static void apply_switches(void *context)
+{
+	struct syscalls *syscalls = context;
+
+	if (!syscalls->backend)
+		return;
+	make_rules(syscalls);
+	syscalls->backend->apply_rules(syscalls->backend);
+}
+
+bool syscalls_failing_only(struct source *source)
+{
+	return current_switches(syscalls_of(source)).failing_only;
+}
+
+void syscalls_set_failing_only(struct source *source, bool failing_only)
+{
+	struct syscalls *syscalls = syscalls_of(source);
+
+	pthread_mutex_lock(&syscalls->switches_lock);
+	syscalls->switches.failing_only = failing_only;
+	pthread_mutex_unlock(&syscalls->switches_lock);
+	engine_post(source->engine, apply_switches, syscalls);
+}
+
+uint64_t syscalls_routine_hidden(struct source *source)
+{
+	return syscalls_of(source)->routine_hidden;
+}
+
+void syscalls_send_routine(struct source *source, bool all, const struct id_list *errnos)
+{
+	struct syscalls *syscalls = syscalls_of(source);
+	struct errno_set *sent = &syscalls->switches.routine_sent;
+
+	pthread_mutex_lock(&syscalls->switches_lock);
+	if (all)
+		memset(sent, 0xff, sizeof(*sent));
+	else
+		vector_for_each(error, errnos)
+			errno_set_add(sent, *error & HIGHEST_ERRNO);
+	pthread_mutex_unlock(&syscalls->switches_lock);
+	engine_post(source->engine, apply_switches, syscalls);
+}
