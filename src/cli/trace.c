@@ -20,6 +20,12 @@ static int set_failure(struct invocation *invocation, const char *argument, stru
 	return 0;
 }
 
+static int set_why(struct invocation *invocation, const char *argument, struct error *err)
+{
+	settings_of(invocation)->config.why = true;
+	return 0;
+}
+
 static int add_calls(struct invocation *invocation, const char *list, struct error *err)
 {
 	return syscalls_config_add_calls(&settings_of(invocation)->config, list, err);
@@ -62,6 +68,7 @@ static const struct option_spec options[] = {
 	{ "duration", 0, "MS", "only calls that took at least this long", set_duration },
 	{ "summary", 's', NULL, "print totals by syscall and process instead of the calls",
 	  set_summary },
+	{ "why", 0, NULL, "name the kernel function that each errno came from", set_why },
 	{ "engine", 0, "bpf|perf", "how to trace; by default BPF where it is available",
 	  set_engine },
 	{ NULL },
@@ -83,16 +90,18 @@ static bool needs_events(const struct invocation *invocation)
 static int run(struct invocation *invocation, struct error *err)
 {
 	struct trace_settings *settings = settings_of(invocation);
-	struct session_plan plan = { &settings->config, settings->summary ? alloc_summary : NULL };
-	int status;
+	struct session_plan plan = { .config = &settings->config,
+				     .alloc_sink = settings->summary ? alloc_summary : NULL };
 
 	settings->config.count_only = settings->summary && !needs_events(invocation);
 	if (settings->summary && invocation->folded)
-		status = error_usage(err, "-s and --folded are two kinds of output. Choose one.");
-	else
-		status = session_run(invocation, &plan, err);
-	syscalls_config_free(&settings->config);
-	return status;
+		return error_usage(err, "-s and --folded are two kinds of output. Choose one.");
+	return session_run(invocation, &plan, err);
+}
+
+static void free_settings(void *settings)
+{
+	syscalls_config_free(&((struct trace_settings *)settings)->config);
 }
 
 const struct command trace_command = {
@@ -102,4 +111,5 @@ const struct command trace_command = {
 	.options = options,
 	.settings_size = sizeof(struct trace_settings),
 	.run = run,
+	.free_settings = free_settings,
 };

@@ -6,6 +6,7 @@
 
 struct output;
 struct sink;
+struct why;
 
 enum syscalls_engine {
 	SYSCALLS_ENGINE_BEST,
@@ -43,6 +44,9 @@ struct sink *syscalls_summary_alloc(struct source *source, struct output *output
 /* Failing calls only, or all calls. */
 bool syscalls_failing_only(struct source *source);
 void syscalls_set_failing_only(struct source *source, bool failing_only);
+
+/* See ttop/sources/why.h. */
+struct why *syscalls_why(struct source *source);
 
 /* Routine failures that were counted instead of sent. */
 uint64_t syscalls_routine_hidden(struct source *source);

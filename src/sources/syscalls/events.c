@@ -228,6 +228,8 @@ static void emit_call(struct syscalls *syscalls, struct syscall *call, const str
 		values[SLOT_DURATION] = value_number(VALUE_DURATION, record->duration_ns);
 	decode_arguments(syscalls, call, parts, head, values);
 	values[trailer + TRAILER_STATE] = mark_state(syscalls, record, head);
+	if (head->flags & EVENT_FAILED)
+		why_explain(syscalls->why, head, values, count, &values[trailer + TRAILER_WHY]);
 	source_emit(&syscalls->source, head, values, count);
 }
 

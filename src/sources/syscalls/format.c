@@ -115,4 +115,6 @@ void syscalls_format_text(struct buffer *out, const struct event *event,
 	}
 	syscalls_format_summary(out, event);
 	buffer_add_char(out, '\n');
+	if (event->flags & EVENT_FAILED)
+		why_format_text(out, event);
 }

@@ -13,6 +13,7 @@ static struct source *syscalls_alloc(struct engine *engine, const void *config)
 	syscalls->switches.interactive = engine_options(engine)->interactive;
 	pthread_mutex_init(&syscalls->switches_lock, NULL);
 	syscalls->blocked = blocked_alloc(syscalls);
+	syscalls->why = why_alloc(&syscalls->source, syscalls->config->why);
 	return &syscalls->source;
 }
 
@@ -22,6 +23,7 @@ static void syscalls_free(struct source *source)
 
 	for (size_t i = 0; i < ARRAY_SIZE(syscalls->errno_texts); i++)
 		shared_put(syscalls->errno_texts[i]);
+	why_free(syscalls->why);
 	blocked_free(syscalls->blocked);
 	catalog_free(&syscalls->catalog);
 	totals_free(&syscalls->unsent);
@@ -122,8 +124,19 @@ static void set_backend(struct syscalls *syscalls, struct backend *backend)
 
 	loop_lock(loop);
 	syscalls->backend = backend;
-	if (!backend)
-		events_forget_all(syscalls);
+	loop_unlock(loop);
+}
+
+static void close_backend(struct syscalls *syscalls)
+{
+	struct loop *loop = engine_loop(syscalls->source.engine);
+	struct backend *backend = syscalls->backend;
+
+	/* Closing handles the last records, which still need their entries. */
+	set_backend(syscalls, NULL);
+	backend->close(backend);
+	loop_lock(loop);
+	events_forget_all(syscalls);
 	loop_unlock(loop);
 }
 
@@ -135,8 +148,13 @@ static int syscalls_start(struct source *source, struct error *err)
 	if (!syscalls->catalog.planned[0][0])
 		catalog_init(&syscalls->catalog);
 	backend = open_backend(syscalls, err);
+	if (!backend)
+		return -1;
 	set_backend(syscalls, backend);
-	return backend ? 0 : -1;
+	if (!why_start(syscalls->why, err))
+		return 0;
+	close_backend(syscalls);
+	return -1;
 }
 
 static void syscalls_disable(struct source *source)
@@ -149,16 +167,8 @@ static void syscalls_disable(struct source *source)
 
 static void syscalls_stop(struct source *source)
 {
-	struct syscalls *syscalls = syscalls_of(source);
-	struct loop *loop = engine_loop(source->engine);
-	struct backend *backend = syscalls->backend;
-
-	/* Closing handles the last records, which need the entries but no further rounds. */
-	loop_lock(loop);
-	syscalls->backend = NULL;
-	loop_unlock(loop);
-	backend->close(backend);
-	set_backend(syscalls, NULL);
+	why_stop(syscalls_of(source)->why);
+	close_backend(syscalls_of(source));
 }
 
 static void syscalls_after_round(struct source *source, uint64_t handled_ns)
@@ -170,6 +180,7 @@ static void syscalls_after_round(struct source *source, uint64_t handled_ns)
 		return;
 	if (backend->after_round)
 		backend->after_round(backend, handled_ns);
+	why_after_round(syscalls->why);
 	blocked_after_round(syscalls->blocked, handled_ns);
 }
 
@@ -222,6 +233,11 @@ void syscalls_set_failing_only(struct source *source, bool failing_only)
 	syscalls->switches.failing_only = failing_only;
 	pthread_mutex_unlock(&syscalls->switches_lock);
 	engine_post(source->engine, apply_switches, syscalls);
+}
+
+struct why *syscalls_why(struct source *source)
+{
+	return syscalls_of(source)->why;
 }
 
 uint64_t syscalls_routine_hidden(struct source *source)
