@@ -1,4 +1,6 @@
-int main(void)
+#include "src/cli/cli.h"
+
+int main(int argc, char **argv)
 {
-	return 0;
+	return cli_main(argc, argv);
 }

@@ -119,6 +119,7 @@ static void on_mmap(struct threads *threads, const struct mmap2_record *record)
 				  .inode_generation = record->inode_generation,
 				  .protection = record->protection,
 				  .path = record->path,
+				  .time_ns = perf_record_time(&record->header),
 			  });
 }
 

@@ -1,0 +1,27 @@
+/* One event in full. */
+#pragma once
+
+#include "ui/pane.h"
+
+/* The pane's own inspector if it has one, else the shared one. */
+void inspector_open(struct screen *screen, const struct event *event);
+void inspector_open_shared(struct screen *screen, const struct event *event);
+
+/*
+ * What every dialog on one event offers: t, s, S, y, the pane's act_on_event(), and `a` on @line,
+ * which may be NULL. Returns whether the action was used.
+ */
+bool event_act(struct screen *screen, const struct event *event, const struct stack_line *line,
+	       enum action action);
+
+/* For a pane's own inspector. Files are read in the background, so ask again at each frame. */
+
+/* The event's summary, time and task. */
+void inspector_add_head(struct screen *screen, const struct event *event,
+			struct document *document);
+/* Command line, parents, user and cgroup. */
+void inspector_add_process(struct screen *screen, const struct event *event,
+			   struct document *document);
+/* Up to @rows lines of source around @line, if the file is there. Returns whether it is. */
+bool inspector_add_source(struct screen *screen, const struct event *event,
+			  const struct stack_line *line, int rows, struct document *document);

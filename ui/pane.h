@@ -1,0 +1,171 @@
+/* A pane shows one source's events through views. Filter, search, inspector and saving are shared.
+ */
+#pragma once
+
+#include <ttop/core/filter.h>
+#include <ttop/formats/output.h>
+
+#include "screen.h"
+#include "searches.h"
+#include "widgets/document.h"
+#include "widgets/table.h"
+
+#define MAX_GROUP_KEYS 5
+#define MAX_TALLIES 2
+#define MAX_VIEWS 8
+
+struct view;
+struct view_class;
+
+struct event_column {
+	struct column column;
+	/*
+	 * What it shows, by the filter's name: a field of the event, or name, comm, pid, uid, cpu,
+	 * caller, cgroup or container. Also "time", and "thread" for comm/tid.
+	 */
+	const char *field;
+	enum style style;
+	/* Optional, in place of the field's own text. */
+	void (*format)(struct text *out, const struct event *event);
+	bool shows_repeats; /* the stream puts a row's count, or its path search, here */
+};
+
+/* Columns that most panes have. */
+#define COLUMN_TIME                                                  \
+	{                                                            \
+		{ "TIME", 4, 18, .drop_rank = 2 }, "time", STYLE_DIM \
+	}
+#define COLUMN_THREAD                                             \
+	{                                                         \
+		{ "PROCESS", 7, 23, .cut_start = true }, "thread" \
+	}
+#define COLUMN_COMM                          \
+	{                                    \
+		{ "COMMAND", 7, 16 }, "comm" \
+	}
+#define COLUMN_PID                                          \
+	{                                                   \
+		{ "PID", 3, 8, .align_right = true }, "pid" \
+	}
+#define COLUMN_CALLER                                                     \
+	{                                                                 \
+		{ "CALLER", 10, 0, .drop_rank = 1 }, "caller", STYLE_CODE \
+	}
+
+/* Events with equal values in all its columns' fields make one row of the top view. */
+struct grouping {
+	const char *name;			  /* "call site" */
+	struct event_column keys[MAX_GROUP_KEYS]; /* up to the first without a field */
+	struct event_column example;		  /* optional: of the group's latest event */
+};
+
+/* One more count for each group, such as its major faults. */
+struct tally {
+	const char *title;
+	bool (*counts)(const struct event *event);
+};
+
+/* Only the first three members are required. */
+struct pane_class {
+	const char *title;
+	enum source_id source;
+	size_t size; /* of the zeroed state, which begins with a struct pane */
+
+	/* The stream's columns, up to the first without a title. */
+	const struct event_column *columns;
+	/* Up to the first without a name. The first is the default, and defines "like" for + and -.
+	 */
+	const struct grouping *groupings;
+	struct tally tallies[MAX_TALLIES];
+	/* In the order of `v`, up to the first NULL. None means stream, top, tree and flame graph.
+	 */
+	const struct view_class *views[MAX_VIEWS];
+
+	void (*init)(struct pane *pane);
+	void (*release)(struct pane *pane);
+	/* About twenty times a second, also while another pane is shown. */
+	void (*tick)(struct pane *pane);
+
+	/* Narrows the views beyond the filter. Call pane_rescan() when its answers change. */
+	bool (*accepts)(struct pane *pane, const struct event *event);
+	/* The user has settled on a filter. */
+	void (*filter_chosen)(struct pane *pane);
+
+	/* Adds to the header's second line; call text_separate() first. */
+	void (*describe_state)(struct pane *pane, struct text *line);
+	/* What an empty pane waits for, or what to press. Shared code adds why a source failed. */
+	void (*describe_empty)(struct pane *pane, struct document *document);
+	/* Draws above the view, such as a list of probes, and takes those rows off @area. */
+	void (*draw_top)(struct pane *pane, struct rect *area);
+
+	/* Gets each action before the view and the shared code do. Returns whether it was used. */
+	bool (*act)(struct pane *pane, enum action action);
+	/* They stand before the view's in the key bar. */
+	void (*add_hints)(struct pane *pane, struct hints *hints);
+
+	/* More about an event, before its callchain: for the preview if @brief, else the inspector.
+	 */
+	void (*describe_event)(struct pane *pane, const struct event *event, bool brief,
+			       struct document *document);
+	/* Opens a dialog of its own in place of the shared inspector. */
+	void (*inspect)(struct pane *pane, const struct event *event);
+	/* An action in the shared inspector, or on the selected row, that concerns the event. */
+	bool (*act_on_event)(struct pane *pane, const struct event *event, enum action action);
+	/* More text after the event in a snapshot or copy of that one event. */
+	void (*save_event)(struct pane *pane, const struct event *event, struct buffer *out);
+	/* Optional: one more format for `S`, such as "perf.data". write() runs on another thread.
+	 */
+	struct extra_format {
+		const char *name, *suffix;
+		int (*write)(struct engine *engine, struct output *output, struct error *err);
+	} extra_format;
+	/* `a` on a line of any pane's callchain comes to the pane that has this. */
+	void (*add_at_frame)(struct pane *pane, const struct event *event,
+			     const struct stack_line *line);
+};
+
+struct pane {
+	const struct pane_class *class;
+	struct screen *screen;
+	struct engine *engine;
+	struct source *source;
+	struct source_status status; /* as of the latest tick */
+
+	struct history history; /* frozen while paused */
+	bool paused;
+	uint64_t now_ns; /* the views' present: frozen too */
+	char *filter_text;
+	struct filter *filter;
+	struct searches searches;
+	bool missing_only;
+
+	/* The rest belongs to the shared code. */
+	struct view *views[MAX_VIEWS]; /* made when first shown */
+	size_t view_index;
+	VECTOR(struct view *) drilled; /* on top of that view */
+	uint64_t delivered_at_pause;
+	double rate;
+	uint64_t rate_since_ns, rate_since_count;
+};
+
+struct view *pane_view(struct pane *pane);
+/* Shows the pane's view of this class. */
+void pane_show_view(struct pane *pane, const struct view_class *class);
+/* The event of the selected row, or NULL. It is valid until the next tick: event_copy() keeps it.
+ */
+const struct event *pane_selected_event(struct pane *pane);
+/* Builds all views again from the history. */
+void pane_rescan(struct pane *pane);
+/* NULL or "" clears the filter. On a mistake it stays as it was. */
+int pane_set_filter(struct pane *pane, const char *text, size_t *column, struct error *err);
+
+/* Which events a drilled-down stream shows. */
+struct scope {
+	bool (*holds)(const struct scope *scope, const struct event *event, uint64_t number);
+	struct view *parent;
+	uint64_t key;
+	bool unfolded; /* neither repeats nor searches fold */
+};
+
+/* Opens a stream of some of the events over the current view. Esc returns. */
+void pane_drill_down(struct pane *pane, const struct scope *scope, const char *title);

@@ -1,0 +1,63 @@
+/* A view is built bit by bit from the pane's history, so that no key waits for it. */
+#pragma once
+
+#include "pane.h"
+
+/* Only name, size and draw() are required. */
+struct view_class {
+	const char *name;
+	size_t size; /* of the zeroed state, which begins with a struct view */
+	/* It is never "empty": it draws even before any event has come. */
+	bool always_draws;
+
+	void (*init)(struct view *view);
+	/* Forgets all events. It is called before the view is freed, too. */
+	void (*clear)(struct view *view);
+	void (*release)(struct view *view);
+
+	/* Whether add() must wait until an event's callchain has its names. */
+	bool (*needs_names)(struct view *view);
+	/* Each event that the pane accepts, and each gap, in order. Valid until settle() returns.
+	 */
+	void (*add)(struct view *view, const struct event *event, uint64_t number);
+	/* After each run of add(), and after the history has moved on. */
+	void (*settle)(struct view *view);
+
+	void (*draw)(struct view *view, struct rect area);
+	/* "by call site": after its name in the header. */
+	void (*describe)(struct view *view, struct text *line);
+	void (*add_hints)(struct view *view, struct hints *hints);
+	/* Returns whether it was used. ACTION_OPEN, if it is not, inspects selected(). */
+	bool (*act)(struct view *view, enum action action);
+	/* A click, in rows and columns of what draw() was given. */
+	void (*click)(struct view *view, int x, int y);
+
+	/* The event of the selected row, or NULL. A view that has this gets a preview. */
+	const struct event *(*selected)(struct view *view);
+	/* Whether the selection moves by itself. */
+	bool (*follows)(struct view *view);
+	/* Selects the next match in @direction, 1 or -1; 0 is forward, the selected row included.
+	 */
+	bool (*find)(struct view *view, const char *text, int direction);
+	/* The filter for rows like the selected one, if not by the pane's first grouping. */
+	void (*format_like)(struct view *view, struct buffer *filter);
+	/* The view as plain text. Without it, a snapshot lists the events. */
+	void (*save)(struct view *view, struct buffer *out);
+};
+
+struct view {
+	const struct view_class *class;
+	struct pane *pane;
+	uint64_t scanned;  /* the number of the next event to look at */
+	uint64_t accepted; /* events given to add(), gaps aside */
+	bool has_gaps;
+	struct scope scope;
+	char *title; /* of a drilled-down view */
+};
+
+extern const struct view_class stream_view, top_view, tree_view, flame_view;
+
+/* Builds this view again from the history. */
+void view_rescan(struct view *view);
+/* Whether the view shows this event of the pane's history. */
+bool view_accepts(struct view *view, const struct event *event, uint64_t number);

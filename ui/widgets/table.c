@@ -1,0 +1,246 @@
+#include "table.h"
+
+#define GAP 1
+#define MARGIN 1
+#define SHIFT_STEP 16
+
+void table_begin(struct table *table)
+{
+	vector_for_each(row, &table->rows)
+		for (size_t i = 0; i < MAX_COLUMNS; i++)
+			text_free(&row->cells[i]);
+	table->rows.count = 0;
+	table->column_count = 0;
+}
+
+void table_free(struct table *table)
+{
+	table_begin(table);
+	vector_free(&table->rows);
+	*table = (struct table){ 0 };
+}
+
+void table_add_column(struct table *table, const struct column *column)
+{
+	if (table->column_count < MAX_COLUMNS)
+		table->columns[table->column_count++] = *column;
+}
+
+struct table_row *table_add_row(struct table *table, bool selected)
+{
+	vector_push(&table->rows,
+		    (struct table_row){ .background = selected ? STYLE_SELECTED : STYLE_PLAIN });
+	return &table->rows.items[table->rows.count - 1];
+}
+
+bool table_act(struct table *table, enum action action)
+{
+	if (action == ACTION_LEFT)
+		table->shift = MAX(table->shift - SHIFT_STEP, 0);
+	else if (action == ACTION_RIGHT)
+		table->shift += SHIFT_STEP;
+	return action == ACTION_LEFT || action == ACTION_RIGHT;
+}
+
+static int natural_width(const struct table *table, size_t index)
+{
+	int width = (int)strlen(table->columns[index].title) + (table->sorted_column > 0);
+
+	vector_for_each(row, &table->rows)
+		if (!row->is_banner)
+			width = MAX(width, row->cells[index].width);
+	return width;
+}
+
+/* A width of 0 leaves a column out. */
+static int total_width(const struct table *table, const int *widths)
+{
+	int total = MARGIN;
+
+	for (size_t i = 0; i < table->column_count; i++)
+		total += widths[i] ? widths[i] + GAP : 0;
+	return total - GAP;
+}
+
+/* Narrows the widest column that can give, a flexible one first. */
+static bool narrow_one(const struct table *table, int *widths, int flexible_floor)
+{
+	int *chosen = NULL, best = 0;
+
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column *column = &table->columns[i];
+		int floor = column->max_width ? column->min_width :
+						MAX(column->min_width, flexible_floor);
+		int score = column->max_width ? widths[i] - floor : widths[i] - floor + 1000;
+
+		if (widths[i] > floor && score > best &&
+		    (column->cut_start || !column->max_width || !flexible_floor)) {
+			best = score;
+			chosen = &widths[i];
+		}
+	}
+	if (chosen)
+		--*chosen;
+	return chosen;
+}
+
+static bool drop_one(const struct table *table, int *widths)
+{
+	int *chosen = NULL, best = 0;
+
+	for (size_t i = 0; i < table->column_count; i++) {
+		if (widths[i] && table->columns[i].drop_rank > best &&
+		    table->sorted_column != (int)i + 1) {
+			best = table->columns[i].drop_rank;
+			chosen = &widths[i];
+		}
+	}
+	if (chosen)
+		*chosen = 0;
+	return chosen;
+}
+
+static void fit_widths(struct table *table, int room, int *widths)
+{
+	int least[MAX_COLUMNS];
+
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column *column = &table->columns[i];
+
+		table->widest[i] = MAX(table->widest[i], MIN(natural_width(table, i), room));
+		widths[i] = column->max_width ? MIN(table->widest[i], column->max_width) :
+						table->widest[i];
+		least[i] = column->max_width && !column->cut_start ?
+				   widths[i] :
+				   MIN(widths[i], column->min_width);
+	}
+	while (total_width(table, least) > room && drop_one(table, least))
+		;
+	for (size_t i = 0; i < table->column_count; i++)
+		widths[i] = least[i] ? widths[i] : 0;
+	while (total_width(table, widths) > room && narrow_one(table, widths, room / 5))
+		;
+	while (total_width(table, widths) > room && narrow_one(table, widths, 0))
+		;
+}
+
+static void add_title(const struct table *table, size_t index, struct text *title)
+{
+	bool sorted = table->sorted_column == (int)index + 1;
+
+	text_add(title, STYLE_PLAIN, table->columns[index].title);
+	if (sorted)
+		text_add(title, STYLE_PLAIN,
+			 glyph(table->descending ? GLYPH_DESCENDING : GLYPH_ASCENDING));
+}
+
+/* @x can lie to the left of @area. */
+static void draw_cell(struct rect area, int y, int x, int width, const struct column *column,
+		      const struct text *text, enum style background)
+{
+	int spare = width - text->width, skip = spare < 0 && column->cut_start ? -spare : 0;
+
+	if (spare > 0) {
+		x += column->align_right ? spare : 0;
+		width = text->width;
+	}
+
+	int hidden = MAX(MARGIN - x, 0);
+	struct rect cell = { area.x + x + hidden, area.y, MIN(width, area.width - x) - hidden,
+			     area.height };
+
+	canvas_draw(cell, y, text, skip + hidden, background);
+}
+
+static void draw_row(struct table *table, struct rect area, int y, struct table_row *row,
+		     const int *widths, bool is_header)
+{
+	struct text mark = { 0 };
+	int x = MARGIN - table->shift;
+
+	if (row->background == STYLE_SELECTED && !canvas_has_colour())
+		text_add(&mark, STYLE_PLAIN, ">");
+	else if (row->mark)
+		text_add(&mark, STYLE_WARNING, row->mark);
+	canvas_put(area, y, &mark, row->background);
+	if (row->is_banner) {
+		draw_cell(area, y, MARGIN, area.width - MARGIN, &(struct column){ 0 }, row->cells,
+			  row->background);
+		return;
+	}
+	for (size_t i = 0; i < table->column_count; i++) {
+		bool sorted = is_header && table->sorted_column == (int)i + 1;
+
+		if (!widths[i])
+			continue;
+		text_highlight(&row->cells[i], is_header ? NULL : table->highlight);
+		draw_cell(area, y, x, widths[i], &table->columns[i], &row->cells[i],
+			  sorted ? STYLE_SORTED : row->background);
+		x += widths[i] + GAP;
+	}
+}
+
+/* Spare room goes between the columns, as far as that helps the eye. */
+static void spread(const struct table *table, int room, int *widths)
+{
+	for (int round = 0; round < 2; round++)
+		if (room - total_width(table, widths) >= (int)table->column_count)
+			for (size_t i = 0; i < table->column_count; i++)
+				widths[i] += widths[i] > 0;
+}
+
+void table_draw(struct table *table, struct rect area)
+{
+	struct table_row header = { .background = STYLE_HEADER };
+	int widths[MAX_COLUMNS], y = 0;
+
+	for (size_t i = 0; i < table->column_count; i++) {
+		widths[i] = natural_width(table, i);
+		add_title(table, i, &header.cells[i]);
+	}
+	table->shift = CLAMP(table->shift, 0, total_width(table, widths) - area.width);
+	if (!table->shift) {
+		fit_widths(table, area.width, widths);
+		spread(table, area.width, widths);
+	}
+	draw_row(table, area, y++, &header, widths, true);
+	vector_for_each(row, &table->rows)
+		draw_row(table, area, y++, row, widths, false);
+	for (size_t i = 0; i < table->column_count; i++)
+		text_free(&header.cells[i]);
+}
+
+static void format_row(const struct table *table, const struct text *cells, const int *widths,
+		       struct buffer *out)
+{
+	size_t start = out->length;
+
+	for (size_t i = 0; i < table->column_count; i++) {
+		size_t spare = MAX(widths[i] - cells[i].width, 0);
+		size_t before = table->columns[i].align_right ? spare : 0;
+
+		buffer_add_repeat(out, ' ', before);
+		buffer_add(out, cells[i].bytes.data, cells[i].bytes.length);
+		buffer_add_repeat(out, ' ', spare - before + 2);
+	}
+	while (out->length > start && out->data[out->length - 1] == ' ')
+		out->length--;
+	buffer_add_char(out, '\n');
+}
+
+void table_format(const struct table *table, struct buffer *out)
+{
+	const int widest_padded = 64;
+	struct text titles[MAX_COLUMNS] = { 0 };
+	int widths[MAX_COLUMNS];
+
+	for (size_t i = 0; i < table->column_count; i++) {
+		widths[i] = MIN(natural_width(table, i), widest_padded);
+		text_add(&titles[i], STYLE_PLAIN, table->columns[i].title);
+	}
+	format_row(table, titles, widths, out);
+	vector_for_each(row, &table->rows)
+		format_row(table, row->cells, widths, out);
+	for (size_t i = 0; i < table->column_count; i++)
+		text_free(&titles[i]);
+}
