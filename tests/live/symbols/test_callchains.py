@@ -1,0 +1,128 @@
+"""Whole callchains from C programs, however they were built."""
+import pytest
+
+from support import ttop
+from support.symbols import (OPENS, assert_chain, assert_lines, build_chain, failure, frame_of, tool,
+                             x86_only)
+
+CHAIN = ttop.workload("symbols/chain")
+NO_TABLES = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+
+
+@pytest.mark.parametrize("compiler,flags", [
+    ("gcc", []),
+    ("gcc", ["-no-pie", "-gdwarf-4", "-gz"]),
+    ("gcc", ["-static"]),
+    ("gcc", ["-static-pie"]),
+    ("gcc", NO_TABLES),
+    ("gcc", ["-flto"]),
+    ("clang", ["-fuse-ld=lld"]),
+    pytest.param("gcc", ["-m32"], marks=x86_only),
+    pytest.param("gcc", ["-m32", "-static"], marks=x86_only),
+], ids=lambda value: "".join(value))
+def test_every_frame_of_a_process_that_is_gone(tmp_path, compiler, flags):
+    program = build_chain(tmp_path / "chain", *flags, compiler=compiler)
+    event = failure(program, "open")
+    assert_chain(event, "inner", "outer", "main", "_start")
+    assert_lines(event)
+    assert event["stack"][-1]["object"] == str(program)
+
+
+def test_a_stripped_program_is_whole_and_gets_no_wrong_names(tmp_path):
+    program = build_chain(tmp_path / "chain", "-s")
+    event = failure(program, "open")
+    assert_chain(event, "open", "__libc_start_main")
+    assert [f["symbol"] for f in event["stack"] if f["object"] == str(program)] == [None] * 4
+
+
+def test_a_program_without_section_headers(tmp_path):
+    program = build_chain(tmp_path / "chain")
+    with open(program, "r+b") as file:
+        for offset, size in (0x28, 8), (0x3c, 4):
+            file.seek(offset)
+            file.write(bytes(size))
+    assert_chain(failure(program, "open"), "open", None, None, None, "__libc_start_main", None)
+
+
+@pytest.mark.parametrize("directives", [".cfi_undefined 30000000", ".cfi_remember_state;" * 100],
+                         ids=["register", "states"])
+def test_a_table_that_would_exhaust_memory_is_left_unread(tmp_path, directives):
+    (tmp_path / "greedy.s").write_text(f".text; .cfi_startproc; {directives}; nop; .cfi_endproc\n")
+    program = build_chain(tmp_path / "chain", "-Wa,--noexecstack", tmp_path / "greedy.s")
+    assert_chain(failure(program, "open"), "open", "inner", end="no-unwind-info")
+
+
+def test_frame_pointers_serve_where_there_are_no_tables(tmp_path):
+    program = build_chain(tmp_path / "chain", "-g0", "-fno-omit-frame-pointer", *NO_TABLES)
+    assert_chain(failure(program, "open"), "inner", "outer", "main", "_start")
+
+
+def test_code_without_tables_or_frame_pointers_says_so(tmp_path):
+    event = failure(build_chain(tmp_path / "chain", "-g0", *NO_TABLES), "open")
+    assert_chain(event, "open", "inner", end="no-unwind-info")
+
+
+def test_a_large_array():
+    assert_chain(failure(CHAIN, "array", 32768), "inner", "with_array", "main", "_start")
+
+
+def test_an_array_larger_than_a_record_says_so():
+    assert_chain(failure(CHAIN, "array", 100000), "inner", "with_array", end="stack-too-large")
+
+
+def test_deep_recursion_is_whole_or_names_the_option():
+    whole = failure(CHAIN, "recurse", 300, options=[*OPENS, "--max-stack", 400])
+    assert ttop.symbols(whole).count("recurse") == 300
+    assert_chain(whole, "inner", "main", "_start")
+    assert_chain(failure(CHAIN, "recurse", 300), "inner", "recurse", end="max-stack")
+    assert "--max-stack" in ttop.run("trace", "-b", *OPENS, CHAIN, "recurse", 300).stdout
+
+
+def test_a_thread():
+    assert_chain(failure(CHAIN, "thread"), "inner", "outer", "in_thread")
+
+
+def test_a_signal_handler():
+    assert_chain(failure(CHAIN, "signal"), "inner", "handler", "interrupted", "main", "_start")
+
+
+@x86_only
+def test_a_32_bit_signal_handler_and_vdso(tmp_path):
+    program = build_chain(tmp_path / "chain", "-m32", "-static")
+    event = failure(program, "wait", "signal", input="\n")
+    assert_chain(event, "inner", "handler", "interrupted", "main", "_start")
+    assert event["stack"][0]["object"] == "[vdso]"
+
+
+def test_a_handler_on_its_own_stack_says_so():
+    assert_chain(failure(CHAIN, "altstack"), "inner", "handler", end="other-stack")
+
+
+def test_the_vdso():
+    trace = ttop.trace("trace", "-g", "--failure", "-e", "clock_gettime", CHAIN, "vdso")
+    event = trace.one(errno="EINVAL")
+    assert event["stack"][0]["object"] == "[vdso]"
+    assert_chain(event, "ask_time", "main", "_start")
+
+
+def test_libraries_that_take_each_others_place(tmp_path):
+    names = ["first", "other", "first"]
+    for name in set(names):
+        source = (f'#include <fcntl.h>\nint {name}(void) {{ return open("/absent/plugin", 0) + 1; }}'
+                  f"\nint run(void) {{ return {name}() + 1; }}")
+        tool("gcc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / f"{name}.so",
+             input=source.encode())
+    trace = ttop.trace("trace", *OPENS, ttop.workload("symbols/loader"),
+                       *[tmp_path / f"{name}.so" for name in names])
+    events = trace.where(path="/absent/plugin")
+    frames = [frame_of(event, name) for event, name in zip(events, names)]
+    assert [frame["object"] for frame in frames] == [str(tmp_path / f"{n}.so") for n in names]
+    assert len({frame["addr"] for frame in frames}) == 1
+    assert {event["stack_end"] for event in events} == {"complete"}
+
+
+def test_control_characters_in_a_symbol_are_escaped(tmp_path):
+    program = build_chain(tmp_path / "chain", "-g0")
+    tool("objcopy", "--redefine-sym", "inner=in\x1b[2J\rner", program)
+    text = ttop.run("trace", "-b", *OPENS, program, "open").stdout
+    assert "[2J" in text and "\x1b" not in text and "\r" not in text

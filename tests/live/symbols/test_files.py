@@ -1,0 +1,186 @@
+"""Names come from the very file that was mapped, and from its debug files."""
+import http.server
+import os
+import shutil
+import signal
+import subprocess
+import threading
+
+import pytest
+
+from support import ttop
+from support.symbols import (OPENS, assert_chain, assert_lines, attach, build_chain, failure,
+                             release, tool)
+
+CHAIN = ttop.workload("symbols/chain")
+
+
+def split(program, debug, link=True):
+    tool("objcopy", "--only-keep-debug", program, debug)
+    tool("objcopy", "--strip-all", *([f"--add-gnu-debuglink={debug}"] if link else []), program)
+
+
+@pytest.fixture
+def program(tmp_path):
+    return shutil.copy(CHAIN, tmp_path / "chain")
+
+
+@pytest.fixture(scope="module")
+def impostor(tmp_path_factory):
+    """The same program, with another name for inner()."""
+    return build_chain(tmp_path_factory.mktemp("impostor") / "chain", "-DINNER=impostor")
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_a_linked_debug_file_is_used_only_if_it_matches(tmp_path, impostor, build_id):
+    program = build_chain(tmp_path / "chain", f"-Wl,--build-id={build_id}")
+    split(program, tmp_path / "chain.debug")
+    assert_lines(failure(program, "open"))
+    tool("objcopy", "--only-keep-debug", impostor, tmp_path / "chain.debug")
+    assert not {"inner", "impostor"} & set(ttop.symbols(failure(program, "open")))
+
+
+def test_debug_information_shared_by_dwz(tmp_path, program):
+    twin = shutil.copy(program, tmp_path / "twin")
+    tool("dwz", "-m", tmp_path / "common", program, twin)
+    assert_lines(failure(program, "open"))
+    os.unlink(tmp_path / "common")
+    os.mkfifo(tmp_path / "common")
+    assert_chain(failure(program, "open"), "inner", "outer", "_start")
+
+
+def test_a_fifo_in_place_of_the_debug_file(tmp_path, program):
+    split(program, tmp_path / "chain.debug")
+    os.unlink(tmp_path / "chain.debug")
+    os.mkfifo(tmp_path / "chain.debug")
+    assert_chain(failure(program, "open"), "open", None, "__libc_start_main")
+
+
+def test_a_fifo_in_place_of_split_dwarf(tmp_path):
+    program = build_chain(tmp_path / "chain", "-gsplit-dwarf")
+    [unit] = tmp_path.glob("*.dwo")
+    unit.unlink()
+    os.mkfifo(unit)
+    assert_chain(failure(program, "open"), "inner", "outer", "_start")
+
+
+@pytest.mark.skipif(not ttop.built_with("lzma"), reason="built without liblzma")
+def test_minidebuginfo(tmp_path, program):
+    split(program, tmp_path / "mini", link=False)
+    tool("objcopy", "--strip-debug", tmp_path / "mini")
+    tool("xz", tmp_path / "mini")
+    tool("objcopy", f"--add-section=.gnu_debugdata={tmp_path}/mini.xz", program)
+    assert_chain(failure(program, "open"), "inner", "outer", "main", "_start")
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_program_removed_or_upgraded_before_attaching(spawn, background, program, impostor,
+                                                        replaced):
+    process = spawn(program, "wait", "open", "wait")
+    process.stdout.readline()
+    os.unlink(program)
+    if replaced:
+        shutil.copy(impostor, program)
+    run = background("trace", *OPENS, "-p", process.pid)
+    event = release(run, process, b"\n\n").one(path="/absent/chain")
+    assert_lines(event)
+    assert_chain(event, "inner", "_start")
+
+
+def test_a_program_overwritten_between_two_runs(spawn, background, program, impostor):
+    shell = spawn("sh", "-c", f"echo; read _; {program} open; read _; {program} open")
+    run, _ = attach(background, shell)
+    shell.stdin.write(b"\n")
+    run.wait_for('"inner"')
+    shutil.copyfile(impostor, program)
+    first, second = release(run, shell).where(path="/absent/chain")
+    assert_chain(first, "inner", "_start")
+    assert_chain(second, "impostor", "_start")
+
+
+def test_a_program_replaced_before_anyone_looked_gets_no_names(spawn, background, program, impostor):
+    shell = spawn("sh", "-c", f"echo; read _; {program} open; rm {program}; "
+                              f"cp {impostor} {program}")
+    run, _ = attach(background, shell)
+    run.process.send_signal(signal.SIGSTOP)
+    shell.communicate(b"\n")
+    run.process.send_signal(signal.SIGCONT)
+    assert_chain(run.finish().one(path="/absent/chain"), "open", None, end="no-file")
+
+
+def test_a_program_overwritten_before_anyone_looked_gets_no_names(spawn, background, program,
+                                                                  impostor):
+    shell = spawn("sh", "-c", f"echo; read _; {program} open; sleep 0.1; cp {impostor} {program}")
+    run, _ = attach(background, shell)
+    run.process.send_signal(signal.SIGSTOP)
+    shell.communicate(b"\n")
+    run.process.send_signal(signal.SIGCONT)
+    assert_chain(run.finish().one(path="/absent/chain"), "open", None, end="no-file")
+
+
+@pytest.mark.parametrize("mount", [
+    "mount -t tmpfs none app && cp image/chain app",
+    "mount -t overlay -o lowerdir=image:empty none app",
+], ids=["tmpfs", "overlay"])
+def test_a_container_has_its_own_file_at_the_path(spawn, background, tmp_path, impostor, mount):
+    for name in "app", "image", "empty":
+        (tmp_path / name).mkdir()
+    shutil.copy(impostor, tmp_path / "app/chain")
+    shutil.copy(CHAIN, tmp_path / "image/chain")
+    shell = spawn("unshare", "-m", "sh", "-c", f"{mount} && echo && read _ && app/chain open; read _",
+                  cwd=tmp_path)
+    if subprocess.run(["unshare", "-m", "sh", "-c", mount], cwd=tmp_path).returncode:
+        pytest.skip(f"this machine refuses: {mount}")
+    run, _ = attach(background, shell)
+    shell.stdin.write(b"\n")
+    run.wait_for("/absent/chain")
+    assert_lines(release(run, shell).one(path="/absent/chain"))
+
+
+@pytest.fixture
+def server(tmp_path, program):
+    """A debuginfod on the loopback that has the stripped program's debug file."""
+    split(program, tmp_path / "served", link=False)
+    build_id = tool("readelf", "-n", program).decode().split("Build ID: ")[1].split()[0]
+    body = (tmp_path / "served").read_bytes()
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            listener.asked.append(self.path)
+            if self.path != f"/buildid/{build_id}/debuginfo":
+                return self.send_error(404)
+            listener.gate.wait(ttop.PATIENCE)
+            self.send_response(200)
+            self.send_header("Content-Length", len(body))
+            self.end_headers()
+            self.wfile.write(body)
+
+    listener = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    listener.asked, listener.gate = [], threading.Event()
+    listener.env = {"PATH": os.environ["PATH"], "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"),
+                    "DEBUGINFOD_URLS": f"http://127.0.0.1:{listener.server_port}"}
+    threading.Thread(target=listener.serve_forever, args=[0.02]).start()
+    yield listener
+    listener.gate.set()
+    listener.shutdown()
+    listener.server_close()
+
+
+def test_debuginfod_is_not_asked_unless_wanted(program, server):
+    assert "inner" not in ttop.symbols(failure(program, "open", env=server.env))
+    assert server.asked == []
+
+
+def test_debuginfod_reports_progress_and_gives_lines(background, program, server):
+    run = background("trace", "--debuginfod", *OPENS, program, "open", env=server.env)
+    ttop.wait_until(lambda: "so far" in run.err.read_text(), "a progress notice")
+    server.gate.set()
+    trace = run.finish()
+    assert_lines(trace.one(path="/absent/chain"))
+    assert f"debuginfod: {program}: done" in trace.stderr
+
+
+def test_debuginfod_without_a_server_says_what_to_set(program):
+    trace = ttop.trace("trace", "--debuginfod", *OPENS, program, "open", env={})
+    assert trace.stderr.count("DEBUGINFOD_URLS,") == 1
+    assert_lines(trace.one(path="/absent/chain"))
