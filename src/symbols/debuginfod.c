@@ -13,7 +13,9 @@
 
 #define LIBRARY "libdebuginfod.so.1"
 #define DOWNLOADS_MAX 4096
-#define PROGRESS_INTERVAL (2 * NS_PER_S)
+#define PROGRESS_INTERVAL NS_PER_S
+/* After a silence this long, names no longer wait. */
+#define PATIENCE_SECONDS 15
 
 struct debuginfod_client;
 
@@ -27,74 +29,131 @@ struct library {
 		    char **path);
 };
 
+struct download {
+	struct build_id id;
+	char *name, *path;
+	bool done;
+};
+
+/*
+ * Nothing can interrupt the library while a server is silent, so nobody joins the thread: it holds
+ * a reference, and calls nothing back once the client is ending.
+ */
 struct debuginfod {
+	struct shared shared;
+	struct library library;
+	pthread_mutex_t lock; /* for all that follows */
 	const struct symbols_options *options;
 	void (*on_done)(void *context);
 	void *context;
-	struct library library;
-	struct worker *worker;
-	struct map downloads;
-	atomic_bool ending;
-};
-
-struct download {
-	struct debuginfod *client;
-	struct build_id id;
-	char *name, *path;
-	uint64_t reported_at;
-	atomic_bool done;
+	VECTOR(struct download *) downloads;
+	size_t finished; /* so many of them */
+	struct map by_id;
+	uint64_t reported_at, heard_at;
+	long received;
+	bool running, ending, told_of_silence;
 };
 
 /* The progress callback has no argument of ours. */
-static _Thread_local struct download *current;
+static _Thread_local struct debuginfod *current;
 
 static int report_progress(struct debuginfod_client *session, long done, long total)
 {
+	struct debuginfod *client = current;
 	uint64_t now = monotonic_ns();
+	struct buffer sizes = { 0 };
 
-	if (now - current->reported_at >= PROGRESS_INTERVAL) {
-		struct buffer sizes = { 0 };
+	pthread_mutex_lock(&client->lock);
 
-		format_size(&sizes, MAX(done, 0));
+	bool ending = client->ending;
+
+	if (done > client->received) {
+		client->received = done;
+		client->heard_at = now;
+	}
+	if (!ending && done > 0 && client->heard_at > client->reported_at &&
+	    now - client->reported_at >= PROGRESS_INTERVAL) {
+		format_size(&sizes, done);
 		if (total > 0) {
 			buffer_add_text(&sizes, " of ");
 			format_size(&sizes, total);
 		}
-		symbols_notice(current->client->options, "debuginfod: %s: %s so far", current->name,
+		symbols_notice(client->options, "debuginfod: %s: %s so far",
+			       client->downloads.items[client->finished]->name,
 			       buffer_text(&sizes));
-		buffer_free(&sizes);
-		current->reported_at = now;
+		client->reported_at = now;
 	}
-	return atomic_load(&current->client->ending);
+	pthread_mutex_unlock(&client->lock);
+	buffer_free(&sizes);
+	return ending;
 }
 
-static void run_download(void *context)
+/* Returns 0, or an error number. */
+static int transfer(const struct library *library, struct download *download)
 {
-	struct download *download = context;
-	struct debuginfod *client = download->client;
-	struct debuginfod_client *session =
-		atomic_load(&client->ending) ? NULL : client->library.begin();
+	struct debuginfod_client *session = library->begin();
 
-	if (session) {
-		current = download;
-		download->reported_at = monotonic_ns();
+	if (!session)
+		return ENOMEM;
+	library->set_progress(session, report_progress);
+
+	int fd = library->find(session, download->id.bytes, download->id.length, &download->path);
+
+	library->end(session);
+	if (fd < 0)
+		return -fd;
+	close(fd);
+	return 0;
+}
+
+static void *run_downloads(void *context)
+{
+	struct debuginfod *client = current = context;
+
+	pthread_mutex_lock(&client->lock);
+	while (!client->ending && client->finished < client->downloads.count) {
+		struct download *download = client->downloads.items[client->finished];
+
+		client->received = 0;
+		client->reported_at = monotonic_ns();
 		symbols_notice(client->options, "debuginfod: asking for the debug file of %s",
 			       download->name);
-		client->library.set_progress(session, report_progress);
+		pthread_mutex_unlock(&client->lock);
 
-		int fd = client->library.find(session, download->id.bytes, download->id.length,
-					      &download->path);
+		int failure = transfer(&client->library, download);
 
-		if (fd >= 0)
-			symbols_notice(client->options, "debuginfod: %s: done", download->name);
-		else if (!atomic_load(&client->ending))
-			symbols_notice(client->options, "debuginfod: %s: %s", download->name,
-				       fd == -ENOENT ? "no server has it" : errno_text(-fd));
-		file_close(&fd);
-		client->library.end(session);
+		pthread_mutex_lock(&client->lock);
+		download->done = true;
+		client->finished++;
+		if (!failure || failure == ENOENT)
+			client->heard_at = monotonic_ns();
+		if (client->ending)
+			break;
+		symbols_notice(client->options, "debuginfod: %s: %s", download->name,
+			       !failure		 ? "done" :
+			       failure == ENOENT ? "no server has it" :
+						   errno_text(failure));
+		client->on_done(client->context);
 	}
-	atomic_store(&download->done, true);
-	client->on_done(client->context);
+	client->running = false;
+	pthread_mutex_unlock(&client->lock);
+	shared_put(client);
+	return NULL;
+}
+
+static void destroy(struct shared *shared)
+{
+	struct debuginfod *client = container_of(shared, struct debuginfod, shared);
+
+	vector_for_each(download, &client->downloads) {
+		free((*download)->name);
+		free((*download)->path);
+		free(*download);
+	}
+	vector_free(&client->downloads);
+	map_free(&client->by_id, NULL);
+	pthread_mutex_destroy(&client->lock);
+	free(client);
 }
 
 /* It stays loaded: libcurl's dependencies do not survive being unloaded. */
@@ -129,57 +188,74 @@ struct debuginfod *debuginfod_alloc(const struct symbols_options *options,
 		return NULL;
 	}
 
-	struct debuginfod *client = xnew(struct debuginfod);
+	struct debuginfod *client = shared_alloc(sizeof(*client), 0, destroy);
 
 	client->options = options;
 	client->on_done = on_done;
 	client->context = context;
 	client->library = library;
-	client->worker = worker_alloc("ttop-debuginfod");
+	pthread_mutex_init(&client->lock, NULL);
 	return client;
-}
-
-static void free_download(void *value)
-{
-	struct download *download = value;
-
-	free(download->name);
-	free(download->path);
-	free(download);
 }
 
 void debuginfod_free(struct debuginfod *client)
 {
 	if (!client)
 		return;
-	atomic_store(&client->ending, true);
-	worker_free(client->worker);
-	map_free(&client->downloads, free_download);
-	free(client);
+	pthread_mutex_lock(&client->lock);
+	client->ending = true;
+	pthread_mutex_unlock(&client->lock);
+	shared_put(client);
+}
+
+static struct download *start_download(struct debuginfod *client, const struct build_id *id,
+				       const char *name)
+{
+	struct download *download = xnew(struct download);
+	struct buffer escaped = { 0 };
+
+	escape_c_string(&escaped, name);
+	download->id = *id;
+	download->name = buffer_take(&escaped);
+	vector_push(&client->downloads, download);
+	if (!client->running) {
+		client->running = true;
+		client->heard_at = monotonic_ns();
+		pthread_detach(thread_spawn("ttop-debuginfod", run_downloads, shared_get(client)));
+	}
+	return download;
+}
+
+static bool has_lost_patience(struct debuginfod *client)
+{
+	if (monotonic_ns() - client->heard_at < PATIENCE_SECONDS * NS_PER_S)
+		return false;
+	if (!client->told_of_silence)
+		symbols_notice(client->options,
+			       "debuginfod: no answer for %d seconds, so frames are named without "
+			       "it. Check DEBUGINFOD_URLS.",
+			       PATIENCE_SECONDS);
+	client->told_of_silence = true;
+	return true;
 }
 
 bool debuginfod_fetch(struct debuginfod *client, const struct build_id *id, const char *name,
 		      const char **path)
 {
 	uint64_t key = hash_bytes(id->bytes, id->length);
-	struct download *download = map_get(&client->downloads, key);
 
-	*path = NULL;
-	if (!id->length || (!download && client->downloads.count >= DOWNLOADS_MAX))
-		return true;
-	if (!download) {
-		struct buffer escaped = { 0 };
+	pthread_mutex_lock(&client->lock);
 
-		escape_c_string(&escaped, name);
-		download = xnew(struct download);
-		download->client = client;
-		download->id = *id;
-		download->name = buffer_take(&escaped);
-		map_put(&client->downloads, key, download);
-		worker_post(client->worker, run_download, download);
+	struct download *download = map_get(&client->by_id, key);
+
+	if (!download && id->length && client->downloads.count < DOWNLOADS_MAX) {
+		download = start_download(client, id, name);
+		map_put(&client->by_id, key, download);
 	}
-	if (!atomic_load(&download->done))
-		return false;
-	*path = download->path;
-	return true;
+
+	bool settled = !download || download->done || has_lost_patience(client);
+
+	*path = download && download->done ? download->path : NULL;
+	pthread_mutex_unlock(&client->lock);
+	return settled;
 }

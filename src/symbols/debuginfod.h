@@ -12,6 +12,6 @@ struct debuginfod *debuginfod_alloc(const struct symbols_options *options,
 /* Gives up what is under way. */
 void debuginfod_free(struct debuginfod *client);
 
-/* False while the download goes on. Then it sets @path to the file, or to NULL. */
+/* False while the download is worth waiting for. Then it sets @path to the file, or to NULL. */
 bool debuginfod_fetch(struct debuginfod *client, const struct build_id *id, const char *name,
 		      const char **path);

@@ -39,7 +39,7 @@ struct namer {
 	struct request_list parked; /* until their debug files arrive */
 	VECTOR(struct book) books;
 	struct kernel_names kernel;
-	uint64_t kernel_used_at, batch;
+	uint64_t kernel_used_at, unparked_at, batch;
 	struct debuginfod *debuginfod;
 	bool has_news;
 };
@@ -275,8 +275,10 @@ static struct request_list take_batch(struct namer *namer)
 	struct request_list batch = namer->queue;
 
 	namer->queue = (struct request_list){ 0 };
-	if (namer->downloaded)
+	if (namer->downloaded || monotonic_ns() - namer->unparked_at >= IDLE_CHECK_INTERVAL / 2) {
+		namer->unparked_at = monotonic_ns();
 		move_requests(&batch, &namer->parked);
+	}
 	namer->downloaded = false;
 	pthread_mutex_unlock(&namer->lock);
 	return batch;

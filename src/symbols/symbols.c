@@ -157,6 +157,8 @@ const struct site *site_create(struct symbols *symbols, struct object *object, u
 	uint64_t key = site_key(offset, kind);
 	bool kernel = object->kind == OBJECT_KERNEL, nameable = object->kind != OBJECT_NOWHERE;
 
+	if (object->kind == OBJECT_JIT && !object->sites.count)
+		object->perf_map_size = perf_map_size(&object->perf_map);
 	if (object->kind == OBJECT_FILE)
 		nameable = study_file(object, &request, &offset, &rule, saves);
 
@@ -164,9 +166,9 @@ const struct site *site_create(struct symbols *symbols, struct object *object, u
 
 	site->rule = rule;
 	memcpy(site->saves, saves, rule.save_count * sizeof(*saves));
-	site->location =
-		location_alloc(kernel ? kernel_object_at(symbols, offset) : object->path, offset,
-			       hash_add(hash_add(object->shared.hash, 0), key), kernel);
+	site->location = location_alloc(
+		kernel ? kernel_object_at(symbols, offset) : object->path, offset,
+		hash_add(hash_add(object->shared.hash, object->perf_map_size), key), kernel);
 	map_put(&object->sites, key, site);
 	symbols->site_count++;
 	if (nameable) {
@@ -195,17 +197,6 @@ static bool has_expired(uint64_t *since, uint64_t now, uint64_t life)
 	return now - *since > life;
 }
 
-/* Names never change, so a map that has grown takes new locations. */
-static void follow_perf_map(struct symbols *symbols, struct object *object)
-{
-	off_t size = perf_map_size(&object->perf_map);
-
-	if (size != object->perf_map_size) {
-		object->perf_map_size = size;
-		forget_sites(symbols, object);
-	}
-}
-
 static void sweep(struct symbols *symbols, uint64_t now, bool crowded)
 {
 	bool too_many_sites = symbols->site_count > SITES_MAX;
@@ -221,8 +212,10 @@ static void sweep(struct symbols *symbols, uint64_t now, bool crowded)
 		}
 		if (too_many_sites)
 			forget_sites(symbols, object);
-		if (object->kind == OBJECT_JIT && object->sites.count)
-			follow_perf_map(symbols, object);
+		/* Names never change, so a map that has grown takes new locations and hashes. */
+		if (object->kind == OBJECT_JIT && object->sites.count &&
+		    perf_map_size(&object->perf_map) != object->perf_map_size)
+			forget_sites(symbols, object);
 		if (object->tables &&
 		    has_expired(&object->tables_idle_since, now, IDLE_TABLES_LIFE))
 			close_tables(object);

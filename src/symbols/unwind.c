@@ -2,10 +2,6 @@
 
 /* The kernel's signal frame, with all vector state, is smaller than this. */
 #define SIGNAL_FRAME_MAX (16 * KIB)
-/* A frame pointer further than this above the copy is no frame pointer. */
-#define FRAME_SIZE_MAX MIB
-/* Above it, arm64 keeps a pointer's signature. */
-#define ARM64_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 
 /* The usual step, with one check for all its reads. False leaves it to step_by_rule(). */
 static inline bool step_quickly(struct cursor *cursor, const struct site *site)
@@ -52,101 +48,6 @@ static enum step step_by_rule(struct cursor *cursor, const struct site *site)
 	}
 	memcpy(cursor->value, value, sizeof(value));
 	return STEP_DONE;
-}
-
-static uint64_t without_signature(uint64_t address)
-{
-	return ABI_NATIVE == ABI_ARM64 ? address & ARM64_ADDRESS_MASK : address;
-}
-
-static const struct mapping *code_before(const struct cursor *cursor, uint64_t return_address)
-{
-	const struct mapping *mapping =
-		address_space_find(cursor->space, without_signature(return_address) - 1);
-
-	return mapping && mapping->object ? mapping : NULL;
-}
-
-/* Whether the x86 instruction that ends at @end can be a call: direct, or FF /2 in any form. */
-static bool ends_in_call(const uint8_t *end)
-{
-	for (int length = 2; length <= 7; length++) {
-		uint8_t operand = end[1 - length], mode = operand >> 6, base = operand & 7;
-		int size = 2 + (mode != 3 && base == 4) + (mode == 1);
-
-		if (mode == 2 || (mode == 0 && base == 5))
-			size += 4;
-		if (end[-length] == 0xff && (operand & 0x38) == 0x10 && size == length)
-			return true;
-	}
-	return end[-5] == 0xe8;
-}
-
-static bool follows_call(const struct cursor *cursor, uint64_t address)
-{
-	const struct mapping *mapping = code_before(cursor, address);
-	uint8_t code[7];
-	uint64_t bias;
-
-	return mapping && mapping_bias(mapping, &bias) &&
-	       image_read(&mapping->object->image, address - bias - sizeof(code), code,
-			  sizeof(code)) == sizeof(code) &&
-	       ends_in_call(code + sizeof(code));
-}
-
-/*
- * For innermost code without a table or a frame: the C library's clone(), a stub, the target of a
- * wild call. The 32-bit vDSO's syscall entry has pushed three registers, the frame pointer last.
- */
-static bool step_frameless(struct cursor *cursor, const struct mapping *mapping)
-{
-	const struct register_roles *roles = &cursor->roles;
-	uint64_t *value = cursor->value, slot = value[roles->sp], address;
-
-	if (roles->return_address != roles->ip)
-		return !mapping && code_before(cursor, value[roles->return_address]);
-
-	bool in_vdso = cursor->abi == ABI_I386 && mapping && !strcmp(mapping->path->text, "[vdso]");
-
-	if (in_vdso)
-		slot += 3 * (uint64_t)roles->word_size;
-	if (!cursor_read(cursor, slot, &address) || !follows_call(cursor, address))
-		return false;
-	if (in_vdso)
-		cursor_read(cursor, value[roles->sp], &value[roles->frame_pointer]);
-	value[roles->ip] = address;
-	value[roles->sp] = slot + roles->word_size;
-	return true;
-}
-
-static enum step step_frame_pointer(struct cursor *cursor, bool copy_is_full)
-{
-	const struct register_roles *roles = &cursor->roles;
-	uint64_t *value = cursor->value, frame = value[roles->frame_pointer], outer, address;
-
-	if (frame < value[roles->sp] || frame % roles->word_size)
-		return STEP_FAILED;
-	if (!cursor_read(cursor, frame, &outer) ||
-	    !cursor_read(cursor, frame + roles->word_size, &address))
-		return copy_is_full && frame - cursor->base < cursor->size + FRAME_SIZE_MAX ?
-			       STEP_OFF_COPY :
-			       STEP_FAILED;
-	if (!code_before(cursor, address))
-		return STEP_FAILED;
-	value[roles->frame_pointer] = outer;
-	value[roles->return_address] = address;
-	value[roles->sp] = frame + 2 * (uint64_t)roles->word_size;
-	return STEP_DONE;
-}
-
-static enum step step_without_rule(struct cursor *cursor, const struct mapping *mapping,
-				   bool copy_is_full)
-{
-	bool generated = mapping && mapping->object->kind == OBJECT_JIT;
-
-	if (!cursor->in_call && !generated && step_frameless(cursor, mapping))
-		return STEP_DONE;
-	return mapping ? step_frame_pointer(cursor, copy_is_full) : STEP_FAILED;
 }
 
 static enum stack_end why_stopped(const struct cursor *cursor, const struct mapping *mapping,
@@ -200,12 +101,13 @@ static __attribute__((noinline)) bool step_carefully(struct cursor *cursor, cons
 	const struct mapping *mapping = code_before(cursor, ip + !cursor->in_call);
 	enum step step;
 
+	cursor->left_signal_frame = rule->signal_frame;
 	if (rule->kind == RULE_PLAIN || rule->kind == RULE_INDIRECT)
 		step = step_by_rule(cursor, site);
 	else if (rule->kind == RULE_LIBUNWIND && mapping)
 		step = libunwind_step(cursor, mapping);
 	else if (rule->kind == RULE_UNKNOWN)
-		step = step_without_rule(cursor, mapping, copy_is_full);
+		step = guess_step(cursor, mapping, copy_is_full);
 	else
 		step = STEP_FAILED;
 
@@ -215,9 +117,9 @@ static __attribute__((noinline)) bool step_carefully(struct cursor *cursor, cons
 		*end = STACK_SWITCHED;
 	else if (step != STEP_DONE)
 		*end = why_stopped(cursor, mapping, step, copy_is_full);
-	else if (!rule->signal_frame && outer_sp < sp)
+	else if (!cursor->left_signal_frame && outer_sp < sp)
 		*end = STACK_SWITCHED;
-	else if (!rule->signal_frame && outer_sp == sp && cursor->in_call)
+	else if (!cursor->left_signal_frame && outer_sp == sp && cursor->in_call)
 		*end = STACK_NO_UNWIND_INFO; /* only an interrupted function can have no frame */
 	else
 		return true;
@@ -249,10 +151,12 @@ enum stack_end unwind_user_with_pointers(struct address_space *space,
 			end = STACK_COMPLETE;
 			break;
 		}
-		if (!step_quickly(&cursor, site) &&
-		    !step_carefully(&cursor, site, stack->full, &end))
+		if (step_quickly(&cursor, site))
+			cursor.in_call = true;
+		else if (step_carefully(&cursor, site, stack->full, &end))
+			cursor.in_call = !cursor.left_signal_frame;
+		else
 			break;
-		cursor.in_call = !site->rule.signal_frame;
 		ip = without_signature(cursor.value[roles.return_address]);
 		cursor.value[roles.ip] = ip;
 		if (!ip && cursor.in_call) {

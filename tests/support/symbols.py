@@ -1,7 +1,9 @@
 """Building variants of a program with a known callchain, and checking that chain."""
 import platform
 import shutil
+import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -49,10 +51,10 @@ def assert_chain(event, *names, end="complete"):
 def assert_lines(event, source=CHAIN, prefix=""):
     """inner, the inlined middle and outer follow each other, each with its line."""
     first = event["stack"].index(frame_of(event, prefix + "inner"))
-    assert [(f["symbol"], f["file"], f["line"], f["inlined"])
+    assert [(f["symbol"], Path(f["file"]).resolve(), f["line"], f["inlined"])
             for f in event["stack"][first:first + 3]] == [
-        (prefix + name, str(source), line_of(name, source), name == "middle")
-        for name in ("inner", "middle", "outer")]
+        (prefix + name, source, line_of(name, source), name == "middle")
+        for name in ("inner", "middle", "outer")], event["stack"]
 
 
 def attach(background, process):
@@ -64,4 +66,13 @@ def attach(background, process):
 def release(run, process, text=b"\n"):
     """Lets a waiting process run to its end, and returns the trace."""
     process.communicate(text)
+    return run.finish()
+
+
+def release_unseen(run, process):
+    """As release(), but ttop sees nothing of it until the process is gone."""
+    run.process.send_signal(signal.SIGSTOP)
+    ttop.wait_until(lambda: ") T " in Path(f"/proc/{run.process.pid}/stat").read_text(), "the stop")
+    process.communicate(b"\n")
+    run.process.send_signal(signal.SIGCONT)
     return run.finish()

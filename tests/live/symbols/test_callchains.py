@@ -2,8 +2,8 @@
 import pytest
 
 from support import ttop
-from support.symbols import (OPENS, assert_chain, assert_lines, build_chain, failure, frame_of, tool,
-                             x86_only)
+from support.symbols import (OPENS, assert_chain, assert_lines, attach, build_chain, failure,
+                             frame_of, release, release_unseen, tool, x86_only)
 
 CHAIN = ttop.workload("symbols/chain")
 NO_TABLES = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
@@ -87,11 +87,22 @@ def test_a_signal_handler():
 
 
 @x86_only
-def test_a_32_bit_signal_handler_and_vdso(tmp_path):
-    program = build_chain(tmp_path / "chain", "-m32", "-static")
-    event = failure(program, "wait", "signal", input="\n")
+@pytest.mark.parametrize("handler", ["signal", "siginfo"])
+@pytest.mark.parametrize("alive", [True, False], ids=["alive", "gone"])
+def test_a_32_bit_signal_handler_and_vdso(spawn, background, tmp_path, handler, alive):
+    program = build_chain(tmp_path / "chain", "-m32")
+    shell = spawn("sh", "-c", f"echo; read _; exec {program} {handler} wait")
+    run, _ = attach(background, shell)
+    if alive:
+        shell.stdin.write(b"\n")
+        run.wait_for("/absent/chain")
+        trace = release(run, shell)
+    else:
+        trace = release_unseen(run, shell)
+    event = trace.one(path="/absent/chain")
     assert_chain(event, "inner", "handler", "interrupted", "main", "_start")
     assert event["stack"][0]["object"] == "[vdso]"
+    assert event["stack"][0]["symbol"] == ("__kernel_vsyscall" if alive else None)
 
 
 def test_a_handler_on_its_own_stack_says_so():

@@ -2,7 +2,6 @@
 import http.server
 import os
 import shutil
-import signal
 import subprocess
 import threading
 
@@ -10,7 +9,7 @@ import pytest
 
 from support import ttop
 from support.symbols import (OPENS, assert_chain, assert_lines, attach, build_chain, failure,
-                             release, tool)
+                             release, release_unseen, tool)
 
 CHAIN = ttop.workload("symbols/chain")
 
@@ -98,24 +97,14 @@ def test_a_program_overwritten_between_two_runs(spawn, background, program, impo
     assert_chain(second, "impostor", "_start")
 
 
-def test_a_program_replaced_before_anyone_looked_gets_no_names(spawn, background, program, impostor):
-    shell = spawn("sh", "-c", f"echo; read _; {program} open; rm {program}; "
-                              f"cp {impostor} {program}")
+@pytest.mark.parametrize("change", ["rm chain", "sleep 0.1"], ids=["replaced", "overwritten"])
+def test_a_program_changed_before_anyone_looked_gets_no_names(spawn, background, tmp_path, program,
+                                                              impostor, change):
+    """The sleep outlasts a tick of the clock that stamps files."""
+    shell = spawn("sh", "-c", f"echo; read _; ./chain open; {change}; cp {impostor} chain",
+                  cwd=tmp_path)
     run, _ = attach(background, shell)
-    run.process.send_signal(signal.SIGSTOP)
-    shell.communicate(b"\n")
-    run.process.send_signal(signal.SIGCONT)
-    assert_chain(run.finish().one(path="/absent/chain"), "open", None, end="no-file")
-
-
-def test_a_program_overwritten_before_anyone_looked_gets_no_names(spawn, background, program,
-                                                                  impostor):
-    shell = spawn("sh", "-c", f"echo; read _; {program} open; sleep 0.1; cp {impostor} {program}")
-    run, _ = attach(background, shell)
-    run.process.send_signal(signal.SIGSTOP)
-    shell.communicate(b"\n")
-    run.process.send_signal(signal.SIGCONT)
-    assert_chain(run.finish().one(path="/absent/chain"), "open", None, end="no-file")
+    assert_chain(release_unseen(run, shell).one(path="/absent/chain"), "open", None, end="no-file")
 
 
 @pytest.mark.parametrize("mount", [
@@ -149,11 +138,12 @@ def server(tmp_path, program):
             listener.asked.append(self.path)
             if self.path != f"/buildid/{build_id}/debuginfo":
                 return self.send_error(404)
-            listener.gate.wait(ttop.PATIENCE)
             self.send_response(200)
             self.send_header("Content-Length", len(body))
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(body[:1000])
+            listener.gate.wait(ttop.PATIENCE)
+            self.wfile.write(body[1000:])
 
     listener = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     listener.asked, listener.gate = [], threading.Event()

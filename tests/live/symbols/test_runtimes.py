@@ -71,17 +71,19 @@ def test_node(tmp_path, perf_map):
                     path="/absent/node", options=["-g", "--failure"], cwd=tmp_path)
     perf_map(event["pid"])
     assert any("lookFor" in (name or "") for name in generated(event)), event["stack"]
-    assert_chain(event, "main", "_start")
+    assert_chain(event, "__libc_start_main", "_start")
 
 
 @pytest.mark.slow
 def test_the_jvm(spawn, background, tmp_path, perf_map):
     tool("javac", "-d", tmp_path, PROGRAMS / "Failing.java")
-    event = failure("java", "-XX:+PreserveFramePointer", "-XX:-UsePerfData", "-cp", tmp_path,
-                    "Failing", path="/absent/java", options=["-g", "--failure"])
-    assert len(generated(event)) >= 4
-    assert event["stack_end"] == "complete"
-    assert any("libjvm" in frame["object"] for frame in event["stack"])
+    java = spawn("java", "-XX:+PreserveFramePointer", "-XX:-UsePerfData", "-Xbatch",
+                 "-cp", tmp_path, "Failing")
+    run, _ = attach(background, java)
+    perf_map(java.pid)
+    tool("jcmd", java.pid, "Compiler.perfmap")
+    event = release(run, java).one(path="/absent/java")
+    assert_chain(event, "boolean Failing.probe(java.lang.String)", "Interpreter", "JavaMain")
 
 
 def test_a_perf_map_with_bad_and_late_lines(spawn, background, perf_map):

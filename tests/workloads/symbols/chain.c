@@ -105,6 +105,8 @@ int main(int argc, char **argv)
 			recurse(strtol(argv[++i], NULL, 10));
 		else if (!strcmp(argv[i], "signal"))
 			interrupted(0);
+		else if (!strcmp(argv[i], "siginfo"))
+			interrupted(SA_SIGINFO);
 		else if (!strcmp(argv[i], "altstack"))
 			interrupted(SA_ONSTACK);
 		else if (!strcmp(argv[i], "vdso"))
