@@ -247,10 +247,10 @@ void unwind_tables_find(struct unwind_tables *tables, uint64_t address, bool in_
 	const struct image *image = tables->image;
 	enum rule_kind kind = find_in_cfi(image->abi, tables->eh_frame, address, rule, saves);
 
-	/* A signal trampoline's table ends with its syscall, and the kernel reports what follows.
-	 */
-	if (kind == RULE_UNKNOWN && !in_call &&
-	    find_in_cfi(image->abi, tables->eh_frame, address - 1, rule, saves) == RULE_INDIRECT &&
+	/* A signal trampoline is returned to at its first byte, and ends with its syscall. */
+	if (kind == RULE_UNKNOWN &&
+	    find_in_cfi(image->abi, tables->eh_frame, in_call ? address + 1 : address - 1, rule,
+			saves) == RULE_INDIRECT &&
 	    rule->signal_frame)
 		kind = RULE_INDIRECT;
 	if (kind == RULE_UNKNOWN)

@@ -161,11 +161,14 @@ def test_debuginfod_is_not_asked_unless_wanted(program, server):
     assert server.asked == []
 
 
-def test_debuginfod_reports_progress_and_gives_lines(background, program, server):
-    run = background("trace", "--debuginfod", *OPENS, program, "open", env=server.env)
+def test_debuginfod_reports_progress_and_gives_lines(spawn, background, program, server):
+    process = spawn(program, "wait", "open", "wait")
+    process.stdout.readline()
+    run = background("trace", "--debuginfod", *OPENS, "-p", process.pid, env=server.env)
+    process.stdin.write(b"\n")
     ttop.wait_until(lambda: "so far" in run.err.read_text(), "a progress notice")
     server.gate.set()
-    trace = run.finish()
+    trace = release(run, process)
     assert_lines(trace.one(path="/absent/chain"))
     assert f"debuginfod: {program}: done" in trace.stderr
 
