@@ -40,7 +40,7 @@ enum fault_slot {
 /* These see only the event, so they serve recordings too. */
 
 /* The number in a slot; 0 if it holds none. */
-uint64_t fault_number(const struct event *event, enum fault_slot slot);
+uint64_t fault_number(const struct event *event, size_t slot);
 /* "/usr/bin/app+0x4010 (table+0x10)", escaped. With @brief, without the file's directory. */
 void fault_format_place(struct buffer *out, const struct event *event, bool brief);
 /* "main+0x1c (/usr/bin/app)": where the faulting instruction is, escaped. */

@@ -6,7 +6,7 @@
 
 #include "packed.h"
 
-uint64_t fault_number(const struct event *event, enum fault_slot slot)
+uint64_t fault_number(const struct event *event, size_t slot)
 {
 	struct value value = event_value(event, slot);
 
