@@ -33,8 +33,9 @@ enum fault_slot {
 	FAULT_CODE,		/* the machine code around the user's instruction pointer */
 	FAULT_POINTED_MAPPINGS, /* what registers and stack words point into */
 	FAULT_POINTED_SYMBOLS,
-	FAULT_STACK_MEMORY, /* the memory itself, or a number by which the source finds it */
-	FAULT_FIRST_REGISTER = 22,
+	FAULT_STACK_MEMORY,    /* the memory itself, or a number by which the source finds it */
+	FAULT_RESIDENT_CHANGE, /* since the program began, or since its first fault in the trace */
+	FAULT_FIRST_REGISTER,
 };
 
 /* These see only the event, so they serve recordings too. */
@@ -44,7 +45,9 @@ uint64_t fault_number(const struct event *event, size_t slot);
 /* "/usr/bin/app+0x4010 (table+0x10)", escaped. With @brief, without the file's directory. */
 void fault_format_place(struct buffer *out, const struct event *event, bool brief);
 /* "main+0x1c (/usr/bin/app)": where the faulting instruction is, escaped. */
-void fault_format_ip(struct buffer *out, const struct event *event);
+void fault_format_ip(struct buffer *out, const struct event *event, bool brief);
+/* "addr 00007f3a1c200000 minor [anon]+0x0 write" */
+void fault_format_what(struct buffer *out, const struct event *event, bool brief);
 /* False if the event has none. */
 bool fault_registers(const struct event *event, struct registers *out);
 /* What a register or stack word of this event points at; nothing if it is no known pointer. */

@@ -97,6 +97,17 @@ static void describe_outcome(struct description *d)
 	}
 }
 
+static void describe_resident_size(struct description *d)
+{
+	const struct resident *resident =
+		memory_resident(&d->describer->memory, d->fault->task->pid, d->draft->head.time_ns);
+
+	if (!resident->bytes)
+		return;
+	set_number(d, FAULT_RESIDENT, VALUE_UNSIGNED, resident->bytes);
+	set_number(d, FAULT_RESIDENT_CHANGE, VALUE_SIGNED, resident->bytes - resident->baseline);
+}
+
 static const struct location *locate_symbol(struct description *d, const struct mapping *mapping,
 					    uint64_t address)
 {
@@ -258,7 +269,6 @@ void describe_fault(struct describer *describer, struct thread *thread, const st
 	bool may_be_crash = fault->outcome == OUTCOME_CRASH || fault->awaits_exit_status;
 	bool callchains = engine_options(describer->source->engine)->max_stack > 0;
 	uint64_t time_ns = fault->end_ns ?: fault->begin_ns;
-	uint64_t resident = memory_resident_size(&describer->memory, fault->task->pid, time_ns);
 
 	memset(out, 0, offsetof(struct draft, missing.pointers));
 	out->head = (struct event){ time_ns, describer->types[ABI_NONE], fault->task,
@@ -267,8 +277,7 @@ void describe_fault(struct describer *describer, struct thread *thread, const st
 	out->missing.exit_status = fault->awaits_exit_status;
 	out->missing.only_if_crash = !fault->selected;
 	describe_outcome(&d);
-	if (resident)
-		set_number(&d, FAULT_RESIDENT, VALUE_UNSIGNED, resident);
+	describe_resident_size(&d);
 	if (fault->has_address)
 		describe_address(&d);
 	if (fault->has_state && (callchains || may_be_crash))

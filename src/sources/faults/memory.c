@@ -77,15 +77,33 @@ uint64_t faults_resident_size(pid_t pid)
 	return pages * (uint64_t)getpagesize();
 }
 
-uint64_t memory_resident_size(struct memory_watch *watch, pid_t pid, uint64_t time_ns)
+const struct resident *memory_resident(struct memory_watch *watch, pid_t pid, uint64_t time_ns)
 {
-	__typeof__(&watch->resident[0]) known =
-		&watch->resident[(size_t)pid % ARRAY_SIZE(watch->resident)];
+	struct resident *known = map_get(&watch->residents, (uint64_t)pid);
 
-	if (known->pid != pid || time_ns > known->read_ns + REREAD_INTERVAL_NS) {
-		known->pid = pid;
+	if (!known) {
+		known = xnew(struct resident);
+		known->bytes = known->baseline = faults_resident_size(pid);
 		known->read_ns = time_ns;
-		known->bytes = faults_resident_size(pid);
+		map_put(&watch->residents, (uint64_t)pid, known);
+	} else if (time_ns > known->read_ns + REREAD_INTERVAL_NS) {
+		known->bytes = faults_resident_size(pid) ?: known->bytes;
+		known->read_ns = time_ns;
 	}
-	return known->bytes;
+	return known;
+}
+
+void memory_note_exec(struct memory_watch *watch, pid_t pid)
+{
+	free(map_put(&watch->residents, (uint64_t)pid, xnew(struct resident)));
+}
+
+void memory_note_exit(struct memory_watch *watch, pid_t pid)
+{
+	free(map_remove(&watch->residents, (uint64_t)pid));
+}
+
+void memory_watch_clear(struct memory_watch *watch)
+{
+	map_free(&watch->residents, free);
 }

@@ -1,15 +1,20 @@
 /* What a process's memory is to people. It needs the capture lock. */
 #pragma once
 
+#include <ttop/base/map.h>
+
 #include "fault.h"
+
+/* A process's resident size; 0 bytes if it was gone before it could be read. */
+struct resident {
+	uint64_t bytes, read_ns;
+	uint64_t baseline;
+};
 
 /* Rations the reading of /proc. A zeroed one is ready. */
 struct memory_watch {
 	uint64_t maps_read_ns;
-	struct {
-		pid_t pid;
-		uint64_t read_ns, bytes;
-	} resident[64];
+	struct map residents; /* by pid */
 };
 
 /* A path, "[anon]", "[heap]", "[stack]" and so on. */
@@ -18,5 +23,8 @@ bool mapping_is_file(const struct mapping *mapping);
 /* The mapping at the fault's address; NULL if there was none, or it is not known. */
 const struct mapping *memory_find_mapping(struct memory_watch *watch, struct thread *thread,
 					  const struct fault *fault);
-/* The process's resident size at about @time_ns; 0 if it is not known. */
-uint64_t memory_resident_size(struct memory_watch *watch, pid_t pid, uint64_t time_ns);
+const struct resident *memory_resident(struct memory_watch *watch, pid_t pid, uint64_t time_ns);
+/* After an exec, all that is resident is growth. */
+void memory_note_exec(struct memory_watch *watch, pid_t pid);
+void memory_note_exit(struct memory_watch *watch, pid_t pid);
+void memory_watch_clear(struct memory_watch *watch);

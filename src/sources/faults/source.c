@@ -81,6 +81,7 @@ static void faults_stop(struct source *source)
 	faults->watches = NULL;
 	loop_lock(loop);
 	tracker_finish(&faults->tracker);
+	memory_watch_clear(&faults->describer.memory);
 	while (faults->outbox.count) {
 		size_t waiting = faults->outbox.count;
 		bool stuck;
@@ -156,8 +157,14 @@ static void faults_after_round(struct source *source, uint64_t handled_ns)
 static void faults_thread_changed(struct source *source, enum thread_change change,
 				  struct thread *thread, struct thread *parent, uint64_t time_ns)
 {
+	struct faults *faults = faults_of(source);
+
 	if (change != THREAD_FORKED)
-		tracker_end_thread(&faults_of(source)->tracker, thread, change == THREAD_EXITED);
+		tracker_end_thread(&faults->tracker, thread, change == THREAD_EXITED);
+	if (change == THREAD_EXECUTED)
+		memory_note_exec(&faults->describer.memory, thread_pid(thread));
+	else if (change == THREAD_EXITED && thread_tid(thread) == thread_pid(thread))
+		memory_note_exit(&faults->describer.memory, thread_pid(thread));
 }
 
 enum fault_stack_state fault_stack_copy(struct source *source, const struct event *event,

@@ -47,13 +47,14 @@ void fault_format_place(struct buffer *out, const struct event *event, bool brie
 	buffer_add_char(out, ')');
 }
 
-void fault_format_ip(struct buffer *out, const struct event *event)
+void fault_format_ip(struct buffer *out, const struct event *event, bool brief)
 {
 	const struct location *location =
 		event->stack && event->stack->depth ? event->stack->frames[0].location : NULL;
 	const char *symbol = location && location_is_named(location) ?
 				     location->names[location->name_count - 1].symbol :
 				     NULL;
+	const char *object = location && location->object ? location->object : "[unknown]";
 
 	if (symbol) {
 		escape_c_string(out, symbol);
@@ -61,15 +62,15 @@ void fault_format_ip(struct buffer *out, const struct event *event)
 	}
 	buffer_add_hex(out, symbol ? location->symbol_offset : fault_number(event, FAULT_IP));
 	buffer_add_text(out, " (");
-	escape_c_string(out, location && location->object ? location->object : "[unknown]");
+	escape_c_string(out, brief ? path_basename(object) : object);
 	buffer_add_char(out, ')');
 }
 
-void fault_format_summary(struct buffer *out, const struct event *event)
+void fault_format_what(struct buffer *out, const struct event *event, bool brief)
 {
 	const char *mode = value_text(event_value(event, FAULT_MODE));
 
-	buffer_add_text(out, "page-fault: addr ");
+	buffer_add_text(out, "addr ");
 	if (has(event, FAULT_ADDRESS))
 		add_digits(out, fault_number(event, FAULT_ADDRESS), 16);
 	else
@@ -77,12 +78,18 @@ void fault_format_summary(struct buffer *out, const struct event *event)
 	add_value(out, " ", event, FAULT_OUTCOME);
 	if (has(event, FAULT_MAPPING))
 		buffer_add_char(out, ' ');
-	fault_format_place(out, event, false);
+	fault_format_place(out, event, brief);
 	add_value(out, " ", event, FAULT_ACCESS);
 	if (mode && !strcmp(mode, "kernel"))
 		buffer_add_text(out, " in kernel");
 	add_value(out, " ", event, FAULT_SIGNAL);
 	add_value(out, ": ", event, FAULT_CAUSE);
+}
+
+void fault_format_summary(struct buffer *out, const struct event *event)
+{
+	buffer_add_text(out, "page-fault: ");
+	fault_format_what(out, event, false);
 }
 
 static void add_register(struct buffer *out, const struct register_name *name,
@@ -133,7 +140,7 @@ void fault_format_text(struct buffer *out, const struct event *event, const stru
 	fault_format_summary(out, event);
 	if (!shows_callchain(event, info)) {
 		buffer_add_text(out, " ip ");
-		fault_format_ip(out, event);
+		fault_format_ip(out, event, false);
 	}
 	buffer_add_char(out, '\n');
 	if (shows_callchain(event, info) && fault_registers(event, &registers))

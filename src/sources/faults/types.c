@@ -24,6 +24,7 @@ static const struct field common_fields[] = {
 	{ "mapping_end", NULL, FAULT_MAPPING_END, DETAIL },
 	{ "protection", NULL, FAULT_PROTECTION, DETAIL },
 	{ "resident", NULL, FAULT_RESIDENT, DETAIL },
+	{ "resident_change", NULL, FAULT_RESIDENT_CHANGE, DETAIL },
 	{ "code", NULL, FAULT_CODE, DETAIL },
 	{ "pointed_mappings", NULL, FAULT_POINTED_MAPPINGS, DETAIL },
 	{ "pointed_symbols", NULL, FAULT_POINTED_SYMBOLS, DETAIL },
