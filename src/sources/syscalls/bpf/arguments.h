@@ -83,12 +83,13 @@ __noinline int add_first_buffer(struct draft *draft, __u32 argument, __u64 vecto
 }
 
 /* @from_cwd says whether a relative path would start at the working directory. */
-__noinline int add_argument(struct draft *draft, __u32 index, __u32 kind, __u32 limit, int from_cwd)
+static __always_inline int add_argument(struct draft *draft, __u32 index, __u32 kind, __u32 limit,
+					int from_cwd)
 {
 	__u64 position = at_most(index, CALL_ARGUMENTS - 1), value, next, size = limit;
 	int first;
 
-	if (!draft || draft->used > ARGUMENTS_LIMIT - ARGV_BYTES - STRING_BYTES)
+	if (draft->used > ARGUMENTS_LIMIT - ARGV_BYTES - STRING_BYTES)
 		return 0;
 	value = draft->head.args[position];
 	next = *(draft->head.args + position + 1);

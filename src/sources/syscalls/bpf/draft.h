@@ -1,7 +1,7 @@
 /*
  * A record in the making. Functions that are not static are verified once instead of at each call,
  * and all that changes lives in the draft, where the verifier does not follow it: both keep loading
- * quick. Such a function must test its pointer.
+ * quick. Such a function must test its pointer. Linux 6.1 allows calls eight deep.
  */
 #pragma once
 

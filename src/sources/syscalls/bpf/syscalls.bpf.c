@@ -292,7 +292,7 @@ __noinline int classify(struct record *head, struct task_state *state)
 	return 0;
 }
 
-static __noinline void finish_call(__u64 *context, struct task_state *state, bool filtered)
+static __always_inline void finish_call(__u64 *context, struct task_state *state, bool filtered)
 {
 	const struct pt_regs *regs = (const struct pt_regs *)context[0];
 	bool compat = in_compat_call(bpf_get_current_task_btf());

@@ -1,0 +1,198 @@
+"""What tracing failing syscalls with callchains costs, beside perf trace, strace and bpftrace."""
+import ctypes
+import functools
+import os
+import platform
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from support import ttop
+from support.bench import Sample, Skip, count_in_file, measure, require
+
+LOAD = ttop.workload("syscalls/load")
+TRACEFS = "/sys/kernel/tracing"
+BPFTRACE = 'tracepoint:raw_syscalls:sys_exit /pid == cpid && args->ret < 0/ ' \
+           '{ printf("failed %s\\n", ustack); }'
+# The outermost of the workload's frames: a stack that has it is whole.
+WHOLE_STACK = b"__libc_start_call_main"
+CLONE_NEWNS = 0x20000
+
+
+@functools.cache
+def provide_tracefs():
+    """The peers need it mounted. The mount is this process's own."""
+    if not os.path.exists(f"{TRACEFS}/events"):
+        if ctypes.CDLL(None).unshare(CLONE_NEWNS):
+            raise Skip("tracefs is not mounted")
+        measure("mount", "--make-rprivate", "/")
+        measure("mount", "-t", "tracefs", "tracefs", TRACEFS)
+
+
+def traced(tool, output, *command):
+    """Runs a command under a tool that writes its failing calls, with stacks, to a file."""
+    provide_tracefs()
+    prefixes = {
+        "untraced": [],
+        "ttop": [ttop.TTOP, "trace", "--failure", "-g", "-o", output],
+        "ttop --engine perf": [ttop.TTOP, "trace", "--engine=perf", "--failure", "-g", "-o", output],
+        "perf": ["perf", "trace", "-m4096", "--failure", "--call-graph=dwarf", "-o", output],
+        "perf at its defaults": ["perf", "trace", "--failure", "--call-graph=dwarf", "-o", output],
+        "strace": ["strace", "-f", "-Z", "-k", "-o", output],
+    }
+    Path(output).write_bytes(b"")
+    if tool == "bpftrace":
+        return measure(tool, "-o", output, "-e", BPFTRACE, "-c", " ".join(ttop.words(command)))
+    return measure(*prefixes[tool], *command)
+
+
+def call_ns(result):
+    return float(re.search(r"^ns (.*)", result.stdout, re.M)[1])
+
+
+def build_bare(bench):
+    source = Path(__file__).parent / "bare"
+    require("clang")
+    measure("clang", "-target", "bpf", "-O2", "-g", f"-I/usr/include/{platform.machine()}-linux-gnu",
+            "-c", source / "bare.bpf.c", "-o", bench.directory / "bare.o")
+    measure("cc", source / "bare.c", "-lbpf", "-o", bench.directory / "bare")
+    return bench.directory / "bare", bench.directory / "bare.o"
+
+
+def ratio_target(bench, title, medians, peer, **bound):
+    if "ttop" in medians and medians.get(peer, 0) > 0:
+        bench.target(title, medians["ttop"] / medians[peer], **bound)
+
+
+def bench_successful_call(bench):
+    output = bench.directory / "trace"
+    calls = {"untraced": 2_000_000, "ttop": 2_000_000, "ttop --engine perf": 300_000,
+             "bpftrace": 1_000_000, "perf": 100_000, "strace": 10_000}
+
+    def under(tool):
+        return lambda: call_ns(traced(tool, output, LOAD, "succeed", bench.scaled(calls[tool])))
+
+    peers = {tool: under(tool) for tool in calls}
+    if ttop.built_with("bpf"):
+        bare = build_bare(bench)
+        peers["bare BPF"] = lambda: call_ns(measure(*bare, LOAD, "succeed", bench.scaled(2e6)))
+    medians = bench.compare("A successful call", "ns", peers)
+    added = {tool: value - medians["untraced"] for tool, value in medians.items()}
+    bench.report("ttop adds", added["ttop"], "ns")
+    ratio_target(bench, "added time, to perf's", added, "perf", at_most=0.1)
+    ratio_target(bench, "added time, to strace's", added, "strace", at_most=0.01)
+    ratio_target(bench, "added time, to bare BPF's", added, "bare BPF", at_most=1.25)
+
+
+def burst(bench, tool, count, *arguments):
+    """Returns the run, how many of the opens were written, and how many with a whole stack."""
+    output = bench.directory / "trace"
+    result = traced(tool, output, LOAD, *arguments)
+    stacks = count_in_file(output, b"depth_10")
+    if tool == "bpftrace":
+        return result, min(count, count_in_file(output, b"failed")), count_in_file(output, b"depth_2")
+    return result, stacks, min(stacks, count_in_file(output, WHOLE_STACK))
+
+
+def bench_burst(bench):
+    def under(tool, count):
+        def run():
+            result, written, whole = burst(bench, tool, count, "fail", count)
+            shares.setdefault((tool, count), []).append(whole / count)
+            return Sample(call_ns(result), written, count, f"({whole:,} whole stacks)")
+        return run
+
+    shares = {}
+    small, large = bench.scaled(200_000), bench.scaled(1_000_000)
+    counts = {"ttop": small, "ttop --engine perf": small, "perf at its defaults": small,
+              "perf": small, "bpftrace": small, "strace": bench.scaled(1000)}
+    peers = {"untraced": lambda: call_ns(measure(LOAD, "fail", small))}
+    peers.update({tool: under(tool, count) for tool, count in counts.items()})
+    bench.compare("A failing open in a burst, ten frames deep", "ns", peers, rounds=3)
+    bench.compare("The same in a long burst", "ns", {"ttop": under("ttop", large)}, rounds=3)
+    for count in small, large:
+        bench.target(f"share of {count:,} with whole stacks", min(shares["ttop", count]), at_least=1)
+
+
+def stack_rates(bench, title, counts, mode, *arguments):
+    """The workload's own time, without any tracer, is not the tracer's."""
+    def under(tool, count):
+        def run():
+            own_s = measure(LOAD, mode, count, *arguments).cpu_s
+            result, written, whole = burst(bench, tool, count, mode, count, *arguments)
+            return Sample(whole / (result.cpu_s - own_s), written, count)
+        return run
+
+    peers = {tool: under(tool, count) for tool, count in counts.items()}
+    return bench.compare(title, "per second of CPU, time in the kernel's hooks included", peers, 3)
+
+
+def bench_stack_rate(bench):
+    counts = {"perf": bench.scaled(50_000), "ttop": bench.scaled(500_000)}
+    medians = stack_rates(bench, "Symbolised stacks written, from one call site", counts, "fail")
+    ratio_target(bench, "stacks, to perf's", medians, "perf", at_least=10)
+    counts = {"perf": 20_000 * bench.scaled(2), "ttop": 20_000 * bench.scaled(10)}
+    stack_rates(bench, "The same from 1,000 call sites in 20 processes", counts, "sites", 20)
+
+
+def real_work(bench, title, script):
+    """Times the work from inside, so that no tracer's start-up counts."""
+    output, job = bench.directory / "trace", bench.directory / "job.sh"
+    job.write_text(f'start=$(date +%s%N)\n{script}\necho "ns $(($(date +%s%N) - start))"\n')
+    require("strace")
+    measure("strace", "-f", "-qq", "-Z", "-o", output, "sh", job)
+    missing = count_in_file(output, b"= -1 ENOENT")
+
+    def under(tool):
+        def run():
+            seconds = call_ns(traced(tool, output, "sh", job)) / 1e9
+            found = count_in_file(output, b"= -1 ENOENT")
+            if tool == "ttop":
+                shares.append(found / missing)
+            return seconds if tool == "untraced" else Sample(seconds, found, missing, "ENOENT")
+        return run
+
+    shares = []
+    medians = bench.compare(title, "s", {t: under(t) for t in ("untraced", "ttop", "perf")})
+    ratio_target(bench, "time, to untraced", medians, "untraced", at_most=1.03)
+    bench.target("share of the ENOENT failures that strace sees", min(shares), at_least=1)
+
+
+def bench_c_build(bench):
+    sources = sorted((ttop.SOURCE / "src" / "base").glob("*.c")) * 3
+    rules = [f"unit{number}:\n\tcc -O2 -D_GNU_SOURCE -I{ttop.SOURCE}/include -S {source} -o $@.s\n"
+             for number, source in enumerate(sources[:bench.scaled(len(sources))])]
+    targets = " ".join(f"unit{number}" for number in range(len(rules)))
+    (bench.directory / "Makefile").write_text(f"all: {targets}\n" + "".join(rules))
+    real_work(bench, "A parallel C build",
+              f"rm -f {bench.directory}/*.s; make -s -C {bench.directory} -j{os.cpu_count()}")
+
+
+def bench_python_start(bench):
+    real_work(bench, "Starting Python in a loop",
+              f"for i in $(seq {bench.scaled(60)}); do {sys.executable} -c 'import json'; done")
+
+
+def bench_start(bench):
+    output = bench.directory / "trace"
+    peers = {tool: lambda tool=tool: traced(tool, output, "true").wall_s * 1000
+             for tool in ("perf", "ttop", "ttop --engine perf", "strace")}
+    medians = bench.compare("Tracing true, from start to exit", "ms", peers)
+    ratio_target(bench, "time, to perf's", medians, "perf", at_most=1 / 3)
+
+
+def memory_beside_rings(pid):
+    blocks = re.split(r"^(?=[0-9a-f]+-[0-9a-f]+ )", Path(f"/proc/{pid}/smaps").read_text(), flags=re.M)
+    return sum(int(re.search(r"^Rss: +(\d+)", block, re.M)[1]) * 1024
+               for block in blocks if block and "[perf_event]" not in block)
+
+
+def bench_idle_memory(bench):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as idle:
+        run = ttop.Background(bench.directory, "trace", "--failure", "-g", "-p", idle.pid)
+        try:
+            bench.target("MB when idle, beside the rings",
+                         memory_beside_rings(run.process.pid) / 1e6, at_most=30)
+        finally:
+            run.close()

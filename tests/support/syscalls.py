@@ -1,0 +1,85 @@
+"""What the syscall tests on the host and in the guests share."""
+import os
+import platform
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import ttop
+
+LOAD = ttop.workload("syscalls/load")
+SITUATIONS = ttop.workload("syscalls/situations")
+FAMILIES = ["file", "memory", "mount", "process", "signal", "socket", "waiting"]
+
+needs_bpf = pytest.mark.skipif(not ttop.built_with("bpf"), reason="built without BPF")
+needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 runs i386 code")
+both_engines = pytest.mark.parametrize("engine", [pytest.param("bpf", marks=needs_bpf), "perf"])
+
+LINE = re.compile(r" *\d+\.\d{3} \((?: *\d+\.\d{3} ms| {9})\): .*?/\d+ (.*)")
+# What only BPF knows: the files behind descriptors, and the working directory.
+BPF_DETAIL = re.compile(r"(?<=\d)<.*?>(?=[,)])| \[cwd .*\]$")
+
+
+def trace_alive(directory, *args, last, times=1):
+    """Traces a command that waits for the end of its input, which comes once `last` is written.
+
+    Until then, whatever the perf engine reads late is still there. Returns both outputs.
+    """
+    output = Path(directory) / "trace.out"
+    output.write_text("")
+    with subprocess.Popen([ttop.TTOP, "trace", "-o", output, *ttop.words(args)], cwd=directory,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            ttop.wait_until(lambda: output.read_text().count(last) >= times
+                            or process.poll() is not None, last)
+        finally:
+            printed, _ = process.communicate(timeout=ttop.PATIENCE)
+    assert process.returncode == 0
+    return output.read_text(), printed
+
+
+def situation(directory, engine, *names, options=("--failure",), last):
+    text, _ = trace_alive(directory, "--json", "--engine", engine, *options, SITUATIONS, *names,
+                          "wait", last=last)
+    return ttop.Trace(text)
+
+
+def check_families(directory, engine, families):
+    """Runs the programs in one trace, each in a directory of its own."""
+    script = "".join(f"mkdir {name}; (cd {name}; exec {ttop.workload(f'syscalls/family_{name}')} "
+                     f"<&3 3<&- >../{name}.lines) & " for name in families)
+    text, _ = trace_alive(directory, "--engine", engine, "sh", "-c", f"exec 3<&0; {script}wait",
+                          last="fsync(fd: -4242)", times=len(families))
+    printed = {LINE.fullmatch(line)[1].removesuffix(" [read late]") for line in text.splitlines()}
+    for name in families:
+        *expected, end = (Path(directory) / f"{name}.lines").read_text().splitlines()
+        assert end == "end" and expected
+        for line in expected:
+            line = line if engine == "bpf" else BPF_DETAIL.sub("", line)
+            similar = [other for other in printed if other.startswith(line.split("(")[0] + "(")]
+            assert line in printed, "\n".join([line, "is not among", *similar[:20]])
+
+
+def start_gated(spawn, *args):
+    """Starts `load`, which makes its calls when release() is called."""
+    process = spawn(*args, env={**os.environ, "GATE": "1"})
+    assert process.stdout.readline() == b"ready\n"
+    return process
+
+
+def release(process):
+    process.stdin.write(b"x")
+    assert process.stdout.readline().startswith(b"ns ")
+
+
+def process_state(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
+
+
+def stop(process):
+    process.send_signal(signal.SIGSTOP)
+    threads = Path(f"/proc/{process.pid}/task")
+    ttop.wait_until(lambda: all(process_state(t.name) == "T" for t in threads.iterdir()), "a stop")
