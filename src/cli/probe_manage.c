@@ -1,0 +1,336 @@
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <ttop/base/escape.h>
+
+#include "probe.h"
+#include "src/sources/probes/install.h"
+
+struct manager {
+	const struct probe_settings *settings;
+	bool json;
+	struct output output;
+	struct resolver resolver;
+	struct tracing *tracing;
+};
+
+static void print_line(struct manager *manager, const char *indent, const char *text)
+{
+	buffer_add_text(&manager->output.pending, indent);
+	escape_message(&manager->output.pending, text);
+	buffer_add_char(&manager->output.pending, '\n');
+}
+
+static void print_notice(const char *text)
+{
+	struct buffer line = { 0 };
+
+	escape_message(&line, text);
+	fprintf(stderr, "ttop: %s\n", buffer_text(&line));
+	buffer_free(&line);
+}
+
+static bool is_selected(const struct probe_settings *settings, const struct listed_event *event,
+			const char *pattern)
+{
+	return listed_event_matches(event, pattern) &&
+	       (!settings->by_kind || event->kind == settings->kind);
+}
+
+static bool is_doomed(const struct probe_settings *settings, const struct listed_event *event)
+{
+	vector_for_each(pattern, &settings->to_delete)
+		if (is_selected(settings, event, *pattern))
+			return true;
+	return false;
+}
+
+/* One that is busy does not save the others. The last failure is the error. */
+static int delete_listed(struct manager *manager, const struct listing *listing, struct error *err)
+{
+	const struct probe_settings *settings = manager->settings;
+	struct error failure;
+	int result = 0;
+
+	/* The kernel lists an event after those that it is built on. */
+	for (size_t i = listing->count; i-- > 0;) {
+		const struct listed_event *event = &listing->items[i];
+
+		if (!is_doomed(settings, event))
+			continue;
+		if (settings->dry_run ||
+		    !event_delete(manager->tracing, event, settings->force, &failure)) {
+			buffer_printf(&manager->output.pending, "%s%s/%s\n",
+				      settings->dry_run ? "-:" : "deleted ", event->group,
+				      event->name);
+			continue;
+		}
+		if (result)
+			print_notice(err->text);
+		*err = failure;
+		result = -1;
+	}
+	return result;
+}
+
+static int delete_events(struct manager *manager, struct error *err)
+{
+	struct listing listing = { 0 };
+	int result = listing_read(manager->tracing, &listing, err);
+
+	vector_for_each(pattern, &manager->settings->to_delete) {
+		bool found = false;
+
+		vector_for_each(event, &listing)
+			found |= is_selected(manager->settings, event, *pattern);
+		if (!found && !result)
+			result = error_set(err, "no dynamic event matches '%s'. --list shows them.",
+					   *pattern);
+	}
+	result = result ?: delete_listed(manager, &listing, err);
+	listing_free(&listing);
+	return result;
+}
+
+static void report_plan(struct manager *manager, const struct probe_plan *plan)
+{
+	struct name_list lines = { 0 };
+
+	vector_for_each(note, &plan->notes)
+		print_notice(*note);
+	if (manager->settings->dry_run) {
+		plan_list_lines(plan, &lines);
+		vector_for_each(line, &lines)
+			print_line(manager, "", *line);
+		name_list_free(&lines);
+		return;
+	}
+	vector_for_each(event, &plan->events)
+		buffer_printf(&manager->output.pending, "added %s/%s\n", event->group, event->name);
+}
+
+static int add_one(struct manager *manager, struct planner *planner, const char *text,
+		   struct undo *undo, struct error *err)
+{
+	struct probe_plan *plan = plan_make(planner, text, err);
+	struct probe_failure failure;
+
+	if (!plan)
+		return -1;
+	vector_push(&planner->others, plan);
+	if (manager->settings->dry_run)
+		return 0;
+	if (plan->filter)
+		return error_usage(err, "a filter belongs to whoever watches a probe, and cannot "
+					"stay with it. Give it to -e 'GROUP:NAME if FILTER'.");
+	if (!install_to_keep(manager->tracing, plan, undo, &failure))
+		return 0;
+	*err = failure.error;
+	return -1;
+}
+
+/* All or none: until the end, closing tracefs takes back what was made. */
+static int add_events(struct manager *manager, struct error *err)
+{
+	struct planner planner = { &manager->resolver, manager->tracing };
+	struct undo undo = { 0 };
+	int result = 0;
+
+	vector_for_each(text, &manager->settings->to_keep)
+		result = result ?: add_one(manager, &planner, *text, &undo, err);
+	vector_for_each(text, &manager->settings->config.definitions)
+		result = result ?: add_one(manager, &planner, *text, &undo, err);
+	if (!result)
+		undo_forget(manager->tracing, &undo);
+	vector_for_each(plan, &planner.others) {
+		if (!result)
+			report_plan(manager, *plan);
+		plan_free((struct probe_plan *)*plan);
+	}
+	vector_free(&planner.others);
+	vector_free(&undo);
+	return result;
+}
+
+static void print_json(struct manager *manager, const struct listed_event *event, bool ttops)
+{
+	struct buffer *out = &manager->output.pending;
+
+	buffer_printf(
+		out, "{\"type\":\"definition\",\"name\":\"%s/%s\",\"kind\":\"%s\",\"ttop\":%s",
+		event->group, event->name, probe_kind_name(event->kind), ttops ? "true" : "false");
+	if (event->counted)
+		buffer_printf(out, ",\"hits\":%" PRIu64 ",\"misses\":%" PRIu64, event->hits,
+			      event->misses);
+	else
+		buffer_add_text(out, ",\"hits\":null,\"misses\":null");
+	buffer_add_text(out, ",\"lines\":[");
+	vector_for_each(line, &event->lines) {
+		buffer_add_text(out, line == event->lines.items ? "" : ",");
+		escape_json(out, *line, strlen(*line));
+	}
+	buffer_add_text(out, "]}\n");
+}
+
+static void print_event(struct manager *manager, const struct listed_event *event, bool ttops)
+{
+	struct buffer *out = &manager->output.pending;
+	const char *first = event->lines.items[0];
+	char *name = xasprintf("%s/%s", event->group, event->name);
+	struct name_list details = { 0 };
+
+	buffer_printf(out, "%-9s %-31s %-4s ", probe_kind_name(event->kind), name,
+		      ttops ? "ttop" : "-");
+	if (event->counted)
+		buffer_printf(out, "%10" PRIu64 " %7" PRIu64, event->hits, event->misses);
+	else
+		buffer_printf(out, "%10s %7s", "-", "-");
+	escape_message(out, first + strcspn(first, " "));
+	if (event->lines.count > 1)
+		buffer_printf(out, " (%zu sites)", event->lines.count);
+	buffer_add_char(out, '\n');
+	if (manager->settings->verbose)
+		event_inspect(manager->tracing, event->group, event->name, &details);
+	vector_for_each(line, &details)
+		print_line(manager, "    ", *line);
+	name_list_free(&details);
+	free(name);
+}
+
+static int list_events(struct manager *manager, struct error *err)
+{
+	struct listing listing = { 0 };
+	int result = listing_read(manager->tracing, &listing, err);
+	size_t shown = 0;
+
+	vector_for_each(event, &listing) {
+		bool ttops = event_is_ttops(manager->tracing, event->group, event->name);
+
+		if (!is_selected(manager->settings, event, manager->settings->list))
+			continue;
+		if (!shown++ && !manager->json)
+			buffer_printf(&manager->output.pending, "%-9s %-31s %-4s %10s %7s %s\n",
+				      "KIND", "NAME", "BY", "HITS", "MISSES", "DEFINITION");
+		if (manager->json)
+			print_json(manager, event, ttops);
+		else
+			print_event(manager, event, ttops);
+	}
+	listing_free(&listing);
+	return result;
+}
+
+static int list_functions(struct manager *manager, struct error *err)
+{
+	const struct probe_settings *settings = manager->settings;
+	struct probe_choices choices = { 0 };
+	size_t shown = 0;
+
+	if (choices_of_functions(&manager->resolver, settings->binary, &choices, err))
+		return -1;
+	vector_for_each(choice, &choices) {
+		if (fnmatch(settings->functions, choice->text, 0))
+			continue;
+		shown++;
+		escape_message(&manager->output.pending, choice->text);
+		if (choice->detail)
+			buffer_printf(&manager->output.pending, "  [%s]", choice->detail);
+		buffer_add_char(&manager->output.pending, '\n');
+	}
+	probe_choices_free(&choices);
+	return shown ? 0 : error_set(err, "no function matches '%s'", settings->functions);
+}
+
+static void print_variable(struct manager *manager, const struct probe_choice *choice)
+{
+	char *line = xasprintf("%-24s %s%s", choice->text, choice->detail,
+			       choice->is_absent ? "  (cannot be read here)" : "");
+
+	print_line(manager, "", line);
+	free(line);
+}
+
+/* As perf does it: only the lines that can be probed have a number. */
+static void print_source_line(struct manager *manager, const struct probe_choice *choice)
+{
+	struct buffer line = { 0 };
+
+	buffer_printf(&line, "%6s  ", choice->is_absent ? "" : choice->text);
+	for (const char *at = choice->detail; at && *at; at++)
+		if (*at == '\t')
+			buffer_add_repeat(&line, ' ', 8 - line.length % 8);
+		else if (*at != '\r')
+			buffer_add_char(&line, *at);
+	if (choice->detail || !choice->is_absent)
+		print_line(manager, "", buffer_text(&line));
+	buffer_free(&line);
+}
+
+/* -V, or with @lines, -L. */
+static int describe_point(struct manager *manager, const char *text, bool lines, struct error *err)
+{
+	struct probe_choices choices = { 0 };
+	struct probe_definition definition;
+	struct buffer title = { 0 };
+	int result = probe_definition_parse(&definition, text, manager->settings->binary, err);
+
+	if (!result && definition.syntax != PROBE_SYNTAX_POINT)
+		result = error_usage(err, "'%s' is no function or line", text);
+	if (!result && lines)
+		result = choices_of_lines(&manager->resolver, &definition, &title, &choices, err);
+	else if (!result)
+		result = choices_of_variables(
+			&manager->resolver, &definition,
+			definition.arguments.count ? definition.arguments.items->expression : NULL,
+			&choices, err);
+	if (title.length)
+		print_line(manager, "", buffer_text(&title));
+	vector_for_each(choice, &choices)
+		(lines ? print_source_line : print_variable)(manager, choice);
+	probe_choices_free(&choices);
+	probe_definition_free(&definition);
+	buffer_free(&title);
+	return result;
+}
+
+static int manage(struct manager *manager, struct error *err)
+{
+	const struct probe_settings *settings = manager->settings;
+	bool changes = !settings->dry_run && (settings->to_keep.count || settings->to_delete.count);
+
+	/* Resolving needs no privileges. */
+	manager->tracing = tracing_open(err);
+	if (!manager->tracing && (changes || settings->list || settings->to_delete.count))
+		return -1;
+	if (manager->tracing && !settings->dry_run && cleanup_leftovers(manager->tracing))
+		print_notice("removed what a killed ttop left in tracefs");
+	if ((settings->to_delete.count && delete_events(manager, err)) ||
+	    add_events(manager, err) || (settings->list && list_events(manager, err)) ||
+	    (settings->functions && list_functions(manager, err)) ||
+	    (settings->variables && describe_point(manager, settings->variables, false, err)))
+		return -1;
+	return settings->lines ? describe_point(manager, settings->lines, true, err) : 0;
+}
+
+int probe_manage(struct invocation *invocation, struct error *err)
+{
+	struct manager manager = { invocation->settings, invocation->json };
+	struct error later;
+	int result;
+
+	if (output_open(&manager.output, invocation->output_path, err))
+		return -1;
+	manager.resolver = (struct resolver){
+		.vmlinux_path = invocation->engine.vmlinux,
+		.allow_go_return = invocation->engine.allowed & ALLOW_GO_RETURN,
+		.dry_run = manager.settings->dry_run || !manager.settings->to_keep.count,
+		.pids = id_list_copy(&invocation->target.pids),
+	};
+	result = manage(&manager, err);
+	if (output_flush(&manager.output, result ? &later : err) && !manager.output.reader_left)
+		result = -1;
+	output_close(&manager.output);
+	tracing_close(manager.tracing);
+	resolver_free(&manager.resolver);
+	return result;
+}

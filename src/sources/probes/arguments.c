@@ -1,0 +1,360 @@
+/* A definition's arguments, as each site can fetch them. */
+#include <ctype.h>
+#include <gelf.h>
+#include <ttop/base/fuzzy.h>
+
+#include "resolver.h"
+
+#define FIELD_NAME_MAX 32
+
+static bool is_native(const struct image *image)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(elf_file_elf(image->debug.file), &header) &&
+	       header.e_machine == ABI_ELF_MACHINE && header.e_ident[EI_CLASS] == ELFCLASS64;
+}
+
+/* At a function's entry the calling convention knows better than a frame that is not yet built. */
+static void apply_convention(const struct c_signature *signature, bool keeps_abi,
+			     struct variables *variables)
+{
+	for (size_t i = 0; i < signature->parameters.count; i++) {
+		const struct c_member *parameter = &signature->parameters.items[i];
+		struct operand operand = abi_parameter(signature, i);
+		struct variable *known = NULL;
+
+		if (!parameter->name)
+			continue;
+		if (!keeps_abi)
+			operand.storage = STORAGE_NONE;
+		vector_for_each(variable, variables)
+			if (variable->is_parameter && !strcmp(variable->name, parameter->name))
+				known = variable;
+		if (!known)
+			vector_push(variables, (struct variable){ parameter->name, true, operand });
+		else if (operand_needs_prologue(&known->operand))
+			known->operand = operand;
+	}
+}
+
+void site_read_values(struct resolver *resolver, const struct sites *sites, const struct site *site,
+		      struct site_values *out)
+{
+	struct c_signature signature = { 0 };
+
+	*out = (struct site_values){ 0 };
+	if (site->marker_args) {
+		marker_list_variables(site->marker_args, &out->variables);
+		out->typed = true;
+	} else if (site->scope.depth && is_native(sites->image)) {
+		Dwarf_Die function = site->scope.chain[site->scope.owner];
+
+		scope_list_variables(&sites->image->debug, &site->scope, &out->variables);
+		c_signature_of_die(&function, &signature);
+		out->typed = true;
+	} else if (!sites->user && site->symbol) {
+		const struct kernel_types *btf = resolver_btf(resolver, site->module);
+		char *name = xstrndup(site->symbol, strcspn(site->symbol, "."));
+
+		out->typed = btf && c_signature_of_btf(btf, name, &signature);
+		free(name);
+	}
+	if (site->symbol) {
+		apply_convention(&signature, site->keeps_abi, &out->variables);
+		vector_for_each(variable, &out->variables)
+			if (!variable->is_parameter && operand_needs_prologue(&variable->operand))
+				variable->operand.storage = STORAGE_NONE;
+	}
+	out->result = signature.result;
+	vector_free(&signature.parameters);
+}
+
+static int refuse_unknown(const struct sites *sites, const struct site_values *values,
+			  const char *name, struct error *err)
+{
+	struct buffer known = { 0 };
+
+	if (!values->typed && sites->user) {
+		if (!image_load_dwarf(sites->image, "variables by name", err))
+			error_usage(err, "the debug information does not describe this function.");
+		error_usage(err, "%s Or fetch %s by its position: $arg1, $arg2.", err->text, name);
+		return 1;
+	}
+	vector_for_each(variable, &values->variables)
+		if (known.length < 300)
+			buffer_printf(&known, "%s%s", known.length ? ", " : "", variable->name);
+	error_usage(err, "there is no variable '%s' here%s%s.", name, known.length ? ", only " : "",
+		    buffer_text(&known));
+	buffer_free(&known);
+	return 1;
+}
+
+static int look_up(const struct sites *sites, const struct site *site,
+		   const struct site_values *values, const char *name, struct operand *out,
+		   struct error *err)
+{
+	if (!strcmp(name, "$retval")) {
+		*out = operand_at(STORAGE_VALUE, name, 0);
+		out->type = values->result;
+		return 0;
+	}
+	if (!strncmp(name, "$arg", 4) && isdigit((unsigned char)name[4])) {
+		char *end;
+		unsigned long position = strtoul(name + 4, &end, 10);
+
+		if (*end || !position || position > 64)
+			return error_usage(err, "arguments count from $arg1 to $arg64");
+		if (!site->symbol || (sites->user && !is_native(sites->image)))
+			return error_usage(err,
+					   "%s is known only at the entry of a function of "
+					   "this architecture that is not inlined",
+					   name);
+		*out = abi_argument(position - 1);
+		return 0;
+	}
+	vector_for_each(variable, &values->variables)
+		if (!strcmp(variable->name, name)) {
+			*out = variable->operand;
+			return 0;
+		}
+	if (sites->image && scope_find_global(&sites->image->debug, &site->scope, name, out))
+		return 0;
+	return refuse_unknown(sites, values, name, err);
+}
+
+int site_evaluate(const struct sites *sites, const struct site *site,
+		  const struct site_values *values, const char *expression, struct operand *out,
+		  struct error *err)
+{
+	size_t length = strcspn(expression, "-.[");
+	char *name = xstrndup(expression, length);
+	int result = look_up(sites, site, values, name, out, err);
+
+	free(name);
+	if (result)
+		return result;
+	if (out->storage == STORAGE_POSITION)
+		out->offset = (int64_t)((uint64_t)out->offset - site->bias);
+	if (operand_follow(out, expression + length, err))
+		return error_usage(err, "%s: %s", expression, err->text);
+	return 0;
+}
+
+/* Registers, addresses and the like go to the kernel as they are. */
+static bool is_fetch_syntax(const char *expression)
+{
+	if (expression[0] == '$')
+		return strncmp(expression, "$retval", 7) != 0 &&
+		       strncmp(expression, "$arg", 4) != 0;
+	return strchr("%@+-\\", expression[0]);
+}
+
+static bool has_field(const struct site_arguments *arguments, const char *name)
+{
+	char *wanted = xasprintf(" %s:", name);
+	bool found = arguments->signature.length &&
+		     memmem(arguments->signature.data, arguments->signature.length, wanted,
+			    strlen(wanted));
+
+	free(wanted);
+	return found;
+}
+
+/* As perf names a field: by the last word of its expression. */
+static char *short_name(const struct probe_argument *argument, size_t index)
+{
+	const char *expression = argument->expression, *last = expression + strlen(expression);
+
+	if (argument->name)
+		return xstrdup(argument->name);
+	if (!strcmp(expression, "$retval"))
+		return xstrdup("ret");
+	if (strchr("+-\\", expression[0]))
+		return xasprintf("arg%zu", index + 1);
+	while (last > expression && !strchr(">.", last[-1]))
+		last--;
+	return probe_name_from(last, FIELD_NAME_MAX - strlen("_120"));
+}
+
+/* A name that was not chosen gets a number if an earlier argument has it. */
+static char *name_field(const struct probe_definition *definition, size_t index)
+{
+	const struct probe_argument *arguments = definition->arguments.items;
+	char *name = short_name(&arguments[index], index), *numbered;
+	size_t uses = 0;
+
+	for (size_t i = 0; i < index && !arguments[index].name; i++) {
+		char *other = short_name(&arguments[i], i);
+
+		uses += !strcmp(other, name);
+		free(other);
+	}
+	if (!uses)
+		return name;
+	numbered = xasprintf("%s_%zu", name, uses + 1);
+	free(name);
+	return numbered;
+}
+
+static void add_field(struct site_arguments *out, const char *name, const char *fetch)
+{
+	const char *type = strrchr(fetch, ':');
+
+	buffer_printf(&out->text, " %s=%s", name, fetch);
+	buffer_printf(&out->signature, " %s%s", name, type ?: ":");
+}
+
+static int add_operand(struct site_arguments *out, const char *name, const struct operand *operand,
+		       const char *type, struct error *err)
+{
+	struct buffer fetch = { 0 };
+	int result = operand_format(&fetch, operand, type, err);
+
+	if (!result)
+		add_field(out, name, buffer_text(&fetch));
+	buffer_free(&fetch);
+	return result ? error_usage(err, "%s: %s", name, err->text) : 0;
+}
+
+/* $params and $vars: whatever can be fetched. */
+static void add_all(const struct site *site, const struct site_values *values, bool locals_too,
+		    struct site_arguments *out)
+{
+	vector_for_each(variable, &values->variables) {
+		char *name = probe_name_from(variable->name, FIELD_NAME_MAX);
+		struct operand operand = variable->operand;
+		struct error ignored;
+
+		if (operand.storage == STORAGE_POSITION)
+			operand.offset = (int64_t)((uint64_t)operand.offset - site->bias);
+		if ((locals_too || variable->is_parameter) && operand.storage != STORAGE_NONE &&
+		    !has_field(out, name))
+			add_operand(out, name, &operand,
+				    c_type_is_text(&operand.type) ? "string" : NULL, &ignored);
+		free(name);
+	}
+}
+
+struct fetching {
+	const struct sites *sites;
+	const struct probe_definition *definition;
+	bool at_return;
+	size_t fetched[PROBE_ARGUMENTS_MAX]; /* at how many sites */
+	bool exists[PROBE_ARGUMENTS_MAX];
+	struct error unknown;
+};
+
+static int fetch_one(struct fetching *job, const struct site *site,
+		     const struct site_values *values, size_t index, struct site_arguments *out,
+		     struct error *err)
+{
+	const struct probe_argument *argument = &job->definition->arguments.items[index];
+	const char *expression = argument->expression;
+	char *name = name_field(job->definition, index);
+	struct operand operand = { STORAGE_VALUE };
+	int result = 0;
+
+	if (!strcmp(expression, "$params") || !strcmp(expression, "$vars")) {
+		add_all(site, values, expression[1] == 'v', out);
+		result = values->typed ? 0 : refuse_unknown(job->sites, values, "each", err);
+	} else if (is_fetch_syntax(expression)) {
+		char *fetch = argument->type ? xasprintf("%s:%s", expression, argument->type) :
+					       xstrdup(expression);
+
+		add_field(out, name, fetch);
+		free(fetch);
+	} else {
+		result = site_evaluate(job->sites, site, values, expression, &operand, err);
+		if (!result && job->at_return && strncmp(expression, "$retval", 7) != 0 &&
+		    operand.storage != STORAGE_POSITION && operand.storage != STORAGE_SYMBOL)
+			result = error_usage(err,
+					     "%s is gone when the function returns. FUNC%%time "
+					     "gives arguments and result together.",
+					     expression);
+		if (!result && operand.storage != STORAGE_NONE)
+			result = add_operand(out, name, &operand, argument->type, err);
+	}
+	free(name);
+	job->exists[index] |= !result;
+	job->fetched[index] += !result && operand.storage != STORAGE_NONE;
+	return result;
+}
+
+/* A timed function's arguments are read at its entry, and its result at the return. */
+static bool belongs_here(const struct fetching *job, size_t index)
+{
+	const char *expression = job->definition->arguments.items[index].expression;
+
+	return job->definition->moment != PROBE_TIMED ||
+	       job->at_return == !!strstr(expression, "$retval");
+}
+
+static void add_result(const struct fetching *job, const struct site_values *values,
+		       struct site_arguments *out)
+{
+	struct operand operand = operand_at(STORAGE_VALUE, "$retval", 0);
+	enum c_class class = c_type_shape(&values->result).class;
+	struct error ignored;
+
+	for (size_t i = 0; i < job->definition->arguments.count; i++) {
+		const struct probe_argument *argument = &job->definition->arguments.items[i];
+
+		if (belongs_here(job, i) || !strcmp(argument->name ?: argument->expression, "ret"))
+			return;
+	}
+	operand.type = values->result;
+	if (!values->typed || class == C_INTEGER || class == C_POINTER)
+		add_operand(out, "ret", &operand, NULL, &ignored);
+}
+
+static int check_coverage(struct fetching *job, struct name_list *notes, struct error *err)
+{
+	for (size_t i = 0; i < job->definition->arguments.count; i++) {
+		const char *expression = job->definition->arguments.items[i].expression;
+		size_t missing = job->sites->count - job->fetched[i];
+
+		if (!belongs_here(job, i) || !missing)
+			continue;
+		if (!job->exists[i]) {
+			*err = job->unknown;
+			return 1;
+		}
+		if (!job->fetched[i]) {
+			error_usage(err,
+				    "%s is optimised away here, or is where a probe cannot read "
+				    "it. Try another line: -V POINT lists what can be read.",
+				    expression);
+			return 1;
+		}
+		vector_push(notes, xasprintf("%s cannot be read at %zu of the %zu places, whose "
+					     "hits will lack it",
+					     expression, missing, job->sites->count));
+	}
+	return 0;
+}
+
+int sites_fetch(struct resolver *resolver, const struct sites *sites,
+		const struct probe_definition *definition, bool at_return,
+		struct site_arguments *out, struct name_list *notes, struct error *err)
+{
+	struct fetching job = { sites, definition, at_return };
+	int result = 0;
+
+	for (size_t s = 0; s < sites->count && result >= 0; s++) {
+		struct site_values values;
+
+		site_read_values(resolver, sites, &sites->items[s], &values);
+		for (size_t i = 0; i < definition->arguments.count && result >= 0; i++) {
+			if (!belongs_here(&job, i))
+				continue;
+			result = fetch_one(&job, &sites->items[s], &values, i, &out[s], err);
+			if (result > 0)
+				job.unknown = *err;
+		}
+		if (at_return)
+			add_result(&job, &values, &out[s]);
+		vector_free(&values.variables);
+	}
+	return result < 0 ? -1 : check_coverage(&job, notes, err);
+}

@@ -1,0 +1,216 @@
+/* Switching probes on and off. Each event takes the road that can carry it. */
+#include <errno.h>
+
+#include "source.h"
+
+/* Each sample takes all of this in the ring, however little of the stack is in use. */
+#define STACK_BYTES (16 * KIB)
+
+static struct loop *loop_of(const struct probe_source *probes)
+{
+	return engine_loop(probes->source.engine);
+}
+
+static int open_instance(struct probe_source *probes, struct error *err)
+{
+	bool stacks = engine_options(probes->source.engine)->max_stack;
+	struct ftrace_channel_options options = {
+		.source = &probes->source,
+		.scope = FTRACE_SCOPE_EVENTS,
+		.stacks = stacks,
+		.context = probes,
+		.on_record = probes_on_record,
+	};
+	struct ftrace_channel *pipes;
+
+	if (probes->pipes)
+		return 0;
+	if (!probes->instance)
+		probes->instance = ftrace_instance_create(probes->tracing, "probes", err);
+	if (!probes->instance ||
+	    (stacks && ftrace_instance_set(probes->instance, "options/stacktrace", "1", err)))
+		return -1;
+	pipes = ftrace_channel_open(probes->instance, &options, err);
+	if (!pipes || ftrace_channel_enable(pipes, err)) {
+		ftrace_channel_close(pipes);
+		return -1;
+	}
+	loop_lock(loop_of(probes));
+	probes->pipes = pipes;
+	loop_unlock(loop_of(probes));
+	return 0;
+}
+
+/* Writes one of the event's files in the instance, and registers the way back. */
+static int set_event_file(struct tap *tap, const char *file, const char *value,
+			  struct probe_failure *failure)
+{
+	struct probe_source *probes = tap->probe->owner;
+	char *own = xasprintf("events/%s/%s/%s", tap->event->group, tap->event->name, file);
+	char *path = ftrace_instance_path(probes->instance, own);
+	int result = install_line(probes->tracing, path, value, failure);
+
+	if (!result)
+		vector_push(&tap->probe->enabled,
+			    cleanup_add(probes->tracing, CLEANUP_SET, path, "0"));
+	free(path);
+	free(own);
+	return result;
+}
+
+/* A timed function's filter chooses among its entries. */
+static const char *filter_of(const struct tap *tap)
+{
+	return tap->event->part == PART_RETURN ? NULL : tap->probe->plan->filter;
+}
+
+static int arm_in_instance(struct tap *tap, struct probe_failure *failure)
+{
+	struct probe_source *probes = tap->probe->owner;
+
+	if (open_instance(probes, &failure->error) ||
+	    (filter_of(tap) && set_event_file(tap, "filter", filter_of(tap), failure)))
+		return -1;
+	loop_lock(loop_of(probes));
+	map_put(&probes->instance_taps, (uint64_t)tap->layout.id, tap);
+	loop_unlock(loop_of(probes));
+	return set_event_file(tap, "enable", "1", failure);
+}
+
+/* perf says only "Invalid argument" of a filter, and tracefs says what is wrong. */
+static void explain_filter(struct tap *tap, struct probe_failure *failure)
+{
+	struct probe_source *probes = tap->probe->owner;
+	struct error ignored;
+
+	if (!probes->instance)
+		probes->instance = ftrace_instance_create(probes->tracing, "probes", &ignored);
+	if (probes->instance)
+		set_event_file(tap, "filter", filter_of(tap), failure);
+}
+
+static int arm_tap(struct tap *tap, struct probe_failure *failure)
+{
+	struct probe_source *probes = tap->probe->owner;
+	struct perf_channel_options channel = { .context = probes,
+						.on_sample = probes_on_sample,
+						.source = &probes->source };
+	struct perf_watch_options options = {
+		.attr = { .type = PERF_TYPE_TRACEPOINT,
+			  .config = (uint64_t)tap->layout.id,
+			  .sample_type = PERF_SAMPLE_RAW },
+		.filter = filter_of(tap),
+		.what = tap->probe->label,
+		.tag = tap,
+	};
+
+	if (tap->event->kind == PROBE_EPROBE || tap->event->kind == PROBE_SYNTHETIC)
+		return arm_in_instance(tap, failure);
+	if (!probes->perf)
+		probes->perf = perf_channel_open(probes->source.engine, &channel, &failure->error);
+	if (!probes->perf)
+		return -1;
+	if (tap->event->part != PART_RETURN)
+		perf_attr_want_callchains(probes->source.engine, &options.attr, STACK_BYTES);
+	tap->watch = perf_watch_open(probes->perf, &options, &failure->error);
+	if (tap->watch)
+		return 0;
+	/* A uprobe serves perf or ftrace, never both. */
+	if (errno == EINTR && probe_kind_is_user(tap->event->kind))
+		return arm_in_instance(tap, failure);
+	if (errno == EINVAL && options.filter)
+		explain_filter(tap, failure);
+	return -1;
+}
+
+static int arm_triggers(struct probe *probe, struct probe_failure *failure)
+{
+	struct probe_source *probes = probe->owner;
+	char *instance;
+	int result;
+
+	if (!probe->plan->triggers.count)
+		return 0;
+	instance = ftrace_instance_path(probes->instance, ".");
+	result = install_triggers(probes->tracing, probe->plan, instance, &probe->enabled, failure);
+	free(instance);
+	return result;
+}
+
+static int arm_alone(struct probe *probe, struct probe_failure *failure)
+{
+	int result = 0;
+
+	probe->armed = true;
+	/* Returns first, so that no entry waits for one in vain. */
+	for (size_t i = probe->plan->events.count; !result && i-- > 0;)
+		result = arm_tap(&probe->taps[i], failure);
+	if (!result && !arm_triggers(probe, failure))
+		return 0;
+	probe_disarm(probe);
+	return -1;
+}
+
+int probe_arm(struct probe *probe, struct probe_failure *failure)
+{
+	VECTOR(struct probe *) moved = { 0 };
+	struct probe_failure later;
+	int result;
+
+	if (probe->armed)
+		return 0;
+	/* What is built on a uprobe needs it in ftrace, so perf must let go of it first. */
+	vector_for_each(base, &probe->owner->probes)
+		if ((*base)->taps[0].watch && probe_kind_is_user((*base)->plan->kind) &&
+		    probe_is_built_on(probe, *base)) {
+			probe_disarm(*base);
+			vector_push(&moved, *base);
+		}
+	result = arm_alone(probe, failure);
+	vector_for_each(base, &moved)
+		if (arm_alone(*base, &later)) {
+			(*base)->state = PROBE_OFF;
+			engine_notice(probe->owner->source.engine, "%s", later.error.text);
+		}
+	vector_free(&moved);
+	return result;
+}
+
+void probe_disarm(struct probe *probe)
+{
+	struct probe_source *probes = probe->owner;
+	struct error err;
+
+	if (!probe->armed)
+		return;
+	probe->armed = false;
+	if (undo_run(probes->tracing, &probe->enabled, 0, &err))
+		engine_notice(probes->source.engine, "%s", err.text);
+	for (size_t i = 0; i < probe->plan->events.count; i++) {
+		perf_watch_close(probe->taps[i].watch);
+		probe->taps[i].watch = NULL;
+	}
+	if (probes->pipes)
+		loop_flush(loop_of(probes));
+	loop_lock(loop_of(probes));
+	for (size_t i = 0; i < probe->plan->events.count; i++)
+		map_remove(&probes->instance_taps, (uint64_t)probe->taps[i].layout.id);
+	probe_forget_calls(probe);
+	loop_unlock(loop_of(probes));
+}
+
+void probes_close_channels(struct probe_source *probes)
+{
+	struct ftrace_channel *pipes = probes->pipes;
+
+	loop_lock(loop_of(probes));
+	probes->pipes = NULL;
+	loop_unlock(loop_of(probes));
+	ftrace_channel_close(pipes);
+	for (size_t i = probes->probes.count; i-- > 0;)
+		probe_disarm(probes->probes.items[i]);
+	ftrace_instance_destroy(probes->instance);
+	perf_channel_close(probes->perf);
+	probes->instance = NULL;
+	probes->perf = NULL;
+}

@@ -1,0 +1,360 @@
+#include "source.h"
+
+/* Libraries are found by name among what the target's processes have mapped. */
+static void follow_target(struct probe_source *probes)
+{
+	struct engine *engine = probes->source.engine;
+	const struct target *target = engine_target(engine);
+	pid_t command = engine_status(engine).command;
+	struct id_list *pids = &probes->resolver.pids;
+
+	pids->count = 0;
+	if (command && !engine_waiting_command(engine))
+		id_list_add(pids, command);
+	vector_for_each(pid, &target->pids)
+		id_list_add(pids, *pid);
+	vector_for_each(tid, &target->tids)
+		id_list_add(pids, *tid);
+}
+
+int probes_prepare(struct probe_source *probes, struct error *err)
+{
+	struct engine *engine = probes->source.engine;
+	size_t removed;
+
+	follow_target(probes);
+	if (probes->tracing)
+		return 0;
+	probes->tracing = tracing_open(err);
+	if (!probes->tracing)
+		return -1;
+	removed = cleanup_leftovers(probes->tracing);
+	if (removed)
+		engine_notice(engine, "removed what a killed ttop left in tracefs");
+	for (enum probe_kind kind = 0; kind < PROBE_KIND_COUNT; kind++)
+		if (!kind_require(probes->tracing, kind, &probes->lacking[kind]))
+			probes->lacking[kind].text[0] = '\0';
+	return 0;
+}
+
+struct probe *probes_find(const struct probe_source *probes, const char *key)
+{
+	vector_for_each(probe, &probes->probes)
+		if (key && !strcmp((*probe)->key, key))
+			return *probe;
+	return NULL;
+}
+
+int probes_planner(struct probe_source *probes, bool to_keep, struct planner *out,
+		   struct error *err)
+{
+	const char *identity;
+
+	*out = (struct planner){ .resolver = &probes->resolver };
+	if (probes_prepare(probes, err))
+		return -1;
+	out->tracing = probes->tracing;
+	if (to_keep) {
+		vector_for_each(probe, &probes->probes)
+			if ((*probe)->kept)
+				vector_push(&out->others, (*probe)->kept);
+		return 0;
+	}
+	identity = cleanup_identity(probes->tracing, err);
+	if (!identity)
+		return -1;
+	/* With a group for each, an edited probe can stay until its successor works. */
+	out->private_group = xasprintf("%s_%u", identity, probes->made + 1);
+	vector_for_each(probe, &probes->probes)
+		vector_push(&out->others, (*probe)->plan);
+	return 0;
+}
+
+void planner_release(struct planner *planner)
+{
+	free((char *)planner->private_group);
+	vector_free(&planner->others);
+}
+
+struct fields {
+	VECTOR_FIELDS(struct field);
+};
+
+static uint8_t slot_for(struct fields *fields, const char *name)
+{
+	vector_for_each(field, fields)
+		if (field->group && !strcmp(field->name, name))
+			return field->slot;
+	if (fields->count == EVENT_MAX_VALUES - 1)
+		return NO_SLOT;
+	vector_push(fields, (struct field){ name, "args", (uint8_t)fields->count });
+	return (uint8_t)(fields->count - 1);
+}
+
+/* One type has the fields of all of the probe's events. Its subject is the first string. */
+static void add_type(struct probe *probe)
+{
+	struct event_type model = { &probes_source_class, "probe", probe->label };
+	struct fields fields = { 0 };
+	uint8_t subject = NO_SLOT;
+
+	if (probe->plan->timed)
+		vector_push(&fields, (struct field){ "duration_ns", NULL, TIMED_DURATION_SLOT,
+						     FIELD_VARIES });
+	for (size_t i = 0; i < probe->plan->events.count; i++)
+		vector_for_each(field, &probe->taps[i].layout) {
+			field->slot = slot_for(&fields, field->name);
+			if (subject == NO_SLOT && field->kind == VALUE_STRING)
+				subject = field->slot;
+		}
+	probe->slot_count = fields.count;
+	if (subject == NO_SLOT && fields.count > probe->plan->timed)
+		subject = probe->plan->timed;
+	if (subject != NO_SLOT)
+		vector_push(&fields, (struct field){ "subject", NULL, subject, FIELD_INTERNAL });
+	model.fields = fields.items;
+	model.field_count = fields.count;
+	probe->type = engine_add_type(probe->owner->source.engine, &model);
+	vector_free(&fields);
+}
+
+static int install(struct probe *probe, struct probe_failure *failure)
+{
+	struct tracing *tracing = probe->owner->tracing;
+
+	if (install_events(tracing, probe->plan, &probe->installed, failure))
+		return -1;
+	for (size_t i = 0; i < probe->plan->events.count; i++) {
+		struct tap *tap = &probe->taps[i];
+
+		tap->probe = probe;
+		tap->event = &probe->plan->events.items[i];
+		if (layout_load(&tap->layout, tracing, tap->event->group, tap->event->name,
+				&failure->error))
+			return -1;
+	}
+	add_type(probe);
+	return 0;
+}
+
+void probe_free(struct probe *probe)
+{
+	for (size_t i = 0; i < probe->plan->events.count; i++)
+		layout_free(&probe->taps[i].layout);
+	vector_free(&probe->installed);
+	vector_free(&probe->enabled);
+	plan_free(probe->plan);
+	plan_free(probe->kept);
+	free(probe->taps);
+	free(probe->key);
+	free(probe->label);
+	free(probe);
+}
+
+bool probe_is_built_on(const struct probe *probe, const struct probe *base)
+{
+	const struct planned_event *event = &base->plan->events.items[0];
+	size_t length = strlen(event->group);
+
+	vector_for_each(name, &probe->plan->bases)
+		if (!strncmp(*name, event->group, length) && (*name)[length] == '/' &&
+		    !strcmp(*name + length + 1, event->name))
+			return true;
+	return false;
+}
+
+static int check_unused(const struct probe *base, struct error *err)
+{
+	vector_for_each(probe, &base->owner->probes)
+		if (!base->plan->exists && probe_is_built_on(*probe, base))
+			return error_set(err, "%s is built on %s. Delete that first.",
+					 (*probe)->label, base->label);
+	return 0;
+}
+
+static void drop(struct probe_source *probes, struct probe *probe)
+{
+	struct loop *loop = engine_loop(probes->source.engine);
+
+	loop_lock(loop);
+	for (size_t i = 0; i < probes->probes.count; i++)
+		if (probes->probes.items[i] == probe)
+			vector_remove(&probes->probes, i, 1);
+	loop_unlock(loop);
+	probe_free(probe);
+}
+
+int probes_remove(struct probe_source *probes, struct probe *probe, struct error *err)
+{
+	if (check_unused(probe, err))
+		return -1;
+	probe_disarm(probe);
+	probe->state = PROBE_OFF;
+	if (undo_run(probes->tracing, &probe->installed, 0, err))
+		return -1;
+	drop(probes, probe);
+	return 0;
+}
+
+/* Whatever cannot be removed now stays registered, and goes when ttop quits. */
+static void discard(struct probe_source *probes, struct probe *probe)
+{
+	struct error ignored;
+
+	probe_disarm(probe);
+	undo_run(probes->tracing, &probe->installed, 0, &ignored);
+	drop(probes, probe);
+}
+
+static struct probe *alloc_probe(struct probe_source *probes, struct probe_plan *plan)
+{
+	struct loop *loop = engine_loop(probes->source.engine);
+	struct probe *probe = xnew(struct probe);
+
+	probe->owner = probes;
+	probe->plan = plan;
+	probe->state = PROBE_ON;
+	probe->label = xasprintf("%s/%s", plan->group, plan->name);
+	probe->key = plan->exists ? xstrdup(probe->label) : xasprintf("#%u", probes->made + 1);
+	probe->taps = xcalloc(plan->events.count, sizeof(*probe->taps));
+	loop_lock(loop);
+	vector_push(&probes->probes, probe);
+	loop_unlock(loop);
+	return probe;
+}
+
+/* The two are never armed together, or a hit would be seen twice. */
+static int take_over(struct probe *probe, struct probe *replaced, struct probe_failure *failure)
+{
+	bool was_armed = replaced && replaced->armed;
+	struct probe_failure later;
+
+	if (was_armed)
+		probe_disarm(replaced);
+	if (probe->owner->running && probe_arm(probe, failure)) {
+		if (was_armed)
+			probe_arm(replaced, &later);
+		return -1;
+	}
+	if (!replaced)
+		return 0;
+	if (replaced->kept &&
+	    (probe_keep(replaced, false, &later) || probe_keep(probe, true, &later)))
+		vector_push(&probe->plan->notes,
+			    xasprintf("the edit is not kept: %s", later.error.text));
+	discard(probe->owner, replaced);
+	return 0;
+}
+
+struct probe *probes_add(struct probe_source *probes, const char *text, struct probe *replaced,
+			 struct probe_failure *failure)
+{
+	struct probe_plan *plan = NULL;
+	struct planner planner;
+	struct probe *probe;
+
+	if (replaced && check_unused(replaced, &failure->error))
+		return NULL;
+	if (!probes_planner(probes, false, &planner, &failure->error)) {
+		planner.replaced = replaced ? replaced->plan : NULL;
+		plan = plan_make(&planner, text, &failure->error);
+	}
+	planner_release(&planner);
+	if (!plan)
+		return NULL;
+	probe = alloc_probe(probes, plan);
+	if (install(probe, failure) || take_over(probe, replaced, failure)) {
+		/* If its group could not be emptied, the next probe must not meet it. */
+		struct error ignored;
+
+		probes->made += undo_run(probes->tracing, &probe->installed, 0, &ignored) != 0;
+		discard(probes, probe);
+		return NULL;
+	}
+	probes->made++;
+	return probe;
+}
+
+static int delete_twin(struct probe *probe, struct error *err)
+{
+	struct tracing *tracing = probe->owner->tracing;
+	struct listing listing = { 0 };
+	int result = listing_read(tracing, &listing, err);
+
+	vector_for_each(event, &probe->kept->events) {
+		const struct listed_event *listed =
+			listing_find(&listing, event->group, event->name);
+
+		if (!result && listed && event_delete(tracing, listed, false, err))
+			result = -1;
+	}
+	listing_free(&listing);
+	if (!result) {
+		plan_free(probe->kept);
+		probe->kept = NULL;
+	}
+	return result;
+}
+
+/* The definition, with the name that the probe has now even if that was chosen for it. */
+static char *named_text(const struct probe_plan *plan)
+{
+	struct probe_definition definition;
+	struct buffer text = { 0 };
+	struct error ignored;
+
+	if (probe_definition_parse(&definition, plan->text, NULL, &ignored))
+		return xstrdup(plan->text);
+	if (!definition.name)
+		definition.name = xstrdup(plan->name);
+	probe_definition_format(&text, &definition);
+	probe_definition_free(&definition);
+	return buffer_take(&text);
+}
+
+int probe_keep(struct probe *probe, bool keep, struct probe_failure *failure)
+{
+	struct probe_source *probes = probe->owner;
+	struct probe_plan *twin = NULL;
+	struct undo undo = { 0 };
+	struct planner planner;
+	char *text;
+
+	if (!keep)
+		return probe->kept ? delete_twin(probe, &failure->error) : 0;
+	vector_for_each(base, &probes->probes)
+		if (!(*base)->plan->exists && !(*base)->kept && probe_is_built_on(probe, *base))
+			return error_set(&failure->error, "it is built on %s. Keep that first.",
+					 (*base)->label);
+	text = named_text(probe->plan);
+	if (!probes_planner(probes, true, &planner, &failure->error))
+		twin = plan_make(&planner, text, &failure->error);
+	planner_release(&planner);
+	free(text);
+	if (!twin || install_to_keep(probes->tracing, twin, &undo, failure)) {
+		plan_free(twin);
+		vector_free(&undo);
+		return -1;
+	}
+	undo_forget(probes->tracing, &undo);
+	probe->kept = twin;
+	return 0;
+}
+
+char *probes_find_event(struct source *source, const char *name)
+{
+	size_t length = strcspn(name, ":/");
+
+	vector_for_each(probe, &probe_source_of(source)->probes) {
+		const struct probe_plan *plan = (*probe)->plan;
+		bool same = !name[length] ? !strcmp(plan->name, name) :
+					    !strcmp(plan->name, name + length + 1) &&
+						    !strncmp(plan->group, name, length) &&
+						    !plan->group[length];
+
+		if (same)
+			return xasprintf("%s/%s", plan->events.items[0].group,
+					 plan->events.items[0].name);
+	}
+	return NULL;
+}

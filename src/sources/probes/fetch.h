@@ -1,0 +1,53 @@
+/* From a C expression to the kernel's fetch syntax: "file->f_flags" to "+64(%di):u32". */
+#pragma once
+
+#include <ttop/base/error.h>
+
+#include "c_type.h"
+
+enum storage {
+	STORAGE_NONE,	  /* optimised away here */
+	STORAGE_VALUE,	  /* the base is the value: a register or a constant */
+	STORAGE_MEMORY,	  /* at the offset from the base's value */
+	STORAGE_POSITION, /* at the offset in the probed file */
+	STORAGE_SYMBOL,	  /* at the offset from the kernel symbol that the base names */
+};
+
+/* A value at a probe's site. */
+struct operand {
+	enum storage storage;
+	char base[256];
+	int64_t offset;
+	struct c_type type;
+	uint32_t bit_size, bit_shift;
+};
+
+struct operand operand_at(enum storage storage, const char *base, int64_t offset);
+/* Applies @path, such as "->name[2].length". */
+int operand_follow(struct operand *operand, const char *path, struct error *err);
+/* Adds "FETCH:TYPE". Without a @type, the operand's own decides. */
+int operand_format(struct buffer *out, const struct operand *operand, const char *type,
+		   struct error *err);
+
+/* Adds the members of a record, those of its unnamed members included. */
+void c_record_members(const struct c_type *record, struct c_members *out);
+/* Whether it is an array of char or points at constant ones. */
+bool c_type_is_text(const struct c_type *type);
+
+/* The calling convention. */
+
+/* "%di" for a DWARF register number; NULL if a probe cannot fetch it. */
+const char *abi_register_name(uint64_t number);
+/* Where the integer argument at @index is when a function is entered. */
+struct operand abi_argument(size_t index);
+/* The same for any parameter, as far as types tell. */
+struct operand abi_parameter(const struct c_signature *signature, size_t index);
+
+#ifdef __x86_64__
+#define ABI_ELF_MACHINE EM_X86_64
+/* How far the stack pointer is above its value at entry once a function has returned. */
+#define ABI_RETURN_POP 8
+#else
+#define ABI_ELF_MACHINE EM_AARCH64
+#define ABI_RETURN_POP 0
+#endif

@@ -1,0 +1,228 @@
+/* Records become events here, and a timed function's entry and return become one. */
+#include "source.h"
+
+/* Calls that longjmp() left never return, and must not pile up. */
+#define OPEN_CALLS_MAX 4096
+
+/* A record from either road. */
+struct hit {
+	struct tap *tap;
+	struct thread *thread;
+	uint64_t time_ns;
+	int cpu;
+	const void *data;
+	size_t size;
+	const struct perf_sample *sample; /* one of these two is set */
+	const struct ftrace_record *record;
+};
+
+struct open_call {
+	const struct tap *tap;
+	const struct stack *stack;
+	uint64_t time_ns, stack_pointer, return_address;
+	void *data;
+	size_t size;
+};
+
+/* Innermost last. */
+struct open_calls {
+	VECTOR_FIELDS(struct open_call);
+};
+
+/* Every CPU's idle task has the number 0. */
+static uint64_t calls_key(pid_t tid, int cpu)
+{
+	return tid ? (uint64_t)tid : ~(uint64_t)cpu;
+}
+
+static void drop_calls(struct open_calls *calls, size_t first, size_t count)
+{
+	for (size_t i = first; i < first + count; i++) {
+		shared_put(calls->items[i].stack);
+		free(calls->items[i].data);
+	}
+	vector_remove(calls, first, count);
+}
+
+static void free_calls(void *value)
+{
+	struct open_calls *calls = value;
+
+	if (!calls)
+		return;
+	drop_calls(calls, 0, calls->count);
+	vector_free(calls);
+	free(calls);
+}
+
+void probe_forget_calls(struct probe *probe)
+{
+	map_free(&probe->open_calls, free_calls);
+}
+
+void probe_forget_thread(struct probe *probe, pid_t tid)
+{
+	struct open_calls *calls = map_remove(&probe->open_calls, (uint64_t)tid);
+
+	probe->unreturned += calls ? calls->count : 0;
+	free_calls(calls);
+}
+
+/* A return probe replaces the return addresses of open calls. Their entries saw the real ones. */
+static void repair_stack(struct probe_source *probes, const struct hit *hit,
+			 struct perf_sample *sample)
+{
+	struct buffer *copy = &probes->repaired_stack;
+	struct registers registers;
+
+	vector_for_each(probe, &probes->probes) {
+		const struct open_calls *calls =
+			(*probe)->open_calls.count ?
+				map_get(&(*probe)->open_calls, (uint64_t)sample->tid) :
+				NULL;
+
+		if (!calls || !calls->count || !ABI_RETURN_POP)
+			continue;
+		registers_from_perf(&registers, sample->registers_abi, sample->registers);
+		if (sample->stack == hit->sample->stack) {
+			buffer_clear(copy);
+			buffer_add(copy, sample->stack, sample->stack_size);
+			sample->stack = copy->data;
+		}
+		/* After a tail call two share a place, and the older one knows the address. */
+		for (size_t i = calls->count; i-- > 0;) {
+			const struct open_call *call = &calls->items[i];
+			uint64_t at = call->stack_pointer - registers_sp(&registers);
+
+			if (call->return_address && at < copy->length && copy->length - at >= 8)
+				memcpy(copy->data + at, &call->return_address, 8);
+		}
+	}
+}
+
+static const struct stack *unwind(struct probe_source *probes, const struct hit *hit)
+{
+	struct perf_sample sample;
+
+	if (hit->record)
+		return source_unwind(&probes->source, hit->thread, hit->record->stack,
+				     hit->record->depth, NULL, STACK_KERNEL_ONLY);
+	if (!hit->sample->stack_size)
+		return source_unwind_sample(&probes->source, hit->thread, hit->sample);
+	sample = *hit->sample;
+	repair_stack(probes, hit, &sample);
+	return source_unwind_sample(&probes->source, hit->thread, &sample);
+}
+
+/* @call is the entry that a return belongs to. */
+static void emit(struct probe_source *probes, const struct hit *hit, const struct open_call *call)
+{
+	struct probe *probe = hit->tap->probe;
+	struct value values[EVENT_MAX_VALUES];
+	struct event head = {
+		.time_ns = hit->time_ns,
+		.type = probe->type,
+		.task = thread_task(hit->thread),
+		.stack = call ? call->stack : unwind(probes, hit),
+		.cpu = (int16_t)hit->cpu,
+	};
+
+	memset(values, 0, probe->slot_count * sizeof(*values));
+	if (call) {
+		values[TIMED_DURATION_SLOT] =
+			value_number(VALUE_DURATION, hit->time_ns - call->time_ns);
+		layout_decode(&call->tap->layout, &probes->source, call->data, call->size, values);
+	}
+	layout_decode(&hit->tap->layout, &probes->source, hit->data, hit->size, values);
+	source_emit(&probes->source, &head, values, probe->slot_count);
+}
+
+static void enter(struct probe_source *probes, const struct hit *hit)
+{
+	struct probe *probe = hit->tap->probe;
+	const struct layout *layout = &hit->tap->layout;
+	uint64_t key = calls_key(thread_tid(hit->thread), hit->cpu);
+	struct open_calls *calls = map_get(&probe->open_calls, key);
+	struct open_call call = {
+		.tap = hit->tap,
+		.time_ns = hit->time_ns,
+		.stack_pointer = record_word(hit->data, hit->size, layout->stack_pointer),
+		.return_address = record_word(hit->data, hit->size, layout->return_address),
+		.data = memcpy(xmalloc(hit->size), hit->data, hit->size),
+		.size = hit->size,
+	};
+
+	if (!calls) {
+		calls = xnew(struct open_calls);
+		map_put(&probe->open_calls, key, calls);
+	}
+	if (calls->count == OPEN_CALLS_MAX) {
+		drop_calls(calls, OPEN_CALLS_MAX / 2, OPEN_CALLS_MAX / 4);
+		probe->unreturned += OPEN_CALLS_MAX / 4;
+	}
+	call.stack = shared_get(unwind(probes, hit));
+	vector_push(calls, call);
+}
+
+/* The stack pointer tells which call returns, whatever was missed or skipped in between. */
+static void leave(struct probe_source *probes, const struct hit *hit)
+{
+	struct probe *probe = hit->tap->probe;
+	struct open_calls *calls =
+		map_get(&probe->open_calls, calls_key(thread_tid(hit->thread), hit->cpu));
+	uint64_t at_entry =
+		record_word(hit->data, hit->size, hit->tap->layout.stack_pointer) - ABI_RETURN_POP;
+
+	for (size_t i = calls ? calls->count : 0; i-- > 0;) {
+		const struct open_call *call = &calls->items[i];
+
+		if (call->stack_pointer != at_entry)
+			continue;
+		probe->hits++;
+		probe->unreturned += calls->count - i - 1;
+		if (hit->time_ns - call->time_ns < probes->config->min_duration_ns)
+			source_count_filtered(&probes->source, 1);
+		else
+			emit(probes, hit, call);
+		drop_calls(calls, i, calls->count - i);
+		return;
+	}
+}
+
+static void handle(struct probe_source *probes, const struct hit *hit)
+{
+	enum event_part part = hit->tap->event->part;
+
+	hit->tap->records++;
+	if (part == PART_RETURN) {
+		leave(probes, hit);
+	} else if (!source_wants(&probes->source, hit->thread, hit->cpu)) {
+		return;
+	} else if (part == PART_ENTRY) {
+		enter(probes, hit);
+	} else {
+		hit->tap->probe->hits++;
+		emit(probes, hit, NULL);
+	}
+}
+
+void probes_on_sample(void *context, void *tap, const struct perf_sample *sample)
+{
+	struct probe_source *probes = context;
+
+	handle(probes, &(struct hit){ tap, perf_sample_thread(probes->source.engine, sample),
+				      sample->time_ns, sample->cpu, sample->raw, sample->raw_size,
+				      .sample = sample });
+}
+
+void probes_on_record(void *context, const struct ftrace_record *record)
+{
+	struct probe_source *probes = context;
+	struct tap *tap = map_get(&probes->instance_taps, record->type);
+	struct threads *threads = engine_threads(probes->source.engine);
+
+	if (tap)
+		handle(probes,
+		       &(struct hit){ tap, threads_find_tid(threads, record->tid), record->time_ns,
+				      record->cpu, record->data, record->size, .record = record });
+}

@@ -1,0 +1,199 @@
+/* USDT markers, from a binary's .note.stapsdt. */
+#include <ctype.h>
+#include <gelf.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "resolver.h"
+
+#define NT_STAPSDT 3
+
+struct marker {
+	uint64_t address, semaphore;
+	const char *provider, *name, *operands;
+};
+
+struct markers {
+	VECTOR_FIELDS(struct marker);
+};
+
+static void read_note(const char *note, size_t size, uint64_t base, struct markers *out)
+{
+	const char *texts[3], *end = note + size;
+	uint64_t words[3], shift;
+
+	if (size < sizeof(words))
+		return;
+	memcpy(words, note, sizeof(words));
+	note += sizeof(words);
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		texts[i] = note;
+		note = memchr(note, '\0', (size_t)(end - note));
+		if (!note++)
+			return;
+	}
+	/* Prelinking moves the file but not its notes. */
+	shift = base ? base - words[1] : 0;
+	vector_push(out, (struct marker){ words[0] + shift, words[2] ? words[2] + shift : 0,
+					  texts[0], texts[1], texts[2] });
+}
+
+static void read_markers(const struct image *image, struct markers *out)
+{
+	Elf *elf = elf_file_elf(image->debug.file);
+	uint64_t base = 0, size;
+
+	image_has_section(image, ".stapsdt.base", &base, &size);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		size_t offset = 0, name, description;
+		GElf_Shdr header;
+		GElf_Nhdr note;
+		Elf_Data *data;
+
+		if (gelf_getclass(elf) != ELFCLASS64 || !gelf_getshdr(section, &header) ||
+		    header.sh_type != SHT_NOTE || !(data = elf_getdata(section, NULL)))
+			continue;
+		while ((offset = gelf_getnote(data, offset, &note, &name, &description)))
+			if (note.n_type == NT_STAPSDT && note.n_namesz == sizeof("stapsdt") &&
+			    !memcmp((char *)data->d_buf + name, "stapsdt", sizeof("stapsdt")))
+				read_note((char *)data->d_buf + description, note.n_descsz, base,
+					  out);
+	}
+}
+
+void markers_list(const struct image *image, struct probe_choices *out)
+{
+	struct markers markers = { 0 };
+
+	read_markers(image, &markers);
+	vector_for_each(marker, &markers) {
+		char *text = xasprintf("%%%s:%s", marker->provider, marker->name);
+
+		probe_choices_add(out, text, "USDT marker");
+		free(text);
+	}
+	vector_free(&markers);
+}
+
+/* NAME, PROVIDER:NAME, or perf's sdt_PROVIDER:NAME. */
+static bool is_named(const struct marker *marker, const char *wanted)
+{
+	char *full = xasprintf("sdt_%s:%s", marker->provider, marker->name);
+	bool same = !strcmp(wanted, marker->name) || !strcmp(wanted, full) ||
+		    !strcmp(wanted, full + strlen("sdt_"));
+
+	free(full);
+	return same;
+}
+
+int sites_of_marker(const char *wanted, struct sites *out, struct error *err)
+{
+	struct elf_file *file = out->image->debug.file;
+	struct markers markers = { 0 };
+
+	read_markers(out->image, &markers);
+	vector_for_each(marker, &markers) {
+		struct buffer place = { 0 };
+		uint64_t offset, counter;
+
+		if (!is_named(marker, wanted) ||
+		    !elf_file_offset_of(file, marker->address, &offset))
+			continue;
+		buffer_add_hex(&place, offset);
+		if (marker->semaphore && elf_file_offset_of(file, marker->semaphore, &counter))
+			buffer_printf(&place, "(0x%" PRIx64 ")", counter);
+		vector_push(out, (struct site){ .place = buffer_take(&place),
+						.marker_args = xstrdup(marker->operands) });
+	}
+	vector_free(&markers);
+	if (!out->count)
+		return error_usage(err, "%s has no marker '%s'. -F '%%*' lists them.",
+				   out->image->path, wanted);
+	return 0;
+}
+
+/* An assembler's register, of any width, as tracefs names it. */
+static const char *read_register(const char *text, size_t length)
+{
+	char name[8];
+
+	if (length && *text == '%')
+		text++, length--;
+	if (length < 2 || length >= sizeof(name))
+		return NULL;
+	memcpy(name, text, length);
+	name[length] = '\0';
+	if (isdigit((unsigned char)name[1]))
+		return abi_register_name(strtoul(name + 1, NULL, 10));
+	if (length == 2 && name[1] == 'l')
+		name[1] = 'x';
+	for (uint64_t number = 0; abi_register_name(number); number++)
+		if (strstr(name, abi_register_name(number) + 1))
+			return abi_register_name(number);
+	return NULL;
+}
+
+/* "%edi", "-20(%rbp)" or "$5"; on arm64 "x0", "[sp, 12]" or "5". */
+static struct operand read_operand(const char *text)
+{
+	struct operand operand = { STORAGE_NONE };
+	const char *name, *comma = strchr(text, ',');
+	char *end;
+	int64_t number = strtoll(text + (*text == '$'), &end, 0);
+
+	if (!*end && end != text) {
+		operand.storage = STORAGE_VALUE;
+		snprintf(operand.base, sizeof(operand.base), "\\0x%" PRIx64, (uint64_t)number);
+		return operand;
+	}
+	if (*text == '[') {
+		name = read_register(text + 1, strcspn(text + 1, ",]"));
+		number = comma ? strtoll(comma + 1, NULL, 0) : 0;
+	} else if (*end == '(' && !comma) {
+		name = read_register(end + 1, strcspn(end + 1, ")"));
+	} else {
+		name = strchr(text, '(') ? NULL : read_register(text, strlen(text));
+		return name ? operand_at(STORAGE_VALUE, name, 0) : operand;
+	}
+	return name ? operand_at(STORAGE_MEMORY, name, number) : operand;
+}
+
+/* A marker gives an integer's size in bytes, negative if it is signed. It is kept as the id. */
+static struct c_shape read_shape(const struct c_type *type)
+{
+	int32_t size = (int32_t)type->id;
+
+	return (struct c_shape){ C_INTEGER, (uint64_t)abs(size), size < 0 };
+}
+
+static void format_type(struct buffer *out, const struct c_type *type)
+{
+	struct c_shape shape = read_shape(type);
+
+	buffer_printf(out, "%c%" PRIu64, shape.is_signed ? 's' : 'u', 8 * shape.size);
+}
+
+void marker_list_variables(const char *operands, struct variables *out)
+{
+	static const struct c_type_reader reader = { read_shape, NULL, format_type };
+	static const char *const names[] = { "arg1", "arg2", "arg3", "arg4",  "arg5",  "arg6",
+					     "arg7", "arg8", "arg9", "arg10", "arg11", "arg12" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		char *at, *text;
+		long size = strtol(operands, &at, 10);
+		struct operand operand;
+		size_t length;
+
+		at += *at == 'f';
+		if (*at++ != '@' || size < -8 || size > 8)
+			return;
+		length = strcspn(at, *at == '[' ? "]" : " ");
+		text = xstrndup(at, length);
+		operand = read_operand(text);
+		operand.type = (struct c_type){ .reader = &reader, .id = (uint32_t)size };
+		vector_push(out, (struct variable){ names[i], true, operand });
+		operands = at + length + (at[length] == ']');
+		free(text);
+	}
+}

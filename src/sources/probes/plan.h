@@ -1,0 +1,70 @@
+/* A resolved definition: what to write into tracefs. Making one changes nothing there. */
+#pragma once
+
+#include "resolver.h"
+
+#define DEFAULT_GROUP "probe"
+#define SYNTHETIC_GROUP "synthetic"
+/* Fields that pair a return with its entry, and that nobody is shown. */
+#define FIELD_STACK_POINTER "ttop_sp"
+#define FIELD_RETURN_ADDRESS "ttop_ra"
+
+enum event_part {
+	PART_HIT,
+	PART_ENTRY, /* of a timed function */
+	PART_RETURN,
+};
+
+/* One event in tracefs. Sites that cannot fetch the same fields need one each. */
+struct planned_event {
+	enum probe_kind kind;
+	enum event_part part;
+	char *group, *name;
+	struct name_list lines; /* one for each site; none if the event exists */
+};
+
+struct planned_trigger {
+	char *event; /* "group/name" */
+	char *text;
+};
+
+struct probe_plan {
+	char *group, *name; /* as the user knows it */
+	char *text;	    /* the definition */
+	char *filter;
+	enum probe_kind kind;
+	bool timed;
+	bool exists; /* it is someone else's event */
+	VECTOR(struct planned_event) events;
+	VECTOR(struct planned_trigger) triggers;
+	struct name_list bases; /* "group/name" of the events that it is built on */
+	struct name_list notes;
+	char *binary;
+	int binary_fd; /* stands for a path that tracefs cannot take; else -1 */
+};
+
+struct planner {
+	struct resolver *resolver;
+	struct tracing *tracing; /* may be NULL, for probes on code */
+	/* The group of its events, and the start of a synthetic one's name. NULL: the user's names.
+	 */
+	const char *private_group;
+	/* Plans whose names are taken, and by whose names other probes are found. */
+	VECTOR(const struct probe_plan *) others;
+	const struct probe_plan *replaced; /* its name is free */
+};
+
+/* NULL sets @err. */
+struct probe_plan *plan_make(const struct planner *planner, const char *text, struct error *err);
+void plan_free(struct probe_plan *plan);
+/* Adds the lines that define its events, then its triggers as "group/name: TRIGGER". */
+void plan_list_lines(const struct probe_plan *plan, struct name_list *out);
+
+/* For the parts of the planner. */
+
+struct planned_event *plan_add_event(struct probe_plan *plan, const struct planner *planner,
+				     enum probe_kind kind, const char *suffix);
+/* "group/name" in tracefs for "group.name" or a bare name, which the caller frees; or NULL. */
+char *planner_find_event(const struct planner *planner, const char *reference, struct error *err);
+int plan_query(struct probe_plan *plan, const struct planner *planner, const char *query,
+	       struct error *err);

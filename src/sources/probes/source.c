@@ -1,0 +1,185 @@
+#include <inttypes.h>
+#include <ttop/base/escape.h>
+#include <ttop/base/units.h>
+
+#include "source.h"
+
+#define COMM_WIDTH 16
+#define TID_WIDTH 7
+
+static struct source *alloc_source(struct engine *engine, const void *config)
+{
+	static const struct probes_config no_probes;
+	struct probe_source *probes = xnew(struct probe_source);
+	const struct engine_options *options = engine_options(engine);
+
+	probes->source = (struct source){ &probes_source_class, engine };
+	probes->config = config ?: &no_probes;
+	probes->resolver.vmlinux_path = options->vmlinux;
+	probes->resolver.allow_go_return = options->allowed & ALLOW_GO_RETURN;
+	probes->surveyed_ns = monotonic_ns();
+	pthread_mutex_init(&probes->mutex, NULL);
+	return &probes->source;
+}
+
+static void free_source(struct source *source)
+{
+	struct probe_source *probes = probe_source_of(source);
+
+	tracing_close(probes->tracing);
+	vector_for_each(probe, &probes->probes)
+		probe_free(*probe);
+	vector_free(&probes->probes);
+	resolver_free(&probes->resolver);
+	listing_free(&probes->listing);
+	map_free(&probes->instance_taps, NULL);
+	buffer_free(&probes->repaired_stack);
+	shared_put(probes->overview);
+	pthread_mutex_destroy(&probes->mutex);
+	free(probes->census_binary);
+	free(probes);
+}
+
+const struct probes_config *probes_config(struct source *source)
+{
+	return probe_source_of(source)->config;
+}
+
+static int add_configured(struct probe_source *probes, struct probe_failure *failure)
+{
+	vector_for_each(text, &probes->config->definitions) {
+		struct probe *probe = probes_add(probes, *text, NULL, failure);
+
+		if (!probe)
+			return -1;
+		vector_for_each(note, &probe->plan->notes)
+			engine_notice(probes->source.engine, "%s", *note);
+	}
+	return 0;
+}
+
+static int start(struct source *source, struct error *err)
+{
+	struct probe_source *probes = probe_source_of(source);
+	struct probe_failure failure;
+	int result = probes_prepare(probes, &failure.error);
+
+	if (!result && !probes->configured) {
+		probes->configured = true;
+		result = add_configured(probes, &failure);
+	}
+	/* Last first, since what is built on a uprobe decides that one's road. */
+	for (size_t i = probes->probes.count; !result && i-- > 0;)
+		if (probes->probes.items[i]->state == PROBE_ON)
+			result = probe_arm(probes->probes.items[i], &failure);
+	if (result) {
+		*err = failure.error;
+		probes_close_channels(probes);
+		return -1;
+	}
+	probes->running = true;
+	probes_survey(probes);
+	return 0;
+}
+
+static void disable(struct source *source)
+{
+	struct probe_source *probes = probe_source_of(source);
+
+	probes->running = false;
+	if (probes->perf)
+		perf_channel_disable(probes->perf);
+	if (probes->pipes)
+		ftrace_channel_disable(probes->pipes);
+}
+
+static const char *cause_of_misses(const struct probe_plan *plan)
+{
+	if (plan->kind == PROBE_KRETPROBE)
+		return "more calls were open at once than its maxactive, the N of rN:NAME";
+	if (plan->timed)
+		return "they never returned, or were nested more than 64 deep";
+	return "it fired inside another kprobe";
+}
+
+static void stop(struct source *source)
+{
+	struct probe_source *probes = probe_source_of(source);
+
+	probes_close_channels(probes);
+	probes_survey(probes);
+	vector_for_each(probe, &probes->probes)
+		if ((*probe)->misses && !engine_options(source->engine)->interactive)
+			engine_notice(source->engine,
+				      "%s: %" PRIu64 " hits, %" PRIu64 " missed: %s",
+				      (*probe)->label, (*probe)->surveyed_hits, (*probe)->misses,
+				      cause_of_misses((*probe)->plan));
+}
+
+static void after_round(struct source *source, uint64_t handled_ns)
+{
+	struct probe_source *probes = probe_source_of(source);
+
+	if (probes->probes.count)
+		probes_survey_soon(probes);
+}
+
+static void thread_changed(struct source *source, enum thread_change change, struct thread *thread,
+			   struct thread *parent, uint64_t time_ns)
+{
+	struct probe_source *probes = probe_source_of(source);
+
+	if (probes->pipes)
+		ftrace_channel_thread_changed(probes->pipes, change, thread);
+	if (change != THREAD_FORKED)
+		vector_for_each(probe, &probes->probes)
+			probe_forget_thread(*probe, thread_tid(thread));
+}
+
+static void format_summary(struct buffer *out, const struct event *event)
+{
+	struct value duration = event_role(event, ROLE_DURATION);
+
+	escape_c_string(out, event->type->name ?: "?");
+	buffer_add_char(out, '(');
+	event_format_group(out, event, "args", ", ");
+	buffer_add_char(out, ')');
+	if (duration.kind == VALUE_DURATION) {
+		buffer_add_char(out, ' ');
+		format_duration(out, duration.as.number);
+	}
+}
+
+static void format_text(struct buffer *out, const struct event *event,
+			const struct trace_info *info)
+{
+	const char *comm = event->task ? event->task->comm : "";
+	size_t length = strnlen(comm, COMM_SIZE);
+	unsigned int cpu = (unsigned int)MAX(event->cpu, 0);
+
+	buffer_add_repeat(out, ' ', COMM_WIDTH - length);
+	escape_text(out, comm, length);
+	buffer_add_char(out, ' ');
+	buffer_add_fixed(out, event->task ? (uint32_t)event->task->tid : 0, 0, TID_WIDTH);
+	buffer_add_text(out, cpu < 10 ? " [00" : cpu < 100 ? " [0" : " [");
+	buffer_add_unsigned(out, cpu);
+	buffer_add_text(out, "] ");
+	trace_format_time(out, info, event->time_ns, CLOCK_STYLE_MONO);
+	buffer_add_text(out, ": ");
+	format_summary(out, event);
+	buffer_add_char(out, '\n');
+}
+
+const struct source_class probes_source_class = {
+	.id = SOURCE_PROBES,
+	.name = "probes",
+	.alloc = alloc_source,
+	.free = free_source,
+	.start = start,
+	.disable = disable,
+	.stop = stop,
+	.after_round = after_round,
+	.thread_changed = thread_changed,
+	.format_text = format_text,
+	.format_summary = format_summary,
+};

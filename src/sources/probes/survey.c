@@ -1,0 +1,313 @@
+/* Hits, rates and costs of all dynamic events, and the guard against a probe that costs too much.
+ */
+#include <inttypes.h>
+#include <ttop/base/file.h>
+#include <ttop/base/units.h>
+#include <ttop/kernel/machine.h>
+
+#include "source.h"
+
+#define SURVEY_INTERVAL_NS (250 * NS_PER_MS)
+#define BUDGET_NS_PER_S (NS_PER_S * PROBE_BUDGET_PERCENT / 100)
+
+/* Round estimates of what the probed program pays, in nanoseconds. The manual lists them. */
+#define RECORD_COST 500
+#define CALLCHAIN_COST 2000
+
+static uint64_t firing_cost(enum probe_kind kind)
+{
+	if (probe_kind_is_user(kind))
+		return kind == PROBE_URETPROBE ? 2500 : 1500;
+	return kind == PROBE_KRETPROBE ? 300 : 100;
+}
+
+static bool affects_others(struct probe *probe)
+{
+	const struct target *target = engine_target(probe->owner->source.engine);
+
+	if (!target->command.count || target_is_system(target))
+		return true;
+	/* Through ftrace, a uprobe traps every process. */
+	return probe_kind_is_user(probe->plan->kind) && !probe->taps[0].watch;
+}
+
+static void switch_off(struct probe *probe, double rate)
+{
+	struct probe_source *probes = probe->owner;
+
+	/* What is built on it would keep it firing. */
+	for (size_t i = probes->probes.count; i-- > 0;) {
+		struct probe *other = probes->probes.items[i];
+
+		if (other->armed && (other == probe || probe_is_built_on(other, probe))) {
+			probe_disarm(other);
+			other->state = PROBE_OVER_BUDGET;
+		}
+	}
+	engine_notice(probes->source.engine,
+		      "%s is switched off: about %.0f hits a second cost more than %d%% of a CPU. "
+		      "Narrow the target, or give --allow high-rate.",
+		      probe->label, rate, PROBE_BUDGET_PERCENT);
+}
+
+static bool is_base_in_use(const struct probe *base)
+{
+	vector_for_each(probe, &base->owner->probes)
+		if ((*probe)->armed && probe_is_built_on(*probe, base))
+			return true;
+	return false;
+}
+
+static void charge(struct probe *probe, uint64_t cost_ns, double firing_rate, uint64_t now_ns)
+{
+	const struct engine_options *options = engine_options(probe->owner->source.engine);
+	uint64_t span_ns = now_ns - probe->owner->surveyed_ns;
+
+	if (now_ns - probe->window_start_ns > NS_PER_S) {
+		probe->window_start_ns = probe->owner->surveyed_ns;
+		probe->window_cost_ns = 0;
+	}
+	/* A survey that comes late covers more than a second. */
+	probe->window_cost_ns += span_ns > NS_PER_S ? cost_ns / (span_ns / NS_PER_S + 1) : cost_ns;
+	if (probe->window_cost_ns > BUDGET_NS_PER_S && (probe->armed || is_base_in_use(probe)) &&
+	    !(options->allowed & ALLOW_HIGH_RATE) && affects_others(probe)) {
+		probe->window_cost_ns = 0;
+		switch_off(probe, firing_rate);
+	}
+}
+
+static void measure(struct probe *probe, const struct listing *listing, uint64_t now_ns)
+{
+	struct engine *engine = probe->owner->source.engine;
+	double seconds = (double)(now_ns - probe->owner->surveyed_ns) / NS_PER_S;
+	uint64_t firings = 0, records = 0, misses = 0, hits, cost_ns, fired;
+
+	/* The kernel's count includes what a filter drops; of another's event, also their uses. */
+	vector_for_each(event, &probe->plan->events) {
+		const struct listed_event *listed =
+			listing_find(listing, event->group, event->name);
+
+		firings += listed && !probe->plan->exists ? listed->hits : 0;
+		misses += listed ? listed->misses : 0;
+	}
+	loop_lock(engine_loop(engine));
+	for (size_t i = 0; i < probe->plan->events.count; i++)
+		records += probe->taps[i].records;
+	hits = probe->hits;
+	probe->misses = MAX(misses, probe->unreturned);
+	loop_unlock(engine_loop(engine));
+
+	firings = MAX(MAX(firings, records), probe->firings);
+	fired = firings - probe->firings;
+	cost_ns = fired * firing_cost(probe->plan->kind) +
+		  (records - probe->records) *
+			  (RECORD_COST + (engine_options(engine)->max_stack ? CALLCHAIN_COST : 0));
+	probe->rate = (double)(hits - probe->surveyed_hits) / seconds;
+	probe->cost_percent = 100 * (double)cost_ns / NS_PER_S / seconds;
+	probe->firings = firings;
+	probe->records = records;
+	probe->surveyed_hits = hits;
+	if (probe->owner->running)
+		charge(probe, cost_ns, (double)fired / seconds, now_ns);
+}
+
+static bool plan_has(const struct probe_plan *plan, const struct listed_event *listed)
+{
+	vector_for_each(event, &plan->events)
+		if (!strcmp(event->name, listed->name) && !strcmp(event->group, listed->group))
+			return true;
+	return false;
+}
+
+static bool has_own_row(const struct probe_source *probes, const struct listed_event *listed)
+{
+	vector_for_each(probe, &probes->probes)
+		if (plan_has((*probe)->plan, listed) ||
+		    ((*probe)->kept && plan_has((*probe)->kept, listed)))
+			return true;
+	return false;
+}
+
+static enum probe_owner owner_of(struct tracing *tracing, const char *group, const char *name)
+{
+	return event_is_ttops(tracing, group, name) ? PROBE_OF_OTHER_TTOP : PROBE_FOREIGN;
+}
+
+static struct probe_row own_row(const struct probe *probe, const struct listing *listing)
+{
+	const struct probe_plan *plan = probe->plan;
+	const struct listed_event *listed = plan->exists && !plan->filter ?
+						    listing_find(listing, plan->group, plan->name) :
+						    NULL;
+
+	return (struct probe_row){
+		.key = xstrdup(probe->key),
+		.label = xstrdup(probe->label),
+		.text = xstrdup(listed ? listed->lines.items[0] : plan->text),
+		.kind = plan->kind,
+		.owner = plan->exists && plan->kind != PROBE_TRACEPOINT ?
+				 owner_of(probe->owner->tracing, plan->group, plan->name) :
+				 PROBE_OURS,
+		.state = probe->state == PROBE_ON && !probe->armed ? PROBE_OFF : probe->state,
+		.timed = plan->timed,
+		.kept = probe->kept,
+		.counted = true,
+		.hits = probe->surveyed_hits,
+		.misses = probe->misses,
+		.rate = probe->rate,
+		.cost_percent = probe->cost_percent,
+	};
+}
+
+static struct probe_row foreign_row(struct probe_source *probes, const struct listed_event *event,
+				    uint64_t now_ns)
+{
+	const struct listed_event *before =
+		listing_find(&probes->listing, event->group, event->name);
+	uint64_t gained = before && event->hits > before->hits ? event->hits - before->hits : 0;
+	double rate = (double)gained * NS_PER_S / (double)(now_ns - probes->surveyed_ns);
+
+	return (struct probe_row){
+		.key = xasprintf("%s/%s", event->group, event->name),
+		.label = xasprintf("%s/%s", event->group, event->name),
+		.text = xstrdup(event->lines.items[0]),
+		.kind = event->kind,
+		.owner = owner_of(probes->tracing, event->group, event->name),
+		.counted = event->counted,
+		.hits = event->hits,
+		.misses = event->misses,
+		.rate = rate,
+		.cost_percent =
+			100 * rate * (double)(firing_cost(event->kind) + RECORD_COST) / NS_PER_S,
+	};
+}
+
+static void destroy_overview(struct shared *object)
+{
+	struct probe_overview *overview = container_of(object, struct probe_overview, shared);
+
+	vector_for_each(row, &overview->rows) {
+		free(row->key);
+		free(row->label);
+		free(row->text);
+	}
+	vector_free(&overview->rows);
+	free(overview);
+}
+
+void probes_survey(struct probe_source *probes)
+{
+	struct probe_overview *overview = shared_alloc(sizeof(*overview), 0, destroy_overview),
+			      *old;
+	struct listing listing = { 0 };
+	uint64_t now_ns;
+
+	if (!probes_prepare(probes, &overview->obstacle))
+		listing_read(probes->tracing, &listing, &overview->obstacle);
+	now_ns = monotonic_ns();
+	for (enum probe_kind kind = 0; kind < PROBE_KIND_COUNT; kind++)
+		overview->lacking[kind] =
+			probes->tracing ? probes->lacking[kind] : overview->obstacle;
+	vector_for_each(probe, &probes->probes)
+		measure(*probe, &listing, now_ns);
+	vector_for_each(probe, &probes->probes)
+		vector_push(&overview->rows, own_row(*probe, &listing));
+	vector_for_each(event, &listing)
+		if (engine_options(probes->source.engine)->interactive &&
+		    !has_own_row(probes, event))
+			vector_push(&overview->rows, foreign_row(probes, event, now_ns));
+	listing_free(&probes->listing);
+	probes->listing = listing;
+	probes->surveyed_ns = now_ns;
+
+	pthread_mutex_lock(&probes->mutex);
+	old = probes->overview;
+	probes->overview = overview;
+	pthread_mutex_unlock(&probes->mutex);
+	shared_put(old);
+	probes->survey_due_ns = now_ns + SURVEY_INTERVAL_NS;
+}
+
+static void survey_job(void *context)
+{
+	struct probe_source *probes = context;
+
+	probes_survey(probes);
+	probes->survey_posted = false;
+}
+
+void probes_survey_soon(struct probe_source *probes)
+{
+	if (monotonic_ns() >= probes->survey_due_ns &&
+	    !atomic_exchange(&probes->survey_posted, true))
+		engine_post(probes->source.engine, survey_job, probes);
+}
+
+struct probe_overview *probes_overview(struct source *source)
+{
+	struct probe_source *probes = probe_source_of(source);
+	struct probe_overview *overview;
+
+	probes_survey_soon(probes);
+	pthread_mutex_lock(&probes->mutex);
+	overview = shared_get(probes->overview);
+	pthread_mutex_unlock(&probes->mutex);
+	return overview;
+}
+
+/* How many processes have the file mapped. */
+static size_t take_census(struct probe_source *probes, const char *binary)
+{
+	struct buffer maps = { 0 };
+	struct id_list pids = { 0 };
+	struct stat status = { 0 };
+	char *inode;
+
+	if (probes->census_binary && !strcmp(probes->census_binary, binary))
+		return probes->census;
+	free(probes->census_binary);
+	probes->census_binary = xstrdup(binary);
+	probes->census = 0;
+	if (!stat(binary, &status))
+		machine_list_ids(&pids, "/proc");
+	inode = xasprintf(" %ju ", (uintmax_t)status.st_ino);
+	vector_for_each(pid, &pids)
+		probes->census += !file_read(&maps, 4 * MIB, "/proc/%d/maps", *pid) &&
+				  strstr(maps.data, inode);
+	free(inode);
+	vector_free(&pids);
+	buffer_free(&maps);
+	return probes->census;
+}
+
+static const char *user_base_of(const struct probe_source *probes, const struct probe_plan *plan)
+{
+	const struct probe built = { .plan = (struct probe_plan *)plan };
+
+	vector_for_each(base, &probes->probes)
+		if ((*base)->plan->binary && probe_is_built_on(&built, *base))
+			return (*base)->plan->binary;
+	return NULL;
+}
+
+char *probes_audience(struct probe_source *probes, const struct probe_plan *plan)
+{
+	const struct target *target = engine_target(probes->source.engine);
+	const char *binary = plan->binary ?: user_base_of(probes, plan);
+	struct buffer text = { 0 };
+
+	if (binary && (target_is_system(target) || !plan->binary)) {
+		buffer_printf(&text, "every process that runs %s (%zu now)", path_basename(binary),
+			      take_census(probes, binary));
+	} else if (binary) {
+		buffer_add_text(&text, "only ");
+		target_describe(target, &text);
+	} else {
+		buffer_add_text(&text, "every process that runs this kernel code");
+		if (!target_is_system(target)) {
+			buffer_add_text(&text, "; it records only ");
+			target_describe(target, &text);
+		}
+	}
+	return buffer_take(&text);
+}

@@ -1,0 +1,69 @@
+"""What the tests of probes share."""
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from . import ttop
+
+CALLS = ttop.workload("probes/calls")
+CALLS_SOURCE = ttop.SOURCE / "tests/workloads/probes/calls.c"
+TRACEFS = Path("/sys/kernel/tracing")
+
+
+def line_of(mark):
+    """The number of the workload's line that ends with `line: MARK`."""
+    lines = CALLS_SOURCE.read_text().splitlines()
+    return next(n for n, text in enumerate(lines, 1) if f"line: {mark} " in text)
+
+
+def args_of(trace, name):
+    return [event.get("args", {}) for event in trace.where(name=name)]
+
+
+def listed(*args):
+    output = ttop.run("probe", "--json", "--list", *args).stdout
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def compile_c(directory, sources, *flags, compiler="cc", name="program"):
+    """Builds a program from {file name: text}."""
+    for file, text in sources.items():
+        (directory / file).write_text(text)
+    subprocess.run([compiler, *flags, *sources, "-o", name], cwd=directory, check=True)
+    return str(directory / name)
+
+
+class Server:
+    """The workload, doing one job at a time on request."""
+
+    def __init__(self, spawn, program=CALLS):
+        self.process = spawn(program)
+        self.pid = self.process.pid
+        assert self.process.stdout.readline() == b"ready\n"
+
+    def do(self, job, count):
+        self.process.stdin.write(f"{job} {count}\n".encode())
+        assert self.process.stdout.readline() == b"ready\n"
+
+    def end(self):
+        self.process.stdin.close()
+        assert self.process.wait(ttop.PATIENCE) == 0
+
+
+def append(path, line):
+    """Adds a line to a file of the guest's tracefs."""
+    fd = os.open(TRACEFS / path, os.O_WRONLY | os.O_APPEND)
+    try:
+        os.write(fd, f"{line}\n".encode())
+    finally:
+        os.close(fd)
+
+
+def tracefs_state():
+    """What a run could leave changed in the guest's tracefs."""
+    files = ["dynamic_events", "set_event", "set_event_pid", "trace_clock", "tracing_on",
+             "trace_options", "events/syscalls/sys_enter_openat/trigger",
+             "events/syscalls/sys_exit_openat/trigger"]
+    return {"instances": sorted(os.listdir(TRACEFS / "instances")),
+            **{name: (TRACEFS / name).read_text() for name in files}}
