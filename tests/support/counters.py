@@ -1,0 +1,76 @@
+"""The tables of perf stat and ttop stat as numbers, and round trips between the two."""
+import collections
+import os
+import re
+import subprocess
+
+from . import ttop
+
+ROW = re.compile(r"""\s*(?:(?P<time>\d+\.\d{9})\s+)?
+    (?:(?P<part>CPU\d+|\S+-\d+)\s+)?
+    (?P<amount><not\ counted>|<not\ supported>|[\d,.]+)\s+
+    (?:(?:msec|ns)\s+)?(?P<name>[A-Za-z]\S*)""", re.VERBOSE)
+COVERAGE = re.compile(r"\((\d+\.\d\d)%\)\s*$")
+Row = collections.namedtuple("Row", "time part name amount coverage")
+GETPPID = "syscalls:sys_enter_getppid"
+
+
+def rows(text):
+    """The rows of a table, sorted. The elapsed time is one of them, named "seconds"."""
+    found = []
+    for line in text.splitlines():
+        match, coverage = ROW.match(line), COVERAGE.search(line)
+        if match and not line.endswith((" user", " sys")):
+            found.append(Row(match["time"] or "", match["part"] or "", match["name"],
+                             match["amount"].replace(",", ""), coverage[1] if coverage else ""))
+    assert found, text
+    return sorted(found)
+
+
+def amounts(text, name):
+    return {row.part: row.amount for row in rows(text) if row.name == name}
+
+
+def perf_command(*args):
+    """perf mounts tracefs if it is missing, so it gets a mount namespace of its own."""
+    return ["unshare", "--mount", "perf", *ttop.words(args)]
+
+
+def perf(*args, **options):
+    result = subprocess.run(perf_command(*args), capture_output=True, text=True, errors="replace",
+                            env={**os.environ, "LC_ALL": "C"}, timeout=ttop.PATIENCE, **options)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def check_ttop_file(path, table):
+    """perf and ttop must both read from the file what ttop printed when it wrote it."""
+    assert rows(perf("stat", "report", "-i", path).stderr) == rows(table)
+    assert rows(ttop.run("stat", "report", "-i", path).stdout) == rows(table)
+
+
+def check_perf_file(path, *args):
+    """Lets perf record, and returns ttop's table of the file, which must be perf's."""
+    printed = perf("stat", "record", "-o", path, *args).stderr
+    table = ttop.run("stat", "report", "-i", path).stdout
+    assert rows(table) == rows(printed)
+    return table
+
+
+class Callers:
+    """The workload whose thread caller-N makes N thousand getppid calls for each turn()."""
+
+    def __init__(self, spawn, threads, *prefix):
+        self.process = spawn(*prefix, ttop.workload("counters/callers"), threads)
+        self.pid = self.process.pid
+        assert self.process.stdout.readline() == b"ready\n"
+
+    def turn(self):
+        self.process.stdin.write(b"\n")
+        assert self.process.stdout.readline() == b"done\n"
+
+    def turn_command(self):
+        """A command that has it take a turn, for a tracer to run while it counts."""
+        ends = f"/proc/{os.getpid()}/fd"
+        return ["--", "sh", "-c", f"echo >{ends}/{self.process.stdin.fileno()}; "
+                                  f"read _ <{ends}/{self.process.stdout.fileno()}"]
