@@ -19,6 +19,8 @@ void perf_data_writer_free(struct perf_data_writer *writer);
 
 struct perf_data_visitor {
 	struct trace_info info; /* what the file tells of its origin, set before the first round */
+	/* Optional: names a counter by its attributes, in case the file does not. */
+	void (*name_counter)(struct counter *counter);
 	int (*on_round)(struct perf_data_visitor *visitor, const struct count_sheet *sheet,
 			struct error *err);
 };

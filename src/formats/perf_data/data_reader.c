@@ -53,6 +53,8 @@ static int add_counter(struct data_reader *reader, struct extent bytes, struct e
 	counter_from_attr(&counter, &attr);
 	snprintf(counter.name, sizeof(counter.name), "type%u/config=%#" PRIx64 "/", counter.type,
 		 counter.config[0]);
+	if (reader->visitor->name_counter)
+		reader->visitor->name_counter(&counter);
 	vector_push(&reader->models, counter);
 	return 0;
 }

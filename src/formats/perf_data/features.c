@@ -75,7 +75,7 @@ static bool add_tracing_data(struct buffer *out, const struct count_sheet *sheet
 	buffer_add_char(out, sizeof(uint64_t));
 	add_u32(out, 4096);
 	add_terminated(out, "header_page");
-	add_sized(out, "");
+	add_sized(out, "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n");
 	add_terminated(out, "header_event");
 	add_sized(out, "");
 	add_u32(out, 0); /* ftrace's own events */

@@ -15,6 +15,7 @@ struct counters {
 	struct source source;
 	bool running; /* this and the ticker are the control thread's */
 	pthread_t ticker;
+	uint64_t last_exit_ns; /* with the capture lock */
 
 	/* Guards the rest. It is taken before the capture lock. */
 	pthread_mutex_t lock;
@@ -60,6 +61,24 @@ static void rename_thread(struct engine *engine, struct counted_thread *thread)
 		memcpy(thread->comm, task->comm, COMM_SIZE);
 }
 
+static void counters_thread_changed(struct source *source, enum thread_change change,
+				    struct thread *thread, struct thread *parent, uint64_t time_ns)
+{
+	if (change == THREAD_EXITED)
+		counters_of(source)->last_exit_ns = time_ns;
+}
+
+/* The time that ttop takes to notice the end would lower all rates of a short command. */
+static void end_with_last_thread(struct counters *counters)
+{
+	struct count_sheet *sheet = &counters->meter.sheet;
+
+	if (!target_is_system(&counters->meter.target) &&
+	    !threads_targeted_count(engine_threads(counters->source.engine)) &&
+	    counters->last_exit_ns > sheet->start_ns + sheet->elapsed_before_ns)
+		sheet->elapsed_ns = counters->last_exit_ns - sheet->start_ns;
+}
+
 /* With the lock. */
 static void take_round(struct counters *counters, bool with_rows)
 {
@@ -72,6 +91,7 @@ static void take_round(struct counters *counters, bool with_rows)
 	meter_read(&counters->meter);
 	loop_flush(loop);
 	loop_lock(loop);
+	end_with_last_thread(counters);
 	vector_for_each(thread, &sheet->threads)
 		if (thread->tid > 0)
 			rename_thread(engine, thread);
@@ -218,6 +238,7 @@ const struct source_class counters_source_class = {
 	.start = counters_start,
 	.disable = counters_disable,
 	.stop = counters_stop,
+	.thread_changed = counters_thread_changed,
 	.describe = counters_describe,
 	.format_text = row_format_text,
 	.format_summary = row_format_summary,

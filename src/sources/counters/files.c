@@ -8,6 +8,7 @@
 #include <ttop/formats/recording.h>
 #include <unistd.h>
 
+#include "names.h"
 #include "rounds.h"
 
 /* A short file could otherwise ask for any number of rows. */
@@ -154,7 +155,9 @@ static int record_round(struct perf_data_visitor *visitor, const struct count_sh
 static int convert(int input, int output, struct error *err)
 {
 	struct conversion conversion = {
-		.visitor = { .info.version = PACKAGE_VERSION, .on_round = record_round },
+		.visitor = { .info.version = PACKAGE_VERSION,
+			     .name_counter = counter_find_name,
+			     .on_round = record_round },
 		.emitter = { .add_type = copy_type, .emit = record_event },
 		.output = { .fd = output, .name = "a file in memory" },
 		.event = xmalloc(event_size(EVENT_MAX_VALUES)),

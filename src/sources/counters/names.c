@@ -104,6 +104,19 @@ void counters_list_names(struct name_list *names)
 	tracepoints_list(names);
 }
 
+void counter_find_name(struct counter *counter)
+{
+	struct fixed_names fixed = list_fixed_names();
+
+	vector_for_each(name, &fixed) {
+		if (name->type == counter->type && name->config == counter->config[0]) {
+			snprintf(counter->name, sizeof(counter->name), "%s", name->text);
+			break;
+		}
+	}
+	vector_free(&fixed);
+}
+
 int counter_init(struct counter *counter, const char *name, struct error *err)
 {
 	*counter = (struct counter){ .scale = 1 };

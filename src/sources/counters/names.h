@@ -6,6 +6,9 @@
 /* A zeroed @counter with this name and a scale of 1. */
 int counter_init(struct counter *counter, const char *name, struct error *err);
 
+/* Gives one of the kernel's fixed events its usual name, and leaves others alone. */
+void counter_find_name(struct counter *counter);
+
 /* "PMU/EVENT/" or "PMU/TERM=VALUE,.../", given as @pmu and @terms. */
 int pmu_resolve(struct counter *counter, const char *pmu, const char *terms, struct error *err);
 /* Adds "PMU/EVENT/" for each event that a PMU names. */

@@ -92,7 +92,7 @@ def test_a_multiplexed_count_is_scaled_as_perf_scales_it(data):
     assert rows(table) == rows(perf("stat", "report", "-i", data).stderr)
     assert {(r.name, r.amount, r.coverage) for r in rows(table)} >= {
         ("faults", "3000", "33.33"), ("migrations", "<not counted>", "0.00")}
-    event = ttop.trace("stat", "report", "-i", data).one(name="faults")
+    event = ttop.Trace(ttop.run("stat", "report", "--json", "-i", data).stdout).one(name="faults")
     assert [event[key] for key in ("value", "raw", "enabled_ns", "running_ns")] == [
         3000, 1000, 9000, 3000]
 

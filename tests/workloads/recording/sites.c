@@ -11,8 +11,9 @@
 		each(tens##6) each(tens##7) each(tens##8) each(tens##9)
 #define HUNDRED(each)                                                                              \
 	TEN(each, 0)                                                                               \
-	TEN(each, 1) TEN(each, 2) TEN(each, 3) TEN(each, 4) TEN(each, 5) TEN(each, 6) TEN(each, 7) \
-		TEN(each, 8) TEN(each, 9)
+	TEN(each, 1)                                                                               \
+	TEN(each, 2) TEN(each, 3) TEN(each, 4) TEN(each, 5) TEN(each, 6) TEN(each, 7) TEN(each, 8) \
+		TEN(each, 9)
 
 #define DEFINE_SITE(number)                                                     \
 	__attribute__((noinline)) int site_##number(void)                       \
