@@ -152,8 +152,7 @@ static int run_stat(struct invocation *invocation, struct error *err)
 				   "-i names the file of ttop stat report. For intervals, use -I.");
 	if (invocation->folded)
 		return error_usage(err, "counters have no callchains to fold. Use -b or --json.");
-	if ((reports || invocation->replay_path) &&
-	    (config->counters.count || config->interval_ms || config->breakdown))
+	if (reports && (config->counters.count || config->interval_ms || config->breakdown))
 		return error_usage(err, "a file's counts are as they were recorded. Leave out -e, "
 					"-I, -A and --per-thread.");
 	if (reports)

@@ -82,6 +82,8 @@ void sheet_remove_counter(struct count_sheet *sheet, size_t index);
 void sheet_advance(struct count_sheet *sheet);
 void sheet_free(struct count_sheet *sheet);
 
+/* Whether the sheet has cells for each CPU, or each thread. */
+bool sheet_tells_apart(const struct count_sheet *sheet, enum breakdown breakdown);
 /* A part is the whole, a CPU or a thread, as the sheet's breakdown says. */
 size_t sheet_part_count(const struct count_sheet *sheet);
 /* The sum of a part's cells since the sheet last advanced. */

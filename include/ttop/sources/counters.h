@@ -5,8 +5,9 @@
 #pragma once
 
 #include <ttop/core/sink.h>
-#include <ttop/core/source.h>
+#include <ttop/core/store.h>
 #include <ttop/formats/count_sheet.h>
+#include <ttop/formats/output.h>
 
 struct counters_config {
 	struct counter_list counters; /* empty for perf stat's default set */
@@ -26,8 +27,8 @@ void counters_list_names(struct name_list *names);
 /* Takes over @counters. */
 void counters_add(struct source *source, struct counter_list *counters);
 void counters_remove(struct source *source, const char *name);
-/* Counting starts anew if the cells so far cannot tell the parts apart. */
-void counters_set_breakdown(struct source *source, enum breakdown breakdown);
+/* For the rows from now on. Unless counting starts @anew, the sheet must tell the parts apart. */
+void counters_set_breakdown(struct source *source, enum breakdown breakdown, bool anew);
 
 /* Rebuilds sheets from a source's events, which may be untrusted. A zeroed one is empty. */
 struct sheet_builder {
@@ -41,6 +42,8 @@ struct sheet_builder {
 /* True if @event completed a round. */
 bool sheet_builder_feed(struct sheet_builder *builder, const struct event *event);
 void sheet_builder_free(struct sheet_builder *builder);
+/* Where to start feeding for the last @rounds of @history, but not before the event @earliest. */
+uint64_t sheet_find_rounds(const struct history *history, uint64_t earliest, size_t rounds);
 
 /* "1,234,567" in the counter's unit, without the unit; "<not counted>"; "<not supported>". */
 void counter_format_amount(struct buffer *out, const struct counter *counter,
@@ -51,5 +54,7 @@ bool counter_format_figure(struct buffer *out, const struct count_sheet *sheet,
 
 /* Passes each event to @table, which it takes over, and each round to a perf.data file. */
 struct sink *perf_data_sink_open(const char *path, struct sink *table, struct error *err);
+/* Writes the totals of the history's last round. Any thread. */
+int perf_data_save(struct engine *engine, struct output *output, struct error *err);
 /* Reads the perf.data file at @path or "-". Returns a descriptor of it as a recording, or -1. */
 int perf_data_convert(const char *path, struct error *err);

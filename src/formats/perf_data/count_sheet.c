@@ -38,6 +38,16 @@ void sheet_free(struct count_sheet *sheet)
 	*sheet = (struct count_sheet){ 0 };
 }
 
+bool sheet_tells_apart(const struct count_sheet *sheet, enum breakdown breakdown)
+{
+	if (breakdown == BREAKDOWN_TOTAL)
+		return true;
+	if (!sheet_cell_count(sheet))
+		return false;
+	return breakdown == BREAKDOWN_CPU ? sheet->cpus.items[0] != ANY_CPU :
+					    sheet->threads.items[0].tid != ANY_THREAD;
+}
+
 size_t sheet_part_count(const struct count_sheet *sheet)
 {
 	if (sheet->breakdown == BREAKDOWN_TOTAL)

@@ -201,7 +201,8 @@ static const void *parse_stack(struct definitions *definitions, struct span *bod
 	}
 	if (!body->bad)
 		stack = shared_get(stack_intern(&definitions->stacks, frames, depth,
-						end < STACK_END_COUNT ? end : STACK_UNREADABLE));
+						end < STACK_END_COUNT ? (enum stack_end)end :
+									STACK_UNREADABLE));
 	intern_collect(&definitions->stacks);
 	free(frames);
 	return stack;
@@ -248,7 +249,7 @@ bool definitions_add(struct definitions *definitions, struct span payload)
 		if (!kind || kind >= DEFINITION_KIND_END)
 			continue;
 		if (!parsers[kind].copies_text &&
-		    !add_weight(definitions, kind, span_length(&body), 0))
+		    !add_weight(definitions, (enum definition_kind)kind, span_length(&body), 0))
 			return false;
 
 		const void *object = parsers[kind].parse(definitions, &body);

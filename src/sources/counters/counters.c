@@ -31,6 +31,7 @@ struct change {
 	struct counter_list added;
 	char *removed;
 	enum breakdown breakdown;
+	bool anew;
 };
 
 static struct counters *counters_of(struct source *source)
@@ -73,7 +74,7 @@ static void end_with_last_thread(struct counters *counters)
 {
 	struct count_sheet *sheet = &counters->meter.sheet;
 
-	if (!target_is_system(&counters->meter.target) &&
+	if (!counters->finished && !target_is_system(&counters->meter.target) &&
 	    !threads_targeted_count(engine_threads(counters->source.engine)) &&
 	    counters->last_exit_ns > sheet->start_ns + sheet->elapsed_before_ns)
 		sheet->elapsed_ns = counters->last_exit_ns - sheet->start_ns;
@@ -86,9 +87,8 @@ static void take_round(struct counters *counters, bool with_rows)
 	struct count_sheet *sheet = &counters->meter.sheet;
 	struct loop *loop = engine_loop(engine);
 
-	if (counters->finished)
-		return;
-	meter_read(&counters->meter);
+	if (!counters->finished)
+		meter_read(&counters->meter);
 	loop_flush(loop);
 	loop_lock(loop);
 	end_with_last_thread(counters);
@@ -105,6 +105,8 @@ static void take_round(struct counters *counters, bool with_rows)
 /* With the lock. */
 static void finish(struct counters *counters)
 {
+	if (counters->finished)
+		return;
 	meter_stop(&counters->meter);
 	take_round(counters, true);
 	counters->finished = true;
@@ -307,26 +309,6 @@ void counters_remove(struct source *source, const char *name)
 	post_change(source, change_counters, (struct change){ .removed = xstrdup(name) });
 }
 
-/* With the lock. Threads that began later are counted with their creators so far. */
-static bool tells_apart(struct counters *counters, enum breakdown breakdown)
-{
-	const struct meter *meter = &counters->meter;
-	struct id_list tids = { 0 };
-
-	if (breakdown != BREAKDOWN_THREAD)
-		return breakdown == BREAKDOWN_TOTAL || meter->sheet.cpus.items[0] != ANY_CPU;
-	if (target_is_system(&meter->target))
-		return meter->sheet.threads.items[0].tid != ANY_THREAD;
-	engine_list_target_threads(counters->source.engine, &tids);
-
-	size_t known = 0, count = tids.count;
-
-	vector_for_each(place, &meter->places)
-		known += id_list_has(&tids, place->tid);
-	vector_free(&tids);
-	return known == count;
-}
-
 /* With the lock. The old meter goes on if the new one cannot be opened. */
 static int reopen(struct counters *counters, enum breakdown breakdown, struct error *err)
 {
@@ -339,8 +321,6 @@ static int reopen(struct counters *counters, enum breakdown breakdown, struct er
 	take_round(counters, true);
 	meter_close(&counters->meter);
 	counters->meter = meter;
-	engine_notice(counters->source.engine, "Counting began anew, to tell the %s apart.",
-		      breakdown == BREAKDOWN_CPU ? "CPUs" : "threads");
 	return 0;
 }
 
@@ -351,25 +331,22 @@ static void change_breakdown(void *context)
 	struct error err;
 
 	pthread_mutex_lock(&counters->lock);
-
-	bool counts = counters->running && !counters->finished;
-
-	if (counts && !tells_apart(counters, change->breakdown) &&
-	    reopen(counters, change->breakdown, &err)) {
-		engine_notice(counters->source.engine, "%s", err.text);
-	} else {
+	if (!counters->running) {
 		counters->config.breakdown = change->breakdown;
-		if (counts) {
-			counters->meter.sheet.breakdown = change->breakdown;
-			counters->emitter.table_is_open = false;
-			take_round(counters, false);
-		}
+	} else if (change->anew && !counters->finished &&
+		   reopen(counters, change->breakdown, &err)) {
+		engine_notice(counters->source.engine, "%s", err.text);
+	} else if (sheet_tells_apart(&counters->meter.sheet, change->breakdown)) {
+		counters->meter.sheet.breakdown = counters->config.breakdown = change->breakdown;
+		counters->emitter.table_is_open = false;
+		take_round(counters, false);
 	}
 	pthread_mutex_unlock(&counters->lock);
 	free(change);
 }
 
-void counters_set_breakdown(struct source *source, enum breakdown breakdown)
+void counters_set_breakdown(struct source *source, enum breakdown breakdown, bool anew)
 {
-	post_change(source, change_breakdown, (struct change){ .breakdown = breakdown });
+	post_change(source, change_breakdown,
+		    (struct change){ .breakdown = breakdown, .anew = anew });
 }

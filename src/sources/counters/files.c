@@ -100,6 +100,29 @@ struct sink *perf_data_sink_open(const char *path, struct sink *table, struct er
 	return NULL;
 }
 
+int perf_data_save(struct engine *engine, struct output *output, struct error *err)
+{
+	struct trace_info info = engine_info(engine);
+	struct perf_data_writer *writer = perf_data_writer_alloc(output, &info);
+	struct sheet_builder builder = { 0 };
+	struct history history = { 0 };
+	int result;
+
+	history_refresh(&history, engine_store(engine), SOURCE_COUNTERS);
+	/* Two, since the last may be incomplete. */
+	for (uint64_t number = sheet_find_rounds(&history, 0, 2); number < history.end; number++)
+		sheet_builder_feed(&builder, history_at(&history, number));
+	builder.sheet.interval_ms = 0;
+	if (builder.sheet.counters.count)
+		result = perf_data_write_round(writer, &builder.sheet, err);
+	else
+		result = error_set(err, "there are no counts to save yet. Start counting with x.");
+	history_release(&history);
+	sheet_builder_free(&builder);
+	perf_data_writer_free(writer);
+	return result;
+}
+
 struct conversion {
 	struct perf_data_visitor visitor;
 	struct round_emitter emitter;

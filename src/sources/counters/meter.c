@@ -30,6 +30,10 @@ struct gauge {
 	struct reading settled[]; /* for each cell, from the taps that are closed */
 };
 
+static const struct counter dummy_counter = { .type = PERF_TYPE_SOFTWARE,
+					      .config = { PERF_COUNT_SW_DUMMY },
+					      .excluded = EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR };
+
 static void add_reading(struct reading *sum, const struct tap *tap)
 {
 	struct {
@@ -108,12 +112,26 @@ static bool means_unsupported(int cause)
 	       cause == EINVAL;
 }
 
+/* The kernel gives ENOENT for an unknown event, and also for a cgroup that it cannot count. */
+static int check_cgroup(const struct meter *meter, const struct place *place, int cpu,
+			struct error *err)
+{
+	int fd = open_event(meter, &dummy_counter, place, cpu);
+	bool refused = fd < 0 && errno == ENOENT && !access(place->path, F_OK);
+
+	file_close(&fd);
+	if (!refused)
+		return 0;
+	return error_set(
+		err,
+		"cannot count in %s: the perf_event controller is not active there. It is "
+		"on cgroup v1, or no controller is on yet in the root's cgroup.subtree_control.",
+		place->path);
+}
+
 static int open_tap(struct meter *meter, size_t index, const struct place *place, size_t cpu_index,
 		    struct error *err)
 {
-	static const struct counter clock = { .type = PERF_TYPE_SOFTWARE,
-					      .config = { PERF_COUNT_SW_DUMMY },
-					      .excluded = EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR };
 	struct counter *counter = &meter->sheet.counters.items[index];
 	struct gauge *gauge = meter->gauges.items[index];
 	int cpu = meter->sheet.cpus.items[cpu_index];
@@ -132,7 +150,7 @@ static int open_tap(struct meter *meter, size_t index, const struct place *place
 	int last_fd = tap.fd;
 
 	if (tap.fd >= 0 && tap.needs_clock && uses_pmu)
-		last_fd = tap.clock_fd = open_event(meter, &clock, place, cpu);
+		last_fd = tap.clock_fd = open_event(meter, &dummy_counter, place, cpu);
 
 	int cause = last_fd < 0 ? errno : 0;
 
@@ -142,6 +160,8 @@ static int open_tap(struct meter *meter, size_t index, const struct place *place
 		vector_push(&gauge->taps, tap);
 	/* A thread or cgroup that has just gone is not counted. */
 	gauge->settled[tap.cell].supported = !cause || (cause == ESRCH && !uses_pmu);
+	if (cause == ENOENT && place->path)
+		return check_cgroup(meter, place, cpu, err);
 	if (!cause || cause == ESRCH || means_unsupported(cause))
 		return 0;
 	return perf_explain_refusal(err, cause, counter->name);

@@ -29,7 +29,8 @@ static void begin_sheet(struct sheet_builder *builder, const struct event *event
 	sheet->start_ns = slot_number(event, SHEET_START);
 	sheet->elapsed_ns = slot_number(event, SHEET_ELAPSED);
 	sheet->interval_ms = slot_number(event, SHEET_INTERVAL);
-	sheet->breakdown = breakdown < BREAKDOWN_COUNT ? breakdown : BREAKDOWN_TOTAL;
+	sheet->breakdown =
+		breakdown < BREAKDOWN_COUNT ? (enum breakdown)breakdown : BREAKDOWN_TOTAL;
 	for (size_t left = slot_items(event, SHEET_CPUS, sizeof(cpu), MAX_CPU_NUMBER + 2, &items);
 	     left--; items += sizeof(cpu)) {
 		memcpy(&cpu, items, sizeof(cpu));
@@ -108,6 +109,15 @@ bool sheet_builder_feed(struct sheet_builder *builder, const struct event *event
 	else if (!strcmp(kind, KIND_END))
 		return end_sheet(builder, event);
 	return false;
+}
+
+uint64_t sheet_find_rounds(const struct history *history, uint64_t earliest, size_t rounds)
+{
+	uint64_t number = history->end;
+
+	while (rounds && number > MAX(earliest, history->first))
+		rounds -= !strcmp(history_at(history, --number)->type->kind, KIND_SHEET);
+	return number;
 }
 
 void sheet_builder_free(struct sheet_builder *builder)

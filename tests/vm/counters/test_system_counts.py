@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import struct
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -36,24 +37,30 @@ def test_perfs_counts_per_cpu(tmp_path):
     assert re.search(re.escape(cpu_map), data.read_bytes())
 
 
+def perf_events(pid):
+    listing = subprocess.run(["ls", "-l", f"/proc/{pid}/fd"], capture_output=True, text=True)
+    return listing.stdout.count("[perf_event]")
+
+
 def test_a_cgroup_that_appears_later_and_is_made_again(spawn, background):
     cgroup = Path("/sys/fs/cgroup/counted")
+    # As systemd does. Until some controller is on, new cgroups lack that of perf events too.
+    (cgroup.parent / "cgroup.subtree_control").write_text("+pids")
     run = background("stat", "--cgroup", "/counted", "-e", GETPPID)
     outsider = Callers(spawn, 1)
-    descriptors = Path(f"/proc/{run.process.pid}/fd")
-    without = len(os.listdir(descriptors))
+    without = perf_events(run.process.pid)
     for _ in range(2):
         (cgroup / "inner").mkdir(parents=True)
         callers = Callers(spawn, 2)
         (cgroup / "inner" / "cgroup.procs").write_text(str(callers.pid))
-        ttop.wait_until(lambda: len(os.listdir(descriptors)) == without + os.cpu_count())
+        ttop.wait_until(lambda: perf_events(run.process.pid) == without + os.cpu_count())
         callers.turn()
         outsider.turn()
         callers.process.kill()
         callers.process.wait()
         (cgroup / "inner").rmdir()
         cgroup.rmdir()
-        ttop.wait_until(lambda: len(os.listdir(descriptors)) == without)
+        ttop.wait_until(lambda: perf_events(run.process.pid) == without)
     assert run.finish(signal.SIGINT).one()["value"] == 6000
 
 
