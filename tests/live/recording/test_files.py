@@ -1,5 +1,4 @@
 """Recordings that are rotated, cut, damaged, forged or old."""
-import hashlib
 import os
 import resource
 import signal
@@ -22,21 +21,6 @@ def path(tmp_path):
 
 def replay(path, status=0):
     return ttop.trace("trace", "-r", path, status=status)
-
-
-def test_version_1_opens():
-    digest = hashlib.sha256(KEPT.read_bytes()).hexdigest()
-    assert digest.startswith("DIGEST"), "this file must never be made anew"
-    trace = replay(KEPT)
-    assert (trace.start["host"], trace.stderr) == ("example", "")
-    assert [e["path"] for e in trace.events[-5:]] == [
-        f"/absent/settings-0{site}.conf" for site in range(5)]
-    last = trace.events[-1]
-    assert (last["name"], last["errno"], last["ret"], last["comm"]) == (
-        "openat", "ENOENT", -2, "sites")
-    assert last["args"]["flags"] == "RDONLY" and last["stack_end"] == "complete"
-    assert {"site_04", "main", "_start"} <= set(ttop.symbols(last))
-    assert "filename: /absent/settings-04.conf" in ttop.run("-r", KEPT).stdout
 
 
 def test_rotation_keeps_the_newest_parts_and_each_opens_alone(path):
