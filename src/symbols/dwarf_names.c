@@ -5,8 +5,11 @@
 
 /* Crafted debug information must run out of these before it runs out of time or memory. */
 #define INDEX_STEPS_MAX 4000000
+#define UNITS_MAX 250000
 #define LOOKUP_STEPS_MAX 200000
 #define NESTING_MAX 48
+/* The memory that a byte of a compiler's line program comes to. */
+#define LINE_GROWTH 16
 /* How many ranges that start later may lie inside a larger one. */
 #define OVERLAP_MAX 8
 
@@ -72,10 +75,10 @@ static bool find_range(const struct elf_file *file, const struct range_list *lis
 	return false;
 }
 
-void range_list_free(void *list)
+void unit_index_free(void *index)
 {
-	vector_free((struct range_list *)list);
-	free(list);
+	vector_free(&((struct unit_index *)index)->functions);
+	free(index);
 }
 
 bool elf_file_unit_at(struct elf_file *file, uint64_t address, Dwarf_Die *unit)
@@ -83,12 +86,13 @@ bool elf_file_unit_at(struct elf_file *file, uint64_t address, Dwarf_Die *unit)
 	if (!elf_file_dwarf(file))
 		return false;
 	if (!file->units.items) {
-		size_t steps = INDEX_STEPS_MAX;
+		size_t steps = INDEX_STEPS_MAX, units = UNITS_MAX;
 
 		vector_reserve(&file->units, 1);
 		/* Asking for a split unit's other half would open a file that the unit names. */
 		for (Dwarf_CU *at = NULL;
-		     steps && !dwarf_get_units(file->dwarf, at, &at, NULL, NULL, unit, NULL);)
+		     spend(&units) &&
+		     !dwarf_get_units(file->dwarf, at, &at, NULL, NULL, unit, NULL);)
 			if (unit->addr)
 				add_ranges(&file->units, unit, &steps);
 		vector_sort(&file->units, compare_ranges);
@@ -120,20 +124,47 @@ static void index_functions(struct range_list *list, Dwarf_Die *parent, int dept
 	} while (spend(steps) && !dwarf_siblingof(&die, &die));
 }
 
-static bool find_function(struct elf_file *file, Dwarf_Die *unit, uint64_t address, Dwarf_Die *die)
+static uint64_t number_of(Dwarf_Die *die, unsigned int name, uint64_t otherwise)
 {
-	struct range_list *list = map_get(&file->functions, dwarf_dieoffset(unit));
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
 
-	if (!list) {
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? otherwise : number;
+}
+
+static bool can_afford_lines(struct elf_file *file, Dwarf_Die *unit)
+{
+	uint64_t offset = number_of(unit, DW_AT_stmt_list, UINT64_MAX), length;
+	const Elf_Data *lines = file->lines;
+	uint32_t head[3];
+
+	if (!lines || !lines->d_buf || offset > lines->d_size ||
+	    lines->d_size - offset < sizeof(head))
+		return false;
+	memcpy(head, (const char *)lines->d_buf + offset, sizeof(head));
+	length = head[0] == UINT32_MAX ? (uint64_t)head[2] << 32 | head[1] : head[0];
+	if (length > file->line_budget)
+		return false;
+	file->line_budget -= length;
+	file->bytes += LINE_GROWTH * length;
+	return true;
+}
+
+static const struct unit_index *index_of(struct elf_file *file, Dwarf_Die *unit)
+{
+	struct unit_index *index = map_get(&file->unit_indexes, dwarf_dieoffset(unit));
+
+	if (!index) {
 		size_t steps = INDEX_STEPS_MAX;
 
-		list = xnew(struct range_list);
-		index_functions(list, unit, 0, &steps);
-		vector_sort(list, compare_ranges);
-		map_put(&file->functions, dwarf_dieoffset(unit), list);
-		file->bytes += list->capacity * sizeof(*list->items);
+		index = xnew(struct unit_index);
+		index->has_lines = can_afford_lines(file, unit);
+		index_functions(&index->functions, unit, 0, &steps);
+		vector_sort(&index->functions, compare_ranges);
+		map_put(&file->unit_indexes, dwarf_dieoffset(unit), index);
+		file->bytes += index->functions.capacity * sizeof(struct code_range);
 	}
-	return find_range(file, list, address, die);
+	return index;
 }
 
 static void find_inlined(struct scopes *scopes, uint64_t address)
@@ -162,14 +193,6 @@ static const char *text_of(Dwarf_Die *die, unsigned int name)
 	Dwarf_Attribute attribute;
 
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static uint64_t number_of(Dwarf_Die *die, unsigned int name, uint64_t otherwise)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word number;
-
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? otherwise : number;
 }
 
 static char *readable(const char *name)
@@ -235,7 +258,8 @@ void elf_file_name_code(struct elf_file *file, uint64_t address, struct naming *
 		return;
 
 	const struct elf_symbol *symbol = elf_file_symbol_at(file, address);
-	Dwarf_Line *row = has_unit ? dwarf_getsrc_die(&unit, address) : NULL;
+	const struct unit_index *index = has_unit ? index_of(file, &unit) : NULL;
+	Dwarf_Line *row = index && index->has_lines ? dwarf_getsrc_die(&unit, address) : NULL;
 	const char *path = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
 	struct scopes scopes;
 	Dwarf_Addr entry;
@@ -246,15 +270,15 @@ void elf_file_name_code(struct elf_file *file, uint64_t address, struct naming *
 
 	uint64_t line = (uint32_t)number;
 
-	scopes.count = has_unit && find_function(file, &unit, address, &scopes.dies[0]);
+	scopes.count = index && find_range(file, &index->functions, address, &scopes.dies[0]);
 	if (scopes.count)
 		find_inlined(&scopes, address);
 	for (size_t i = scopes.count; i > 1; i--) {
 		Dwarf_Die *call = &scopes.dies[i - 1];
 
 		add_name(naming, name_of_die(call), &unit, path, line);
-		path = file_of_call(&unit, call);
-		line = number_of(call, DW_AT_call_line, 0);
+		path = row ? file_of_call(&unit, call) : NULL;
+		line = path ? number_of(call, DW_AT_call_line, 0) : 0;
 	}
 	add_name(naming, name_of_function(symbol, scopes.count ? &scopes.dies[0] : NULL), &unit,
 		 path, line);

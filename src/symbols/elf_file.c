@@ -11,6 +11,8 @@
 /* A sparse or compressed file may claim more than it takes on disk only by this much. */
 #define DWARF_EXPANSION_MAX 16
 #define DWARF_ALWAYS_ALLOWED (64 * MIB)
+/* libdw takes up to a hundred bytes for each byte of a line program. */
+#define LINES_ALWAYS_ALLOWED (4 * MIB)
 #define LINK_MAX_SIZE (8 * KIB)
 #define CHECKSUMMED_MAX (1024 * MIB)
 
@@ -91,7 +93,7 @@ void elf_file_close(struct elf_file *file)
 	vector_free(&file->symbols);
 	name_list_free(&file->strings);
 	vector_free(&file->units);
-	map_free(&file->functions, range_list_free);
+	map_free(&file->unit_indexes, unit_index_free);
 	free(file);
 }
 
@@ -290,10 +292,15 @@ static bool is_unwanted(const struct elf_file *file, const char *name)
 	return false;
 }
 
+static uint64_t bytes_on_disk(const struct elf_part *part)
+{
+	return (uint64_t)part->image.status.st_blocks * 512;
+}
+
 /* libdw reads and decompresses all debug sections at once. */
 static Dwarf *part_load_dwarf(struct elf_file *file, struct elf_part *part)
 {
-	uint64_t cost = 0, on_disk = (uint64_t)part->image.status.st_blocks * 512;
+	uint64_t cost = 0, on_disk = bytes_on_disk(part);
 	GElf_Shdr header;
 
 	if (!part->elf)
@@ -301,7 +308,10 @@ static Dwarf *part_load_dwarf(struct elf_file *file, struct elf_part *part)
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(part->elf, at)) && gelf_getshdr(at, &header);) {
 		const char *name = section_name(part->elf, &header);
 
-		if (is_unwanted(file, name))
+		if (!part->lines && (!strcmp(name, ".debug_line") || !strcmp(name, ".zdebug_line")))
+			part->lines = at;
+		if (is_unwanted(file, name) || (at != part->lines && strstr(name, "debug_line") &&
+						!strstr(name, "debug_line_str")))
 			section_hide(at);
 		else if (strstr(name, "debug_"))
 			cost += section_cost(&part->image, part->elf, &header);
@@ -321,8 +331,15 @@ Dwarf *elf_file_dwarf(struct elf_file *file)
 	}
 	file->loaded_dwarf = true;
 	seek_in_roots(file, seek_common_below);
-	file->dwarf = part_load_dwarf(file, dwarf_part(file));
-	if (file->dwarf && part_load_dwarf(file, &file->common))
+
+	struct elf_part *part = dwarf_part(file);
+
+	file->dwarf = part_load_dwarf(file, part);
+	if (!file->dwarf)
+		return NULL;
+	file->lines = elf_getdata(part->lines, NULL);
+	file->line_budget = MAX(bytes_on_disk(part) / 4, LINES_ALWAYS_ALLOWED);
+	if (part_load_dwarf(file, &file->common))
 		dwarf_setalt(file->dwarf, file->common.dwarf);
 	return file->dwarf;
 }

@@ -11,6 +11,7 @@ struct elf_part {
 	struct image image;
 	Elf *elf; /* NULL unless it is open */
 	Dwarf *dwarf;
+	Elf_Scn *lines;
 	char *path;
 };
 
@@ -21,6 +22,11 @@ struct code_range {
 
 struct range_list {
 	VECTOR_FIELDS(struct code_range);
+};
+
+struct unit_index {
+	struct range_list functions;
+	bool has_lines;
 };
 
 struct elf_file {
@@ -35,7 +41,9 @@ struct elf_file {
 	VECTOR(struct elf_symbol) symbols;
 	struct name_list strings; /* the blocks that symbols' names lie in */
 	struct range_list units;
-	struct map functions; /* a range_list for each unit that has been asked about */
+	struct map unit_indexes; /* of the units that have been asked about */
+	Elf_Data *lines;
+	uint64_t line_budget; /* the bytes of line programs that may yet be run */
 };
 
 /* NULL if the object has no sound file. */
@@ -49,7 +57,7 @@ void elf_file_use_debug(struct elf_file *file, const char *path);
 /* The functions and lines at @address. */
 void elf_file_name_code(struct elf_file *file, uint64_t address, struct naming *naming);
 void elf_file_name_data(struct elf_file *file, uint64_t address, struct naming *naming);
-void range_list_free(void *list);
+void unit_index_free(void *index);
 
 /* The running kernel's; empty if it does not tell. */
 struct build_id kernel_build_id(void);

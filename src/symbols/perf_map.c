@@ -7,7 +7,10 @@
 
 /* Of a larger map only the end is read, which lists the code that is most likely still there. */
 #define TAIL_SIZE ((off_t)(32 * MIB))
-#define ENTRIES_MAX 1000000
+#define ENTRIES_MAX 2000000
+/* Entries are filed by their start, and all that are larger than a bucket in one of their own. */
+#define BUCKET_SIZE (64 * KIB)
+#define BUCKET_OF_LARGE UINT64_MAX
 #define CHUNK_SIZE (128 * KIB)
 
 /* The last number on the line of @status that begins with @label. */
@@ -94,12 +97,15 @@ static void add_line(struct perf_map *map, const char *at, const char *end)
 	uint64_t start, size;
 
 	if (!take_hex(&at, end, &start) || !take_hex(&at, end, &size) || at == end || !size ||
-	    size > UINT32_MAX)
+	    size > UINT32_MAX || start + size < start || map->entries.count == ENTRIES_MAX)
 		return;
-	if (map->entries.count == ENTRIES_MAX)
-		vector_remove(&map->entries, 0, ENTRIES_MAX / 2);
+
+	uint64_t bucket = size > BUCKET_SIZE ? BUCKET_OF_LARGE : start / BUCKET_SIZE;
+	void *earlier = map_put(&map->buckets, bucket, (void *)(map->entries.count + 1));
+
 	vector_push(&map->entries,
-		    (struct perf_map_entry){ start, (uint32_t)size, (uint32_t)map->names.length });
+		    (struct perf_map_entry){ start, (uint32_t)size, (uint32_t)map->names.length,
+					     (uint32_t)(uintptr_t)earlier });
 	buffer_add(&map->names, at, end - at);
 	buffer_add_char(&map->names, '\0');
 }
@@ -155,20 +161,26 @@ void perf_map_update(struct perf_map *map, const struct perf_map_place *place)
 
 const char *perf_map_find(const struct perf_map *map, uint64_t address, uint64_t *offset)
 {
-	for (size_t i = map->entries.count; i--;) {
-		const struct perf_map_entry *entry = &map->entries.items[i];
+	const uint64_t buckets[] = { address / BUCKET_SIZE, address / BUCKET_SIZE - 1,
+				     BUCKET_OF_LARGE };
+	const struct perf_map_entry *entries = map->entries.items;
+	size_t latest = 0;
 
-		if (address - entry->start < entry->size) {
-			*offset = address - entry->start;
-			return map->names.data + entry->name;
-		}
-	}
-	return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(buckets); i++)
+		for (size_t at = (uintptr_t)map_get(&map->buckets, buckets[i]); at > latest;
+		     at = entries[at - 1].earlier)
+			if (address - entries[at - 1].start < entries[at - 1].size)
+				latest = at;
+	if (!latest)
+		return NULL;
+	*offset = address - entries[latest - 1].start;
+	return map->names.data + entries[latest - 1].name;
 }
 
 void perf_map_free(struct perf_map *map)
 {
 	vector_free(&map->entries);
+	map_free(&map->buckets, NULL);
 	buffer_free(&map->names);
 	*map = (struct perf_map){ 0 };
 }

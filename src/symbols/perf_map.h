@@ -5,12 +5,15 @@
 
 struct perf_map_entry {
 	uint64_t start;
-	uint32_t size, name; /* an offset in names */
+	uint32_t size;
+	uint32_t name;	  /* an offset in names */
+	uint32_t earlier; /* in the same bucket: its index plus 1, or 0 */
 };
 
 /* A zeroed one is empty. */
 struct perf_map {
 	VECTOR(struct perf_map_entry) entries; /* in the file's order */
+	struct map buckets;		       /* each one's latest entry, as in @earlier */
 	struct buffer names;
 	ino_t inode;
 	off_t first, next; /* the part of the file that has been read */

@@ -63,6 +63,19 @@ def test_a_fifo_in_place_of_split_dwarf(tmp_path):
     assert_chain(failure(program, "open"), "inner", "outer", "_start")
 
 
+def test_a_line_table_out_of_all_proportion_costs_only_lines(tmp_path):
+    """It is the sound one, with 30 million more rows at its end that compress to nothing."""
+    program = build_chain(tmp_path / "chain")
+    tool("objcopy", f"--dump-section=.debug_line={tmp_path}/lines", program)
+    table = (tmp_path / "lines").read_bytes()[4:] + b"\x01" * 30_000_000
+    (tmp_path / "lines").write_bytes(len(table).to_bytes(4, "little") + table)
+    tool("objcopy", f"--update-section=.debug_line={tmp_path}/lines", program)
+    tool("objcopy", "--compress-debug-sections", program)
+    event = failure(program, "open")
+    assert_chain(event, "inner", "middle", "outer", "_start")
+    assert [frame["line"] for frame in event["stack"][1:4]] == [None] * 3
+
+
 @pytest.mark.skipif(not ttop.built_with("lzma"), reason="built without liblzma")
 def test_minidebuginfo(tmp_path, program):
     split(program, tmp_path / "mini", link=False)

@@ -1,4 +1,5 @@
-/* The kernel's symbol table, and demangling. */
+/* The kernel's symbol table, perf maps, and demangling. */
+#include "src/symbols/perf_map.h"
 #include "tests/support/unit.h"
 #include <ttop/base/buffer.h>
 #include <ttop/symbols/elf_file.h>
@@ -35,6 +36,21 @@ static void test_kallsyms_of_zeros(void **state)
 	assert_null(kallsyms_at(table, 0));
 	assert_non_null(kallsyms_find(table, "first", NULL));
 	kallsyms_free(table);
+}
+
+static void test_the_latest_line_of_a_perf_map_wins(void **state)
+{
+	const char *text = "20000 10 covered\n1000 100000 large\n2fff0 20 across\n30008 4 within\n";
+	struct perf_map map = { 0 };
+	uint64_t offset;
+
+	assert_int_equal(perf_map_parse(&map, text, strlen(text)), strlen(text));
+	assert_string_equal(perf_map_find(&map, 0x20000, &offset), "large");
+	assert_string_equal(perf_map_find(&map, 0x30008, &offset), "within");
+	assert_string_equal(perf_map_find(&map, 0x3000c, &offset), "across");
+	assert_int_equal(offset, 0x1c);
+	assert_null(perf_map_find(&map, 0x101000, &offset));
+	perf_map_free(&map);
 }
 
 #ifdef HAVE_IBERTY
@@ -82,6 +98,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_kallsyms),
 		cmocka_unit_test(test_kallsyms_of_zeros),
+		cmocka_unit_test(test_the_latest_line_of_a_perf_map_wins),
 #ifdef HAVE_IBERTY
 		cmocka_unit_test(test_demangling),
 		cmocka_unit_test(test_names_that_explode_stay_mangled),
