@@ -11,7 +11,7 @@ def bench_unwind(bench):
         depth, nanoseconds = run.stdout.split()
         return Sample(float(nanoseconds), int(depth), FRAMES, "frames")
 
-    medians = bench.compare(f"Unwinding a repeated stack of {FRAMES} frames", "ns", {
+    medians = bench.compare(f"Unwinding a repeated stack of {FRAMES} frames", "ns of CPU", {
         "ttop": lambda: walk("ttop", 2_000_000),
         "libunwind, in-process": lambda: walk("libunwind", 50_000),
     })

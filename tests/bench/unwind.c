@@ -3,8 +3,8 @@
 #include <libunwind.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <ttop/base/file.h>
-#include <ttop/base/units.h>
 #include <ttop/symbols/symbols.h>
 #include <ttop/symbols/unwind.h>
 #include <unistd.h>
@@ -67,11 +67,13 @@ static __attribute__((noinline)) void descend(int levels, bool cached, long roun
 int main(int argc, char **argv)
 {
 	long rounds = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
-	uint64_t start = monotonic_ns();
+	struct timespec spent;
 
 	if (rounds < 1)
 		return EXIT_FAILURE;
 	descend(OWN_FRAMES, !strcmp(argv[1], "ttop"), rounds);
-	printf("%zu %.1f\n", depth, (double)(monotonic_ns() - start) / (double)rounds);
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
+	printf("%zu %.1f\n", depth,
+	       ((double)spent.tv_sec * 1e9 + (double)spent.tv_nsec) / (double)rounds);
 	return 0;
 }
