@@ -48,7 +48,7 @@ def traced(tool, output, *command):
 
 
 def call_ns(result):
-    return float(re.search(r"^ns (.*)", result.stdout, re.M)[1])
+    return float(re.search(r"^ns (\S+)", result.stdout, re.M)[1])
 
 
 def build_bare(bench):
@@ -116,16 +116,15 @@ def bench_burst(bench):
 
 
 def stack_rates(bench, title, counts, mode, *arguments):
-    """The workload's own time, without any tracer, is not the tracer's."""
     def under(tool, count):
         def run():
-            own_s = measure(LOAD, mode, count, *arguments).cpu_s
             result, written, whole = burst(bench, tool, count, mode, count, *arguments)
-            return Sample(whole / (result.cpu_s - own_s), written, count)
+            workload_s = float(re.search(r" cpu (\S+)", result.stdout)[1])
+            return Sample(whole / (result.cpu_s - workload_s), written, count)
         return run
 
     peers = {tool: under(tool, count) for tool, count in counts.items()}
-    return bench.compare(title, "per second of CPU, time in the kernel's hooks included", peers, 3)
+    return bench.compare(title, "per second of the tracer's own CPU", peers, 3)
 
 
 def bench_stack_rate(bench):

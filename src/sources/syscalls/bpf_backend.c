@@ -3,9 +3,11 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/user.h>
 #include <ttop/base/escape.h>
+#include <ttop/base/file.h>
 #include <ttop/base/units.h>
 #include <ttop/kernel/machine.h>
 #include <unistd.h>
@@ -295,15 +297,19 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 	return level == LIBBPF_WARN && getenv("TTOP_BPF_LOG") ? vfprintf(stderr, format, args) : 0;
 }
 
-static int load(struct bpf_backend *bpf, struct error *err)
+static int load_with_types(struct bpf_backend *bpf, int types_fd, struct error *err)
 {
+	char types_path[32];
+	const struct bpf_object_open_opts open = { .sz = sizeof(open),
+						   .btf_custom_path = types_path };
 	const struct engine_options *options = engine_options(bpf->syscalls->source.engine);
 	struct syscalls_bpf *skeleton;
 	void *cpus;
 
 	libbpf_set_print(print_libbpf);
-	skeleton = bpf->skeleton = syscalls_bpf__open();
-	if (!skeleton)
+	snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", types_fd);
+	skeleton = bpf->skeleton = syscalls_bpf__open_opts(&open);
+	if (!skeleton || bpf_types_write(skeleton->obj, types_fd))
 		return refuse(err, "open", errno);
 	skeleton->rodata->want_stacks = options->max_stack && !bpf->syscalls->config->count_only;
 	bpf_map__set_max_entries(skeleton->maps.rings, bpf->cpu_count);
@@ -318,6 +324,16 @@ static int load(struct bpf_backend *bpf, struct error *err)
 		return refuse(err, "share memory with", errno);
 	bpf->cpus = cpus;
 	return 0;
+}
+
+static int load(struct bpf_backend *bpf, struct error *err)
+{
+	int types_fd = memfd_create("kernel types", MFD_CLOEXEC);
+	int result =
+		types_fd < 0 ? refuse(err, "open", errno) : load_with_types(bpf, types_fd, err);
+
+	file_close(&types_fd);
+	return result;
 }
 
 static int open_rings(struct bpf_backend *bpf, struct error *err)

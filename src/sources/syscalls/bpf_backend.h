@@ -35,5 +35,8 @@ int bpf_target_add_tasks(struct bpf_backend *bpf, struct error *err);
 void bpf_target_judge(struct bpf_backend *bpf, const struct record *record,
 		      const struct task *task);
 
+/* bpf_types.c: writes the kernel's BTF for the structures that @object uses. -1 sets errno. */
+int bpf_types_write(const struct bpf_object *object, int fd);
+
 /* bpf_learn.c: adds the calls that the running kernel has and the build lacks. */
 void bpf_learn_syscalls(struct bpf_backend *bpf);

@@ -44,6 +44,16 @@ static void format_result(struct buffer *out, const struct event *event)
 	buffer_add_text(out, errno_text(error));
 }
 
+/* Most events end with their arguments, which saves looking fields up by name. */
+static bool has_trailer(const struct event *event)
+{
+	size_t arguments = 0;
+
+	while (arguments < event->type->field_count && event->type->fields[arguments].group)
+		arguments++;
+	return event_value_count(event) > SLOT_ARGUMENTS + arguments;
+}
+
 /* A directory descriptor's label shows the base already. */
 static void format_base_directory(struct buffer *out, const struct event *event)
 {
@@ -68,7 +78,8 @@ static void format_call(struct buffer *out, const struct event *event)
 	event_format_group(out, event, "args", ", ");
 	buffer_add_char(out, ')');
 	format_result(out, event);
-	format_base_directory(out, event);
+	if (has_trailer(event))
+		format_base_directory(out, event);
 	if (event->flags & EVENT_BLOCKED)
 		buffer_add_text(out, " [blocked]");
 	if (event->flags & EVENT_DEFERRED)
@@ -115,6 +126,6 @@ void syscalls_format_text(struct buffer *out, const struct event *event,
 	}
 	syscalls_format_summary(out, event);
 	buffer_add_char(out, '\n');
-	if (event->flags & EVENT_FAILED)
+	if (has_trailer(event))
 		why_format_text(out, event);
 }

@@ -1,5 +1,6 @@
 /*
- * load MODE COUNT [PROCESSES]: makes COUNT calls, and prints the nanoseconds that each took.
+ * load MODE COUNT [PROCESSES]: makes COUNT calls, and prints the nanoseconds that each took and
+ * the seconds of CPU time in all.
  *   succeed   a call that succeeds
  *   fail      an open that fails, ten frames deep
  *   sites     the same from 1,000 places, in each of PROCESSES processes
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -63,6 +65,15 @@ static double now_ns(void)
 	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
+static double cpu_s(int whose)
+{
+	struct rusage usage;
+
+	getrusage(whose, &usage);
+	return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+	       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
 int main(int argc, char **argv)
 {
 	long count = argc > 2 ? atol(argv[2]) : 1;
@@ -80,7 +91,8 @@ int main(int argc, char **argv)
 			depth_1();
 	else
 		run_sites(count, argc > 3 ? atol(argv[3]) : 1);
-	dprintf(1, "ns %.1f\n", (now_ns() - start) / (double)count);
+	dprintf(1, "ns %.1f cpu %.4f\n", (now_ns() - start) / (double)count,
+		cpu_s(RUSAGE_SELF) + cpu_s(RUSAGE_CHILDREN));
 	while (getenv("GATE") && read(0, &byte, 1) > 0)
 		;
 	return 0;

@@ -15,11 +15,19 @@
 #define ARGUMENTS_LIMIT 49152
 #define PAGE_BYTES 4096
 
+/* What a program has found worth a record. */
+struct finding {
+	struct record head;
+	__u32 error;
+	bool present;
+};
+
 struct draft {
 	union {
 		struct record head;
 		__u8 bytes[OFFSET_MASK + 1 + 2 * PAGE_BYTES];
 	};
+	struct finding findings[2]; /* a getsockopt() can bring a connect along */
 	__u32 used;
 	__u32 item; /* where the open item begins */
 	__u64 from, end;

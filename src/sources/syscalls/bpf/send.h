@@ -57,13 +57,11 @@ static __always_inline struct cpu_state *this_cpu(void)
 	return cpu && cpu->ring_bytes ? cpu : NULL;
 }
 
-/* NULL if a preempted program is using it. */
-static __always_inline struct draft *draft_claim(struct cpu_state *cpu)
+static __always_inline struct draft *this_draft(void)
 {
 	__u32 number = bpf_get_smp_processor_id();
-	struct draft *draft = bpf_map_lookup_elem(&drafts, &number);
 
-	return draft && !__sync_lock_test_and_set(&cpu->busy, 1) ? draft : NULL;
+	return bpf_map_lookup_elem(&drafts, &number);
 }
 
 static __always_inline struct tally *tally_in(void *map, const struct tally_key *key)
@@ -139,7 +137,7 @@ static __always_inline bool output(void *context, struct cpu_state *cpu, struct 
 	return true;
 }
 
-/* Completes and sends the draft, and releases it. */
+/* Completes the draft and sends it. */
 static __always_inline bool draft_send(void *context, struct cpu_state *cpu, struct draft *draft,
 				       struct task_state *state, bool with_stack)
 {
@@ -162,6 +160,5 @@ static __always_inline bool draft_send(void *context, struct cpu_state *cpu, str
 	}
 	if (sent)
 		state->described = identity;
-	*(volatile __u32 *)&cpu->busy = 0;
 	return sent;
 }

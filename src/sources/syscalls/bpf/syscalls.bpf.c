@@ -110,36 +110,94 @@ __noinline int admit(struct record *head, struct task_state *state, struct cpu_s
 	return room_for(state, cpu);
 }
 
-static __noinline bool report(void *context, struct task_state *state, struct record *head,
-			      __u32 error)
+static __always_inline void count_lost(struct cpu_state *cpu, const struct finding *finding,
+				       __u32 pid)
 {
-	struct cpu_state *cpu = this_cpu();
-	struct draft *draft;
-	bool with_stack;
-	int room;
-
-	if (!cpu)
-		return false;
-	room = admit(head, state, cpu, error);
-	if (room < 0)
-		return false;
-	draft = room == ROOM_FOR_NOTHING ? NULL : draft_claim(cpu);
-	if (draft) {
-		draft_fill(draft, head, error);
-		with_stack = has_stack(head, state);
-		if (with_stack && room != ROOM_FOR_STACK)
-			draft->head.flags |= RECORD_STACK_SHED;
-		if (draft_send(context, cpu, draft, state, with_stack && room == ROOM_FOR_STACK))
-			return true;
-	}
-	if (head->kind == RECORD_CALL)
-		tally_call(head, state->pid, error, true);
-	if (head->kind != RECORD_ENTRY && head->kind != RECORD_FOUND)
+	if (!finding->present)
+		return;
+	if (finding->head.kind == RECORD_CALL)
+		tally_call(&finding->head, pid, finding->error, true);
+	if (finding->head.kind != RECORD_ENTRY && finding->head.kind != RECORD_FOUND)
 		__sync_fetch_and_add(&cpu->lost, 1);
-	return false;
 }
 
-SEC("tp_btf/sys_enter")
+static __always_inline void send_finding(void *context, struct cpu_state *cpu, struct draft *draft,
+					 struct task_state *state, struct finding *finding)
+{
+	int room = admit(&finding->head, state, cpu, finding->error);
+	bool with_stack;
+
+	if (room < 0)
+		return;
+	if (room != ROOM_FOR_NOTHING) {
+		draft_fill(draft, &finding->head, finding->error);
+		with_stack = has_stack(&finding->head, state);
+		if (with_stack && room != ROOM_FOR_STACK)
+			draft->head.flags |= RECORD_STACK_SHED;
+		if (draft_send(context, cpu, draft, state, with_stack && room == ROOM_FOR_STACK)) {
+			state->entry_sent = finding->head.kind == RECORD_ENTRY;
+			return;
+		}
+	}
+	count_lost(cpu, finding, state->pid);
+}
+
+/* The other programs end in this one, so that the bulk of the code is verified only once. */
+SEC("raw_tp")
+int send_findings(void *context)
+{
+	struct task_state *state =
+		bpf_task_storage_get(&states, bpf_get_current_task_btf(), NULL, 0);
+	struct draft *draft = this_draft();
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu || !draft)
+		return 0;
+#pragma nounroll
+	for (int i = 0; i < 2 && state; i++)
+		if (draft->findings[i].present)
+			send_finding(context, cpu, draft, state, &draft->findings[i]);
+	*(volatile __u32 *)&cpu->busy = 0;
+	return 0;
+}
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__array(values, int(void *));
+} sender SEC(".maps") = { .values = { send_findings } };
+
+/* Takes this CPU's draft for a finding. That fails if a preempted program has it. */
+__noinline int post(const struct finding *finding, __u32 pid)
+{
+	struct draft *draft = this_draft();
+	struct cpu_state *cpu = this_cpu();
+
+	if (!finding || !cpu || !draft)
+		return false;
+	if (__sync_lock_test_and_set(&cpu->busy, 1)) {
+		count_lost(cpu, finding, pid);
+		return false;
+	}
+	draft->findings[0] = *finding;
+	draft->findings[1].present = false;
+	return true;
+}
+
+static __always_inline int report(void *context, const struct finding *finding, __u32 pid)
+{
+	if (post(finding, pid))
+		bpf_tail_call(context, &sender, 0);
+	return 0;
+}
+
+static __always_inline const struct pt_regs *registers_of(struct task_struct *task)
+{
+	return (const struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+SEC("raw_tp/sys_enter")
 int call_enters(__u64 *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -159,18 +217,19 @@ int call_enters(__u64 *context)
 	state->compat = compat;
 	state->entry_sent = false;
 	state->entry_ns = bpf_ktime_get_ns();
-	if (flags & PLAN_SEND_ENTRY) {
-		struct record head = { .kind = RECORD_ENTRY, .flags = compat, .number = number };
+	if (!(flags & PLAN_SEND_ENTRY))
+		return 0;
 
-		head.entry_ns = state->entry_ns;
-		if (flags & PLAN_NEVER_RETURNS) {
-			head.kind = RECORD_CALL;
-			head.flags |= RECORD_NO_RESULT;
-		}
-		call_arguments((const struct pt_regs *)context[0], compat, head.args);
-		state->entry_sent = report(context, state, &head, 0);
+	struct finding entry = { { .kind = RECORD_ENTRY, .flags = compat }, .present = true };
+
+	entry.head.number = number;
+	entry.head.entry_ns = state->entry_ns;
+	if (flags & PLAN_NEVER_RETURNS) {
+		entry.head.kind = RECORD_CALL;
+		entry.head.flags |= RECORD_NO_RESULT;
 	}
-	return 0;
+	call_arguments(registers_of(task), compat, entry.head.args);
+	return report(context, &entry, state->pid);
 }
 
 __noinline int remember_connect(const struct record *head)
@@ -197,7 +256,7 @@ __noinline int remember_connect(const struct record *head)
 	return 0;
 }
 
-SEC("tp_btf/inet_sock_set_state")
+SEC("raw_tp/inet_sock_set_state")
 int socket_changes(__u64 *context)
 {
 	__u64 socket = context[0];
@@ -292,33 +351,51 @@ __noinline int classify(struct record *head, struct task_state *state)
 	return 0;
 }
 
-static __always_inline void finish_call(__u64 *context, struct task_state *state, bool filtered)
+/* Adds the connect whose failure the posted getsockopt() has fetched, if there is one. */
+__noinline int post_failed_connect(void)
 {
-	const struct pt_regs *regs = (const struct pt_regs *)context[0];
-	bool compat = in_compat_call(bpf_get_current_task_btf());
-	struct record head = { .flags = compat, .number = call_number(regs) };
-	int error;
+	struct draft *draft = this_draft();
+	struct finding *connect;
 
-	head.result = compat ? (__s32)context[1] : (__s64)context[1];
-	call_arguments(regs, compat, head.args);
-	if (!match_entry(&head, state, filtered))
-		return;
-	error = classify(&head, state);
-	if (error >= 0)
-		report(context, state, &head, error);
-	if (!(plan_of_record(&head)->flags & PLAN_GETSOCKOPT) || head.result)
-		return;
-	error = become_failed_connect(&head);
-	if (error && errno_set_has(&rules.errnos, error) &&
-	    head.duration_ns >= rules.min_duration_ns)
-		report(context, state, &head, error);
+	if (!draft)
+		return 0;
+	connect = &draft->findings[1];
+	connect->head = draft->findings[0].head;
+	connect->error = become_failed_connect(&connect->head);
+	connect->present = connect->error && errno_set_has(&rules.errnos, connect->error) &&
+			   connect->head.duration_ns >= rules.min_duration_ns;
+	return 0;
 }
 
-SEC("tp_btf/sys_exit")
+/* Returns whether it has posted something. */
+__noinline int finish_call(struct task_state *state, __s64 result, int filtered)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct pt_regs *regs = registers_of(task);
+	bool compat = in_compat_call(task), asks_socket;
+	struct finding call = { { .flags = compat, .number = call_number(regs) } };
+	int error;
+
+	call.head.result = compat ? (__s32)result : result;
+	call_arguments(regs, compat, call.head.args);
+	if (!state || !match_entry(&call.head, state, filtered))
+		return false;
+	error = classify(&call.head, state);
+	call.present = error >= 0;
+	call.error = error;
+	asks_socket = plan_of_record(&call.head)->flags & PLAN_GETSOCKOPT && !call.head.result;
+	if (!(call.present || asks_socket) || !post(&call, state->pid))
+		return false;
+	if (asks_socket)
+		post_failed_connect();
+	return true;
+}
+
+SEC("raw_tp/sys_exit")
 int call_returns(__u64 *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	int number = call_number((const struct pt_regs *)context[0]);
+	int number = call_number(registers_of(task));
 	__u16 flags = plan_of(in_compat_call(task), number)->flags;
 	bool failed = (__u32)context[1] >= (__u32)-HIGHEST_ERRNO;
 	bool matters =
@@ -334,8 +411,8 @@ int call_returns(__u64 *context)
 		return 0;
 	if (state->role == TASK_WAITING && flags & PLAN_EXECUTES && !failed)
 		state->role = TASK_MEMBER;
-	if (matters && state->role == TASK_MEMBER)
-		finish_call(context, state, filtered);
+	if (matters && state->role == TASK_MEMBER && finish_call(state, context[1], filtered))
+		bpf_tail_call(context, &sender, 0);
 	state->phase = PHASE_OUTSIDE;
 	return 0;
 }
@@ -356,29 +433,28 @@ int task_forks(__u64 *context)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_exit")
+SEC("raw_tp/sched_process_exit")
 int task_exits(__u64 *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_state *state = state_of_current(task);
 	struct signal_struct *group = task->signal;
-	struct record head = { .kind = RECORD_EXIT };
+	struct finding end = { { .kind = RECORD_EXIT }, .present = true };
 
 	if (!rules.exits || !state || state->role != TASK_MEMBER || group->live.counter)
 		return 0;
-	head.args[0] = task->exit_code;
+	end.head.args[0] = task->exit_code;
 	if (group->flags & SIGNAL_GROUP_EXIT)
-		head.args[0] = BPF_CORE_READ(group, group_exit_code);
-	if (head.args[0] || !rules.failing_only)
-		report(context, state, &head, 0);
-	return 0;
+		end.head.args[0] = BPF_CORE_READ(group, group_exit_code);
+	return end.head.args[0] || !rules.failing_only ? report(context, &end, state->pid) : 0;
 }
 
-SEC("tp_btf/signal_deliver")
+SEC("raw_tp/signal_deliver")
 int signal_arrives(__u64 *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct record head = { .kind = RECORD_SIGNAL };
+	struct finding signal = { { .kind = RECORD_SIGNAL }, .present = true };
+	__u64 *args = signal.head.args;
 	struct task_state *state;
 	struct {
 		__s32 number, error, code;
@@ -392,13 +468,13 @@ int signal_arrives(__u64 *context)
 	if (!state || state->role != TASK_MEMBER)
 		return 0;
 	bpf_probe_read_kernel(&info, sizeof(info), (void *)context[1]);
-	head.args[0] = (__u32)context[0];
-	head.args[1] = info.code;
-	head.args[2] = info.detail;
-	bpf_probe_read_kernel(&head.args[3], sizeof(head.args[3]), (void *)context[2]);
-	if (!rules.failing_only || signal_is_fatal(head.args[0], head.args[3]))
-		report(context, state, &head, 0);
-	return 0;
+	args[0] = (__u32)context[0];
+	args[1] = info.code;
+	args[2] = info.detail;
+	bpf_probe_read_kernel(&args[3], sizeof(args[3]), (void *)context[2]);
+	if (rules.failing_only && !signal_is_fatal(args[0], args[3]))
+		return 0;
+	return report(context, &signal, state->pid);
 }
 
 /* Run by user space: the number of the syscall whose tracefs "enable" file is open as args[0]. */
