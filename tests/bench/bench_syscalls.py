@@ -15,8 +15,6 @@ LOAD = ttop.workload("syscalls/load")
 TRACEFS = "/sys/kernel/tracing"
 BPFTRACE = 'tracepoint:raw_syscalls:sys_exit /pid == cpid && args->ret < 0/ ' \
            '{ printf("failed %s\\n", ustack); }'
-# The outermost of the workload's frames: a stack that has it is whole.
-WHOLE_STACK = b"__libc_start_call_main"
 CLONE_NEWNS = 0x20000
 
 
@@ -90,9 +88,10 @@ def burst(bench, tool, count, *arguments):
     output = bench.directory / "trace"
     result = traced(tool, output, LOAD, *arguments)
     stacks = count_in_file(output, b"depth_10")
+    outermost = b"(_start+" if tool == "strace" else b" _start "
     if tool == "bpftrace":
         return result, min(count, count_in_file(output, b"failed")), count_in_file(output, b"depth_2")
-    return result, stacks, min(stacks, count_in_file(output, WHOLE_STACK))
+    return result, stacks, min(stacks, count_in_file(output, outermost))
 
 
 def bench_burst(bench):
@@ -140,6 +139,7 @@ def real_work(bench, title, script):
     output, job = bench.directory / "trace", bench.directory / "job.sh"
     job.write_text(f'start=$(date +%s%N)\n{script}\necho "ns $(($(date +%s%N) - start))"\n')
     require("strace")
+    measure("sh", job)
     measure("strace", "-f", "-qq", "-Z", "-o", output, "sh", job)
     missing = count_in_file(output, b"= -1 ENOENT")
 

@@ -24,7 +24,7 @@
 #endif
 
 struct sleep {
-	uint64_t identity;
+	uint64_t identity, since_ns;
 	bool shown;
 };
 
@@ -85,10 +85,11 @@ static uint64_t read_call(struct blocked *blocked, pid_t tid, struct record *rec
 	registers->value[REGISTER_SP] = words[CALL_ARGUMENTS];
 	registers->value[REGISTER_IP] = words[CALL_ARGUMENTS + 1];
 	identity = hash_text(blocked->file.data);
-	/* It has the counts of context switches. */
-	if (file_read(&blocked->file, 16 * KIB, "/proc/%d/task/%d/status", tid, tid))
+	/* A stopped thread still shows the call that it has returned from. */
+	if (file_read(&blocked->file, 16 * KIB, "/proc/%d/task/%d/status", tid, tid) ||
+	    strcasestr(blocked->file.data, "\nState:\tT"))
 		return 0;
-	return hash_add(identity, hash_text(strstr(blocked->file.data, "voluntary_ctxt"))) | 1;
+	return hash_add(identity, hash_text(strstr(blocked->file.data, "\nvoluntary_ctxt"))) | 1;
 }
 
 /* In a 32-bit process's auxiliary vector, the first value lies in the first eight bytes. */
@@ -169,7 +170,7 @@ static void look_at(struct blocked *blocked, struct map *earlier, pid_t tid, boo
 	struct record record = { .kind = RECORD_CALL };
 	struct user_stack stack = { 0 };
 	struct sleep *sleep;
-	uint64_t identity;
+	uint64_t identity, now_ns = monotonic_ns();
 	bool again;
 
 	if (map_get(&blocked->sleeps, tid))
@@ -180,9 +181,13 @@ static void look_at(struct blocked *blocked, struct map *earlier, pid_t tid, boo
 	sleep = map_remove(earlier, tid);
 	sleep = sleep ? sleep : xnew(struct sleep);
 	again = sleep->identity == identity;
-	if (again ? !sleep->shown : last_look)
+	if (!again)
+		*sleep = (struct sleep){ identity, now_ns };
+	if ((again || last_look) && !sleep->shown &&
+	    now_ns - sleep->since_ns >= blocked->syscalls->rules.min_duration_ns) {
 		show_call(blocked, tid, &record, &stack);
-	*sleep = (struct sleep){ identity, again };
+		sleep->shown = true;
+	}
 	map_put(&blocked->sleeps, tid, sleep);
 }
 

@@ -242,10 +242,17 @@ static void entry_free(void *memory)
 	free(entry);
 }
 
-/* A thread that executes a program takes over the number of its process. */
+/* A thread that executes a program takes over the number of the main thread, which ends. */
+static uint64_t successor_key(const struct task *task)
+{
+	return (uint64_t)task->pid << 32;
+}
+
 static uint64_t entry_key(const struct syscall *call, const struct task *task)
 {
-	return call->plan_flags & PLAN_EXECUTES ? (uint64_t)task->pid << 32 : (uint64_t)task->tid;
+	bool succeeds_main_thread = call->plan_flags & PLAN_EXECUTES && task->tid != task->pid;
+
+	return succeeds_main_thread ? successor_key(task) : (uint64_t)task->tid;
 }
 
 static void keep_entry(struct syscalls *syscalls, const struct syscall *call,
@@ -296,6 +303,8 @@ static void finish_call(struct syscalls *syscalls, struct syscall *call, struct 
 
 	if (parts->record->flags & RECORD_HAS_ENTRY)
 		entry = map_remove(&syscalls->entries, entry_key(call, head->task));
+	if (!entry && call->plan_flags & PLAN_EXECUTES)
+		entry = map_remove(&syscalls->entries, successor_key(head->task));
 	if (entry && entry->record.entry_ns == parts->record->entry_ns) {
 		merge_entry(entry, call, parts);
 		merged = *parts->record;

@@ -16,6 +16,9 @@
 #define NETWORK_CALLS \
 	"socket* bind listen accept* connect shutdown [gs]etsock* getpeername send[tmf]* recv*"
 
+/* As in strace, the first few can be written without their "%". */
+#define BARE_CLASSES 8
+
 /* %file and %desc also follow from a call's arguments. */
 static const struct call_class {
 	const char *name, *globs;
@@ -69,21 +72,23 @@ static bool matches_any(const char *globs, const char *name)
 
 static const struct call_class *find_class(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(classes); i++)
-		if (!strcmp(classes[i].name, name))
+	bool bare = name[0] != '%';
+
+	for (size_t i = 0; i < (bare ? BARE_CLASSES : ARRAY_SIZE(classes)); i++)
+		if (!strcmp(classes[i].name + bare, name))
 			return &classes[i];
 	return NULL;
 }
 
 static bool term_matches(const char *term, const struct syscall *call)
 {
-	const struct call_class *class = term[0] == '%' ? find_class(term) : NULL;
+	const struct call_class *class = find_class(term);
 
 	if (!class)
 		return !strcmp(term, "all") || !fnmatch(term, call->name, 0);
-	if (!strcmp(term, "%file") && call->path != NO_ARGUMENT)
+	if (!strcmp(class->name, "%file") && call->path != NO_ARGUMENT)
 		return true;
-	if (!strcmp(term, "%desc") && (call->descriptor != NO_ARGUMENT || call->returns_fd))
+	if (!strcmp(class->name, "%desc") && (call->descriptor != NO_ARGUMENT || call->returns_fd))
 		return true;
 	/* The glob for user and group ids would take this one too. */
 	return matches_any(class->globs, call->name) && !strstr(call->name, "etpgid");

@@ -2,6 +2,7 @@
 import collections
 import re
 import signal
+import subprocess
 
 import pytest
 
@@ -25,7 +26,7 @@ def test_text_is_like_perfs():
 
 def test_selection():
     assert names("-e", "trace=openat,mm*") == {"openat", "mmap"}
-    assert names("-e", "%process") == {"execve", "exit_group"}
+    assert names("-e", "%process") == names("-e", "trace=process") == {"execve", "exit_group"}
     files = names("-e", "%file,!openat")
     assert "execve" in files and not files & {"openat", "mmap", "close"}
     others = names("-e", "!mmap,close")
@@ -106,6 +107,15 @@ def test_target_in_a_pid_namespace():
     trace = ttop.trace("trace", "--failure", "-g", "unshare", "-fp", LOAD, "fail", 1)
     event = trace.one(path="/ttop-absent")
     assert event["pid"] != 1 and "depth_10" in ttop.symbols(event)
+
+
+@both_engines
+def test_ttop_in_a_pid_namespace(engine):
+    command = "unshare", "-fp", "--mount-proc", ttop.TTOP, "trace", "--json", "--engine", engine
+    result = subprocess.run([*command, "--failure", "-e", "openat", LOAD, "fail", "2"], check=True,
+                            capture_output=True, text=True, timeout=ttop.PATIENCE)
+    events = ttop.Trace(result.stdout).events
+    assert [event["comm"] for event in events] == ["load"] * 2 and 1 < events[0]["pid"] < 50
 
 
 @pytest.mark.parametrize("options, message", [

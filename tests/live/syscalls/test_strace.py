@@ -134,3 +134,17 @@ def test_refused_connect_of_real_programs(command):
                            status=None)
     assert [(e["name"], e["args"]["uservaddr"]) for e in trace.events] == \
         [("connect", f"127.0.0.1:{port}")]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("go"), reason="needs go")
+def test_refused_connect_of_a_goroutine(tmp_path):
+    subprocess.run(["go", "build", "-o", tmp_path / "dial",
+                    ttop.SOURCE / "tests" / "workloads" / "syscalls" / "dial.go"], check=True,
+                   env={**os.environ, "CGO_ENABLED": "0"})
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{holder.getsockname()[1]}"
+        trace = ttop.trace("trace", "--errno", "ECONNREFUSED", "-g", tmp_path / "dial", address)
+    event = trace.one(name="connect", stack_end="complete")
+    assert event["args"]["uservaddr"] == address and "main.dialPeer" in ttop.symbols(event)

@@ -196,15 +196,6 @@ static void routine(void)
 	access("/absent/unusual", F_OK);
 }
 
-static void search(void)
-{
-	access("/absent/a/null", F_OK);
-	access("/absent/b/null", F_OK);
-	access("/dev/zero", F_OK);
-	access("/dev/null", F_OK);
-	access("/dev/null", F_OK);
-}
-
 static __attribute__((noinline)) void large_frame(void)
 {
 	volatile char array[32768];
@@ -298,7 +289,6 @@ int main(int argc, char **argv)
 		CASE(refused),
 		CASE(owner),
 		CASE(routine),
-		CASE(search),
 		CASE(large_frame),
 		CASE(huge_frame),
 		CASE(threads),

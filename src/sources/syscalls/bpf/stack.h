@@ -24,7 +24,7 @@ static __always_inline __u64 goroutine_stack_end(__u64 goroutine, __u64 sp)
 	    bpf_probe_read_user(bounds, sizeof(bounds), (void *)goroutine))
 		return 0;
 	size = bounds[1] - bounds[0];
-	return sp - bounds[0] < size && size >= 2048 && !(size & (size - 1)) ? bounds[1] : 0;
+	return sp - bounds[0] < size && size >= 2048 && size <= MAIN_STACK_REACH ? bounds[1] : 0;
 }
 
 /* 0 if it is unknown. */
