@@ -123,7 +123,7 @@ struct rect canvas_begin(void)
 {
 	use_style(STYLE_PLAIN);
 	erase();
-	leaveok(stdscr, TRUE);
+	canvas_hide_cursor();
 	return (struct rect){ 0, 0, COLS, LINES };
 }
 
@@ -131,6 +131,11 @@ void canvas_cursor(int x, int y)
 {
 	if (move(y, x) != ERR)
 		leaveok(stdscr, FALSE);
+}
+
+void canvas_hide_cursor(void)
+{
+	leaveok(stdscr, TRUE);
 }
 
 static int count_changes(void)

@@ -45,3 +45,4 @@ void canvas_rule(struct rect area, int row, struct text *title);
 struct rect canvas_box(struct rect area, const char *title);
 /* Shows the cursor there in this frame. */
 void canvas_cursor(int x, int y);
+void canvas_hide_cursor(void);

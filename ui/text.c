@@ -19,6 +19,7 @@ const char *glyph(enum glyph which)
 		[GLYPH_FOLDED] = { "+", "\u25b8" },	 [GLYPH_UNFOLDED] = { "-", "\u25be" },
 		[GLYPH_ASCENDING] = { "^", "\u25b4" },	 [GLYPH_DESCENDING] = { "v", "\u25be" },
 		[GLYPH_TIMES] = { "x", "\u00d7" },	 [GLYPH_BLOCK] = { "#", "\u2588" },
+		[GLYPH_EDGE] = { "|", "\u258f" },
 	};
 
 	return glyphs[which][canvas_has_glyphs()];

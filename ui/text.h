@@ -45,6 +45,7 @@ enum glyph {
 	GLYPH_DESCENDING,
 	GLYPH_TIMES,
 	GLYPH_BLOCK,
+	GLYPH_EDGE,
 };
 
 /* One column wide: line drawing, or its ASCII stand-in. */

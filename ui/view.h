@@ -34,6 +34,9 @@ struct view_class {
 
 	/* The event of the selected row, or NULL. A view that has this gets a preview. */
 	const struct event *(*selected)(struct view *view);
+	/* For a view of functions: the selected one, and an event whose callchain has it; or NULL.
+	 */
+	const struct event *(*selected_frame)(struct view *view, struct stack_line *line);
 	/* Whether the selection moves by itself. */
 	bool (*follows)(struct view *view);
 	/* Selects the next match in @direction, 1 or -1; 0 is forward, the selected row included.
@@ -50,7 +53,7 @@ struct view {
 	struct pane *pane;
 	uint64_t scanned;  /* the number of the next event to look at */
 	uint64_t accepted; /* events given to add(), gaps aside */
-	bool has_gaps;
+	bool has_gaps, awaits_names;
 	struct scope scope;
 	char *title; /* of a drilled-down view */
 };

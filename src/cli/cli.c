@@ -1,5 +1,6 @@
 #include "cli.h"
 
+#include <locale.h>
 #include <signal.h>
 #include <ttop/base/crash.h>
 #include <ttop/base/escape.h>
@@ -42,6 +43,20 @@ static void prepare_signals(void)
 	crash_install();
 }
 
+/* SSH often brings along the name of a locale that this machine lacks. */
+static void choose_character_set(void)
+{
+	static const char *const variables[] = { "LC_ALL", "LC_CTYPE", "LANG" };
+	const char *name = NULL;
+
+	if (setlocale(LC_CTYPE, ""))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(variables) && !(name && *name); i++)
+		name = getenv(variables[i]);
+	if (name && (strcasestr(name, "UTF-8") || strcasestr(name, "UTF8")))
+		setlocale(LC_CTYPE, "C.UTF-8");
+}
+
 static int run(struct invocation *invocation, struct error *err)
 {
 	if (invocation->wants_help)
@@ -62,6 +77,7 @@ int cli_main(int argc, char **argv)
 	struct error err = { .status = EXIT_FAILURE };
 
 	prepare_signals();
+	choose_character_set();
 
 	int status = invocation_parse(&invocation, argv + (argc > 0), &err);
 

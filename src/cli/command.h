@@ -34,6 +34,7 @@ struct option_spec {
 	/* @argument lives as long as the process. The parser puts the option's name before errors.
 	 */
 	int (*apply)(struct invocation *invocation, const char *argument, struct error *err);
+	bool suits_replay; /* a command's own option that shapes the output, not the capture */
 };
 
 struct command {

@@ -78,7 +78,8 @@ static int apply(struct parser *parser, const struct option_spec *option, const 
 		argument = *parser->words++;
 	if (option->argument && !argument && !optional)
 		return error_usage(err, "%s needs a value: %s.", given, option->argument);
-	if (!parser->first_own_option && option == find_in(command->options, option->name, 0))
+	if (!parser->first_own_option && !option->suits_replay && strcmp(option->name, "summary") &&
+	    option == find_in(command->options, option->name, 0))
 		parser->first_own_option = option;
 	if (!option->apply(parser->invocation, argument, err))
 		return 0;
@@ -129,6 +130,17 @@ static int refuse_command(const char *word, struct error *err)
 			   word);
 }
 
+/* As in perf, the verb may follow options. Returns whether any word is left. */
+static bool take_verb(struct parser *parser)
+{
+	struct invocation *invocation = parser->invocation;
+
+	for (const char *const *verb = invocation->command->verbs; verb && *verb; verb++)
+		if (!invocation->verb && *parser->words && !strcmp(*verb, *parser->words))
+			invocation->verb = *parser->words++;
+	return *parser->words;
+}
+
 static void choose_command(struct parser *parser)
 {
 	struct invocation *invocation = parser->invocation;
@@ -144,9 +156,6 @@ static void choose_command(struct parser *parser)
 		parser->words++;
 		break;
 	}
-	for (const char *const *verb = invocation->command->verbs; verb && *verb; verb++)
-		if (!invocation->verb && *parser->words && !strcmp(*verb, *parser->words))
-			invocation->verb = *parser->words++;
 	invocation->settings = xcalloc(1, invocation->command->settings_size);
 }
 
@@ -203,7 +212,8 @@ int invocation_parse(struct invocation *invocation, char *const *words, struct e
 	bool separated = false;
 
 	choose_command(&parser);
-	while (!separated && *parser.words && (*parser.words)[0] == '-' && (*parser.words)[1]) {
+	while (!separated && take_verb(&parser) && (*parser.words)[0] == '-' &&
+	       (*parser.words)[1]) {
 		const char *word = *parser.words++;
 
 		separated = !strcmp(word, "--");

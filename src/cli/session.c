@@ -250,11 +250,12 @@ static void await_end(struct session *session)
 static void await_writer(struct session *session)
 {
 	struct pollfd fds[] = { { feed_done_fd(session->feed), POLLIN, 0 },
-				{ session->signal_fd, POLLIN, 0 } };
+				{ session->signal_fd, POLLIN, 0 },
+				{ engine_wake_fd(session->engine), POLLIN, 0 } };
 	const int grace_ms = 1000;
 
-	while (poll(fds, ARRAY_SIZE(fds), -1) < 0)
-		;
+	while (poll(fds, ARRAY_SIZE(fds), -1) < 0 || !(fds[0].revents || fds[1].revents))
+		print_notices(session->engine);
 	/* timeout(1) and shells signal both the process and its group. */
 	if (fds[0].revents || poll(fds, 1, grace_ms) > 0)
 		return;

@@ -50,7 +50,7 @@ static bool admit(struct feed *feed, const struct event *event)
 	if (event->flags & EVENT_QUIET)
 		return !feed->enough;
 	if (event->flags & EVENT_GAP) {
-		feed->totals.lost += event_value(event, GAP_COUNT).as.number;
+		totals_count(&feed->totals, event);
 		return true;
 	}
 	while (!feed->enough && !feed->result && !stack_is_named(event->stack))
@@ -64,9 +64,10 @@ static bool admit(struct feed *feed, const struct event *event)
 		feed->enough = true;
 		engine_request_stop(feed->engine);
 	}
-	feed->totals.delivered += admitted;
-	feed->totals.filtered += !admitted;
-	feed->totals.without_stack += admitted && event->stack && event->stack->end == STACK_SHED;
+	if (admitted)
+		totals_count(&feed->totals, event);
+	else
+		feed->totals.filtered++;
 	return admitted;
 }
 

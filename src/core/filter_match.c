@@ -282,6 +282,11 @@ bool filter_needs_names(const struct filter *filter)
 	return false;
 }
 
+bool filter_is_alternative(const struct filter *filter)
+{
+	return filter->root->kind == NODE_OR;
+}
+
 static void list_errnos(const struct node *node, bool wanted, struct id_list *errnos)
 {
 	if (node->left)

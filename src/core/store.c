@@ -20,6 +20,7 @@ struct log {
 	struct history published;
 	struct totals published_totals;
 	struct event_copies fatal;
+	uint64_t fatal_count;
 
 	uint64_t end;
 	struct totals totals;
@@ -79,9 +80,7 @@ void store_free(struct store *store)
 {
 	for (struct log *log = store->logs; log < store->logs + SOURCE_COUNT; log++) {
 		history_release(&log->published);
-		vector_for_each(copy, &log->fatal)
-			event_free(*copy);
-		vector_free(&log->fatal);
+		event_copies_free(&log->fatal);
 	}
 	vector_free(&store->cursors);
 	free(store);
@@ -207,17 +206,20 @@ static size_t hold(struct owned_chunk *chunk, uint32_t oldest_id, const void *ob
 	return sizeof(head) + head->bytes;
 }
 
-static void count_event(struct store *store, struct log *log, const struct event *event)
+void totals_count(struct totals *totals, const struct event *event)
 {
 	if (event->flags & EVENT_GAP) {
-		log->totals.lost += event_value(event, GAP_COUNT).as.number;
+		totals->lost += event_value(event, GAP_COUNT).as.number;
 	} else if (!(event->flags & EVENT_QUIET)) {
-		log->totals.delivered++;
-		log->totals.without_stack += event->stack && event->stack->end == STACK_SHED;
+		totals->delivered++;
+		totals->without_stack += event->stack && event->stack->end == STACK_SHED;
 	}
-	if (!(event->flags & EVENT_FATAL))
-		return;
+}
+
+static void keep_fatal(struct store *store, struct log *log, const struct event *event)
+{
 	pthread_mutex_lock(&store->lock);
+	log->fatal_count++;
 	if (log->fatal.count == FATAL_KEPT) {
 		event_free(log->fatal.items[0]);
 		vector_remove(&log->fatal, 0, 1);
@@ -250,7 +252,9 @@ void store_append(struct store *store, const struct event *head, const struct va
 	chunk->bytes += cost;
 	log->bytes += cost;
 	store->bytes += cost;
-	count_event(store, log, event);
+	totals_count(&log->totals, event);
+	if (event->flags & EVENT_FATAL)
+		keep_fatal(store, log, event);
 }
 
 struct totals store_totals(struct store *store, enum source_id source)
@@ -269,6 +273,23 @@ void store_copy_fatal(struct store *store, enum source_id source, struct event_c
 	vector_for_each(copy, &store->logs[source].fatal)
 		vector_push(out, event_copy(*copy));
 	pthread_mutex_unlock(&store->lock);
+}
+
+uint64_t store_fatal_count(struct store *store, enum source_id source)
+{
+	pthread_mutex_lock(&store->lock);
+
+	uint64_t count = store->logs[source].fatal_count;
+
+	pthread_mutex_unlock(&store->lock);
+	return count;
+}
+
+void event_copies_free(struct event_copies *copies)
+{
+	vector_for_each(copy, copies)
+		event_free(*copy);
+	vector_free(copies);
 }
 
 /* Makes @history hold what @model holds, which is never behind it. */
@@ -364,8 +385,7 @@ void cursor_free(struct cursor *cursor)
 	free(cursor);
 }
 
-const struct event *history_merge_next(const struct history histories[SOURCE_COUNT],
-				       uint64_t next[SOURCE_COUNT])
+const struct event *history_merge_next(const struct history *histories, uint64_t *next)
 {
 	const struct event *earliest = NULL;
 

@@ -88,13 +88,24 @@ static void format_head(struct buffer *out, const struct event *event,
 	buffer_add_text(out, " ---\n");
 }
 
+/* Without callchains an event may still have a frame, to name its instruction. */
+static bool shows_stack(const struct event *event, const struct trace_info *info)
+{
+	return event->stack && (info->callchains || event->flags & EVENT_FATAL);
+}
+
+static size_t stack_indent(const struct event *event)
+{
+	return event->type->source->stack_indent ?: STACK_INDENT;
+}
+
 void text_format_event(struct buffer *out, const struct event *event, const struct trace_info *info)
 {
 	format_head(out, event, info);
 	if (event->stack && event->type->source->format_stack)
 		event->type->source->format_stack(out, event, info);
-	else
-		text_format_stack(out, event->stack, STACK_INDENT);
+	else if (shows_stack(event, info))
+		text_format_stack(out, event->stack, stack_indent(event));
 }
 
 static int begin(struct sink *sink, const struct trace_info *info, struct error *err)
@@ -110,16 +121,19 @@ static int write_event(struct sink *base, const struct event *event, struct erro
 
 	if (event->flags & EVENT_QUIET)
 		return 0;
-	if (!event->stack || event->type->source->format_stack) {
+	if (!shows_stack(event, &sink->info) || event->type->source->format_stack) {
 		text_format_event(out, event, &sink->info);
 		return output_spill(sink->output, err);
 	}
 	format_head(out, event, &sink->info);
-	if (!stream_sink_recall(sink, event->stack->code_hash)) {
+
+	uint64_t key = event->stack->code_hash + stack_indent(event);
+
+	if (!stream_sink_recall(sink, key)) {
 		size_t start = out->length;
 
-		text_format_stack(out, event->stack, STACK_INDENT);
-		stream_sink_remember(sink, event->stack->code_hash, start);
+		text_format_stack(out, event->stack, stack_indent(event));
+		stream_sink_remember(sink, key, start);
 	}
 	return output_spill(sink->output, err);
 }

@@ -17,7 +17,7 @@ class Terminal:
         self.tmux("-f", "/dev/null", "start-server", ";", "set", "-g", "status", "off", ";",
                   "set", "-s", "escape-time", "0", ";", "set", "-s", "set-clipboard", "on", ";",
                   "new-session", "-d", "-x", width, "-y", height, "-c", directory,
-                  "env PS1='$ ' LANG=C.UTF-8 sh")
+                  f"env PS1='$ ' LANG=C.UTF-8 XDG_STATE_HOME='{directory}/state' sh")
         self.wait_for("$")
 
     def tmux(self, *args):

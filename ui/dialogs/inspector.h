@@ -25,3 +25,10 @@ void inspector_add_process(struct screen *screen, const struct event *event,
 /* Up to @rows lines of source around @line, if the file is there. Returns whether it is. */
 bool inspector_add_source(struct screen *screen, const struct event *event,
 			  const struct stack_line *line, int rows, struct document *document);
+/* The head, the pane's part, the callchain and the process. */
+void inspector_add_all(struct screen *screen, const struct event *event, int width,
+		       struct document *document);
+
+/* The short form under a view. @event may be NULL; @is_chosen means that it stays selected. */
+void preview_draw(struct screen *screen, const struct event *event, struct rect area,
+		  bool is_chosen);

@@ -6,9 +6,11 @@
 
 void table_begin(struct table *table)
 {
-	vector_for_each(row, &table->rows)
+	vector_for_each(row, &table->rows) {
 		for (size_t i = 0; i < MAX_COLUMNS; i++)
 			text_free(&row->cells[i]);
+		text_free(&row->suffix);
+	}
 	table->rows.count = 0;
 	table->column_count = 0;
 }
@@ -42,13 +44,18 @@ bool table_act(struct table *table, enum action action)
 	return action == ACTION_LEFT || action == ACTION_RIGHT;
 }
 
+static int suffix_width(const struct table_row *row, size_t index)
+{
+	return row->suffixed_column == index ? row->suffix.width : 0;
+}
+
 static int natural_width(const struct table *table, size_t index)
 {
 	int width = (int)strlen(table->columns[index].title) + (table->sorted_column > 0);
 
 	vector_for_each(row, &table->rows)
 		if (!row->is_banner)
-			width = MAX(width, row->cells[index].width);
+			width = MAX(width, row->cells[index].width + suffix_width(row, index));
 	return width;
 }
 
@@ -170,12 +177,18 @@ static void draw_row(struct table *table, struct rect area, int y, struct table_
 	}
 	for (size_t i = 0; i < table->column_count; i++) {
 		bool sorted = is_header && table->sorted_column == (int)i + 1;
+		struct column column = table->columns[i];
+		int room = widths[i] - suffix_width(row, i);
 
 		if (!widths[i])
 			continue;
 		text_highlight(&row->cells[i], is_header ? NULL : table->highlight);
-		draw_cell(area, y, x, widths[i], &table->columns[i], &row->cells[i],
+		column.cut_start &= !row->keeps_starts;
+		draw_cell(area, y, x, room, &column, &row->cells[i],
 			  sorted ? STYLE_SORTED : row->background);
+		if (room < widths[i])
+			draw_cell(area, y, x + MIN(room, row->cells[i].width), widths[i] - room,
+				  &column, &row->suffix, row->background);
 		x += widths[i] + GAP;
 	}
 }

@@ -21,7 +21,10 @@ struct table_row {
 	struct text cells[MAX_COLUMNS];
 	enum style background; /* STYLE_SELECTED for the selected row */
 	bool is_banner;	       /* the first cell spans the row */
-	const char *mark;      /* one column before the row, such as "+"; optional */
+	bool keeps_starts;     /* no cell is cut at its start, whatever its column says */
+	struct text suffix;    /* follows one cell, and is never cut */
+	size_t suffixed_column;
+	const char *mark; /* one column before the row, such as "+"; optional */
 };
 
 /* A zeroed one is empty. */

@@ -17,6 +17,8 @@ void filter_free(struct filter *filter);
 bool filter_matches(struct filter *filter, const struct event *event);
 /* Whether its answer depends on names in callchains, which come late. */
 bool filter_needs_names(const struct filter *filter);
+/* Whether it needs parentheses to be joined to another by "and". */
+bool filter_is_alternative(const struct filter *filter);
 /* Adds the errnos that it asks for by name. */
 void filter_list_errnos(const struct filter *filter, struct id_list *errnos);
 

@@ -69,6 +69,8 @@ struct source_class {
 	/* Optional: the lines of the callchain after it, if not the usual ones. */
 	void (*format_stack)(struct buffer *out, const struct event *event,
 			     const struct trace_info *info);
+	/* Or only the indent of the usual ones, if not the default. */
+	size_t stack_indent;
 	/* One line without time or task, such as "openat(...) = -1 ENOENT". */
 	void (*format_summary)(struct buffer *out, const struct event *event);
 };

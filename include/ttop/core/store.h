@@ -51,12 +51,18 @@ static inline const struct event *history_at(const struct history *history, uint
 		->events[number % CHUNK_EVENTS];
 }
 
+/* Whether @event, of the same source, is older than all that it holds. */
+static inline bool history_has_passed(const struct history *history, const struct event *event)
+{
+	return history->first && history->first < history->end &&
+	       event->time_ns < history_at(history, history->first)->time_ns;
+}
+
 /* The number of the first event at or after @time_ns. */
 uint64_t history_find_time(const struct history *history, uint64_t time_ns);
 
 /* The earliest of the events numbered @next in each history, which it moves on; NULL at the end. */
-const struct event *history_merge_next(const struct history histories[SOURCE_COUNT],
-				       uint64_t next[SOURCE_COUNT]);
+const struct event *history_merge_next(const struct history *histories, uint64_t *next);
 
 /* Copies of the source's latest EVENT_FATAL events, oldest first. Free each with event_free(). */
 struct event_copies {
@@ -64,6 +70,12 @@ struct event_copies {
 };
 
 void store_copy_fatal(struct store *store, enum source_id source, struct event_copies *out);
+/* How many there have been. */
+uint64_t store_fatal_count(struct store *store, enum source_id source);
+void event_copies_free(struct event_copies *copies);
+
+/* Adds an event, or a gap, to @totals. */
+void totals_count(struct totals *totals, const struct event *event);
 
 /* Reads every event of all sources once, in order. The store evicts nothing that it has not read.
  */

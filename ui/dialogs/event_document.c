@@ -1,0 +1,255 @@
+/* The parts of which the preview, the inspector and a saved event are made. */
+#include <ttop/base/escape.h>
+#include <ttop/core/path_failure.h>
+
+#include "inspector.h"
+#include "ui/fields.h"
+#include "ui/screen_private.h"
+
+#define TAB_WIDTH 4
+
+static void add_summary(const struct event *event, struct document *document)
+{
+	const char *name = event->type->name, *error = value_text(event_role(event, ROLE_ERRNO));
+	struct text *line = document_add(document);
+	struct buffer summary = { 0 };
+
+	event->type->source->format_summary(&summary, event);
+	text_take(line, event->flags & EVENT_FATAL ? STYLE_ERROR : STYLE_PLAIN, &summary);
+	document->items[document->count - 1].indent = 2;
+
+	const char *text = buffer_text(&line->bytes), *result = NULL;
+
+	if (name && !strncmp(text, name, strlen(name)))
+		memset(line->styles.data, STYLE_TITLE, strlen(name));
+	for (const char *at = text; error && *error && (at = strstr(at, error)); at++)
+		result = at;
+	if (result)
+		memset(line->styles.data + (result - text), STYLE_ERROR, strlen(error));
+}
+
+static void format_origin(struct screen *screen, const struct event *event, struct text *out)
+{
+	const struct task *task = event->task;
+	struct value duration = event_role(event, ROLE_DURATION);
+
+	if (task) {
+		text_add_outside(out, STYLE_STRONG, task->comm);
+		text_printf(out, STYLE_PLAIN, "/%d", task->tid);
+		text_separate(out);
+	}
+	text_add_time(out, STYLE_PLAIN, screen_info(screen), event->time_ns, false);
+	if (task && task->uid != UID_UNKNOWN) {
+		text_separate(out);
+		text_printf(out, STYLE_PLAIN, "uid %u", task->uid);
+	}
+	if (event->cpu >= 0) {
+		text_separate(out);
+		text_printf(out, STYLE_PLAIN, "cpu %d", event->cpu);
+	}
+	if (duration.kind != VALUE_NONE) {
+		text_separate(out);
+		text_add_value(out, STYLE_PLAIN, duration);
+	}
+}
+
+static void add_explanation(struct screen *screen, const struct event *event,
+			    struct document *document)
+{
+	if (screen->status.recorded || !path_failure_applies(event))
+		return;
+
+	const struct buffer *answer = lookup_path_failure(screen, event);
+
+	if (answer && answer->length)
+		text_add(document_add_labelled(document, "as of now:"), STYLE_WARNING,
+			 answer->data);
+	else if (!answer)
+		text_add(document_add_labelled(document, "as of now:"), STYLE_DIM,
+			 lookup_is_stuck(screen, LOOKUP_PATH) ? "the file system does not answer" :
+								"looking...");
+}
+
+static void add_pane_part(struct screen *screen, const struct event *event, bool brief,
+			  struct document *document)
+{
+	struct pane *pane = screen_pane(screen, event->type->source->id);
+
+	if (pane && pane->class->describe_event)
+		pane->class->describe_event(pane, event, brief, document);
+}
+
+void inspector_add_head(struct screen *screen, const struct event *event, struct document *document)
+{
+	add_summary(event, document);
+	format_origin(screen, event, document_add(document));
+	add_explanation(screen, event, document);
+}
+
+static void add_command_line(struct document *document, const char *words, size_t length)
+{
+	struct buffer line = { 0 };
+
+	for (size_t at = 0, size; at < length; at += size + 1) {
+		size = strnlen(words + at, length - at);
+		buffer_add_text(&line, at ? " " : "");
+		escape_argument(&line, words + at, size);
+	}
+	if (length)
+		text_take(document_add_labelled(document, "command"), STYLE_PLAIN, &line);
+}
+
+static void add_user(struct screen *screen, const struct task *task, struct document *document)
+{
+	const struct credentials *ids = task_credentials(task);
+	const struct buffer *name =
+		screen->status.recorded ? NULL : lookup_user_name(screen, task->uid);
+	struct text *line = document_add_labelled(document, "user");
+
+	if (name && name->length) {
+		text_add_outside(line, STYLE_PLAIN, name->data);
+		text_add(line, STYLE_PLAIN, ", ");
+	}
+	text_printf(line, STYLE_PLAIN, "uid %u", task->uid);
+	if (!ids)
+		return;
+	if (ids->uid != ids->euid)
+		text_printf(line, STYLE_PLAIN, ", real uid %u", ids->uid);
+	text_printf(line, STYLE_PLAIN, ", gid %u", ids->fsgid);
+	for (uint32_t i = 0; i < MIN(ids->group_count, CREDENTIALS_MAX_GROUPS); i++)
+		text_printf(line, STYLE_PLAIN, "%s%u", i ? " " : ", groups ", ids->groups[i]);
+	if (ids->capabilities && ids->euid)
+		text_printf(line, STYLE_PLAIN, ", capabilities %#llx",
+			    (unsigned long long)ids->capabilities);
+}
+
+void inspector_add_process(struct screen *screen, const struct event *event,
+			   struct document *document)
+{
+	const struct task *task = event->task;
+	const struct buffer *words;
+
+	if (!task)
+		return;
+	document_add_heading(document, "Process");
+	if (task->command_line)
+		add_command_line(document, task->command_line->text, task->command_line->length);
+	else if (!screen->status.recorded && (words = lookup_command_line(screen, task)))
+		add_command_line(document, words->data, words->length);
+	text_printf(document_add_labelled(document, "pid"), STYLE_PLAIN, "%d", task->pid);
+	if (task->parents && task->parents->length)
+		text_add_outside(document_add_labelled(document, "parents"), STYLE_PLAIN,
+				 task->parents->text);
+	if (task->uid != UID_UNKNOWN)
+		add_user(screen, task, document);
+	if (task->cgroup)
+		text_add_outside(document_add_labelled(document, "cgroup"), STYLE_PLAIN,
+				 task->cgroup->text);
+}
+
+static void add_source_line(struct document *document, uint32_t number, bool marked,
+			    const char *text, size_t length)
+{
+	struct text *line = document_printf(document, marked ? STYLE_WARNING : STYLE_DIM, "%s%5u ",
+					    marked ? glyph(GLYPH_FOLDED) : " ", number);
+	struct buffer expanded = { 0 };
+
+	for (size_t i = 0; i < MIN(length, 256); i++) {
+		if (text[i] == '\t')
+			buffer_add_repeat(&expanded, ' ', TAB_WIDTH - expanded.length % TAB_WIDTH);
+		else if (text[i] != '\r')
+			buffer_add_char(&expanded, text[i]);
+	}
+	text_take(line, marked ? STYLE_STRONG : STYLE_PLAIN, &expanded);
+}
+
+bool inspector_add_source(struct screen *screen, const struct event *event,
+			  const struct stack_line *line, int rows, struct document *document)
+{
+	const struct location_name *name = line && line->frame ? line->name : NULL;
+	const struct buffer *source = name && name->file && name->line ?
+					      lookup_source(screen, event->task, name->file) :
+					      NULL;
+	bool found = false;
+
+	if (!source || !source->length)
+		return false;
+
+	uint32_t first = name->line - MIN(name->line - 1, (uint32_t)rows / 2);
+	const char *at = source->data, *end = at + source->length;
+
+	for (uint32_t number = 1; at < end && number < first + rows; number++) {
+		const char *newline = memchr(at, '\n', end - at);
+		size_t length = (newline ? newline : end) - at;
+
+		if (number >= first)
+			add_source_line(document, number, number == name->line, at, length);
+		found |= number >= first;
+		at += length + 1;
+	}
+	return found;
+}
+
+void inspector_add_all(struct screen *screen, const struct event *event, int width,
+		       struct document *document)
+{
+	inspector_add_head(screen, event, document);
+	add_pane_part(screen, event, false, document);
+	if (event->stack) {
+		document_add_heading(document, "Callchain");
+		document_add_stack(document, event->stack, width);
+	}
+	inspector_add_process(screen, event, document);
+}
+
+/* Frames inside the C library give way, so that the program's own line is in sight. */
+static void show_call_site(const struct event *event, struct document *document, size_t first_frame,
+			   int rows)
+{
+	struct stack_line site;
+	size_t at = first_frame;
+
+	if (!stack_call_site(event->stack, &site))
+		return;
+	while (at < document->count && (document->items[at].frame.frame != site.frame ||
+					document->items[at].frame.name != site.name))
+		at++;
+	if (at == document->count || at + 1 < (size_t)rows || at < first_frame + 2)
+		return;
+
+	size_t skipped = MIN(at - first_frame, at + 3 - rows);
+
+	for (size_t i = 0; i < skipped; i++)
+		text_free(&document->items[first_frame + i].text);
+	vector_remove(document, first_frame + 1, skipped - 1);
+	text_printf(&document->items[first_frame].text, STYLE_DIM, "%s %zu inner frames",
+		    glyph(GLYPH_ELLIPSIS), skipped);
+}
+
+void preview_draw(struct screen *screen, const struct event *event, struct rect area,
+		  bool is_chosen)
+{
+	struct document document = { 0 };
+	struct text title = { 0 };
+
+	if (event)
+		format_origin(screen, event, &title);
+	canvas_rule(rect_take_top(&area, 1), 0, &title);
+	if (!event)
+		return;
+	area = rect_inset(area, 1);
+	add_summary(event, &document);
+	/* Rows that rush past are no reason to touch the target's files. */
+	if (is_chosen)
+		add_explanation(screen, event, &document);
+	add_pane_part(screen, event, true, &document);
+	document_wrap(&document, area.width);
+
+	size_t first_frame = document.count;
+
+	document_add_stack(&document, event->stack, area.width);
+	show_call_site(event, &document, first_frame, area.height);
+	for (size_t i = 0; i < document.count; i++)
+		canvas_draw(area, (int)i, &document.items[i].text, 0, STYLE_PLAIN);
+	document_free(&document);
+}

@@ -1,0 +1,163 @@
+#include "inspector.h"
+
+#include "ui/saving.h"
+#include "ui/screen_private.h"
+
+#define LEAST_ROWS_FOR_SOURCE 16
+
+struct inspector {
+	struct dialog dialog;
+	struct event *event;
+	struct scroller scroller;
+	size_t rows;
+	bool has_moved;		/* until then the selection is on the call site */
+	struct stack_line line; /* the selected frame, if it is one */
+};
+
+static struct inspector *inspector_of(struct dialog *dialog)
+{
+	return container_of(dialog, struct inspector, dialog);
+}
+
+static struct pane *frame_taker(struct screen *screen)
+{
+	for (enum source_id id = 0; id < SOURCE_COUNT && !screen->status.recorded; id++)
+		if (screen->panes[id] && screen->panes[id]->class->add_at_frame)
+			return screen->panes[id];
+	return NULL;
+}
+
+bool event_act(struct screen *screen, const struct event *event, const struct stack_line *line,
+	       enum action action)
+{
+	struct pane *pane = screen_pane(screen, event->type->source->id),
+		    *taker = frame_taker(screen);
+
+	if (pane && pane->class->act_on_event && pane->class->act_on_event(pane, event, action))
+		return true;
+	if (action == ACTION_THREAD && event->task)
+		thread_dialog_open(screen, event);
+	else if (action == ACTION_SNAPSHOT)
+		save_snapshot(screen, event);
+	else if (action == ACTION_SAVE_AS)
+		save_dialog_open(screen, event);
+	else if (action == ACTION_COPY)
+		save_to_clipboard(screen, event);
+	else if (action == ACTION_ADD && taker && line && line->frame)
+		taker->class->add_at_frame(taker, event, line);
+	else
+		return false;
+	return true;
+}
+
+static void select_call_site(struct inspector *inspector, const struct document *document)
+{
+	struct stack_line site;
+
+	if (!stack_call_site(inspector->event->stack, &site))
+		return;
+	for (size_t i = document->count; i-- > 0;)
+		if (document->items[i].frame.frame == site.frame &&
+		    document->items[i].frame.name == site.name)
+			inspector->scroller.selected = i;
+}
+
+static void draw_source(struct inspector *inspector, struct rect *area)
+{
+	int rows = CLAMP(area->height / 4, 5, 13) | 1;
+	struct document source = { 0 };
+	struct text title = { 0 };
+
+	if (area->height >= LEAST_ROWS_FOR_SOURCE &&
+	    inspector_add_source(inspector->dialog.screen, inspector->event, &inspector->line, rows,
+				 &source)) {
+		struct rect box = rect_take_bottom(area, rows + 1);
+
+		text_add_outside(&title, STYLE_TITLE, inspector->line.name->file);
+		canvas_rule(rect_take_top(&box, 1), 0, &title);
+		for (size_t i = 0; i < source.count; i++)
+			canvas_draw(box, (int)i, &source.items[i].text, 0, STYLE_PLAIN);
+	}
+	document_free(&source);
+}
+
+static void draw(struct dialog *dialog, struct rect area)
+{
+	struct inspector *inspector = inspector_of(dialog);
+	struct document document = { 0 };
+
+	canvas_fill(area, STYLE_PLAIN);
+	area = rect_inset(area, 1);
+	document_add_heading(&document, "Event");
+	inspector_add_all(dialog->screen, inspector->event, area.width, &document);
+	document_wrap(&document, area.width);
+	inspector->rows = document.count;
+	if (!inspector->has_moved)
+		select_call_site(inspector, &document);
+	inspector->line =
+		document.items[MIN(inspector->scroller.selected, document.count - 1)].frame;
+	draw_source(inspector, &area);
+	/* The head matters more than the call site, where both do not fit. */
+	if (!inspector->has_moved && inspector->scroller.selected >= (size_t)area.height)
+		inspector->scroller.selected = 0;
+	document_draw_scrolled(&document, area, &inspector->scroller,
+			       inspector->has_moved || inspector->scroller.selected);
+	document_free(&document);
+}
+
+static bool handle_key(struct dialog *dialog, int key)
+{
+	struct inspector *inspector = inspector_of(dialog);
+	enum action action = action_of_key(key);
+
+	if (action == ACTION_OPEN)
+		dialog_close(dialog);
+	else if (scroller_act(&inspector->scroller, action, inspector->rows))
+		inspector->has_moved = true;
+	else if (action == ACTION_PAUSE || action == ACTION_RUN_AGAIN)
+		screen_act(dialog->screen, action, key);
+	else
+		return event_act(dialog->screen, inspector->event, &inspector->line, action);
+	return true;
+}
+
+static void add_hints(struct dialog *dialog, struct hints *hints)
+{
+	struct inspector *inspector = inspector_of(dialog);
+
+	hints_add_key(hints, "Up/Down", "Frame");
+	if (inspector->event->flags & EVENT_FAILED && !dialog->screen->status.recorded &&
+	    event_role(inspector->event, ROLE_ERRNO).kind != VALUE_NONE)
+		hints_add(hints, ACTION_WHY, NULL);
+	hints_add(hints, ACTION_THREAD, NULL);
+	if (inspector->line.frame && frame_taker(dialog->screen))
+		hints_add(hints, ACTION_ADD, "Probe here");
+	hints_add(hints, ACTION_SNAPSHOT, NULL);
+	hints_add(hints, ACTION_COPY, NULL);
+	hints_add(hints, ACTION_BACK, NULL);
+}
+
+static void free_inspector(struct dialog *dialog)
+{
+	event_free(inspector_of(dialog)->event);
+	free(inspector_of(dialog));
+}
+
+void inspector_open_shared(struct screen *screen, const struct event *event)
+{
+	static const struct dialog_class class = { draw, handle_key, add_hints, free_inspector };
+	struct inspector *inspector = xnew(struct inspector);
+
+	inspector->event = event_copy(event);
+	dialog_open(screen, &inspector->dialog, &class);
+}
+
+void inspector_open(struct screen *screen, const struct event *event)
+{
+	struct pane *pane = screen_pane(screen, event->type->source->id);
+
+	if (pane && pane->class->inspect)
+		pane->class->inspect(pane, event);
+	else
+		inspector_open_shared(screen, event);
+}

@@ -1,0 +1,145 @@
+/* Choosing whom to trace. */
+#include <dirent.h>
+#include <pwd.h>
+#include <ttop/base/file.h>
+#include <ttop/kernel/machine.h>
+#include <unistd.h>
+
+#include "common.h"
+#include "ui/screen_private.h"
+
+/* A choice's id is a pid, or one of these. */
+#define CHOICE_SYSTEM 0
+#define CHOICE_CGROUP UINT64_MAX
+#define MAX_CGROUP_DEPTH 12
+
+static void add_process(struct choices *choices, pid_t pid)
+{
+	struct buffer words = { 0 };
+	struct proc_status status;
+	struct passwd entry, *user = NULL;
+	char room[4 * KIB];
+
+	/* Kernel threads have no command line, and make no syscalls. */
+	if (pid != getpid() && !proc_read_status(pid, &status) &&
+	    !file_read(&words, 256, "/proc/%d/cmdline", pid) && words.length) {
+		for (size_t i = 0; i < words.length; i++)
+			if (!words.data[i])
+				words.data[i] = ' ';
+		getpwuid_r(status.credentials.euid, &entry, room, sizeof(room), &user);
+
+		char *name = xasprintf("%s/%d", status.comm, pid);
+		char *detail = user ? xasprintf("%-8s %s", user->pw_name, words.data) :
+				      xasprintf("%-8u %s", status.credentials.euid, words.data);
+
+		choices_add(choices, name, detail, pid);
+		free(name);
+		free(detail);
+	}
+	buffer_free(&words);
+}
+
+static void add_cgroups(struct choices *choices, const char *path, size_t mount_length, int depth)
+{
+	struct dirent **entries;
+	int count = depth < MAX_CGROUP_DEPTH ? scandir(path, &entries, NULL, alphasort) : -1;
+
+	for (int i = 0; i < count; i++) {
+		if (entries[i]->d_type == DT_DIR && entries[i]->d_name[0] != '.') {
+			char *below = xasprintf("%s/%s", path, entries[i]->d_name);
+
+			choices_add(choices, below + mount_length, "cgroup", CHOICE_CGROUP);
+			add_cgroups(choices, below, mount_length, depth + 1);
+			free(below);
+		}
+		free(entries[i]);
+	}
+	if (count >= 0)
+		free(entries);
+}
+
+static int load(void *context, struct choices *choices, struct error *err)
+{
+	const char *mount = cgroup_mount_point();
+	struct id_list pids = { 0 };
+
+	choices_add(choices, "system", "every process", CHOICE_SYSTEM);
+	machine_list_ids(&pids, "/proc");
+	vector_for_each(pid, &pids)
+		add_process(choices, *pid);
+	vector_free(&pids);
+	if (mount)
+		add_cgroups(choices, mount, strlen(mount), 0);
+	return 0;
+}
+
+static void spare_relay(const struct screen *screen, struct target *target)
+{
+	if (target_is_system(target) && screen->options.relay)
+		target->spared = id_list_copy(screen->options.relay);
+}
+
+static int choose(void *context, const struct choice *choice, const char *typed, struct error *err)
+{
+	struct screen *screen = context;
+	struct target target = { 0 };
+
+	if (choice->id == CHOICE_CGROUP)
+		target_set_cgroup(&target, choice->name);
+	else if (choice->id != CHOICE_SYSTEM)
+		vector_push(&target.pids, (pid_t)choice->id);
+	spare_relay(screen, &target);
+
+	int result = target_check(&target, err);
+
+	if (!result)
+		engine_retarget(screen_engine(screen), &target);
+	target_free(&target);
+	return result;
+}
+
+static void describe(void *context, const char *typed, const struct choices *all, struct text *line)
+{
+	if (((struct screen *)context)->status.command)
+		text_add(line, STYLE_WARNING, "A new target ends the command that ttop started.");
+}
+
+void target_picker_open(struct screen *screen)
+{
+	if (screen->status.recorded) {
+		screen_notice(screen, "This is a recording: its target cannot be changed.");
+		return;
+	}
+	picker_open(screen, &(struct picker_options){ .title = "Target",
+						      .matches_details = true,
+						      .load = load,
+						      .load_may_hang = true,
+						      .context = screen,
+						      .describe = describe,
+						      .choose = choose });
+}
+
+void target_toggle_relay(struct screen *screen)
+{
+	struct target target = engine_copy_target(screen_engine(screen));
+	bool was_spared = target.spared.count;
+	struct buffer pids = { 0 };
+
+	vector_free(&target.spared);
+	spare_relay(screen, &target);
+	vector_for_each(pid, &target.spared)
+		buffer_printf(&pids, "%s%d", pids.length ? ", " : "", *pid);
+	if (was_spared)
+		vector_free(&target.spared);
+	if (!pids.length || screen->status.recorded) {
+		screen_notice(screen, "No relay of this terminal is part of the target.");
+	} else if (target.command.count) {
+		screen_notice(screen, "That would run the command again. Start ttop with --relay.");
+	} else {
+		engine_retarget(screen_engine(screen), &target);
+		screen_notice(screen, "The terminal's relay (pid %s) is %s.", buffer_text(&pids),
+			      was_spared ? "traced, so ttop's own drawing shows up" : "left out");
+	}
+	buffer_free(&pids);
+	target_free(&target);
+}

@@ -1,0 +1,40 @@
+/*
+ * What the inspector reads from files and /proc. A hung mount can stop such a read for good, so
+ * each runs on a thread of its own, and the screen asks again at every frame.
+ */
+#pragma once
+
+#include "screen.h"
+
+enum lookup_kind {
+	LOOKUP_PATH,
+	LOOKUP_COMMAND_LINE,
+	LOOKUP_USER,
+	LOOKUP_SOURCE,
+	LOOKUP_KIND_COUNT,
+};
+
+/* The latest question of each kind. A zeroed one is empty. */
+struct lookups {
+	struct lookup {
+		uint64_t key, asked_ns;
+		struct job *job;
+		struct buffer answer;
+		bool answered;
+	} of_kind[LOOKUP_KIND_COUNT];
+};
+
+/* Each returns NULL while there is no answer yet, and an empty buffer if there is none. */
+
+/* Why the event's path fails now; see path_diagnose(). */
+const struct buffer *lookup_path_failure(struct screen *screen, const struct event *event);
+/* A NUL after each word. */
+const struct buffer *lookup_command_line(struct screen *screen, const struct task *task);
+const struct buffer *lookup_user_name(struct screen *screen, uid_t uid);
+/* The text of @file as @task sees it, or else as ttop does. */
+const struct buffer *lookup_source(struct screen *screen, const struct task *task,
+				   const char *file);
+
+/* Whether the latest question of this kind has gone unanswered for a suspiciously long time. */
+bool lookup_is_stuck(struct screen *screen, enum lookup_kind kind);
+void lookups_free(struct lookups *lookups);

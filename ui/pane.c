@@ -1,0 +1,324 @@
+#include <ttop/base/units.h>
+
+#include "pane_private.h"
+
+#define EVENTS_PER_CLOCK_CHECK 2048
+/* How long a search is given to find its file before it counts as having failed. */
+#define SEARCH_PATIENCE_NS (200 * NS_PER_MS)
+
+static const struct view_class *const *view_classes(const struct pane *pane)
+{
+	static const struct view_class *const usual[MAX_VIEWS] = { &stream_view, &top_view,
+								   &tree_view, &flame_view };
+
+	return pane->class->views[0] ? pane->class->views : usual;
+}
+
+static size_t view_count(const struct pane *pane)
+{
+	size_t count = 1;
+
+	while (count < MAX_VIEWS && view_classes(pane)[count])
+		count++;
+	return count;
+}
+
+const struct grouping *pane_groupings(const struct pane *pane)
+{
+	static const struct grouping plain[] = {
+		{ "call site",
+		  { COLUMN_COMM, { { "NAME", 4, 32 }, "name", STYLE_NAME }, COLUMN_CALLER } },
+		{ NULL },
+	};
+
+	return pane->class->groupings ? pane->class->groupings : plain;
+}
+
+static struct view *view_alloc(struct pane *pane, const struct view_class *class)
+{
+	struct view *view = xcalloc(1, class->size);
+
+	view->class = class;
+	view->pane = pane;
+	if (class->init)
+		class->init(view);
+	return view;
+}
+
+static void view_free(struct view *view)
+{
+	if (!view)
+		return;
+	if (view->class->clear)
+		view->class->clear(view);
+	if (view->class->release)
+		view->class->release(view);
+	free(view->title);
+	free(view);
+}
+
+void view_rescan(struct view *view)
+{
+	if (!view)
+		return;
+	if (view->class->clear)
+		view->class->clear(view);
+	view->scanned = view->accepted = 0;
+	view->has_gaps = false;
+}
+
+struct view *pane_view(struct pane *pane)
+{
+	struct view **view = &pane->views[pane->view_index];
+
+	if (pane->drilled.count)
+		return pane->drilled.items[pane->drilled.count - 1];
+	if (!*view)
+		*view = view_alloc(pane, view_classes(pane)[pane->view_index]);
+	return *view;
+}
+
+struct pane *pane_alloc(struct screen *screen, const struct pane_class *class)
+{
+	struct pane *pane = xcalloc(1, class->size);
+
+	pane->class = class;
+	pane->screen = screen;
+	pane->engine = screen_engine(screen);
+	pane->source = engine_source(pane->engine, class->source);
+	pane->status = engine_source_status(pane->engine, class->source);
+	if (class->init)
+		class->init(pane);
+	/* The top view counts from the start, so it keeps what a flood pushes out of the history.
+	 */
+	for (size_t i = 0; i < view_count(pane); i++)
+		if (view_classes(pane)[i] == &top_view && !pane->views[i])
+			pane->views[i] = view_alloc(pane, &top_view);
+	return pane;
+}
+
+bool pane_drill_up(struct pane *pane)
+{
+	if (!pane->drilled.count)
+		return false;
+	view_free(pane->drilled.items[--pane->drilled.count]);
+	return true;
+}
+
+void pane_free(struct pane *pane)
+{
+	if (!pane)
+		return;
+	while (pane_drill_up(pane))
+		;
+	for (size_t i = 0; i < MAX_VIEWS; i++)
+		view_free(pane->views[i]);
+	if (pane->class->release)
+		pane->class->release(pane);
+	vector_free(&pane->drilled);
+	history_release(&pane->history);
+	searches_free(&pane->searches);
+	filter_free(pane->filter);
+	free(pane->filter_text);
+	free(pane);
+}
+
+void pane_drill_down(struct pane *pane, const struct scope *scope, const char *title)
+{
+	struct view *view = view_alloc(pane, &stream_view);
+
+	view->scope = *scope;
+	view->title = xstrdup(title);
+	vector_push(&pane->drilled, view);
+}
+
+static void show_view(struct pane *pane, size_t index)
+{
+	while (pane_drill_up(pane))
+		;
+	pane->view_index = index;
+}
+
+void pane_cycle_view(struct pane *pane, int step)
+{
+	show_view(pane, (pane->view_index + view_count(pane) + step) % view_count(pane));
+}
+
+void pane_show_view(struct pane *pane, const struct view_class *class)
+{
+	for (size_t i = 0; i < view_count(pane); i++)
+		if (view_classes(pane)[i] == class)
+			show_view(pane, i);
+}
+
+const struct event *pane_selected_event(struct pane *pane)
+{
+	struct view *view = pane_view(pane);
+
+	return view->class->selected ? view->class->selected(view) : NULL;
+}
+
+void pane_rescan(struct pane *pane)
+{
+	for (size_t i = 0; i < MAX_VIEWS; i++)
+		view_rescan(pane->views[i]);
+	vector_for_each(view, &pane->drilled)
+		view_rescan(*view);
+}
+
+int pane_set_filter(struct pane *pane, const char *text, size_t *column, struct error *err)
+{
+	struct filter *filter = NULL;
+
+	if (text && !text[strspn(text, " ")])
+		text = NULL;
+	if (!strcmp(text ? text : "", pane->filter_text ? pane->filter_text : ""))
+		return 0;
+	if (text && !(filter = filter_parse(text, column, err)))
+		return -1;
+
+	char *copy = text ? xstrdup(text) : NULL;
+
+	filter_free(pane->filter);
+	free(pane->filter_text);
+	pane->filter = filter;
+	pane->filter_text = copy;
+	pane_rescan(pane);
+	return 0;
+}
+
+void pane_set_paused(struct pane *pane, bool paused)
+{
+	pane->paused = paused;
+	pane->delivered_at_pause = pane->status.totals.delivered;
+}
+
+bool view_accepts(struct view *view, const struct event *event, uint64_t number)
+{
+	struct pane *pane = view->pane;
+
+	if (event->flags & (EVENT_QUIET | EVENT_GAP))
+		return event->flags & EVENT_GAP && !view->scope.unfolded;
+	if (pane->missing_only) {
+		struct search_place place = searches_place(&pane->searches, number);
+
+		if (!place.is_try || place.is_found)
+			return false;
+	}
+	return (!pane->class->accepts || pane->class->accepts(pane, event)) &&
+	       (!view->scope.holds || view->scope.holds(&view->scope, event, number)) &&
+	       filter_matches(pane->filter, event);
+}
+
+static bool needs_names(struct view *view)
+{
+	return view && ((view->class->needs_names && view->class->needs_names(view)) ||
+			filter_needs_names(view->pane->filter) || needs_names(view->scope.parent));
+}
+
+static uint64_t scan_limit(struct pane *pane)
+{
+	struct engine_status status = engine_status(pane->engine);
+
+	if (!pane->missing_only || pane->paused || status.ended || status.recorded)
+		return pane->searches.end;
+	return MIN(pane->searches.end,
+		   history_find_time(&pane->history, pane->now_ns - SEARCH_PATIENCE_NS));
+}
+
+/* Returns whether time ran out. */
+static bool scan(struct view *view, uint64_t limit, uint64_t deadline_ns)
+{
+	const struct history *history = &view->pane->history;
+	bool waits_for_names = needs_names(view), late = false;
+
+	view->scanned = MAX(view->scanned, history->first);
+	view->awaits_names = false;
+	while (view->scanned < limit && !late) {
+		const struct event *event = history_at(history, view->scanned);
+
+		if (waits_for_names && !stack_is_named(event->stack)) {
+			view->awaits_names = true;
+			break;
+		}
+		if (view_accepts(view, event, view->scanned)) {
+			view->accepted += !(event->flags & EVENT_GAP);
+			view->has_gaps |= event->flags & EVENT_GAP;
+			if (view->class->add)
+				view->class->add(view, event, view->scanned);
+		}
+		late = ++view->scanned % EVENTS_PER_CLOCK_CHECK == 0 &&
+		       monotonic_ns() > deadline_ns;
+	}
+	if (view->class->settle)
+		view->class->settle(view);
+	return late;
+}
+
+static void update_rate(struct pane *pane)
+{
+	uint64_t now_ns = monotonic_ns(), elapsed_ns = now_ns - pane->rate_since_ns;
+	uint64_t count = pane->status.totals.delivered + pane->status.totals.lost;
+
+	if (elapsed_ns < NS_PER_S)
+		return;
+	if (pane->rate_since_ns)
+		pane->rate = (double)(count - pane->rate_since_count) * 1e9 / (double)elapsed_ns;
+	pane->rate_since_ns = now_ns;
+	pane->rate_since_count = count;
+}
+
+bool pane_tick(struct pane *pane, uint64_t deadline_ns)
+{
+	pane->status = engine_source_status(pane->engine, pane->class->source);
+	update_rate(pane);
+	if (!pane->paused) {
+		history_refresh(&pane->history, engine_store(pane->engine), pane->class->source);
+		pane->now_ns = engine_time(pane->engine);
+	}
+	if (pane->class->tick)
+		pane->class->tick(pane);
+	do
+		searches_update(&pane->searches, &pane->history, 8 * EVENTS_PER_CLOCK_CHECK);
+	while (pane->searches.end < pane->history.end && monotonic_ns() < deadline_ns);
+
+	struct view *shown = pane_view(pane);
+	uint64_t limit = scan_limit(pane), scanned = shown->scanned;
+	bool busy = scan(shown, limit, deadline_ns) || pane->searches.end < pane->history.end;
+
+	if (shown->scanned != scanned && pane == screen_current_pane(pane->screen))
+		screen_invalidate(pane->screen);
+	for (size_t i = 0; i < MAX_VIEWS; i++)
+		if (pane->views[i] && pane->views[i] != shown)
+			busy |= scan(pane->views[i], limit, deadline_ns);
+	vector_for_each(view, &pane->drilled)
+		if (*view != shown)
+			busy |= scan(*view, limit, deadline_ns);
+	return busy;
+}
+
+int pane_progress(struct pane *pane)
+{
+	const struct history *history = &pane->history;
+	uint64_t scanned = MAX(pane_view(pane)->scanned, history->first);
+
+	if (scanned >= history->end)
+		return 100;
+	return (int)((scanned - history->first) * 100 / (history->end - history->first));
+}
+
+void pane_describe(struct pane *pane, struct text *line)
+{
+	struct view *view = pane_view(pane);
+
+	text_separate(line);
+	text_add(line, STYLE_TITLE, view->title ? view->title : view->class->name);
+	if (view->class->describe)
+		view->class->describe(view, line);
+	if (pane->missing_only) {
+		text_separate(line);
+		text_add(line, STYLE_WARNING, "never found (m)");
+	}
+	if (pane->class->describe_state)
+		pane->class->describe_state(pane, line);
+}

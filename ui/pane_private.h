@@ -1,0 +1,29 @@
+/* A pane, as the screen drives it. */
+#pragma once
+
+#include "view.h"
+
+/* One for each source, up to a NULL. */
+extern const struct pane_class *const pane_classes[];
+
+struct pane *pane_alloc(struct screen *screen, const struct pane_class *class);
+void pane_free(struct pane *pane);
+
+/* Catches up with the engine until @deadline_ns. Returns whether work is left. */
+bool pane_tick(struct pane *pane, uint64_t deadline_ns);
+/* How much of the history the shown view has looked at, in percent. */
+int pane_progress(struct pane *pane);
+
+void pane_set_paused(struct pane *pane, bool paused);
+/* @step is 1 or -1. */
+void pane_cycle_view(struct pane *pane, int step);
+/* Leaves a drilled-down view, if one is shown. */
+bool pane_drill_up(struct pane *pane);
+/* The pane's groupings, or a plain one. */
+const struct grouping *pane_groupings(const struct pane *pane);
+/* "failing, top by call site": what the pane and its view say of themselves. */
+void pane_describe(struct pane *pane, struct text *line);
+
+/* pane_draw.c */
+/* Returns where the view was drawn. */
+struct rect pane_draw(struct pane *pane, struct rect area, bool with_preview);

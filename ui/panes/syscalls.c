@@ -1,0 +1,206 @@
+/* Pane 1: failing syscalls, or all of them. */
+#include <ttop/base/errnos.h>
+#include <ttop/sources/syscalls.h>
+
+#include "ui/pane.h"
+
+struct syscalls_pane {
+	struct pane pane;
+	bool failing_only, shows_routine;
+	struct id_list named_errnos; /* routine ones that a filter has asked for */
+};
+
+static struct syscalls_pane *syscalls_of(struct pane *pane)
+{
+	return container_of(pane, struct syscalls_pane, pane);
+}
+
+static void format_result(struct text *out, const struct event *event)
+{
+	struct value error = event_role(event, ROLE_ERRNO);
+
+	if (error.kind == VALUE_NONE)
+		text_add_value(out, STYLE_PLAIN, event_field(event, "ret"));
+	else
+		text_add_value(out,
+			       (event->flags & (EVENT_FAILED | EVENT_ROUTINE)) == EVENT_FAILED ?
+				       STYLE_ERROR :
+				       STYLE_DIM,
+			       error);
+}
+
+static void format_subject(struct text *out, const struct event *event)
+{
+	struct value subject = event_role(event, ROLE_SUBJECT);
+	struct buffer arguments = { 0 };
+
+	if (subject.kind != VALUE_NONE) {
+		text_add_value(out, STYLE_PLAIN, subject);
+		return;
+	}
+	event_format_group(&arguments, event, "args", ", ");
+	text_take(out, STYLE_DIM, &arguments);
+}
+
+#define COLUMN_CALL                                   \
+	{                                             \
+		{ "CALL", 4, 18 }, "name", STYLE_NAME \
+	}
+#define COLUMN_ERRNO                                     \
+	{                                                \
+		{ "ERROR", 5, 16 }, "errno", STYLE_ERROR \
+	}
+#define COLUMN_SUBJECT                                                                        \
+	{                                                                                     \
+		{ "SUBJECT", 16, 0, .cut_start = true }, "subject", .format = format_subject, \
+								    .shows_repeats = true     \
+	}
+
+static const struct event_column columns[] = {
+	COLUMN_TIME,
+	COLUMN_THREAD,
+	COLUMN_CALL,
+	{ { "RESULT", 6, 16 }, "errno", .format = format_result },
+	{ { "TOOK", 4, 9, true, .drop_rank = 3 }, "duration_ns", STYLE_DIM },
+	COLUMN_SUBJECT,
+	COLUMN_CALLER,
+	{ { NULL } },
+};
+
+static const struct grouping groupings[] = {
+	{ "call site", { COLUMN_COMM, COLUMN_CALL, COLUMN_ERRNO, COLUMN_CALLER }, COLUMN_SUBJECT },
+	{ "process", { COLUMN_COMM, COLUMN_PID }, COLUMN_SUBJECT },
+	{ "syscall", { COLUMN_CALL }, COLUMN_SUBJECT },
+	{ "errno", { COLUMN_ERRNO }, COLUMN_SUBJECT },
+	{ "path", { { { "PATH", 16, 0, .cut_start = true }, "path" } }, COLUMN_ERRNO },
+	{ "cgroup", { { { "CGROUP", 16, 0, .cut_start = true }, "cgroup" } }, COLUMN_COMM },
+	{ "container", { { { "CONTAINER", 12, 0 }, "container" } }, COLUMN_COMM },
+	{ NULL },
+};
+
+static bool is_recorded(const struct pane *pane)
+{
+	return engine_status(pane->engine).recorded;
+}
+
+static void init(struct pane *pane)
+{
+	syscalls_of(pane)->failing_only = !is_recorded(pane) && syscalls_failing_only(pane->source);
+}
+
+static void release(struct pane *pane)
+{
+	vector_free(&syscalls_of(pane)->named_errnos);
+}
+
+static bool accepts(struct pane *pane, const struct event *event)
+{
+	const struct syscalls_pane *syscalls = syscalls_of(pane);
+	const char *error = value_text(event_role(event, ROLE_ERRNO));
+
+	if (syscalls->failing_only && !(event->flags & EVENT_FAILED))
+		return false;
+	if (!(event->flags & EVENT_ROUTINE) || syscalls->shows_routine || !syscalls->failing_only)
+		return true;
+	vector_for_each(number, &syscalls->named_errnos)
+		if (error && errno_name(*number) && !strcmp(error, errno_name(*number)))
+			return true;
+	return false;
+}
+
+static void ask_for_routine(struct syscalls_pane *syscalls)
+{
+	syscalls_send_routine(syscalls->pane.source, syscalls->shows_routine,
+			      &syscalls->named_errnos);
+	pane_rescan(&syscalls->pane);
+}
+
+static void filter_chosen(struct pane *pane)
+{
+	struct syscalls_pane *syscalls = syscalls_of(pane);
+	size_t named = syscalls->named_errnos.count;
+
+	filter_list_errnos(pane->filter, &syscalls->named_errnos);
+	if (syscalls->named_errnos.count != named)
+		ask_for_routine(syscalls);
+}
+
+static void describe_state(struct pane *pane, struct text *line)
+{
+	const struct syscalls_pane *syscalls = syscalls_of(pane);
+	uint64_t hidden = syscalls_routine_hidden(pane->source);
+
+	text_separate(line);
+	text_add(line, STYLE_PLAIN, syscalls->failing_only ? "failing" : "all calls");
+	if (syscalls->shows_routine) {
+		text_add(line, STYLE_DIM, ", routine too (r)");
+	} else if (hidden && syscalls->failing_only) {
+		text_add(line, STYLE_DIM, ", ");
+		text_add_count(line, STYLE_DIM, (double)hidden);
+		text_add(line, STYLE_DIM, " routine hidden (r)");
+	}
+}
+
+static void describe_empty(struct pane *pane, struct document *document)
+{
+	bool failing_only = syscalls_of(pane)->failing_only;
+
+	if (engine_status(pane->engine).ended)
+		document_printf(document, STYLE_PLAIN,
+				failing_only ? "No syscall failed." : "No syscall came.");
+	else if (pane->status.state != SOURCE_RUNNING)
+		document_printf(document, STYLE_PLAIN,
+				"Syscalls are not being traced. x starts that.");
+	else if (failing_only)
+		document_printf(document, STYLE_PLAIN,
+				"Waiting for a syscall to fail. f shows all calls.");
+	else
+		document_printf(document, STYLE_PLAIN, "Waiting for a syscall.");
+}
+
+static bool act(struct pane *pane, enum action action)
+{
+	struct syscalls_pane *syscalls = syscalls_of(pane);
+
+	if (action == ACTION_ROUTINE) {
+		syscalls->shows_routine = !syscalls->shows_routine;
+		syscalls->named_errnos.count = 0;
+		filter_list_errnos(pane->filter, &syscalls->named_errnos);
+		ask_for_routine(syscalls);
+	} else if (action == ACTION_FAILING) {
+		syscalls->failing_only = !syscalls->failing_only;
+		syscalls_set_failing_only(pane->source, syscalls->failing_only);
+		pane_rescan(pane);
+	} else if (action == ACTION_MISSING) {
+		pane->missing_only = !pane->missing_only;
+		pane_rescan(pane);
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static void describe_event(struct pane *pane, const struct event *event, bool brief,
+			   struct document *document)
+{
+	struct value base = event_field(event, "cwd");
+
+	if (base.kind != VALUE_NONE && !brief)
+		text_add_value(document_add_labelled(document, "directory"), STYLE_PLAIN, base);
+}
+
+const struct pane_class syscalls_pane = {
+	.title = "Syscalls",
+	.source = SOURCE_SYSCALLS,
+	.size = sizeof(struct syscalls_pane),
+	.columns = columns,
+	.groupings = groupings,
+	.init = init,
+	.release = release,
+	.accepts = accepts,
+	.filter_chosen = filter_chosen,
+	.describe_state = describe_state,
+	.describe_empty = describe_empty,
+	.act = act,
+	.describe_event = describe_event,
+};

@@ -1,0 +1,36 @@
+/* Snapshots. What is saved is fixed at the key; the writing happens on a thread of its own. */
+#pragma once
+
+#include "screen.h"
+
+enum save_scope {
+	SAVE_EVENT,
+	SAVE_VIEW,
+	SAVE_HISTORY,
+	SAVE_SCOPE_COUNT,
+};
+
+enum save_format {
+	SAVE_TEXT,
+	SAVE_JSON,
+	SAVE_FOLDED,
+	SAVE_RECORDING,
+	SAVE_PANE_FORMAT, /* the pane's extra_format */
+};
+
+struct save_request {
+	enum save_scope scope;
+	enum save_format format;
+	const struct event *event; /* for SAVE_EVENT */
+	const char *path;
+	bool numbers_name; /* an existing file makes it choose another name, instead of asking */
+};
+
+/* The outcome becomes a notice. */
+void save_start(struct screen *screen, const struct save_request *request);
+/* "ttop-DATE-TIME" and @suffix. The caller frees it. */
+char *save_default_name(const char *suffix);
+
+/* Both take the view if @event is NULL. */
+void save_snapshot(struct screen *screen, const struct event *event);
+void save_to_clipboard(struct screen *screen, const struct event *event);

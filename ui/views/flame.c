@@ -1,0 +1,275 @@
+/* Merged callchains as boxes whose widths are their shares, growing down from the top. */
+#include <ttop/base/hash.h>
+
+#include "call_tree.h"
+
+struct box {
+	struct call_node *node;
+	int x, width, depth;
+};
+
+struct flame_view {
+	struct call_view calls;
+	struct call_node *zoomed; /* it fills the width; NULL for the root */
+	VECTOR(struct box) boxes; /* depth first, and so from left to right at each depth */
+	int width;
+	struct scroller depths;
+};
+
+static struct flame_view *flame_of(struct view *view)
+{
+	return container_of(view, struct flame_view, calls.view);
+}
+
+static void clear(struct view *view)
+{
+	struct flame_view *flame = flame_of(view);
+
+	call_view_clear(view);
+	vector_free(&flame->boxes);
+	flame->zoomed = NULL;
+}
+
+static const char *label_of(const struct call_node *node)
+{
+	return node->label ? node->label : "all";
+}
+
+static int compare_labels(const void *a, const void *b)
+{
+	return strcmp((*(struct call_node *const *)a)->label,
+		      (*(struct call_node *const *)b)->label);
+}
+
+/* By name, so that boxes stay in place as counts change. */
+static void lay_out_below(struct flame_view *flame, struct call_node *node, double x, double scale,
+			  int depth)
+{
+	vector_sort(&node->children, compare_labels);
+	vector_for_each(child, &node->children) {
+		double end = x + (double)(*child)->total * scale;
+		struct box box = { *child, (int)(x + 0.5), (int)(end + 0.5) - (int)(x + 0.5),
+				   depth };
+
+		if (box.width > 0) {
+			vector_push(&flame->boxes, box);
+			lay_out_below(flame, *child, x, scale, depth + 1);
+		}
+		x = end;
+	}
+}
+
+/* Returns the depth below @node. */
+static int lay_out_above(struct flame_view *flame, struct call_node *node)
+{
+	int depth = node->parent ? lay_out_above(flame, node->parent) : 0;
+
+	vector_push(&flame->boxes, (struct box){ node, 0, flame->width, depth });
+	return depth + 1;
+}
+
+static const struct box *box_of(const struct flame_view *flame, const struct call_node *node)
+{
+	vector_for_each(box, &flame->boxes)
+		if (box->node == node)
+			return box;
+	return NULL;
+}
+
+static void lay_out(struct flame_view *flame)
+{
+	struct call_node *top = flame->zoomed ? flame->zoomed : &flame->calls.root;
+
+	flame->boxes.count = 0;
+	lay_out_below(flame, top, 0, flame->width / (double)MAX(top->total, 1),
+		      lay_out_above(flame, top));
+}
+
+/* A selected box that has become too narrow gives way to its caller. */
+static const struct box *selected_box(struct flame_view *flame)
+{
+	struct call_view *calls = &flame->calls;
+
+	while (calls->selected && !box_of(flame, calls->selected))
+		calls->selected = calls->selected->parent;
+	if (!calls->selected)
+		calls->selected = &calls->root;
+	return box_of(flame, calls->selected);
+}
+
+static enum style style_of(const struct flame_view *flame, const struct call_node *node)
+{
+	const char *search = screen_search(flame->calls.view.pane->screen);
+
+	if (node == flame->calls.selected)
+		return STYLE_SELECTED;
+	if (search && node->label && strcasestr(node->label, search))
+		return STYLE_MATCH;
+	if (node->role == CALL_KERNEL)
+		return STYLE_FLAME_KERNEL;
+	return (enum style)(STYLE_FLAME + hash_text(node->label) % FLAME_STYLES);
+}
+
+static uint64_t count_matches(const struct call_node *node, const char *search)
+{
+	uint64_t count = 0;
+
+	if (node->label && strcasestr(node->label, search))
+		return node->total;
+	vector_for_each(child, &node->children)
+		count += count_matches(*child, search);
+	return count;
+}
+
+static void draw_caption(struct flame_view *flame, struct rect row)
+{
+	const struct call_view *calls = &flame->calls;
+	const char *search = screen_search(calls->view.pane->screen);
+	struct text name = { 0 }, figures = { 0 };
+
+	text_printf(&name, STYLE_STRONG, " %s", label_of(calls->selected));
+	text_add(&figures, STYLE_PLAIN, "  ");
+	text_add_count(&figures, STYLE_STRONG, (double)calls->selected->total);
+	text_printf(&figures, STYLE_PLAIN, " events, %.1f%%",
+		    100 * call_node_share(calls, calls->selected));
+	if (search) {
+		text_separate(&figures);
+		text_printf(&figures, STYLE_MATCH, "%.1f%% match",
+			    100.0 * (double)count_matches(&calls->root, search) /
+				    (double)MAX(calls->root.total, 1));
+	}
+	text_add(&figures, STYLE_PLAIN, " ");
+	canvas_put_ends(row, 0, &name, &figures, STYLE_PLAIN);
+}
+
+static void draw(struct view *view, struct rect area)
+{
+	struct flame_view *flame = flame_of(view);
+	struct rect caption = rect_take_bottom(&area, 1);
+	int deepest = 0;
+
+	flame->width = area.width;
+	lay_out(flame);
+	vector_for_each(box, &flame->boxes)
+		deepest = MAX(deepest, box->depth);
+	flame->depths.selected = selected_box(flame)->depth;
+	scroller_fit(&flame->depths, deepest + 1, area.height);
+	vector_for_each(box, &flame->boxes) {
+		struct text label = { 0 };
+
+		text_printf(&label, STYLE_PLAIN, "%s%s", glyph(GLYPH_EDGE),
+			    box->width > 2 ? label_of(box->node) : "");
+		canvas_put((struct rect){ area.x + box->x, area.y, box->width, area.height },
+			   box->depth - (int)flame->depths.top, &label, style_of(flame, box->node));
+	}
+	draw_caption(flame, caption);
+}
+
+/* Where @action leads from @from, or NULL. */
+static const struct box *neighbour(const struct flame_view *flame, const struct box *from,
+				   enum action action)
+{
+	const struct box *best = NULL;
+
+	vector_for_each(box, &flame->boxes) {
+		bool level = box->depth == from->depth;
+
+		if ((action == ACTION_UP && box->node == from->node->parent) ||
+		    (action == ACTION_LEFT && level && box < from) ||
+		    (action == ACTION_RIGHT && level && box > from && !best) ||
+		    (action == ACTION_DOWN && box->node->parent == from->node &&
+		     (!best || box->node->total > best->node->total)))
+			best = box;
+	}
+	return best;
+}
+
+static bool move(struct flame_view *flame, enum action action)
+{
+	bool up = action == ACTION_PAGE_UP || action == ACTION_FIRST;
+	bool down = action == ACTION_PAGE_DOWN || action == ACTION_LAST;
+	size_t steps = action == ACTION_FIRST || action == ACTION_LAST ? SIZE_MAX :
+		       up || down				       ? flame->depths.height :
+									 1;
+	const struct box *at = selected_box(flame);
+
+	action = up ? ACTION_UP : down ? ACTION_DOWN : action;
+	while (steps-- && (at = neighbour(flame, at, action)))
+		flame->calls.selected = at->node;
+	return action == ACTION_UP || action == ACTION_DOWN || action == ACTION_LEFT ||
+	       action == ACTION_RIGHT;
+}
+
+static bool act(struct view *view, enum action action)
+{
+	struct flame_view *flame = flame_of(view);
+	struct call_view *calls = &flame->calls;
+
+	lay_out(flame);
+
+	struct call_node *node = selected_box(flame)->node;
+
+	if (action == ACTION_INVERT)
+		call_view_invert(calls);
+	else if (action == ACTION_BACK && flame->zoomed)
+		flame->zoomed = NULL;
+	else if (action == ACTION_OPEN && node == flame->zoomed)
+		call_view_drill_down(calls, node);
+	else if (action == ACTION_OPEN)
+		flame->zoomed = node->parent ? node : NULL;
+	else
+		return move(flame, action);
+	return true;
+}
+
+static void click(struct view *view, int x, int y)
+{
+	struct flame_view *flame = flame_of(view);
+
+	vector_for_each(box, &flame->boxes)
+		if (box->depth == y + (int)flame->depths.top && x >= box->x &&
+		    x < box->x + box->width)
+			flame->calls.selected = box->node;
+}
+
+static bool find(struct view *view, const char *text, int direction)
+{
+	struct flame_view *flame = flame_of(view);
+
+	if (!call_view_find(view, text, direction))
+		return false;
+	flame->zoomed = NULL;
+	lay_out(flame);
+	if (!box_of(flame, flame->calls.selected))
+		flame->zoomed = flame->calls.selected;
+	return true;
+}
+
+static void add_hints(struct view *view, struct hints *hints)
+{
+	const struct flame_view *flame = flame_of(view);
+	bool on_zoomed = flame->zoomed && flame->zoomed == flame->calls.selected;
+
+	hints_add(hints, ACTION_OPEN, on_zoomed ? "Events" : "Zoom");
+	if (flame->zoomed)
+		hints_add(hints, ACTION_BACK, "Zoom out");
+	hints_add(hints, ACTION_INVERT, NULL);
+}
+
+const struct view_class flame_view = {
+	.name = "flame graph",
+	.size = sizeof(struct flame_view),
+	.clear = clear,
+	.needs_names = call_view_needs_names,
+	.add = call_view_add,
+	.settle = call_view_settle,
+	.draw = draw,
+	.describe = call_view_describe,
+	.add_hints = add_hints,
+	.act = act,
+	.click = click,
+	.selected_frame = call_view_selected_frame,
+	.find = find,
+	.format_like = call_view_format_like,
+	.save = call_view_save,
+};

@@ -1,0 +1,461 @@
+/* Groups of events, with their counts, rates and last minute. */
+#include <inttypes.h>
+#include <ttop/base/units.h>
+
+#include "groups.h"
+#include "ui/pane_private.h"
+
+#define RATE_SECONDS 5
+/* A group stands out for this long, unless it came when everything was new. */
+#define NEW_FOR_NS (10 * NS_PER_S)
+#define ALL_NEW_NS (2 * NS_PER_S)
+
+struct top_column {
+	enum top_content {
+		SHOWS_COUNT,
+		SHOWS_TALLY,
+		SHOWS_RATE,
+		SHOWS_MINUTE,
+		SHOWS_FIELD,
+		SHOWS_FIRST,
+		SHOWS_LAST,
+	} content;
+	struct column column;
+	const struct event_column *field;
+	size_t tally;
+};
+
+struct top_view {
+	struct view view;
+	struct groups groups;
+	struct top_column columns[MAX_COLUMNS];
+	size_t column_count, sorted;
+	bool ascending;
+	struct scroller scroller;
+	bool has_choice; /* the selection then stays with its group */
+	uint64_t chosen_key;
+	struct table table;
+};
+
+struct top_search {
+	struct top_view *top;
+	const char *text;
+};
+
+static struct top_view *top_of(struct view *view)
+{
+	return container_of(view, struct top_view, view);
+}
+
+static void add_column(struct top_view *top, enum top_content content, struct column column,
+		       const struct event_column *field, size_t tally)
+{
+	top->columns[top->column_count++] = (struct top_column){ content, column, field, tally };
+}
+
+static void choose_grouping(struct top_view *top, const struct grouping *grouping)
+{
+	const struct tally *tallies = top->view.pane->class->tallies;
+	struct column example = grouping->example.column;
+
+	groups_choose(&top->groups, grouping, tallies);
+	top->column_count = 0;
+	add_column(top, SHOWS_COUNT, (struct column){ "COUNT", 5, 8, true }, NULL, 0);
+	for (size_t i = 0; i < MAX_TALLIES && tallies[i].title; i++)
+		add_column(top, SHOWS_TALLY, (struct column){ tallies[i].title, 5, 8, true }, NULL,
+			   i);
+	add_column(top, SHOWS_RATE, (struct column){ "RATE", 4, 8, true }, NULL, 0);
+	add_column(top, SHOWS_MINUTE, (struct column){ "60 S", 6, GROUP_SECONDS, .drop_rank = 1 },
+		   NULL, 0);
+	for (size_t i = 0; i < top->groups.key_count; i++) {
+		struct column key = grouping->keys[i].column;
+
+		key.drop_rank = 0;
+		add_column(top, SHOWS_FIELD, key, &grouping->keys[i], 0);
+	}
+	example.drop_rank = 2;
+	if (example.title)
+		add_column(top, SHOWS_FIELD, example, &grouping->example, 0);
+	add_column(top, SHOWS_FIRST, (struct column){ "FIRST", 5, 12, .drop_rank = 4 }, NULL, 0);
+	add_column(top, SHOWS_LAST, (struct column){ "LAST", 5, 12, .drop_rank = 3 }, NULL, 0);
+}
+
+static void init(struct view *view)
+{
+	choose_grouping(top_of(view), pane_groupings(view->pane));
+}
+
+static void clear(struct view *view)
+{
+	struct top_view *top = top_of(view);
+
+	choose_grouping(top, top->groups.grouping);
+	table_free(&top->table);
+	top->has_choice = false;
+	top->scroller = (struct scroller){ 0 };
+}
+
+static bool needs_names(struct view *view)
+{
+	return grouping_needs_names(top_of(view)->groups.grouping);
+}
+
+static void add(struct view *view, const struct event *event, uint64_t number)
+{
+	if (!(event->flags & EVENT_GAP))
+		groups_add(&top_of(view)->groups, event);
+}
+
+static void settle(struct view *view)
+{
+	groups_settle(&top_of(view)->groups);
+}
+
+static double rate_of(const struct top_view *top, const struct group *group)
+{
+	const struct pane *pane = top->view.pane;
+	uint64_t now_ns = pane->now_ns, start_ns = screen_info(pane->screen)->start_ns;
+	uint64_t window_ns = (RATE_SECONDS - 1) * NS_PER_S + now_ns % NS_PER_S;
+
+	window_ns = CLAMP(now_ns - start_ns, NS_PER_S, window_ns);
+	return (double)group_count_in(group, now_ns / NS_PER_S, RATE_SECONDS) * 1e9 /
+	       (double)window_ns;
+}
+
+static void format_rate(double rate, struct text *out)
+{
+	if (rate <= 0)
+		return;
+	if (rate < 9.95)
+		text_printf(out, STYLE_PLAIN, "%.1f", rate);
+	else
+		text_add_count(out, STYLE_PLAIN, rate);
+	text_add(out, STYLE_DIM, "/s");
+}
+
+/* Each column keeps to its own seconds, so that the line moves without changing shape. */
+static void format_minute(const struct top_view *top, const struct group *group, int screen_width,
+			  struct text *out)
+{
+	unsigned int step = screen_width >= 180 ? 2 :
+			    screen_width >= 130 ? 3 :
+			    screen_width >= 100 ? 5 :
+						  10;
+	uint64_t last = top->view.pane->now_ns / NS_PER_S / step * step + step - 1;
+	size_t count = GROUP_SECONDS / step;
+	double values[GROUP_SECONDS];
+
+	for (size_t i = 0; i < count; i++)
+		values[count - 1 - i] = (double)group_count_in(group, last - i * step, step);
+	text_add_sparkline(out, STYLE_NAME, values, count);
+}
+
+static void format_cell(const struct top_view *top, const struct top_column *column,
+			const struct group *group, int screen_width, struct text *out)
+{
+	const struct trace_info *info = screen_info(top->view.pane->screen);
+
+	if (column->content == SHOWS_COUNT)
+		text_add_count(out, STYLE_STRONG, (double)group->count);
+	else if (column->content == SHOWS_TALLY)
+		text_add_count(out, STYLE_PLAIN, (double)group->tallies[column->tally]);
+	else if (column->content == SHOWS_RATE)
+		format_rate(rate_of(top, group), out);
+	else if (column->content == SHOWS_MINUTE)
+		format_minute(top, group, screen_width, out);
+	else if (column->content == SHOWS_FIELD)
+		column_format(column->field, group->latest, out);
+	else
+		text_add_time(out, STYLE_DIM, info,
+			      column->content == SHOWS_FIRST ? group->first_ns : group->last_ns,
+			      true);
+}
+
+static double sort_number_of(const struct top_view *top, const struct top_column *column,
+			     const struct group *group)
+{
+	switch (column->content) {
+	case SHOWS_TALLY:
+		return (double)group->tallies[column->tally];
+	case SHOWS_RATE:
+		return rate_of(top, group);
+	case SHOWS_MINUTE:
+		return (double)group_count_in(group, top->view.pane->now_ns / NS_PER_S,
+					      GROUP_SECONDS);
+	case SHOWS_FIRST:
+		return (double)group->first_ns;
+	case SHOWS_LAST:
+		return (double)group->last_ns;
+	default:
+		return (double)group->count;
+	}
+}
+
+static int compare_groups(const void *a, const void *b, void *context)
+{
+	const struct group *first = *(struct group *const *)a, *second = *(struct group *const *)b;
+	const struct top_view *top = context;
+	int order = first->sort_text && second->sort_text ?
+			    strverscmp(first->sort_text, second->sort_text) :
+			    COMPARE(first->sort_number, second->sort_number);
+
+	if (order)
+		return top->ascending ? order : -order;
+	order = COMPARE(first->first_ns, second->first_ns);
+	return order ? order : COMPARE(first->key, second->key);
+}
+
+static void sort(struct top_view *top)
+{
+	const struct top_column *column = &top->columns[top->sorted];
+	struct groups *groups = &top->groups;
+
+	vector_for_each(each, &groups->all) {
+		struct group *group = *each;
+		struct text cell = { 0 };
+
+		group->sort_number = sort_number_of(top, column, group);
+		if (column->content == SHOWS_FIELD && group->sort_text &&
+		    column->field != &groups->grouping->example)
+			continue;
+		free(group->sort_text);
+		group->sort_text = NULL;
+		if (column->content != SHOWS_FIELD)
+			continue;
+		column_format(column->field, group->latest, &cell);
+		group->sort_text = buffer_take(&cell.bytes);
+		text_free(&cell);
+	}
+	if (groups->all.count > 1)
+		qsort_r(groups->all.items, groups->all.count, sizeof(*groups->all.items),
+			compare_groups, top);
+	for (size_t i = 0; top->has_choice && i < groups->all.count; i++)
+		if (groups->all.items[i]->key == top->chosen_key)
+			top->scroller.selected = i;
+}
+
+static bool is_new(const struct top_view *top, const struct group *group)
+{
+	const struct pane *pane = top->view.pane;
+
+	return group->first_ns + NEW_FOR_NS > pane->now_ns &&
+	       group->first_ns > screen_info(pane->screen)->start_ns + ALL_NEW_NS;
+}
+
+static void fill_table(const struct top_view *top, struct table *table, size_t start, size_t end,
+		       int screen_width)
+{
+	table_begin(table);
+	for (size_t i = 0; i < top->column_count; i++)
+		table_add_column(table, &top->columns[i].column);
+	for (size_t at = start; at < end; at++) {
+		const struct group *group = top->groups.all.items[at];
+		struct table_row *row = table_add_row(table, at == top->scroller.selected);
+
+		if (is_new(top, group)) {
+			row->mark = "+";
+			row->background = row->background ? row->background : STYLE_WARNING;
+		}
+		for (size_t i = 0; i < top->column_count; i++)
+			format_cell(top, &top->columns[i], group, screen_width, &row->cells[i]);
+	}
+}
+
+static void draw(struct view *view, struct rect area)
+{
+	struct top_view *top = top_of(view);
+
+	sort(top);
+
+	size_t end = scroller_fit(&top->scroller, top->groups.all.count, area.height - 1);
+
+	fill_table(top, &top->table, top->scroller.top, end, area.width);
+	top->table.sorted_column = (int)top->sorted + 1;
+	top->table.descending = !top->ascending;
+	top->table.highlight = screen_search(view->pane->screen);
+	table_draw(&top->table, area);
+}
+
+static const struct group *selected_group(const struct top_view *top)
+{
+	const struct groups *groups = &top->groups;
+	const struct group *chosen =
+		top->has_choice ? map_get(&groups->by_key, top->chosen_key) : NULL;
+
+	if (chosen || top->scroller.selected >= groups->all.count)
+		return chosen;
+	return groups->all.items[top->scroller.selected];
+}
+
+static void keep_choice(struct top_view *top)
+{
+	top->has_choice = top->scroller.selected < top->groups.all.count;
+	if (top->has_choice)
+		top->chosen_key = top->groups.all.items[top->scroller.selected]->key;
+}
+
+static const struct event *selected(struct view *view)
+{
+	const struct group *group = selected_group(top_of(view));
+
+	return group ? group->latest : NULL;
+}
+
+static bool is_in_group(const struct scope *scope, const struct event *event, uint64_t number)
+{
+	return groups_key(&top_of(scope->parent)->groups, event) == scope->key;
+}
+
+static void open_group(struct top_view *top, const struct group *group)
+{
+	struct text title = { 0 };
+
+	top->has_choice = true;
+	top->chosen_key = group->key;
+	text_add(&title, STYLE_PLAIN, "events of");
+	for (size_t i = 0; i < top->groups.key_count; i++) {
+		text_pad(&title, title.width + (title.bytes.data[title.bytes.length - 1] != ' '));
+		column_format(&top->groups.grouping->keys[i], group->latest, &title);
+	}
+	pane_drill_down(top->view.pane, &(struct scope){ is_in_group, &top->view, group->key },
+			title.bytes.data);
+	text_free(&title);
+}
+
+static void sort_by(struct top_view *top, size_t column)
+{
+	top->sorted = column % top->column_count;
+	top->ascending = top->columns[top->sorted].content == SHOWS_FIELD;
+	vector_for_each(group, &top->groups.all) {
+		free((*group)->sort_text);
+		(*group)->sort_text = NULL;
+	}
+}
+
+static bool act(struct view *view, enum action action)
+{
+	struct top_view *top = top_of(view);
+	const struct grouping *next = top->groups.grouping + 1;
+
+	if (action == ACTION_OPEN && selected_group(top)) {
+		open_group(top, selected_group(top));
+	} else if (action == ACTION_GROUP) {
+		choose_grouping(top, next->name ? next : pane_groupings(view->pane));
+		sort_by(top, 0);
+		view_rescan(view);
+	} else if (action == ACTION_SORT_NEXT || action == ACTION_SORT_PREVIOUS) {
+		sort_by(top,
+			top->sorted + (action == ACTION_SORT_NEXT ? 1 : top->column_count - 1));
+	} else if (action == ACTION_INVERT) {
+		top->ascending = !top->ascending;
+	} else if (scroller_act(&top->scroller, action, top->groups.all.count)) {
+		keep_choice(top);
+	} else {
+		return table_act(&top->table, action);
+	}
+	return true;
+}
+
+static void click(struct view *view, int x, int y)
+{
+	struct top_view *top = top_of(view);
+
+	scroller_click(&top->scroller, y - 1, top->groups.all.count);
+	keep_choice(top);
+}
+
+static bool follows(struct view *view)
+{
+	return !top_of(view)->has_choice && !view->pane->paused &&
+	       !engine_status(view->pane->engine).ended;
+}
+
+static bool group_matches(void *context, size_t index)
+{
+	const struct top_search *search = context;
+	const struct top_view *top = search->top;
+	struct text cells = { 0 };
+
+	for (size_t i = 0; i < top->column_count; i++) {
+		if (top->columns[i].field)
+			column_format(top->columns[i].field, top->groups.all.items[index]->latest,
+				      &cells);
+		text_add(&cells, STYLE_PLAIN, " ");
+	}
+
+	bool found = strcasestr(buffer_text(&cells.bytes), search->text);
+
+	text_free(&cells);
+	return found;
+}
+
+static bool find(struct view *view, const char *text, int direction)
+{
+	struct top_view *top = top_of(view);
+
+	if (!scroller_find(&top->scroller, top->groups.all.count, direction, group_matches,
+			   &(struct top_search){ top, text }))
+		return false;
+	keep_choice(top);
+	return true;
+}
+
+static void format_like(struct view *view, struct buffer *filter)
+{
+	if (selected(view))
+		grouping_format_filter(top_of(view)->groups.grouping, selected(view), filter);
+}
+
+static void save(struct view *view, struct buffer *out)
+{
+	struct top_view *top = top_of(view);
+	struct trace_info info = *screen_info(view->pane->screen);
+	struct table table = { 0 };
+
+	info.clock = info.clock ? info.clock : CLOCK_STYLE_WALL;
+	sort(top);
+	fill_table(top, &table, 0, top->groups.all.count, 0);
+	table_format(&table, out);
+	table_free(&table);
+	vector_for_each(group, &top->groups.all) {
+		buffer_printf(out, "\nThe latest of %" PRIu64 ":\n", (*group)->count);
+		text_format_event(out, (*group)->latest, &info);
+	}
+}
+
+static void describe(struct view *view, struct text *line)
+{
+	const struct groups *groups = &top_of(view)->groups;
+
+	text_printf(line, STYLE_PLAIN, " by %s", groups->grouping->name);
+	if (groups->forgotten)
+		text_printf(line, STYLE_WARNING, ", %" PRIu64 " old groups dropped",
+			    groups->forgotten);
+}
+
+static void add_hints(struct view *view, struct hints *hints)
+{
+	hints_add(hints, ACTION_OPEN, "Events");
+	hints_add(hints, ACTION_GROUP, NULL);
+	hints_add(hints, ACTION_SORT_NEXT, NULL);
+}
+
+const struct view_class top_view = {
+	.name = "top",
+	.size = sizeof(struct top_view),
+	.init = init,
+	.clear = clear,
+	.needs_names = needs_names,
+	.add = add,
+	.settle = settle,
+	.draw = draw,
+	.describe = describe,
+	.add_hints = add_hints,
+	.act = act,
+	.click = click,
+	.selected = selected,
+	.follows = follows,
+	.find = find,
+	.format_like = format_like,
+	.save = save,
+};
