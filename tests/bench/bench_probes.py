@@ -27,7 +27,8 @@ def bench_uprobe_hits(bench):
         return Sample(1e6 * cpu_s / max(delivered, 1), delivered, hits)
 
     def with_ttop():
-        result = sample(measure(ttop.TTOP, "probe", "-o", out, "-x", CALLS, "-e", FIELDS, *workload))
+        run = measure(ttop.TTOP, "probe", "-o", out, "-x", CALLS, "-e", FIELDS, *workload)
+        result = sample(run)
         delivered_by_ttop.append(result.delivered)
         return result
 
@@ -35,7 +36,7 @@ def bench_uprobe_hits(bench):
     def with_perf():
         require("perf")
         data = bench.directory / "perf.data"
-        ttop.run("probe", "-x", CALLS, "--add", f"bench_probes:{FIELDS.split()[0]}={FIELDS}")
+        ttop.run("probe", "-x", CALLS, "--add", f"bench_probes:handle={FIELDS}")
         try:
             record = measure("unshare", "--mount", "perf", "record", "-B", "-N", "-o", data,
                              "-e", "bench_probes:handle", *workload)

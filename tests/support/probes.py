@@ -1,6 +1,7 @@
 """What the tests of probes share."""
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -67,3 +68,8 @@ def tracefs_state():
              "events/syscalls/sys_exit_openat/trigger"]
     return {"instances": sorted(os.listdir(TRACEFS / "instances")),
             **{name: (TRACEFS / name).read_text() for name in files}}
+
+
+def row(*cells):
+    """Matches a row of the pane's list of probes that begins with these cells."""
+    return re.compile(r"^\W? *" + " +".join(re.escape(str(cell)) for cell in cells) + " ", re.M)

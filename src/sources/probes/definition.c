@@ -225,6 +225,8 @@ static int parse_point(struct probe_definition *out, char *text, struct error *e
 	if (find_unquoted(text, ";"))
 		return error_usage(err, "ttop does not search source text. Give a line number: "
 					"-L FUNC lists them.");
+	if (*text == '%' && strchr(text, '"'))
+		return error_usage(err, "a marker is %%PROVIDER:NAME, without quotes");
 	if (*text == '%')
 		return take_word(&out->marker, text + 1, "marker", err);
 	if (cut_suffix(text, "%return"))
@@ -372,6 +374,15 @@ void probe_format_word(struct buffer *out, const char *word)
 	buffer_printf(out, plain ? "%s" : "\"%s\"", word);
 }
 
+static bool looks_like_other_syntax(const char *function, const char *binary)
+{
+	bool is_prefix = strchr("pre", function[0]) && !function[1 + strspn(function + 1, DIGITS)];
+
+	return strpbrk(function, "/-") || is_source_file(function) ||
+	       !function[strspn(function, DIGITS)] ||
+	       (!binary && (is_prefix || !strcasecmp(function, "select")));
+}
+
 void probe_definition_format_place(struct buffer *out, const struct probe_definition *definition)
 {
 	const char *binary = definition->binary, *function = definition->function;
@@ -385,7 +396,7 @@ void probe_definition_format_place(struct buffer *out, const struct probe_defini
 	}
 	if (definition->marker)
 		buffer_printf(out, "%%%s", definition->marker);
-	if (function && (strchr(function, '/') || is_source_file(function)))
+	if (function && looks_like_other_syntax(function, binary))
 		buffer_printf(out, "\"%s\"", function);
 	else if (function)
 		probe_format_word(out, function);

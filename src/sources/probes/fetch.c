@@ -84,7 +84,8 @@ static int dereference(struct operand *operand, struct error *err)
 
 static void enter_member(struct operand *operand, const struct c_member *member)
 {
-	uint64_t bits = 8 * CLAMP(c_type_shape(&member->type).size, 1, 8);
+	uint64_t size = c_type_shape(&member->type).size;
+	uint64_t bits = size && size < 8 ? 8 * size : 64;
 	uint64_t shift = member->bit_size ? member->bit_offset % bits : 0;
 
 	operand->type = member->type;

@@ -155,7 +155,8 @@ static const struct scopes *find_inlined(struct search *search)
 	struct image *image = search->image;
 	const char *name = search->linkage_name ?: search->definition->function;
 
-	if (!image->debug.dwarf || (image->inlined_name && !strcmp(image->inlined_name, name)))
+	if (!name || !image->debug.dwarf ||
+	    (image->inlined_name && !strcmp(image->inlined_name, name)))
 		return &image->inlined;
 	free(image->inlined_name);
 	image->inlined_name = xstrdup(name);

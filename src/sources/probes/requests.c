@@ -185,6 +185,7 @@ static int serve(struct probe_source *probes, struct probe_request *request, str
 {
 	if (probes_prepare(probes, err))
 		return -1;
+	resolver_refresh(&probes->resolver);
 	switch (request->action) {
 	case PROBE_PREVIEW:
 		return preview(probes, request, err);

@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <sys/utsname.h>
 #include <ttop/base/file.h>
+#include <ttop/base/hash.h>
 #include <ttop/kernel/btf.h>
 #include <ttop/symbols/kallsyms.h>
 
@@ -39,6 +40,23 @@ void resolver_free(struct resolver *resolver)
 	if (resolver->kallsyms)
 		kallsyms_free(resolver->kallsyms);
 	vector_free(&resolver->pids);
+}
+
+void resolver_refresh(struct resolver *resolver)
+{
+	struct buffer modules = { 0 };
+	char *rest = file_read(&modules, MIB, "/proc/modules") ? NULL : modules.data;
+	uint64_t hash = 0;
+
+	for (char *line; (line = strsep(&rest, "\n"));)
+		hash = hash_add(hash, hash_bytes(line, strcspn(line, " ")));
+	buffer_free(&modules);
+	if (hash != resolver->modules_hash && resolver->kallsyms) {
+		kallsyms_free(resolver->kallsyms);
+		resolver->kallsyms = NULL;
+		forget_module(resolver);
+	}
+	resolver->modules_hash = hash;
 }
 
 static bool is_unchanged(const struct stat *a, const struct stat *b)

@@ -29,11 +29,14 @@ struct resolver {
 
 	struct image binary, vmlinux;
 	struct kallsyms *kallsyms;
+	uint64_t modules_hash;
 	struct kernel_types *btf, *module_btf;
 	char *btf_module;
 };
 
 void resolver_free(struct resolver *resolver);
+/* Between questions: forgets the kernel's symbols if a module has come or gone. */
+void resolver_refresh(struct resolver *resolver);
 /* By path, or by the name of a program or a library. Valid until another is opened. */
 struct image *resolver_binary(struct resolver *resolver, const char *name, struct error *err);
 struct image *resolver_vmlinux(struct resolver *resolver, struct error *err);

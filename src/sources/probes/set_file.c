@@ -101,6 +101,7 @@ int probe_set_parse(const char *bytes, size_t length, const char *label, const c
 int probe_set_read(const char *path, const char *binary, struct name_list *definitions,
 		   struct error *err)
 {
+	size_t count_before = definitions->count;
 	struct buffer text = { 0 };
 	int result;
 
@@ -108,6 +109,8 @@ int probe_set_read(const char *path, const char *binary, struct name_list *defin
 		result = error_set(err, "cannot read %s: %s", path, strerror(errno));
 	else
 		result = probe_set_parse(text.data, text.length, path, binary, definitions, err);
+	if (!result && definitions->count == count_before)
+		result = error_usage(err, "%s holds no probes", path);
 	buffer_free(&text);
 	return result;
 }

@@ -167,7 +167,7 @@ static int sites_in_kernel(struct resolver *resolver, const struct probe_definit
 		return error_set(err,
 				 "%s is in the module %s, and ttop reads lines only of vmlinux",
 				 known->name, known->module);
-	if (!needs_dwarf || (known && known->module)) {
+	if (definition->function && (!needs_dwarf || (known && known->module))) {
 		sites_in_kallsyms(table, definition, out, notes);
 		if (out->count)
 			return 0;

@@ -25,8 +25,8 @@ def by_perf(program, definition):
     if not shutil.which("perf"):
         pytest.skip("perf is not installed")
     # perf mounts tracefs if it finds none, so it gets mounts of its own.
-    result = subprocess.run(["unshare", "--mount", "perf", "probe", "-x", program, "-D", definition],
-                            capture_output=True, text=True)
+    command = ["unshare", "--mount", "perf", "probe", "-x", program, "-D", definition]
+    result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return sites(result.stdout)
 
@@ -67,8 +67,10 @@ def test_values_are_right_however_it_was_built(tmp_path, compiler, flags):
                        "-e", f"line=calls.c:{COUNTED} doubled handled", "-e", "many b h",
                        "-e", f"inlined=calls.c:{NOTED} amount",
                        program, "handle", 2, "many", 9, "note", 5)
-    assert args_of(trace, "probe/handle") == [{"index": i, "level": 17, "tag": "tag"} for i in (0, 1)]
-    assert args_of(trace, "probe/line") == [{"doubled": 0, "handled": 0}, {"doubled": 2, "handled": 7}]
+    assert args_of(trace, "probe/handle") == [{"index": i, "level": 17, "tag": "tag"}
+                                              for i in (0, 1)]
+    assert args_of(trace, "probe/line") == [{"doubled": 0, "handled": 0},
+                                            {"doubled": 2, "handled": 7}]
     assert args_of(trace, "probe/many") == [{"b": 2, "h": 9}]
     assert args_of(trace, "probe/inlined") == [{"amount": 5}, {"amount": 6}]
 
@@ -117,7 +119,8 @@ def test_clones_and_namesakes(tmp_path):
         int part(int) __asm__("work.part.0"), copy(int) __asm__("work.constprop.0");
         AS(work) { return n; } AS(part) { return n; } AS(copy) { return n; }
         int main(void) { return twin(1) + other() + work(3) + part(4) + copy(5) - 15; }""",
-                                   "b.c": twin + "int other(void) { return twin(2); }"}, "-g", "-O2")
+                                   "b.c": twin + "int other(void) { return twin(2); }"},
+                        "-g", "-O2")
     trace = ttop.trace("probe", "-x", program, "-e", "twin n", "-e", "one=twin@b.c n",
                        "-e", "work n", "-e", "all=work.* n", program)
     seen = {name: sorted(a["n"] for a in args_of(trace, f"probe/{name}"))
@@ -136,6 +139,6 @@ def test_demangled_names_and_members(tmp_path):
         int cart::add(int more) { return items += more; } }
         int main() { shop::cart c; return c.add(3) - 5; }"""}, "-g", "-O2", compiler="c++")
     assert ttop.run("probe", "-x", program, "-F", "shop::*").stdout == "shop::cart::add\n"
-    trace = ttop.trace("probe", "-x", program, "-e", "shop::cart::add more this->items this->serial",
-                       program)
+    trace = ttop.trace("probe", "-x", program,
+                       "-e", "shop::cart::add more this->items this->serial", program)
     assert args_of(trace, "probe/shop_cart_add") == [{"more": 3, "items": 2, "serial": 9}]

@@ -33,7 +33,8 @@ def test_typed_fields_and_exact_counts():
 def test_text_and_callchain_without_frame_pointers():
     lines = ttop.run("probe", "-g", "-x", CALLS, "-e", "handle index tag:string", CALLS,
                      "handle", 1).stdout.splitlines()
-    assert re.fullmatch(r" +calls +\d+ \[\d{3}\] +[\d.]+: probe/handle\(index: 0, tag: tag\)", lines[0])
+    assert re.fullmatch(r" +calls +\d+ \[\d{3}\] +[\d.]+: probe/handle\(index: 0, tag: tag\)",
+                        lines[0])
     names = [re.split(r"[ +]", line.strip())[0] for line in lines[1:]]
     assert names[:4] == ["handle", "handle_all", "run", "main"] and names[-1] == "_start"
 
@@ -42,7 +43,7 @@ def test_a_filter_runs_in_the_kernel():
     trace = probe("-e", "handle index if index >= 97", CALLS, "handle", 100)
     assert [a["index"] for a in args_of(trace, "probe/handle")] == [97, 98, 99]
     assert trace.summary["seen"] == 3
-    error = ttop.run("probe", "-x", CALLS, "-e", "handle index if size > 1", "true", status=1).stderr
+    error = ttop.run("probe", "-x", CALLS, "-e", "handle index if n > 1", "true", status=1).stderr
     assert "Field not found" in error
 
 
@@ -114,8 +115,8 @@ def test_a_set_file_as_windows_saves_it(tmp_path):
 
 def test_the_kernels_refusal_has_message_and_column():
     error = ttop.run("probe", "-e", f"p:bad {CALLS}:0x1000 a=%zz", "true", status=1).stderr
-    line, column = re.search(r"refuses '(.*)': Invalid register name, at column (\d+)", error).groups()
-    assert line[int(column) - 1:] == "%zz"
+    found = re.search(r"refuses '(.*)': Invalid register name, at column (\d+)", error)
+    assert found[1][int(found[2]) - 1:] == "%zz"
 
 
 @pytest.mark.slow
@@ -179,7 +180,8 @@ def test_add_list_watch_and_delete():
         assert listed(f"{group}/*") == []
         ttop.run("probe", "-x", CALLS, "--add", f"{group}:in=note amount",
                  "--add", f"{group}:out=handle%return")
-        assert "exists" in ttop.run("probe", "-x", CALLS, "--add", f"{group}:in=many", status=2).stderr
+        again = ttop.run("probe", "-x", CALLS, "--add", f"{group}:in=many", status=2)
+        assert "exists" in again.stderr
         trace = ttop.trace("probe", "-e", f"{group}:in", CALLS, "note", 1)
         assert args_of(trace, f"{group}/in") == [{"amount": 1}, {"amount": 2}]
         assert [(e["kind"], e["hits"], len(e["lines"])) for e in listed(f"{group}/*")] == [

@@ -25,12 +25,14 @@ def tracefs_is_as_before():
 def test_all_kinds_fire_exactly():
     trace = ttop.trace(
         "probe", "-g", "-e", "do_sys_openat2 dfd filename:string how->flags if dfd >= 1000",
-        "-e", "do_sys_openat2%return if ret == -2", "--time", "timed=do_sys_openat2 dfd if dfd >= 1000",
+        "-e", "do_sys_openat2%return if ret == -2",
+        "--time", "timed=do_sys_openat2 dfd if dfd >= 1000",
         "-e", f"{CALLS}:handle index request->name:string", "-e", f"{CALLS}:handle%return",
         "-e", EPROBE, "--sql", OPEN_TIME, CALLS, "open", 5, "handle", 4)
     numbers = range(1000, 1005)
     opens = trace.where(name="probe/do_sys_openat2")
-    assert [(e["args"]["dfd"], e["args"]["filename"]) for e in opens] == [(n, ABSENT) for n in numbers]
+    assert [(e["args"]["dfd"], e["args"]["filename"]) for e in opens] == [
+        (n, ABSENT) for n in numbers]
     assert opens[0]["args"]["flags"] & 0o400000
     assert ttop.symbols(opens[0])[0] == "do_sys_openat2" and "open_all" in ttop.symbols(opens[0])
     returns = [e for e in trace.where(name="probe/do_sys_openat2__return")
@@ -59,10 +61,12 @@ def test_events_built_on_this_runs_uprobes():
     assert args_of(trace, "synthetic/call") == [{"index": i, "ret": -i} for i in range(3)]
 
 
+@pytest.mark.kernel("6.1")
 def test_misses_stand_beside_hits():
     trace = ttop.trace("probe", "-e", "r2:few pipe_read", "-e", "enough=pipe_read%return",
                        CALLS, "sleep", 12)
-    hits, misses = map(int, re.search(r"probe/few: (\d+) hits, (\d+) missed", trace.stderr).groups())
+    counts = re.search(r"probe/few: (\d+) hits, (\d+) missed", trace.stderr)
+    hits, misses = int(counts[1]), int(counts[2])
     assert hits == len(trace.where(name="probe/few")) and misses >= 8
     assert hits + misses >= len(trace.where(name="probe/enough")) >= 12
     assert "probe/enough" not in trace.stderr
@@ -74,11 +78,13 @@ def test_a_refusal_leaves_nothing_half_made():
     assert "Invalid register name, at column" in error
 
 
+@pytest.mark.kernel("6.1")
 def test_lines_need_the_debug_package():
     error = ttop.run("probe", "-n", "-e", "getname_flags:72 result", status=1).stderr
     assert re.search(r"Install linux-image-6\.\S+-dbg ", error)
 
 
+@pytest.mark.kernel("6.12")
 def test_namesakes_in_the_kernel_are_all_probed():
     count = subprocess.check_output(["grep", "-ci", " t type_show$", "/proc/kallsyms"])
     ttop.run("probe", "--add", "type_show")
@@ -106,6 +112,7 @@ def test_two_runs_a_stranger_and_a_killed_run(spawn, background):
     append("dynamic_events", "-:theirs/open")
 
 
+@pytest.mark.kernel("6.12")
 def test_a_crash_cleans_up(spawn, background):
     run = background("probe", "-p", Server(spawn).pid, "-e", "p:base do_sys_openat2 dfd=%di:s32",
                      "--sql", OPEN_TIME, "-e", "e:top synthetic.opening dfd=$dfd")
@@ -132,8 +139,8 @@ def test_kept_probes_are_listed_used_and_deleted(tmp_path):
 @pytest.mark.kernel("6.1")
 def test_perf_records_a_kept_probe(tmp_path):
     ttop.run("probe", "--add", "kept=do_sys_openat2 dfd")
-    subprocess.run(["perf", "record", "-B", "-N", "--no-bpf-event", "-e", "probe:kept", CALLS, "open",
-                    "3"], cwd=tmp_path, check=True)
+    subprocess.run(["perf", "record", "-B", "-N", "--no-bpf-event", "-e", "probe:kept",
+                    CALLS, "open", "3"], cwd=tmp_path, check=True)
     text = subprocess.check_output(["perf", "script", "-F", "trace"], cwd=tmp_path, text=True)
     append("dynamic_events", "-:probe/kept")
     assert re.findall(r"dfd=(1\d+)", text) == ["1000", "1001", "1002"]
