@@ -171,8 +171,6 @@ static int confine_to_target(struct ftrace_channel *channel, bool functions, str
 
 		if (!chosen)
 			engine_list_target_threads(channel->engine, &tids);
-		if (channel->before_exec)
-			id_list_add(&tids, channel->before_exec);
 		added = append_tids(channel, pid_file(functions), &tids, &written, err);
 		vector_free(&tids);
 	}
@@ -287,7 +285,7 @@ struct ftrace_channel *ftrace_channel_open(struct ftrace_instance *instance,
 	channel->instance = instance;
 	channel->engine = options->source->engine;
 	channel->page = xmalloc(PAGE_ROOM);
-	channel->before_exec = options->tids ? 0 : engine_waiting_command(channel->engine);
+	channel->before_exec = options->before_exec ? 0 : engine_waiting_command(channel->engine);
 	if (!configure(channel, err) &&
 	    !(options->tracer &&
 	      ftrace_instance_set(instance, "current_tracer", options->tracer, err)) &&

@@ -3,24 +3,45 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ttop/kernel/ftrace_instance.h>
 
 #define JOURNAL_LABEL "ttop-undo "
 
 /* What each file holds while nobody uses it. */
 static const struct {
 	const char *path, *idle;
+	bool rules_instances; /* function_graph obeys it in instances too */
 } idle_settings[] = {
 	{ "current_tracer", "nop\n" },
 	{ "events/enable", "0\n" },
 	{ "set_ftrace_filter", "#### all functions enabled ####\n" },
 	{ "set_ftrace_notrace", "#### no functions disabled ####\n" },
-	{ "set_graph_function", "#### all functions enabled ####\n" },
-	{ "set_graph_notrace", "#### no functions disabled ####\n" },
 	{ "set_ftrace_pid", "no pid\n" },
 	{ "set_ftrace_notrace_pid", "no pid\n" },
-	{ "max_graph_depth", "0\n" },
-	{ "tracing_thresh", "0\n" },
+	{ "set_graph_function", "#### all functions enabled ####\n", true },
+	{ "set_graph_notrace", "#### no functions disabled ####\n", true },
+	{ "max_graph_depth", "0\n", true },
+	{ "tracing_thresh", "0\n", true },
 };
+
+static const char *find_setting_in_use(struct tracing *tracing, bool only_for_instances)
+{
+	struct buffer text = { 0 };
+	const char *used = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(idle_settings) && !used; i++)
+		if ((idle_settings[i].rules_instances || !only_for_instances) &&
+		    !tracing_read(tracing, &text, "%s", idle_settings[i].path) &&
+		    strcmp(text.data, idle_settings[i].idle))
+			used = idle_settings[i].path;
+	buffer_free(&text);
+	return used;
+}
+
+bool ftrace_top_limits_graphs(struct tracing *tracing)
+{
+	return find_setting_in_use(tracing, true);
+}
 
 bool top_is_journal(const char *instance)
 {
@@ -29,17 +50,25 @@ bool top_is_journal(const char *instance)
 	return purpose && !strcmp(purpose + 1, TOP_JOURNAL_PURPOSE);
 }
 
-static bool is_borrowed_by_another(struct tracing *tracing)
+static int check_instances(struct tracing *tracing, struct error *err)
 {
 	struct name_list names = { 0 };
-	bool borrowed = false;
+	struct buffer tracer = { 0 };
+	int result = 0;
 
 	tracing_list(tracing, "instances", &names);
-	vector_for_each(name, &names)
+	vector_for_each(name, &names) {
+		tracing_read(tracing, &tracer, "instances/%s/current_tracer", *name);
 		if (top_is_journal(*name) && cleanup_owner_of(tracing, *name) == OWNER_LIVE_TTOP)
-			borrowed = true;
+			result = error_set(err, "another ttop is using the top-level tracer");
+		else if (!strcmp(tracer.data, "function_graph\n"))
+			result = error_set(
+				err, "the top-level tracer's filter would disturb the instance %s",
+				*name);
+	}
 	name_list_free(&names);
-	return borrowed;
+	buffer_free(&tracer);
+	return result;
 }
 
 /* A change of tracer or clock would erase them. */
@@ -59,15 +88,12 @@ static bool holds_records(struct tracing *tracing, struct buffer *text)
 
 int top_check_idle(struct tracing *tracing, struct error *err)
 {
-	struct buffer text = { 0 };
-	const char *used = NULL;
+	if (check_instances(tracing, err))
+		return -1;
 
-	if (is_borrowed_by_another(tracing))
-		return error_set(err, "another ttop is using the top-level tracer");
-	for (size_t i = 0; i < ARRAY_SIZE(idle_settings) && !used; i++)
-		if (!tracing_read(tracing, &text, "%s", idle_settings[i].path) &&
-		    strcmp(text.data, idle_settings[i].idle))
-			used = idle_settings[i].path;
+	const char *used = find_setting_in_use(tracing, false);
+	struct buffer text = { 0 };
+
 	if (!used && !tracing_read(tracing, &text, "buffer_size_kb") && text.data[0] == 'X')
 		used = "buffer_size_kb";
 	if (!used && holds_records(tracing, &text))

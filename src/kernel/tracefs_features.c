@@ -104,3 +104,12 @@ int tracing_require(struct tracing *tracing, enum tracing_feature feature, struc
 		cause = EPERM;
 	return cause ? tracing_explain(err, cause, what) : 0;
 }
+
+int tracing_check(enum tracing_feature feature, struct error *err)
+{
+	struct tracing *tracing = tracing_open(err);
+	int result = tracing ? tracing_require(tracing, feature, err) : -1;
+
+	tracing_close(tracing);
+	return result;
+}

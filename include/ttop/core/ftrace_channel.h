@@ -26,8 +26,9 @@ struct ftrace_channel_options {
 	bool stacks;
 	const char *tracer; /* for current_tracer, which cannot change while the pipes are open */
 	const struct id_list
-		*tids;	/* optional: these threads and their offspring, not the target */
-	bool uncounted; /* a record is not one event: those from before an exec go uncounted */
+		*tids;	  /* optional: these threads and their offspring, not the target */
+	bool uncounted;	  /* a record is not one event: those from before an exec go uncounted */
+	bool before_exec; /* a command's records from before its exec are wanted too */
 	void *context;
 	/* Find the thread with threads_find_tid(), and ask source_wants(). */
 	void (*on_record)(void *context, const struct ftrace_record *record);

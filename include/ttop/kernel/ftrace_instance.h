@@ -13,6 +13,8 @@ struct ftrace_instance *ftrace_instance_create(struct tracing *tracing, const ch
  * uses it. Whatever is then changed is put back, even after SIGKILL by the next run.
  */
 struct ftrace_instance *ftrace_instance_borrow_top(struct tracing *tracing, struct error *err);
+/* Whether a setting at the top level narrows what function_graph records in instances. */
+bool ftrace_top_limits_graphs(struct tracing *tracing);
 /* Close its files and run the cleanups of its hist triggers before. NULL is fine. */
 void ftrace_instance_destroy(struct ftrace_instance *instance);
 

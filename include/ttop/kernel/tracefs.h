@@ -31,6 +31,8 @@ enum tracing_feature {
 
 /* Fails, with cause and remedy, if this kernel or this user cannot use it. It changes nothing. */
 int tracing_require(struct tracing *tracing, enum tracing_feature feature, struct error *err);
+/* The same, without a handle. */
+int tracing_check(enum tracing_feature feature, struct error *err);
 /* "cannot @what: " and the cause and remedy of the errno @cause. Returns -1 and keeps errno. */
 int tracing_explain(struct error *err, int cause, const char *what);
 

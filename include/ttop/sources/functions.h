@@ -72,8 +72,6 @@ bool function_event_calls(const struct event *event, struct graph_calls *calls);
 
 /* For the screen; none of these blocks. */
 
-/* NULL until it has been read, which the first call sets off. Then @err is set if that failed. */
-const struct function_catalog *functions_catalog(struct source *source, struct error *err);
 struct function_choice functions_copy_choice(struct source *source);
 /* Starts the source anew, on a copy of @choice. */
 void functions_choose(struct source *source, const struct function_choice *choice);

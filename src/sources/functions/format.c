@@ -46,7 +46,7 @@ static void format_head(struct buffer *out, const struct event *event,
 
 	buffer_add_repeat(out, ' ', COMM_WIDTH - strnlen(comm, COMM_WIDTH));
 	escape_c_string(out, comm);
-	buffer_printf(out, "-%-5d [%03d] ", event->task ? event->task->tid : 0, event->cpu);
+	buffer_printf(out, "-%-5d [%03d]  ", event->task ? event->task->tid : 0, event->cpu);
 	trace_format_time(out, info, event->time_ns, CLOCK_STYLE_MONO);
 	buffer_add_text(out, ": ");
 }

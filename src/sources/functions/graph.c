@@ -211,7 +211,8 @@ static int choose_instance(struct graph_tracer *graph, struct error *err)
 	struct function_run *run = tracer->run;
 	struct error ignored;
 
-	if (!target_is_system(engine_target(run->source->engine)) && !run->symbols->hidden)
+	if (!target_is_system(engine_target(run->source->engine)) && !run->symbols->hidden &&
+	    !ftrace_top_limits_graphs(run->tracing))
 		tracer->instance = create_private(run, &ignored);
 	if (tracer->instance)
 		return 0;

@@ -15,11 +15,8 @@ struct functions {
 	/* The channels of the two, once both are up. With the capture lock. */
 	VECTOR(struct ftrace_channel *) channels;
 
-	pthread_mutex_t lock; /* for what follows, which the screen sees */
+	pthread_mutex_t lock; /* for the choice, which the screen changes */
 	struct function_choice choice;
-	bool catalog_requested;
-	struct function_catalog *catalog;
-	struct error catalog_failure;
 };
 
 static struct functions *functions_of(struct source *source)
@@ -46,7 +43,6 @@ static void free_functions(struct source *source)
 
 	map_free(&functions->types_by_name, NULL);
 	function_choice_free(&functions->choice);
-	function_catalog_free(functions->catalog);
 	pthread_mutex_destroy(&functions->lock);
 	free(functions);
 }
@@ -74,6 +70,20 @@ static int check_choice(const struct function_run *run, struct error *err)
 	return 0;
 }
 
+static bool target_has_ended(struct engine *engine)
+{
+	struct id_list tids = { 0 };
+
+	if (target_is_system(engine_target(engine)))
+		return false;
+	engine_list_target_threads(engine, &tids);
+
+	bool ended = !tids.count;
+
+	vector_free(&tids);
+	return ended;
+}
+
 static int start_tracers(struct functions *functions, struct error *err)
 {
 	struct function_run *run = &functions->run;
@@ -86,6 +96,9 @@ static int start_tracers(struct functions *functions, struct error *err)
 	run->catalog = function_catalog_load(err);
 	if (!run->catalog || check_choice(run, err))
 		return -1;
+	/* The choice then waits for the next target, or for the command to be run again. */
+	if (target_has_ended(engine))
+		return 0;
 	run->symbols = kallsyms_load();
 	/* With callchains, the note comes from naming their frames. */
 	if (run->symbols->hidden && !engine_options(engine)->max_stack)
@@ -191,34 +204,6 @@ const struct source_class functions_source_class = {
 	.format_stack = functions_format_stack,
 	.format_summary = functions_format_summary,
 };
-
-static void load_catalog(void *context)
-{
-	struct functions *functions = context;
-	struct error err = { 0 };
-	struct function_catalog *catalog = function_catalog_load(&err);
-
-	pthread_mutex_lock(&functions->lock);
-	functions->catalog = catalog;
-	functions->catalog_failure = err;
-	pthread_mutex_unlock(&functions->lock);
-}
-
-const struct function_catalog *functions_catalog(struct source *source, struct error *err)
-{
-	struct functions *functions = functions_of(source);
-
-	pthread_mutex_lock(&functions->lock);
-
-	const struct function_catalog *catalog = functions->catalog;
-
-	if (!functions->catalog_requested)
-		engine_post(source->engine, load_catalog, functions);
-	functions->catalog_requested = true;
-	*err = functions->catalog_failure;
-	pthread_mutex_unlock(&functions->lock);
-	return catalog;
-}
 
 struct function_choice functions_copy_choice(struct source *source)
 {

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <ttop/base/units.h>
 #include <ttop/core/engine.h>
-#include <ttop/core/ftrace_channel.h>
 #include <ttop/kernel/machine.h>
+#include <ttop/kernel/tracefs.h>
 #include <unistd.h>
 
 /* On a whole system, the processes whose every kernel function is traced. */
@@ -225,15 +225,6 @@ void why_post_update(struct why *why)
 	why->update_posted = true;
 }
 
-static int check_function_tracer(struct error *err)
-{
-	struct tracing *tracing = tracing_open(err);
-	int result = tracing ? tracing_require(tracing, TRACING_FUNCTIONS, err) : -1;
-
-	tracing_close(tracing);
-	return result;
-}
-
 static void set_running(struct why *why, bool running)
 {
 	pthread_mutex_lock(&why->lock);
@@ -246,7 +237,7 @@ static void set_running(struct why *why, bool running)
 
 int why_start(struct why *why, struct error *err)
 {
-	if (why->always && check_function_tracer(err))
+	if (why->always && tracing_check(TRACING_FUNCTIONS, err))
 		return error_set(err, "--why: %s", err->text);
 	why->started = false;
 	set_running(why, true);
