@@ -223,10 +223,8 @@ static int configure(struct ftrace_channel *channel, struct error *err)
 	struct error ignored;
 	char kilobytes[32];
 
-	if (machine_in_pid_namespace())
-		return error_set(err,
-				 "cannot use ftrace from inside a PID namespace: it knows tasks "
-				 "only by the host's pids. Run ttop in the host's namespace.");
+	if (tracing_require(ftrace_instance_tracing(channel->instance), TRACING_PIPES, err))
+		return -1;
 	snprintf(kilobytes, sizeof(kilobytes), "%zu", MAX(bytes / KIB, 8));
 	if (ftrace_instance_set(channel->instance, "buffer_size_kb", kilobytes, err))
 		return -1;

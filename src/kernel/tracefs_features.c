@@ -34,6 +34,7 @@ static const struct requirement {
 	[TRACING_FUNCTION_GRAPH] = { "the function_graph tracer", "CONFIG_FUNCTION_GRAPH_TRACER",
 				     "available_filter_functions", O_RDONLY, "available_tracers",
 				     "function_graph" },
+	[TRACING_PIPES] = { "ftrace", "CONFIG_TRACING", "instances" },
 };
 
 static bool is_locked_down(void)
@@ -100,6 +101,10 @@ int tracing_require(struct tracing *tracing, enum tracing_feature feature, struc
 	if (cause == ENODEV)
 		return error_set(err, "cannot %s: the kernel has shut ftrace down. See dmesg.",
 				 what);
+	if (!cause && feature == TRACING_PIPES && machine_in_pid_namespace())
+		return error_set(err,
+				 "cannot use ftrace from inside a PID namespace: it knows tasks "
+				 "only by the host's pids. Run ttop in the host's namespace.");
 	if (!cause && feature == TRACING_INSTANCES && is_locked_down())
 		cause = EPERM;
 	return cause ? tracing_explain(err, cause, what) : 0;

@@ -27,6 +27,7 @@ enum tracing_feature {
 	TRACING_HIST_TRIGGERS,
 	TRACING_FUNCTIONS,
 	TRACING_FUNCTION_GRAPH,
+	TRACING_PIPES, /* reading an instance's records, which name tasks by the host's pids */
 };
 
 /* Fails, with cause and remedy, if this kernel or this user cannot use it. It changes nothing. */

@@ -10,6 +10,9 @@
 
 struct why;
 
+/* Fails, naming what is missing, unless the returns of kernel functions can be watched here. */
+int why_check_returns(struct error *err);
+
 /* For the syscall source, which owns it and passes its own callbacks on. */
 
 /* With @always it explains every failure, as --why asks; otherwise it costs nothing until asked. */

@@ -1,5 +1,7 @@
 #include "edges.h"
 
+#include <ttop/sources/why.h>
+
 #ifdef HAVE_BPF
 
 #include <bpf/bpf.h>
@@ -55,6 +57,15 @@ static int load(struct edge_probes *probes, struct error *err)
 	if (programs->links.on_exit)
 		programs->links.on_fork = bpf_program__attach(programs->progs.on_fork);
 	return programs->links.on_fork ? 0 : explain(err, errno);
+}
+
+int why_check_returns(struct error *err)
+{
+	struct edge_probes *probes = xnew(struct edge_probes);
+	int result = load(probes, err);
+
+	edge_probes_close(probes);
+	return result;
 }
 
 static int open_rings(struct edge_probes *probes, struct engine *engine,
@@ -132,10 +143,15 @@ int edge_probes_attach(struct edge_probes *probes, const unsigned long *addresse
 
 #else
 
+int why_check_returns(struct error *err)
+{
+	return error_set(err, "this ttop was built without libbpf, which kprobe_multi needs");
+}
+
 struct edge_probes *edge_probes_open(struct engine *engine,
 				     const struct perf_channel_options *options, struct error *err)
 {
-	error_set(err, "this ttop was built without libbpf, which kprobe_multi needs");
+	why_check_returns(err);
 	return NULL;
 }
 
@@ -150,7 +166,7 @@ void edge_probes_follow(struct edge_probes *probes, pid_t tid)
 int edge_probes_attach(struct edge_probes *probes, const unsigned long *addresses, size_t count,
 		       struct error *err)
 {
-	return error_set(err, "this ttop was built without libbpf");
+	return why_check_returns(err);
 }
 
 #endif

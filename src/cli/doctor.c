@@ -1,0 +1,307 @@
+/* ttop doctor. Each check takes the road that its pane takes, so both give the same reason. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/wait.h>
+#include <ttop/base/errnos.h>
+#include <ttop/base/escape.h>
+#include <ttop/kernel/btf.h>
+#include <ttop/kernel/machine.h>
+#include <ttop/kernel/perf.h>
+#include <ttop/kernel/tracefs.h>
+#include <ttop/sources/syscalls.h>
+#include <ttop/sources/why.h>
+#include <ttop/symbols/elf_file.h>
+#include <ttop/symbols/kallsyms.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+#define LINE_WIDTH 79
+#define REASON_INDENT 8
+#define TRIAL_RING_BYTES (64 * KIB)
+#define FEATURE(name) (1u << TRACING_##name)
+
+struct check {
+	const char *section; /* NULL within one */
+	const char *name;
+	unsigned int features; /* of tracefs, tried first */
+	int (*run)(struct error *err);
+};
+
+/* A child that does nothing until @gate is closed. */
+static pid_t start_patient(int *gate, struct error *err)
+{
+	int ends[2];
+	pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork();
+
+	if (child < 0)
+		return error_set(err, "cannot start a process to try it on: %s", errno_text(errno));
+	if (!child) {
+		close(ends[1]);
+		_exit((int)read(ends[0], &child, 1));
+	}
+	close(ends[0]);
+	*gate = ends[1];
+	return child;
+}
+
+static int try_source(enum source_id id, const void *config, struct error *err)
+{
+	struct engine_options options = { .max_stack = STACK_DEFAULT_DEPTH,
+					  .ring_bytes = TRIAL_RING_BYTES };
+	struct target target = { 0 };
+	int gate = -1;
+	pid_t patient = start_patient(&gate, err);
+
+	if (patient < 0)
+		return -1;
+	options.classes[id] = source_classes[id];
+	options.configs[id] = config;
+	id_list_add(&target.pids, patient);
+
+	struct engine *engine = engine_alloc(&options, err);
+	int result = engine ? engine_start(engine, &target, 1u << id, err) : -1;
+
+	engine_free(engine);
+	target_free(&target);
+	close(gate);
+	waitpid(patient, NULL, 0);
+	return result;
+}
+
+static int try_bpf_engine(struct error *err)
+{
+	return try_source(SOURCE_SYSCALLS,
+			  &(struct syscalls_config){ true, .engine = SYSCALLS_ENGINE_BPF }, err);
+}
+
+static int try_perf_engine(struct error *err)
+{
+	return try_source(SOURCE_SYSCALLS,
+			  &(struct syscalls_config){ true, .engine = SYSCALLS_ENGINE_PERF }, err);
+}
+
+static int try_faults(struct error *err)
+{
+	return try_source(SOURCE_FAULTS, NULL, err);
+}
+
+static int try_counters(struct error *err)
+{
+	return try_source(SOURCE_COUNTERS, NULL, err);
+}
+
+/* The event is never enabled. */
+static int try_event(struct perf_event_attr attr, pid_t pid, int cpu, const char *what,
+		     struct error *err)
+{
+	attr.disabled = 1;
+
+	int fd = perf_event_open(&attr, pid, cpu, -1);
+
+	if (fd < 0)
+		return perf_explain_refusal(err, errno, what);
+	close(fd);
+	return 0;
+}
+
+static int try_whole_system(struct error *err)
+{
+	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY };
+
+	return try_event(attr, -1, sched_getcpu(), "the whole system", err);
+}
+
+static int try_probe_hits(struct error *err)
+{
+	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY };
+
+	return try_event(attr, 0, -1, "the hits of probes", err);
+}
+
+static int try_hardware(struct error *err)
+{
+	struct perf_event_attr attr = { PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES,
+					.exclude_kernel = 1 };
+
+	if (!try_event(attr, 0, -1, "hardware counters", err))
+		return 0;
+	if (errno == ENOENT || errno == ENODEV || errno == EOPNOTSUPP)
+		error_set(err,
+			  "this machine shows the kernel no PMU, as is usual for virtual ones. "
+			  "Enable a virtual PMU in the hypervisor.");
+	return -1;
+}
+
+static int see_all_processes(struct error *err)
+{
+	if (machine_in_pid_namespace())
+		return error_set(err,
+				 "ttop runs in a PID namespace, as in a container, and sees only "
+				 "the processes in it. Run it on the host, or with --pid=host.");
+	return 0;
+}
+
+static int read_kernel_names(struct error *err)
+{
+	struct kallsyms *table = kallsyms_load();
+	int result = 0;
+
+	if (table->hidden)
+		result =
+			error_set(err, "/proc/kallsyms hides its addresses. Run ttop as root, with "
+				       "the sysctl kernel.kptr_restrict at 0 or 1.");
+	else if (!table->count)
+		result = error_set(err, "/proc/kallsyms is empty or masked. The kernel needs "
+					"CONFIG_KALLSYMS, and a container must be privileged.");
+	kallsyms_free(table);
+	return result;
+}
+
+static int find_origins(struct error *err)
+{
+	return read_kernel_names(err) ? -1 : why_check_returns(err);
+}
+
+static int read_kernel_types(struct error *err)
+{
+	struct kernel_types *types = kernel_types_load(err);
+	int result = types ? 0 : -1;
+
+	kernel_types_free(types);
+	return result;
+}
+
+static int check_lines(struct elf_file *file, const char *packages, struct error *err)
+{
+	int result = file ? 0 : -1;
+
+	if (file && !elf_file_dwarf(file))
+		result = error_set(err,
+				   "%s has no debug information. Install %s, or pass --debuginfod.",
+				   elf_file_path(file), packages);
+	if (file)
+		elf_file_close(file);
+	return result;
+}
+
+static int read_kernel_lines(struct error *err)
+{
+	return check_lines(vmlinux_open(NULL, err), "the kernel's -dbg or -debuginfo package", err);
+}
+
+/* By path, since a static ttop maps none. */
+static int read_libc_lines(struct error *err)
+{
+	static const char *const places[] = { "/lib/x86_64-linux-gnu/libc.so.6",
+					      "/lib/aarch64-linux-gnu/libc.so.6",
+					      "/lib64/libc.so.6", "/usr/lib/libc.so.6" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		if (!access(places[i], R_OK))
+			return check_lines(elf_file_open(places[i], err),
+					   "libc6-dbg or glibc-debuginfo", err);
+	return error_set(err,
+			 "no GNU C library is in its usual place. Install the debug package of "
+			 "the one that your programs use.");
+}
+
+static const struct check checks[] = {
+	{ "Targets", "the whole system", .run = try_whole_system },
+	{ NULL, "all of the host's processes", .run = see_all_processes },
+	{ "1 Syscalls", "BPF engine", .run = try_bpf_engine },
+	{ NULL, "perf engine", .run = try_perf_engine },
+	{ NULL, "why: functions run through", FEATURE(FUNCTIONS) | FEATURE(PIPES),
+	  read_kernel_names },
+	{ NULL, "why: the errno's origin", FEATURE(FUNCTIONS) | FEATURE(PIPES), find_origins },
+	{ "2 Probes", "tracepoints", FEATURE(EVENTS), try_probe_hits },
+	{ NULL, "kprobes and kretprobes", FEATURE(KPROBES), try_probe_hits },
+	{ NULL, "uprobes and uretprobes", FEATURE(UPROBES), try_probe_hits },
+	{ NULL, "eprobes", FEATURE(EPROBES) | FEATURE(PIPES) },
+	{ NULL, "synthetic events",
+	  FEATURE(SYNTHETIC_EVENTS) | FEATURE(HIST_TRIGGERS) | FEATURE(PIPES) },
+	{ "3 Functions", "calls and their stacks", FEATURE(FUNCTIONS) | FEATURE(PIPES) },
+	{ NULL, "call graphs", FEATURE(FUNCTION_GRAPH) | FEATURE(PIPES) },
+	{ "4 Faults", "page faults", .run = try_faults },
+	{ "5 Counters", "software counters", .run = try_counters },
+	{ NULL, "hardware counters", .run = try_hardware },
+	{ "Names", "kernel functions", .run = read_kernel_names },
+	{ NULL, "kernel argument types", .run = read_kernel_types },
+	{ NULL, "kernel lines", .run = read_kernel_lines },
+	{ NULL, "C library lines", .run = read_libc_lines },
+};
+
+static int run_check(const struct check *check, struct error *err)
+{
+	for (enum tracing_feature feature = 0; check->features >> feature; feature++)
+		if (check->features >> feature & 1 && tracing_check(feature, err))
+			return -1;
+	return check->run ? check->run(err) : 0;
+}
+
+static void add_reason(struct buffer *out, const char *reason)
+{
+	struct buffer safe = { 0 };
+	size_t column = 0;
+
+	escape_message(&safe, reason);
+	for (const char *word = buffer_text(&safe); *word; word += strspn(word, " ")) {
+		size_t length = strcspn(word, " ");
+
+		if (column && column + 1 + length > LINE_WIDTH) {
+			buffer_add_char(out, '\n');
+			column = 0;
+		}
+		buffer_add_repeat(out, ' ', column ? 1 : REASON_INDENT);
+		buffer_add(out, word, length);
+		column += (column ? 1 : REASON_INDENT) + length;
+		word += length;
+	}
+	buffer_add_char(out, '\n');
+	buffer_free(&safe);
+}
+
+static void describe_machine(struct buffer *out)
+{
+	const char *lockdown = machine_lockdown();
+	struct trace_info info;
+
+	trace_info_init(&info);
+	buffer_printf(out, "ttop %s on Linux ", info.version);
+	escape_c_string(out, info.kernel);
+	buffer_printf(out, ", uid %u, lockdown %s\n", geteuid(), lockdown ? lockdown : "none");
+}
+
+static int run_doctor(struct invocation *invocation, struct error *err)
+{
+	struct output output;
+	int result = 0;
+
+	if (output_open(&output, NULL, err))
+		return -1;
+	describe_machine(&output.pending);
+	for (const struct check *check = checks; check < checks + ARRAY_SIZE(checks) && !result;
+	     check++) {
+		struct error gap;
+		bool works = !run_check(check, &gap);
+
+		if (check->section)
+			buffer_printf(&output.pending, "\n%s\n", check->section);
+		buffer_printf(&output.pending, "  %-3s   %s\n", works ? "yes" : "NO", check->name);
+		if (!works)
+			add_reason(&output.pending, gap.text);
+		result = output_flush(&output, err);
+	}
+	result = output.reader_left ? 0 : result;
+	output_close(&output);
+	return result;
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary = "what this kernel and this user can trace, and the remedy",
+	.options = (const struct option_spec[]){ { NULL } },
+	.traces_nothing = true,
+	.run = run_doctor,
+};
