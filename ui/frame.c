@@ -207,8 +207,9 @@ static void draw_hints(struct screen *screen, struct rect row)
 
 		if (hint != last && bar.width + hint_width(hint) + hint_width(last) > row.width)
 			continue;
-		text_printf(&bar, STYLE_STRONG, " %s ", hint->key);
-		text_add(&bar, STYLE_SELECTED, hint->label);
+		text_add(&bar, STYLE_PLAIN, " ");
+		text_add(&bar, STYLE_SELECTED, hint->key);
+		text_printf(&bar, STYLE_PLAIN, " %s", hint->label);
 	}
 	canvas_put(row, 0, &bar, STYLE_PLAIN);
 }

@@ -35,13 +35,13 @@ struct event_column {
 	{                                                            \
 		{ "TIME", 4, 18, .drop_rank = 2 }, "time", STYLE_DIM \
 	}
-#define COLUMN_THREAD                                             \
-	{                                                         \
-		{ "PROCESS", 7, 23, .cut_start = true }, "thread" \
+#define COLUMN_THREAD                                            \
+	{                                                        \
+		{ "PROCESS", 10, 23, .shrinks = true }, "thread" \
 	}
-#define COLUMN_COMM                          \
-	{                                    \
-		{ "COMMAND", 7, 16 }, "comm" \
+#define COLUMN_COMM                                           \
+	{                                                     \
+		{ "COMMAND", 7, 16, .shrinks = true }, "comm" \
 	}
 #define COLUMN_PID                                          \
 	{                                                   \

@@ -1,10 +1,8 @@
 #include "pane_private.h"
 
-extern const struct pane_class syscalls_pane, faults_pane, counters_pane;
+extern const struct pane_class syscalls_pane, probes_pane, functions_pane, faults_pane,
+	counters_pane;
 
 const struct pane_class *const pane_classes[] = {
-	&syscalls_pane,
-	&faults_pane,
-	&counters_pane,
-	NULL,
+	&syscalls_pane, &probes_pane, &functions_pane, &faults_pane, &counters_pane, NULL,
 };

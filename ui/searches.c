@@ -65,7 +65,9 @@ static struct search_mark mark_event(struct searches *searches, const struct his
 
 	if (!missing) {
 		if (is_open)
-			mark_of(searches, search->first)->flags |= SEARCH_FOUND;
+			mark_of(searches, search->first)->flags |=
+				SEARCH_FOUND |
+				(search->first_path != value_hash(path) ? SEARCH_CONTINUED : 0);
 		search->key = is_open ? 0 : search->key;
 		return mark;
 	}

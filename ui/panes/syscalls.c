@@ -3,11 +3,13 @@
 #include <ttop/sources/syscalls.h>
 
 #include "ui/pane.h"
+#include "why/why.h"
 
 struct syscalls_pane {
 	struct pane pane;
 	bool failing_only, shows_routine;
 	struct id_list named_errnos; /* routine ones that a filter has asked for */
+	struct why_panel why;
 };
 
 static struct syscalls_pane *syscalls_of(struct pane *pane)
@@ -42,9 +44,9 @@ static void format_subject(struct text *out, const struct event *event)
 	text_take(out, STYLE_DIM, &arguments);
 }
 
-#define COLUMN_CALL                                   \
-	{                                             \
-		{ "CALL", 4, 18 }, "name", STYLE_NAME \
+#define COLUMN_CALL                                                    \
+	{                                                              \
+		{ "CALL", 8, 18, .shrinks = true }, "name", STYLE_NAME \
 	}
 #define COLUMN_ERRNO                                     \
 	{                                                \
@@ -52,7 +54,7 @@ static void format_subject(struct text *out, const struct event *event)
 	}
 #define COLUMN_SUBJECT                                                                        \
 	{                                                                                     \
-		{ "SUBJECT", 16, 0, .cut_start = true }, "subject", .format = format_subject, \
+		{ "SUBJECT", 18, 0, .cut_start = true }, "subject", .format = format_subject, \
 								    .shows_repeats = true     \
 	}
 
@@ -61,7 +63,7 @@ static const struct event_column columns[] = {
 	COLUMN_THREAD,
 	COLUMN_CALL,
 	{ { "RESULT", 6, 16 }, "errno", .format = format_result },
-	{ { "TOOK", 4, 9, true, .drop_rank = 3 }, "duration_ns", STYLE_DIM },
+	{ { "TOOK", 4, 9, true, .drop_rank = LUXURY_RANK }, "duration_ns", STYLE_DIM },
 	COLUMN_SUBJECT,
 	COLUMN_CALLER,
 	{ { NULL } },
@@ -91,6 +93,17 @@ static void init(struct pane *pane)
 static void release(struct pane *pane)
 {
 	vector_free(&syscalls_of(pane)->named_errnos);
+	why_panel_release(&syscalls_of(pane)->why);
+}
+
+static void tick(struct pane *pane)
+{
+	why_panel_tick(&syscalls_of(pane)->why, pane);
+}
+
+static void draw_top(struct pane *pane, struct rect *area)
+{
+	why_panel_draw_top(&syscalls_of(pane)->why, pane, area);
 }
 
 static bool accepts(struct pane *pane, const struct event *event)
@@ -175,9 +188,14 @@ static bool act(struct pane *pane, enum action action)
 		pane->missing_only = !pane->missing_only;
 		pane_rescan(pane);
 	} else {
-		return false;
+		return why_panel_act(&syscalls->why, pane, action);
 	}
 	return true;
+}
+
+static bool act_on_event(struct pane *pane, const struct event *event, enum action action)
+{
+	return why_panel_act_on_event(&syscalls_of(pane)->why, pane, event, action);
 }
 
 static void describe_event(struct pane *pane, const struct event *event, bool brief,
@@ -187,6 +205,7 @@ static void describe_event(struct pane *pane, const struct event *event, bool br
 
 	if (base.kind != VALUE_NONE && !brief)
 		text_add_value(document_add_labelled(document, "directory"), STYLE_PLAIN, base);
+	why_panel_describe_event(&syscalls_of(pane)->why, pane, event, brief, document);
 }
 
 const struct pane_class syscalls_pane = {
@@ -197,6 +216,9 @@ const struct pane_class syscalls_pane = {
 	.groupings = groupings,
 	.init = init,
 	.release = release,
+	.tick = tick,
+	.draw_top = draw_top,
+	.act_on_event = act_on_event,
 	.accepts = accepts,
 	.filter_chosen = filter_chosen,
 	.describe_state = describe_state,

@@ -257,7 +257,7 @@ static void add_hints(struct view *view, struct hints *hints)
 }
 
 const struct view_class flame_view = {
-	.name = "flame graph",
+	.name = "flame",
 	.size = sizeof(struct flame_view),
 	.clear = clear,
 	.needs_names = call_view_needs_names,

@@ -182,16 +182,33 @@ static void clear(struct view *view)
 	*stream = (struct stream_view){ *view };
 }
 
-static void format_search(struct stream_view *stream, const struct row *row, struct text *out)
+static void format_search(const struct event *last_try, unsigned int failures, bool found,
+			  struct text *out)
 {
-	const struct pane *pane = stream->view.pane;
-	const char *path = value_text(event_role(history_at(&pane->history, row->last), ROLE_PATH));
-	bool found = searches_place(&pane->searches, row->last).is_found;
+	unsigned int tries = failures + found;
 
-	text_add_outside(out, STYLE_PLAIN, path_basename(path));
-	text_printf(out, STYLE_DIM, ": tried %u director%s, ", row->count,
-		    row->count == 1 ? "y" : "ies");
-	text_add(out, found ? STYLE_GOOD : STYLE_WARNING, found ? "found" : "never found");
+	text_add_outside(out, STYLE_PLAIN,
+			 path_basename(value_text(event_role(last_try, ROLE_PATH))));
+	text_printf(out, STYLE_DIM, ": tried %u director%s", tries, tries == 1 ? "y" : "ies");
+	if (!found)
+		text_add(out, STYLE_WARNING, ", never found");
+}
+
+/* A row of one try is a search too if the next try, which is no failure, found the file. */
+static bool shows_search(const struct stream_view *stream, const struct row *row)
+{
+	if (!row || stream->view.scope.unfolded)
+		return false;
+
+	struct search_place place = searches_place(&stream->view.pane->searches, row->last);
+
+	return row->is_search ||
+	       (row->count == 1 && place.is_try && place.is_found && place.has_several);
+}
+
+static bool shows_field(const struct event_column *column, const char *field)
+{
+	return column->field && !strcmp(column->field, field);
 }
 
 static void format_gap(const struct event *gap, struct text *out)
@@ -210,6 +227,8 @@ static void add_table_row(struct stream_view *stream, size_t index)
 	const struct event *event = event_at(stream, index);
 	const struct row *row = row_at(stream, index);
 	struct table_row *out = table_add_row(&stream->table, index == stream->scroller.selected);
+	bool is_search = shows_search(stream, row);
+	bool found = is_search && searches_place(&pane->searches, row->last).is_found;
 
 	if (event->flags & EVENT_GAP) {
 		out->is_banner = true;
@@ -225,21 +244,22 @@ static void add_table_row(struct stream_view *stream, size_t index)
 		struct text *cell = &out->cells[i];
 		bool folds = column->shows_repeats && row;
 
-		if (folds && row->is_search)
-			format_search(stream, row, cell);
-		else if (column->field && !strcmp(column->field, "time"))
+		if (folds && is_search)
+			format_search(event, row->count, found, cell);
+		else if (found && shows_field(column, "errno"))
+			text_add(cell, STYLE_GOOD, "found");
+		else if (shows_field(column, "time"))
 			text_add_time(cell, column->style, screen_info(pane->screen),
 				      event->time_ns, false);
 		else
 			column_format(column, event, cell);
-		if (!folds || row->count == 1 || row->is_search)
+		if (!folds || row->count == 1 || is_search)
 			continue;
 		text_printf(&out->suffix, STYLE_STRONG, " %s", glyph(GLYPH_TIMES));
 		text_add_count(&out->suffix, STYLE_STRONG, row->count);
 		out->suffixed_column = i;
 	}
-	if (row && row->is_search)
-		out->keeps_starts = true;
+	out->keeps_starts = is_search;
 }
 
 static void draw(struct view *view, struct rect area)
@@ -283,7 +303,7 @@ static bool open_search(struct stream_view *stream)
 	const struct row *row = event ? row_at(stream, stream->scroller.selected) : NULL;
 	struct buffer title = { 0 };
 
-	if (!row || !row->is_search)
+	if (!shows_search(stream, row))
 		return false;
 	buffer_add_text(&title, "the search for ");
 	escape_c_string(&title, path_basename(value_text(event_role(event, ROLE_PATH))));

@@ -65,7 +65,7 @@ static void choose_grouping(struct top_view *top, const struct grouping *groupin
 		add_column(top, SHOWS_TALLY, (struct column){ tallies[i].title, 5, 8, true }, NULL,
 			   i);
 	add_column(top, SHOWS_RATE, (struct column){ "RATE", 4, 8, true }, NULL, 0);
-	add_column(top, SHOWS_MINUTE, (struct column){ "60 S", 6, GROUP_SECONDS, .drop_rank = 1 },
+	add_column(top, SHOWS_MINUTE, (struct column){ "MINUTE", 6, GROUP_SECONDS, .drop_rank = 1 },
 		   NULL, 0);
 	for (size_t i = 0; i < top->groups.key_count; i++) {
 		struct column key = grouping->keys[i].column;
@@ -73,11 +73,13 @@ static void choose_grouping(struct top_view *top, const struct grouping *groupin
 		key.drop_rank = 0;
 		add_column(top, SHOWS_FIELD, key, &grouping->keys[i], 0);
 	}
-	example.drop_rank = 2;
+	example.drop_rank = top->groups.key_count > 2 ? 2 : 0;
 	if (example.title)
 		add_column(top, SHOWS_FIELD, example, &grouping->example, 0);
-	add_column(top, SHOWS_FIRST, (struct column){ "FIRST", 5, 12, .drop_rank = 4 }, NULL, 0);
-	add_column(top, SHOWS_LAST, (struct column){ "LAST", 5, 12, .drop_rank = 3 }, NULL, 0);
+	add_column(top, SHOWS_FIRST,
+		   (struct column){ "FIRST", 5, 12, .drop_rank = LUXURY_RANK + 1 }, NULL, 0);
+	add_column(top, SHOWS_LAST, (struct column){ "LAST", 5, 12, .drop_rank = LUXURY_RANK },
+		   NULL, 0);
 }
 
 static void init(struct view *view)

@@ -69,66 +69,78 @@ static int total_width(const struct table *table, const int *widths)
 	return total - GAP;
 }
 
-/* Narrows the widest column that can give, a flexible one first. */
-static bool narrow_one(const struct table *table, int *widths, int flexible_floor)
+/* How narrow a column may get: a flexible one at least @flexible_floor. */
+static int floor_of(const struct column *column, int width, int flexible_floor)
 {
-	int *chosen = NULL, best = 0;
+	int floor = column->max_width ? column->min_width : MAX(column->min_width, flexible_floor);
 
-	for (size_t i = 0; i < table->column_count; i++) {
-		const struct column *column = &table->columns[i];
-		int floor = column->max_width ? column->min_width :
-						MAX(column->min_width, flexible_floor);
-		int score = column->max_width ? widths[i] - floor : widths[i] - floor + 1000;
-
-		if (widths[i] > floor && score > best &&
-		    (column->cut_start || !column->max_width || !flexible_floor)) {
-			best = score;
-			chosen = &widths[i];
-		}
-	}
-	if (chosen)
-		--*chosen;
-	return chosen;
+	return MIN(width, floor);
 }
 
-static bool drop_one(const struct table *table, int *widths)
+/* Leaves out columns of at least @rank until the others fit without going below their floors. */
+static void drop_columns(const struct table *table, int *widths, int room, int rank,
+			 int flexible_floor)
 {
-	int *chosen = NULL, best = 0;
+	for (;;) {
+		int least[MAX_COLUMNS], *chosen = NULL, best = rank - 1;
 
-	for (size_t i = 0; i < table->column_count; i++) {
-		if (widths[i] && table->columns[i].drop_rank > best &&
-		    table->sorted_column != (int)i + 1) {
-			best = table->columns[i].drop_rank;
-			chosen = &widths[i];
+		for (size_t i = 0; i < table->column_count; i++) {
+			const struct column *column = &table->columns[i];
+
+			least[i] = column->max_width && !column->shrinks ?
+					   widths[i] :
+					   floor_of(column, widths[i], flexible_floor);
+			if (widths[i] && column->drop_rank > best &&
+			    table->sorted_column != (int)i + 1) {
+				best = column->drop_rank;
+				chosen = &widths[i];
+			}
 		}
-	}
-	if (chosen)
+		if (!chosen || total_width(table, least) <= room)
+			return;
 		*chosen = 0;
-	return chosen;
+	}
+}
+
+/* Takes from whichever column is furthest above its floor, until all fit or none can give. */
+static void narrow_columns(const struct table *table, int *widths, int room, bool only_flexible,
+			   bool only_willing)
+{
+	while (total_width(table, widths) > room) {
+		int *chosen = NULL, best = 0;
+
+		for (size_t i = 0; i < table->column_count; i++) {
+			const struct column *column = &table->columns[i];
+			int spare = widths[i] -
+				    floor_of(column, widths[i], only_flexible ? room / 4 : 0);
+
+			if (column->max_width &&
+			    (only_flexible || (only_willing && !column->shrinks)))
+				continue;
+			if (spare > best) {
+				best = spare;
+				chosen = &widths[i];
+			}
+		}
+		if (!chosen)
+			return;
+		--*chosen;
+	}
 }
 
 static void fit_widths(struct table *table, int room, int *widths)
 {
-	int least[MAX_COLUMNS];
-
 	for (size_t i = 0; i < table->column_count; i++) {
-		const struct column *column = &table->columns[i];
+		int max_width = table->columns[i].max_width;
 
 		table->widest[i] = MAX(table->widest[i], MIN(natural_width(table, i), room));
-		widths[i] = column->max_width ? MIN(table->widest[i], column->max_width) :
-						table->widest[i];
-		least[i] = column->max_width && !column->cut_start ?
-				   widths[i] :
-				   MIN(widths[i], column->min_width);
+		widths[i] = max_width ? MIN(table->widest[i], max_width) : table->widest[i];
 	}
-	while (total_width(table, least) > room && drop_one(table, least))
-		;
-	for (size_t i = 0; i < table->column_count; i++)
-		widths[i] = least[i] ? widths[i] : 0;
-	while (total_width(table, widths) > room && narrow_one(table, widths, room / 5))
-		;
-	while (total_width(table, widths) > room && narrow_one(table, widths, 0))
-		;
+	drop_columns(table, widths, room, LUXURY_RANK, room / 3);
+	drop_columns(table, widths, room, 1, 0);
+	narrow_columns(table, widths, room, true, true);
+	narrow_columns(table, widths, room, false, true);
+	narrow_columns(table, widths, room, false, false);
 }
 
 static void add_title(const struct table *table, size_t index, struct text *title)
@@ -189,17 +201,8 @@ static void draw_row(struct table *table, struct rect area, int y, struct table_
 		if (room < widths[i])
 			draw_cell(area, y, x + MIN(room, row->cells[i].width), widths[i] - room,
 				  &column, &row->suffix, row->background);
-		x += widths[i] + GAP;
+		x += widths[i] + table->gap;
 	}
-}
-
-/* Spare room goes between the columns, as far as that helps the eye. */
-static void spread(const struct table *table, int room, int *widths)
-{
-	for (int round = 0; round < 2; round++)
-		if (room - total_width(table, widths) >= (int)table->column_count)
-			for (size_t i = 0; i < table->column_count; i++)
-				widths[i] += widths[i] > 0;
 }
 
 void table_draw(struct table *table, struct rect area)
@@ -212,10 +215,10 @@ void table_draw(struct table *table, struct rect area)
 		add_title(table, i, &header.cells[i]);
 	}
 	table->shift = CLAMP(table->shift, 0, total_width(table, widths) - area.width);
-	if (!table->shift) {
+	if (!table->shift)
 		fit_widths(table, area.width, widths);
-		spread(table, area.width, widths);
-	}
+	/* Spare room goes between the columns. */
+	table->gap = GAP + (area.width - total_width(table, widths) >= (int)table->column_count);
 	draw_row(table, area, y++, &header, widths, true);
 	vector_for_each(row, &table->rows)
 		draw_row(table, area, y++, row, widths, false);

@@ -7,6 +7,8 @@
 #include "ui/keys.h"
 
 #define MAX_COLUMNS 16
+/* From this drop_rank on, a column goes as soon as it would crowd the flexible ones. */
+#define LUXURY_RANK 3
 
 struct column {
 	const char *title;
@@ -15,6 +17,7 @@ struct column {
 	bool align_right;
 	bool cut_start; /* its end says more, as a path's does */
 	int drop_rank;	/* above 0 it is left out when room is short, the highest first */
+	bool shrinks;	/* towards its min_width, before another column is left out */
 };
 
 struct table_row {
@@ -37,7 +40,7 @@ struct table {
 
 	VECTOR(struct table_row) rows;
 	int widest[MAX_COLUMNS]; /* they only grow, so that columns do not jump */
-	int shift;
+	int shift, gap;
 };
 
 /* Removes the columns and rows. The widths and the sideways shift stay. */
