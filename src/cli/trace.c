@@ -67,7 +67,7 @@ static const struct option_spec options[] = {
 	  add_errnos },
 	{ "duration", 0, "MS", "only calls that took at least this long", set_duration },
 	{ "summary", 's', NULL, "print totals by syscall and process instead of the calls",
-	  set_summary },
+	  set_summary, .suits_replay = true },
 	{ "why", 0, NULL, "name the kernel function that each errno came from", set_why },
 	{ "engine", 0, "bpf|perf", "how to trace; by default BPF where it is available",
 	  set_engine },

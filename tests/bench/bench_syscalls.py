@@ -1,11 +1,17 @@
 """What tracing failing syscalls with callchains costs, beside perf trace, strace and bpftrace."""
+import contextlib
 import ctypes
+import fcntl
 import functools
 import os
 import platform
 import re
+import struct
 import subprocess
 import sys
+import termios
+import threading
+import time
 from pathlib import Path
 
 from support import ttop
@@ -34,7 +40,7 @@ def traced(tool, output, *command):
     prefixes = {
         "untraced": [],
         "ttop": [ttop.TTOP, "trace", "--failure", "-g", "-o", output],
-        "ttop --engine perf": [ttop.TTOP, "trace", "--engine=perf", "--failure", "-g", "-o", output],
+        "ttop --engine perf": [ttop.TTOP, "trace", "--engine=perf", "--failure", "-go", output],
         "perf": ["perf", "trace", "-m4096", "--failure", "--call-graph=dwarf", "-o", output],
         "perf at its defaults": ["perf", "trace", "--failure", "--call-graph=dwarf", "-o", output],
         "strace": ["strace", "-f", "-Z", "-k", "-o", output],
@@ -52,7 +58,8 @@ def call_ns(result):
 def build_bare(bench):
     source = Path(__file__).parent / "bare"
     require("clang")
-    measure("clang", "-target", "bpf", "-O2", "-g", f"-I/usr/include/{platform.machine()}-linux-gnu",
+    measure("clang", "-target", "bpf", "-O2", "-g",
+            f"-I/usr/include/{platform.machine()}-linux-gnu",
             "-c", source / "bare.bpf.c", "-o", bench.directory / "bare.o")
     measure("cc", source / "bare.c", "-lbpf", "-o", bench.directory / "bare")
     return bench.directory / "bare", bench.directory / "bare.o"
@@ -90,7 +97,8 @@ def burst(bench, tool, count, *arguments):
     stacks = count_in_file(output, b"depth_10")
     outermost = b"(_start+" if tool == "strace" else b" _start "
     if tool == "bpftrace":
-        return result, min(count, count_in_file(output, b"failed")), count_in_file(output, b"depth_2")
+        written = min(count, count_in_file(output, b"failed"))
+        return result, written, count_in_file(output, b"depth_2")
     return result, stacks, min(stacks, count_in_file(output, outermost))
 
 
@@ -111,7 +119,8 @@ def bench_burst(bench):
     bench.compare("A failing open in a burst, ten frames deep", "ns", peers, rounds=3)
     bench.compare("The same in a long burst", "ns", {"ttop": under("ttop", large)}, rounds=3)
     for count in small, large:
-        bench.target(f"share of {count:,} with whole stacks", min(shares["ttop", count]), at_least=1)
+        bench.target(f"share of {count:,} with whole stacks", min(shares["ttop", count]),
+                     at_least=1)
 
 
 def stack_rates(bench, title, counts, mode, *arguments):
@@ -182,16 +191,61 @@ def bench_start(bench):
 
 
 def memory_beside_rings(pid):
-    blocks = re.split(r"^(?=[0-9a-f]+-[0-9a-f]+ )", Path(f"/proc/{pid}/smaps").read_text(), flags=re.M)
+    blocks = re.split(r"(?m)^(?=[0-9a-f]+-[0-9a-f]+ )", Path(f"/proc/{pid}/smaps").read_text())
     return sum(int(re.search(r"^Rss: +(\d+)", block, re.M)[1]) * 1024
                for block in blocks if block and "[perf_event]" not in block)
 
 
-def bench_idle_memory(bench):
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as idle:
-        run = ttop.Background(bench.directory, "trace", "--failure", "-g", "-p", idle.pid)
-        try:
-            bench.target("MB when idle, beside the rings",
-                         memory_beside_rings(run.process.pid) / 1e6, at_most=30)
-        finally:
-            run.close()
+class Screen:
+    """Plain `ttop -p PID` on a terminal, up to the first drawing of its header."""
+
+    def __init__(self, pid):
+        self.terminal, inner = os.openpty()
+        fcntl.ioctl(inner, termios.TIOCSWINSZ, struct.pack("4H", 40, 120, 0, 0))
+        start, drawn = time.perf_counter(), b""
+        self.process = subprocess.Popen([ttop.TTOP, "-p", str(pid)], stdin=inner, stdout=inner,
+                                        env={**os.environ, "TERM": "xterm-256color"})
+        os.close(inner)
+        while b"lost" not in drawn:
+            drawn += os.read(self.terminal, 1 << 16)
+        self.first_drawing_ms = (time.perf_counter() - start) * 1000
+        self.reader = threading.Thread(target=self.discard_drawings)
+        self.reader.start()
+
+    def discard_drawings(self):
+        with contextlib.suppress(OSError):
+            while os.read(self.terminal, 1 << 16):
+                pass
+
+    def settled_megabytes(self):
+        before = None
+        while (now := round(memory_beside_rings(self.process.pid) / 1e6, 1)) != before:
+            before = now
+            time.sleep(1)
+        return now
+
+    def close(self):
+        self.process.terminate()
+        self.process.wait()
+        self.reader.join()
+        os.close(self.terminal)
+
+
+def bench_screen_start_and_memory(bench):
+    def first_drawing():
+        with contextlib.closing(Screen(load.pid)) as screen:
+            return screen.first_drawing_ms
+
+    count = bench.scaled(1_000_000)
+    with subprocess.Popen([LOAD, "fail", str(count)], stdin=subprocess.PIPE, bufsize=0,
+                          stdout=subprocess.PIPE, env={**os.environ, "GATE": "1"}) as load:
+        load.stdout.readline()
+        medians = bench.compare("The first screen", "ms", {"ttop": first_drawing})
+        bench.target("ms to the first screen", medians["ttop"], at_most=150)
+        with contextlib.closing(Screen(load.pid)) as screen:
+            bench.target("MB beside the rings, idle", screen.settled_megabytes(), at_most=30)
+            load.stdin.write(b"x")
+            load.stdout.readline()
+            bench.target(f"MB beside the rings, after {count:,} failures with stacks",
+                         screen.settled_megabytes(), at_most=150)
+        load.communicate()

@@ -3,14 +3,11 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/user.h>
 #include <ttop/base/escape.h>
-#include <ttop/base/file.h>
 #include <ttop/base/units.h>
 #include <ttop/kernel/machine.h>
-#include <unistd.h>
 
 /* The program reads our progress for each record, so a write costs it a cache miss. */
 #define PROGRESS_STEP (4 * KIB)
@@ -254,11 +251,6 @@ static void settle_counts(struct bpf_backend *bpf)
 	loop_flush(loop);
 }
 
-static size_t cpu_state_bytes(const struct bpf_backend *bpf)
-{
-	return bpf->cpu_count * sizeof(struct cpu_state);
-}
-
 static void bpf_close(struct backend *backend)
 {
 	struct bpf_backend *bpf = bpf_of(backend);
@@ -266,74 +258,13 @@ static void bpf_close(struct backend *backend)
 	if (bpf->skeleton)
 		bpf_disable(backend);
 	perf_channel_close(bpf->channel);
-	if (bpf->cpus) {
+	if (bpf->skeleton && bpf->cpus) {
 		settle_counts(bpf);
-		munmap((void *)bpf->cpus, cpu_state_bytes(bpf));
+		munmap((void *)bpf->cpus, bpf->cpu_count * sizeof(*bpf->cpus));
 	}
 	syscalls_bpf__destroy(bpf->skeleton);
 	free(bpf->progress);
 	free(bpf);
-}
-
-static int refuse(struct error *err, const char *step, int cause)
-{
-	const char *lockdown = machine_lockdown();
-
-	if (lockdown && !strcmp(lockdown, "confidentiality"))
-		return error_set(err, "kernel lockdown (confidentiality) forbids BPF tracing.");
-	if (access("/sys/kernel/btf/vmlinux", F_OK))
-		return error_set(err, "BPF tracing needs a kernel with CONFIG_DEBUG_INFO_BTF.");
-	if (cause == EPERM)
-		return error_set(err, "BPF tracing needs root, or CAP_BPF and CAP_PERFMON.");
-	return error_set(err, "the kernel refused to %s the BPF program: %s.", step,
-			 strerror(cause));
-}
-
-/* TTOP_BPF_LOG shows libbpf's warnings and the verifier's complaints. */
-static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
-	__attribute__((format(printf, 2, 0)));
-static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
-{
-	return level == LIBBPF_WARN && getenv("TTOP_BPF_LOG") ? vfprintf(stderr, format, args) : 0;
-}
-
-static int load_with_types(struct bpf_backend *bpf, int types_fd, struct error *err)
-{
-	char types_path[32];
-	const struct bpf_object_open_opts open = { .sz = sizeof(open),
-						   .btf_custom_path = types_path };
-	const struct engine_options *options = engine_options(bpf->syscalls->source.engine);
-	struct syscalls_bpf *skeleton;
-	void *cpus;
-
-	libbpf_set_print(print_libbpf);
-	snprintf(types_path, sizeof(types_path), "/proc/self/fd/%d", types_fd);
-	skeleton = bpf->skeleton = syscalls_bpf__open_opts(&open);
-	if (!skeleton || bpf_types_write(skeleton->obj, types_fd))
-		return refuse(err, "open", errno);
-	skeleton->rodata->want_stacks = options->max_stack && !bpf->syscalls->config->count_only;
-	bpf_map__set_max_entries(skeleton->maps.rings, bpf->cpu_count);
-	bpf_map__set_max_entries(skeleton->maps.drafts, bpf->cpu_count);
-	bpf_map__set_max_entries(skeleton->maps.cpus, bpf->cpu_count);
-	bpf_target_configure(bpf);
-	if (syscalls_bpf__load(skeleton))
-		return refuse(err, "load", errno);
-	cpus = mmap(NULL, cpu_state_bytes(bpf), PROT_READ | PROT_WRITE, MAP_SHARED,
-		    bpf_map__fd(skeleton->maps.cpus), 0);
-	if (cpus == MAP_FAILED)
-		return refuse(err, "share memory with", errno);
-	bpf->cpus = cpus;
-	return 0;
-}
-
-static int load(struct bpf_backend *bpf, struct error *err)
-{
-	int types_fd = memfd_create("kernel types", MFD_CLOEXEC);
-	int result =
-		types_fd < 0 ? refuse(err, "open", errno) : load_with_types(bpf, types_fd, err);
-
-	file_close(&types_fd);
-	return result;
 }
 
 static int open_rings(struct bpf_backend *bpf, struct error *err)
@@ -357,7 +288,7 @@ static int open_rings(struct bpf_backend *bpf, struct error *err)
 		if (fd < 0)
 			continue;
 		if (bpf_map_update_elem(bpf_map__fd(bpf->skeleton->maps.rings), &cpu, &fd, BPF_ANY))
-			return refuse(err, "give a ring to", errno);
+			return bpf_refuse(err, "give a ring to", errno);
 		bpf->cpus[cpu].ring_bytes = perf_channel_ring_bytes(bpf->channel);
 	}
 	return 0;
@@ -365,7 +296,7 @@ static int open_rings(struct bpf_backend *bpf, struct error *err)
 
 static int start(struct bpf_backend *bpf, bool *unavailable, struct error *err)
 {
-	*unavailable = load(bpf, err);
+	*unavailable = bpf_load(bpf, err);
 	if (*unavailable)
 		return -1;
 	bpf_learn_syscalls(bpf);
@@ -374,7 +305,7 @@ static int start(struct bpf_backend *bpf, bool *unavailable, struct error *err)
 		return -1;
 	*unavailable = syscalls_bpf__attach(bpf->skeleton);
 	if (*unavailable)
-		return refuse(err, "attach", errno);
+		return bpf_refuse(err, "attach", errno);
 	if (bpf_target_add_tasks(bpf, err))
 		return -1;
 	/* Only now, so that no call is seen by half of the programs. */

@@ -25,6 +25,13 @@ struct bpf_backend {
 	uint64_t routine_hidden, skipped_runs, next_check_ns;
 };
 
+/* bpf_load.c */
+
+/* Sets the skeleton and maps the CPUs' states. After a failure the skeleton may be set. */
+int bpf_load(struct bpf_backend *bpf, struct error *err);
+/* Explains the errno @cause of a step such as "attach". Returns -1. */
+int bpf_refuse(struct error *err, const char *step, int cause);
+
 /* bpf_target.c */
 
 /* Before loading. */

@@ -49,7 +49,8 @@ def test_unknown_numbers(engine):
 
 @both_engines
 def test_calls_that_change_cpu_keep_order_and_arguments(engine):
-    trace = ttop.trace("trace", "--engine", engine, "-e", "sched_setaffinity", SITUATIONS, "migrate")
+    trace = ttop.trace("trace", "--engine", engine, "-e", "sched_setaffinity", SITUATIONS,
+                       "migrate")
     assert [event["args"]["len"] for event in trace.events] == list(range(128, 28, -1))
     assert all(event["duration_ns"] > 0 for event in trace.events)
 
@@ -83,14 +84,16 @@ def test_relative_path_of_a_process_that_exits_at_once(tmp_path, engine):
 
 @both_engines
 def test_reused_descriptor_never_shows_the_earlier_file(engine):
-    trace = ttop.trace("trace", "--engine", engine, "--failure", "-e", "fchdir", SITUATIONS, "reuse")
+    trace = ttop.trace("trace", "--engine", engine, "--failure", "-e", "fchdir", SITUATIONS,
+                       "reuse")
     files = ["/dev/null", "/dev/full"] if engine == "bpf" else [None, None]
     assert [(e["args"]["fd"], e["fd_path"]) for e in trace.events] == [(50, f) for f in files]
 
 
 @both_engines
 def test_call_that_seccomp_denies(tmp_path, engine):
-    trace = situation(tmp_path, engine, "denied", options=["--failure", "-e", "chdir"], last="EACCES")
+    trace = situation(tmp_path, engine, "denied", options=["--failure", "-e", "chdir"],
+                      last="EACCES")
     event = trace.one(name="chdir")
     assert (event["path"], event["errno"], event["duration_ns"]) == ("/tmp", "EACCES", None)
     assert "state" not in event
@@ -149,7 +152,8 @@ def test_signals_and_exits(engine):
 
 @needs_bpf
 def test_exit_names_the_signal_that_killed():
-    trace = ttop.trace("trace", "-e", "%process", "sh", "-c", "kill $$", status=128 + signal.SIGTERM)
+    trace = ttop.trace("trace", "-e", "%process", "sh", "-c", "kill $$",
+                       status=128 + signal.SIGTERM)
     assert trace.one(type="exit")["signal"] == "SIGTERM" and not trace.where(name="SIGKILL")
 
 

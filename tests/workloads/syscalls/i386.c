@@ -11,7 +11,8 @@ int main(void)
 	static long time[2] = { 0, 1234 };
 	char byte;
 
-	access("/absent/i386", W_OK);
+	if (!access("/absent/i386", W_OK))
+		return 1;
 	syscall(SYS_nanosleep, time, NULL);
 	if (mmap(NULL, 12288, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED ||
 	    writev(-1, &text, 1) >= 0)

@@ -193,7 +193,6 @@ static void routine(void)
 	if (pipe2(ends, O_NONBLOCK) || read(ends[0], &byte, 1) >= 0 || isatty(ends[0]))
 		exit(1);
 	syscall(SYS_futex, &word, FUTEX_WAIT, 0, &(struct timespec){ 0, 1 });
-	access("/absent/unusual", F_OK);
 }
 
 static __attribute__((noinline)) void large_frame(void)
