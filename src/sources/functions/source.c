@@ -91,9 +91,10 @@ static int start_tracers(struct functions *functions, struct error *err)
 	bool calls = run->choice.patterns[FUNCTIONS_TRACED].count;
 	bool graph = run->choice.patterns[FUNCTIONS_GRAPHED].count;
 
+	/* With nothing chosen the screen opens even where tracing is refused, and says so. */
 	if (!calls && !graph)
 		return 0;
-	run->catalog = function_catalog_load(err);
+	run->catalog = run->tracing ? function_catalog_load(err) : NULL;
 	if (!run->catalog || check_choice(run, err))
 		return -1;
 	/* The choice then waits for the next target, or for the command to be run again. */
@@ -173,8 +174,7 @@ static int start(struct source *source, struct error *err)
 	loop_unlock(engine_loop(source->engine));
 	if (run->tracing)
 		cleanup_leftovers(run->tracing);
-	if (run->tracing && !tracing_require(run->tracing, TRACING_FUNCTIONS, err) &&
-	    !start_tracers(functions, err))
+	if (!start_tracers(functions, err))
 		return 0;
 	stop(source);
 	return -1;
