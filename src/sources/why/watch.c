@@ -199,6 +199,8 @@ static int update(struct why *why, struct error *err)
 	/* A command that has ended may yet be run again, which starts the source anew. */
 	if (active && status.running && !(why->started && engine_status(why->source->engine).ended))
 		result = arm(why, &status, err);
+	else if (active)
+		result = tracing_check(TRACING_FUNCTIONS, err);
 	why_status_free(&status);
 	pthread_mutex_lock(&why->lock);
 	if (result && asked == why->asked && !(why->always && !why->started)) {

@@ -1,4 +1,4 @@
-"""What needs no function tracer: its refusal, and a watch that is cancelled before it is armed."""
+"""Where the function tracer is refused or absent."""
 import pytest
 
 from support import ttop
@@ -20,25 +20,14 @@ def test_batch_refuses_before_the_command_runs(refusal, tmp_path):
     assert not marker.exists()
 
 
-def test_the_pane_gives_the_same_reason_and_the_others_work(refusal, terminal):
-    terminal.resize(300, 30)
-    terminal.start("ftrace", "cat", "/absent/file")
-    terminal.wait_for(refusal.strip()[:90])
+def test_the_panes_give_the_same_reason_and_the_others_work(refusal, terminal):
+    terminal.start("ftrace", "sh", "-c", "cd /absent/place; exit 0")
+    assert " ".join(refusal.split()) in " ".join(terminal.wait_for("function tracer").split())
+    terminal.wait_for("exited 0")
     terminal.keys("1", "x", "R")
-    terminal.wait_for("/absent/file")
-    terminal.quit()
-
-
-def test_why_says_what_it_waits_for_and_escape_cancels(terminal):
-    terminal.start("trace", "--failure", "-e", "chdir", "sh", "-c", "cd /absent/place")
-    terminal.wait_for("ENOENT")
-    terminal.wait_for("ended")
-    terminal.keys("w")
-    terminal.wait_for("Run the command again?")
-    terminal.keys("n")
-    terminal.wait_for("waiting for chdir to fail again with ENOENT on /absent/place")
-    terminal.keys("Escape")
-    terminal.wait_gone("waiting for chdir")
+    terminal.wait_for("/absent/place")
+    terminal.keys("g", "w")
+    terminal.wait_for("No answer: cannot use the function tracer")
     terminal.quit()
 
 

@@ -67,7 +67,7 @@ def test_why_runs_the_command_again_and_tells_one_story(terminal, tmp_path):
     terminal.resize(100, 50)
     terminal.start("trace", "--failure", "-e", "mount", FAILURES, tmp_path, 1, "mount")
     terminal.wait_for("EINVAL")
-    terminal.keys("w")
+    terminal.keys("g", "w")
     terminal.wait_for("Run the command again?")
     terminal.keys("y")
     terminal.wait_for("Run the command once more?")
@@ -76,4 +76,18 @@ def test_why_runs_the_command_again_and_tells_one_story(terminal, tmp_path):
     assert re.search(r"shmem_parse_one +first returned.*path_mount.*the system call.* main ", story,
                      re.DOTALL), story
     ttop.wait_until(lambda: not instances(), "the watch to end by itself")
+    terminal.quit()
+
+
+@pytest.mark.kernel("6.1")
+def test_why_says_what_it_waits_for_and_escape_cancels(terminal):
+    terminal.start("trace", "--failure", "-e", "chdir", "sh", "-c", "cd /tmp/absent; exit 0")
+    terminal.wait_for("ENOENT")
+    terminal.wait_for("exited 0")
+    terminal.keys("g", "w")
+    terminal.wait_for("Run the command again?")
+    terminal.keys("n")
+    terminal.wait_for("waiting for chdir to fail again with ENOENT on /tmp/absent")
+    terminal.keys("Escape")
+    terminal.wait_gone("waiting for chdir")
     terminal.quit()

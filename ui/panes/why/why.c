@@ -15,7 +15,9 @@ static void refresh(struct why_panel *panel, struct pane *pane)
 static bool command_has_ended(struct pane *pane)
 {
 	struct target target = engine_copy_target(pane->engine);
-	bool ended = target.command.count && !engine_status(pane->engine).command;
+	struct engine_status status = engine_status(pane->engine);
+	/* What it left running may still fail again. */
+	bool ended = target.command.count && !status.command && (status.ended || target.all);
 
 	target_free(&target);
 	return ended;
@@ -29,7 +31,8 @@ static void run_again(void *engine)
 /* Each run has its side effects, so each is asked for. */
 static void offer_to_run_again(struct why_panel *panel, struct pane *pane)
 {
-	if ((panel->offered && panel->offered_sightings == panel->status.sightings) ||
+	if (panel->status.phase == WHY_PREPARING ||
+	    (panel->offered && panel->offered_sightings == panel->status.sightings) ||
 	    !command_has_ended(pane))
 		return;
 	panel->offered = true;
@@ -89,7 +92,7 @@ bool why_panel_act_on_event(struct why_panel *panel, struct pane *pane, const st
 {
 	if (action != ACTION_WHY)
 		return false;
-	if (!(event->flags & EVENT_FAILED)) {
+	if (!(event->flags & EVENT_FAILED) || event_role(event, ROLE_ERRNO).kind == VALUE_NONE) {
 		screen_notice(pane->screen, "Why explains an errno, and this is no failed call.");
 	} else if (engine_status(pane->engine).recorded) {
 		screen_notice(pane->screen,
