@@ -221,12 +221,10 @@ static int configure(struct ftrace_channel *channel, struct error *err)
 		options->ring_bytes ? options->ring_bytes : engine_ring_bytes(channel->engine);
 	bool functions = options->scope == FTRACE_SCOPE_FUNCTIONS;
 	struct error ignored;
-	char kilobytes[32];
 
 	if (tracing_require(ftrace_instance_tracing(channel->instance), TRACING_PIPES, err))
 		return -1;
-	snprintf(kilobytes, sizeof(kilobytes), "%zu", MAX(bytes / KIB, 8));
-	if (ftrace_instance_set(channel->instance, "buffer_size_kb", kilobytes, err))
+	if (ftrace_instance_resize(channel->instance, bytes, err))
 		return -1;
 	ftrace_instance_set(channel->instance, "buffer_percent", WAKE_PERCENT, &ignored);
 	if (options->scope == FTRACE_SCOPE_NONE)

@@ -1,11 +1,13 @@
 #include "tracefs_private.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <ttop/kernel/ftrace_instance.h>
 
 /* More instances of one purpose than any run needs. */
 #define MAX_NAMESAKES 1000
+#define MIN_KILOBYTES 8
 
 struct ftrace_instance {
 	struct tracing *tracing;
@@ -146,6 +148,25 @@ int ftrace_instance_set(struct ftrace_instance *instance, const char *path, cons
 	int result = tracing_set(instance->tracing, whole, value, err);
 
 	free(whole);
+	return result;
+}
+
+int ftrace_instance_resize(struct ftrace_instance *instance, size_t bytes, struct error *err)
+{
+	static const char file[] = "buffer_size_kb";
+	size_t due = top_due_kilobytes(instance->tracing);
+	struct error ignored;
+	char text[32];
+
+	snprintf(text, sizeof(text), "%zu", MAX(bytes / KIB, MIN_KILOBYTES));
+
+	int result = ftrace_instance_set(instance, file, text, err);
+
+	/* Kernels such as 6.1 now take the top level for grown too, and would leave it tiny. */
+	if (due && !instance->journal && !top_due_kilobytes(instance->tracing)) {
+		snprintf(text, sizeof(text), "%zu", due);
+		tracing_set(instance->tracing, file, text, &ignored);
+	}
 	return result;
 }
 

@@ -6,6 +6,7 @@
 #include <ttop/kernel/ftrace_instance.h>
 
 #define JOURNAL_LABEL "ttop-undo "
+#define DUE_LABEL "(expanded: "
 
 /* What each file holds while nobody uses it. */
 static const struct {
@@ -105,18 +106,29 @@ int top_check_idle(struct tracing *tracing, struct error *err)
 	return 0;
 }
 
+size_t top_due_kilobytes(struct tracing *tracing)
+{
+	struct buffer text = { 0 };
+
+	tracing_read(tracing, &text, "buffer_size_kb");
+
+	const char *due = strstr(text.data, DUE_LABEL);
+	size_t kilobytes = due ? strtoul(due + strlen(DUE_LABEL), NULL, 10) : 0;
+
+	buffer_free(&text);
+	return kilobytes;
+}
+
 /* What to write to a file so that it reads as @text again. */
 static char *value_to_restore(char *text)
 {
-	static const char expanded[] = "(expanded: ";
-
 	if (text[0] == '#' || !strcmp(text, "no pid\n"))
 		text[0] = '\0';
 	else if (strchr(text, '['))
 		text = strchr(text, '[') + 1;
 	/* A buffer that was never used cannot be made so again: it gets the size that was due. */
-	else if (strstr(text, expanded))
-		text = strstr(text, expanded) + strlen(expanded);
+	else if (strstr(text, DUE_LABEL))
+		text = strstr(text, DUE_LABEL) + strlen(DUE_LABEL);
 	text[strcspn(text, "])\n")] = '\0';
 	return text;
 }

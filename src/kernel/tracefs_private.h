@@ -25,6 +25,8 @@ void cleanup_finish(struct tracing *tracing);
 bool top_is_journal(const char *instance);
 /* Fails, naming what is in use, unless the top level is as after boot. */
 int top_check_idle(struct tracing *tracing, struct error *err);
+/* The size that the top level's buffer will get on its first use; 0 once it has grown. */
+size_t top_due_kilobytes(struct tracing *tracing);
 /* Notes the present value of @path in the journal at @journal, and registers its return. */
 struct cleanup *top_remember(struct tracing *tracing, const char *journal, const char *path,
 			     struct error *err);

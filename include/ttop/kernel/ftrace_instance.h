@@ -22,6 +22,9 @@ struct tracing *ftrace_instance_tracing(const struct ftrace_instance *instance);
 /* The path of one of its files from the root of tracefs, for the caller to free. */
 char *ftrace_instance_path(const struct ftrace_instance *instance, const char *path);
 
+/* Sets the size of each CPU's ring. */
+int ftrace_instance_resize(struct ftrace_instance *instance, size_t bytes, struct error *err);
+
 /* As their namesakes in tracefs.h. */
 int ftrace_instance_open_file(struct ftrace_instance *instance, const char *path, int flags);
 int ftrace_instance_read(struct ftrace_instance *instance, const char *path, struct buffer *out);

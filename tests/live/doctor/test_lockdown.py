@@ -19,14 +19,15 @@ echo "== lockdown"; cat /sys/kernel/security/lockdown
 
 @pytest.mark.slow
 def test_lockdown_is_named_and_the_other_panes_work():
-    guest = subprocess.run([ttop.SOURCE / "tests/in-vm", "-k", "6.1", "sh", "-c", SCRIPT, ttop.TTOP],
-                           capture_output=True, text=True, cwd=ttop.SOURCE)
+    command = [ttop.SOURCE / "tests/in-vm", "-k", "6.1", "sh", "-c", SCRIPT, ttop.TTOP]
+    guest = subprocess.run(command, capture_output=True, text=True, cwd=ttop.SOURCE)
     assert guest.returncode == 0, guest.stderr
     _, *parts = re.split(r"^== (\w+)\n", guest.stdout, flags=re.MULTILINE)
     text = {name: " ".join(part.split()) for name, part in zip(parts[::2], parts[1::2])}
     for name in "perf engine", "kprobes and kretprobes", "calls and their stacks", "eprobes":
         assert f"yes {name}" in text["integrity"]
-        assert re.search(f"NO {name} (?:(?! NO | yes ).)*lockdown=integrity", text["confidentiality"])
+        assert re.search(f"NO {name} (?:(?! NO | yes ).)*lockdown=integrity",
+                         text["confidentiality"])
     assert "yes page faults" in text["confidentiality"] and "page-fault" in text["faults"]
     assert text["ftrace"].removeprefix("ttop: ") in text["confidentiality"]
     assert "[confidentiality]" in text["lockdown"]

@@ -32,7 +32,8 @@ def explained(run):
 @pytest.mark.skipif(not HAS_BPF, reason="kprobe_multi needs a build with libbpf")
 def test_names_the_function_behind_each_errno(background, tmp_path):
     run = background("trace", "--failure", "--why", FAILURES, tmp_path, -1)
-    ttop.wait_until(lambda: explained(run) >= ORIGINS.keys(), lambda: ORIGINS.keys() - explained(run))
+    ttop.wait_until(lambda: explained(run) >= ORIGINS.keys(),
+                    lambda: ORIGINS.keys() - explained(run))
     trace = run.finish(signal.SIGTERM)
     assert trace.stderr.count("origin is null until the watch is armed") == 1
     for (call, errno), (origin, caller) in ORIGINS.items():
