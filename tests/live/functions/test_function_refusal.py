@@ -25,7 +25,7 @@ def test_the_panes_give_the_same_reason_and_the_others_work(refusal, terminal):
     assert " ".join(refusal.split()) in " ".join(terminal.wait_for("function tracer").split())
     terminal.wait_for("exited 0")
     terminal.keys("1", "x", "R")
-    terminal.wait_for("/absent/place")
+    terminal.wait_for("ENOENT")
     terminal.keys("g", "w")
     terminal.wait_for("No answer: cannot use the function tracer")
     terminal.quit()
