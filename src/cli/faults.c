@@ -48,6 +48,7 @@ static int run(struct invocation *invocation, struct error *err)
 					"faults. Give one of them.");
 	if (config->major_only && config->minor_only)
 		config->major_only = config->minor_only = false;
+	config->only_printed = invocation->batch && !invocation->record_path;
 	return session_run(invocation, &(struct session_plan){ .config = config }, err);
 }
 

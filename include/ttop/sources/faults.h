@@ -7,6 +7,7 @@
 struct faults_config {
 	bool major_only, minor_only;
 	bool exclude_user, exclude_kernel;
+	bool only_printed; /* neither a screen nor a recording: what only they use is left out */
 };
 
 extern const struct source_class faults_source_class;

@@ -23,11 +23,12 @@ struct description {
 	size_t pointed_count;
 };
 
-void describer_init(struct describer *describer, struct source *source)
+void describer_init(struct describer *describer, struct source *source, bool for_inspector)
 {
 	size_t history = engine_options(source->engine)->history_bytes;
 
 	describer->source = source;
+	describer->for_inspector = for_inspector;
 	describer->stacks.capacity = history ? history / 4 : DEFAULT_STACK_LOG_BYTES;
 	for (enum abi abi = ABI_NONE; abi <= ABI_ARM32; abi++)
 		if (abi == ABI_NONE || abi == ABI_NATIVE || abi == ABI_COMPAT)
@@ -190,12 +191,14 @@ static void describe_registers(struct description *d)
 		if (abi_word_size(registers->abi) == sizeof(uint32_t))
 			value = (uint32_t)value;
 		set_number(d, FAULT_FIRST_REGISTER + i, VALUE_HEX, value);
-		if (names[i].role != REGISTER_FLAGS)
+		if (d->describer->for_inspector && names[i].role != REGISTER_FLAGS)
 			note_pointer(d, value);
 	}
 	d->draft->head.type = d->describer->types[registers->abi];
 	d->draft->value_count = FAULT_FIRST_REGISTER + count;
-	d->draft->missing.code = address_space_locate(d->space, registers_ip(registers), false);
+	if (d->describer->for_inspector)
+		d->draft->missing.code =
+			address_space_locate(d->space, registers_ip(registers), false);
 }
 
 /* A fault that may be a crash owns its stack memory, so that it stays and is recorded. */
@@ -270,14 +273,16 @@ void describe_fault(struct describer *describer, struct thread *thread, const st
 	bool callchains = engine_options(describer->source->engine)->max_stack > 0;
 	uint64_t time_ns = fault->end_ns ?: fault->begin_ns;
 
-	memset(out, 0, offsetof(struct draft, missing.pointers));
+	memset(out->values, 0, FAULT_FIRST_REGISTER * sizeof(out->values[0]));
+	memset(&out->missing, 0, offsetof(struct missing_names, pointers));
 	out->head = (struct event){ time_ns, describer->types[ABI_NONE], fault->task,
 				    .cpu = (int16_t)fault->cpu };
 	out->value_count = FAULT_FIRST_REGISTER;
 	out->missing.exit_status = fault->awaits_exit_status;
 	out->missing.only_if_crash = !fault->selected;
 	describe_outcome(&d);
-	describe_resident_size(&d);
+	if (describer->for_inspector)
+		describe_resident_size(&d);
 	if (fault->has_address)
 		describe_address(&d);
 	if (fault->has_state && (callchains || may_be_crash))

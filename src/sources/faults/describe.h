@@ -7,6 +7,7 @@
 
 struct describer {
 	struct source *source;
+	bool for_inspector;
 	const struct event_type *types[ABI_ARM32 + 1];
 	struct memory_watch memory;
 	struct stack_log stacks;
@@ -16,7 +17,7 @@ struct describer {
 };
 
 /* These two need no lock. */
-void describer_init(struct describer *describer, struct source *source);
+void describer_init(struct describer *describer, struct source *source, bool for_inspector);
 void describer_free(struct describer *describer);
 
 void describe_fault(struct describer *describer, struct thread *thread, const struct fault *fault,

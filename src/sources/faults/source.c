@@ -48,7 +48,7 @@ static struct source *faults_alloc(struct engine *engine, const void *config)
 		faults->config = *(const struct faults_config *)config;
 	faults->tracker = (struct tracker){ &faults->source, on_fault, faults };
 	faults->outbox.source = &faults->source;
-	describer_init(&faults->describer, &faults->source);
+	describer_init(&faults->describer, &faults->source, !faults->config.only_printed);
 	return &faults->source;
 }
 
@@ -201,6 +201,6 @@ const struct source_class faults_source_class = {
 	.after_round = faults_after_round,
 	.thread_changed = faults_thread_changed,
 	.format_text = fault_format_text,
-	.format_stack = fault_format_stack,
+	.stack_indent = FAULT_TEXT_INDENT,
 	.format_summary = fault_format_summary,
 };

@@ -1,12 +1,12 @@
 #include "text.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <ttop/arch/register_names.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
-#include <ttop/formats/output.h>
+#include <ttop/core/stack.h>
 
-#define INDENT 17
 #define REGISTERS_PER_LINE 3
 
 static bool has(const struct event *event, enum fault_slot slot)
@@ -23,13 +23,24 @@ static void add_value(struct buffer *out, const char *before, const struct event
 	value_format(out, event_value(event, slot), false);
 }
 
+/* Eight hex digits at once, in the order of memory: a fault prints some three hundred. */
+static uint64_t hex_digits(uint32_t number)
+{
+	const uint64_t ones = 0x0101010101010101;
+	uint64_t nibbles = number;
+
+	nibbles = (nibbles | nibbles << 16) & 0x0000ffff0000ffff;
+	nibbles = (nibbles | nibbles << 8) & 0x00ff00ff00ff00ff;
+	nibbles = (nibbles | nibbles << 4) & 15 * ones;
+	return htobe64(nibbles + '0' * ones + ((nibbles + 6 * ones) >> 4 & ones) * ('a' - '9' - 1));
+}
+
 static void add_digits(struct buffer *out, uint64_t number, size_t digits)
 {
-	char *at = buffer_reserve(out, digits);
+	const uint64_t all[] = { hex_digits((uint32_t)(number >> 32)),
+				 hex_digits((uint32_t)number) };
 
-	for (size_t i = digits; i > 0; i--, number >>= 4)
-		at[i - 1] = "0123456789abcdef"[number & 15];
-	out->length += digits;
+	buffer_add(out, (const char *)all + sizeof(all) - digits, digits);
 }
 
 void fault_format_place(struct buffer *out, const struct event *event, bool brief)
@@ -95,12 +106,16 @@ void fault_format_summary(struct buffer *out, const struct event *event)
 static void add_register(struct buffer *out, const struct register_name *name,
 			 const struct registers *registers)
 {
-	size_t length = strlen(name->name), digits = 2 * abi_word_size(registers->abi);
+	size_t length = strlen(name->name), label = MAX(length, 3) + 1;
+	char *at = buffer_reserve(out, label + 1);
+	size_t digits = 2 * abi_word_size(registers->abi);
 
-	buffer_add_repeat(out, ' ', length < 3 ? 3 - length : 0);
+	memset(at, ' ', 3);
 	for (size_t i = 0; i < length; i++)
-		buffer_add_char(out, (char)toupper(name->name[i]));
-	buffer_add_text(out, name->role == REGISTER_FLAGS ? ":" : ": ");
+		at[label - 1 - length + i] = (char)toupper(name->name[i]);
+	at[label - 1] = ':';
+	at[label] = ' ';
+	out->length += label + (name->role != REGISTER_FLAGS);
 	if (name->role == REGISTER_FLAGS)
 		digits = 8;
 	else if (name->role == REGISTER_SEGMENT)
@@ -114,7 +129,10 @@ static void add_registers(struct buffer *out, const struct registers *registers)
 	const struct register_name *names = register_names(registers->abi, &count);
 
 	for (size_t i = 0; i < count; i++) {
-		buffer_add_repeat(out, ' ', i % REGISTERS_PER_LINE ? 1 : INDENT);
+		if (i % REGISTERS_PER_LINE)
+			buffer_add_char(out, ' ');
+		else
+			buffer_add_repeat(out, ' ', FAULT_TEXT_INDENT);
 		add_register(out, &names[i], registers);
 		if ((i + 1) % REGISTERS_PER_LINE == 0 || i + 1 == count)
 			buffer_add_char(out, '\n');
@@ -145,11 +163,4 @@ void fault_format_text(struct buffer *out, const struct event *event, const stru
 	buffer_add_char(out, '\n');
 	if (shows_callchain(event, info) && fault_registers(event, &registers))
 		add_registers(out, &registers);
-}
-
-void fault_format_stack(struct buffer *out, const struct event *event,
-			const struct trace_info *info)
-{
-	if (shows_callchain(event, info))
-		text_format_stack(out, event->stack, INDENT);
 }

@@ -4,8 +4,8 @@
 #include <ttop/core/trace_info.h>
 #include <ttop/sources/faults.h>
 
+#define FAULT_TEXT_INDENT 17
+
 void fault_format_text(struct buffer *out, const struct event *event,
 		       const struct trace_info *info);
-void fault_format_stack(struct buffer *out, const struct event *event,
-			const struct trace_info *info);
 void fault_format_summary(struct buffer *out, const struct event *event);

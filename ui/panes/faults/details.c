@@ -13,9 +13,11 @@ static bool is_in_kernel(const struct event *event)
 
 enum style fault_outcome_style(const struct event *event)
 {
-	if (event->flags & (EVENT_FATAL | EVENT_FAILED))
+	if (event_value(event, FAULT_SIGNAL).kind != VALUE_NONE)
 		return STYLE_ERROR;
-	return fault_number(event, FAULT_MAJOR) ? STYLE_WARNING : STYLE_PLAIN;
+	if (event->flags & EVENT_FAILED || fault_number(event, FAULT_MAJOR))
+		return STYLE_WARNING;
+	return STYLE_PLAIN;
 }
 
 void add_resident_size(struct text *out, uint64_t bytes, int64_t change)

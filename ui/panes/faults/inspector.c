@@ -113,7 +113,7 @@ static bool draw_in_columns(const struct document *document, struct rect area)
 {
 	int columns = MAX(1, area.width / REGISTER_COLUMN_WIDTH), width;
 
-	if ((size_t)(columns * area.height) < document->count)
+	if (columns * area.height < (int)document->count)
 		return false;
 	columns = ((int)document->count + area.height - 1) / area.height;
 	width = area.width / columns;

@@ -1,0 +1,90 @@
+"""The page-fault pane, as a user sees it in 80x24."""
+import re
+
+import pytest
+
+from support import faults, ttop
+from support.faults import TOUCH, x86_only
+
+
+def snapshot(terminal):
+    terminal.keys("s")
+    found = ttop.wait_until(lambda: list(terminal.directory.glob("ttop-*.txt")), "a snapshot")
+    return found[0].read_text()
+
+
+def inspect_last(terminal, row):
+    terminal.wait_for(row)
+    terminal.keys("Enter")
+    return terminal.wait_for("Stack memory")
+
+
+@x86_only
+def test_crash_is_inspected(terminal):
+    terminal.start("faults", TOUCH, "crash=null")
+    inspect_last(terminal, re.compile(r"SIGSEGV +0x10 "))
+    screen = terminal.wait_for("return to crash")
+    assert "address not mapped" in screen and "at poke+0x" in screen
+    assert re.search(r"r12 +1122334455667788", screen) and re.search(r"rflags .* IF", screen)
+    assert re.search(r"r13 +\w+ filled_table\+0x8", screen)
+    if ttop.built_with("capstone"):
+        assert re.findall(r"\*(r\w+)", screen) == ["rsi", "rdi"]
+
+    terminal.keys("v")
+    screen = terminal.wait_for("movb $1")
+    code = r"mov byte ptr \[rdi \+ rsi\], 1" if ttop.built_with("capstone") else "bytes c6 04 37"
+    assert re.search(r"=> \w+  " + code, screen)
+
+    terminal.keys("Down", "Down")
+    terminal.wait_for(re.compile(r"Stack memory.*\n.*frame of main"))
+    text = snapshot(terminal)
+    assert "R12: 1122334455667788" in text
+    assert re.search(r"frame of crash\n(.*\n)*\w+ \w{16} return to main\nframe of main", text)
+    terminal.quit()
+
+
+def test_crash_is_kept_while_the_source_is_off(terminal):
+    terminal.start("--", TOUCH, "pages=10", "crash=null")
+    terminal.keys("4")
+    assert "minor" not in terminal.wait_for(re.compile(r"SIGSEGV +0x10 "))
+    assert "1122334455667788" in inspect_last(terminal, "poke") or not faults.ON_X86
+    terminal.quit()
+
+
+def test_dropped_stack_keeps_its_callchain(terminal):
+    terminal.start("faults", "--history", "4M", "--filter", "symbol=zeroed_table", TOUCH, "places",
+                   "pages=3000", "crash=null")
+    terminal.wait_for(re.compile("exit|ended|killed", re.I))
+    screen = inspect_last(terminal, "zeroed_table+0x28005")
+    assert "dropped" in screen and "main" in screen
+    terminal.quit()
+
+
+def test_top_and_address_map(terminal):
+    terminal.start("faults", TOUCH, "pages=2048", "wait")
+    terminal.keys("v")
+    assert "not retained memory" in terminal.wait_for(re.compile(r"2048 +2048 +0 .* poke "))
+    terminal.keys("V", "V")
+    screen = terminal.wait_for(re.compile(r"\[anon\] .* 8\.\d MiB +20\d\d +0 +.█{28}"))
+    assert "[stack]" in screen
+    terminal.wait_for(re.compile(r"touch/\d+ .* resident (9|10)\.\d MiB \(\+(9|10)\.\d MiB\)"))
+    assert "libc.so.6" in snapshot(terminal)
+    terminal.keys("/")
+    terminal.type("stack")
+    terminal.keys("Enter", "Enter")
+    assert "[anon]" not in terminal.wait_for("[stack]+0x")
+    terminal.quit()
+
+
+@pytest.mark.slow
+def test_recorded_crash_is_inspected(terminal, tmp_path):
+    ttop.run("faults", "-b", "-g", "-w", tmp_path / "run.ttop", TOUCH, "crash=null",
+             status=faults.SEGV)
+    terminal.start("faults", "-r", "run.ttop")
+    screen = inspect_last(terminal, "SIGSEGV")
+    assert "frame of crash" in screen and ("filled_table+0x8" in screen or not faults.ON_X86)
+    for width, height in (1, 1), (30, 8), (200, 50), (100, 45):
+        terminal.resize(width, height)
+        terminal.keys("Tab", "Down", "v")
+    terminal.wait_for("Callchain")
+    terminal.quit()
