@@ -100,8 +100,7 @@ static void describe_outcome(struct description *d)
 
 static void describe_resident_size(struct description *d)
 {
-	const struct resident *resident =
-		memory_resident(&d->describer->memory, d->fault->task->pid, d->draft->head.time_ns);
+	const struct resident *resident = memory_resident(&d->describer->memory, d->fault);
 
 	if (!resident->bytes)
 		return;

@@ -35,6 +35,7 @@ struct fault_step {
 	bool signal_kills;
 
 	bool has_state;
+	uint64_t resident_pages; /* 0 if not known */
 	struct user_stack user;
 	const uint64_t *kernel_chain;
 	size_t kernel_depth;
@@ -61,6 +62,7 @@ struct fault {
 	bool awaits_exit_status;
 
 	bool has_state, stack_full;
+	uint64_t resident_pages;
 	struct registers registers;
 	struct buffer stack;
 	VECTOR(uint64_t) kernel_chain;

@@ -16,8 +16,26 @@ struct pt_regs {
 	unsigned long sp;
 } RELOCATED;
 
+struct percpu_counter {
+	__s64 count;
+} RELOCATED;
+
 struct mm_struct {
 	unsigned long start_stack;
+	struct percpu_counter rss_stat[4];
+} RELOCATED;
+
+/* Before Linux 6.2. */
+typedef struct {
+	__s64 counter;
+} RELOCATED atomic_count;
+
+struct mm_rss_stat {
+	atomic_count count[4];
+} RELOCATED;
+
+struct mm_struct___old {
+	struct mm_rss_stat rss_stat;
 } RELOCATED;
 
 #ifdef __TARGET_ARCH_x86
@@ -85,6 +103,21 @@ static __always_inline __u64 stack_in_use(struct task_struct *task, __u64 sp)
 	return size > STACK_RECORD_MAX_BYTES ? STACK_RECORD_MAX_BYTES : size;
 }
 
+/* File, anonymous and shared pages. As in /proc, recent changes may not be counted yet. */
+static __always_inline __s64 resident_pages(struct mm_struct *mm)
+{
+	struct mm_struct___old *old = (void *)mm;
+
+	if (!mm)
+		return 0;
+	if (bpf_core_field_exists(mm->rss_stat[0].count))
+		return mm->rss_stat[0].count + mm->rss_stat[1].count + mm->rss_stat[3].count;
+	if (bpf_core_field_exists(old->rss_stat.count[0].counter))
+		return old->rss_stat.count[0].counter + old->rss_stat.count[1].counter +
+		       old->rss_stat.count[3].counter;
+	return 0;
+}
+
 static __always_inline int send(struct sample *sample, enum stack_trigger trigger)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -108,7 +141,8 @@ static __always_inline int send(struct sample *sample, enum stack_trigger trigge
 			size = at + length;
 		at += length;
 	}
-	scratch->record = (struct stack_record){ sample->address, size, trigger };
+	scratch->record =
+		(struct stack_record){ sample->address, resident_pages(task->mm), size, trigger };
 	asm volatile("" : "+r"(size));
 	if (size <= STACK_RECORD_MAX_BYTES)
 		bpf_perf_event_output(sample, &rings, BPF_F_CURRENT_CPU, scratch,

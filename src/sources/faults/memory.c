@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #define REREAD_INTERVAL_NS (100 * NS_PER_MS)
+#define REREAD_AFTER_FAULTS 256
 #define MAX_MAPS_BYTES (16 * MIB)
 /* How far after the program the kernel may put the heap. */
 #define HEAP_RANDOM_RANGE (1025 * MIB)
@@ -77,25 +78,38 @@ uint64_t faults_resident_size(pid_t pid)
 	return pages * (uint64_t)getpagesize();
 }
 
-const struct resident *memory_resident(struct memory_watch *watch, pid_t pid, uint64_t time_ns)
+static struct resident *resident_of(struct memory_watch *watch, pid_t pid)
 {
 	struct resident *known = map_get(&watch->residents, (uint64_t)pid);
 
 	if (!known) {
 		known = xnew(struct resident);
-		known->bytes = known->baseline = faults_resident_size(pid);
-		known->read_ns = time_ns;
 		map_put(&watch->residents, (uint64_t)pid, known);
-	} else if (time_ns > known->read_ns + REREAD_INTERVAL_NS) {
-		known->bytes = faults_resident_size(pid) ?: known->bytes;
-		known->read_ns = time_ns;
 	}
+	return known;
+}
+
+const struct resident *memory_resident(struct memory_watch *watch, const struct fault *fault)
+{
+	struct resident *known = resident_of(watch, fault->task->pid);
+
+	if (fault->resident_pages) {
+		known->bytes = fault->resident_pages * (uint64_t)getpagesize();
+	} else if (fault->end_ns > known->read_ns + REREAD_INTERVAL_NS ||
+		   ++known->faults_since_read > REREAD_AFTER_FAULTS) {
+		known->bytes = faults_resident_size(fault->task->pid);
+		known->read_ns = fault->end_ns;
+		known->faults_since_read = 0;
+	}
+	if (!known->has_baseline)
+		known->baseline = known->bytes;
+	known->has_baseline |= known->bytes > 0;
 	return known;
 }
 
 void memory_note_exec(struct memory_watch *watch, pid_t pid)
 {
-	free(map_put(&watch->residents, (uint64_t)pid, xnew(struct resident)));
+	*resident_of(watch, pid) = (struct resident){ .has_baseline = true };
 }
 
 void memory_note_exit(struct memory_watch *watch, pid_t pid)

@@ -9,6 +9,8 @@
 struct resident {
 	uint64_t bytes, read_ns;
 	uint64_t baseline;
+	bool has_baseline;
+	unsigned int faults_since_read;
 };
 
 /* Rations the reading of /proc. A zeroed one is ready. */
@@ -23,7 +25,7 @@ bool mapping_is_file(const struct mapping *mapping);
 /* The mapping at the fault's address; NULL if there was none, or it is not known. */
 const struct mapping *memory_find_mapping(struct memory_watch *watch, struct thread *thread,
 					  const struct fault *fault);
-const struct resident *memory_resident(struct memory_watch *watch, pid_t pid, uint64_t time_ns);
+const struct resident *memory_resident(struct memory_watch *watch, const struct fault *fault);
 /* After an exec, all that is resident is growth. */
 void memory_note_exec(struct memory_watch *watch, pid_t pid);
 void memory_note_exit(struct memory_watch *watch, pid_t pid);

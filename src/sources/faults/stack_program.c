@@ -5,6 +5,13 @@
 #include <bpf/bpf.h>
 #include <ttop/kernel/machine.h>
 
+#ifdef __clang_analyzer__
+/* It would assume that a function from a system header frees nothing. */
+#include <bpf/libbpf.h>
+#define bpf_object__destroy_skeleton(skeleton) free_skeleton(skeleton)
+void free_skeleton(struct bpf_object_skeleton *skeleton);
+#endif
+
 #include "src/sources/faults/fault_stacks.skel.h"
 
 struct stack_program {

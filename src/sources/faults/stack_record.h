@@ -17,6 +17,7 @@ enum stack_trigger {
 /* The user stack follows, from the stack pointer upward. */
 struct stack_record {
 	__u64 address;
+	__s64 resident_pages;
 	__u32 size;
 	__u32 trigger;
 };

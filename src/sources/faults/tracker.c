@@ -66,6 +66,7 @@ static struct fault *make_fault(struct tracker *tracker, struct thread *thread,
 static void keep_state(struct fault *fault, const struct fault_step *step)
 {
 	fault->has_state = true;
+	fault->resident_pages = step->resident_pages;
 	fault->registers = step->user.registers;
 	fault->stack_full = step->user.full;
 	buffer_clear(&fault->stack);

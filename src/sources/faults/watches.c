@@ -73,6 +73,7 @@ static bool decode_stack_record(const struct perf_sample *sample, struct fault_s
 	step->kind = (enum step_kind)record.trigger;
 	step->selected = record.trigger != TRIGGER_OVERFLOW;
 	step->address = record.address;
+	step->resident_pages = (uint64_t)MAX(record.resident_pages, 0);
 	step->user.bytes = (const char *)sample->raw + sizeof(record);
 	step->user.size = MIN(record.size, sample->raw_size - sizeof(record));
 	step->user.full = record.size == STACK_RECORD_MAX_BYTES;

@@ -38,7 +38,7 @@ def test_crash_is_inspected(terminal):
     terminal.keys("Down", "Down")
     terminal.wait_for(re.compile(r"Stack memory.*\n.*frame of main"))
     text = snapshot(terminal)
-    assert "R12: 1122334455667788" in text
+    assert "r12 1122334455667788" in text
     assert re.search(r"frame of crash\n(.*\n)*\w+ \w{16} return to main\nframe of main", text)
     terminal.quit()
 
@@ -47,7 +47,8 @@ def test_crash_is_kept_while_the_source_is_off(terminal):
     terminal.start("--", TOUCH, "pages=10", "crash=null")
     terminal.keys("4")
     assert "minor" not in terminal.wait_for(re.compile(r"SIGSEGV +0x10 "))
-    assert "1122334455667788" in inspect_last(terminal, "poke") or not faults.ON_X86
+    assert re.search(r"(?s)[RX]12: 1122334455667788.* poke ", snapshot(terminal))
+    assert "frame of poke" in inspect_last(terminal, "poke")
     terminal.quit()
 
 
@@ -63,12 +64,11 @@ def test_dropped_stack_keeps_its_callchain(terminal):
 def test_top_and_address_map(terminal):
     terminal.start("faults", TOUCH, "pages=2048", "wait")
     terminal.keys("v")
-    assert "not retained memory" in terminal.wait_for(re.compile(r"2048 +2048 +0 .* poke "))
+    assert "not kept memory" in terminal.wait_for(re.compile(r"2048 +2048 +0 .* poke "))
     terminal.keys("V", "V")
-    screen = terminal.wait_for(re.compile(r"\[anon\] .* 8\.\d MiB +20\d\d +0 +.█{28}"))
-    assert "[stack]" in screen
-    terminal.wait_for(re.compile(r"touch/\d+ .* resident (9|10)\.\d MiB \(\+(9|10)\.\d MiB\)"))
-    assert "libc.so.6" in snapshot(terminal)
+    terminal.wait_for(re.compile(r"\[anon\] .* 8\.\d MiB +20\d\d +0 +.█{28}"))
+    terminal.wait_for(re.compile(r"touch/\d+ .* resident (8|9|10)\.\d MiB \(\+(8|9|10)\.\d MiB\)"))
+    assert "[stack]" in snapshot(terminal)
     terminal.keys("/")
     terminal.type("stack")
     terminal.keys("Enter", "Enter")

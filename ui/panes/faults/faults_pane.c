@@ -46,13 +46,13 @@ static bool is_minor(const struct event *event)
 
 static const struct event_column columns[] = {
 	COLUMN_TIME,
-	COLUMN_THREAD,
+	{ { "PROCESS", 12, 23, .cut_start = true }, "thread" },
 	{ { "FAULT", 5, 10 }, "outcome", .format = format_outcome },
 	{ { "ADDRESS", 14, 18, .align_right = true }, "addr" },
 	{ { "ACCESS", 5, 7, .drop_rank = 3 }, "access", STYLE_DIM },
 	{ { "MODE", 4, 6, .drop_rank = 4 }, "mode", STYLE_DIM },
 	{ { "TOOK", 4, 8, .align_right = true, .drop_rank = 5 }, "duration_ns", STYLE_DIM },
-	{ { "PLACE", 14, 0 }, "mapping", .format = format_place, .shows_repeats = true },
+	{ { "PLACE", 13, 0 }, "mapping", .format = format_place, .shows_repeats = true },
 	COLUMN_CALLER,
 	{ { NULL } },
 };
@@ -79,7 +79,7 @@ static const struct grouping groupings[] = {
 static void describe_state(struct pane *pane, struct text *line)
 {
 	text_separate(line);
-	text_add(line, STYLE_DIM, "first touches, not retained memory");
+	text_add(line, STYLE_DIM, "first touches, not kept memory");
 }
 
 static void describe_empty(struct pane *pane, struct document *document)

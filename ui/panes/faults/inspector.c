@@ -126,24 +126,36 @@ static bool draw_in_columns(const struct document *document, struct rect area)
 	return true;
 }
 
+/* Of a caller, only the source is known. */
+static void add_instruction(struct fault_inspector *inspector, int rows, struct document *document)
+{
+	struct stack_line line = selected_line(inspector);
+	const struct stack *stack = inspector->event->stack;
+	bool is_caller = line.frame &&
+			 (size_t)(line.frame - stack->frames) > inspector->words.first_user_frame;
+	int source_rows = rows < DETAIL_ROWS ? 1 : 3;
+
+	if (line.frame &&
+	    inspector_add_source(inspector->dialog.screen, inspector->event, &line,
+				 is_caller ? rows : source_rows, document) &&
+	    is_caller)
+		return;
+	add_fault_listing(document, inspector->event, &inspector->instruction,
+			  (size_t)MAX(1, rows - (int)document->count));
+}
+
 static void fill_page(struct fault_inspector *inspector, enum page page, int rows,
 		      struct document *document)
 {
-	struct screen *screen = inspector->dialog.screen;
-	struct stack_line line = selected_line(inspector);
-	int source_rows = rows < DETAIL_ROWS ? 1 : 3;
-
-	if (page == PAGE_REGISTERS) {
+	if (page == PAGE_REGISTERS)
 		add_fault_registers(document, inspector->event, &inspector->instruction);
-	} else if (page == PAGE_INSTRUCTION) {
-		if (line.frame)
-			inspector_add_source(screen, inspector->event, &line, source_rows,
-					     document);
-		add_fault_listing(document, inspector->event, &inspector->instruction,
-				  (size_t)MAX(1, rows - (int)document->count));
-	} else {
-		inspector_add_head(screen, inspector->event, document);
-		inspector_add_process(screen, inspector->event, document);
+	else if (page == PAGE_INSTRUCTION)
+		add_instruction(inspector, rows, document);
+	else
+		inspector_add_process(inspector->dialog.screen, inspector->event, document);
+	if (document->count && document->items[0].is_heading) {
+		text_free(&document->items[0].text);
+		vector_remove(document, 0, 1);
 	}
 }
 

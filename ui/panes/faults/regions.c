@@ -159,11 +159,8 @@ void regions_add(struct regions *regions, const struct event *event)
 	process = find_process(regions, event->task);
 	process->latest_ns = event->time_ns;
 	count_fault(&process->counts, event);
-	if (fault_number(event, FAULT_RESIDENT)) {
-		process->resident = fault_number(event, FAULT_RESIDENT);
-		process->resident_baseline =
-			process->resident - fault_number(event, FAULT_RESIDENT_CHANGE);
-	}
+	process->resident = fault_number(event, FAULT_RESIDENT);
+	process->resident_baseline = process->resident - fault_number(event, FAULT_RESIDENT_CHANGE);
 	region = find_region(process, event);
 	if (!region)
 		return;
