@@ -66,6 +66,7 @@ struct sample {
 };
 
 struct scratch {
+	__u64 sp, wanted, done;
 	struct stack_record record;
 	char stack[STACK_RECORD_MAX_BYTES + PAGE];
 };
@@ -118,34 +119,51 @@ static __always_inline __s64 resident_pages(struct mm_struct *mm)
 	return 0;
 }
 
-static __always_inline int send(struct sample *sample, enum stack_trigger trigger)
+/*
+ * Returns whether more is to be copied. As a global function it is verified once: inlined into the
+ * loop, Linux 6.12 follows every path through it.
+ */
+__noinline int copy_page(struct scratch *scratch)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 sp = user_sp(task), wanted = stack_in_use(task, sp), at = 0, size = 0;
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+	__u64 at, length;
 
 	if (!scratch)
 		return 0;
-	for (int i = 0; i <= STACK_RECORD_MAX_BYTES / PAGE && at < wanted; i++) {
-		__u64 length = PAGE - (sp + at) % PAGE;
+	at = scratch->done;
+	length = PAGE - (scratch->sp + at) % PAGE;
+	if (length > scratch->wanted - at)
+		length = scratch->wanted - at;
+	/* The verifier must see these bounds on the very registers that are used. */
+	asm volatile("" : "+r"(at), "+r"(length));
+	if (at > STACK_RECORD_MAX_BYTES || length > PAGE)
+		return 0;
+	/* A page that was never touched fails, and is left as the zeros that it holds. */
+	if (!bpf_probe_read_user(scratch->stack + at, length, (const void *)(scratch->sp + at)))
+		scratch->record.size = at + length;
+	scratch->done += length;
+	return scratch->done < scratch->wanted;
+}
 
-		if (length > wanted - at)
-			length = wanted - at;
-		/* The verifier must see these bounds on the very registers that are used. */
-		asm volatile("" : "+r"(at), "+r"(length));
-		if (at > STACK_RECORD_MAX_BYTES || length > PAGE)
-			break;
-		/* A page that was never touched fails, and is left as the zeros that it holds. */
-		if (!bpf_probe_read_user(scratch->stack + at, length, (const void *)(sp + at)))
-			size = at + length;
-		at += length;
-	}
+static __always_inline int send(struct sample *sample, enum stack_trigger trigger)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+	__u64 size;
+
+	if (!scratch)
+		return 0;
+	scratch->sp = user_sp(task);
+	scratch->wanted = stack_in_use(task, scratch->sp);
+	scratch->done = 0;
 	scratch->record =
-		(struct stack_record){ sample->address, resident_pages(task->mm), size, trigger };
+		(struct stack_record){ sample->address, resident_pages(task->mm), 0, trigger };
+	for (int i = 0; i <= STACK_RECORD_MAX_BYTES / PAGE && copy_page(scratch); i++)
+		;
+	size = scratch->record.size;
 	asm volatile("" : "+r"(size));
 	if (size <= STACK_RECORD_MAX_BYTES)
-		bpf_perf_event_output(sample, &rings, BPF_F_CURRENT_CPU, scratch,
+		bpf_perf_event_output(sample, &rings, BPF_F_CURRENT_CPU, &scratch->record,
 				      sizeof(scratch->record) + size);
 	return 0;
 }

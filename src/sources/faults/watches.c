@@ -270,13 +270,15 @@ static int add_software(struct watches *watches, enum step_kind kind, bool selec
 		options.bpf_program = stack_program_fd(watches->program, (enum stack_trigger)kind);
 	} else if (with_state) {
 		want_user_state(&options.attr, stack_bytes_for_ring(watches));
-		want_kernel_chain(&options.attr);
+		if (!config->exclude_kernel)
+			want_kernel_chain(&options.attr);
 	}
 	if (add_watch(watches, channel, &model, &options, err) == 0)
 		return 0;
 	if (errno != EACCES || config->exclude_kernel || config->exclude_user)
 		return -1;
 	options.attr.exclude_kernel = config->exclude_kernel = true;
+	options.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
 	if (add_watch(watches, channel, &model, &options, err) < 0)
 		return -1;
 	engine_notice(watches->engine, "faults taken in the kernel are left out: "
