@@ -285,7 +285,7 @@ static bool eh_frame_is_tame(const struct image *image, Elf *elf)
 					     header.sh_addr - index_header.sh_addr);
 		}
 	}
-	return segment_is_tame(image, elf);
+	return !elf_nextscn(elf, NULL) && segment_is_tame(image, elf);
 }
 
 Dwarf_CFI *cfi_open_eh_frame(const struct image *image, Elf *elf)

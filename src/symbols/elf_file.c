@@ -297,6 +297,28 @@ static uint64_t bytes_on_disk(const struct elf_part *part)
 	return (uint64_t)part->image.status.st_blocks * 512;
 }
 
+/* libdw hands out strings without checking that they end within their section. */
+static void terminate_strings(Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
+		const char *name = strstr(section_name(elf, &header), "debug_");
+
+		if (!name || strstr(name, "_offsets") ||
+		    (!strstr(name, "_str") && !strstr(name, "_info")))
+			continue;
+
+		const Elf_Data *data = elf_getdata(at, NULL);
+		char *last = data && data->d_buf && data->d_size ?
+				     (char *)data->d_buf + data->d_size - 1 :
+				     NULL;
+
+		if (last && *last)
+			*last = '\0';
+	}
+}
+
 /* libdw reads and decompresses all debug sections at once. */
 static Dwarf *part_load_dwarf(struct elf_file *file, struct elf_part *part)
 {
@@ -320,6 +342,8 @@ static Dwarf *part_load_dwarf(struct elf_file *file, struct elf_part *part)
 		return NULL;
 	file->bytes += cost;
 	part->dwarf = dwarf_begin_elf(part->elf, DWARF_C_READ, NULL);
+	if (part->dwarf)
+		terminate_strings(part->elf);
 	return part->dwarf;
 }
 

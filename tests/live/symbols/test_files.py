@@ -39,7 +39,8 @@ def test_a_linked_debug_file_is_used_only_if_it_matches(tmp_path, impostor, buil
     assert not {"inner", "impostor"} & set(ttop.symbols(failure(program, "open")))
 
 
-def test_debug_information_shared_by_dwz(tmp_path, program):
+def test_debug_information_shared_by_dwz(tmp_path):
+    program = build_chain(tmp_path / "chain")
     twin = shutil.copy(program, tmp_path / "twin")
     tool("dwz", "-m", tmp_path / "common", program, twin)
     assert_lines(failure(program, "open"))
