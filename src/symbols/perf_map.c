@@ -144,7 +144,7 @@ static void read_lines(struct perf_map *map, int fd, off_t size)
 
 void perf_map_update(struct perf_map *map, const struct perf_map_place *place)
 {
-	struct stat status;
+	struct stat status = { 0 };
 	int fd = regular_file_reopen(find_file(place, &status));
 
 	if (fd < 0)

@@ -112,13 +112,12 @@ static __attribute__((noinline)) bool step_carefully(struct cursor *cursor, cons
 		step = STEP_FAILED;
 
 	uint64_t outer_sp = cursor->value[cursor->roles.sp];
+	bool went_down = step == STEP_DONE && !cursor->left_signal_frame && outer_sp < sp;
 
-	if (rule->kind == RULE_SWITCHED)
+	if (rule->kind == RULE_SWITCHED || went_down)
 		*end = STACK_SWITCHED;
 	else if (step != STEP_DONE)
 		*end = why_stopped(cursor, mapping, step, copy_is_full);
-	else if (!cursor->left_signal_frame && outer_sp < sp)
-		*end = STACK_SWITCHED;
 	else if (!cursor->left_signal_frame && outer_sp == sp && cursor->in_call)
 		*end = STACK_NO_UNWIND_INFO; /* only an interrupted function can have no frame */
 	else

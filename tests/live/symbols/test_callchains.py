@@ -119,8 +119,9 @@ def test_the_vdso():
 def test_libraries_that_take_each_others_place(tmp_path):
     names = ["first", "other", "first"]
     for name in set(names):
-        source = (f'#include <fcntl.h>\nint {name}(void) {{ return open("/absent/plugin", 0) + 1; }}'
-                  f"\nint run(void) {{ return {name}() + 1; }}")
+        source = ("#include <fcntl.h>\n"
+                  f'int {name}(void) {{ return open("/absent/plugin", 0) + 1; }}\n'
+                  f"int run(void) {{ return {name}() + 1; }}")
         tool("gcc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / f"{name}.so",
              input=source.encode())
     trace = ttop.trace("trace", *OPENS, ttop.workload("symbols/loader"),

@@ -101,9 +101,10 @@ def test_a_program_removed_or_upgraded_before_attaching(spawn, background, progr
 
 
 def test_a_program_overwritten_between_two_runs(spawn, background, program, impostor):
-    shell = spawn("sh", "-c", f"echo; read _; {program} open; read _; {program} open")
+    shell = spawn("sh", "-c", f"echo; read _; {program} open; echo; read _; {program} open")
     run, _ = attach(background, shell)
     shell.stdin.write(b"\n")
+    shell.stdout.readline()
     run.wait_for('"inner"')
     shutil.copyfile(impostor, program)
     first, second = release(run, shell).where(path="/absent/chain")
@@ -130,8 +131,8 @@ def test_a_container_has_its_own_file_at_the_path(spawn, background, tmp_path, i
         (tmp_path / name).mkdir()
     shutil.copy(impostor, tmp_path / "app/chain")
     shutil.copy(CHAIN, tmp_path / "image/chain")
-    shell = spawn("unshare", "-m", "sh", "-c", f"{mount} && echo && read _ && app/chain open; read _",
-                  cwd=tmp_path)
+    shell = spawn("unshare", "-m", "sh", "-c",
+                  f"{mount} && echo && read _ && app/chain open; read _", cwd=tmp_path)
     if subprocess.run(["unshare", "-m", "sh", "-c", mount], cwd=tmp_path).returncode:
         pytest.skip(f"this machine refuses: {mount}")
     run, _ = attach(background, shell)

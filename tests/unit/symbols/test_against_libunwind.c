@@ -205,6 +205,10 @@ static void compare_command(const char *command)
 	symbols_free(run.symbols);
 	print_message("%zu stacks, %zu complete, %zu distinct ones equal to their end\n",
 		      run.stacks, run.complete, run.distinct);
+	if (WIFEXITED(result) && WEXITSTATUS(result) == 127) {
+		print_message("a program in \"%s\" is not installed\n", command);
+		skip();
+	}
 	assert_int_equal(result, 0);
 	assert_int_equal(run.different, 0);
 	assert_in_range(run.distinct, 20, SIZE_MAX);
