@@ -57,6 +57,21 @@ static const struct event_type *type_at(struct function_run *run, uint64_t addre
 	return type;
 }
 
+/* A record has no name in it, and /proc none for a thread that has ended, but ftrace keeps some. */
+static void recall_comm(struct function_run *run, struct thread *thread)
+{
+	char comm[COMM_SIZE] = "<...>", key[16];
+	struct buffer text = { 0 };
+	size_t key_length = snprintf(key, sizeof(key), "%d ", thread_tid(thread));
+
+	tracing_read(run->tracing, &text, "saved_cmdlines");
+	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));)
+		if (!strncmp(line, key, key_length))
+			snprintf(comm, sizeof(comm), "%s", line + key_length);
+	thread_set_comm(thread, comm);
+	buffer_free(&text);
+}
+
 struct thread *function_run_begin_event(struct function_run *run,
 					const struct ftrace_record *record, uint64_t address,
 					struct event *head, struct value *values)
@@ -64,6 +79,8 @@ struct thread *function_run_begin_event(struct function_run *run,
 	struct thread *thread = threads_find_tid(engine_threads(run->source->engine), record->tid);
 	const char *context = context_names[record->context];
 
+	if (!strcmp(thread_task(thread)->comm, "<unknown>"))
+		recall_comm(run, thread);
 	if (!source_wants(run->source, thread, record->cpu))
 		return NULL;
 	*head = (struct event){ .time_ns = record->time_ns,
