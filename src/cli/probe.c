@@ -170,10 +170,7 @@ static int check_management(struct invocation *invocation, struct error *err)
 	struct probe_settings *settings = settings_of(invocation);
 	struct name_list *command = &invocation->target.command;
 
-	/* "--list GLOB": the option's argument is optional, so it came as the command. */
-	if (settings->list && !strcmp(settings->list, "*") && command->count == 1)
-		settings->list = command->items[0];
-	else if (command->count && !settings->dry_run)
+	if (command->count && !settings->dry_run)
 		return error_usage(err,
 				   "unexpected '%s'. Quote a definition that has spaces, and "
 				   "use -e to watch a command.",
@@ -231,7 +228,8 @@ static const struct option_spec options[] = {
 	{ "file", 0, "FILE", "watch a set of probes", load },
 	{ "exec", 'x', "FILE", "the program or library that holds the functions", set_binary },
 	{ "vmlinux", 'k', "FILE", "the kernel's debug information", set_vmlinux },
-	{ "histogram", 0, "FIELD", "print a field's distribution at the end", set_histogram },
+	{ "histogram", 0, "FIELD", "print a field's distribution at the end", set_histogram,
+	  .suits_replay = true },
 	{ "add", 0, "DEF", "make a probe that stays", keep },
 	{ "list", 0, "[GROUP/GLOB]", "list dynamic events", set_list },
 	{ "verbose", 'v', NULL, "with --list, also addresses and formats", set_verbose },

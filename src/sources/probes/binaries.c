@@ -83,10 +83,9 @@ static void glob_directories(const char *directories, const char *pattern, struc
 		char *full = xasprintf("%s/%s", directory, pattern);
 		glob_t found;
 
-		if (*directory == '/' && !glob(full, GLOB_MARK, NULL, &found)) {
+		if (*directory == '/' && !glob(full, 0, NULL, &found)) {
 			for (size_t i = 0; i < found.gl_pathc; i++)
-				if (*path_basename(found.gl_pathv[i]))
-					name_list_add(out, found.gl_pathv[i]);
+				name_list_add(out, found.gl_pathv[i]);
 			globfree(&found);
 		}
 		free(full);

@@ -1,3 +1,5 @@
+#include <ttop/base/units.h>
+
 #include "source.h"
 
 /* Libraries are found by name among what the target's processes have mapped. */
@@ -214,6 +216,7 @@ static struct probe *alloc_probe(struct probe_source *probes, struct probe_plan 
 	probe->owner = probes;
 	probe->plan = plan;
 	probe->state = PROBE_ON;
+	probe->window_start_ns = monotonic_ns();
 	probe->label = xasprintf("%s/%s", plan->group, plan->name);
 	probe->key = plan->exists ? xstrdup(probe->label) : xasprintf("#%u", probes->made + 1);
 	probe->taps = xcalloc(plan->events.count, sizeof(*probe->taps));

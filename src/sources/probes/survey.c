@@ -8,16 +8,15 @@
 #include "source.h"
 
 #define SURVEY_INTERVAL_NS (250 * NS_PER_MS)
-#define BUDGET_NS_PER_S (NS_PER_S * PROBE_BUDGET_PERCENT / 100)
 
 /* Round estimates of what the probed program pays, in nanoseconds. The manual lists them. */
-#define RECORD_COST 500
-#define CALLCHAIN_COST 2000
+#define RECORD_COST 1000
+#define CALLCHAIN_COST 3000
 
 static uint64_t firing_cost(enum probe_kind kind)
 {
 	if (probe_kind_is_user(kind))
-		return kind == PROBE_URETPROBE ? 2500 : 1500;
+		return kind == PROBE_URETPROBE ? 5000 : 3000;
 	return kind == PROBE_KRETPROBE ? 300 : 100;
 }
 
@@ -61,19 +60,18 @@ static bool is_base_in_use(const struct probe *base)
 static void charge(struct probe *probe, uint64_t cost_ns, double firing_rate, uint64_t now_ns)
 {
 	const struct engine_options *options = engine_options(probe->owner->source.engine);
-	uint64_t span_ns = now_ns - probe->owner->surveyed_ns;
+	uint64_t span_ns = now_ns - probe->window_start_ns;
+	bool over;
 
-	if (now_ns - probe->window_start_ns > NS_PER_S) {
-		probe->window_start_ns = probe->owner->surveyed_ns;
+	probe->window_cost_ns += cost_ns;
+	over = probe->window_cost_ns > MAX(span_ns, NS_PER_S) / 100 * PROBE_BUDGET_PERCENT;
+	if (over || span_ns >= NS_PER_S) {
+		probe->window_start_ns = now_ns;
 		probe->window_cost_ns = 0;
 	}
-	/* A survey that comes late covers more than a second. */
-	probe->window_cost_ns += span_ns > NS_PER_S ? cost_ns / (span_ns / NS_PER_S + 1) : cost_ns;
-	if (probe->window_cost_ns > BUDGET_NS_PER_S && (probe->armed || is_base_in_use(probe)) &&
-	    !(options->allowed & ALLOW_HIGH_RATE) && affects_others(probe)) {
-		probe->window_cost_ns = 0;
+	if (over && (probe->armed || is_base_in_use(probe)) &&
+	    !(options->allowed & ALLOW_HIGH_RATE) && affects_others(probe))
 		switch_off(probe, firing_rate);
-	}
 }
 
 static void measure(struct probe *probe, const struct listing *listing, uint64_t now_ns)

@@ -137,10 +137,10 @@ def test_a_return_probe_on_go_is_refused(tmp_path):
 
 def test_a_costly_probe_is_switched_off(spawn, background):
     server = Server(spawn)
-    run = background("probe", "-p", server.pid, "-x", CALLS, "-e", "handle index if index < 0")
+    run = background("probe", "-p", server.pid, "-x", CALLS, "--time", "handle index if index < 0")
 
     def tripped():
-        server.do("handle", 100_000)
+        server.do("handle", 10_000)
         return "probe/handle is switched off" in run.err.read_text()
 
     ttop.wait_until(tripped, "the guard")
@@ -154,8 +154,8 @@ def test_a_costly_probe_is_switched_off(spawn, background):
 def test_a_costly_probe_can_be_allowed(spawn, background):
     server = Server(spawn)
     run = background("probe", "-p", server.pid, "-x", CALLS, "--allow", "high-rate",
-                     "-e", "handle index if index == 299999")
-    server.do("handle", 300_000)
+                     "-e", "handle index if index == 99999")
+    server.do("handle", 100_000)
     server.end()
     trace = run.finish()
     assert len(trace.events) == 1 and "switched off" not in trace.stderr

@@ -1,14 +1,18 @@
 """Every kind of probe, made by keys."""
 import re
 
+import pytest
+
+from support import ttop
 from support.probes import CALLS, Server, row, tracefs_state
 
 
 def choose(terminal, letters, offer):
     terminal.type(letters)
-    terminal.wait_for(re.compile(rf"^.\s+>?{re.escape(offer)} ", re.M))
+    terminal.wait_for(re.compile(rf"│ [ >]{re.escape(offer)} "))
 
 
+@pytest.mark.slow
 def test_all_kinds_by_keys(terminal, spawn):
     before = tracefs_state()
     server = Server(spawn)
@@ -48,7 +52,7 @@ def test_all_kinds_by_keys(terminal, spawn):
     terminal.wait_for(row("on", "probe/sys_enter_openat", "eprobe"))
 
     terminal.keys("a", *["Right"] * 5)
-    for letters, offer in [("enter_openat", "syscalls:sys_enter_openat"),
+    for letters, offer in [("calls:enter_openat", "syscalls:sys_enter_openat"),
                            ("exit_openat", "syscalls:sys_exit_openat"),
                            ("comm", "common_pid"), ("comm", "common_pid")]:
         choose(terminal, letters, offer)
@@ -67,5 +71,8 @@ def test_all_kinds_by_keys(terminal, spawn):
                    re.compile("sys_enter_openat +filename: /tmp/ttop-absent"),
                    re.compile(r"dfd: 1001  ret: -2  latency_ns: [1-9]")]:
         terminal.wait_for(values)
+    terminal.keys("K")
+    terminal.wait_for(row("on", "synthetic/latency", "synthetic", "kept"))
     terminal.quit()
+    assert ttop.run("probe", "--del", "*").stdout == "deleted synthetic/latency\n"
     assert tracefs_state() == before

@@ -110,7 +110,7 @@ static void focus_first_empty(struct editor *editor)
 static void move_focus(struct editor *editor, int step)
 {
 	const enum input *inputs = form_inputs(editor->form.kind);
-	size_t count = 0, at = 0;
+	size_t count = 1, at = 0;
 
 	for (; inputs[count] != INPUT_COUNT; count++)
 		if (inputs[count] == editor->focus)

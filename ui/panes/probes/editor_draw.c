@@ -1,6 +1,7 @@
 #include "editor.h"
 
 #define LABEL_WIDTH 11
+#define KIND_LABEL_WIDTH 6 /* so that all kinds fit in 80 columns */
 #define WIDEST 132
 #define LINES_PREVIEWED 3
 #define FEWEST_CHOICES 3
@@ -44,12 +45,13 @@ static void draw_inputs(struct editor *editor, struct rect *area)
 	     *input != INPUT_COUNT && area->height > 0; input++) {
 		struct rect row = rect_take_top(area, 1);
 		bool has_focus = *input == editor->focus;
+		int indent = *input == INPUT_KIND ? KIND_LABEL_WIDTH : LABEL_WIDTH;
 		struct text label = { 0 };
 
 		text_add(&label, has_focus ? STYLE_TITLE : STYLE_DIM, input_infos[*input].label);
 		canvas_put(row, 0, &label, STYLE_PLAIN);
-		row.x += LABEL_WIDTH;
-		row.width -= LABEL_WIDTH;
+		row.x += indent;
+		row.width -= indent;
 		if (row.width <= 0)
 			continue;
 		if (*input == INPUT_KIND)

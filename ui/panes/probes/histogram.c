@@ -72,7 +72,7 @@ static void describe(struct view *view, struct text *line)
 
 	if (!self->series.count)
 		return;
-	text_add(line, STYLE_PLAIN, "of ");
+	text_add(line, STYLE_PLAIN, " of ");
 	text_add_outside(line, STYLE_STRONG, self->series.items[self->chosen].field->name);
 	text_add(line, STYLE_PLAIN, " in ");
 	text_add_outside(line, STYLE_NAME, self->series.items[self->chosen].type->name);
