@@ -18,7 +18,9 @@ pytestmark = [needs_bpf, pytest.mark.skipif(not shutil.which("strace"), reason="
 PROGRAMS = {
     "coreutils": "mkdir -p a/b; echo text >a/b/f; cp -r a c; ln -s nowhere l; ls -l a c l absent; "
                  "mv c d; cat l; chmod 600 a/b/f; rm -r a d; absent-command; true",
-    "git": "git init -q; echo text >f; git add f; git commit -qm first; git status; git log",
+    # git reads a file again if it is as new as the index.
+    "git": "git init -q; echo text >f; touch -d @1 f; "
+           "git add f; git commit -qm first; git status; git log",
     "gcc": "printf '#include <stdio.h>\\nint main(){puts(\"\");}' >m.c; gcc -save-temps m.c",
     "python3": "/usr/bin/python3 -IBc 'import json, sqlite3; open(\"absent\")'; true",
     "node": "node -e 'require(\"fs\").existsSync(\"absent\"); require(\"absent\")'; true",
