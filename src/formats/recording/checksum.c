@@ -4,14 +4,19 @@
 
 void checksum_table_init(struct checksum_table *table)
 {
-	/* Slice N holds the remainder of a byte that N zero bytes follow. */
 	for (uint32_t byte = 0; byte < 256; byte++) {
 		uint32_t remainder = byte;
 
-		for (size_t slice = 0; slice < ARRAY_SIZE(table->slices); slice++) {
-			for (int bit = 0; bit < 8; bit++)
-				remainder = remainder >> 1 ^ (remainder & 1 ? POLYNOMIAL : 0);
-			table->slices[slice][byte] = remainder;
+		for (int bit = 0; bit < 8; bit++)
+			remainder = remainder >> 1 ^ (remainder & 1 ? POLYNOMIAL : 0);
+		table->slices[0][byte] = remainder;
+	}
+	/* Slice N holds the remainder of a byte that N zero bytes follow. */
+	for (size_t slice = 1; slice < ARRAY_SIZE(table->slices); slice++) {
+		for (size_t byte = 0; byte < 256; byte++) {
+			uint32_t before = table->slices[slice - 1][byte];
+
+			table->slices[slice][byte] = before >> 8 ^ table->slices[0][before & 0xff];
 		}
 	}
 }
