@@ -174,7 +174,7 @@ static const struct option_spec options[] = {
 	{ "no-aggr", 'A', NULL, "a count for each CPU", set_per_cpu },
 	{ "per-thread", 0, NULL, "a count for each thread", set_per_thread },
 	{ "input", 'i', "FILE", "the perf.data file that report reads", set_input },
-	{ "list", 0, NULL, "list the names of counters", set_list },
+	{ "list", 0, NULL, "list the names of counters", set_list, .suits_replay = true },
 	{ NULL },
 };
 

@@ -23,8 +23,6 @@ struct sink *recording_sink_open(struct engine *engine, const char *path,
 /* Borrows @output. */
 struct sink *recording_sink_alloc(struct engine *engine, struct output *output);
 
-/* Writes all sources' history as a whole recording. It waits a few seconds for late names. */
-int recording_write_history(struct engine *engine, struct output *output, struct error *err);
 /* Saves the history, unless it is empty, under the user's state directory. The last few stay. */
 int recording_rescue(struct engine *engine, struct error *err);
 /* The path of the newest rescued recording that no call has returned yet, or NULL. Free it. */

@@ -18,7 +18,7 @@
 /* An empty file beside a rescued recording, until the user has been told of it. */
 #define UNSEEN_SUFFIX ".unseen"
 
-int recording_write_history(struct engine *engine, struct output *output, struct error *err)
+static int write_history(struct engine *engine, struct output *output, struct error *err)
 {
 	struct sink *sink = recording_sink_alloc(engine, output);
 	struct history histories[SOURCE_COUNT] = { 0 };
@@ -165,7 +165,7 @@ static int rescue_into(struct engine *engine, char *directory, struct error *err
 
 	int result = saved_file_begin(&file, path, false, err);
 
-	if (!result && (result = recording_write_history(engine, &file.output, err)))
+	if (!result && (result = write_history(engine, &file.output, err)))
 		saved_file_discard(&file);
 	if (!result && !(result = saved_file_commit(&file, err))) {
 		add_mark(path);

@@ -1,5 +1,7 @@
 """Recordings that are rotated, cut, damaged, forged or old."""
+import hashlib
 import os
+import re
 import resource
 import signal
 
@@ -11,6 +13,7 @@ from support.recording import DEFINITIONS, END, EVENTS, HEAD, SHAPE, STRING, TYP
 SITES = ttop.workload("recording/sites")
 FAILURES = ["--failure", "-g", "-e", "openat"]
 KEPT = ttop.SOURCE / "tests" / "recordings" / "version-1.ttop"
+SEEDS = ttop.SOURCE / "tests" / "fuzz" / "seeds" / "recording"
 COUNTERS, UNSIGNED, TEXT = 4, 2, 7
 
 
@@ -21,6 +24,32 @@ def path(tmp_path):
 
 def replay(path, status=0):
     return ttop.trace("trace", "-r", path, status=status)
+
+
+def test_version_1_opens():
+    digest = hashlib.sha256(KEPT.read_bytes()).hexdigest()
+    assert digest.startswith("37eab5711b63ce69"), "this file must never be made anew"
+    trace = replay(KEPT)
+    assert (trace.start["host"], trace.stderr) == ("example", "")
+    assert [e["path"] for e in trace.events[-5:]] == [
+        f"/absent/settings-0{site}.conf" for site in range(5)]
+    last = trace.events[-1]
+    assert (last["name"], last["errno"], last["ret"], last["comm"]) == (
+        "openat", "ENOENT", -2, "sites")
+    assert last["args"]["flags"] == "RDONLY" and last["stack_end"] == "complete"
+    assert {"site_04", "main", "_start"} <= set(ttop.symbols(last))
+    assert "filename: /absent/settings-04.conf" in ttop.run("-r", KEPT).stdout
+
+
+@pytest.mark.parametrize("source, line", [
+    ("syscalls", r"openat\(dfd: CWD, filename: /absent/settings-00.conf, flags: RDONLY\) = -1 ENOENT"),
+    ("probes", r"probe/site_00\(\)\s+site_00 \(/tmp/sites\) sites.c:25"),
+    ("functions", r"do_sys_openat2 <-__x64_sys_openat"),
+    ("faults", r"page-fault: addr 00007f975cb5aba0 minor .*\s+RIP: 00007f975cb5aba0"),
+    ("counters", r"sites-202 +178.54 msec task-clock +# +0.607 CPUs utilized"),
+])
+def test_each_source_still_reads_the_slots_that_it_once_wrote(source, line):
+    assert re.search(line, ttop.run("-r", SEEDS / source).stdout)
 
 
 def test_rotation_keeps_the_newest_parts_and_each_opens_alone(path):

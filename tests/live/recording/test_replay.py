@@ -37,6 +37,17 @@ def test_all_syscalls_with_hostile_names(path):
     assert "\\x1b[2J\\xff" in text
 
 
+def test_a_summary(path):
+    live = ttop.run("trace", "-s", "-w", path, SITES).stdout
+    assert "openat" in live
+    assert ttop.run("trace", "-s", "-r", path).stdout == live
+
+
+def test_probes(path):
+    _, json, _ = check_replay(path, "probe", "-g", "-x", SITES, "-e", "site_07", SITES, 300)
+    assert len(ttop.Trace(json).where(type="probe")) == 3
+
+
 def test_faults_with_registers(path):
     text, json, _ = check_replay(path, "faults", "-g", "true")
     assert "page-fault" in text and ttop.Trace(json).events[-1]["regs"]

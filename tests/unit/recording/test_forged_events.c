@@ -1,6 +1,7 @@
 /* A file can put any kind of value into any slot of any source's events. */
 #include <glob.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/map.h>
 #include <ttop/sources/counters.h>
 
 #include "memory_recording.h"

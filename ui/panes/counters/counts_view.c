@@ -6,7 +6,7 @@
 #include "trends.h"
 
 #define WHOLE SIZE_MAX
-#define MIN_SPARK_WIDTH 8
+#define MIN_SPARK_WIDTH 5
 
 enum counts_column {
 	COUNTS_PART,
@@ -183,10 +183,11 @@ static void fill_table(const struct counts *counts, struct table *table, size_t 
 {
 	static const char *const part_titles[BREAKDOWN_COUNT] = { "", "CPU", "THREAD" };
 	const struct column columns[COUNTS_COLUMNS] = {
-		[COUNTS_PART] = { part_titles[counts->trends.breakdown], 3, 23, .cut_start = true },
-		[COUNTS_NAME] = { "COUNTER", 16, 60, .cut_start = true },
+		[COUNTS_PART] = { part_titles[counts->trends.breakdown], 16, 23,
+				  .cut_start = true },
+		[COUNTS_NAME] = { "COUNTER", 28, 60, .cut_start = true },
 		[COUNTS_TOTAL] = { "TOTAL", 5, 40, .align_right = true },
-		[COUNTS_RATE] = { "  PER SEC", 9, 9, .align_right = true },
+		[COUNTS_RATE] = { " PER SEC", 8, 8, .align_right = true },
 		[COUNTS_FIGURE] = { " DERIVED", 8, 30, .drop_rank = 1 },
 		[COUNTS_SPARK] = { "TREND", MIN_SPARK_WIDTH, TREND_LENGTH, .drop_rank = 2 },
 	};
@@ -259,7 +260,7 @@ static void describe(struct view *view, struct text *line)
 {
 	const struct counts *counts = counts_of(view);
 
-	text_add(line, STYLE_PLAIN, breakdown_names[counts->trends.breakdown]);
+	text_printf(line, STYLE_PLAIN, " %s", breakdown_names[counts->trends.breakdown]);
 	if (sheet_of(counts)->elapsed_ns >= NS_PER_S)
 		text_printf(line, STYLE_PLAIN, " for %.0f s",
 			    (double)sheet_of(counts)->elapsed_ns / NS_PER_S);
