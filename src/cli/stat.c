@@ -13,7 +13,8 @@
 
 struct stat_settings {
 	struct counters_config config;
-	const char *input_path, *data_path;
+	const char *input_path;
+	struct output table_output; /* for record, whose -o is the perf.data file */
 	bool list;
 };
 
@@ -97,32 +98,42 @@ static int list_names(struct invocation *invocation, struct error *err)
 static struct sink *alloc_data_sink(struct invocation *invocation, struct engine *engine,
 				    struct output *output, struct error *err)
 {
-	const char *path = settings_of(invocation)->data_path;
-	struct sink *table = NULL;
-	struct stat status;
+	struct output *table = &settings_of(invocation)->table_output;
 
-	/* As perf does, when the user has not named the file. */
-	if (!path && !lstat(DEFAULT_DATA_PATH, &status) && S_ISREG(status.st_mode))
-		rename(DEFAULT_DATA_PATH, DEFAULT_DATA_PATH ".old");
-	if (!path || strcmp(path, "-"))
-		table = invocation->json ? json_sink_alloc(output) : text_sink_alloc(output);
-	return perf_data_sink_open(path ? path : DEFAULT_DATA_PATH, table, err);
+	if (!strcmp(invocation->output_path, "-"))
+		return perf_data_sink_alloc(output, NULL);
+	return perf_data_sink_alloc(output, invocation->json ? json_sink_alloc(table) :
+							       text_sink_alloc(table));
 }
 
 static int record(struct invocation *invocation, struct error *err)
 {
 	struct stat_settings *settings = settings_of(invocation);
 	struct session_plan plan = { .config = &settings->config, .alloc_sink = alloc_data_sink };
+	bool to_stdout = invocation->output_path && !strcmp(invocation->output_path, "-");
+	struct stat status;
 
-	settings->data_path = invocation->output_path;
-	invocation->output_path = NULL;
-	invocation->batch = true;
-	if (settings->data_path && !strcmp(settings->data_path, "-")) {
-		if (isatty(STDOUT_FILENO))
-			return error_usage(err, "perf.data is not for a terminal. Give -o a file.");
-		invocation->engine.command_streams = COMMAND_STDOUT_TO_STDERR;
+	if (to_stdout && isatty(STDOUT_FILENO))
+		return error_usage(err, "perf.data is not for a terminal. Give -o a file.");
+	if (invocation->record_path && !strcmp(invocation->record_path, "-"))
+		return error_usage(err, "record prints to standard output. Give -w a file.");
+	if (target_check(&invocation->target, err) ||
+	    output_open(&settings->table_output, NULL, err))
+		return -1;
+	if (!invocation->output_path) {
+		invocation->output_path = DEFAULT_DATA_PATH;
+		/* As perf does. */
+		if (!lstat(DEFAULT_DATA_PATH, &status) && S_ISREG(status.st_mode))
+			rename(DEFAULT_DATA_PATH, DEFAULT_DATA_PATH ".old");
 	}
-	return session_run(invocation, &plan, err);
+	invocation->batch = true;
+	if (to_stdout || invocation->json)
+		invocation->engine.command_streams = COMMAND_STDOUT_TO_STDERR;
+
+	int result = session_run(invocation, &plan, err);
+
+	output_close(&settings->table_output);
+	return result;
 }
 
 static int report(struct invocation *invocation, struct error *err)

@@ -1,4 +1,4 @@
-"""docs/recording-format.md in Python, apart from ttop's code: to take files apart and forge them."""
+"""docs/recording-format.md in Python, independent of ttop's code: to dissect and forge files."""
 import struct
 import zlib
 

@@ -52,8 +52,9 @@ void counter_format_amount(struct buffer *out, const struct counter *counter,
 bool counter_format_figure(struct buffer *out, const struct count_sheet *sheet,
 			   const struct counter *counter, size_t part);
 
-/* Passes each event to @table, which it takes over, and each round to a perf.data file. */
-struct sink *perf_data_sink_open(const char *path, struct sink *table, struct error *err);
+/* Writes each round to @output as perf.data. It takes over @table, if any, which gets all events.
+ */
+struct sink *perf_data_sink_alloc(struct output *output, struct sink *table);
 /* Writes the totals of the history's last round. Any thread. */
 int perf_data_save(struct engine *engine, struct output *output, struct error *err);
 /* Reads the perf.data file at @path or "-". Returns a descriptor of it as a recording, or -1. */

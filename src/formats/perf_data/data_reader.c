@@ -84,7 +84,7 @@ static void read_update(struct data_reader *reader, struct extent body)
 	ssize_t index = take_counter_index(reader, &body);
 	double scale;
 
-	if (index < 0 || !body.left)
+	if ((size_t)index >= reader->models.count || !reader->models.items || !body.left)
 		return;
 
 	struct counter *counter = &reader->models.items[index];

@@ -63,8 +63,8 @@ static void add_update(struct buffer *out, enum update_kind kind, size_t index, 
 
 static void add_updates(struct buffer *out, const struct count_sheet *sheet, bool with_names)
 {
-	for (size_t i = 0; i < sheet->counters.count; i++) {
-		const struct counter *counter = &sheet->counters.items[i];
+	vector_for_each(counter, &sheet->counters) {
+		size_t i = counter - sheet->counters.items;
 
 		if (with_names)
 			add_update(out, UPDATE_NAME, i, counter->name, strlen(counter->name) + 1);

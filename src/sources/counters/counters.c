@@ -135,7 +135,7 @@ static void *tick(void *context)
 		if (places_are_cgroups(&meter->target, &meter->sheet) &&
 		    meter_follow_cgroups(meter, &err))
 			engine_fail(engine, &err);
-		if (monotonic_ns() < round_ns)
+		if (!interval_ns || monotonic_ns() < round_ns)
 			continue;
 		/* The screen outlives its target, whose figures should stay as they were. */
 		if (engine_status(engine).ended)

@@ -17,7 +17,7 @@
 struct data_sink {
 	struct sink sink;
 	struct sink *table;
-	struct output output;
+	struct output *output;
 	struct perf_data_writer *writer;
 	struct sheet_builder builder;
 	bool has_round;
@@ -32,7 +32,7 @@ static int data_sink_begin(struct sink *sink, const struct trace_info *info, str
 {
 	struct data_sink *data = data_sink_of(sink);
 
-	data->writer = perf_data_writer_alloc(&data->output, info);
+	data->writer = perf_data_writer_alloc(data->output, info);
 	return data->table ? data->table->class->begin(data->table, info, err) : 0;
 }
 
@@ -63,7 +63,7 @@ static int data_sink_end(struct sink *sink, const struct totals *totals, struct 
 		return -1;
 	if (!data->has_round)
 		return error_set(err, "%s is empty: there were no counts to put in it.",
-				 data->output.name);
+				 data->output->name);
 	return 0;
 }
 
@@ -75,11 +75,10 @@ static void data_sink_free(struct sink *sink)
 		data->table->class->free(data->table);
 	perf_data_writer_free(data->writer);
 	sheet_builder_free(&data->builder);
-	output_close(&data->output);
 	free(data);
 }
 
-struct sink *perf_data_sink_open(const char *path, struct sink *table, struct error *err)
+struct sink *perf_data_sink_alloc(struct output *output, struct sink *table)
 {
 	static const struct sink_class class = {
 		.begin = data_sink_begin,
@@ -92,12 +91,8 @@ struct sink *perf_data_sink_open(const char *path, struct sink *table, struct er
 
 	data->sink.class = &class;
 	data->table = table;
-	if (!output_open(&data->output, path, err))
-		return &data->sink;
-	if (table)
-		table->class->free(table);
-	free(data);
-	return NULL;
+	data->output = output;
+	return &data->sink;
 }
 
 int perf_data_save(struct engine *engine, struct output *output, struct error *err)

@@ -226,9 +226,9 @@ void round_emit(struct round_emitter *emitter, const struct count_sheet *sheet, 
 	       rows = with_rows ? sheet->counters.count * parts : 0;
 
 	emit_readings(emitter, sheet, with_rows);
-	for (size_t row = 0; row < rows; row++)
-		emit_row(emitter, sheet, &sheet->counters.items[row / parts], row % parts,
-			 row + 1 == rows);
+	vector_for_each(counter, &sheet->counters)
+		for (size_t part = 0; rows && part < parts; part++)
+			emit_row(emitter, sheet, counter, part, !--rows);
 	intern_collect(&emitter->strings);
 }
 

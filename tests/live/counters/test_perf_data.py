@@ -113,6 +113,8 @@ def test_the_default_file_keeps_its_predecessor(tmp_path):
 
 def test_a_recording_becomes_perf_data(data, tmp_path):
     live = ttop.run("stat", "-w", tmp_path / "run.ttop", "-I", 30, *BUSY).stdout
+    both = ["-r", tmp_path / "run.ttop", "-o", tmp_path / "run.ttop"]
+    assert "named twice" in ttop.run("stat", "record", *both, status=2).stderr
     assert record(data, "-r", tmp_path / "run.ttop") == live
 
 

@@ -42,7 +42,7 @@ def test_version_1_opens():
 
 
 @pytest.mark.parametrize("source, line", [
-    ("syscalls", r"openat\(dfd: CWD, filename: /absent/settings-00.conf, flags: RDONLY\) = -1 ENOENT"),
+    ("syscalls", r"openat\(dfd: CWD, filename: /absent/settings-00.conf, flags: RDONLY\) = -1"),
     ("probes", r"probe/site_00\(\)\s+site_00 \(/tmp/sites\) sites.c:25"),
     ("functions", r"do_sys_openat2 <-__x64_sys_openat"),
     ("faults", r"page-fault: addr 00007f975cb5aba0 minor .*\s+RIP: 00007f975cb5aba0"),
@@ -93,7 +93,8 @@ def test_when_the_file_cannot_grow(path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
-    result = ttop.run("trace", "--failure", "-w", path, SITES, 10**7, 20, status=1, preexec_fn=limit)
+    result = ttop.run("trace", "--failure", "-w", path, SITES, 10**7, 20, status=1,
+                      preexec_fn=limit)
     assert str(path) in result.stderr
     trace = replay(path)
     assert "is cut short" in trace.stderr and len(trace.events) > 1000

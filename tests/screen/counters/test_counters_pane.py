@@ -34,7 +34,8 @@ def test_per_thread_and_per_cpu(terminal, spawn):
     terminal.keys("v")
     terminal.wait_for("These counts were not taken per CPU")
     terminal.keys("v")
-    terminal.wait_for(row(r"caller-2/\d+", GETPPID, r"2,000.*\n", r"caller-1/\d+", GETPPID, "1,000"))
+    terminal.wait_for(row(r"caller-2/\d+", GETPPID, r"2,000.*\n",
+                          r"caller-1/\d+", GETPPID, "1,000"))
     terminal.keys("V", "Enter")
     terminal.wait_for(row("0", GETPPID, "<not counted>"))
     callers.turn()

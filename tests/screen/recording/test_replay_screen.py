@@ -64,7 +64,8 @@ def test_a_pipe_and_a_cut_file(terminal, tmp_path):
 
 
 def test_it_says_which_part_the_history_holds(terminal, tmp_path):
-    ttop.run("trace", "--failure", "-w", tmp_path / "run.ttop", "-o", "/dev/null", SITES, 50000, 200)
+    ttop.run("trace", "--failure", "-w", tmp_path / "run.ttop", "-o", "/dev/null",
+             SITES, 50000, 200)
     total = ttop.trace("trace", "-r", tmp_path / "run.ttop").summary["delivered"]
     terminal.resize(160, 24)
     terminal.start("-r", "run.ttop", "--history", "1M")

@@ -71,7 +71,8 @@ def test_comm_and_user_choose_threads(spawn):
     assert by_name.one()["value"] == 2000
     theirs = Callers(spawn, 1, "setpriv", "--reuid", 65534)
     both = f"{mine.turn_command()[-1]}; {theirs.turn_command()[-1]}"
-    assert ttop.trace("stat", "-a", "-u", 65534, "-e", GETPPID, "sh", "-c", both).one()["raw"] == 1000
+    by_user = ttop.trace("stat", "-a", "-u", 65534, "-e", GETPPID, "sh", "-c", both)
+    assert by_user.one()["value"] == 1000
 
 
 def test_probes():
