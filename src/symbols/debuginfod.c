@@ -50,7 +50,7 @@ struct debuginfod {
 	size_t finished; /* so many of them */
 	struct map by_id;
 	uint64_t reported_at, heard_at;
-	long received;
+	long received, callbacks;
 	bool running, ending, told_of_silence;
 };
 
@@ -67,13 +67,14 @@ static int report_progress(struct debuginfod_client *session, long done, long to
 
 	bool ending = client->ending;
 
-	if (done > client->received) {
+	/* Until the first byte, the library passes a count of its own turns. */
+	if (done > ++client->callbacks && done > client->received) {
 		client->received = done;
 		client->heard_at = now;
 	}
-	if (!ending && done > 0 && client->heard_at > client->reported_at &&
+	if (!ending && client->received && client->heard_at > client->reported_at &&
 	    now - client->reported_at >= PROGRESS_INTERVAL) {
-		format_size(&sizes, done);
+		format_size(&sizes, client->received);
 		if (total > 0) {
 			buffer_add_text(&sizes, " of ");
 			format_size(&sizes, total);
@@ -114,7 +115,7 @@ static void *run_downloads(void *context)
 	while (!client->ending && client->finished < client->downloads.count) {
 		struct download *download = client->downloads.items[client->finished];
 
-		client->received = 0;
+		client->received = client->callbacks = 0;
 		client->reported_at = monotonic_ns();
 		symbols_notice(client->options, "debuginfod: asking for the debug file of %s",
 			       download->name);

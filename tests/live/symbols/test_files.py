@@ -2,6 +2,7 @@
 import http.server
 import os
 import shutil
+import socket
 import subprocess
 import threading
 
@@ -186,6 +187,18 @@ def test_debuginfod_reports_progress_and_gives_lines(spawn, background, program,
     trace = release(run, process)
     assert_lines(trace.one(path="/absent/chain"))
     assert f"debuginfod: {program}: done" in trace.stderr
+
+
+@pytest.mark.slow
+def test_a_silent_debuginfod_is_no_progress(tmp_path, program):
+    split(program, tmp_path / "withheld", link=False)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        trace = ttop.trace("trace", "--debuginfod", *OPENS, program, "open", env={
+            "DEBUGINFOD_URLS": f"http://127.0.0.1:{silent.getsockname()[1]}",
+            "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"),
+            "DEBUGINFOD_TIMEOUT": "2", "DEBUGINFOD_RETRY_LIMIT": "0"})
+    assert "asking" in trace.stderr and "so far" not in trace.stderr
+    assert_chain(trace.one(path="/absent/chain"), "open", None, "__libc_start_main")
 
 
 def test_debuginfod_without_a_server_says_what_to_set(program):
