@@ -1,6 +1,7 @@
 /* Writing ftrace's filters, and making sure of them: an empty one stands for every function. */
 #include "private.h"
 
+#include <ctype.h>
 #include <errno.h>
 
 static int append(struct ftrace_instance *instance, const char *file, const char *glob,
@@ -13,32 +14,35 @@ static int append(struct ftrace_instance *instance, const char *file, const char
 	return result;
 }
 
-static bool is_partly_skipped(const struct function_run *run, const char *pattern,
-			      enum function_role role)
+static bool belongs(const struct function_run *run, const struct traceable_function *function,
+		    enum function_role role)
 {
-	vector_for_each(function, run->catalog)
-		if (function_matches(function, pattern) &&
-		    !function_is_chosen(function, &run->choice, role))
-			return true;
-	return false;
+	return role == FUNCTIONS_SKIPPED || function_is_chosen(function, &run->choice, role);
 }
 
-/*
- * The kernel scans all its functions for each line, so a glob goes as it is wherever it can. It
- * cannot if the kernel would arm a skipped function on the way, or for a module with a command.
- */
+/* The kernel scans all its functions for each line, so a glob goes as it is wherever it can. */
+static bool suits_kernel(const struct function_run *run, const char *pattern,
+			 enum function_role role, const char *command)
+{
+	const char *module = strrchr(pattern, ':');
+
+	/* It takes a module such as 9pnet for an index. */
+	if (module && (command[0] || role == FUNCTIONS_GRAPHED || isdigit(module[1])))
+		return false;
+	vector_for_each(function, run->catalog)
+		if (function_matches(function, pattern) && !belongs(run, function, role))
+			return false;
+	return true;
+}
+
 static int write_pattern(const struct function_run *run, struct ftrace_instance *instance,
 			 const char *file, const char *pattern, enum function_role role,
 			 const char *command, struct error *err)
 {
-	bool is_plain_filter = !command[0] && role != FUNCTIONS_GRAPHED;
-
-	if (role == FUNCTIONS_SKIPPED ||
-	    ((is_plain_filter || !strchr(pattern, ':')) && !is_partly_skipped(run, pattern, role)))
+	if (suits_kernel(run, pattern, role, command))
 		return append(instance, file, pattern, command, err);
 	vector_for_each(function, run->catalog)
-		if (function_matches(function, pattern) &&
-		    function_is_chosen(function, &run->choice, role) &&
+		if (function_matches(function, pattern) && belongs(run, function, role) &&
 		    append(instance, file, function->name, command, err))
 			return -1;
 	return 0;

@@ -9,8 +9,11 @@ from support.functions import FAILURES, READS, TRACEFS, instances, let_read, wai
 
 def is_recording(instance):
     directory = TRACEFS / "instances" / instance
-    return ((directory / "current_tracer").read_text() == "function\n"
-            and (directory / "tracing_on").read_text() == "1\n")
+    try:
+        return ((directory / "current_tracer").read_text() == "function\n"
+                and (directory / "tracing_on").read_text() == "1\n")
+    except OSError:  # it is still being made
+        return False
 
 
 @pytest.mark.kernel("6.1")

@@ -53,4 +53,4 @@ def test_without_return_values_it_lists_what_the_call_ran_through(tmp_path):
         event = trace.one(name=call, errno=errno)
         assert event["origin"] is None and event["ran_through"][0] == f"__x64_sys_{call}"
         assert origin in event["ran_through"], event["ran_through"]
-        assert not [name for name in event["ran_through"] if "perf_" in name or "trace" in name]
+        assert not [name for name in event["ran_through"] if name.startswith(("perf_", "__bpf"))]
