@@ -3,6 +3,7 @@
 #include <ttop/base/units.h>
 #include <ttop/formats/recording.h>
 
+#include "dialogs/inspector.h"
 #include "screen_private.h"
 
 #define LEAST_WIDTH 40
@@ -178,6 +179,8 @@ static void add_pane_hints(struct screen *screen, struct hints *hints)
 	if (!screen->status.recorded)
 		hints_add(hints, ACTION_TARGET, NULL);
 	if (pane_selected_event(pane)) {
+		if (event_can_ask_why(screen, pane_selected_event(pane)))
+			hints_add(hints, ACTION_WHY, NULL);
 		hints_add(hints, ACTION_HIDE, NULL);
 		hints_add(hints, ACTION_KEEP_ONLY, NULL);
 		hints_add(hints, ACTION_THREAD, NULL);

@@ -57,6 +57,17 @@ enum action action_of_key(int key)
 	return ACTION_NONE;
 }
 
+static bool has_hint(const struct hints *hints, const char *keys)
+{
+	size_t length = strcspn(keys, " ");
+
+	for (size_t i = 0; i < hints->count; i++)
+		if (strlen(hints->items[i].key) == length &&
+		    !strncmp(hints->items[i].key, keys, length))
+			return true;
+	return false;
+}
+
 void hints_add_key(struct hints *hints, const char *key, const char *label)
 {
 	struct hint *hint = &hints->items[MIN(hints->count, MAX_HINTS - 1)];
@@ -69,6 +80,6 @@ void hints_add_key(struct hints *hints, const char *key, const char *label)
 void hints_add(struct hints *hints, enum action action, const char *label)
 {
 	for (const struct action_info *info = action_table; info->help; info++)
-		if (info->action == action)
+		if (info->action == action && !has_hint(hints, info->keys))
 			hints_add_key(hints, info->keys, label ? label : info->label);
 }

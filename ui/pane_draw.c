@@ -77,7 +77,7 @@ struct rect pane_draw(struct pane *pane, struct rect area, bool with_preview)
 	struct view *view = pane_view(pane);
 	struct rect preview = { 0 };
 
-	if (!view->class->always_draws && !view->accepted && !view->has_gaps) {
+	if (!view->class->always_draws && !view->accepted) {
 		draw_empty(pane, area);
 		return (struct rect){ 0 };
 	}

@@ -106,7 +106,8 @@ static void collect_view(struct saving *saving, struct pane *pane)
 		if (history_has_passed(history, *kept) && view_accepts(view, *kept, UINT64_MAX))
 			vector_push(&saving->events, *kept);
 	for (uint64_t number = history->first; number < history->end; number++)
-		if (view_accepts(view, history_at(history, number), number))
+		if (history_at(history, number)->flags & EVENT_QUIET ||
+		    view_accepts(view, history_at(history, number), number))
 			vector_push(&saving->events, history_at(history, number));
 }
 

@@ -55,13 +55,13 @@ static const struct shell shells[] = {
 	{ "bash",
 	  "_ttop() {\n"
 	  "\tlocal word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} names\n"
-	  "\tlocal -A options\n"
+	  "\tlocal -A flags\n"
 	  "\tcase ${COMP_WORDS[1]} in\n",
 	  "\tesac\n"
-	  "\tif [[ ${options[$before]} ]]; then\n"
-	  "\t\tmapfile -t COMPREPLY < <(eval \"compgen ${options[$before]} -- \\\"\\$word\\\"\")\n"
+	  "\tif [[ ${flags[$before]} ]]; then\n"
+	  "\t\tmapfile -t COMPREPLY < <(eval \"compgen ${flags[$before]} -- \\\"\\$word\\\"\")\n"
 	  "\telif [[ $word == -* ]]; then\n"
-	  "\t\tmapfile -t COMPREPLY < <(compgen -W \"${!options[*]}\" -- \"$word\")\n"
+	  "\t\tmapfile -t COMPREPLY < <(compgen -W \"${!flags[*]}\" -- \"$word\")\n"
 	  "\telif [[ $names && ($COMP_CWORD == 1 || ($COMP_CWORD == 2 && $before != -*)) ]]; then\n"
 	  "\t\tmapfile -t COMPREPLY < <(compgen -W \"$names\" -- \"$word\")\n"
 	  "\telse\n"
@@ -71,7 +71,7 @@ static const struct shell shells[] = {
 	  "complete -o default -F _ttop ttop\n",
 	  print_bash_option },
 	{ "zsh",
-	  "#compdef ttop\nlocal -a options\nlocal names subcommand=$words[2]\ncase $subcommand "
+	  "#compdef ttop\nlocal -a flags\nlocal names subcommand=$words[2]\ncase $subcommand "
 	  "in\n",
 	  "esac\n"
 	  "if [[ $CURRENT -gt 2 && $subcommand != -* ]]; then\n"
@@ -79,7 +79,7 @@ static const struct shell shells[] = {
 	  "\t((CURRENT--))\n"
 	  "fi\n"
 	  "[[ $CURRENT == 2 && $names && $PREFIX != -* ]] && compadd ${=names} && return\n"
-	  "_arguments -s -S -A '-*' $options '*::command:_normal'\n",
+	  "_arguments -s -S -A '-*' $flags '*::command:_normal'\n",
 	  print_zsh_option },
 };
 
@@ -101,7 +101,7 @@ static void print_options(FILE *out, const struct shell *shell, const struct com
 static void print_case(FILE *out, const struct shell *shell, const char *pattern,
 		       const struct command *command, struct buffer *words)
 {
-	fprintf(out, "\t%s)\n\t\tnames='%s'\n\t\toptions=(\n", pattern, buffer_text(words));
+	fprintf(out, "\t%s)\n\t\tnames='%s'\n\t\tflags=(\n", pattern, buffer_text(words));
 	print_options(out, shell, command, command->options);
 	print_options(out, shell, command, common_options);
 	fputs("\t\t) ;;\n", out);

@@ -1,6 +1,19 @@
 #include "cli.h"
 
 #define NAME_COLUMN 28
+#define HELP_WIDTH (80 - NAME_COLUMN)
+
+static void print_wrapped(FILE *out, int indent, const char *text)
+{
+	const char *space;
+
+	while (strlen(text) > HELP_WIDTH && (space = memrchr(text, ' ', HELP_WIDTH + 1))) {
+		fprintf(out, "%*s%.*s\n", indent, "", (int)(space - text), text);
+		text = space + 1;
+		indent = NAME_COLUMN;
+	}
+	fprintf(out, "%*s%s\n", indent, "", text);
+}
 
 static void print_options(FILE *out, const struct command *command,
 			  const struct option_spec *options)
@@ -20,7 +33,7 @@ static void print_options(FILE *out, const struct command *command,
 			fputc('\n', out);
 			width = 0;
 		}
-		fprintf(out, "%*s%s\n", NAME_COLUMN - width, "", option->help);
+		print_wrapped(out, NAME_COLUMN - width, option->help);
 	}
 }
 

@@ -312,13 +312,23 @@ static int finish(struct session *session, struct error *err)
 	return MAX(status.exit_status, 0);
 }
 
+/* Plain ttop opens a recording on a pane that has something to show. */
+static enum source_id first_pane(const struct session *session)
+{
+	const struct invocation *invocation = session->invocation;
+	unsigned int recorded = session->replay ? replay_sources(session->replay) : 0;
+
+	return recorded && invocation->is_plain ? (enum source_id)__builtin_ctz(recorded) :
+						  invocation->command->source;
+}
+
 static int show_screen(struct session *session, struct error *err)
 {
 	const struct invocation *invocation = session->invocation;
 	struct ui_options options = {
 		.engine = session->engine,
 		.replay = session->replay,
-		.first_pane = invocation->command->source,
+		.first_pane = first_pane(session),
 		.filter = invocation->filter,
 		.relay = &session->relay,
 		.mouse = invocation->mouse,

@@ -298,11 +298,10 @@ static bool is_same_file(const char *entry, pid_t tid, const char *own)
 static void open_root(struct inquiry *inquiry)
 {
 	const struct path_failure *failure = inquiry->failure;
-	struct proc_status status;
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/%d/root", failure->tid);
-	if (!proc_read_status(failure->tid, &status) && !strcmp(status.comm, failure->comm))
+	if (proc_lives_since(failure->tid, failure->time_ns))
 		inquiry->root_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	inquiry->is_alive = inquiry->root_fd >= 0;
 	inquiry->shares_root = !inquiry->is_alive || is_same_file("root", failure->tid, "/");

@@ -102,8 +102,9 @@ void path_failure_init(struct path_failure *failure, const struct event *event)
 	const char *base = value_text(event_field(event, "cwd")), *container;
 	const struct call_use *call = call_uses;
 
-	*failure = (struct path_failure){ .error = error_of(event), .tid = task->tid };
-	memcpy(failure->comm, task->comm, COMM_SIZE);
+	*failure = (struct path_failure){ .error = error_of(event),
+					  .tid = task->tid,
+					  .time_ns = event->time_ns };
 	failure->in_container = task->cgroup && cgroup_container(task->cgroup->text, &container);
 	failure->has_credentials = task_credentials(task);
 	if (failure->has_credentials)

@@ -64,12 +64,10 @@ void text_format_stack(struct buffer *out, const struct stack *stack, size_t ind
 	buffer_printf(out, "[%s]\n", stack_end_text(stack->end));
 }
 
-void text_format_gap(struct buffer *out, const struct event *gap)
+void text_format_gap(struct buffer *out, const struct event *gap, uint64_t count)
 {
-	uint64_t count = event_value(gap, GAP_COUNT).as.number;
-
 	buffer_printf(out, "lost %" PRIu64 " event%s", count, count == 1 ? "" : "s");
-	if (gap->cpu >= 0)
+	if (gap->cpu >= 0 && count == event_value(gap, GAP_COUNT).as.number)
 		buffer_printf(out, " on CPU %d", gap->cpu);
 	buffer_add_text(out, " (");
 	value_format(out, event_value(gap, GAP_REMEDY), false);
@@ -84,7 +82,7 @@ static void format_head(struct buffer *out, const struct event *event,
 		return;
 	}
 	buffer_add_text(out, "--- ");
-	text_format_gap(out, event);
+	text_format_gap(out, event, event_value(event, GAP_COUNT).as.number);
 	buffer_add_text(out, " ---\n");
 }
 

@@ -1,8 +1,11 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
+#include <time.h>
 #include <ttop/base/file.h>
+#include <ttop/base/units.h>
 #include <ttop/kernel/machine.h>
 #include <ttop/kernel/proc.h>
+#include <unistd.h>
 
 /* What follows @label, which starts with a newline; "" if it is absent. */
 static const char *value_of(const char *status, const char *label)
@@ -82,6 +85,29 @@ int proc_read_cgroup(pid_t tid, struct buffer *path)
 	memmove(path->data, line, path->length);
 	buffer_text(path);
 	return path->length ? 0 : -1;
+}
+
+bool proc_lives_since(pid_t tid, uint64_t time_ns)
+{
+	const int fields_after_name_before_start = 20;
+	struct buffer text = { 0 };
+	struct timespec since_boot;
+
+	file_read(&text, 4 * KIB, "/proc/%d/stat", tid);
+
+	const char *at = strrchr(text.data, ')');
+
+	for (int i = 0; at && i < fields_after_name_before_start; i++)
+		at = strchr(at + 1, ' ');
+
+	/* The start is in ticks of a clock that also runs while the machine sleeps. */
+	uint64_t start_ns = at ? strtoull(at, NULL, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK)) : 0;
+	uint64_t age_ns = monotonic_ns() - time_ns;
+
+	clock_gettime(CLOCK_BOOTTIME, &since_boot);
+	buffer_free(&text);
+	return at &&
+	       start_ns + age_ns <= (uint64_t)since_boot.tv_sec * NS_PER_S + since_boot.tv_nsec;
 }
 
 void proc_add_descendants(struct id_list *pids)

@@ -10,7 +10,7 @@ BUILD = Path(os.environ.get("TTOP_BUILD", SOURCE / "build"))
 TTOP = str(BUILD / "ttop")
 IN_GUEST = "TTOP_GUEST" in os.environ
 # Only a bound for hangs: no test asserts how long anything takes.
-PATIENCE = 180 if IN_GUEST else 60
+PATIENCE = int(os.environ.get("TTOP_PATIENCE", 180 if IN_GUEST else 60))
 
 
 def workload(name):

@@ -27,6 +27,12 @@ static struct pane *frame_taker(struct screen *screen)
 	return NULL;
 }
 
+bool event_can_ask_why(const struct screen *screen, const struct event *event)
+{
+	return event->flags & EVENT_FAILED && !screen->status.recorded &&
+	       event_role(event, ROLE_ERRNO).kind != VALUE_NONE;
+}
+
 bool event_act(struct screen *screen, const struct event *event, const struct stack_line *line,
 	       enum action action)
 {
@@ -126,8 +132,7 @@ static void add_hints(struct dialog *dialog, struct hints *hints)
 	struct inspector *inspector = inspector_of(dialog);
 
 	hints_add_key(hints, "Up/Down", "Frame");
-	if (inspector->event->flags & EVENT_FAILED && !dialog->screen->status.recorded &&
-	    event_role(inspector->event, ROLE_ERRNO).kind != VALUE_NONE)
+	if (event_can_ask_why(dialog->screen, inspector->event))
 		hints_add(hints, ACTION_WHY, NULL);
 	hints_add(hints, ACTION_THREAD, NULL);
 	if (inspector->line.frame && frame_taker(dialog->screen))

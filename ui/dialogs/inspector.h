@@ -14,6 +14,8 @@ void inspector_open_shared(struct screen *screen, const struct event *event);
 bool event_act(struct screen *screen, const struct event *event, const struct stack_line *line,
 	       enum action action);
 
+bool event_can_ask_why(const struct screen *screen, const struct event *event);
+
 /* For a pane's own inspector. Files are read in the background, so ask again at each frame. */
 
 /* The event's summary, time and task. */

@@ -201,10 +201,6 @@ static bool act_on_event(struct pane *pane, const struct event *event, enum acti
 static void describe_event(struct pane *pane, const struct event *event, bool brief,
 			   struct document *document)
 {
-	struct value base = event_field(event, "cwd");
-
-	if (base.kind != VALUE_NONE && !brief)
-		text_add_value(document_add_labelled(document, "directory"), STYLE_PLAIN, base);
 	why_panel_describe_event(&syscalls_of(pane)->why, pane, event, brief, document);
 }
 

@@ -130,7 +130,8 @@ static void draw_caption(struct flame_view *flame, struct rect row)
 	text_printf(&name, STYLE_STRONG, " %s", label_of(calls->selected));
 	text_add(&figures, STYLE_PLAIN, "  ");
 	text_add_count(&figures, STYLE_STRONG, (double)calls->selected->total);
-	text_printf(&figures, STYLE_PLAIN, " events, %.1f%%",
+	text_printf(&figures, STYLE_PLAIN, " event%s, %.1f%%",
+		    calls->selected->total == 1 ? "" : "s",
 		    100 * call_node_share(calls, calls->selected));
 	if (search) {
 		text_separate(&figures);
@@ -238,10 +239,12 @@ static bool find(struct view *view, const char *text, int direction)
 
 	if (!call_view_find(view, text, direction))
 		return false;
-	flame->zoomed = NULL;
-	lay_out(flame);
-	if (!box_of(flame, flame->calls.selected))
-		flame->zoomed = flame->calls.selected;
+	/* Zooms out, or else onto the match, if it is not in sight. */
+	for (int attempt = 0; attempt < 2; attempt++) {
+		lay_out(flame);
+		if (!box_of(flame, flame->calls.selected))
+			flame->zoomed = attempt ? flame->calls.selected : NULL;
+	}
 	return true;
 }
 

@@ -10,7 +10,7 @@
 struct row {
 	uint64_t last; /* the number of its latest event */
 	uint32_t span; /* back from there to its first */
-	uint32_t count : 31, is_search : 1;
+	uint32_t count : 30, is_search : 1, is_gap : 1;
 };
 
 struct stream_view {
@@ -103,10 +103,30 @@ static bool join_repeat(struct stream_view *stream, const struct event *event, u
 	return true;
 }
 
+/* Gaps with no row between them share one, whose count is of the events lost. */
+static void add_gap(struct stream_view *stream, const struct event *gap, uint64_t number)
+{
+	struct row *last = stream->rows.count > stream->start ?
+				   &stream->rows.items[stream->rows.count - 1] :
+				   NULL;
+	uint64_t lost = event_value(gap, GAP_COUNT).as.number;
+
+	if (!last || !last->is_gap || lost > MAX_ROW_COUNT - last->count) {
+		vector_push(&stream->rows, (struct row){ .is_gap = true });
+		last = &stream->rows.items[stream->rows.count - 1];
+	}
+	last->last = number;
+	last->count = (last->count + MIN(lost, MAX_ROW_COUNT)) & MAX_ROW_COUNT;
+}
+
 static void add(struct view *view, const struct event *event, uint64_t number)
 {
 	struct stream_view *stream = stream_of(view);
 
+	if (event->flags & EVENT_GAP) {
+		add_gap(stream, event, number);
+		return;
+	}
 	if (!view->scope.unfolded &&
 	    (join_search(stream, number) || join_repeat(stream, event, number)))
 		return;
@@ -168,8 +188,12 @@ static void settle(struct view *view)
 		stream->removed += stream->start;
 		stream->start = 0;
 	}
-	if (!stream->stopped)
-		scroller_act(&stream->scroller, ACTION_LAST, row_count(stream));
+	if (stream->stopped)
+		return;
+	scroller_act(&stream->scroller, ACTION_LAST, row_count(stream));
+	stream->scroller.top = SIZE_MAX;
+	if (row_count(stream) > 1 && event_at(stream, stream->scroller.selected)->flags & EVENT_GAP)
+		stream->scroller.selected--;
 }
 
 static void clear(struct view *view)
@@ -211,14 +235,25 @@ static bool shows_field(const struct event_column *column, const char *field)
 	return column->field && !strcmp(column->field, field);
 }
 
-static void format_gap(const struct event *gap, struct text *out)
+static void format_gap(const struct event *gap, uint64_t lost, struct text *out)
 {
 	struct buffer words = { 0 };
 
 	buffer_printf(&words, "%s%s ", glyph(GLYPH_HORIZONTAL), glyph(GLYPH_HORIZONTAL));
-	text_format_gap(&words, gap);
+	text_format_gap(&words, gap, lost);
 	buffer_printf(&words, " %s%s", glyph(GLYPH_HORIZONTAL), glyph(GLYPH_HORIZONTAL));
 	text_take(out, STYLE_WARNING, &words);
+}
+
+/* A search stands where it began, and other threads' rows may have come since. */
+static uint64_t time_of(const struct stream_view *stream, size_t index)
+{
+	const struct history *history = &stream->view.pane->history;
+	const struct row *row = row_at(stream, index);
+
+	if (row && row->is_search && row->last - row->span >= history->first)
+		return history_at(history, row->last - row->span)->time_ns;
+	return event_at(stream, index)->time_ns;
 }
 
 static void add_table_row(struct stream_view *stream, size_t index)
@@ -232,7 +267,7 @@ static void add_table_row(struct stream_view *stream, size_t index)
 
 	if (event->flags & EVENT_GAP) {
 		out->is_banner = true;
-		format_gap(event, out->cells);
+		format_gap(event, row->count, out->cells);
 		return;
 	}
 	if (event->flags & EVENT_FATAL) {
@@ -250,7 +285,7 @@ static void add_table_row(struct stream_view *stream, size_t index)
 			text_add(cell, STYLE_GOOD, "found");
 		else if (shows_field(column, "time"))
 			text_add_time(cell, column->style, screen_info(pane->screen),
-				      event->time_ns, false);
+				      time_of(stream, index), false);
 		else
 			column_format(column, event, cell);
 		if (!folds || row->count == 1 || is_search)

@@ -15,7 +15,7 @@ struct path_use {
 struct path_failure {
 	int error;
 	pid_t tid;
-	char comm[COMM_SIZE];
+	uint64_t time_ns;
 	bool has_credentials, in_container;
 	struct credentials credentials;
 	struct path_use uses[2];

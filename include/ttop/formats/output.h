@@ -31,8 +31,8 @@ struct sink *folded_sink_alloc(struct output *output);
 void text_format_function(struct buffer *out, const struct stack_line *line);
 /* "cat.c:686", or nothing. */
 void text_format_source_line(struct buffer *out, const struct location_name *name);
-/* "lost 12 events on CPU 1 (raise --buffer)" */
-void text_format_gap(struct buffer *out, const struct event *gap);
+/* "lost 12 events on CPU 1 (raise --buffer)". @count may include earlier gaps. */
+void text_format_gap(struct buffer *out, const struct event *gap, uint64_t count);
 /* "main (/usr/bin/cat) cat.c:686", escaped, without a newline. */
 void text_format_stack_line(struct buffer *out, const struct stack_line *line);
 /* A line for each frame after @indent spaces, and one that says why an incomplete stack stops. */

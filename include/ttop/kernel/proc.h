@@ -28,6 +28,9 @@ int proc_read_status(pid_t tid, struct proc_status *status);
 /* The path in the unified hierarchy. */
 int proc_read_cgroup(pid_t tid, struct buffer *path);
 
+/* Whether @tid is alive and was so at @time_ns: it is then no newcomer with a reused number. */
+bool proc_lives_since(pid_t tid, uint64_t time_ns);
+
 /* Adds the processes that descend from those in @pids. */
 void proc_add_descendants(struct id_list *pids);
 /* Where the unified cgroup hierarchy is mounted; NULL if it is not. */
