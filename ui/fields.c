@@ -245,6 +245,21 @@ void grouping_format_filter(const struct grouping *grouping, const struct event 
 	buffer_free(&bare);
 }
 
+static bool names_socket(struct value value)
+{
+	return value_is_string(value) && strstr(value_text(value), "socket:[");
+}
+
+static bool slot_repeats(const struct event *earlier, const struct event *later, size_t slot)
+{
+	struct value a = event_value(earlier, slot), b = event_value(later, slot);
+
+	if (a.kind == b.kind && (a.kind == VALUE_NONE || value_hash(a) == value_hash(b)))
+		return true;
+	/* Each retry of a connection has a new socket; it is the address that matters. */
+	return slot != later->type->role_slots[ROLE_SUBJECT] && names_socket(a) && names_socket(b);
+}
+
 bool event_repeats(const struct event *earlier, const struct event *later)
 {
 	const struct event_type *type = later->type;
@@ -257,11 +272,7 @@ bool event_repeats(const struct event *earlier, const struct event *later)
 		return false;
 	for (const struct field *field = type->fields; field < type->fields + type->field_count;
 	     field++) {
-		struct value a = event_value(earlier, field->slot),
-			     b = event_value(later, field->slot);
-
-		if (!(field->flags & FIELD_VARIES) &&
-		    (a.kind != b.kind || (a.kind != VALUE_NONE && value_hash(a) != value_hash(b))))
+		if (!(field->flags & FIELD_VARIES) && !slot_repeats(earlier, later, field->slot))
 			return false;
 	}
 	return true;

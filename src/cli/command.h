@@ -62,4 +62,4 @@ struct session_plan {
 int session_run(struct invocation *invocation, const struct session_plan *plan, struct error *err);
 
 extern const struct command trace_command, probe_command, ftrace_command, faults_command,
-	stat_command;
+	stat_command, doctor_command;

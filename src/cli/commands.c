@@ -7,7 +7,8 @@
 #include "cli.h"
 
 const struct command *const commands[] = {
-	&trace_command, &probe_command, &ftrace_command, &faults_command, &stat_command, NULL,
+	&trace_command,	 &probe_command, &ftrace_command, &faults_command, &stat_command,
+	&doctor_command, NULL,
 };
 
 const struct source_class *const source_classes[SOURCE_COUNT] = {

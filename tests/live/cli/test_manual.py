@@ -76,8 +76,8 @@ def test_zsh_completes(terminal, tmp_path):
     if not shutil.which("zsh"):
         pytest.skip("zsh is not installed")
     (tmp_path / "_ttop").write_text(ttop.run("--completion", "zsh").stdout)
-    (tmp_path / ".zshrc").write_text("fpath+=(.); autoload compinit; compinit -uD; PS1='zsh> '\n")
+    (tmp_path / ".zshrc").write_text("fpath+=($PWD); autoload compinit; compinit -uD; PS1=zsh:\n")
     terminal.type("ZDOTDIR=. zsh\r")
-    terminal.wait_for("zsh>")
+    terminal.wait_for("zsh:")
     terminal.type("ttop fau\t--maj\t--clock=w\t")
     terminal.wait_for("ttop faults --major --clock=wall")

@@ -104,6 +104,12 @@ def test_the_loaders_searches_fold(terminal, tmp_path):
     terminal.wait_gone("libc.so.6: tried")
 
 
+def test_retries_on_new_sockets_fold(terminal):
+    terminal.resize(120, 24)
+    terminal.start("--filter", "call=connect", "--", ttop.workload("screen/billing"))
+    terminal.wait_for(re.compile(r"ECONNREFUSED .*127.0.0.1:15432 ×118 +db_open"))
+
+
 def test_the_command_has_a_terminal_of_its_own(terminal):
     script = r"printf '\033[2Jno%s\n' ise; read -r name; cat /absent/$name; read -r _"
     terminal.start("--", "sh", "-c", script)
