@@ -6,6 +6,9 @@ import pytest
 from support import faults, ttop
 from support.faults import TOUCH, x86_only
 
+# Holds a whole burst even without BPF, where each fault takes 16 KiB.
+ROOMY = ("--buffer", "64M")
+
 
 def snapshot(terminal):
     terminal.keys("s")
@@ -53,8 +56,8 @@ def test_crash_is_kept_while_the_source_is_off(terminal):
 
 
 def test_dropped_stack_keeps_its_callchain(terminal):
-    terminal.start("faults", "--history", "4M", "--filter", "symbol=zeroed_table", TOUCH, "places",
-                   "pages=3000", "crash=null")
+    terminal.start("faults", *ROOMY, "--history", "4M", "--filter", "symbol=zeroed_table", TOUCH,
+                   "places", "pages=3000", "crash=null")
     terminal.wait_for(re.compile("exit|ended|killed", re.I))
     screen = inspect_last(terminal, "zeroed_table+0x28005")
     assert "dropped" in screen and "main" in screen
@@ -62,7 +65,7 @@ def test_dropped_stack_keeps_its_callchain(terminal):
 
 
 def test_top_and_address_map(terminal):
-    terminal.start("faults", TOUCH, "pages=2048", "wait")
+    terminal.start("faults", *ROOMY, TOUCH, "pages=2048", "wait")
     terminal.keys("v")
     assert "not kept memory" in terminal.wait_for(re.compile(r"2048 +2048 +0 .* poke "))
     terminal.keys("V", "V")

@@ -63,12 +63,12 @@ static const struct event_column columns[] = {
 	}
 #define COLUMN_RESIDENT                                                                      \
 	{                                                                                    \
-		{ "RESIDENT", 8, 26, .drop_rank = 1 }, "resident", .format = format_resident \
+		{ "RESIDENT", 9, 22, .drop_rank = 1 }, "resident", .format = format_resident \
 	}
 
 static const struct grouping groupings[] = {
 	{ "call site",
-	  { COLUMN_COMM, { { "CALLER", 10, 0 }, "caller", STYLE_CODE } },
+	  { COLUMN_COMM, { { "CALLER", 18, 0 }, "caller", STYLE_CODE } },
 	  COLUMN_RESIDENT },
 	{ "mapping", { COLUMN_COMM, COLUMN_PID, COLUMN_MAPPING("MAPPING") }, COLUMN_RESIDENT },
 	{ "file", { COLUMN_MAPPING("FILE") } },
