@@ -142,3 +142,14 @@ def test_demangled_names_and_members(tmp_path):
     trace = ttop.trace("probe", "-x", program,
                        "-e", "shop::cart::add more this->items this->serial", program)
     assert args_of(trace, "probe/shop_cart_add") == [{"more": 3, "items": 2, "serial": 9}]
+
+
+def test_an_ifunc_of_another_file_is_called_a_resolver(tmp_path):
+    program = compile_c(tmp_path, {"a.c": """
+        static int fast(void) { return 0; }
+        static int (*choose(void))(void) { return fast; }
+        int sum(void) __attribute__((ifunc("choose")));
+        int main(void) { return sum(); }"""})
+    result = ttop.run("probe", "-x", program, "--dry-run", "-e", "sum")
+    assert "sum is an IFUNC: this probes the resolver" in result.stderr
+    assert sites(result.stdout) == by_ttop(program, "choose")
