@@ -75,9 +75,8 @@ def test_why_runs_the_command_again_and_tells_one_story(terminal, tmp_path):
     terminal.keys("y")
     terminal.wait_for("Run the command once more?")
     terminal.keys("y")
-    story = terminal.wait_for("first returned EINVAL")
-    assert re.search(r"shmem_parse_one +first returned.*path_mount.*the system call.* main ", story,
-                     re.DOTALL), story
+    terminal.wait_for(re.compile(
+        r"shmem_parse_one +first returned EINVAL.*path_mount.*the system call.* main ", re.DOTALL))
     ttop.wait_until(lambda: not instances(), "the watch to end by itself")
     terminal.quit()
 
