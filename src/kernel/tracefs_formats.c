@@ -60,7 +60,7 @@ int tracing_event_id(struct tracing *tracing, const char *system, const char *na
 
 	/* Every event has a format, but ftrace's own have no id file. */
 	if (!read_event_file(tracing, system, name, "format", &text, err)) {
-		const char *line = strstr(text.data, label);
+		const char *line = strstr(buffer_text(&text), label);
 
 		id = line ? (int)strtol(line + strlen(label), NULL, 10) :
 			    error_set(err, "the format of %s:%s has no id", system, name);

@@ -7,10 +7,17 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <src/sources/why/edges.skel.h>
 #include <ttop/base/errnos.h>
 #include <ttop/kernel/machine.h>
 #include <unistd.h>
+
+/* The analyzer takes a library's functions never to free, and would see a leak in the skeleton. */
+#ifdef __clang_analyzer__
+#define bpf_object__destroy_skeleton(skeleton) free_skeleton(skeleton)
+void free_skeleton(struct bpf_object_skeleton *skeleton);
+#endif
+
+#include "src/sources/why/edges.skel.h"
 
 struct edge_probes {
 	struct edges_bpf *programs;

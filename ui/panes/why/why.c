@@ -159,8 +159,8 @@ void why_panel_draw_top(struct why_panel *panel, struct pane *pane, struct rect 
 	canvas_put_ends(rect_take_top(area, 1), 0, &progress, &cancel, STYLE_NOTICE);
 }
 
-#define for_each_name(name, list)                 \
-	for (const char *name = value_text(list); \
+#define for_each_name(name, list)                   \
+	for (const char *(name) = value_text(list); \
 	     (name) < value_text(list) + (list).as.string->length; (name) += strlen(name) + 1)
 
 static void add_origin(const struct event *event, struct value origin, struct document *document)
