@@ -113,9 +113,11 @@ static __always_inline __s64 resident_pages(struct mm_struct *mm)
 		return 0;
 	if (bpf_core_field_exists(mm->rss_stat[0].count))
 		return mm->rss_stat[0].count + mm->rss_stat[1].count + mm->rss_stat[3].count;
+	/* Linux 6.1 refuses to load these directly. */
 	if (bpf_core_field_exists(old->rss_stat.count[0].counter))
-		return old->rss_stat.count[0].counter + old->rss_stat.count[1].counter +
-		       old->rss_stat.count[3].counter;
+		return BPF_CORE_READ(old, rss_stat.count[0].counter) +
+		       BPF_CORE_READ(old, rss_stat.count[1].counter) +
+		       BPF_CORE_READ(old, rss_stat.count[3].counter);
 	return 0;
 }
 
