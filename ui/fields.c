@@ -16,6 +16,7 @@ enum field_kind {
 	KIND_UID,
 	KIND_CGROUP,
 	KIND_CONTAINER,
+	KIND_PLACE,
 };
 
 static const char *const kind_names[] = {
@@ -24,6 +25,7 @@ static const char *const kind_names[] = {
 	[KIND_THREAD] = "thread", [KIND_PID] = "pid",
 	[KIND_TID] = "tid",	  [KIND_UID] = "uid",
 	[KIND_CGROUP] = "cgroup", [KIND_CONTAINER] = "container",
+	[KIND_PLACE] = "place",
 };
 
 static enum field_kind kind_of(const char *field)
@@ -42,6 +44,13 @@ static void add_container(struct buffer *out, const struct task *task)
 	if (length)
 		buffer_add(out, name,
 			   length > 2 * CONTAINER_SHORT_ID + 16 ? CONTAINER_SHORT_ID : length);
+}
+
+static void add_place(struct buffer *out, const struct task *task)
+{
+	add_container(out, task);
+	if (!out->length && task->cgroup)
+		buffer_add_text(out, path_basename(task->cgroup->text));
 }
 
 static void add_caller(struct buffer *out, const struct event *event)
@@ -81,6 +90,8 @@ static void add_bare(struct buffer *out, const char *field, const struct event *
 		buffer_add_text(out, task->cgroup->text);
 	else if (kind == KIND_CONTAINER)
 		add_container(out, task);
+	else if (kind == KIND_PLACE)
+		add_place(out, task);
 	else if (kind == KIND_VALUE && value_is_string(value))
 		buffer_add_text(out, value_text(value));
 	else if (kind == KIND_VALUE && value.kind != VALUE_UNREADABLE)
@@ -201,6 +212,7 @@ uint64_t field_hash(struct field_hasher *hasher, const struct event *event)
 	case KIND_UID:
 		return task->uid;
 	case KIND_CGROUP:
+	case KIND_PLACE:
 		return task->cgroup ? task->cgroup->shared.hash : 0;
 	case KIND_CONTAINER:
 		break;

@@ -21,7 +21,8 @@ struct event_column {
 	struct column column;
 	/*
 	 * What it shows, by the filter's name: a field of the event, or name, comm, pid, uid, cpu,
-	 * caller, cgroup or container. Also "time", and "thread" for comm/tid.
+	 * caller, cgroup or container. Also "time", "thread" for comm/tid, and "place" for the
+	 * container or else the end of the cgroup.
 	 */
 	const char *field;
 	enum style style;
@@ -46,6 +47,11 @@ struct event_column {
 #define COLUMN_PID                                          \
 	{                                                   \
 		{ "PID", 3, 8, .align_right = true }, "pid" \
+	}
+#define COLUMN_PLACE                                                                       \
+	{                                                                                  \
+		{ "CGROUP", 6, 24, .drop_rank = LUXURY_RANK + 1, .hides_if_empty = true }, \
+			"place", STYLE_DIM                                                 \
 	}
 #define COLUMN_CALLER                                                     \
 	{                                                                 \

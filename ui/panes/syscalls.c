@@ -61,6 +61,7 @@ static void format_subject(struct text *out, const struct event *event)
 static const struct event_column columns[] = {
 	COLUMN_TIME,
 	COLUMN_THREAD,
+	COLUMN_PLACE,
 	COLUMN_CALL,
 	{ { "RESULT", 6, 16 }, "errno", .format = format_result },
 	{ { "TOOK", 4, 9, true, .drop_rank = LUXURY_RANK }, "duration_ns", STYLE_DIM },

@@ -51,12 +51,15 @@ static int suffix_width(const struct table_row *row, size_t index)
 
 static int natural_width(const struct table *table, size_t index)
 {
-	int width = (int)strlen(table->columns[index].title) + (table->sorted_column > 0);
+	const struct column *column = &table->columns[index];
+	int width = 0;
 
 	vector_for_each(row, &table->rows)
 		if (!row->is_banner)
 			width = MAX(width, row->cells[index].width + suffix_width(row, index));
-	return width;
+	if (!width && column->hides_if_empty)
+		return 0;
+	return MAX(width, (int)strlen(column->title) + (table->sorted_column > 0));
 }
 
 /* A width of 0 leaves a column out. */
@@ -69,10 +72,11 @@ static int total_width(const struct table *table, const int *widths)
 	return total - GAP;
 }
 
-/* How narrow a column may get: a flexible one at least @flexible_floor. */
+/* How narrow a column may get. Of the flexible ones, a path keeps twice as much as the others. */
 static int floor_of(const struct column *column, int width, int flexible_floor)
 {
-	int floor = column->max_width ? column->min_width : MAX(column->min_width, flexible_floor);
+	int share = column->cut_start ? flexible_floor : flexible_floor / 2;
+	int floor = column->max_width ? column->min_width : MAX(column->min_width, share);
 
 	return MIN(width, floor);
 }
@@ -112,7 +116,7 @@ static void narrow_columns(const struct table *table, int *widths, int room, boo
 		for (size_t i = 0; i < table->column_count; i++) {
 			const struct column *column = &table->columns[i];
 			int spare = widths[i] -
-				    floor_of(column, widths[i], only_flexible ? room / 4 : 0);
+				    floor_of(column, widths[i], only_flexible ? room / 3 : 0);
 
 			if (column->max_width &&
 			    (only_flexible || (only_willing && !column->shrinks)))
@@ -136,7 +140,7 @@ static void fit_widths(struct table *table, int room, int *widths)
 		table->widest[i] = MAX(table->widest[i], MIN(natural_width(table, i), room));
 		widths[i] = max_width ? MIN(table->widest[i], max_width) : table->widest[i];
 	}
-	drop_columns(table, widths, room, LUXURY_RANK, room / 3);
+	drop_columns(table, widths, room, LUXURY_RANK, room * 2 / 5);
 	drop_columns(table, widths, room, 1, 0);
 	narrow_columns(table, widths, room, true, true);
 	narrow_columns(table, widths, room, false, true);

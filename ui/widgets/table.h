@@ -17,7 +17,8 @@ struct column {
 	bool align_right;
 	bool cut_start; /* its end says more, as a path's does */
 	int drop_rank;	/* above 0 it is left out when room is short, the highest first */
-	bool shrinks;	/* towards its min_width, before another column is left out */
+	bool hides_if_empty;
+	bool shrinks; /* towards its min_width, before another column is left out */
 };
 
 struct table_row {

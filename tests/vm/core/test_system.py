@@ -42,8 +42,10 @@ def test_the_screen_catches_a_unit_that_restarts_in_a_loop(terminal):
     group.parent.rmdir()
     screen = terminal.wait_for(re.compile("(?s)conf0.*conf1.*conf2.*exited with 1"))
     assert "outside" not in screen
-    terminal.keys("Up", "Enter", "End")
-    terminal.wait_for("/system.slice/flaky.service")
+    terminal.resize(160, 24)
+    terminal.wait_for(re.compile(r"stage/\d+ +flaky.service +openat"))
+    terminal.keys("v", *"bbbbb")
+    terminal.wait_for(re.compile(r"(?s)top by cgroup.*/system.slice/flaky.service"))
 
 
 @pytest.mark.kernel("6.12")
