@@ -48,7 +48,8 @@ def terminal(tmp_path):
 
 def pytest_collection_modifyitems(config, items):
     """Keeps system-wide tests off the host, and gives each guest the tests meant for it."""
-    if not ttop.IN_GUEST and any(item.path.is_relative_to(config.rootpath / "vm") for item in items):
+    guest_tests = config.rootpath / "vm"
+    if not ttop.IN_GUEST and any(item.path.is_relative_to(guest_tests) for item in items):
         raise pytest.UsageError("tests/vm traces the whole system: start it with tests/run vm")
     series = os.environ.get("TTOP_GUEST")
     items[:] = [item for item in items

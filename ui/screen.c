@@ -125,7 +125,6 @@ struct screen *screen_alloc(const struct ui_options *options,
 	screen->needs_frame = true;
 	for (const struct pane_class *const *class = classes; *class; class ++)
 		screen->panes[(*class)->source] = pane_alloc(screen, *class);
-	screen->pane = screen->panes[classes[0]->source];
 	screen_show_pane(screen, options->first_pane);
 	if (options->filter && !pane_set_filter(screen->pane, options->filter, &column, &ignored) &&
 	    screen->pane->class->filter_chosen)

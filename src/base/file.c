@@ -54,11 +54,11 @@ int file_read_number(const char *path, long *number)
 
 int file_write_all(int fd, const void *data, size_t length)
 {
-	for (const char *at = data, *end = at + length; at < end;) {
-		ssize_t written = write(fd, at, end - at);
+	for (size_t done = 0; done < length;) {
+		ssize_t written = write(fd, (const char *)data + done, length - done);
 
 		if (written >= 0)
-			at += written;
+			done += written;
 		else if (errno == EAGAIN)
 			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
 		else if (errno != EINTR)

@@ -5,7 +5,7 @@
 
 #include "command.h"
 
-/* Ends with NULL. The first also serves ttop without a subcommand. */
+/* Ends with NULL. */
 extern const struct command *const commands[];
 extern const struct source_class *const source_classes[SOURCE_COUNT];
 extern const struct option_spec common_options[];

@@ -119,7 +119,7 @@ static void print_script(FILE *out, const struct shell *shell)
 		buffer_printf(&names, "%s ", (*command)->name);
 		print_case(out, shell, (*command)->name, *command, &verbs);
 	}
-	print_case(out, shell, "*", commands[0], &names);
+	print_case(out, shell, "*", &trace_command, &names);
 	fputs(shell->tail, out);
 	buffer_free(&names);
 	buffer_free(&verbs);

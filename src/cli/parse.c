@@ -145,7 +145,7 @@ static void choose_command(struct parser *parser)
 {
 	struct invocation *invocation = parser->invocation;
 
-	invocation->command = commands[0];
+	invocation->command = &trace_command;
 	invocation->is_plain = true;
 	for (const struct command *const *command = commands; *command && *parser->words;
 	     command++) {
@@ -201,7 +201,7 @@ static int settle(const struct parser *parser)
 	invocation->batch |= invocation->json || invocation->folded || invocation->output_path ||
 			     records_to_stdout || !isatty(STDOUT_FILENO);
 	invocation->callchains |= invocation->is_plain || invocation->folded;
-	return invocation->is_plain ? option_find(commands[0], "failure", 0)
+	return invocation->is_plain ? option_find(&trace_command, "failure", 0)
 					      ->apply(invocation, NULL, parser->err) :
 				      0;
 }

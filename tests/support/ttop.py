@@ -72,7 +72,8 @@ def wait_until(condition, what="a condition"):
     """Returns the first true value of condition()."""
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"waited in vain for {what() if callable(what) else what}"
+        if time.monotonic() > deadline:
+            raise AssertionError(f"waited in vain for {what() if callable(what) else what}")
         time.sleep(0.02)
     return value
 

@@ -37,8 +37,10 @@ bool call_view_needs_names(struct view *view)
 }
 
 /* The child of @parent that @label names, made if need be. Empties @label. */
-static struct call_node *descend(struct call_view *calls, struct call_node *parent,
-				 struct buffer *label, struct call_node model)
+__attribute__((returns_nonnull)) static struct call_node *descend(struct call_view *calls,
+								  struct call_node *parent,
+								  struct buffer *label,
+								  struct call_node model)
 {
 	uint64_t key = hash_add(hash_add(parent->key, model.role), hash_text(buffer_text(label)));
 	struct call_node *node = map_get(&calls->by_key, key);
@@ -124,7 +126,8 @@ static struct call_node *add_leaf(struct call_view *calls, const struct event *e
 	return leaf;
 }
 
-static struct call_node *leaf_of(struct call_view *calls, const struct event *event)
+__attribute__((returns_nonnull)) static struct call_node *leaf_of(struct call_view *calls,
+								  const struct event *event)
 {
 	uint64_t key = hash_add(event->stack ? event->stack->code_hash : 0, event->type->id);
 

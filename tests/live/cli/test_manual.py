@@ -61,7 +61,8 @@ def test_every_key_is_in_the_manual():
 def complete_in_bash(*words):
     script = (f'source <({ttop.TTOP} --completion bash); COMP_WORDS=(ttop "$@"); COMP_CWORD=$#;'
               '_ttop; echo "${COMPREPLY[@]}"')
-    return sorted(subprocess.check_output(["bash", "-c", script, "bash", *words], text=True).split())
+    offered = subprocess.check_output(["bash", "-c", script, "bash", *words], text=True)
+    return sorted(offered.split())
 
 
 def test_bash_completes_from_the_option_tables():

@@ -76,12 +76,14 @@ def test_the_command_inherits_what_ttop_was_given():
     command = ["sh", "-c", "ulimit -n; ls /proc/self/fd; grep -E 'Sig(Blk|Ign)' /proc/self/status"]
     limited = ["prlimit", "--nofile=100:"]
     plain = subprocess.check_output([*limited, *command])
-    assert subprocess.check_output([*limited, ttop.TTOP, "trace", "-o", "/dev/null", *command]) == plain
+    traced = subprocess.check_output([*limited, ttop.TTOP, "trace", "-o", "/dev/null", *command])
+    assert traced == plain
 
 
 def test_json_stays_clean_of_the_commands_output():
     result = ttop.run("trace", "--json", "--failure", STAGE, "say", "hello")
-    assert "hello" in result.stderr and ttop.Trace(result.stdout).start["kernel"] == os.uname().release
+    assert "hello" in result.stderr
+    assert ttop.Trace(result.stdout).start["kernel"] == os.uname().release
 
 
 def test_a_command_runs_as_another_user():
@@ -108,8 +110,11 @@ def test_attaching_ends_with_the_target_and_spares_others(spawn, background):
 
 def test_a_command_beside_a_pid_only_sets_the_time(spawn):
     target = Stage(spawn)
-    script = f"cat /absent/timer; echo open /absent/a >/proc/{target.pid}/fd/0; sleep 0.5"
-    assert paths(ttop.trace("trace", *ABSENT, "-p", target.pid, "sh", "-c", script)) == ["/absent/a"]
+    script = ("cat /absent/timer;"
+              f"printf 'open /absent/a\\nsay done\\n' >/proc/{target.pid}/fd/0; read -r line")
+    trace = ttop.trace("trace", *ABSENT, "-p", target.pid, "sh", "-c", script,
+                       stdin=target.process.stdout)
+    assert paths(trace) == ["/absent/a"]
     assert target.process.poll() is None
 
 
@@ -135,7 +140,8 @@ def test_stopping_early_ends_the_command(limit, count):
 
 @pytest.mark.slow
 def test_a_command_that_ignores_sigterm_is_killed(background):
-    run = background("trace", *ABSENT, "sh", "-c", f"trap '' TERM; {STAGE} open /absent/a; sleep 1000")
+    script = f"trap '' TERM; {STAGE} open /absent/a; sleep 1000"
+    run = background("trace", *ABSENT, "sh", "-c", script)
     run.wait_for("/absent/a")
     pid = run.finish(signal.SIGINT).events[0]["pid"]
     assert not os.path.exists(f"/proc/{pid}")
@@ -148,9 +154,11 @@ def test_for_stops_without_touching_an_attached_process(spawn):
 
 
 @pytest.mark.parametrize("clock, pattern", [
-    ("wall", r"\d\d:\d\d:\d\d\.\d{6} "), ("mono", r" *\d+\.\d{6} "), ("relative", r" +\d+\.\d{3} ")])
+    ("wall", r"\d\d:\d\d:\d\d\.\d{6} "), ("mono", r" *\d+\.\d{6} "),
+    ("relative", r" +\d+\.\d{3} ")])
 def test_clocks(clock, pattern):
-    assert re.match(pattern, ttop.run("trace", *ABSENT, "--clock", clock, STAGE, "repeat", 1).stdout)
+    result = ttop.run("trace", *ABSENT, "--clock", clock, STAGE, "repeat", 1)
+    assert re.match(pattern, result.stdout)
 
 
 def test_folded_stacks():

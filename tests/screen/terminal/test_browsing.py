@@ -95,8 +95,8 @@ def test_routine_failures_are_counted_until_asked_for(terminal, stage):
 def test_the_loaders_searches_fold(terminal, tmp_path):
     (tmp_path / "lib").mkdir()
     terminal.resize(140, 30)
-    terminal.start("--", "env", f"LD_LIBRARY_PATH={tmp_path}/lib:/absent", "LD_PRELOAD=libgone.so.1",
-                   "LANG=C", STAGE)
+    terminal.start("--", "env", f"LD_LIBRARY_PATH={tmp_path}/lib:/absent",
+                   "LD_PRELOAD=libgone.so.1", "LANG=C", STAGE)
     screen = terminal.wait_for(re.compile(r"found .*libc.so.6: tried \d+ directories"))
     assert re.search(r"ENOENT .*libgone.so.1: tried \d+ directories, never found", screen)
     terminal.keys("m")

@@ -63,7 +63,7 @@ def test_denials_are_judged_by_the_tasks_own_ids(terminal, spawn, public):
     for name in "shared/secret", "shared/listed", "sticky/theirs":
         (public / name).touch(0o600)
     (public / "shared/listed").chmod(0o644)
-    has_acls = not subprocess.run(["setfacl", "-m", "u:4242:-", public / "shared/listed"]).returncode
+    has_acls = subprocess.call(["setfacl", "-m", "u:4242:-", public / "shared/listed"]) == 0
     stage = watch(terminal, spawn, public, *USER)
     cases = [
         (f"open {public}/closed/a.conf",
@@ -73,7 +73,8 @@ def test_denials_are_judged_by_the_tasks_own_ids(terminal, spawn, public):
         (f"create {public}/shared/new",
          f"{public}/shared is drwxr-x--- 0:4243, and uid 4242 may not write to it"),
         (f"unlink {public}/sticky/theirs",
-         f"{public}/sticky is drwxrwxrwt root:root, and uid 4242 may remove only its own files there"),
+         f"{public}/sticky is drwxrwxrwt root:root, "
+         "and uid 4242 may remove only its own files there"),
         (f"open {public}/shared/listed", f"{public}/shared/listed is -rw-r--r-- root:root "
                                          "with an ACL, and uid 4242 may not read it"),
     ]
@@ -115,8 +116,9 @@ def test_a_hung_mount_does_not_freeze_the_screen(terminal, spawn, public):
     # Nobody ever answers this FUSE device.
     with open("/dev/fuse", "r+b", buffering=0) as device:
         settings = f"fd={device.fileno()},rootmode=40000,user_id=0,group_id=0"
-        subprocess.run(["nsenter", "--mount", "--target", str(stage.pid), "mount", "-ic", "-t", "fuse",
-                        "-o", settings, "hung", public / "hung"], pass_fds=[device.fileno()], check=True)
+        subprocess.run(["nsenter", "--mount", "--target", str(stage.pid), "mount", "-ic",
+                        "-t", "fuse", "-o", settings, "hung", public / "hung"],
+                       pass_fds=[device.fileno()], check=True)
         terminal.wait_for("hung/file")
         terminal.keys("Enter")
         terminal.wait_for("as of now: the file system does not answer")

@@ -145,5 +145,5 @@ def test_over_ssh(stage, tmp_path, spawn):
         screen.send("\r")
         screen.wait_for("as of now: /absent does not exist")
         screen.process.kill()
-    rescued = ttop.wait_until(lambda: list(tmp_path.glob("state/ttop/rescued-*.ttop")), "the rescue")
+    rescued = ttop.wait_until(lambda: list(tmp_path.glob("state/ttop/rescued-*.ttop")), "a rescue")
     assert ttop.Trace(ttop.run("--json", "-r", rescued[0]).stdout).summary["delivered"] == 25001

@@ -51,9 +51,11 @@ def test_the_screen_catches_a_unit_that_restarts_in_a_loop(terminal):
 @pytest.mark.kernel("6.12")
 def test_drawing_over_ssh_and_tmux_causes_no_feedback(tmp_path, spawn):
     ssh = start_sshd(tmp_path, spawn)
-    inner = shlex.join([ttop.TTOP, "trace", "--no-stack", "--filter", "comm~sshd or comm~tmux*server"])
+    relays = "comm~sshd or comm~tmux*server"
+    inner = shlex.join([ttop.TTOP, "trace", "--no-stack", "--filter", relays])
     tmux = ["tmux", "-S", f"{tmp_path}/tmux", "-f", "/dev/null"]
-    with PtyScreen([*ssh, shlex.join([*tmux, "new", f"read go; {inner}"])], tmp_path, 120) as screen:
+    remote = shlex.join([*tmux, "new", f"read go; {inner}"])
+    with PtyScreen([*ssh, remote], tmp_path, 120) as screen:
         try:
             screen.wait_for("[0]")
             screen.send("\r")
