@@ -123,8 +123,10 @@ struct screen *screen_alloc(const struct ui_options *options,
 	screen->info = engine_info(options->engine);
 	screen->status = engine_status(options->engine);
 	screen->needs_frame = true;
-	for (const struct pane_class *const *class = classes; *class; class ++)
-		screen->panes[(*class)->source] = pane_alloc(screen, *class);
+	screen->pane = pane_alloc(screen, classes[0]);
+	screen->panes[classes[0]->source] = screen->pane;
+	for (size_t i = 1; classes[i]; i++)
+		screen->panes[classes[i]->source] = pane_alloc(screen, classes[i]);
 	screen_show_pane(screen, options->first_pane);
 	if (options->filter && !pane_set_filter(screen->pane, options->filter, &column, &ignored) &&
 	    screen->pane->class->filter_chosen)

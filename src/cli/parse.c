@@ -78,7 +78,7 @@ static int apply(struct parser *parser, const struct option_spec *option, const 
 		argument = *parser->words++;
 	if (option->argument && !argument && !optional)
 		return error_usage(err, "%s needs a value: %s.", given, option->argument);
-	if (!parser->first_own_option && !option->suits_replay && strcmp(option->name, "summary") &&
+	if (!parser->first_own_option && !option->suits_replay &&
 	    option == find_in(command->options, option->name, 0))
 		parser->first_own_option = option;
 	if (!option->apply(parser->invocation, argument, err))
