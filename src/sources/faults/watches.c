@@ -300,6 +300,10 @@ static int add_watches(struct watches *watches, struct error *err)
 	state_at_begin = with_state && !major && !minor;
 	if ((with_state || watches->see_signals) && add_program(watches, err) < 0)
 		return -1;
+	if (with_state && !watches->program)
+		engine_notice(watches->engine,
+			      "without BPF, a fault carries only %zu KiB of its stack",
+			      stack_bytes_for_ring(watches) / KIB);
 	if (watches->program && watches->see_signals && !state_at_begin &&
 	    add_software(watches, STEP_OVERFLOW, false, true, err) < 0)
 		return -1;
