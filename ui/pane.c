@@ -2,7 +2,9 @@
 
 #include "pane_private.h"
 
-#define EVENTS_PER_CLOCK_CHECK 2048
+/* Few, since one event with a new callchain can cost a tree as much as a hundred others. */
+#define EVENTS_PER_CLOCK_CHECK 64
+#define MARKS_PER_CLOCK_CHECK 8192
 /* How long a search is given to find its file before it counts as having failed. */
 #define SEARCH_PATIENCE_NS (200 * NS_PER_MS)
 
@@ -279,7 +281,7 @@ bool pane_tick(struct pane *pane, uint64_t deadline_ns)
 	if (pane->class->tick)
 		pane->class->tick(pane);
 	do
-		searches_update(&pane->searches, &pane->history, 8 * EVENTS_PER_CLOCK_CHECK);
+		searches_update(&pane->searches, &pane->history, MARKS_PER_CLOCK_CHECK);
 	while (pane->searches.end < pane->history.end && monotonic_ns() < deadline_ns);
 
 	struct view *shown = pane_view(pane);

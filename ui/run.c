@@ -107,7 +107,8 @@ static void read_keys(struct run *run)
 {
 	struct screen *screen = run->screen;
 
-	for (int count = 0; count < KEYS_PER_FRAME && !screen->request; count++) {
+	for (int count = 0; count < KEYS_PER_FRAME && !screen->request && !run->terminal.signal;
+	     count++) {
 		const struct dialog *dialog = screen_top_dialog(screen);
 		struct input input =
 			terminal_read(&run->terminal, dialog && dialog->class->takes_text);

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -111,13 +112,23 @@ void loop_flush(struct loop *loop)
 		;
 }
 
+static void raise_priority(void)
+{
+	struct sched_param parameters;
+
+	/* A thread that this one starts must not inherit it. */
+	if (!sched_getparam(0, &parameters))
+		sched_setscheduler(0, sched_getscheduler(0) | SCHED_RESET_ON_FORK, &parameters);
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + CAPTURE_NICENESS);
+}
+
 static void *run(void *context)
 {
 	struct loop *loop = context;
 	struct epoll_event events[64];
 	bool behind = false;
 
-	setpriority(PRIO_PROCESS, gettid(), CAPTURE_NICENESS);
+	raise_priority();
 	while (!loop->ending) {
 		if (!behind)
 			epoll_wait(loop->epoll_fd, events, ARRAY_SIZE(events), TIMER_MS);

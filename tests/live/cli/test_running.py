@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -145,6 +146,18 @@ def test_a_command_that_ignores_sigterm_is_killed(background):
     run.wait_for("/absent/a")
     pid = run.finish(signal.SIGINT).events[0]["pid"]
     assert not os.path.exists(f"/proc/{pid}")
+
+
+def test_only_the_capture_thread_has_a_raised_priority(spawn, background):
+    target = Stage(spawn)
+    run = background("trace", *ABSENT, "-g", "-p", target.pid)
+    target.tell("open /absent/a")
+    run.wait_for("load_config")
+    own = os.getpriority(os.PRIO_PROCESS, 0)
+    tasks = Path(f"/proc/{run.process.pid}/task").iterdir()
+    raised = [(task / "comm").read_text() for task in tasks
+              if os.getpriority(os.PRIO_PROCESS, int(task.name)) < own]
+    assert raised == ["ttop-capture\n"]
 
 
 def test_for_stops_without_touching_an_attached_process(spawn):

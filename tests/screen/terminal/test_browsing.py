@@ -119,7 +119,7 @@ def test_the_command_has_a_terminal_of_its_own(terminal):
     terminal.type("typed\r")
     terminal.wait_for("cat: /absent/typed: No such file")
     terminal.keys("C-]")
-    terminal.wait_for("lost 0")
+    terminal.wait_for("exited with 1")
     terminal.type("/typed\r")
     terminal.wait_for(re.compile("ENOENT.*/absent/typed"))
     terminal.quit()
