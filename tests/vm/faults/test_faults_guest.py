@@ -1,5 +1,4 @@
 """Faults on Debian's kernels, across the system, and without root."""
-import os
 from pathlib import Path
 
 import pytest
@@ -27,13 +26,7 @@ def test_whole_system():
     assert ttop.symbols(result.one(outcome="crash"))[:25] == ["recurse"] * 25
 
 
-def needs_reachable_build():
-    if not all(os.stat(path).st_mode & 1 for path in Path(ttop.TTOP).parents):
-        pytest.skip("an ordinary user cannot reach the build directory")
-
-
 def test_own_command_without_root(paranoid):
-    needs_reachable_build()
     paranoid(2)
     result, at = faults.trace("-g", TOUCH, "pages=20", "crash=null", status=SEGV, **NOBODY)
     faults.check_pages(result, at["base"], 20)
@@ -48,6 +41,5 @@ def test_own_command_without_root(paranoid):
 
 @pytest.mark.kernel("6.1")
 def test_refusal_names_the_setting(paranoid):
-    needs_reachable_build()
     paranoid(3)
     assert "perf_event_paranoid" in ttop.run("faults", "-b", "true", status=1, **NOBODY).stderr
