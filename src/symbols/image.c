@@ -1,4 +1,5 @@
 #include "image.h"
+#include "remote.h"
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -40,9 +41,14 @@ int regular_file_reopen(int found)
 	return fd;
 }
 
+bool image_answers(const struct image *image)
+{
+	return !image->remote || remote_answers(image->status.st_dev, image->fd);
+}
+
 static size_t read_at(const struct image *image, uint64_t offset, void *out, size_t size)
 {
-	ssize_t got = pread(image->fd, out, size, (off_t)offset);
+	ssize_t got = image_answers(image) ? pread(image->fd, out, size, (off_t)offset) : 0;
 
 	return got < 0 ? 0 : got;
 }
@@ -170,6 +176,8 @@ bool image_open(struct image *image, int fd)
 	if (elf)
 		read_outline(image, elf);
 	elf_end(elf);
+	image->remote =
+		fd >= 0 && device_may_be_remote(image->status.st_dev) && file_is_remote(fd);
 	return image->abi != ABI_NONE;
 }
 
@@ -183,6 +191,8 @@ bool image_open_path(struct image *image, const char *path)
 
 void image_close(struct image *image)
 {
+	if (image->remote)
+		remote_close(&image->fd);
 	file_close(&image->fd);
 	vector_free(&image->segments);
 	image->abi = ABI_NONE;
@@ -193,7 +203,7 @@ bool image_was_touched(const struct image *image)
 	const struct stat *then = &image->status;
 	struct stat now;
 
-	return image->fd >= 0 && (fstat(image->fd, &now) || now.st_size != then->st_size ||
+	return image->fd >= 0 && image_answers(image) && (fstat(image->fd, &now) || now.st_size != then->st_size ||
 				  now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
 				  now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
 }

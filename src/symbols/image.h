@@ -24,6 +24,7 @@ struct build_id {
 struct image {
 	int fd;	      /* -1 without a file */
 	enum abi abi; /* ABI_NONE unless it is ELF for a known machine */
+	bool remote;  /* see remote.h */
 	struct stat status;
 	struct build_id build_id;
 	uint64_t entry;
@@ -40,6 +41,8 @@ int regular_file_reopen(int found);
 bool image_open(struct image *image, int fd);
 bool image_open_path(struct image *image, const char *path);
 void image_close(struct image *image);
+/* False while its file system does not answer. Ask before a libelf handle reads on. */
+bool image_answers(const struct image *image);
 /* Whether the file has been written to since it was opened. */
 bool image_was_touched(const struct image *image);
 /* Whether it holds another program by now. */

@@ -234,7 +234,7 @@ static void serve(struct namer *namer, const struct request *request)
 			announce(namer);
 		kernel_names_find(&namer->kernel, &namer->options, request->address, &naming);
 		namer->kernel_used_at = monotonic_ns();
-	} else {
+	} else if (image_answers(&request->object->image)) {
 		struct book *book = open_book(namer, request->object);
 
 		if (!book && namer->parked.count < BACKLOG_MAX) {

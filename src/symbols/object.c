@@ -1,5 +1,6 @@
 /* Finds the very file that a process has mapped, wherever its root is and whatever has its name. */
 #include "perf_map.h"
+#include "remote.h"
 #include "state.h"
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
+#include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/units.h>
@@ -129,12 +131,74 @@ static int open_mapped_file(const struct lineage *lineage, const struct mapping_
 	return fd < 0 ? try_path(record, "/proc/%d/exe", pids[0]) : fd;
 }
 
-static struct object *add_file(struct symbols *symbols, uint64_t key, const char *path, int fd)
+struct opening {
+	struct lineage lineage;
+	struct mapping_record record;
+	struct image image;
+	char path[];
+};
+
+static void run_opening(void *context)
+{
+	struct opening *opening = context;
+
+	image_open(&opening->image,
+		   open_mapped_file(&opening->lineage, &opening->record, opening->path));
+}
+
+static void discard_opening(void *context)
+{
+	image_close(&((struct opening *)context)->image);
+	free(context);
+}
+
+void object_report_silence(struct symbols *symbols, const char *path)
+{
+	struct buffer shown = { 0 };
+
+	if (symbols->told_of_silence)
+		return;
+	symbols->told_of_silence = true;
+	escape_c_string(&shown, path);
+	symbols_notice(namer_options(symbols->namer),
+		       "the file system of %s does not answer, so callchains stop in its files.",
+		       buffer_text(&shown));
+	buffer_free(&shown);
+}
+
+static struct image open_image(struct symbols *symbols, const struct lineage *lineage,
+			       const struct mapping_record *record, const char *path)
+{
+	dev_t device = makedev(record->device_major, record->device_minor);
+	struct image image = { .fd = -1 };
+
+	if (!record->inode || !may_hold_descriptor(symbols))
+		return image;
+
+	size_t path_size = strlen(path) + 1;
+	struct opening *opening = xmalloc(sizeof(*opening) + path_size);
+
+	*opening = (struct opening){ *lineage, *record, image };
+	opening->record.path = memcpy(opening->path, path, path_size);
+	if (!device_may_be_remote(device)) {
+		run_opening(opening);
+	} else if (!remote_call(device, run_opening, discard_opening, opening)) {
+		object_report_silence(symbols, path);
+		return image;
+	}
+	image = opening->image;
+	free(opening);
+	return image;
+}
+
+/* Takes over @image. */
+static struct object *add_file(struct symbols *symbols, uint64_t key, const char *path,
+			       const struct image *image)
 {
 	struct object *object = object_add(symbols, OBJECT_FILE, path, key);
 
 	object->key = key;
-	image_open(&object->image, fd);
+	object->image = *image;
 	map_put(&symbols->objects_by_key, key, object);
 	return object;
 }
@@ -150,13 +214,11 @@ static struct object *find_file(struct symbols *symbols, const struct lineage *l
 	if (object && object->image.fd >= 0 && !image_was_touched(&object->image))
 		return object;
 
-	int fd = record->inode && may_hold_descriptor(symbols) ?
-			 open_mapped_file(lineage, record, path) :
-			 -1;
+	struct image image = open_image(symbols, lineage, record, path);
 
-	if (fd < 0 && object && object->image.fd < 0)
+	if (image.fd < 0 && object && object->image.fd < 0)
 		return object;
-	object = add_file(symbols, key, path, fd);
+	object = add_file(symbols, key, path, &image);
 	object->lineage = *lineage;
 
 	const struct stat *status = &object->image.status;
@@ -170,10 +232,12 @@ static struct object *add_vdso(struct symbols *symbols, uint64_t key, const void
 			       size_t size)
 {
 	int fd = size ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+	struct image image;
 
 	if (fd >= 0 && file_write_all(fd, bytes, size))
 		file_close(&fd);
-	return add_file(symbols, key, VDSO, fd);
+	image_open(&image, fd);
+	return add_file(symbols, key, VDSO, &image);
 }
 
 /* All 64-bit processes have the vDSO that ttop has. */

@@ -51,6 +51,7 @@ struct object {
 	struct unwind_tables *tables;
 	uint64_t unused_since, tables_idle_since;
 	off_t perf_map_size;
+	bool was_silent; /* some sites were made while its file system did not answer */
 };
 
 static inline uint64_t site_key(uint64_t offset, enum site_kind kind)
@@ -77,3 +78,5 @@ struct object *object_add(struct symbols *symbols, enum object_kind kind, const 
 struct object *object_for_mapping(struct symbols *symbols, const struct lineage *lineage,
 				  const struct mapping_record *record);
 struct object *object_for_jit(struct symbols *symbols, pid_t pid);
+/* Says once that a file system does not answer. */
+void object_report_silence(struct symbols *symbols, const char *path);

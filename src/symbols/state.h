@@ -27,7 +27,7 @@ struct symbols {
 	size_t objects_max; /* each may hold a descriptor */
 	size_t objects_after_sweep;
 	uint64_t swept_at, jit_serial;
-	bool told_of_descriptors;
+	bool told_of_descriptors, told_of_silence;
 	VECTOR(struct kernel_module) modules;
 	uint64_t modules_read_at;
 	struct request_list requests; /* of this round */

@@ -2,6 +2,7 @@
 #include "cursor.h"
 #include "naming.h"
 #include "perf_map.h"
+#include "remote.h"
 #include "state.h"
 #include <sys/resource.h>
 #include <ttop/base/file.h>
@@ -159,8 +160,13 @@ const struct site *site_create(struct symbols *symbols, struct object *object, u
 
 	if (object->kind == OBJECT_JIT && !object->sites.count)
 		object->perf_map_size = perf_map_size(&object->perf_map);
-	if (object->kind == OBJECT_FILE)
+	if (object->kind == OBJECT_FILE && image_answers(&object->image)) {
 		nameable = study_file(object, &request, &offset, &rule, saves);
+	} else if (object->kind == OBJECT_FILE) {
+		object_report_silence(symbols, object->path->text);
+		object->was_silent = true;
+		nameable = false;
+	}
 
 	struct site *site = xmalloc(sizeof(*site) + rule.save_count * sizeof(*saves));
 
@@ -168,7 +174,8 @@ const struct site *site_create(struct symbols *symbols, struct object *object, u
 	memcpy(site->saves, saves, rule.save_count * sizeof(*saves));
 	site->location = location_alloc(
 		kernel ? kernel_object_at(symbols, offset) : object->path, offset,
-		hash_add(hash_add(object->shared.hash, object->perf_map_size), key), kernel);
+		hash_add(hash_add(object->shared.hash, object->perf_map_size + nameable), key),
+		kernel);
 	map_put(&object->sites, key, site);
 	symbols->site_count++;
 	if (nameable) {
@@ -210,8 +217,12 @@ static void sweep(struct symbols *symbols, uint64_t now, bool crowded)
 			drop_object(symbols, object);
 			continue;
 		}
-		if (too_many_sites)
+		bool answers_again =
+			object->was_silent && !remote_is_silent(object->image.status.st_dev);
+
+		if (too_many_sites || answers_again)
 			forget_sites(symbols, object);
+		object->was_silent &= !answers_again;
 		/* Names never change, so a map that has grown takes new locations and hashes. */
 		if (object->kind == OBJECT_JIT && object->sites.count &&
 		    perf_map_size(&object->perf_map) != object->perf_map_size)

@@ -63,7 +63,9 @@ static enum stack_end why_stopped(const struct cursor *cursor, const struct mapp
 	const struct object *object = mapping->object;
 	bool is_special = object->path->text[0] == '[';
 
-	return object->image.abi == ABI_NONE && !is_special ? STACK_NO_FILE : STACK_NO_UNWIND_INFO;
+	if (object->was_silent || (object->image.abi == ABI_NONE && !is_special))
+		return STACK_NO_FILE;
+	return STACK_NO_UNWIND_INFO;
 }
 
 static void cursor_init(struct cursor *cursor, struct address_space *space,
