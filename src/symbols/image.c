@@ -176,8 +176,7 @@ bool image_open(struct image *image, int fd)
 	if (elf)
 		read_outline(image, elf);
 	elf_end(elf);
-	image->remote =
-		fd >= 0 && device_may_be_remote(image->status.st_dev) && file_is_remote(fd);
+	image->remote = fd >= 0 && device_may_be_remote(image->status.st_dev) && file_is_remote(fd);
 	return image->abi != ABI_NONE;
 }
 
@@ -203,9 +202,10 @@ bool image_was_touched(const struct image *image)
 	const struct stat *then = &image->status;
 	struct stat now;
 
-	return image->fd >= 0 && image_answers(image) && (fstat(image->fd, &now) || now.st_size != then->st_size ||
-				  now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-				  now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
+	return image->fd >= 0 && image_answers(image) &&
+	       (fstat(image->fd, &now) || now.st_size != then->st_size ||
+		now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+		now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
 }
 
 bool image_was_rewritten(const struct image *image)

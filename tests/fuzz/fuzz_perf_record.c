@@ -25,9 +25,10 @@ static void ignore_notice(void *context, const char *text)
 {
 }
 
+static volatile uint64_t all_read;
+
 static void parse_sample(const struct perf_event_header *record, const struct perf_event_attr *attr)
 {
-	static volatile uint64_t all_read;
 	struct perf_sample sample = { 0 };
 
 	if (perf_sample_parse(record, attr, &sample))

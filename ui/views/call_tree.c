@@ -161,9 +161,11 @@ void call_view_settle(struct view *view)
 	struct call_view *calls = call_view_of(view);
 
 	vector_for_each(leaf, &calls->touched) {
-		for (struct call_node *node = *leaf; node; node = node->parent)
-			node->total += (*leaf)->uncounted;
+		uint64_t uncounted = (*leaf)->uncounted;
+
 		(*leaf)->uncounted = 0;
+		for (struct call_node *node = *leaf; node; node = node->parent)
+			node->total += uncounted;
 	}
 	calls->touched.count = 0;
 }

@@ -87,7 +87,7 @@ static struct value bytes(struct round_emitter *emitter, enum value_kind kind, c
 
 static struct value text(struct round_emitter *emitter, enum value_kind kind, const char *string)
 {
-	return bytes(emitter, kind, string, strlen(string));
+	return bytes(emitter, kind, string, string ? strlen(string) : 0);
 }
 
 static void emit_quiet(struct round_emitter *emitter, const struct count_sheet *sheet,
