@@ -4,38 +4,14 @@ import os
 import random
 import re
 import statistics
-import subprocess
 import time
-from pathlib import Path
 
 from support import ttop
 from support.bench import Skip, require
+from support.bench_screen import SIZE, cpu_s, listen, watched_stage
 from support.pty_screen import PtyScreen
-from support.stage import Stage
 
 FLOOD_RATE = 100_000
-SIZE = {"width": 120, "height": 40}
-
-
-@contextlib.contextmanager
-def watched_stage(bench):
-    with subprocess.Popen([ttop.workload("screen/stage"), "-"], stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE, bufsize=0) as process:
-        stage = Stage(lambda *_: process)
-        try:
-            with PtyScreen([ttop.TTOP, "-p", stage.pid], bench.directory, **SIZE) as screen:
-                screen.wait_for("lost 0")
-                yield stage, screen
-        finally:
-            process.kill()
-
-
-def listen(screen, seconds):
-    """Returns the number of bytes that came meanwhile."""
-    before, end = len(screen.output), time.perf_counter() + seconds
-    while (left := end - time.perf_counter()) > 0:
-        screen.read(left)
-    return len(screen.output) - before
 
 
 def ms_until(screen, keys, answer):
@@ -47,11 +23,6 @@ def ms_until(screen, keys, answer):
         assert time.perf_counter() - start < ttop.PATIENCE, screen.text()
         screen.read(0.1)
     return (time.perf_counter() - start) * 1000
-
-
-def cpu_s(pid):
-    tasks = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9
 
 
 def key_latencies(bench, screen):

@@ -47,7 +47,9 @@ def traced(tool, output, *command):
     }
     Path(output).write_bytes(b"")
     if tool == "bpftrace":
-        return measure(tool, "-o", output, "-e", BPFTRACE, "-c", " ".join(ttop.words(command)))
+        # It names frames only while their process lives, and aborts otherwise.
+        return measure(tool, "-o", output, "-e", BPFTRACE, "-c", " ".join(ttop.words(command)),
+                       env={**os.environ, "LINGER": "1" if "fail" in command else "0"})
     return measure(*prefixes[tool], *command)
 
 
@@ -95,7 +97,7 @@ def burst(bench, tool, count, *arguments):
     output = bench.directory / "trace"
     result = traced(tool, output, LOAD, *arguments)
     stacks = count_in_file(output, b"depth_10")
-    outermost = b"(_start+" if tool == "strace" else b" _start "
+    outermost = b"(_start+" if tool == "strace" else b" _start"
     if tool == "bpftrace":
         written = min(count, count_in_file(output, b"failed"))
         return result, written, count_in_file(output, b"depth_2")

@@ -5,7 +5,7 @@
  *   fail      an open that fails, ten frames deep
  *   sites     the same from 1,000 places, in each of PROCESSES processes
  * With GATE in the environment it prints "ready" and waits for a byte before, and for the end of
- * its input after.
+ * its input after. With LINGER it sleeps that many seconds before it ends.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -95,5 +95,7 @@ int main(int argc, char **argv)
 		cpu_s(RUSAGE_SELF) + cpu_s(RUSAGE_CHILDREN));
 	while (getenv("GATE") && read(0, &byte, 1) > 0)
 		;
+	if (getenv("LINGER"))
+		sleep(atoi(getenv("LINGER")));
 	return 0;
 }
