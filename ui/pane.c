@@ -199,7 +199,8 @@ bool view_accepts(struct view *view, const struct event *event, uint64_t number)
 {
 	struct pane *pane = view->pane;
 
-	if (event->flags & (EVENT_QUIET | EVENT_GAP))
+	if (event->flags & (EVENT_QUIET | EVENT_GAP) &&
+	    !(event->flags & EVENT_LOST_ROWS && view->class->counts_lost_rows))
 		return event->flags & EVENT_GAP && !view->scope.unfolded;
 	if (pane->missing_only) {
 		struct search_place place = searches_place(&pane->searches, number);

@@ -9,6 +9,8 @@ struct view_class {
 	size_t size; /* of the zeroed state, which begins with a struct view */
 	/* It is never "empty": it draws even before any event has come. */
 	bool always_draws;
+	/* It also gets the events that stand for lost rows, and goes by event_weight(). */
+	bool counts_lost_rows;
 
 	void (*init)(struct view *view);
 	/* Forgets all events. It is called before the view is freed, too. */

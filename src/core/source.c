@@ -127,11 +127,13 @@ static bool has_room(struct source_slot *slot, uint64_t time_ns, uint64_t count)
 	return false;
 }
 
-void source_emit(struct source *source, const struct event *head, const struct value *values,
+bool source_emit(struct source *source, const struct event *head, const struct value *values,
 		 size_t count)
 {
-	if (has_room(slot_of(source), head->time_ns, !(head->flags & EVENT_QUIET)))
-		engine_append_recorded(source->engine, head, values, count);
+	if (!has_room(slot_of(source), head->time_ns, !(head->flags & EVENT_QUIET)))
+		return false;
+	engine_append_recorded(source->engine, head, values, count);
+	return true;
 }
 
 void source_emit_lost(struct source *source, uint64_t time_ns, int cpu, uint64_t count,

@@ -22,6 +22,7 @@ void stream_sink_free(struct sink *sink)
 {
 	for (size_t i = 0; i < REMEMBERED_TEXTS; i++)
 		buffer_free(&stream_sink_of(sink)->remembered[i].text);
+	map_free(&stream_sink_of(sink)->lost_rows, free);
 	free(stream_sink_of(sink));
 }
 

@@ -21,7 +21,7 @@ void groups_free(struct groups *groups)
 	map_free(&groups->by_key, free_group);
 	vector_free(&groups->all);
 	vector_free(&groups->touched);
-	groups->forgotten = 0;
+	groups->forgotten = groups->lost_rows = 0;
 }
 
 void groups_choose(struct groups *groups, const struct grouping *grouping,
@@ -75,19 +75,20 @@ static void make_room(struct groups *groups)
 			map_remove(&groups->by_key, groups->all.items[--groups->all.count]->key));
 }
 
-static void count_second(struct group *group, uint64_t time_ns)
+static void count_second(struct group *group, uint64_t time_ns, uint64_t count)
 {
 	uint64_t second = time_ns / NS_PER_S, latest = group->last_ns / NS_PER_S;
 
 	for (uint64_t passed = 1; latest + passed <= second && passed <= GROUP_SECONDS; passed++)
 		group->per_second[(latest + passed) % GROUP_SECONDS] = 0;
-	group->per_second[second % GROUP_SECONDS]++;
+	group->per_second[second % GROUP_SECONDS] += (uint32_t)count;
 	group->last_ns = MAX(group->last_ns, time_ns);
 }
 
 void groups_add(struct groups *groups, const struct event *event)
 {
-	uint64_t key = groups_key(groups, event);
+	uint64_t key = groups_key(groups, event), weight = event_weight(event);
+	bool stands_in = event->flags & EVENT_LOST_ROWS;
 	struct group *group = map_get(&groups->by_key, key);
 
 	if (!group) {
@@ -99,13 +100,17 @@ void groups_add(struct groups *groups, const struct event *event)
 		map_put(&groups->by_key, key, group);
 		vector_push(&groups->all, group);
 	}
-	if (!group->newest)
-		vector_push(&groups->touched, group);
-	group->newest = event;
-	group->count++;
+	/* A real event is the better example. */
+	if (!stands_in || !group->count) {
+		if (!group->newest)
+			vector_push(&groups->touched, group);
+		group->newest = event;
+	}
+	group->count += weight;
+	groups->lost_rows += stands_in ? weight : 0;
 	for (size_t i = 0; i < MAX_TALLIES && groups->tallies[i].title; i++)
 		group->tallies[i] += groups->tallies[i].counts(event);
-	count_second(group, event->time_ns);
+	count_second(group, event->time_ns, weight);
 }
 
 uint64_t group_count_in(const struct group *group, uint64_t last, unsigned int seconds)

@@ -25,6 +25,7 @@ struct groups {
 	size_t key_count;
 	struct map by_key;
 	VECTOR(struct group *) all, touched;
+	uint64_t lost_rows; /* counted, although they never came */
 	uint64_t forgotten; /* groups dropped to keep their number bounded */
 };
 

@@ -430,6 +430,8 @@ static void describe(struct view *view, struct text *line)
 	const struct groups *groups = &top_of(view)->groups;
 
 	text_printf(line, STYLE_PLAIN, " by %s", groups->grouping->name);
+	if (groups->lost_rows)
+		text_add(line, STYLE_PLAIN, ", lost rows counted");
 	if (groups->forgotten)
 		text_printf(line, STYLE_WARNING, ", %" PRIu64 " old groups dropped",
 			    groups->forgotten);
@@ -445,6 +447,7 @@ static void add_hints(struct view *view, struct hints *hints)
 const struct view_class top_view = {
 	.name = "top",
 	.size = sizeof(struct top_view),
+	.counts_lost_rows = true,
 	.init = init,
 	.clear = clear,
 	.needs_names = needs_names,

@@ -118,6 +118,8 @@ enum event_flag {
 	EVENT_QUIET = 1 << 4,
 	/* The path was found: it ends the thread's search for files of that name. */
 	EVENT_FOUND = 1 << 5,
+	/* With EVENT_QUIET: tells what some of the events behind gaps were; see event_weight(). */
+	EVENT_LOST_ROWS = 1 << 6,
 	/* Four bits from here mean what the source says. */
 	EVENT_SOURCE_FLAG = 1 << 12,
 };
@@ -159,6 +161,17 @@ static inline struct value event_value(const struct event *event, size_t slot)
 static inline struct value event_role(const struct event *event, enum field_role role)
 {
 	return event_value(event, event->type->role_slots[role]);
+}
+
+/* How many events it stands for. */
+static inline uint64_t event_weight(const struct event *event)
+{
+	if (!(event->flags & EVENT_LOST_ROWS))
+		return 1;
+
+	struct value count = event_value(event, GAP_COUNT);
+
+	return count.kind == VALUE_UNSIGNED ? count.as.number : 0;
 }
 
 static inline bool event_precedes(const struct event *a, const struct event *b)

@@ -97,8 +97,8 @@ const struct stack *source_unwind(struct source *source, struct thread *thread,
 const struct stack *source_unwind_sample(struct source *source, struct thread *thread,
 					 const struct perf_sample *sample);
 
-/* Stores an event. The store takes its own references, and sets the order. */
-void source_emit(struct source *source, const struct event *head, const struct value *values,
+/* Stores an event, with references of its own and its order. False if it was counted as lost. */
+bool source_emit(struct source *source, const struct event *head, const struct value *values,
 		 size_t count);
 /* Marks a gap. @remedy names what would help, such as "raise --buffer". */
 void source_emit_lost(struct source *source, uint64_t time_ns, int cpu, uint64_t count,

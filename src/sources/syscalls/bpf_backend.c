@@ -2,12 +2,12 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/user.h>
-#include <ttop/base/escape.h>
 #include <ttop/base/units.h>
 #include <ttop/kernel/machine.h>
+
+#include "lost_calls.h"
 
 /* The program reads our progress for each record, so a write costs it a cache miss. */
 #define PROGRESS_STEP (4 * KIB)
@@ -145,7 +145,7 @@ static void report_skipped_runs(struct bpf_backend *bpf, uint64_t time_ns)
 static void bpf_after_round(struct backend *backend, uint64_t handled_ns)
 {
 	struct bpf_backend *bpf = bpf_of(backend);
-	uint64_t hidden = 0;
+	uint64_t hidden = 0, all_lost = 0;
 
 	for (int number = 0; number < bpf->cpu_count; number++) {
 		volatile struct cpu_state *cpu = &bpf->cpus[number];
@@ -153,6 +153,7 @@ static void bpf_after_round(struct backend *backend, uint64_t handled_ns)
 		uint32_t lost = cpu->lost;
 
 		hidden += cpu->routine_hidden;
+		all_lost += lost;
 		cpu->handled_bytes = handled;
 		/* Otherwise a record that is still to come marks the place of the gap. */
 		if (cpu->sent_bytes == handled)
@@ -160,10 +161,14 @@ static void bpf_after_round(struct backend *backend, uint64_t handled_ns)
 	}
 	bpf->syscalls->routine_hidden += hidden - bpf->routine_hidden;
 	bpf->routine_hidden = hidden;
-	if (handled_ns >= bpf->next_check_ns) {
-		bpf->next_check_ns = handled_ns + CHECK_INTERVAL_NS;
-		report_skipped_runs(bpf, handled_ns);
-	}
+	if (handled_ns < bpf->next_check_ns)
+		return;
+	bpf->next_check_ns = handled_ns + CHECK_INTERVAL_NS;
+	report_skipped_runs(bpf, handled_ns);
+	if (all_lost != bpf->lost_when_tallied && !bpf->syscalls->rules.count_only)
+		bpf_tallies_read(bpf);
+	bpf->lost_when_tallied = all_lost;
+	lost_calls_emit(bpf->syscalls->lost_calls, handled_ns);
 }
 
 static void bpf_apply_rules(struct backend *backend)
@@ -178,75 +183,23 @@ static void bpf_disable(struct backend *backend)
 	syscalls_bpf__detach(bpf_of(backend)->skeleton);
 }
 
-struct largest_tally {
-	struct tally_key key;
-	struct tally tally;
-	uint64_t all_calls;
-};
-
-static void collect_tallies(struct bpf_backend *bpf, const struct bpf_map *map,
-			    struct largest_tally *largest)
-{
-	struct syscalls *syscalls = bpf->syscalls;
-	struct tally_key key;
-	struct tally tally;
-
-	for (const void *after = NULL; !bpf_map_get_next_key(bpf_map__fd(map), after, &key);
-	     after = &key) {
-		if (bpf_map_lookup_elem(bpf_map__fd(map), &key, &tally) || !tally.calls)
-			continue;
-		if (syscalls->rules.count_only)
-			totals_add(&syscalls->unsent,
-				   catalog_find(&syscalls->catalog, key.compat, key.number)->name,
-				   (pid_t)key.pid, (int)key.error, &tally);
-		if (tally.calls > largest->tally.calls)
-			*largest = (struct largest_tally){ key, tally, largest->all_calls };
-		largest->all_calls += tally.calls;
-	}
-}
-
-static void name_the_flood(struct syscalls *syscalls, const struct largest_tally *largest)
-{
-	const struct tally_key *key = &largest->key;
-	struct buffer text = { 0 };
-
-	buffer_printf(&text, "%" PRIu64 " of the lost calls were %s",
-		      (uint64_t)largest->tally.calls,
-		      catalog_find(&syscalls->catalog, key->compat, key->number)->name);
-	if (key->error) {
-		buffer_add_text(&text, " = ");
-		format_errno(&text, (int)key->error);
-	}
-	if (key->pid) {
-		buffer_add_text(&text, " in ");
-		escape_text(&text, largest->tally.comm, strnlen(largest->tally.comm, COMM_SIZE));
-		buffer_printf(&text, "/%u", key->pid);
-	}
-	engine_notice(syscalls->source.engine, "%s; -s counts every call", buffer_text(&text));
-	buffer_free(&text);
-}
-
-/* Once the rings are closed, nothing else uses the catalog or the totals. */
+/* Once the rings are closed. */
 static void settle_counts(struct bpf_backend *bpf)
 {
 	struct syscalls *syscalls = bpf->syscalls;
 	struct loop *loop = engine_loop(syscalls->source.engine);
-	struct largest_tally largest = { 0 };
-	uint64_t now_ns = monotonic_ns(), lost = 0;
+	uint64_t now_ns = monotonic_ns(), lost = 0, unsent;
 
-	collect_tallies(bpf, bpf->skeleton->maps.tallies, &largest);
-	collect_tallies(bpf, bpf->skeleton->maps.spare_tallies, &largest);
 	loop_lock(loop);
 	for (int cpu = 0; cpu < bpf->cpu_count; cpu++) {
 		report_lost(bpf, cpu, bpf->cpus[cpu].lost, now_ns);
 		lost += bpf->cpus[cpu].lost;
 	}
 	report_skipped_runs(bpf, now_ns);
+	unsent = bpf_tallies_read(bpf);
 	if (syscalls->rules.count_only)
-		source_count_filtered(&syscalls->source,
-				      largest.all_calls - MIN(lost, largest.all_calls));
-	else if (largest.all_calls)
-		name_the_flood(syscalls, &largest);
+		source_count_filtered(&syscalls->source, unsent - MIN(lost, unsent));
+	lost_calls_finish(syscalls->lost_calls, now_ns);
 	loop_unlock(loop);
 	loop_flush(loop);
 }
@@ -263,6 +216,8 @@ static void bpf_close(struct backend *backend)
 		munmap((void *)bpf->cpus, bpf->cpu_count * sizeof(*bpf->cpus));
 	}
 	syscalls_bpf__destroy(bpf->skeleton);
+	lost_calls_free(bpf->syscalls->lost_calls);
+	bpf->syscalls->lost_calls = NULL;
 	free(bpf->progress);
 	free(bpf);
 }
@@ -322,6 +277,7 @@ struct backend *bpf_backend_open(struct syscalls *syscalls, bool *unavailable, s
 					 .disable = bpf_disable,
 					 .close = bpf_close };
 	bpf->syscalls = syscalls;
+	syscalls->lost_calls = lost_calls_alloc(syscalls);
 	bpf->cpu_count = machine_cpu_limit();
 	bpf->progress = xcalloc(bpf->cpu_count, sizeof(*bpf->progress));
 	if (!start(bpf, unavailable, err))

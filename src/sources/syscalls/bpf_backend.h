@@ -22,7 +22,7 @@ struct bpf_backend {
 	int cpu_count;
 	volatile struct cpu_state *cpus; /* shared with the program */
 	struct cpu_progress *progress;
-	uint64_t routine_hidden, skipped_runs, next_check_ns;
+	uint64_t routine_hidden, skipped_runs, lost_when_tallied, next_check_ns;
 };
 
 /* bpf_load.c */
@@ -41,6 +41,12 @@ int bpf_target_add_tasks(struct bpf_backend *bpf, struct error *err);
 /* Tells the program whether a record's comm and cgroup are wanted. Needs the capture lock. */
 void bpf_target_judge(struct bpf_backend *bpf, const struct record *record,
 		      const struct task *task);
+
+/*
+ * bpf_tallies.c: gives the counts of unsent calls to the lost calls or, with -s and only once, to
+ * the totals. Returns their sum. Needs the capture lock.
+ */
+uint64_t bpf_tallies_read(struct bpf_backend *bpf);
 
 /* bpf_types.c: writes the kernel's BTF for the structures that @object uses. -1 sets errno. */
 int bpf_types_write(const struct bpf_object *object, int fd);

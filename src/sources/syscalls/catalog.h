@@ -28,7 +28,7 @@ struct syscall {
 	int argument_count;
 	struct argument arguments[CALL_ARGUMENTS];
 	int path, descriptor, subject; /* the first argument of each sort, or NO_ARGUMENT */
-	const struct event_type *type; /* made at its first event */
+	const struct event_type *type, *lost_type; /* made at their first events */
 };
 
 /* One thread at a time uses it. A zeroed one is empty. */

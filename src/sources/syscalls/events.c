@@ -3,7 +3,7 @@
 #include <ttop/base/hash.h>
 
 #include "blocked.h"
-#include "source.h"
+#include "lost_calls.h"
 
 #define MAX_SLOTS (SLOT_ARGUMENTS + CALL_ARGUMENTS + TRAILER_NOTHING)
 
@@ -81,7 +81,7 @@ static const struct string *file_name(struct syscalls *syscalls, const struct it
 	return events_take_text(syscalls);
 }
 
-static struct value errno_value(struct syscalls *syscalls, uint32_t error)
+struct value events_errno_value(struct syscalls *syscalls, uint32_t error)
 {
 	if (error && !syscalls->errno_texts[error]) {
 		format_errno(&syscalls->text, (int)error);
@@ -223,14 +223,19 @@ static void emit_call(struct syscalls *syscalls, struct syscall *call, const str
 		track_search(syscalls, head->task->tid, parts->memory[call->path], true);
 
 	values[SLOT_RESULT] = result_value(call, record, error);
-	values[SLOT_ERRNO] = errno_value(syscalls, error);
+	values[SLOT_ERRNO] = events_errno_value(syscalls, error);
 	if (record->flags & RECORD_TIMED)
 		values[SLOT_DURATION] = value_number(VALUE_DURATION, record->duration_ns);
 	decode_arguments(syscalls, call, parts, head, values);
 	values[trailer + TRAILER_STATE] = mark_state(syscalls, record, head);
 	if (head->flags & EVENT_FAILED)
 		why_explain(syscalls->why, head, values, count, &values[trailer + TRAILER_WHY]);
-	source_emit(&syscalls->source, head, values, count);
+	if (!source_emit(&syscalls->source, head, values, count) && syscalls->lost_calls &&
+	    !(head->flags & (EVENT_QUIET | EVENT_BLOCKED)))
+		lost_calls_add(
+			syscalls->lost_calls,
+			&(struct tally_key){ head->task->pid, record->number, error, call->compat },
+			head->task->comm);
 }
 
 static void entry_free(void *memory)

@@ -100,6 +100,9 @@ void syscalls_format_summary(struct buffer *out, const struct event *event)
 		buffer_add_text(out, "+++ ");
 		value_format(out, event_role(event, ROLE_SUBJECT), false);
 		buffer_add_text(out, " +++");
+	} else if (event->flags & EVENT_LOST_ROWS) {
+		format_name(out, event);
+		buffer_add_text(out, ": counted, but the rows were lost");
 	} else {
 		format_call(out, event);
 	}

@@ -65,7 +65,8 @@ struct syscalls {
 	struct backend *backend;
 	struct catalog catalog;
 	struct call_rules rules;
-	struct call_totals unsent; /* calls that became no event */
+	struct call_totals unsent;     /* calls that became no event */
+	struct lost_calls *lost_calls; /* NULL unless the backend can account for all */
 
 	struct map entries; /* the RECORD_ENTRY of each thread's current call */
 	uint64_t missed_names[MISSED_NAMES];
@@ -122,6 +123,7 @@ struct backend *perf_backend_open(struct syscalls *syscalls, struct error *err);
 const struct event_type *events_call_type(struct syscalls *syscalls, struct syscall *call);
 /* Interns and clears the source's text buffer. */
 const struct string *events_take_text(struct syscalls *syscalls);
+struct value events_errno_value(struct syscalls *syscalls, uint32_t error);
 void events_handle(struct syscalls *syscalls, const struct occurrence *where, struct parts *parts);
 void events_forget_thread(struct syscalls *syscalls, pid_t tid);
 void events_forget_all(struct syscalls *syscalls);

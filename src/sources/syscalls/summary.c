@@ -29,14 +29,16 @@ static int summary_begin(struct sink *sink, const struct trace_info *info, struc
 static int summary_write(struct sink *sink, const struct event *event, struct error *err)
 {
 	struct summary *summary = summary_of(sink);
-	struct value duration = event_value(event, SLOT_DURATION);
-	const char *error = value_text(event_value(event, SLOT_ERRNO));
-	struct tally tally = { .calls = 1 };
+	struct value duration = event_role(event, ROLE_DURATION);
+	const char *error = value_text(event_role(event, ROLE_ERRNO));
+	struct tally tally = { .calls = event_weight(event) };
 
 	if (event->flags & EVENT_GAP && summary->json)
 		return summary->json->class->write(summary->json, event, err);
-	if (event->flags & (EVENT_GAP | EVENT_QUIET | EVENT_BLOCKED) || !event->task ||
-	    !event->type->name || strcmp(event->type->kind, "syscall"))
+	bool is_call = !(event->flags & (EVENT_QUIET | EVENT_BLOCKED)) &&
+		       !strcmp(event->type->kind, "syscall");
+
+	if (!(is_call || event->flags & EVENT_LOST_ROWS) || !event->task || !event->type->name)
 		return 0;
 	if (duration.kind == VALUE_DURATION)
 		tally.total_ns = tally.max_ns = duration.as.number;

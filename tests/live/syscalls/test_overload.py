@@ -1,6 +1,8 @@
 """What is shed when ttop cannot keep up, and what stays exact. Here it is stopped outright."""
+import collections
 import os
 import signal
+import subprocess
 
 from support import ttop
 from support.syscalls import LOAD, both_engines, needs_bpf, release, start_gated, stop
@@ -41,6 +43,49 @@ def test_stacks_go_first_and_a_rare_failure_stays(spawn, background):
     assert len(ends) + trace.summary["lost"] == FLOOD
     assert f"{trace.summary['lost']} of the lost calls were openat = ENOENT in load/{flood.pid}" \
         in trace.stderr
+
+
+def calls_by_process(trace):
+    totals = collections.Counter()
+    for call in trace.where(type="syscall") + trace.summary["lost_calls"]:
+        totals[call["pid"], call["comm"], call["name"], call["errno"]] += call.get("count", 1)
+    return totals
+
+
+@needs_bpf
+def test_lost_rows_are_counted_by_process_call_and_errno(spawn, background, tmp_path):
+    sizes = FLOOD, 2 * FLOOD
+    floods = [start_gated(spawn, *ONE_CPU, LOAD, "fail", size) for size in sizes]
+    trace = trace_while_stopped(background, floods, "-w", tmp_path / "run.ttop")
+    assert calls_by_process(trace) == {(flood.pid, "load", "openat", "ENOENT"): size
+                                       for flood, size in zip(floods, sizes)}
+    assert ttop.trace("trace", "-r", tmp_path / "run.ttop").summary == trace.summary
+    replayed = ttop.trace("trace", "-s", "-r", tmp_path / "run.ttop")
+    assert replayed.one(name="openat")["errnos"] == {"ENOENT": sum(sizes)}
+
+
+@needs_bpf
+def test_rows_that_a_slow_reader_costs_are_counted_too(spawn):
+    flood = start_gated(spawn, LOAD, "fail", 10 * FLOOD)
+    run = spawn(ttop.TTOP, "trace", "--json", "--failure", "-e", "openat", "--history", "1M",
+                "-p", flood.pid, stderr=subprocess.DEVNULL)
+    first = run.stdout.readline()
+    flood.communicate(b"x")
+    trace = ttop.Trace((first + run.communicate(timeout=ttop.PATIENCE)[0]).decode())
+    assert trace.summary["lost"]
+    assert calls_by_process(trace) == {(flood.pid, "load", "openat", "ENOENT"): 10 * FLOOD}
+
+
+@needs_bpf
+def test_the_top_view_counts_lost_rows(spawn, background, terminal, tmp_path):
+    flood = start_gated(spawn, *ONE_CPU, LOAD, "fail", 9000)
+    assert trace_while_stopped(background, [flood], "-gw", tmp_path / "run.ttop").summary["lost"]
+    terminal.start("-r", tmp_path / "run.ttop")
+    terminal.wait_for("ENOENT")
+    terminal.keys("v")
+    terminal.keys("b")
+    terminal.wait_for("by process, lost rows counted")
+    terminal.wait_for(" 9000 ")
 
 
 @needs_bpf

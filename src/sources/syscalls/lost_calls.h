@@ -1,0 +1,20 @@
+/* Which calls the gaps stand for, by process, syscall and errno. It needs the capture lock. */
+#pragma once
+
+#include "source.h"
+
+struct lost_calls *lost_calls_alloc(struct syscalls *syscalls);
+void lost_calls_free(struct lost_calls *lost);
+
+/* Adds one call for which the store had no room. */
+void lost_calls_add(struct lost_calls *lost, const struct tally_key *key, const char *comm);
+/* Takes the kernel's count of @key so far. */
+void lost_calls_update(struct lost_calls *lost, const struct tally_key *key,
+		       const struct tally *tally);
+/* The kernel's count of @key starts from zero again. */
+void lost_calls_restart(struct lost_calls *lost, const struct tally_key *key);
+
+/* Emits what has been added since, as far as the store has room. */
+void lost_calls_emit(struct lost_calls *lost, uint64_t time_ns);
+/* Emits all the rest, and names the flood in a notice. */
+void lost_calls_finish(struct lost_calls *lost, uint64_t time_ns);
