@@ -177,8 +177,7 @@ static void act_on_selection(struct screen *screen, enum action action)
 	if (event && action == ACTION_OPEN)
 		inspector_open(screen, event);
 	else if (event)
-		event_act(screen, event, stack_call_site(event->stack, &line) ? &line : NULL,
-			  action);
+		event_act(screen, event, event_call_site(event, &line) ? &line : NULL, action);
 	else if (action == ACTION_ADD && view->class->selected_frame &&
 		 (event = view->class->selected_frame(view, &line)))
 		event_act(screen, event, &line, action);

@@ -57,7 +57,7 @@ static void add_caller(struct buffer *out, const struct event *event)
 {
 	struct stack_line line;
 
-	if (!stack_call_site(event->stack, &line))
+	if (!event_call_site(event, &line))
 		return;
 	if (line.name->symbol)
 		buffer_add_text(out, line.name->symbol);
@@ -107,7 +107,7 @@ static void format_caller(struct text *out, enum style style, const struct event
 	struct buffer words = { 0 };
 	struct stack_line line;
 
-	if (!stack_call_site(event->stack, &line))
+	if (!event_call_site(event, &line))
 		return;
 	text_format_function(&words, &line);
 	text_take(out, line.name->symbol ? style : STYLE_DIM, &words);
@@ -147,18 +147,20 @@ size_t columns_count(const struct event_column *columns, size_t limit)
 	return count;
 }
 
-static uint64_t hash_caller(struct field_hasher *hasher, const struct stack *stack)
+static uint64_t hash_caller(struct field_hasher *hasher, const struct event *event)
 {
+	uint64_t key = event->stack->code_hash + (event->flags & EVENT_IN_CALLEE);
+
 	if (!hasher->callers)
 		hasher->callers = xcalloc(CALLER_MEMO_SLOTS, sizeof(*hasher->callers));
 
-	struct caller_memo *memo = &hasher->callers[stack->code_hash % CALLER_MEMO_SLOTS];
+	struct caller_memo *memo = &hasher->callers[key % CALLER_MEMO_SLOTS];
 	struct stack_line line;
 
-	if (memo->stack == stack->code_hash)
+	if (memo->stack == key)
 		return memo->caller;
-	*memo = (struct caller_memo){ stack->code_hash };
-	if (!stack_call_site(stack, &line))
+	*memo = (struct caller_memo){ key };
+	if (!event_call_site(event, &line))
 		return 0;
 	/* The compiler may have made several calls of one line. */
 	memo->caller = line.name->line ? hash_add(hash_text(line.name->symbol), line.name->line) :
@@ -199,7 +201,7 @@ uint64_t field_hash(struct field_hasher *hasher, const struct event *event)
 	case KIND_NAME:
 		return hash_text(event->type->name);
 	case KIND_CALLER:
-		return event->stack ? hash_caller(hasher, event->stack) : 0;
+		return event->stack ? hash_caller(hasher, event) : 0;
 	case KIND_CPU:
 		return event->cpu;
 	case KIND_COMM:

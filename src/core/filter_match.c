@@ -145,14 +145,17 @@ static bool line_matches(const struct node *node, const struct stack_line *line)
 	       (object && name_matches(node, path_basename(object)));
 }
 
-static bool stack_matches(struct node *node, const struct stack *stack)
+static bool stack_matches(struct node *node, const struct event *event)
 {
+	const struct stack *stack = event->stack;
+
 	if (!stack)
 		return false;
 
 	struct stack_line line = { 0 };
 	bool known, found = false;
-	uint64_t *place = memo_find(node, stack->code_hash, &known);
+	uint64_t key = stack->code_hash + (event->flags & EVENT_IN_CALLEE);
+	uint64_t *place = memo_find(node, key, &known);
 
 	if (known)
 		return *place & 1;
@@ -162,10 +165,10 @@ static bool stack_matches(struct node *node, const struct stack *stack)
 	if (node->subject == SUBJECT_STACK)
 		while (!found && stack_next_line(stack, &line))
 			found = line_matches(node, &line);
-	else if (stack_call_site(stack, &line))
+	else if (event_call_site(event, &line))
 		found = node->kind == NODE_WORD ? name_matches(node, line.name->symbol) :
 						  line_matches(node, &line);
-	return final ? memo_keep(place, stack->code_hash, found) : found;
+	return final ? memo_keep(place, key, found) : found;
 }
 
 static bool comm_matches(struct node *node, const struct task *task)
@@ -195,7 +198,7 @@ static bool word_matches(struct node *node, const struct event *event)
 		    string_matches(node, value.as.string, value.kind == VALUE_LIST))
 			return true;
 	}
-	return stack_matches(node, event->stack);
+	return stack_matches(node, event);
 }
 
 static bool container_matches(struct filter *filter, const struct node *node,
@@ -241,7 +244,7 @@ static bool term_matches(struct filter *filter, struct node *node, const struct 
 		return task && container_matches(filter, node, task);
 	case SUBJECT_STACK:
 	case SUBJECT_CALLER:
-		return stack_matches(node, event->stack);
+		return stack_matches(node, event);
 	case SUBJECT_FAILED:
 		return signed_matches(filter, node, !!(event->flags & EVENT_FAILED));
 	case SUBJECT_ROUTINE:

@@ -1,6 +1,7 @@
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/memory.h>
+#include <ttop/core/event.h>
 #include <ttop/core/stack.h>
 
 struct stack_key {
@@ -143,16 +144,17 @@ static bool is_runtime(const struct stack_line *line)
 	       (line->name->inlined && file && !strncmp(file, "/usr/include/", 13));
 }
 
-bool stack_call_site(const struct stack *stack, struct stack_line *line)
+bool event_call_site(const struct event *event, struct stack_line *line)
 {
 	struct stack_line at = { 0 };
+	bool is_callee = event->flags & EVENT_IN_CALLEE;
 	size_t user_frames = 0, kernel_frames = 0;
 
 	/* Failing the program's own code: the caller of the innermost function, user code first. */
-	while (stack_next_line(stack, &at)) {
+	for (; stack_next_line(event->stack, &at); is_callee = false) {
 		bool kernel = at.frame->location->kernel;
 
-		if (!kernel && !is_runtime(&at)) {
+		if (!kernel && !is_callee && !is_runtime(&at)) {
 			*line = at;
 			return true;
 		}

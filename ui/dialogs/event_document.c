@@ -209,7 +209,7 @@ static void show_call_site(const struct event *event, struct document *document,
 	struct stack_line site;
 	size_t at = first_frame;
 
-	if (!stack_call_site(event->stack, &site))
+	if (!event_call_site(event, &site))
 		return;
 	while (at < document->count && (document->items[at].frame.frame != site.frame ||
 					document->items[at].frame.name != site.name))

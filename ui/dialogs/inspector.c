@@ -60,7 +60,7 @@ static void select_call_site(struct inspector *inspector, const struct document 
 {
 	struct stack_line site;
 
-	if (!stack_call_site(inspector->event->stack, &site))
+	if (!event_call_site(inspector->event, &site))
 		return;
 	for (size_t i = document->count; i-- > 0;)
 		if (document->items[i].frame.frame == site.frame &&

@@ -120,6 +120,8 @@ enum event_flag {
 	EVENT_FOUND = 1 << 5,
 	/* With EVENT_QUIET: tells what some of the events behind gaps were; see event_weight(). */
 	EVENT_LOST_ROWS = 1 << 6,
+	/* The callchain begins in the function that the event is about, not in its caller. */
+	EVENT_IN_CALLEE = 1 << 7,
 	/* Four bits from here mean what the source says. */
 	EVENT_SOURCE_FLAG = 1 << 12,
 };

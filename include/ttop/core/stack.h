@@ -6,6 +6,8 @@
 #define STACK_DEFAULT_DEPTH 256
 #define STACK_MAX_FRAMES 4096
 
+struct event;
+
 struct stack {
 	struct shared shared;
 	uint64_t code_hash; /* equal for the same code, wherever it was loaded */
@@ -32,8 +34,11 @@ struct stack_line {
 /* Steps @line, zeroed at first, outward. False at the end. @stack may be NULL. */
 bool stack_next_line(const struct stack *stack, struct stack_line *line);
 
-/* The innermost line of the program's own code: not the kernel's, the C library's or a wrapper. */
-bool stack_call_site(const struct stack *stack, struct stack_line *line);
+/*
+ * The innermost line of the program's own code: not the kernel's, the C library's, a wrapper's or
+ * that of a probed function itself.
+ */
+bool event_call_site(const struct event *event, struct stack_line *line);
 
 /* JSON's "stack_end": "complete", "max-stack" and so on. */
 const char *stack_end_name(enum stack_end end);

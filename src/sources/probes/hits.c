@@ -125,6 +125,9 @@ static void emit(struct probe_source *probes, const struct hit *hit, const struc
 		.task = thread_task(hit->thread),
 		.stack = call ? call->stack : unwind(probes, hit),
 		.cpu = (int16_t)hit->cpu,
+		.flags = (call ? call->tap : hit->tap)->event->kind == PROBE_UPROBE ?
+				 EVENT_IN_CALLEE :
+				 0,
 	};
 
 	memset(values, 0, probe->slot_count * sizeof(*values));

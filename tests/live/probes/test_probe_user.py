@@ -193,3 +193,10 @@ def test_add_list_watch_and_delete():
     finally:
         ttop.run("probe", "--del", f"{group}/*", status=None)
     assert listed(f"{group}/*") == []
+
+
+def test_the_caller_is_never_the_probed_function():
+    probes = ("-g", "-x", CALLS, "-e", "handle", "-e", "handle%return", "--time", "timed=handle")
+    for caller, count in ("handle_all", 6), ("handle", 0):
+        trace = ttop.trace("probe", *probes, "--filter", f"caller={caller}", CALLS, "handle", 2)
+        assert len(trace.events) == count

@@ -32,9 +32,11 @@ def test_add_a_probe_by_picking(terminal, server):
     terminal.wait_for(row("on", "probe/handle", "uprobe", "ttop", 3, 0))
     terminal.wait_for("name: first  index: 2")
 
+    terminal.resize(120, 24)
+    terminal.wait_for(re.compile(r"index: 2 +handle_all"))
     terminal.keys("Enter")
-    terminal.wait_for("handle_all")
-    terminal.keys("Down", "a")
+    terminal.wait_for("Callchain")
+    terminal.keys("a")
     terminal.wait_for(re.compile(r"Function +handle_all"))
     terminal.keys("Enter")
     terminal.wait_for(row("on", "probe/handle_all"))
