@@ -142,6 +142,7 @@ static int arm_alone(struct probe *probe, struct probe_failure *failure)
 	int result = 0;
 
 	probe->armed = true;
+	probe->dropped_starts = 0;
 	/* Returns first, so that no entry waits for one in vain. */
 	for (size_t i = probe->plan->events.count; !result && i-- > 0;)
 		result = arm_tap(&probe->taps[i], failure);
@@ -183,6 +184,8 @@ void probe_disarm(struct probe *probe)
 
 	if (!probe->armed)
 		return;
+	if (probes->running && probes->instance)
+		probe_report_dropped_starts(probe);
 	probe->armed = false;
 	if (undo_run(probes->tracing, &probe->enabled, 0, &err))
 		engine_notice(probes->source.engine, "%s", err.text);

@@ -8,6 +8,8 @@
 /* Fields that pair a return with its entry, and that nobody is shown. */
 #define FIELD_STACK_POINTER "ttop_sp"
 #define FIELD_RETURN_ADDRESS "ttop_ra"
+/* A hist trigger's table never forgets a key, and holds 2048 by default. */
+#define JOIN_TRIGGER_OPTIONS ":size=16384:clock=mono"
 
 enum event_part {
 	PART_HIT,

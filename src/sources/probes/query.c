@@ -7,9 +7,6 @@
 
 #include "plan.h"
 
-/* A hist trigger's table never forgets a key, and holds 2048 by default. */
-#define TRIGGER_OPTIONS ":size=16384:clock=mono"
-
 /* The length of the name, the quoted string or the single character at @text. */
 static size_t token_length(const char *text)
 {
@@ -94,8 +91,8 @@ static void add_trigger(struct probe_plan *plan, const char *event, const char *
 
 	vector_push(&plan->triggers,
 		    (struct planned_trigger){ xstrdup(event),
-					      xasprintf("%.*s" TRIGGER_OPTIONS "%s", keys_end, text,
-							text + keys_end) });
+					      xasprintf("%.*s" JOIN_TRIGGER_OPTIONS "%s", keys_end,
+							text, text + keys_end) });
 }
 
 /* libtracefs's message repeats the query, with a caret, before it says what is wrong. */

@@ -91,6 +91,8 @@ static void disable(struct source *source)
 		perf_channel_disable(probes->perf);
 	if (probes->pipes)
 		ftrace_channel_disable(probes->pipes);
+	vector_for_each(probe, &probes->probes)
+		probe_report_dropped_starts(*probe);
 }
 
 static const char *cause_of_misses(const struct probe_plan *plan)

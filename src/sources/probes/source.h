@@ -40,6 +40,7 @@ struct probe {
 	uint64_t misses, firings, records, surveyed_hits;
 	double rate, cost_percent;
 	uint64_t window_start_ns, window_cost_ns;
+	uint64_t dropped_starts, join_due_ns;
 };
 
 struct probe_source {
@@ -104,6 +105,11 @@ void probes_on_sample(void *context, void *tap, const struct perf_sample *sample
 void probes_on_record(void *context, const struct ftrace_record *record);
 void probe_forget_calls(struct probe *probe);
 void probe_forget_thread(struct probe *probe, pid_t tid);
+
+/* join_table.c */
+
+/* Marks a gap for the starts that a synthetic event has had no room for since the last call. */
+void probe_report_dropped_starts(struct probe *probe);
 
 /* survey.c */
 

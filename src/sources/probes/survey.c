@@ -206,8 +206,11 @@ void probes_survey(struct probe_source *probes)
 	for (enum probe_kind kind = 0; kind < PROBE_KIND_COUNT; kind++)
 		overview->lacking[kind] =
 			probes->tracing ? probes->lacking[kind] : overview->obstacle;
-	vector_for_each(probe, &probes->probes)
+	vector_for_each(probe, &probes->probes) {
+		if (now_ns >= (*probe)->join_due_ns)
+			probe_report_dropped_starts(*probe);
 		measure(*probe, &listing, now_ns);
+	}
 	vector_for_each(probe, &probes->probes)
 		vector_push(&overview->rows, own_row(*probe, &listing));
 	vector_for_each(event, &listing)

@@ -62,6 +62,15 @@ def test_events_built_on_this_runs_uprobes():
 
 
 @pytest.mark.kernel("6.1")
+def test_starts_beyond_the_join_table_are_lost():
+    query = ("{}=SELECT a.flags, b.mode FROM syscalls.sys_enter_openat AS a JOIN "
+             "syscalls.sys_enter_mkdirat AS b ON a.dfd = b.dfd WHERE a.dfd >= 1000 && a.dfd < {}")
+    trace = ttop.trace("probe", "--sql", query.format("fits", 1010),
+                       "--sql", query.format("overflows", 100000), CALLS, "open", 16384 + 7)
+    assert trace.summary["lost"] == 7 and "table of starts is full" in trace.events[0]["remedy"]
+
+
+@pytest.mark.kernel("6.1")
 def test_misses_stand_beside_hits():
     trace = ttop.trace("probe", "-e", "r2:few pipe_read", "-e", "enough=pipe_read%return",
                        CALLS, "sleep", 12)

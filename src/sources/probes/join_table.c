@@ -1,0 +1,48 @@
+/* A synthetic event's starts wait in a table of the kernel's, which drops them when it is full. */
+#include <ttop/base/units.h>
+
+#include "source.h"
+
+/* The count comes only after a sorted print of the whole table, so reading it is rationed. */
+#define PAUSE_PER_READING 50
+#define DROPPED_LABEL "\n    Dropped: "
+
+/* Several queries can start at one event. The name of a trigger's first variable is its own. */
+static uint64_t read_dropped(const struct probe *probe)
+{
+	const struct planned_trigger *start = &probe->plan->triggers.items[0];
+	const char *variable =
+		strstr(start->text, JOIN_TRIGGER_OPTIONS) + strlen(JOIN_TRIGGER_OPTIONS);
+	char *name = xstrndup(variable, strcspn(variable, "="));
+	char *instance = ftrace_instance_path(probe->owner->instance, "events");
+	struct buffer tables = { 0 };
+	const char *at = NULL;
+	uint64_t dropped;
+
+	if (!tracing_read(probe->owner->tracing, &tables, "%s/%s/hist", instance, start->event))
+		at = strstr(tables.data, name);
+	at = at ? strstr(at, DROPPED_LABEL) : NULL;
+	dropped = at ? strtoull(at + strlen(DROPPED_LABEL), NULL, 10) : 0;
+	buffer_free(&tables);
+	free(instance);
+	free(name);
+	return dropped;
+}
+
+void probe_report_dropped_starts(struct probe *probe)
+{
+	struct source *source = &probe->owner->source;
+	uint64_t begin_ns = monotonic_ns(), dropped;
+
+	if (!probe->armed || !probe->plan->triggers.count)
+		return;
+	dropped = read_dropped(probe);
+	probe->join_due_ns = begin_ns + (monotonic_ns() - begin_ns) * PAUSE_PER_READING;
+	if (dropped <= probe->dropped_starts)
+		return;
+	loop_lock(engine_loop(source->engine));
+	source_emit_lost(source, monotonic_ns(), -1, dropped - probe->dropped_starts,
+			 "a query's table of starts is full: join on a field with fewer values");
+	loop_unlock(engine_loop(source->engine));
+	probe->dropped_starts = dropped;
+}
