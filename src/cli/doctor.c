@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/escape.h>
+#include <ttop/base/optional.h>
 #include <ttop/kernel/btf.h>
 #include <ttop/kernel/machine.h>
 #include <ttop/kernel/perf.h>
@@ -207,6 +208,26 @@ static int read_libc_lines(struct error *err)
 			 "the one that your programs use.");
 }
 
+static int check_part(enum optional_part part, struct error *err)
+{
+	return optional_part_lacking(part) ? error_set(err, "%s", optional_part_lacking(part)) : 0;
+}
+
+static int have_disassembler(struct error *err)
+{
+	return check_part(OPTIONAL_DISASSEMBLER, err);
+}
+
+static int have_demangler(struct error *err)
+{
+	return check_part(OPTIONAL_DEMANGLER, err);
+}
+
+static int have_lzma(struct error *err)
+{
+	return check_part(OPTIONAL_LZMA, err);
+}
+
 static const struct check checks[] = {
 	{ "Targets", "the whole system", .run = try_whole_system },
 	{ NULL, "all of the host's processes", .run = see_all_processes },
@@ -224,12 +245,15 @@ static const struct check checks[] = {
 	{ "3 Functions", "calls and their stacks", FEATURE(FUNCTIONS) | FEATURE(PIPES) },
 	{ NULL, "call graphs", FEATURE(FUNCTION_GRAPH) | FEATURE(PIPES) },
 	{ "4 Faults", "page faults", .run = try_faults },
+	{ NULL, "their instructions", .run = have_disassembler },
 	{ "5 Counters", "software counters", .run = try_counters },
 	{ NULL, "hardware counters", .run = try_hardware },
 	{ "Names", "kernel functions", .run = read_kernel_names },
 	{ NULL, "kernel argument types", .run = read_kernel_types },
 	{ NULL, "kernel lines", .run = read_kernel_lines },
 	{ NULL, "C library lines", .run = read_libc_lines },
+	{ NULL, "C++ and Rust functions", .run = have_demangler },
+	{ NULL, "MiniDebugInfo", .run = have_lzma },
 };
 
 static int run_check(const struct check *check, struct error *err)

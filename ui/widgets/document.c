@@ -1,6 +1,7 @@
 #include "document.h"
 
 #include <ttop/base/file.h>
+#include <ttop/base/optional.h>
 #include <ttop/formats/output.h>
 
 #define LABEL_WIDTH 11
@@ -69,6 +70,17 @@ static void format_frame(const struct stack_line *line, struct text cells[3])
 		text_add_outside(&cells[2], STYLE_DIM, path_basename(location->object));
 }
 
+static bool has_mangled_name(const struct stack *stack)
+{
+	for (struct stack_line line = { 0 }; stack_next_line(stack, &line);) {
+		const char *name = line.name->symbol;
+
+		if (name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R'))
+			return true;
+	}
+	return false;
+}
+
 void document_add_stack(struct document *document, const struct stack *stack, int width)
 {
 	VECTOR(struct text) cells = { 0 };
@@ -103,6 +115,9 @@ void document_add_stack(struct document *document, const struct stack *stack, in
 	vector_free(&cells);
 	if (stack && stack->end != STACK_COMPLETE)
 		document_printf(document, STYLE_WARNING, "[%s]", stack_end_text(stack->end));
+	if (optional_part_lacking(OPTIONAL_DEMANGLER) && has_mangled_name(stack))
+		document_printf(document, STYLE_WARNING, "[%s]",
+				optional_part_lacking(OPTIONAL_DEMANGLER));
 }
 
 void document_free(struct document *document)

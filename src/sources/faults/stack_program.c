@@ -74,6 +74,8 @@ int stack_program_fd(const struct stack_program *program, enum stack_trigger tri
 
 #else
 
+#include <ttop/base/optional.h>
+
 struct stack_program *stack_program_load(void)
 {
 	return NULL;
@@ -86,7 +88,7 @@ void stack_program_free(struct stack_program *program)
 int stack_program_connect(struct stack_program *program, const struct perf_watch *output,
 			  struct error *err)
 {
-	return error_set(err, "this ttop was built without BPF");
+	return error_set(err, "%s", optional_part_lacking(OPTIONAL_BPF));
 }
 
 int stack_program_fd(const struct stack_program *program, enum stack_trigger trigger)

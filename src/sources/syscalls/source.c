@@ -1,3 +1,5 @@
+#include <ttop/base/optional.h>
+
 #include "source.h"
 
 #include "blocked.h"
@@ -88,7 +90,7 @@ bool syscalls_hides(struct syscalls *syscalls, const struct record *record)
 struct backend *bpf_backend_open(struct syscalls *syscalls, bool *unavailable, struct error *err)
 {
 	*unavailable = true;
-	error_set(err, "this ttop was built without BPF.");
+	error_set(err, "%s", optional_part_lacking(OPTIONAL_BPF));
 	return NULL;
 }
 #endif

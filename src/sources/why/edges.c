@@ -150,9 +150,12 @@ int edge_probes_attach(struct edge_probes *probes, const unsigned long *addresse
 
 #else
 
+#include <ttop/base/optional.h>
+
 int why_check_returns(struct error *err)
 {
-	return error_set(err, "this ttop was built without libbpf, which kprobe_multi needs");
+	return error_set(err, "kprobe_multi needs BPF, and %s",
+			 optional_part_lacking(OPTIONAL_BPF));
 }
 
 struct edge_probes *edge_probes_open(struct engine *engine,

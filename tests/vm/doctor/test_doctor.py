@@ -1,11 +1,11 @@
 """ttop doctor under each obstacle, beside what the commands themselves say."""
-import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from support import ttop
+from support.doctor import reasons_in
 from support.functions import setting, tracefs_state
 
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
@@ -20,12 +20,9 @@ def run_as(wrapper, *args):
 
 
 def doctor(*wrapper):
-    """Each check's reason, which is empty if it works."""
     result = run_as(wrapper, "doctor")
     assert (result.returncode, result.stderr) == (0, "")
-    rows = re.findall(r"^  (yes|NO) +(.*)\n((?: {8}.*\n)*)", result.stdout, re.MULTILINE)
-    assert all((verdict == "NO") == bool(reason) for verdict, _, reason in rows)
-    return {name: " ".join(reason.split()) for _, name, reason in rows}
+    return reasons_in(result.stdout)
 
 
 @pytest.mark.kernel("6.1")

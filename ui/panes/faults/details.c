@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <ttop/arch/register_names.h>
+#include <ttop/base/optional.h>
 #include <ttop/base/units.h>
 
 static bool is_in_kernel(const struct event *event)
@@ -63,8 +64,11 @@ void add_fault_listing(struct document *document, const struct event *event,
 		       const struct fault_instruction *instruction, size_t rows)
 {
 	const struct listing *listing = &instruction->listing;
+	const char *lack = optional_part_lacking(OPTIONAL_DISASSEMBLER);
 	size_t first = listing->current - MIN(listing->current, rows / 2);
 
+	if (listing->count && lack)
+		document_printf(document, STYLE_WARNING, "[%s]", lack);
 	if (!listing->count)
 		document_printf(document, STYLE_DIM, "The machine code is not known.");
 	else if (is_in_kernel(event))

@@ -192,7 +192,7 @@ static void draw_pages(struct fault_inspector *inspector, struct rect *area)
 		draw_page(inspector, next, rect_take_top(area, DETAIL_ROWS + 1));
 }
 
-/* Frames are cut, so that a row is a frame; the reason why the chain stops is wrapped. */
+/* Frames are cut, so that a row is a frame; the notes after them are wrapped. */
 static void draw_callchain(struct fault_inspector *inspector, struct rect area)
 {
 	struct scroller *scroller = &inspector->scrollers[FOCUS_CALLCHAIN];
@@ -202,8 +202,10 @@ static void draw_callchain(struct fault_inspector *inspector, struct rect area)
 	draw_title(&area, "Callchain", inspector->focus == FOCUS_CALLCHAIN);
 	area.width--;
 	document_add_stack(&lines, inspector->event->stack, area.width);
-	if (lines.count && !lines.items[lines.count - 1].frame.frame)
-		vector_push(&reason, lines.items[--lines.count]);
+	vector_for_each(line, &lines)
+		if (!line->frame.frame)
+			vector_push(&reason, *line);
+	lines.count -= reason.count;
 	document_wrap(&reason, area.width);
 	vector_for_each(line, &reason)
 		vector_push(&lines, *line);
