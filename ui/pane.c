@@ -69,6 +69,11 @@ void view_rescan(struct view *view)
 	view->has_gaps = false;
 }
 
+bool pane_is_recorded(const struct pane *pane)
+{
+	return engine_status(pane->engine).recorded;
+}
+
 struct view *pane_view(struct pane *pane)
 {
 	struct view **view = &pane->views[pane->view_index];

@@ -154,6 +154,8 @@ struct pane {
 	uint64_t rate_since_ns, rate_since_count;
 };
 
+/* Whether the events come from a recording, so that nothing can be traced. */
+bool pane_is_recorded(const struct pane *pane);
 struct view *pane_view(struct pane *pane);
 /* Shows the pane's view of this class. */
 void pane_show_view(struct pane *pane, const struct view_class *class);

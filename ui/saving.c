@@ -17,8 +17,6 @@
 #define NAMES_PATIENCE_NS (5 * NS_PER_S)
 #define MAX_NUMBERED_NAMES 100
 #define TEXT_WIDTH 120
-/* Terminals drop longer OSC 52 sequences. */
-#define MAX_CLIPBOARD_BYTES 74000
 
 struct saving {
 	struct screen *screen;
@@ -83,7 +81,7 @@ static void format_head(struct saving *saving, struct pane *pane)
 	text_free(&view);
 }
 
-static void format_event(struct screen *screen, const struct event *event, struct buffer *out)
+void save_format_event(struct screen *screen, const struct event *event, struct buffer *out)
 {
 	struct pane *pane = screen_pane(screen, event->type->source->id);
 	struct document document = { 0 };
@@ -138,7 +136,7 @@ static struct saving *prepare(struct screen *screen, const struct save_request *
 	if (is_text)
 		format_head(saving, pane);
 	if (saving->copy && is_text)
-		format_event(screen, saving->copy, &saving->text);
+		save_format_event(screen, saving->copy, &saving->text);
 	else if (saving->copy)
 		vector_push(&saving->events, saving->copy);
 	else if (request->scope == SAVE_VIEW && is_text && view->class->save)
@@ -323,43 +321,4 @@ void save_snapshot(struct screen *screen, const struct event *event)
 	save_start(screen, &(struct save_request){ event ? SAVE_EVENT : SAVE_VIEW, SAVE_TEXT, event,
 						   name, true });
 	free(name);
-}
-
-static void add_base64(struct buffer *out, const unsigned char *bytes, size_t length)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-	for (size_t at = 0; at < length; at += 3) {
-		size_t count = MIN(length - at, 3);
-		uint32_t group = 0;
-
-		for (size_t i = 0; i < count; i++)
-			group |= (uint32_t)bytes[at + i] << (16 - 8 * i);
-		for (size_t i = 0; i < 4; i++)
-			buffer_add_char(
-				out, (char)(i > count ? '=' : digits[group >> (18 - 6 * i) & 63]));
-	}
-}
-
-void save_to_clipboard(struct screen *screen, const struct event *event)
-{
-	struct view *view = pane_view(screen->pane);
-	struct buffer text = { 0 };
-
-	if (event)
-		format_event(screen, event, &text);
-	else if (view->class->save)
-		view->class->save(view, &text);
-	if (!text.length) {
-		screen_notice(screen, "Nothing is selected to copy.");
-	} else if (text.length > MAX_CLIPBOARD_BYTES) {
-		screen_notice(screen, "That is too long for the clipboard. s saves it to a file.");
-	} else {
-		buffer_add_text(&screen->to_terminal, "\033]52;c;");
-		add_base64(&screen->to_terminal, (const unsigned char *)text.data, text.length);
-		buffer_add_char(&screen->to_terminal, '\a');
-		screen_notice(screen, "Copied, if the terminal allows OSC 52.");
-	}
-	buffer_free(&text);
 }

@@ -31,6 +31,8 @@ void save_start(struct screen *screen, const struct save_request *request);
 /* "ttop-DATE-TIME" and @suffix. The caller frees it. */
 char *save_default_name(const char *suffix);
 
+/* All that the inspector knows of one event, as plain text. */
+void save_format_event(struct screen *screen, const struct event *event, struct buffer *out);
 /* Both take the view if @event is NULL. */
 void save_snapshot(struct screen *screen, const struct event *event);
 void save_to_clipboard(struct screen *screen, const struct event *event);

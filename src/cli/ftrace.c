@@ -74,10 +74,7 @@ static int print_matches(const struct function_catalog *catalog,
 		buffer_add_char(&output.pending, '\n');
 	}
 
-	int result = output_flush(&output, err) && !output.reader_left ? -1 : 0;
-
-	output_close(&output);
-	return result;
+	return output_finish(&output, err);
 }
 
 static int list_functions(struct invocation *invocation, struct error *err)

@@ -5,6 +5,8 @@
 
 #include "command.h"
 
+struct resolver;
+
 /* An option that names probes, with the -x that was in force for it. */
 struct probe_word {
 	enum {
@@ -29,5 +31,7 @@ struct probe_settings {
 
 /* --del, --add, --dry-run, --list, -F, -V and -L, in that order. */
 int probe_manage(struct invocation *invocation, struct error *err);
+int probe_look_up(const struct probe_settings *settings, struct resolver *resolver,
+		  struct buffer *out, struct error *err);
 struct sink *probe_histogram_sink(struct invocation *invocation, struct engine *engine,
 				  struct output *output, struct error *err);

@@ -1,8 +1,8 @@
-#include <fnmatch.h>
+/* Adding, listing and deleting the probes that outlive a run. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <ttop/base/escape.h>
 
+#include "cli.h"
 #include "probe.h"
 #include "src/sources/probes/install.h"
 
@@ -19,15 +19,6 @@ static void print_line(struct manager *manager, const char *indent, const char *
 	buffer_add_text(&manager->output.pending, indent);
 	escape_message(&manager->output.pending, text);
 	buffer_add_char(&manager->output.pending, '\n');
-}
-
-static void print_notice(const char *text)
-{
-	struct buffer line = { 0 };
-
-	escape_message(&line, text);
-	fprintf(stderr, "ttop: %s\n", buffer_text(&line));
-	buffer_free(&line);
 }
 
 static bool is_selected(const struct probe_settings *settings, const struct listed_event *event,
@@ -220,79 +211,6 @@ static int list_events(struct manager *manager, struct error *err)
 	return result;
 }
 
-static int list_functions(struct manager *manager, struct error *err)
-{
-	const struct probe_settings *settings = manager->settings;
-	struct probe_choices choices = { 0 };
-	size_t shown = 0;
-
-	if (choices_of_functions(&manager->resolver, settings->binary, &choices, err))
-		return -1;
-	vector_for_each(choice, &choices) {
-		if (fnmatch(settings->functions, choice->text, 0))
-			continue;
-		shown++;
-		escape_message(&manager->output.pending, choice->text);
-		if (choice->detail)
-			buffer_printf(&manager->output.pending, "  [%s]", choice->detail);
-		buffer_add_char(&manager->output.pending, '\n');
-	}
-	probe_choices_free(&choices);
-	return shown ? 0 : error_set(err, "no function matches '%s'", settings->functions);
-}
-
-static void print_variable(struct manager *manager, const struct probe_choice *choice)
-{
-	char *line = xasprintf("%-24s %s%s", choice->text, choice->detail,
-			       choice->is_absent ? "  (cannot be read here)" : "");
-
-	print_line(manager, "", line);
-	free(line);
-}
-
-/* As perf does it: only the lines that can be probed have a number. */
-static void print_source_line(struct manager *manager, const struct probe_choice *choice)
-{
-	struct buffer line = { 0 };
-
-	buffer_printf(&line, "%6s  ", choice->is_absent ? "" : choice->text);
-	for (const char *at = choice->detail; at && *at; at++)
-		if (*at == '\t')
-			buffer_add_repeat(&line, ' ', 8 - line.length % 8);
-		else if (*at != '\r')
-			buffer_add_char(&line, *at);
-	if (choice->detail || !choice->is_absent)
-		print_line(manager, "", buffer_text(&line));
-	buffer_free(&line);
-}
-
-/* -V, or with @lines, -L. */
-static int describe_point(struct manager *manager, const char *text, bool lines, struct error *err)
-{
-	struct probe_choices choices = { 0 };
-	struct probe_definition definition;
-	struct buffer title = { 0 };
-	int result = probe_definition_parse(&definition, text, manager->settings->binary, err);
-
-	if (!result && definition.syntax != PROBE_SYNTAX_POINT)
-		result = error_usage(err, "'%s' is no function or line", text);
-	if (!result && lines)
-		result = choices_of_lines(&manager->resolver, &definition, &title, &choices, err);
-	else if (!result)
-		result = choices_of_variables(
-			&manager->resolver, &definition,
-			definition.arguments.count ? definition.arguments.items->expression : NULL,
-			&choices, err);
-	if (title.length)
-		print_line(manager, "", buffer_text(&title));
-	vector_for_each(choice, &choices)
-		(lines ? print_source_line : print_variable)(manager, choice);
-	probe_choices_free(&choices);
-	probe_definition_free(&definition);
-	buffer_free(&title);
-	return result;
-}
-
 static int manage(struct manager *manager, struct error *err)
 {
 	const struct probe_settings *settings = manager->settings;
@@ -305,11 +223,9 @@ static int manage(struct manager *manager, struct error *err)
 	if (manager->tracing && !settings->dry_run && cleanup_leftovers(manager->tracing))
 		print_notice("removed what a killed ttop left in tracefs");
 	if ((settings->to_delete.count && delete_events(manager, err)) ||
-	    add_events(manager, err) || (settings->list && list_events(manager, err)) ||
-	    (settings->functions && list_functions(manager, err)) ||
-	    (settings->variables && describe_point(manager, settings->variables, false, err)))
+	    add_events(manager, err) || (settings->list && list_events(manager, err)))
 		return -1;
-	return settings->lines ? describe_point(manager, settings->lines, true, err) : 0;
+	return probe_look_up(settings, &manager->resolver, &manager->output.pending, err);
 }
 
 int probe_manage(struct invocation *invocation, struct error *err)
@@ -327,9 +243,8 @@ int probe_manage(struct invocation *invocation, struct error *err)
 		.pids = id_list_copy(&invocation->target.pids),
 	};
 	result = manage(&manager, err);
-	if (output_flush(&manager.output, result ? &later : err) && !manager.output.reader_left)
+	if (output_finish(&manager.output, result ? &later : err))
 		result = -1;
-	output_close(&manager.output);
 	tracing_close(manager.tracing);
 	resolver_free(&manager.resolver);
 	return result;

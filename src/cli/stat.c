@@ -88,11 +88,8 @@ static int list_names(struct invocation *invocation, struct error *err)
 		buffer_add_char(&output.pending, '\n');
 	}
 
-	int result = output_flush(&output, err) && !output.reader_left ? -1 : 0;
-
-	output_close(&output);
 	name_list_free(&names);
-	return result;
+	return output_finish(&output, err);
 }
 
 static struct sink *alloc_data_sink(struct invocation *invocation, struct engine *engine,

@@ -72,3 +72,11 @@ void output_close(struct output *output)
 		file_close(&output->fd);
 	buffer_free(&output->pending);
 }
+
+int output_finish(struct output *output, struct error *err)
+{
+	int result = output_flush(output, err) && !output->reader_left ? -1 : 0;
+
+	output_close(output);
+	return result;
+}

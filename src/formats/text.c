@@ -6,6 +6,25 @@
 #include "stream_sink.h"
 
 #define STACK_INDENT 39
+#define TID_WIDTH 7
+
+void text_format_origin(struct buffer *out, const struct event *event,
+			const struct trace_info *info)
+{
+	const char *comm = event->task ? event->task->comm : "";
+	size_t length = strnlen(comm, COMM_SIZE);
+	unsigned int cpu = (unsigned int)MAX(event->cpu, 0);
+
+	buffer_add_repeat(out, ' ', COMM_SIZE - length);
+	escape_text(out, comm, length);
+	buffer_add_char(out, ' ');
+	buffer_add_fixed(out, event->task ? (uint32_t)event->task->tid : 0, 0, TID_WIDTH);
+	buffer_add_text(out, cpu < 10 ? " [00" : cpu < 100 ? " [0" : " [");
+	buffer_add_unsigned(out, cpu);
+	buffer_add_text(out, "] ");
+	trace_format_time(out, info, event->time_ns, CLOCK_STYLE_MONO);
+	buffer_add_text(out, ": ");
+}
 
 void text_format_function(struct buffer *out, const struct stack_line *line)
 {
@@ -29,6 +48,18 @@ void text_format_source_line(struct buffer *out, const struct location_name *nam
 	escape_c_string(out, path_basename(name->file));
 	if (name->line)
 		buffer_printf(out, ":%" PRIu32, name->line);
+}
+
+void text_format_code(struct buffer *out, const char *line, size_t length, size_t tab_width)
+{
+	size_t start = out->length;
+
+	for (size_t i = 0; i < length; i++) {
+		if (line[i] == '\t')
+			buffer_add_repeat(out, ' ', tab_width - (out->length - start) % tab_width);
+		else if (line[i] != '\r')
+			buffer_add_char(out, line[i]);
+	}
 }
 
 void text_format_stack_line(struct buffer *out, const struct stack_line *line)

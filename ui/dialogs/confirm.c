@@ -18,12 +18,7 @@ static void draw(struct dialog *dialog, struct rect area)
 	struct confirm *confirm = confirm_of(dialog);
 	struct document document = { 0 };
 
-	for (const char *at = confirm->question; *at; at += *at == '\n') {
-		int length = (int)strcspn(at, "\n");
-
-		document_printf(&document, STYLE_PLAIN, "%.*s", length, at);
-		at += length;
-	}
+	document_add_lines(&document, confirm->question);
 	document_add(&document);
 	document_printf(&document, STYLE_STRONG, "y/n");
 	document_wrap(&document, MIN(WIDEST, area.width) - 4);

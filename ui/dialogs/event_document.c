@@ -1,6 +1,7 @@
 /* The parts of which the preview, the inspector and a saved event are made. */
 #include <ttop/base/escape.h>
 #include <ttop/core/path_failure.h>
+#include <ttop/formats/output.h>
 
 #include "inspector.h"
 #include "ui/fields.h"
@@ -28,7 +29,7 @@ static void add_summary(const struct event *event, struct document *document)
 		memset(line->styles.data + (result - text), STYLE_ERROR, strlen(error));
 }
 
-static void format_origin(struct screen *screen, const struct event *event, struct text *out)
+void event_format_origin(struct screen *screen, const struct event *event, struct text *out)
 {
 	const struct task *task = event->task;
 	struct value duration = event_role(event, ROLE_DURATION);
@@ -82,7 +83,7 @@ static void add_pane_part(struct screen *screen, const struct event *event, bool
 void inspector_add_head(struct screen *screen, const struct event *event, struct document *document)
 {
 	add_summary(event, document);
-	format_origin(screen, event, document_add(document));
+	event_format_origin(screen, event, document_add(document));
 	add_explanation(screen, event, document);
 }
 
@@ -154,12 +155,7 @@ static void add_source_line(struct document *document, uint32_t number, bool mar
 					    marked ? glyph(GLYPH_FOLDED) : " ", number);
 	struct buffer expanded = { 0 };
 
-	for (size_t i = 0; i < MIN(length, 256); i++) {
-		if (text[i] == '\t')
-			buffer_add_repeat(&expanded, ' ', TAB_WIDTH - expanded.length % TAB_WIDTH);
-		else if (text[i] != '\r')
-			buffer_add_char(&expanded, text[i]);
-	}
+	text_format_code(&expanded, text, MIN(length, 256), TAB_WIDTH);
 	text_take(line, marked ? STYLE_STRONG : STYLE_PLAIN, &expanded);
 }
 
@@ -233,7 +229,7 @@ void preview_draw(struct screen *screen, const struct event *event, struct rect 
 	struct text title = { 0 };
 
 	if (event)
-		format_origin(screen, event, &title);
+		event_format_origin(screen, event, &title);
 	canvas_rule(rect_take_top(&area, 1), 0, &title);
 	if (!event)
 		return;

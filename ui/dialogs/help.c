@@ -31,23 +31,14 @@ static void add_filter_examples(struct document *document)
 			 examples[i][1]);
 }
 
-static void add_recording(const struct replay *replay, struct document *document)
-{
-	document_add_heading(document, "This recording");
-	for (const char *line = replay_description(replay); *line; line += *line == '\n') {
-		int length = (int)strcspn(line, "\n");
-
-		document_printf(document, STYLE_PLAIN, "%.*s", length, line);
-		line += length;
-	}
-}
-
 void help_open(struct screen *screen)
 {
 	struct document document = { 0 };
 
-	if (screen->options.replay)
-		add_recording(screen->options.replay, &document);
+	if (screen->options.replay) {
+		document_add_heading(&document, "This recording");
+		document_add_lines(&document, replay_description(screen->options.replay));
+	}
 	for (const struct action_info *info = action_table; info->help; info++) {
 		if (info->keys)
 			text_add(add_entry(&document, info->keys, KEYS_WIDTH), STYLE_PLAIN,

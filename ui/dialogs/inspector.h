@@ -18,7 +18,9 @@ bool event_can_ask_why(const struct screen *screen, const struct event *event);
 
 /* For a pane's own inspector. Files are read in the background, so ask again at each frame. */
 
-/* The event's summary, time and task. */
+/* Its task, time, user, CPU and duration, in one line. */
+void event_format_origin(struct screen *screen, const struct event *event, struct text *out);
+/* The event's summary and origin. */
 void inspector_add_head(struct screen *screen, const struct event *event,
 			struct document *document);
 /* Command line, parents, user and cgroup. */

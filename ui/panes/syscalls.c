@@ -81,14 +81,10 @@ static const struct grouping groupings[] = {
 	{ NULL },
 };
 
-static bool is_recorded(const struct pane *pane)
-{
-	return engine_status(pane->engine).recorded;
-}
-
 static void init(struct pane *pane)
 {
-	syscalls_of(pane)->failing_only = !is_recorded(pane) && syscalls_failing_only(pane->source);
+	syscalls_of(pane)->failing_only =
+		!pane_is_recorded(pane) && syscalls_failing_only(pane->source);
 }
 
 static void release(struct pane *pane)

@@ -30,6 +30,16 @@ struct text *document_printf(struct document *document, enum style style, const 
 	return text;
 }
 
+void document_add_lines(struct document *document, const char *lines)
+{
+	for (const char *at = lines; *at; at += *at == '\n') {
+		int length = (int)strcspn(at, "\n");
+
+		document_printf(document, STYLE_PLAIN, "%.*s", length, at);
+		at += length;
+	}
+}
+
 struct text *document_add_labelled(struct document *document, const char *label)
 {
 	struct document_line *line = add_line(document);

@@ -17,6 +17,8 @@ int output_flush(struct output *output, struct error *err);
 /* Flushes if much is pending. */
 int output_spill(struct output *output, struct error *err);
 void output_close(struct output *output);
+/* Flushes and closes. A reader that has left, as head(1) does, is no failure. */
+int output_finish(struct output *output, struct error *err);
 /* Turns the errno @cause of a failed write into cause and remedy. Returns -1. */
 int output_explain(struct error *err, const char *name, int cause);
 /* Makes a new file the property of the user behind sudo. */
@@ -27,10 +29,15 @@ struct sink *text_sink_alloc(struct output *output);
 struct sink *json_sink_alloc(struct output *output);
 struct sink *folded_sink_alloc(struct output *output);
 
+/* "cat  855 [003]  6168.369657: ", as perf script begins a line. */
+void text_format_origin(struct buffer *out, const struct event *event,
+			const struct trace_info *info);
 /* "main", or "libc.so.6+0x2724a" without a symbol. */
 void text_format_function(struct buffer *out, const struct stack_line *line);
 /* "cat.c:686", or nothing. */
 void text_format_source_line(struct buffer *out, const struct location_name *name);
+/* A line of source code with its tabs expanded, not escaped. */
+void text_format_code(struct buffer *out, const char *line, size_t length, size_t tab_width);
 /* "lost 12 events on CPU 1 (raise --buffer)". @count may include earlier gaps. */
 void text_format_gap(struct buffer *out, const struct event *gap, uint64_t count);
 /* "main (/usr/bin/cat) cat.c:686", escaped, without a newline. */

@@ -1,11 +1,9 @@
 #include <inttypes.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/units.h>
+#include <ttop/formats/output.h>
 
 #include "source.h"
-
-#define COMM_WIDTH 16
-#define TID_WIDTH 7
 
 static struct source *alloc_source(struct engine *engine, const void *config)
 {
@@ -155,19 +153,7 @@ static void format_summary(struct buffer *out, const struct event *event)
 static void format_text(struct buffer *out, const struct event *event,
 			const struct trace_info *info)
 {
-	const char *comm = event->task ? event->task->comm : "";
-	size_t length = strnlen(comm, COMM_SIZE);
-	unsigned int cpu = (unsigned int)MAX(event->cpu, 0);
-
-	buffer_add_repeat(out, ' ', COMM_WIDTH - length);
-	escape_text(out, comm, length);
-	buffer_add_char(out, ' ');
-	buffer_add_fixed(out, event->task ? (uint32_t)event->task->tid : 0, 0, TID_WIDTH);
-	buffer_add_text(out, cpu < 10 ? " [00" : cpu < 100 ? " [0" : " [");
-	buffer_add_unsigned(out, cpu);
-	buffer_add_text(out, "] ");
-	trace_format_time(out, info, event->time_ns, CLOCK_STYLE_MONO);
-	buffer_add_text(out, ": ");
+	text_format_origin(out, event, info);
 	format_summary(out, event);
 	buffer_add_char(out, '\n');
 }

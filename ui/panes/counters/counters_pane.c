@@ -33,7 +33,7 @@ static void change_counters(struct pane *pane, enum action action)
 {
 	const char *selected = counts_view_selected(pane_view(pane));
 
-	if (engine_status(pane->engine).recorded)
+	if (pane_is_recorded(pane))
 		screen_notice(pane->screen, "This is a recording: its counters cannot be changed.");
 	else if (action == ACTION_ADD)
 		prompt_open(pane->screen,
@@ -59,7 +59,7 @@ static bool act(struct pane *pane, enum action action)
 static void add_hints(struct pane *pane, struct hints *hints)
 {
 	hints_add(hints, ACTION_VIEW, "Total/CPU/thread");
-	if (engine_status(pane->engine).recorded)
+	if (pane_is_recorded(pane))
 		return;
 	hints_add(hints, ACTION_ADD, NULL);
 	hints_add(hints, ACTION_DELETE, NULL);
@@ -67,7 +67,7 @@ static void add_hints(struct pane *pane, struct hints *hints)
 
 static void describe_empty(struct pane *pane, struct document *document)
 {
-	if (engine_status(pane->engine).recorded)
+	if (pane_is_recorded(pane))
 		document_printf(document, STYLE_PLAIN, "This recording has no counters.");
 	else if (pane->status.state == SOURCE_RUNNING)
 		document_printf(document, STYLE_PLAIN,

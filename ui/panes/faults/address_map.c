@@ -121,7 +121,7 @@ static void refresh_resident_size(const struct pane *pane, struct process_region
 {
 	if (pane->paused || pane->status.state != SOURCE_RUNNING || !process->resident ||
 	    pane->now_ns < process->resident_read_ns + RESIDENT_INTERVAL_NS ||
-	    engine_status(pane->engine).recorded)
+	    pane_is_recorded(pane))
 		return;
 	process->resident_read_ns = pane->now_ns;
 	process->resident = faults_resident_size(process->task->pid) ?: process->resident;

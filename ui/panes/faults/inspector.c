@@ -87,18 +87,7 @@ static void draw_head(struct fault_inspector *inspector, struct rect *area)
 	struct buffer words = { 0 };
 	struct text title = { 0 };
 
-	trace_format_time(&words, screen_info(inspector->dialog.screen), event->time_ns,
-			  CLOCK_STYLE_WALL);
-	text_take(&title, STYLE_PLAIN, &words);
-	if (event->task) {
-		text_separate(&title);
-		text_add_outside(&title, STYLE_STRONG, event->task->comm);
-		text_printf(&title, STYLE_PLAIN, "/%d", event->task->tid);
-	}
-	if (fault_number(event, FAULT_DURATION)) {
-		text_separate(&title);
-		text_add_duration(&title, STYLE_PLAIN, fault_number(event, FAULT_DURATION));
-	}
+	event_format_origin(inspector->dialog.screen, event, &title);
 	canvas_rule(rect_take_top(area, 1), 0, &title);
 	fault_format_what(&words, event, true);
 	text_take(document_add(&head), fault_outcome_style(event), &words);

@@ -45,8 +45,7 @@ const char *stack_words_excuse(const struct stack_words *words)
 {
 	if (words->state == FAULT_STACK_DROPPED)
 		return "This stack was dropped for newer ones; its callchain is kept. Raise "
-		       "--history "
-		       "to keep more.";
+		       "--history to keep more.";
 	if (words->state == FAULT_STACK_KEPT)
 		return "The kernel could not read this stack.";
 	return "The stack was not kept: that takes callchains, and a recording has it only for "

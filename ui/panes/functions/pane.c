@@ -98,7 +98,7 @@ static void describe_empty(struct pane *pane, struct document *document)
 	static const struct job_class check = { JOB_OWN_THREAD, check_kernel, take_refusal, free };
 	struct functions_state *state = state_of(pane);
 
-	if (!state->checked && !engine_status(pane->engine).recorded)
+	if (!state->checked && !pane_is_recorded(pane))
 		state->check = job_start(pane->screen, &check, state, xnew(struct error));
 	state->checked = true;
 	if (pane->status.state == SOURCE_FAILED)
@@ -121,7 +121,7 @@ static bool act(struct pane *pane, enum action action)
 {
 	if (action != ACTION_ADD && action != ACTION_GRAPH && action != ACTION_DELETE)
 		return false;
-	if (engine_status(pane->engine).recorded)
+	if (pane_is_recorded(pane))
 		screen_notice(pane->screen, "This is a recording: nothing can be traced in it.");
 	else if (action != ACTION_DELETE)
 		functions_open_adder(pane,

@@ -64,11 +64,6 @@ static void show_outcome(struct probes_pane *self, const struct probe_request *r
 	}
 }
 
-static bool is_live(struct pane *pane)
-{
-	return !engine_status(pane->engine).recorded;
-}
-
 static void tick(struct pane *pane)
 {
 	struct probes_pane *self = probes_pane_of(pane);
@@ -82,7 +77,7 @@ static void tick(struct pane *pane)
 		vector_remove(&self->pending, 0, 1);
 		screen_invalidate(pane->screen);
 	}
-	if (screen_current_pane(pane->screen) != pane || !is_live(pane))
+	if (screen_current_pane(pane->screen) != pane || pane_is_recorded(pane))
 		return;
 	overview = probes_overview(pane->source);
 	if (overview && (overview != self->overview || self->wanted_label)) {
@@ -170,7 +165,7 @@ static bool act(struct pane *pane, enum action action)
 		toggle_view(pane, &probe_histogram_view);
 		return true;
 	}
-	if (!is_live(pane))
+	if (pane_is_recorded(pane))
 		return false;
 	switch (action) {
 	case ACTION_ADD:
@@ -204,7 +199,7 @@ static void add_hints(struct pane *pane, struct hints *hints)
 {
 	size_t count = probe_list_count(probes_pane_of(pane));
 
-	if (is_live(pane))
+	if (!pane_is_recorded(pane))
 		hints_add(hints, ACTION_ADD, NULL);
 	if (count) {
 		hints_add(hints, ACTION_EDIT, NULL);
@@ -236,7 +231,7 @@ static void add_at_frame(struct pane *pane, const struct event *event,
 	struct probe_definition definition = { .function = (char *)line->name->symbol };
 	struct buffer text = { 0 };
 
-	if (!is_live(pane)) {
+	if (pane_is_recorded(pane)) {
 		screen_notice(pane->screen, "a recording cannot be probed");
 		return;
 	}

@@ -41,11 +41,9 @@ static void offer_to_run_again(struct why_panel *panel, struct pane *pane)
 	const char *question =
 		panel->status.sightings ?
 			"ttop now knows which kernel functions the call runs through. When it "
-			"fails "
-			"once more, ttop sees what they return.\nRun the command once more?" :
+			"fails once more, ttop sees what they return.\nRun the command once more?" :
 			"The command has ended, and the failure must come again, usually twice, "
-			"for "
-			"ttop to see where it comes from.\nRun the command again?";
+			"for ttop to see where it comes from.\nRun the command again?";
 
 	confirm_open(pane->screen,
 		     &(struct confirm_options){ "Why", question, pane->engine, run_again });
@@ -94,7 +92,7 @@ bool why_panel_act_on_event(struct why_panel *panel, struct pane *pane, const st
 		return false;
 	if (!(event->flags & EVENT_FAILED) || event_role(event, ROLE_ERRNO).kind == VALUE_NONE) {
 		screen_notice(pane->screen, "Why explains an errno, and this is no failed call.");
-	} else if (engine_status(pane->engine).recorded) {
+	} else if (pane_is_recorded(pane)) {
 		screen_notice(pane->screen,
 			      "Why needs a live target. Record with --why to keep origins.");
 	} else {
