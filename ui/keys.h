@@ -36,7 +36,6 @@ enum action {
 #include "actions.def"
 #undef SECTION
 #undef ACTION
-	ACTION_COUNT,
 };
 
 struct action_info {

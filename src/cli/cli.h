@@ -18,8 +18,6 @@ void invocation_free(struct invocation *invocation);
 
 /* The option that a command knows by this name or letter, or NULL. */
 const struct option_spec *option_find(const struct command *command, const char *name, char letter);
-/* Whether @command has an option of its own in place of the common @option. */
-bool option_is_shadowed(const struct command *command, const struct option_spec *option);
 
 void help_print(FILE *out, const struct invocation *invocation);
 /* The completion script for "bash" or "zsh". */

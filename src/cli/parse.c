@@ -20,6 +20,15 @@ static const struct option_spec *find_in(const struct option_spec *options, cons
 	return NULL;
 }
 
+/* Whether @command has an option of its own in place of the common @option. */
+static bool option_is_shadowed(const struct command *command, const struct option_spec *option)
+{
+	if (find_in(command->options, option->name, 0))
+		return true;
+	return command->traces_nothing && strcmp(option->name, "help") &&
+	       strcmp(option->name, "version");
+}
+
 const struct option_spec *option_find(const struct command *command, const char *name, char letter)
 {
 	const struct option_spec *own = find_in(command->options, name, letter);
@@ -30,14 +39,6 @@ const struct option_spec *option_find(const struct command *command, const char 
 	const struct option_spec *common = find_in(common_options, name, letter);
 
 	return common && !option_is_shadowed(command, common) ? common : NULL;
-}
-
-bool option_is_shadowed(const struct command *command, const struct option_spec *option)
-{
-	if (find_in(command->options, option->name, 0))
-		return true;
-	return command->traces_nothing && strcmp(option->name, "help") &&
-	       strcmp(option->name, "version");
 }
 
 static int refuse_unknown(struct parser *parser, const char *name, char letter)

@@ -125,13 +125,3 @@ void console_read(struct console *console, uint64_t *position, struct buffer *ou
 	}
 	pthread_mutex_unlock(&console->lock);
 }
-
-uint64_t console_written(struct console *console)
-{
-	pthread_mutex_lock(&console->lock);
-
-	uint64_t written = console->written;
-
-	pthread_mutex_unlock(&console->lock);
-	return written;
-}

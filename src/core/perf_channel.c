@@ -223,8 +223,3 @@ size_t perf_channel_ring_bytes(const struct perf_channel *channel)
 {
 	return channel->ring_bytes;
 }
-
-size_t perf_channel_backlog(const struct perf_channel *channel, int cpu)
-{
-	return channel->rings[cpu].ring ? perf_ring_backlog(channel->rings[cpu].ring) : 0;
-}

@@ -200,11 +200,6 @@ static struct reading read_fds(const struct perf_watch *watch, int cpu)
 	return sum;
 }
 
-uint64_t perf_watch_count(const struct perf_watch *watch)
-{
-	return read_fds(watch, -1).count;
-}
-
 uint64_t perf_watch_lost(const struct perf_watch *watch, int cpu)
 {
 	return read_fds(watch, cpu).lost;

@@ -62,7 +62,7 @@ void text_format_code(struct buffer *out, const char *line, size_t length, size_
 	}
 }
 
-void text_format_stack_line(struct buffer *out, const struct stack_line *line)
+static void text_format_stack_line(struct buffer *out, const struct stack_line *line)
 {
 	const struct location *location = line->frame->location;
 
@@ -82,7 +82,7 @@ void text_format_stack_line(struct buffer *out, const struct stack_line *line)
 	text_format_source_line(out, line->name);
 }
 
-void text_format_stack(struct buffer *out, const struct stack *stack, size_t indent)
+static void text_format_stack(struct buffer *out, const struct stack *stack, size_t indent)
 {
 	for (struct stack_line line = { 0 }; stack_next_line(stack, &line);) {
 		buffer_add_repeat(out, ' ', indent);

@@ -321,22 +321,6 @@ void ktype_list_members(const struct kernel_types *types, ktype_id id, struct kt
 	list_members(&(struct member_walk){ types, out }, id, 0, 0);
 }
 
-bool ktype_find_member(const struct kernel_types *types, ktype_id id, const char *name,
-		       struct ktype_member *member)
-{
-	struct ktype_members members = { 0 };
-	bool found = false;
-
-	ktype_list_members(types, id, &members);
-	for (size_t i = 0; i < members.count && !found; i++) {
-		found = !strcmp(members.items[i].name, name);
-		if (found)
-			*member = members.items[i];
-	}
-	vector_free(&members);
-	return found;
-}
-
 ktype_id kernel_types_find_struct(const struct kernel_types *types, const char *name)
 {
 	for (size_t i = 0; i < types->entries.count; i++) {

@@ -125,11 +125,6 @@ bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t 
 	return true;
 }
 
-bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address)
-{
-	return image_address_of(&file->main.image, offset, address);
-}
-
 static bool part_has_dwarf(const struct elf_part *part)
 {
 	GElf_Shdr header;

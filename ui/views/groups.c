@@ -14,7 +14,7 @@ static void free_group(void *value)
 	free(group);
 }
 
-void groups_free(struct groups *groups)
+static void groups_free(struct groups *groups)
 {
 	for (size_t i = 0; i < MAX_GROUP_KEYS; i++)
 		field_hasher_free(&groups->hashers[i]);

@@ -32,7 +32,6 @@ struct groups {
 /* Forgets all groups. */
 void groups_choose(struct groups *groups, const struct grouping *grouping,
 		   const struct tally *tallies);
-void groups_free(struct groups *groups);
 
 uint64_t groups_key(struct groups *groups, const struct event *event);
 void groups_add(struct groups *groups, const struct event *event);

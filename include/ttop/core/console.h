@@ -20,7 +20,5 @@ void console_type(struct console *console, const void *bytes, size_t length);
 
 /* Adds the output after *@position, as far as it is still kept, and moves that on. */
 void console_read(struct console *console, uint64_t *position, struct buffer *out);
-/* How much the command has written in all. */
-uint64_t console_written(struct console *console);
 /* Readable when there is output since the last console_read(). */
 int console_wake_fd(const struct console *console);

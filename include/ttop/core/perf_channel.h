@@ -53,8 +53,6 @@ void perf_channel_disable(struct perf_channel *channel);
 /* Closes the watches that are left. NULL is fine. */
 void perf_channel_close(struct perf_channel *channel);
 size_t perf_channel_ring_bytes(const struct perf_channel *channel);
-/* Bytes waiting in a CPU's ring. Needs the capture lock. */
-size_t perf_channel_backlog(const struct perf_channel *channel, int cpu);
 
 /* The watch is enabled. On failure errno is the kernel's reason. */
 struct perf_watch *perf_watch_open(struct perf_channel *channel,
@@ -63,8 +61,6 @@ struct perf_watch *perf_watch_open(struct perf_channel *channel,
 void perf_watch_close(struct perf_watch *watch);
 /* Any thread may call this, with or without the capture lock. */
 void perf_watch_set_enabled(struct perf_watch *watch, bool enabled);
-/* The kernel's own count of occurrences, over all its descriptors. */
-uint64_t perf_watch_count(const struct perf_watch *watch);
 /* For PERF_SCOPE_CPUS: the descriptor on @cpu, or -1. */
 int perf_watch_fd(const struct perf_watch *watch, int cpu);
 

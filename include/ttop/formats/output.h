@@ -40,10 +40,6 @@ void text_format_source_line(struct buffer *out, const struct location_name *nam
 void text_format_code(struct buffer *out, const char *line, size_t length, size_t tab_width);
 /* "lost 12 events on CPU 1 (raise --buffer)". @count may include earlier gaps. */
 void text_format_gap(struct buffer *out, const struct event *gap, uint64_t count);
-/* "main (/usr/bin/cat) cat.c:686", escaped, without a newline. */
-void text_format_stack_line(struct buffer *out, const struct stack_line *line);
-/* A line for each frame after @indent spaces, and one that says why an incomplete stack stops. */
-void text_format_stack(struct buffer *out, const struct stack *stack, size_t indent);
 /* An event or a gap as batch text, with its callchain. */
 void text_format_event(struct buffer *out, const struct event *event,
 		       const struct trace_info *info);

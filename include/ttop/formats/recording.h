@@ -50,7 +50,6 @@ struct replay;
 struct replay *replay_open(const char *path, struct error *err);
 /* The same for a descriptor, which it takes over. @name is for messages. */
 struct replay *replay_open_fd(int fd, const char *name, struct error *err);
-const struct trace_info *replay_info(const struct replay *replay);
 /* The bit set of the sources that ran when the recording began. */
 unsigned int replay_sources(const struct replay *replay);
 /* The whole head for people: a line "KEY: VALUE" for each property, escaped. */

@@ -64,8 +64,6 @@ struct ktype_members {
 
 /* Adds a structure's members; those of its unnamed structures and unions stand in their place. */
 void ktype_list_members(const struct kernel_types *types, ktype_id id, struct ktype_members *out);
-bool ktype_find_member(const struct kernel_types *types, ktype_id id, const char *name,
-		       struct ktype_member *member);
 /* "struct @name", or 0. */
 ktype_id kernel_types_find_struct(const struct kernel_types *types, const char *name);
 

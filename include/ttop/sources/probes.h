@@ -107,9 +107,3 @@ static inline bool probe_request_is_done(const struct probe_request *request)
 {
 	return request && atomic_load_explicit(&request->done, memory_order_acquire);
 }
-
-/*
- * On the control thread. "group/name" in tracefs of this run's probe "NAME", "GROUP:NAME" or
- * "GROUP/NAME", which the caller frees; NULL if there is no such probe.
- */
-char *probes_find_event(struct source *source, const char *name);

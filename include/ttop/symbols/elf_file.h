@@ -29,9 +29,8 @@ bool elf_file_is_go(const struct elf_file *file);
 /* Whether @file has the running kernel's build id. True if the kernel does not tell. */
 bool vmlinux_is_running(const struct elf_file *file);
 
-/* Between addresses and file offsets. False outside the loaded segments. */
+/* From an address to its offset in the file. False outside the loaded segments. */
 bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
-bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
 
 /*
  * What the file defines, by its symbol tables, debug file, MiniDebugInfo or Go's function table. In

@@ -77,7 +77,7 @@ struct replay *replay_open(const char *path, struct error *err)
 	return replay_open_fd(fd, is_stdin ? "standard input" : path, err);
 }
 
-const struct trace_info *replay_info(const struct replay *replay)
+static const struct trace_info *replay_info(const struct replay *replay)
 {
 	return &replay->reader.head.info;
 }

@@ -343,21 +343,3 @@ int probe_keep(struct probe *probe, bool keep, struct probe_failure *failure)
 	probe->kept = twin;
 	return 0;
 }
-
-char *probes_find_event(struct source *source, const char *name)
-{
-	size_t length = strcspn(name, ":/");
-
-	vector_for_each(probe, &probe_source_of(source)->probes) {
-		const struct probe_plan *plan = (*probe)->plan;
-		bool same = !name[length] ? !strcmp(plan->name, name) :
-					    !strcmp(plan->name, name + length + 1) &&
-						    !strncmp(plan->group, name, length) &&
-						    !plan->group[length];
-
-		if (same)
-			return xasprintf("%s/%s", plan->events.items[0].group,
-					 plan->events.items[0].name);
-	}
-	return NULL;
-}

@@ -52,7 +52,7 @@ static const struct {
 	{ "preempt_schedule*", CODE_MACHINERY },
 };
 
-unsigned int kernel_code_traits(const char *name)
+static unsigned int kernel_code_traits(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(traits_by_name); i++)
 		if (!fnmatch(traits_by_name[i].glob, name, 0))

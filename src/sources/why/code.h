@@ -48,4 +48,3 @@ enum code_result kernel_code_examine(struct kernel_code *code,
 
 /* NULL outside the kernel's symbols. The cold part of a function counts as that function. */
 struct kernel_function *kernel_code_at(struct kernel_code *code, uint64_t address);
-unsigned int kernel_code_traits(const char *name);

@@ -34,7 +34,7 @@ static void test_the_c_librarys_symbols(void **state)
 {
 	void *libc = dlopen("libc.so.6", RTLD_NOW);
 	void *function = dlsym(libc, "mkdir");
-	uint64_t offset, address;
+	uint64_t offset;
 	struct error err;
 	char code[16];
 	Dl_info loaded;
@@ -52,8 +52,6 @@ static void test_the_c_librarys_symbols(void **state)
 	assert_true(elf_file_offset_of(file, symbol->address, &offset));
 	assert_int_equal(pread(fd, code, sizeof(code), (off_t)offset), sizeof(code));
 	assert_memory_equal(code, function, sizeof(code));
-	assert_true(elf_file_address_of(file, offset, &address));
-	assert_int_equal(address, symbol->address);
 	assert_false(elf_file_is_go(file));
 	close(fd);
 	elf_file_close(file);

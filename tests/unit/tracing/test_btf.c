@@ -45,6 +45,22 @@ static void gives_prototypes(void **state)
 	kernel_types_free(types);
 }
 
+static bool find_member(const struct kernel_types *types, ktype_id id, const char *name,
+			struct ktype_member *member)
+{
+	struct ktype_members members = { 0 };
+	bool found = false;
+
+	ktype_list_members(types, id, &members);
+	for (size_t i = 0; i < members.count && !found; i++) {
+		found = !strcmp(members.items[i].name, name);
+		if (found)
+			*member = members.items[i];
+	}
+	vector_free(&members);
+	return found;
+}
+
 /* These structures are part of the kernel's ABI. */
 static void finds_members_in_unnamed_unions_and_bit_fields(void **state)
 {
@@ -52,14 +68,14 @@ static void finds_members_in_unnamed_unions_and_bit_fields(void **state)
 	ktype_id attr = kernel_types_find_struct(types, "perf_event_attr");
 	struct ktype_member member;
 
-	assert_true(ktype_find_member(types, attr, "sample_freq", &member));
+	assert_true(find_member(types, attr, "sample_freq", &member));
 	assert_int_equal(member.bit_offset, 16 * 8);
-	assert_true(ktype_find_member(types, attr, "precise_ip", &member));
+	assert_true(find_member(types, attr, "precise_ip", &member));
 	assert_int_equal(member.bit_offset, 40 * 8 + 15);
 	assert_int_equal(member.bit_size, 2);
-	assert_false(ktype_find_member(types, attr, "absent", &member));
-	assert_true(ktype_find_member(types, kernel_types_find_struct(types, "new_utsname"),
-				      "release", &member));
+	assert_false(find_member(types, attr, "absent", &member));
+	assert_true(find_member(types, kernel_types_find_struct(types, "new_utsname"), "release",
+				&member));
 	assert_int_equal(ktype_describe(types, member.type).kind, KTYPE_ARRAY);
 	assert_int_equal(ktype_describe(types, member.type).size, 65);
 	kernel_types_free(types);
