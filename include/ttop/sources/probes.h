@@ -43,6 +43,8 @@ struct probe_row {
 	char *key;   /* names it in requests */
 	char *label; /* "group/name", as its events are named */
 	char *text;  /* its definition */
+	char *event; /* "group:name" in tracefs, if it is this run's and one event fires for each
+			hit */
 	enum probe_kind kind;
 	enum probe_owner owner;
 	enum probe_state state;

@@ -142,6 +142,10 @@ static struct probe_row own_row(const struct probe *probe, const struct listing 
 		.key = xstrdup(probe->key),
 		.label = xstrdup(probe->label),
 		.text = xstrdup(listed ? listed->lines.items[0] : plan->text),
+		.event = !plan->exists && plan->events.count == 1u + plan->timed ?
+				 xasprintf("%s:%s", plan->events.items[0].group,
+					   plan->events.items[0].name) :
+				 NULL,
 		.kind = plan->kind,
 		.owner = plan->exists && plan->kind != PROBE_TRACEPOINT ?
 				 owner_of(probe->owner->tracing, plan->group, plan->name) :
@@ -188,6 +192,7 @@ static void destroy_overview(struct shared *object)
 		free(row->key);
 		free(row->label);
 		free(row->text);
+		free(row->event);
 	}
 	vector_free(&overview->rows);
 	free(overview);

@@ -3,6 +3,7 @@ import re
 
 from support import ttop
 from support.counters import GETPPID, Callers, amounts, perf
+from support.probes import CALLS, Server
 
 
 def row(*cells):
@@ -93,3 +94,15 @@ def test_from_another_pane_it_starts_only_when_asked(terminal, spawn):
     terminal.keys("x")
     terminal.wait_for(row("context-switches"))
     terminal.quit()
+
+
+def test_a_probe_of_this_run_is_counted_by_its_name(terminal, spawn):
+    server = Server(spawn)
+    terminal.start("probe", "-p", server.pid, "-x", CALLS, "-e", "handle")
+    terminal.type("5aprobe/ha\t\r")
+    terminal.wait_for(row("probe/handle", "<not counted>"))
+    server.do("handle", 7)
+    terminal.wait_for(row("probe/handle", "7 "))
+    leftovers = f"ttop_{terminal.pid}_*/*"
+    terminal.quit()
+    assert "no dynamic event" in ttop.run("probe", "-n", "--del", leftovers, status=1).stderr

@@ -1,14 +1,71 @@
+#include <stdio.h>
 #include <ttop/sources/counters.h>
+#include <ttop/sources/probes.h>
 
 #include "counts_view.h"
 #include "ui/dialogs/common.h"
 
 extern const struct pane_class counters_pane;
 
+/* NULL unless this run has probes. Their names in tracefs are not those that the user knows. */
+static struct probe_overview *own_probes(struct pane *pane)
+{
+	const struct pane *probes = screen_pane(pane->screen, SOURCE_PROBES);
+
+	return probes && probes->status.state != SOURCE_OFF ? probes_overview(probes->source) :
+							      NULL;
+}
+
+/* Either "group/name" or "group:name". */
+static const struct probe_row *find_probe(const struct probe_overview *probes, const char *name)
+{
+	size_t group = strcspn(name, ":/");
+
+	for (size_t i = 0; probes && name[group] && i < probes->rows.count; i++) {
+		const struct probe_row *row = &probes->rows.items[i];
+
+		if (row->event && !strncmp(row->label, name, group) && row->label[group] == '/' &&
+		    !strcmp(row->label + group + 1, name + group + 1))
+			return row;
+	}
+	return NULL;
+}
+
+static int parse_names(struct pane *pane, const char *text, struct counter_list *counters,
+		       struct error *err)
+{
+	struct probe_overview *probes = own_probes(pane);
+	char *list = xstrdup(text), *rest = list;
+	struct buffer others = { 0 };
+	int result = 0;
+
+	while (rest && !result) {
+		const char *name = strsep(&rest, ",");
+		const struct probe_row *probe = find_probe(probes, name + strspn(name, " "));
+
+		if (!probe)
+			buffer_printf(&others, "%s%s", others.length ? "," : "", name);
+		else if (!(result = counters_parse(probe->event, counters, err)))
+			snprintf(counters->items[counters->count - 1].name, COUNTER_NAME_SIZE, "%s",
+				 probe->label);
+	}
+	if (!result && (others.length || !counters->count))
+		result = counters_parse(buffer_text(&others), counters, err);
+	buffer_free(&others);
+	free(list);
+	shared_put(probes);
+	return result;
+}
+
 static size_t complete_name(void *context, const char *text, struct name_list *words)
 {
+	struct probe_overview *probes = own_probes(context);
 	const char *comma = strrchr(text, ',');
 
+	for (size_t i = 0; probes && i < probes->rows.count; i++)
+		if (probes->rows.items[i].event)
+			name_list_add(words, probes->rows.items[i].label);
+	shared_put(probes);
 	counters_list_names(words);
 	return comma ? comma + 1 - text + strspn(comma + 1, " ") : 0;
 }
@@ -19,7 +76,7 @@ static int add_counters(void *context, const char *text, size_t *column, struct 
 	struct counter_list counters = { 0 };
 
 	*column = NO_COLUMN;
-	if (counters_parse(text, &counters, err)) {
+	if (parse_names(pane, text, &counters, err)) {
 		vector_free(&counters);
 		return -1;
 	}
