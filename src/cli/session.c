@@ -281,6 +281,15 @@ static void report_losses(struct engine *engine)
 			      sum.without_stack);
 }
 
+/* As head(1) does, or the ttop -r at the other end of a pipe. That is no failure. */
+static bool reader_left(const struct session *session)
+{
+	struct pollfd recording = { .fd = STDOUT_FILENO };
+
+	return session->output.reader_left ||
+	       (is_stdout(session->invocation->record_path) && poll(&recording, 1, 0) > 0);
+}
+
 /* Returns the exit status, or -1 with @err set. */
 static int finish(struct session *session, struct error *err)
 {
@@ -298,7 +307,7 @@ static int finish(struct session *session, struct error *err)
 		result = feed_free(session->feed, err);
 		session->feed = NULL;
 	}
-	if (result && !session->output.reader_left)
+	if (result && !reader_left(session))
 		return -1;
 	if (!session->invocation->batch)
 		return 0;

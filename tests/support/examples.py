@@ -70,14 +70,15 @@ IN_A_GUEST = {
     "ttop probe --time vfs_read --histogram duration_ns --max-events 10":
         Expect("vfs_read duration_ns: count 10 "),
     "ttop ftrace -b -T vfs_read --func-call-graph cat /etc/passwd": Expect("=> ksys_read"),
-    "ttop ftrace -b -G do_sys_openat2 cat /etc/passwd": Expect(r"us \| +do_filp_open"),
     "ttop faults -b --major -g": Expect(" major (?s:.*)wait_for_disk", UNTIL_INTERRUPTED),
     "ttop stat -b -I 1000 -A -a -e context-switches,'irq:*'":
         Expect("CPU1 .*irq:softirq_entry", UNTIL_INTERRUPTED),
 }
 
-# Patterns, variants of the examples above, and one that needs the kernel's debug package.
+# Patterns, variants of the examples above, and two that cost too much: half a minute of patching
+# under emulation, and the kernel's debug package.
 ONLY_PARSED = {
+    "ttop ftrace -b -G do_sys_openat2 cat /etc/passwd",
     "ttop probe -e 'vfs_getname=getname_flags:72 pathname=result->name:string'",
     "ttop probe --add DEF", "ttop probe -e DEF", "ttop probe -e sched:sched_switch",
     "ttop ftrace -T vfs_read -g", "ttop ftrace -T FUNC -g", "ttop ftrace -G FUNC",

@@ -200,3 +200,11 @@ def test_a_slow_reader_costs_rows_but_not_the_count(spawn):
     trace = ttop.Trace((start + rest).decode())
     assert trace.summary["seen"] == 40000 and b"lost" in notices
     assert any("--history" in gap["remedy"] for gap in trace.where(type="lost"))
+
+
+def test_a_recording_whose_reader_leaves_ends_quietly(spawn):
+    writer = spawn(ttop.TTOP, "-w", "-", "--", ttop.workload("manual/app"), "serve", "/dev/null",
+                   stderr=subprocess.PIPE)
+    assert writer.stdout.read(1)
+    writer.stdout.close()
+    assert writer.wait(ttop.PATIENCE) == 0 and b"cannot write" not in writer.stderr.read()
