@@ -22,4 +22,5 @@ def test_example(example, spawn):
 def test_the_options_of_the_others_exist():
     for example in examples.ONLY_PARSED:
         _, *words = shlex.split(examples.fill_in(example, 1).removeprefix("sudo "))
-        assert ttop.run(*words, "--help").stdout.startswith("Usage: ")
+        words.insert(int(bool(words) and words[0].isalpha()), "--help")
+        assert ttop.run(*words).stdout.startswith("Usage: ")

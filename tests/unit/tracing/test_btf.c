@@ -66,7 +66,7 @@ static void finds_members_in_unnamed_unions_and_bit_fields(void **state)
 {
 	struct kernel_types *types = load_or_skip();
 	ktype_id attr = kernel_types_find_struct(types, "perf_event_attr");
-	struct ktype_member member;
+	struct ktype_member member = { 0 };
 
 	assert_true(find_member(types, attr, "sample_freq", &member));
 	assert_int_equal(member.bit_offset, 16 * 8);

@@ -36,7 +36,7 @@ OPAQUE int parse(int size)
 	return size;
 }
 
-OPAQUE void handle(const char *request)
+OPAQUE void handle(const unsigned char *request)
 {
 	outcome = request[3];
 }
@@ -61,7 +61,7 @@ OPAQUE void wait_for_disk(const char *path)
 
 	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
 
-	char *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
+	unsigned char *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
 
 	if (page != MAP_FAILED) {
 		outcome = *page;
