@@ -47,10 +47,11 @@ def terminal(tmp_path):
 
 
 def pytest_collection_modifyitems(config, items):
-    """Keeps system-wide tests off the host, and gives each guest the tests meant for it."""
+    """Keeps system-wide tests off the host, and gives each machine the tests meant for it."""
     guest_tests = config.rootpath / "vm"
     if not ttop.IN_GUEST and any(item.path.is_relative_to(guest_tests) for item in items):
         raise pytest.UsageError("tests/vm traces the whole system: start it with tests/run vm")
     series = os.environ.get("TTOP_GUEST")
     items[:] = [item for item in items
-                if all(mark.args[0] == series for mark in item.iter_markers("kernel"))]
+                if all(mark.args[0] == series for mark in item.iter_markers("kernel"))
+                and (ttop.ON_ARM64 or not item.get_closest_marker("arm64"))]

@@ -52,7 +52,11 @@ enum step {
 	STEP_FAILED,
 };
 
-/* Each step leaves the caller's address in the return address register. */
+/*
+ * Each step leaves the caller's address in the return address register. A step out of a signal
+ * frame leaves it in the instruction pointer, as the interrupted code still needs its link
+ * register.
+ */
 
 /* For code without a table; @mapping may be NULL. */
 enum step guess_step(struct cursor *cursor, const struct mapping *mapping, bool copy_is_full);

@@ -20,6 +20,15 @@ static bool ends_in_call(const uint8_t *end)
 	return end[-5] == 0xe8;
 }
 
+/* bl, blr, or a blr that authenticates its target. */
+static bool is_arm64_call(const uint8_t *end)
+{
+	uint32_t word;
+
+	memcpy(&word, end - sizeof(word), sizeof(word));
+	return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
+}
+
 static bool follows_call(const struct cursor *cursor, uint64_t address)
 {
 	const struct mapping *mapping = code_before(cursor, address);
@@ -27,14 +36,38 @@ static bool follows_call(const struct cursor *cursor, uint64_t address)
 	uint64_t bias;
 
 	return mapping && mapping_bias(mapping, &bias) &&
-	       image_read(&mapping->object->image, address - bias - sizeof(code), code,
-			  sizeof(code)) == sizeof(code) &&
-	       ends_in_call(code + sizeof(code));
+	       image_read(&mapping->object->image, without_signature(address) - bias - sizeof(code),
+			  code, sizeof(code)) == sizeof(code) &&
+	       (cursor->abi == ABI_ARM64 ? is_arm64_call : ends_in_call)(code + sizeof(code));
 }
 
 static bool is_i386_vdso(const struct cursor *cursor, const struct mapping *mapping)
 {
 	return cursor->abi == ABI_I386 && mapping && !strcmp(mapping->path->text, "[vdso]");
+}
+
+static const struct site *site_of_return(const struct cursor *cursor, uint64_t address)
+{
+	return address_space_site(cursor->space, without_signature(address), true);
+}
+
+/*
+ * After a call of its own, a function's link register points into that function. So it names the
+ * caller if it points into other code; and there is no frame unless a record repeats it.
+ */
+static bool link_register_is_caller(const struct cursor *cursor, const struct mapping *mapping)
+{
+	const struct register_roles *roles = &cursor->roles;
+	uint64_t link = without_signature(cursor->value[roles->return_address]), saved;
+	const struct mapping *caller = code_before(cursor, link);
+
+	if (!caller || !mapping)
+		return caller;
+	if (caller == mapping && site_of_return(cursor, link)->rule.kind == RULE_UNKNOWN)
+		return false;
+	return !cursor_read(cursor, cursor->value[roles->frame_pointer] + roles->word_size,
+			    &saved) ||
+	       without_signature(saved) != link;
 }
 
 /*
@@ -47,7 +80,7 @@ static bool step_frameless(struct cursor *cursor, const struct mapping *mapping)
 	uint64_t *value = cursor->value, slot = value[roles->sp], address;
 
 	if (roles->return_address != roles->ip)
-		return !mapping && code_before(cursor, value[roles->return_address]);
+		return link_register_is_caller(cursor, mapping);
 
 	bool in_vdso = is_i386_vdso(cursor, mapping);
 
@@ -62,6 +95,41 @@ static bool step_frameless(struct cursor *cursor, const struct mapping *mapping)
 	return true;
 }
 
+static const struct saved_register *save_of(const struct site *site, uint8_t target)
+{
+	for (size_t i = 0; i < site->rule.save_count; i++)
+		if (site->saves[i].target == target)
+			return &site->saves[i];
+	return NULL;
+}
+
+/*
+ * An arm64 frame record may lie anywhere in its frame, so @sp, which is just above one, is only the
+ * least that the caller's stack pointer can be. If the caller's rule needs the true one, it follows
+ * from the caller's own record at @frame. Without a record, @sp must lead to a return address.
+ */
+static bool settle_stack_pointer(const struct cursor *cursor, const struct site *caller,
+				 uint64_t frame, uint64_t *sp)
+{
+	const struct register_roles *roles = &cursor->roles;
+	const struct saved_register *record = save_of(caller, roles->frame_pointer);
+	const struct saved_register *link = save_of(caller, roles->return_address);
+	uint64_t address;
+
+	if (caller->rule.kind != RULE_PLAIN || caller->rule.cfa_register != roles->sp || !link)
+		return true;
+	if (record && record->offset + roles->word_size == link->offset) {
+		uint64_t settled = frame - record->offset - caller->rule.cfa_offset;
+
+		if (settled - *sp < FRAME_SIZE_MAX) {
+			*sp = settled;
+			return true;
+		}
+	}
+	return !cursor_read(cursor, *sp + caller->rule.cfa_offset + link->offset, &address) ||
+	       follows_call(cursor, address);
+}
+
 static enum step step_frame_pointer(struct cursor *cursor, bool copy_is_full)
 {
 	const struct register_roles *roles = &cursor->roles;
@@ -74,11 +142,16 @@ static enum step step_frame_pointer(struct cursor *cursor, bool copy_is_full)
 		return copy_is_full && frame - cursor->base < cursor->size + FRAME_SIZE_MAX ?
 			       STEP_OFF_COPY :
 			       STEP_FAILED;
-	if (!code_before(cursor, address))
+
+	uint64_t sp = frame + 2 * (uint64_t)roles->word_size;
+
+	if (!code_before(cursor, address) ||
+	    (cursor->abi == ABI_ARM64 &&
+	     !settle_stack_pointer(cursor, site_of_return(cursor, address), outer, &sp)))
 		return STEP_FAILED;
 	value[roles->frame_pointer] = outer;
 	value[roles->return_address] = address;
-	value[roles->sp] = frame + 2 * (uint64_t)roles->word_size;
+	value[roles->sp] = sp;
 	return STEP_DONE;
 }
 
@@ -108,6 +181,9 @@ enum step guess_step(struct cursor *cursor, const struct mapping *mapping, bool 
 {
 	bool generated = mapping && mapping->object->kind == OBJECT_JIT;
 
+	/* Its frames have no one layout. */
+	if (cursor->abi == ABI_ARM32)
+		return STEP_FAILED;
 	if (cursor->in_call ? is_i386_vdso(cursor, mapping) && step_i386_signal(cursor) :
 			      !generated && step_frameless(cursor, mapping))
 		return STEP_DONE;

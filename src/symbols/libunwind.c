@@ -150,7 +150,8 @@ enum step libunwind_step(struct cursor *cursor, const struct mapping *mapping)
 		if (!unw_get_reg(&frame, number, &word))
 			value[register_from_dwarf(ABI_NATIVE, number)] = word;
 	}
-	value[cursor->roles.return_address] = value[cursor->roles.ip];
+	if (!cursor->left_signal_frame)
+		value[cursor->roles.return_address] = value[cursor->roles.ip];
 	memcpy(cursor->value, value, sizeof(value));
 	return STEP_DONE;
 }

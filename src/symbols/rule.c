@@ -228,6 +228,36 @@ static enum rule_kind find_in_go(const struct go_table *table, uint64_t address,
 	return RULE_PLAIN;
 }
 
+/* Whether the instruction at @address belongs to "mov x8, #139; svc #0" or follows it. */
+static bool is_arm64_signal_return(const struct image *image, uint64_t address, bool in_call)
+{
+	static const uint32_t trampoline[] = { 0xd2801168, 0xd4000001 };
+	uint32_t code[ARRAY_SIZE(trampoline)];
+
+	for (uint64_t back = 0; back <= (in_call ? 0 : sizeof(code)); back += sizeof(*code))
+		if (image_read(image, address - back, code, sizeof(code)) == sizeof(code) &&
+		    !memcmp(code, trampoline, sizeof(code)))
+			return true;
+	return false;
+}
+
+/* The kernel gives its arm64 trampoline no table. The signal frame has all registers in order. */
+static enum rule_kind describe_arm64_signal_frame(struct rule *rule, struct saved_register *saves)
+{
+	/* After the siginfo, the head of a ucontext and the fault's address. */
+	const int32_t first = 128 + 176 + 8, word = sizeof(uint64_t);
+	const struct register_roles *roles = register_roles(ABI_ARM64);
+
+	*rule = (struct rule){ .cfa_register = roles->sp,
+			       .cfa_offset = first + word * roles->sp,
+			       .cfa_loaded = true,
+			       .signal_frame = true };
+	for (uint8_t target = 0; target < roles->dwarf_count; target++)
+		saves[rule->save_count++] =
+			(struct saved_register){ first + word * target, target, roles->sp, true };
+	return RULE_INDIRECT;
+}
+
 static bool is_entry_code(const struct unwind_tables *tables, uint64_t address)
 {
 	uint64_t entry = tables->image->entry;
@@ -247,6 +277,9 @@ void unwind_tables_find(struct unwind_tables *tables, uint64_t address, bool in_
 	const struct image *image = tables->image;
 	enum rule_kind kind = find_in_cfi(image->abi, tables->eh_frame, address, rule, saves);
 
+	if ((kind == RULE_UNKNOWN || rule->signal_frame) && image->abi == ABI_ARM64 &&
+	    is_arm64_signal_return(image, address + in_call, in_call))
+		kind = describe_arm64_signal_frame(rule, saves);
 	/* A signal trampoline is returned to at its first byte, and ends with its syscall. */
 	if (kind == RULE_UNKNOWN &&
 	    find_in_cfi(image->abi, tables->eh_frame, in_call ? address + 1 : address - 1, rule,

@@ -43,7 +43,8 @@ static enum step step_by_rule(struct cursor *cursor, const struct site *site)
 		if (!save->loaded)
 			value[save->target] = sum;
 		else if (!cursor_read(cursor, sum, &value[save->target]) &&
-			 save->target == cursor->roles.return_address)
+			 (save->target == cursor->roles.return_address ||
+			  save->target == cursor->roles.ip))
 			return STEP_OFF_COPY;
 	}
 	memcpy(cursor->value, value, sizeof(value));
@@ -113,6 +114,10 @@ static __attribute__((noinline)) bool step_carefully(struct cursor *cursor, cons
 	else
 		step = STEP_FAILED;
 
+	/* A table may name only the link register, even for a signal frame. */
+	if (rule->signal_frame && cursor->value[cursor->roles.ip] == ip)
+		cursor->value[cursor->roles.ip] = cursor->value[cursor->roles.return_address];
+
 	uint64_t outer_sp = cursor->value[cursor->roles.sp];
 	bool went_down = step == STEP_DONE && !cursor->left_signal_frame && outer_sp < sp;
 
@@ -125,6 +130,34 @@ static __attribute__((noinline)) bool step_carefully(struct cursor *cursor, cons
 	else
 		return true;
 	return false;
+}
+
+/* The address that a return probe has replaced with @ip, if any; else @ip. */
+static uint64_t true_return_address(const struct cursor *cursor, const struct user_stack *stack,
+				    uint64_t ip)
+{
+	const struct mapping *mapping = address_space_find(cursor->space, ip);
+
+	if (mapping && strcmp(mapping->path->text, "[uprobes]") != 0)
+		return ip;
+	/* After a tail call two have one stack pointer, and the newer saw only the trampoline. */
+	for (size_t i = stack->diverted_count; i-- > 0;) {
+		const struct diverted_return *call = &stack->diverted[i];
+
+		if (call->sp == cursor->value[cursor->roles.sp] && call->address != ip)
+			return call->address;
+	}
+	return ip;
+}
+
+static inline uint64_t outer_ip(const struct cursor *cursor, const struct user_stack *stack)
+{
+	if (ABI_NATIVE != ABI_ARM64 || !cursor->in_call)
+		return without_signature(cursor->value[cursor->roles.ip]);
+
+	uint64_t ip = without_signature(cursor->value[cursor->roles.return_address]);
+
+	return stack->diverted_count ? true_return_address(cursor, stack, ip) : ip;
 }
 
 enum stack_end unwind_user_with_pointers(struct address_space *space,
@@ -158,10 +191,13 @@ enum stack_end unwind_user_with_pointers(struct address_space *space,
 			cursor.in_call = !cursor.left_signal_frame;
 		else
 			break;
-		ip = without_signature(cursor.value[roles.return_address]);
+		ip = outer_ip(&cursor, stack);
 		cursor.value[roles.ip] = ip;
 		if (!ip && cursor.in_call) {
-			end = STACK_COMPLETE;
+			/* /proc gives a blocked thread's stack and instruction pointers only. */
+			bool lacks_link_register = roles.return_address != roles.ip && depth == 1;
+
+			end = lacks_link_register ? STACK_UNREADABLE : STACK_COMPLETE;
 			break;
 		}
 	}

@@ -49,7 +49,8 @@ def check_pages(result, base, count):
         elif "eip" in registers:
             expected = {"edi": base, "esi": i * PAGE, "ecx": 0x11223344}
         else:
-            expected = {"x12": 0x1122334455667788}
+            expected = {"x0": base, "x1": i * PAGE, "x12": 0x1122334455667788,
+                        "lr": int(event["stack"][1]["addr"], 16)}
         assert expected.items() <= registers.items()
         assert int(event["ip"], 16) == next(iter(registers.values()))
     return events

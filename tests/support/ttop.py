@@ -1,6 +1,7 @@
 """Running the ttop under test, and reading what it prints."""
 import json
 import os
+import platform
 import subprocess
 import time
 from pathlib import Path
@@ -9,6 +10,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TTOP_BUILD", SOURCE / "build"))
 TTOP = str(BUILD / "ttop")
 IN_GUEST = "TTOP_GUEST" in os.environ
+ON_ARM64 = platform.machine() == "aarch64"
 # Only a bound for hangs: no test asserts how long anything takes.
 PATIENCE = int(os.environ.get("TTOP_PATIENCE", 180 if IN_GUEST else 60))
 

@@ -19,11 +19,19 @@ enum stack_end {
 	STACK_END_COUNT,
 };
 
+/* An open call that will return to a probe's trampoline, as it was on entry. */
+struct diverted_return {
+	uint64_t sp, address;
+};
+
 struct user_stack {
 	struct registers registers;
 	const void *bytes; /* from the stack pointer upward */
 	size_t size;
 	bool full; /* the copy stopped at its size limit */
+	/* For arm64, where only unwinding finds the place of a return address. Oldest first. */
+	const struct diverted_return *diverted;
+	size_t diverted_count;
 };
 
 /*

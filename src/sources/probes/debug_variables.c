@@ -213,8 +213,10 @@ bool scope_find_global(const struct debug_info *info, const struct scope *scope,
 	return false;
 }
 
+/* On arm64, clang counts a frame's slots upward from the stack pointer that the prologue leaves. */
 bool operand_needs_prologue(const struct operand *operand)
 {
 	return operand->storage == STORAGE_MEMORY &&
-	       (strcmp(operand->base, "%sp") != 0 || operand->offset < ABI_RETURN_POP);
+	       (ABI_ELF_MACHINE == EM_AARCH64 || strcmp(operand->base, "%sp") != 0 ||
+		operand->offset < ABI_RETURN_POP);
 }

@@ -47,7 +47,10 @@ struct operand abi_parameter(const struct c_signature *signature, size_t index);
 #define ABI_ELF_MACHINE EM_X86_64
 /* How far the stack pointer is above its value at entry once a function has returned. */
 #define ABI_RETURN_POP 8
+/* Where the return address is at entry. */
+#define ABI_RETURN_ADDRESS "$stack0"
 #else
 #define ABI_ELF_MACHINE EM_AARCH64
 #define ABI_RETURN_POP 0
+#define ABI_RETURN_ADDRESS "%lr"
 #endif

@@ -68,50 +68,63 @@ void probe_forget_thread(struct probe *probe, pid_t tid)
 	free_calls(calls);
 }
 
-/* A return probe replaces the return addresses of open calls. Their entries saw the real ones. */
-static void repair_stack(struct probe_source *probes, const struct hit *hit,
-			 struct perf_sample *sample)
+/* Where a call pushes its return address, the copy of the stack can be given the real one. */
+static void repair_copy(struct buffer *copy, struct user_stack *user)
 {
-	struct buffer *copy = &probes->repaired_stack;
-	struct registers registers;
+	buffer_clear(copy);
+	buffer_add(copy, user->bytes, user->size);
+	user->bytes = copy->data;
+	/* After a tail call two share a place, and the older one knows the address. */
+	for (size_t i = user->diverted_count; i-- > 0;) {
+		const struct diverted_return *call = &user->diverted[i];
+		uint64_t at = call->sp - registers_sp(&user->registers);
 
+		if (at < copy->length && copy->length - at >= 8)
+			memcpy(copy->data + at, &call->address, 8);
+	}
+}
+
+/* A return probe replaces the return addresses of open calls. Their entries saw the real ones. */
+static void list_diverted(struct probe_source *probes, pid_t tid, struct user_stack *user)
+{
+	probes->diverted.count = 0;
 	vector_for_each(probe, &probes->probes) {
 		const struct open_calls *calls =
-			(*probe)->open_calls.count ?
-				map_get(&(*probe)->open_calls, (uint64_t)sample->tid) :
-				NULL;
+			(*probe)->open_calls.count ? map_get(&(*probe)->open_calls, (uint64_t)tid) :
+						     NULL;
 
-		if (!calls || !calls->count || !ABI_RETURN_POP)
+		if (!calls)
 			continue;
-		registers_from_perf(&registers, sample->registers_abi, sample->registers);
-		if (sample->stack == hit->sample->stack) {
-			buffer_clear(copy);
-			buffer_add(copy, sample->stack, sample->stack_size);
-			sample->stack = copy->data;
-		}
-		/* After a tail call two share a place, and the older one knows the address. */
-		for (size_t i = calls->count; i-- > 0;) {
-			const struct open_call *call = &calls->items[i];
-			uint64_t at = call->stack_pointer - registers_sp(&registers);
-
-			if (call->return_address && at < copy->length && copy->length - at >= 8)
-				memcpy(copy->data + at, &call->return_address, 8);
-		}
+		vector_for_each(call, calls)
+			if (call->return_address)
+				vector_push(&probes->diverted,
+					    (struct diverted_return){ call->stack_pointer,
+								      call->return_address });
 	}
+	user->diverted = probes->diverted.items;
+	user->diverted_count = probes->diverted.count;
 }
 
 static const struct stack *unwind(struct probe_source *probes, const struct hit *hit)
 {
-	struct perf_sample sample;
+	const struct perf_sample *sample = hit->sample;
 
 	if (hit->record)
 		return source_unwind(&probes->source, hit->thread, hit->record->stack,
 				     hit->record->depth, NULL, STACK_KERNEL_ONLY);
-	if (!hit->sample->stack_size)
-		return source_unwind_sample(&probes->source, hit->thread, hit->sample);
-	sample = *hit->sample;
-	repair_stack(probes, hit, &sample);
-	return source_unwind_sample(&probes->source, hit->thread, &sample);
+	if (!sample->stack_size)
+		return source_unwind_sample(&probes->source, hit->thread, sample);
+
+	struct user_stack user = { .bytes = sample->stack,
+				   .size = sample->stack_size,
+				   .full = sample->stack_size == sample->stack_requested };
+
+	registers_from_perf(&user.registers, sample->registers_abi, sample->registers);
+	list_diverted(probes, sample->tid, &user);
+	if (ABI_RETURN_POP && user.diverted_count)
+		repair_copy(&probes->repaired_stack, &user);
+	return source_unwind(&probes->source, hit->thread, sample->callchain,
+			     sample->callchain_length, &user, STACK_COMPLETE);
 }
 
 /* @call is the entry that a return belongs to. */

@@ -192,7 +192,7 @@ static void add_site_lines(struct probe_plan *plan, const struct site_plan *job,
 			      at_return || !sites->user ? " " FIELD_STACK_POINTER "=$stack:x64" :
 							  " " FIELD_STACK_POINTER
 							  "=$stack:x64 " FIELD_RETURN_ADDRESS
-							  "=$stack0:x64";
+							  "=" ABI_RETURN_ADDRESS ":x64";
 	size_t event_of[SITES_MAX], first_event = plan->events.count;
 
 	for (size_t s = 0; s < sites->count; s++) {

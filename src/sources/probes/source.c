@@ -32,6 +32,7 @@ static void free_source(struct source *source)
 	listing_free(&probes->listing);
 	map_free(&probes->instance_taps, NULL);
 	buffer_free(&probes->repaired_stack);
+	vector_free(&probes->diverted);
 	shared_put(probes->overview);
 	pthread_mutex_destroy(&probes->mutex);
 	free(probes->census_binary);

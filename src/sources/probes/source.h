@@ -54,9 +54,10 @@ struct probe_source {
 
 	struct perf_channel *perf;
 	struct ftrace_instance *instance;
-	struct ftrace_channel *pipes; /* changed with the capture lock */
-	struct map instance_taps;     /* by event id; capture lock */
-	struct buffer repaired_stack; /* capture lock */
+	struct ftrace_channel *pipes;		 /* changed with the capture lock */
+	struct map instance_taps;		 /* by event id; capture lock */
+	struct buffer repaired_stack;		 /* capture lock */
+	VECTOR(struct diverted_return) diverted; /* capture lock */
 
 	struct listing listing; /* as of the last survey */
 	uint64_t surveyed_ns;

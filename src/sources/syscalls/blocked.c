@@ -1,6 +1,5 @@
 #include "blocked.h"
 
-#include <asm/perf_regs.h>
 #include <limits.h>
 #include <stdio.h>
 #include <ttop/base/file.h>
@@ -14,14 +13,6 @@
 /* A call counts as blocked when two looks in a row find the thread in the same sleep. */
 #define LOOK_INTERVAL_NS (500 * NS_PER_MS)
 #define STACK_BYTES (64 * KIB)
-
-#ifdef __x86_64__
-#define REGISTER_SP PERF_REG_X86_SP
-#define REGISTER_IP PERF_REG_X86_IP
-#else
-#define REGISTER_SP PERF_REG_ARM64_SP
-#define REGISTER_IP PERF_REG_ARM64_PC
-#endif
 
 struct sleep {
 	uint64_t identity, since_ns;
@@ -82,8 +73,8 @@ static uint64_t read_call(struct blocked *blocked, pid_t tid, struct record *rec
 	if (end == at || record->number < 0 || !words[CALL_ARGUMENTS])
 		return 0;
 	memcpy(record->args, words, sizeof(record->args));
-	registers->value[REGISTER_SP] = words[CALL_ARGUMENTS];
-	registers->value[REGISTER_IP] = words[CALL_ARGUMENTS + 1];
+	registers->value[register_roles(ABI_NATIVE)->sp] = words[CALL_ARGUMENTS];
+	registers->value[register_roles(ABI_NATIVE)->ip] = words[CALL_ARGUMENTS + 1];
 	identity = hash_text(blocked->file.data);
 	/* A stopped thread still shows the call that it has returned from. */
 	if (file_read(&blocked->file, 16 * KIB, "/proc/%d/task/%d/status", tid, tid) ||
@@ -133,6 +124,16 @@ static void emit(struct blocked *blocked, pid_t tid, const struct user_stack *st
 	loop_unlock(engine_loop(engine));
 }
 
+/* Moves the two that /proc gives. */
+static void registers_make_compat(struct registers *registers)
+{
+	uint64_t ip = registers_ip(registers), sp = registers_sp(registers);
+
+	registers->abi = ABI_COMPAT;
+	registers->value[register_roles(ABI_COMPAT)->ip] = ip;
+	registers->value[register_roles(ABI_COMPAT)->sp] = sp;
+}
+
 static void show_call(struct blocked *blocked, pid_t tid, struct record *record,
 		      struct user_stack *stack)
 {
@@ -152,7 +153,9 @@ static void show_call(struct blocked *blocked, pid_t tid, struct record *record,
 			add_descriptor(&blocked->record, tid, i, (int)record->args[i]);
 		late_read_argument(&read, plan->captures[i], i);
 	}
-	stack->registers.abi = compat ? ABI_COMPAT : ABI_NATIVE;
+	stack->registers.abi = ABI_NATIVE;
+	if (compat)
+		registers_make_compat(&stack->registers);
 	if (engine_options(blocked->syscalls->source.engine)->max_stack) {
 		stack->bytes = bytes = xmalloc(STACK_BYTES);
 		stack->size =

@@ -37,7 +37,11 @@ static void read_stack(struct user_stack *stack, const struct item *item)
 
 	stack->registers.abi = regs[REGISTERS_MAX] & compat_mode ? ABI_COMPAT : ABI_NATIVE;
 	memcpy(stack->registers.value, regs, sizeof(stack->registers.value));
+	/* The kernel keeps a 32-bit program's pc only in the place of a 64-bit one's. */
+	stack->registers.value[register_roles(stack->registers.abi)->ip] =
+		regs[register_roles(ABI_NATIVE)->ip];
 #endif
+	stack->diverted_count = 0;
 	stack->bytes = item_data(item) + register_bytes;
 	stack->size = item->length - register_bytes;
 	stack->full = item->flags & ITEM_CUT;

@@ -96,6 +96,8 @@ static struct value decode_argument(struct syscalls *syscalls, struct syscall *c
 	struct argument *argument = &call->arguments[index];
 	uint64_t number = parts->record->args[index];
 
+	if (ABI_NATIVE == ABI_ARM64 && !index && parts->record->flags & RECORD_NO_FIRST_ARGUMENT)
+		return (struct value){ VALUE_UNREADABLE };
 	if (argument->last_text && argument->last_number == number)
 		return value_string(VALUE_TEXT, argument->last_text);
 

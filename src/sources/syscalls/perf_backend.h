@@ -12,7 +12,7 @@
 #ifdef __x86_64__
 #define ENTRY_REGISTERS (1 << PERF_REG_X86_CX | 1 << PERF_REG_X86_IP)
 #else
-#define ENTRY_REGISTERS (1 << PERF_REG_ARM64_X0)
+#define ENTRY_REGISTERS (1ULL << PERF_REG_ARM64_LR | 1ULL << PERF_REG_ARM64_SP)
 #endif
 
 struct perf_backend {

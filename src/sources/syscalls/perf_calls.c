@@ -32,6 +32,7 @@ struct kept_string {
 struct thread_call {
 	bool inside;
 	struct record entry;
+	uint64_t entry_registers[2]; /* ENTRY_REGISTERS */
 	struct kept_string strings[KEPT_STRINGS];
 	size_t next_string;
 };
@@ -89,6 +90,12 @@ static void recover_arguments(struct record *record, const struct registers *reg
 		record->args[i] =
 			registers->value[orders[compat][i]] & (compat ? UINT32_MAX : UINT64_MAX);
 }
+
+/* The arguments are evidence enough. */
+static bool is_same_caller(const struct thread_call *call, const struct registers *registers)
+{
+	return true;
+}
 #else
 static bool entered_compat(const struct perf_sample *sample)
 {
@@ -98,8 +105,17 @@ static bool entered_compat(const struct perf_sample *sample)
 /* The result has replaced the first argument, which only the entry had. */
 static void recover_arguments(struct record *record, const struct registers *registers)
 {
-	memcpy(record->args + 1, registers->value + 1,
-	       sizeof(record->args) - sizeof(*record->args));
+	for (size_t i = 1; i < CALL_ARGUMENTS; i++)
+		record->args[i] = registers->value[i] &
+				  (record->flags & RECORD_COMPAT ? UINT32_MAX : UINT64_MAX);
+	record->flags |= RECORD_NO_FIRST_ARGUMENT;
+}
+
+/* Tells apart most calls that differ only in their first argument. */
+static bool is_same_caller(const struct thread_call *call, const struct registers *registers)
+{
+	return call->entry_registers[0] == registers->value[PERF_REG_ARM64_LR] &&
+	       call->entry_registers[1] == registers->value[PERF_REG_ARM64_SP];
 }
 #endif
 
@@ -200,6 +216,8 @@ static void on_entry(struct perf_backend *perf, const struct perf_sample *sample
 				  .entry_ns = sample->time_ns };
 	for (size_t i = 0; i < CALL_ARGUMENTS; i++)
 		entry->args[i] = entry->flags ? (uint32_t)event.args[i] : event.args[i];
+	if (sample->registers)
+		memcpy(call->entry_registers, sample->registers, sizeof(call->entry_registers));
 	call->inside = true;
 	/* A call's own event may come before this one. */
 	for (size_t i = 0; i < KEPT_STRINGS; i++)
@@ -268,7 +286,8 @@ static bool matches_entry(const struct perf_backend *perf, const struct thread_c
 	if (flags & PLAN_EXECUTES && !event->result)
 		return true;
 	recover_arguments(&now, registers);
-	return now.number == event->number && !memcmp(now.args, call->entry.args, sizeof(now.args));
+	return now.number == event->number && is_same_caller(call, registers) &&
+	       !memcmp(now.args, call->entry.args, sizeof(now.args));
 }
 
 static bool is_wanted(const struct perf_backend *perf, const struct record *record)

@@ -160,6 +160,7 @@ enum record_flag {
 	RECORD_STACK_SHED = 1 << 7,
 	RECORD_UNJUDGED = 1 << 8,  /* the kernel has no verdict on its comm or cgroup */
 	RECORD_NO_DETAIL = 1 << 9, /* a signal's sender, or the signal behind an exit, is unknown */
+	RECORD_NO_FIRST_ARGUMENT = 1 << 10, /* the result has replaced it */
 };
 
 /* Items follow it. */

@@ -19,6 +19,8 @@ NO_TABLES = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
     ("clang", ["-fuse-ld=lld"]),
     pytest.param("gcc", ["-m32"], marks=x86_only),
     pytest.param("gcc", ["-m32", "-static"], marks=x86_only),
+    pytest.param("gcc", ["-mbranch-protection=standard"], marks=pytest.mark.arm64),
+    pytest.param("clang", ["-mbranch-protection=pac-ret+leaf+b-key"], marks=pytest.mark.arm64),
 ], ids=lambda value: "".join(value))
 def test_every_frame_of_a_process_that_is_gone(tmp_path, compiler, flags):
     program = build_chain(tmp_path / "chain", *flags, compiler=compiler)
@@ -84,6 +86,14 @@ def test_a_thread():
 
 def test_a_signal_handler():
     assert_chain(failure(CHAIN, "signal"), "inner", "handler", "interrupted", "main", "_start")
+
+
+def test_a_signal_in_a_function_without_a_frame():
+    event = failure(CHAIN, "leaf")
+    names = ttop.symbols(event)
+    handler, trampoline, *rest = names[names.index("last_handler"):]
+    assert rest[:3] == ["leaf", "fault_in_leaf", "main"] and event["stack_end"] == "complete"
+    assert not ttop.ON_ARM64 or trampoline == "__kernel_rt_sigreturn"
 
 
 @x86_only

@@ -8,6 +8,11 @@ from support.syscalls import (FAMILIES, SITUATIONS, both_engines, check_families
                               needs_x86, process_state, situation, trace_alive)
 
 
+def loses_first_argument(engine):
+    """On arm64 the result replaces it. Without the call's entry, only BPF has the kernel's copy."""
+    return ttop.ON_ARM64 and engine == "perf"
+
+
 @both_engines
 def test_families_print_what_they_expect(tmp_path, engine):
     check_families(tmp_path, engine, FAMILIES)
@@ -65,7 +70,8 @@ def test_call_blocked_at_attach(spawn, background, engine):
     blocked, continued, ended, exited = run.finish().events
     assert (blocked["state"], blocked["ret"], blocked["args"]["count"]) == ("blocked", None, 1)
     assert blocked["fd_path"].startswith("pipe:") and "wait_for_input" in ttop.symbols(blocked)
-    assert (continued["state"], continued["ret"], continued["args"]["fd"]) == ("continued", 1, 0)
+    assert (continued["state"], continued["ret"]) == ("continued", 1)
+    assert continued["args"]["fd"] == (None if loses_first_argument(engine) else 0)
     assert continued["duration_ns"] is None
     assert (ended["name"], ended["ret"]) == ("exit_group", None)
     assert (exited["type"], exited["status"]) == ("exit", 0)
@@ -95,7 +101,8 @@ def test_call_that_seccomp_denies(tmp_path, engine):
     trace = situation(tmp_path, engine, "denied", options=["--failure", "-e", "chdir"],
                       last="EACCES")
     event = trace.one(name="chdir")
-    assert (event["path"], event["errno"], event["duration_ns"]) == ("/tmp", "EACCES", None)
+    assert (event["errno"], event["duration_ns"]) == ("EACCES", None)
+    assert event["path"] == (None if loses_first_argument(engine) else "/tmp")
     assert "state" not in event
 
 

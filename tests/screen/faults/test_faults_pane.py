@@ -46,6 +46,18 @@ def test_crash_is_inspected(terminal):
     terminal.quit()
 
 
+@pytest.mark.arm64
+def test_crash_is_inspected_on_arm64(terminal):
+    terminal.start("faults", TOUCH, "crash=null")
+    screen = inspect_last(terminal, re.compile(r"SIGSEGV +0x10 "))
+    assert re.search(r"x12 +1122334455667788", screen) and re.search(r"lr +\w+ .*crash", screen)
+    terminal.keys("v")
+    screen = terminal.wait_for('"strb wzr')
+    if ttop.built_with("capstone"):
+        assert re.search(r"=> \w+  strb wzr, \[x0, x1\]", screen)
+    terminal.quit()
+
+
 def test_crash_is_kept_while_the_source_is_off(terminal):
     terminal.start("--", TOUCH, "pages=10", "crash=null")
     terminal.keys("4")
@@ -85,7 +97,7 @@ def test_recorded_crash_is_inspected(terminal, tmp_path):
              status=faults.SEGV)
     terminal.start("faults", "-r", "run.ttop")
     screen = inspect_last(terminal, "SIGSEGV")
-    assert "frame of crash" in screen and ("filled_table+0x8" in screen or not faults.ON_X86)
+    assert "frame of crash" in screen and "filled_table+0x8" in screen
     for width, height in (1, 1), (30, 8), (200, 50), (100, 45):
         terminal.resize(width, height)
         terminal.keys("Tab", "Down", "v")

@@ -21,7 +21,8 @@ def test_whole_system():
     result, at = faults.trace("-a", "-g", TOUCH, "pages=20", "places", "crash=overflow",
                               status=SEGV)
     result.events = result.where(comm="touch")
-    assert {e["access"] for e in faults.check_pages(result, at["base"], 20)} == {"write"}
+    events = faults.check_pages(result, at["base"], 20)
+    assert {e["access"] for e in events} == {"write" if faults.ON_X86 else None}
     assert result.one(addr=hex(at["heap"]))["mapping"] == "[heap]"
     assert ttop.symbols(result.one(outcome="crash"))[:25] == ["recurse"] * 25
 

@@ -1,4 +1,5 @@
 """Every kind of probe in batch, and what is left in tracefs afterwards."""
+import os
 import re
 import signal
 import subprocess
@@ -9,6 +10,8 @@ from support import ttop
 from support.probes import CALLS, TRACEFS, Server, append, args_of, listed, tracefs_state
 
 ABSENT = "/tmp/ttop-absent"
+OPEN = f"do_sys_openat2 dfd={'%x0' if ttop.ON_ARM64 else '%di'}:s32"
+DISPATCHER = "el0_svc" if ttop.ON_ARM64 else "do_syscall_64"
 OPEN_TIME = ("opening=SELECT a.dfd, b.ret, (b.TIMESTAMP - a.TIMESTAMP) AS latency_ns "
              "FROM syscalls.sys_enter_openat AS a JOIN syscalls.sys_exit_openat AS b "
              "ON a.common_pid = b.common_pid WHERE a.dfd >= 1000 && a.dfd < 2000")
@@ -33,7 +36,7 @@ def test_all_kinds_fire_exactly():
     opens = trace.where(name="probe/do_sys_openat2")
     assert [(e["args"]["dfd"], e["args"]["filename"]) for e in opens] == [
         (n, ABSENT) for n in numbers]
-    assert opens[0]["args"]["flags"] & 0o400000
+    assert opens[0]["args"]["flags"] & os.O_NOFOLLOW
     assert ttop.symbols(opens[0])[0] == "do_sys_openat2" and "open_all" in ttop.symbols(opens[0])
     returns = [e for e in trace.where(name="probe/do_sys_openat2__return")
                if e["time_ns"] > opens[0]["time_ns"]]
@@ -46,7 +49,7 @@ def test_all_kinds_fire_exactly():
     assert [(e["args"]["dfd"], e["args"]["ret"]) for e in joined] == [(n, -2) for n in numbers]
     for whole, part in zip(joined, trace.where(name="probe/timed")):
         assert 0 < part["duration_ns"] < whole["args"]["latency_ns"] < 60e9
-    assert joined[0]["stack_end"] == "kernel-only" and "do_syscall_64" in ttop.symbols(joined[0])
+    assert joined[0]["stack_end"] == "kernel-only" and DISPATCHER in ttop.symbols(joined[0])
     assert trace.summary["lost"] == 0
 
 
@@ -103,7 +106,7 @@ def test_namesakes_in_the_kernel_are_all_probed():
 
 
 def test_two_runs_a_stranger_and_a_killed_run(spawn, background):
-    append("dynamic_events", "p:theirs/open do_sys_openat2 dfd=%di:s32")
+    append("dynamic_events", f"p:theirs/open {OPEN}")
     server = Server(spawn)
     killed, living = (background("probe", "-p", server.pid, "-e", "theirs:open", "-e", "vfs_write",
                                  "-e", EPROBE, "--sql", OPEN_TIME) for _ in range(2))
@@ -123,14 +126,14 @@ def test_two_runs_a_stranger_and_a_killed_run(spawn, background):
 
 @pytest.mark.kernel("6.12")
 def test_a_crash_cleans_up(spawn, background):
-    run = background("probe", "-p", Server(spawn).pid, "-e", "p:base do_sys_openat2 dfd=%di:s32",
+    run = background("probe", "-p", Server(spawn).pid, "-e", f"p:base {OPEN}",
                      "--sql", OPEN_TIME, "-e", "e:top synthetic.opening dfd=$dfd")
     run.process.send_signal(signal.SIGSEGV)
     run.process.wait(ttop.PATIENCE)
 
 
 def test_kept_probes_are_listed_used_and_deleted(tmp_path):
-    ttop.run("probe", "--add", "p:k do_sys_openat2 dfd=%di:s32", "--add", "r:kr do_sys_openat2",
+    ttop.run("probe", "--add", f"p:k {OPEN}", "--add", "r:kr do_sys_openat2",
              "--add", f"u={CALLS}:handle", "--add", f"ur={CALLS}:handle%return",
              "--add", OPEN_TIME, "--add", "e:e synthetic.opening dfd=$dfd")
     assert [(e["name"], e["kind"]) for e in listed()] == [

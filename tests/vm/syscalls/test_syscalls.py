@@ -24,7 +24,7 @@ def test_bpf_situations(tmp_path):
     trace = situation(tmp_path, "bpf", "large_frame", "int80", "refused", "denied",
                       options=options, last='"/tmp"')
     assert trace.one(path="/absent/large")["stack_end"] == "complete"
-    assert trace.one(path="/absent/int80")["name"] == "access"
+    assert ttop.ON_ARM64 or trace.one(path="/absent/int80")["name"] == "access"
     assert trace.one(errno="ECONNREFUSED")["state"] == "deferred"
     assert trace.one(path="/tmp")["duration_ns"] is None
     assert trace.one(type="exit")["status"] == 0

@@ -47,9 +47,14 @@ KEPT void poke(char *base, size_t offset)
 #elif defined(__i386__)
 	__asm__ volatile("movb $1, (%0,%1)" : : "D"(base), "S"(offset), "c"(0x11223344));
 #else
+	register char *first __asm__("x0") = base;
+	register size_t second __asm__("x1") = offset;
 	register uintptr_t mark __asm__("x12") = 0x1122334455667788;
+	register char *variable __asm__("x13") = filled_table + 8;
 
-	__asm__ volatile("strb wzr, [%0, %1]" : : "r"(base), "r"(offset), "r"(mark));
+	__asm__ volatile("strb wzr, [%0, %1]"
+			 :
+			 : "r"(first), "r"(second), "r"(mark), "r"(variable));
 #endif
 }
 

@@ -68,6 +68,27 @@ static __attribute__((noinline)) void interrupted(int flags)
 	depth++;
 }
 
+static void last_handler(int number)
+{
+	outer();
+	_exit(0);
+}
+
+/* It has no frame. On arm64, only the link register leads to its caller. */
+static __attribute__((noinline)) void leaf(volatile int *place)
+{
+	*place = 1;
+}
+
+static __attribute__((noinline)) void fault_in_leaf(void)
+{
+	static volatile int *volatile nowhere;
+
+	signal(SIGSEGV, last_handler);
+	leaf(nowhere);
+	depth++;
+}
+
 /* The vDSO leaves a clock that it does not know to the kernel. */
 static __attribute__((noinline)) void ask_time(void)
 {
@@ -109,6 +130,8 @@ int main(int argc, char **argv)
 			interrupted(SA_SIGINFO);
 		else if (!strcmp(argv[i], "altstack"))
 			interrupted(SA_ONSTACK);
+		else if (!strcmp(argv[i], "leaf"))
+			fault_in_leaf();
 		else if (!strcmp(argv[i], "vdso"))
 			ask_time();
 		else if (!strcmp(argv[i], "thread") &&

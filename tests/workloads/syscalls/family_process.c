@@ -6,17 +6,23 @@
 
 #include "expect.h"
 
+#ifdef __x86_64__
+#define CLONE_REST "child_tidptr: 0x4, tls: 0x5"
+#else
+#define CLONE_REST "tls: 0x4, child_tidptr: 0x5"
+#endif
+
 static void children(void)
 {
 	static struct clone_args args = { .flags = CLONE_SIGHAND, .exit_signal = SIGCHLD };
 	static const char *argv[] = { "no", "two words", "", NULL };
 	static int status;
-	long child = CALL(clone, CLONE_FS | SIGCHLD, 0L, 0L, 0L, 0L);
+	long child = CALL(clone, CLONE_FS | SIGCHLD, 0L, 0L, 4L, 5L);
 
 	if (!child)
 		_exit(3);
-	expect(child, "clone(clone_flags: FS|SIGCHLD, newsp: 0x0, parent_tidptr: 0x0, "
-		      "child_tidptr: 0x0, tls: 0x0)");
+	expect(child,
+	       "clone(clone_flags: FS|SIGCHLD, newsp: 0x0, parent_tidptr: 0x0, " CLONE_REST ")");
 	expect(CALL(wait4, child, &status, WUNTRACED, 0L),
 	       "wait4(upid: %ld, stat_addr: [exited with 3], options: UNTRACED, ru: 0x0)", child);
 	expect(CALL(waitid, P_ALL, 0, 0L, WEXITED | WNOHANG, 0L),

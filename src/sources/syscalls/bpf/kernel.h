@@ -247,6 +247,7 @@ static __always_inline void call_arguments(const struct pt_regs *regs, bool comp
 
 #define thread_pointer(task) ((task)->thread.fsbase)
 #define goroutine_register(regs) ((regs)->r14)
+#define stack_pointer(task, regs) ((regs)->sp)
 #else
 static __always_inline bool in_compat_call(const struct task_struct *task)
 {
@@ -260,14 +261,26 @@ static __always_inline int call_number(const struct pt_regs *regs)
 
 static __always_inline void call_arguments(const struct pt_regs *regs, bool compat, __u64 *args)
 {
-	args[0] = regs->orig_x0;
-	args[1] = regs->regs[1];
-	args[2] = regs->regs[2];
-	args[3] = regs->regs[3];
-	args[4] = regs->regs[4];
-	args[5] = regs->regs[5];
+	__u64 width = compat ? 0xffffffff : ~0ULL;
+
+	args[0] = regs->orig_x0 & width;
+	args[1] = regs->regs[1] & width;
+	args[2] = regs->regs[2] & width;
+	args[3] = regs->regs[3] & width;
+	args[4] = regs->regs[4] & width;
+	args[5] = regs->regs[5] & width;
 }
 
 #define thread_pointer(task) ((task)->thread.uw.tp_value)
 #define goroutine_register(regs) ((regs)->regs[28])
+
+static __always_inline __u64 stack_pointer(const struct task_struct *task,
+					   const struct pt_regs *regs)
+{
+	__u64 native = regs->sp, compat = regs->regs[13];
+
+	/* Keeps the compiler from merging the loads into one of no known member. */
+	asm volatile("" : "+r"(native), "+r"(compat));
+	return in_compat_call(task) ? (__u32)compat : native;
+}
 #endif

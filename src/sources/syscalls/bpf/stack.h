@@ -30,7 +30,7 @@ static __always_inline __u64 goroutine_stack_end(__u64 goroutine, __u64 sp)
 /* 0 if it is unknown. */
 static __always_inline __u64 stack_end(struct task_struct *task, const struct pt_regs *regs)
 {
-	__u64 sp = regs->sp, end = task->mm->start_stack + 8;
+	__u64 sp = stack_pointer(task, regs), end = task->mm->start_stack + 8;
 
 	if (end - sp < MAIN_STACK_REACH)
 		return end;
@@ -79,7 +79,7 @@ __noinline int add_stack(struct draft *draft)
 	item_begin(draft, ITEM_STACK, 0);
 	bpf_probe_read_kernel(draft_end(draft), STACK_REGISTERS * 8, regs);
 	draft->used += STACK_REGISTERS * 8;
-	draft->from = regs->sp;
+	draft->from = stack_pointer(task, regs);
 	draft->end = stack_end(task, regs);
 	for (int i = 0; i < STACK_PAGES && add_stack_page(draft); i++)
 		;
