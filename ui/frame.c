@@ -8,7 +8,7 @@
 
 #define LEAST_WIDTH 40
 #define LEAST_HEIGHT 8
-#define MAX_NOTICE_ROWS 4
+#define LEAST_NOTICE_ROWS 4
 
 /* With @brief, only the shown pane has its title. */
 static void format_tabs(struct screen *screen, bool brief, struct text *out)
@@ -227,7 +227,8 @@ static void draw_notices(struct screen *screen, struct rect *area)
 			document_printf(&document, STYLE_PLAIN, "%s", notice->text);
 	document_wrap(&document, area->width - 2);
 
-	struct rect rows = rect_take_bottom(area, MIN((int)document.count, MAX_NOTICE_ROWS));
+	int room = MAX(LEAST_NOTICE_ROWS, area->height / 2);
+	struct rect rows = rect_take_bottom(area, MIN((int)document.count, room));
 
 	canvas_fill(rows, STYLE_NOTICE);
 	for (int y = 0; y < rows.height; y++)

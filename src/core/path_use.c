@@ -55,7 +55,8 @@ bool path_failure_applies(const struct event *event)
 	static const int errors[] = { ENOENT, ENOTDIR, EACCES, EPERM,  ELOOP,
 				      EROFS,  ENOSPC,  EEXIST, EISDIR, ENOTEMPTY };
 	const char *path = first_path(event);
-	int error = path && *path && event->task && event->type->name ? error_of(event) : 0;
+	bool is_whole = path && *path && fnmatch("*...", path, 0);
+	int error = is_whole && event->task && event->type->name ? error_of(event) : 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
 		if (error == errors[i])

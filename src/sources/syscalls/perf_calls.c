@@ -137,7 +137,31 @@ static const struct kept_string *find_string(const struct thread_call *call,
 	return NULL;
 }
 
-/* A late read may complete a string that the kernel cut, if it begins alike. */
+/* A syscall's own event has a dot for each byte that the kernel finds unprintable. */
+static bool may_hide_bytes(const struct kept_string *string)
+{
+	return string->number != ANY_CALL && memchr(string->text.data, '.', string->text.length);
+}
+
+/* Whether @late is what the kernel saw, and tells more of it than the kernel's copy. */
+static bool improves_on(const struct item *late, const struct kept_string *string)
+{
+	const uint8_t *bytes = (const uint8_t *)item_data(late);
+	bool revealed = false;
+
+	if (!item_holds(late, string->text.length) ||
+	    (!string->cut && late->length != string->text.length))
+		return false;
+	for (size_t i = 0; i < string->text.length; i++) {
+		uint8_t copied = (uint8_t)string->text.data[i];
+
+		if (bytes[i] != copied && (copied != '.' || (bytes[i] >= ' ' && bytes[i] <= '~')))
+			return false;
+		revealed |= bytes[i] != copied;
+	}
+	return revealed || string->cut;
+}
+
 static void add_argument(struct perf_backend *perf, const struct thread_call *call,
 			 const struct record *record, int index)
 {
@@ -146,18 +170,12 @@ static void add_argument(struct perf_backend *perf, const struct thread_call *ca
 	bool memory_replaced = plan->flags & PLAN_EXECUTES && !record->result;
 	size_t start = perf->record.length;
 
-	if ((!string || string->cut) && !memory_replaced)
+	if ((!string || string->cut || may_hide_bytes(string)) && !memory_replaced)
 		late_read_argument(&perf->read, plan->captures[index], index);
-	if (!string)
+	if (!string || (perf->record.length > start &&
+			improves_on((const void *)(perf->record.data + start), string)))
 		return;
-	if (perf->record.length > start) {
-		const struct item *late = (const void *)(perf->record.data + start);
-
-		if (item_holds(late, string->text.length) &&
-		    !memcmp(item_data(late), string->text.data, string->text.length))
-			return;
-		perf->record.length = start;
-	}
+	perf->record.length = start;
 	record_add_item(&perf->record,
 			(struct item){ (uint32_t)string->text.length, ITEM_MEMORY, (uint8_t)index,
 				       string->cut ? ITEM_CUT | ITEM_LATE : 0 },

@@ -125,7 +125,9 @@ def test_narrowing_by_name_user_and_cpu():
         stage = public / "stage"
         script = (f"{stage} name wanted open /absent/a name other open /absent/b;"
                   f"taskset -c {cpu} setpriv --reuid=4242 {stage} open /absent/c")
-        for option, expected in (["--comm", "w*d"], "a"), (["-u", 4242], "c"), (["-C", cpu], None):
+        # Only BPF knows the user of a process that is gone.
+        by_user = [(["-u", 4242], "c")] if ttop.built_with("bpf") else []
+        for option, expected in (["--comm", "w*d"], "a"), *by_user, (["-C", cpu], None):
             trace = ttop.trace("trace", *ABSENT, *option, "sh", "-c", script)
             if expected:
                 assert paths(trace) == [f"/absent/{expected}"]

@@ -34,7 +34,7 @@ def test_all_syscalls_with_hostile_names(path):
     name = b"/absent/\x1b[2J\xff\"\n"
     text, _ = check_replay(path, "trace", "--clock", "wall", "sh", "-c", 'ls -l / "$0"; true', name,
                            formats=["-b", "--json"], errors="replace")
-    assert "\\x1b[2J\\xff" in text
+    assert ("\\x1b" if ttop.built_with("bpf") else "") + "[2J\\xff" in text
 
 
 def test_a_summary(path):

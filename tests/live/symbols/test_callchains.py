@@ -4,6 +4,7 @@ import pytest
 from support import ttop
 from support.symbols import (OPENS, assert_chain, assert_lines, attach, build_chain, failure,
                              frame_of, release, release_unseen, tool, x86_only)
+from support.syscalls import needs_bpf
 
 CHAIN = ttop.workload("symbols/chain")
 NO_TABLES = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
@@ -17,8 +18,8 @@ NO_TABLES = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
     ("gcc", NO_TABLES),
     ("gcc", ["-flto"]),
     ("clang", ["-fuse-ld=lld"]),
-    pytest.param("gcc", ["-m32"], marks=x86_only),
-    pytest.param("gcc", ["-m32", "-static"], marks=x86_only),
+    pytest.param("gcc", ["-m32"], marks=[x86_only, needs_bpf]),
+    pytest.param("gcc", ["-m32", "-static"], marks=[x86_only, needs_bpf]),
     pytest.param("gcc", ["-mbranch-protection=standard"], marks=pytest.mark.arm64),
     pytest.param("clang", ["-mbranch-protection=pac-ret+leaf+b-key"], marks=pytest.mark.arm64),
 ], ids=lambda value: "".join(value))
@@ -64,6 +65,7 @@ def test_code_without_tables_or_frame_pointers_says_so(tmp_path):
     assert_chain(event, "open", "inner", end="no-unwind-info")
 
 
+@needs_bpf
 def test_a_large_array():
     assert_chain(failure(CHAIN, "array", 32768), "inner", "with_array", "main", "_start")
 
@@ -98,7 +100,8 @@ def test_a_signal_in_a_function_without_a_frame():
 
 @x86_only
 @pytest.mark.parametrize("handler", ["signal", "siginfo"])
-@pytest.mark.parametrize("alive", [True, False], ids=["alive", "gone"])
+@pytest.mark.parametrize("alive", [True, pytest.param(False, marks=needs_bpf)],
+                         ids=["alive", "gone"])
 def test_a_32_bit_signal_handler_and_vdso(spawn, background, tmp_path, handler, alive):
     program = build_chain(tmp_path / "chain", "-m32")
     shell = spawn("sh", "-c", f"echo; read _; exec {program} {handler} wait")

@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from support import ttop
+from support.probes import compile_c
 from support.syscalls import (FAMILIES, SITUATIONS, both_engines, check_families, needs_bpf,
                               needs_x86, process_state, situation, trace_alive)
 
@@ -16,6 +17,22 @@ def loses_first_argument(engine):
 @both_engines
 def test_families_print_what_they_expect(tmp_path, engine):
     check_families(tmp_path, engine, FAMILIES)
+
+
+@both_engines
+def test_unprintable_bytes_of_a_path(tmp_path, engine):
+    program = compile_c(tmp_path, {"a.c": r"""
+        #include <unistd.h>
+        int main(int argc, char **argv) {
+            access("/absent/a.b", F_OK);
+            access("/absent/\t\xc3\x84.b", F_OK);
+            return read(0, *argv, 1);
+        }"""})
+    text, _ = trace_alive(tmp_path, "--json", "--engine", engine, "-e", "%file", "--filter",
+                          "path~/absent/*", program, last="ENOENT", times=2)
+    plain, unprintable = ttop.Trace(text).events
+    assert (plain["path"], plain["path_late"]) == ("/absent/a.b", False)
+    assert unprintable["path"] == "/absent/\t\u00c4.b"
 
 
 @both_engines

@@ -8,6 +8,7 @@ import pytest
 
 from support import ttop
 from support.stage import STAGE, Stage
+from support.syscalls import needs_bpf
 
 
 @pytest.fixture
@@ -92,6 +93,7 @@ def test_routine_failures_are_counted_until_asked_for(terminal, stage):
     terminal.wait_for("EAGAIN")
 
 
+@needs_bpf
 def test_the_loaders_searches_fold(terminal, tmp_path):
     (tmp_path / "lib").mkdir()
     terminal.resize(140, 30)

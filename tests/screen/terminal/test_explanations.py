@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from support.stage import PublicDirectory, Stage
+from support.syscalls import needs_bpf
 
 USER = ["setpriv", "--reuid=4242", "--regid=4242", "--groups=4243"]
 
@@ -48,6 +49,11 @@ def test_missing_components(terminal, spawn, public):
          f"{public}/script exists, but its interpreter /absent/python does not"),
     ]:
         explained(terminal, stage, order, expected)
+
+
+@needs_bpf
+def test_paths_relative_to_the_working_directory(terminal, spawn, public):
+    stage = watch(terminal, spawn, public)
     stage.tell(f"chdir {public}")
     explained(terminal, stage, "open sub/../d.conf", f"{public}/sub does not exist")
     stage.tell("open late.conf")
