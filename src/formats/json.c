@@ -207,7 +207,7 @@ static void count_lost_calls(struct map *sums, const struct event *event)
 	struct lost_calls *sum = map_get(sums, hash_add(call, model.pid));
 
 	if (!sum) {
-		if (model.pid)
+		if (model.pid && event->task)
 			memcpy(model.comm, event->task->comm, COMM_SIZE - 1);
 		sum = xnew(struct lost_calls);
 		*sum = model;

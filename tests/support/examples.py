@@ -3,7 +3,6 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 from typing import NamedTuple
 

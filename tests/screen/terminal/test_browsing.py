@@ -63,6 +63,7 @@ def test_the_screen_stays_when_the_target_exits(terminal):
     terminal.quit()
 
 
+@needs_bpf
 def test_outside_text_stays_text(terminal, stage):
     terminal.start("-p", stage.pid)
     long_path = "/absent" + "/0123456" * 511

@@ -26,10 +26,10 @@ def explained(terminal, stage, order, expected):
     terminal.wait_gone("── Event")
 
 
-def watch(terminal, spawn, public, *prefix):
+def watch(terminal, spawn, public, *prefix, env=None):
     stage = Stage(spawn, *prefix, program=public / "stage")
     terminal.resize(200, 30)
-    terminal.start("-p", stage.pid)
+    terminal.start("-p", stage.pid, env=env)
     return stage
 
 
@@ -117,7 +117,9 @@ def test_a_hung_mount_does_not_freeze_the_screen(terminal, spawn, public):
     if not os.path.exists("/dev/fuse"):
         pytest.skip("this kernel has no FUSE")
     (public / "hung").mkdir()
-    stage = watch(terminal, spawn, public, "unshare", "--mount")
+    # The leak check at exit stops every thread, and would wait for the one that hangs.
+    stage = watch(terminal, spawn, public, "unshare", "--mount",
+                  env={"ASAN_OPTIONS": "detect_leaks=0"})
     stage.tell(f"open {public}/hung/file")
     # Nobody ever answers this FUSE device.
     with open("/dev/fuse", "r+b", buffering=0) as device:
