@@ -74,22 +74,27 @@ def ratio_target(bench, title, medians, peer, **bound):
 
 def bench_successful_call(bench):
     output = bench.directory / "trace"
-    calls = {"untraced": 2_000_000, "ttop": 2_000_000, "ttop --engine perf": 300_000,
+    calls = {"untraced": 1_000_000, "ttop": 1_000_000, "ttop --engine perf": 300_000,
              "bpftrace": 1_000_000, "perf": 100_000, "strace": 10_000}
 
     def under(tool):
         return lambda: call_ns(traced(tool, output, LOAD, "succeed", bench.scaled(calls[tool])))
 
-    peers = {tool: under(tool) for tool in calls}
-    if ttop.built_with("bpf"):
-        bare = build_bare(bench)
-        peers["bare BPF"] = lambda: call_ns(measure(*bare, LOAD, "succeed", bench.scaled(2e6)))
-    medians = bench.compare("A successful call", "ns", peers)
-    added = {tool: value - medians["untraced"] for tool, value in medians.items()}
+    def added_ns(title, peers, rounds):
+        medians = bench.compare(title, "ns", peers, rounds)
+        return {tool: value - medians["untraced"] for tool, value in medians.items()}
+
+    added = added_ns("A successful call", {tool: under(tool) for tool in calls}, 5)
     bench.report("ttop adds", added["ttop"], "ns")
     ratio_target(bench, "added time, to perf's", added, "perf", at_most=0.1)
     ratio_target(bench, "added time, to strace's", added, "strace", at_most=0.01)
-    ratio_target(bench, "added time, to bare BPF's", added, "bare BPF", at_most=1.25)
+    if ttop.built_with("bpf"):
+        bare = build_bare(bench)
+        peers = {tool: under(tool) for tool in ("untraced", "ttop")}
+        peers["bare BPF"] = lambda: call_ns(measure(*bare, LOAD, "succeed", bench.scaled(1e6)))
+        # These two differ by less than one round differs from the next.
+        added = added_ns("The same beside a bare BPF program", peers, 21)
+        ratio_target(bench, "added time, to bare BPF's", added, "bare BPF", at_most=1.25)
 
 
 def burst(bench, tool, count, *arguments):
