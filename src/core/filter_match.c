@@ -7,10 +7,22 @@
 
 #include "filter_private.h"
 
+/* As strcasestr(), which prepares the word anew for each text and is much slower. */
+static bool holds_word(const char *text, size_t length, const char *word, size_t word_length)
+{
+	const char case_bit = 'a' ^ 'A';
+	const char first = (char)(word[0] | case_bit);
+
+	for (size_t at = 0; at + word_length <= length && word_length; at++)
+		if ((text[at] | case_bit) == first && !strncasecmp(text + at, word, word_length))
+			return true;
+	return !word_length;
+}
+
 static bool text_matches(const struct node *node, const char *text, size_t length)
 {
 	if (node->kind == NODE_WORD)
-		return strcasestr(text, node->text);
+		return holds_word(text, length, node->text, node->length);
 	if (node->comparison == COMPARE_EQUAL)
 		return length == node->length && !memcmp(text, node->text, length);
 	if (node->comparison != COMPARE_MATCH)

@@ -40,6 +40,9 @@ static void filters_choose_events(void **state)
 	static const char *const cases[][2] = {
 		{ "NGINX", "02" },
 		{ "etc", "03" },
+		{ "/ETC", "03" },
+		{ "inX", "02" },
+		{ "nginxx", "" },
 		{ "load_conf", "0" },
 		{ "20", "1" },
 		{ "errno=enoent", "0" },
