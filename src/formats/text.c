@@ -6,10 +6,9 @@
 #include "stream_sink.h"
 
 #define STACK_INDENT 39
-#define TID_WIDTH 7
 
 void text_format_origin(struct buffer *out, const struct event *event,
-			const struct trace_info *info)
+			const struct trace_info *info, int tid_width)
 {
 	const char *comm = event->task ? event->task->comm : "";
 	size_t length = strnlen(comm, COMM_SIZE);
@@ -18,7 +17,7 @@ void text_format_origin(struct buffer *out, const struct event *event,
 	buffer_add_repeat(out, ' ', COMM_SIZE - length);
 	escape_text(out, comm, length);
 	buffer_add_char(out, ' ');
-	buffer_add_fixed(out, event->task ? (uint32_t)event->task->tid : 0, 0, TID_WIDTH);
+	buffer_add_fixed(out, event->task ? (uint32_t)event->task->tid : 0, 0, tid_width);
 	buffer_add_text(out, cpu < 10 ? " [00" : cpu < 100 ? " [0" : " [");
 	buffer_add_unsigned(out, cpu);
 	buffer_add_text(out, "] ");

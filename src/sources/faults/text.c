@@ -6,8 +6,11 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/core/stack.h>
+#include <ttop/formats/output.h>
 
 #define REGISTERS_PER_LINE 3
+#define LONGEST_LABEL 16
+#define TID_WIDTH 6
 
 static bool has(const struct event *event, enum fault_slot slot)
 {
@@ -35,7 +38,7 @@ static uint64_t hex_digits(uint32_t number)
 	return htobe64(nibbles + '0' * ones + ((nibbles + 6 * ones) >> 4 & ones) * ('a' - '9' - 1));
 }
 
-static void add_digits(struct buffer *out, uint64_t number, size_t digits)
+static inline void add_digits(struct buffer *out, uint64_t number, size_t digits)
 {
 	const uint64_t all[] = { hex_digits((uint32_t)(number >> 32)),
 				 hex_digits((uint32_t)number) };
@@ -103,29 +106,28 @@ void fault_format_summary(struct buffer *out, const struct event *event)
 	fault_format_what(out, event, false);
 }
 
-static void add_register(struct buffer *out, const struct register_name *name,
-			 const struct registers *registers)
+/* Names have at least two letters, and are padded to three. */
+static void add_register(struct buffer *out, const struct register_name *name, uint64_t value,
+			 size_t digits)
 {
-	size_t length = strlen(name->name), label = MAX(length, 3) + 1;
-	char *at = buffer_reserve(out, label + 1);
-	size_t digits = 2 * abi_word_size(registers->abi);
+	char *start = buffer_reserve(out, LONGEST_LABEL), *at = start;
 
-	memset(at, ' ', 3);
-	for (size_t i = 0; i < length; i++)
-		at[label - 1 - length + i] = (char)toupper(name->name[i]);
-	at[label - 1] = ':';
-	at[label] = ' ';
-	out->length += label + (name->role != REGISTER_FLAGS);
+	if (!name->name[2])
+		*at++ = ' ';
+	for (const char *letter = name->name; *letter; letter++)
+		*at++ = (char)toupper(*letter);
+	*at++ = ':';
 	if (name->role == REGISTER_FLAGS)
 		digits = 8;
-	else if (name->role == REGISTER_SEGMENT)
-		digits = 4;
-	add_digits(out, registers->value[name->index], digits);
+	else
+		*at++ = ' ';
+	out->length += (size_t)(at - start);
+	add_digits(out, value, name->role == REGISTER_SEGMENT ? 4 : digits);
 }
 
 static void add_registers(struct buffer *out, const struct registers *registers)
 {
-	size_t count;
+	size_t count, digits = 2 * abi_word_size(registers->abi);
 	const struct register_name *names = register_names(registers->abi, &count);
 
 	for (size_t i = 0; i < count; i++) {
@@ -133,7 +135,7 @@ static void add_registers(struct buffer *out, const struct registers *registers)
 			buffer_add_char(out, ' ');
 		else
 			buffer_add_repeat(out, ' ', FAULT_TEXT_INDENT);
-		add_register(out, &names[i], registers);
+		add_register(out, &names[i], registers->value[names[i].index], digits);
 		if ((i + 1) % REGISTERS_PER_LINE == 0 || i + 1 == count)
 			buffer_add_char(out, '\n');
 	}
@@ -146,15 +148,9 @@ static bool shows_callchain(const struct event *event, const struct trace_info *
 
 void fault_format_text(struct buffer *out, const struct event *event, const struct trace_info *info)
 {
-	const char *comm = event->task ? event->task->comm : "?";
-	size_t length = strnlen(comm, COMM_SIZE);
 	struct registers registers;
 
-	buffer_add_repeat(out, ' ', COMM_SIZE - length);
-	escape_text(out, comm, length);
-	buffer_printf(out, " %6d [%03d] ", event->task ? event->task->tid : 0, event->cpu);
-	trace_format_time(out, info, event->time_ns, CLOCK_STYLE_MONO);
-	buffer_add_text(out, ": ");
+	text_format_origin(out, event, info, TID_WIDTH);
 	fault_format_summary(out, event);
 	if (!shows_callchain(event, info)) {
 		buffer_add_text(out, " ip ");

@@ -5,6 +5,8 @@
 
 #include "source.h"
 
+#define TID_WIDTH 7
+
 static struct source *alloc_source(struct engine *engine, const void *config)
 {
 	static const struct probes_config no_probes;
@@ -154,7 +156,7 @@ static void format_summary(struct buffer *out, const struct event *event)
 static void format_text(struct buffer *out, const struct event *event,
 			const struct trace_info *info)
 {
-	text_format_origin(out, event, info);
+	text_format_origin(out, event, info, TID_WIDTH);
 	format_summary(out, event);
 	buffer_add_char(out, '\n');
 }
