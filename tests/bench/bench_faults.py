@@ -13,6 +13,7 @@ def bench_fault_burst(bench):
     def per_fault(cpu_s):
         """Both print text. The workload's own time, measured beside them, is left out."""
         delivered = count_in_file(text, b" poke_pages")
+        text.unlink()
         cpu_s -= measure(*workload).cpu_s
         return Sample(cpu_s * 1e6 / max(delivered, 1), delivered, count)
 
@@ -30,7 +31,7 @@ def bench_fault_burst(bench):
         return per_fault(record.cpu_s + script.cpu_s)
 
     medians = bench.compare(f"CPU for each delivered fault of a burst of {count:,}", "us",
-                            {"ttop": run_ttop, "perf record + script": run_perf}, rounds=3)
+                            {"ttop": run_ttop, "perf record + script": run_perf}, rounds=7)
     bench.target("share of the burst that ttop delivered", min(ttop_deliveries) / count,
                  at_least=1)
     if len(medians) == 2:

@@ -10,8 +10,9 @@ ALLOWED_GROWTH = 1.25
 
 def event_cost(bench, processes):
     count, output = 200_000 * bench.scaled(2), bench.directory / "trace"
-    output.write_bytes(b"")
-    run = measure(ttop.TTOP, "trace", "--failure", "-g", "-o", output,
+    output.unlink(missing_ok=True)
+    # Hundreds of busy processes would leave ttop no CPU, and it would shed instead of work.
+    run = measure(ttop.TTOP, "trace", "--failure", "-g", "-o", output, "chrt", "--idle", "0",
                   ttop.workload("syscalls/load"), "sites", count, processes)
     own_s = run.cpu_s - float(re.search(r" cpu (\S+)", run.stdout)[1])
     written = count_in_file(output, b"depth_10")

@@ -45,7 +45,8 @@ def traced(tool, output, *command):
         "perf at its defaults": ["perf", "trace", "--failure", "--call-graph=dwarf", "-o", output],
         "strace": ["strace", "-f", "-Z", "-k", "-o", output],
     }
-    Path(output).write_bytes(b"")
+    Path(output).unlink(missing_ok=True)
+    Path(output).touch()
     if tool == "bpftrace":
         # It names frames only while their process lives, and aborts otherwise.
         return measure(tool, "-o", output, "-e", BPFTRACE, "-c", " ".join(ttop.words(command)),
@@ -157,7 +158,7 @@ def real_work(bench, title, script):
     require("strace")
     measure("sh", job)
     measure("strace", "-f", "-qq", "-Z", "-o", output, "sh", job)
-    missing = count_in_file(output, b"= -1 ENOENT")
+    missing, failures = (count_in_file(output, text) for text in (b"= -1 ENOENT", b"= -1 E"))
 
     def under(tool):
         def run():
@@ -169,7 +170,8 @@ def real_work(bench, title, script):
         return run
 
     shares = []
-    medians = bench.compare(title, "s", {t: under(t) for t in ("untraced", "ttop", "perf")})
+    medians = bench.compare(title, "s", {t: under(t) for t in ("untraced", "ttop", "perf")}, 9)
+    bench.report("failing calls in all", failures)
     ratio_target(bench, "time, to untraced", medians, "untraced", at_most=1.03)
     bench.target("share of the ENOENT failures that strace sees", min(shares), at_least=1)
 
