@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -93,6 +94,35 @@ def test_cpus_select():
     for cpu, expected in ((cpus[0], 5), (cpus[1], 0)):
         result, at = faults.trace("-C", cpu, "taskset", "-c", cpus[0], TOUCH, "pages=5")
         assert len(faults.within(result, at["base"], 5)) == expected
+
+
+TWO_THREADS = """
+import mmap, os, threading
+
+def touch():
+    with mmap.mmap(-1, 50 * mmap.PAGESIZE) as pages:
+        pages[::mmap.PAGESIZE] = bytes(50)
+
+def second():
+    print(threading.get_native_id(), flush=True)
+    os.read(0, 1)
+    touch()
+
+thread = threading.Thread(target=second)
+thread.start()
+thread.join()
+touch()
+"""
+
+
+def test_threads_select(spawn, background):
+    process = spawn(sys.executable, "-c", TWO_THREADS)
+    tid = int(process.stdout.readline())
+    run = background("faults", "-t", tid)
+    process.communicate(b"x")
+    events = run.finish().events
+    assert {event["tid"] for event in events} == {tid}
+    assert sum("/dev/zero" in event["mapping"] for event in events) == 50
 
 
 def test_total_equals_perf_stat(spawn, background, tmp_path):

@@ -91,6 +91,15 @@ def test_top_and_address_map(terminal):
     terminal.quit()
 
 
+def test_tree_and_flame_graph(terminal):
+    terminal.start("faults", *ROOMY, TOUCH, "pages=2048", "wait")
+    terminal.keys("v", "v")
+    terminal.wait_for(re.compile(r"· tree.* 2048 +9\d\.\d% .* poke_pages ", re.DOTALL))
+    terminal.keys("v")
+    terminal.wait_for(re.compile(r"· flame.*poke_pages", re.DOTALL))
+    terminal.quit()
+
+
 @pytest.mark.slow
 def test_recorded_crash_is_inspected(terminal, tmp_path):
     ttop.run("faults", "-b", "-g", "-w", tmp_path / "run.ttop", TOUCH, "crash=null",

@@ -4,13 +4,13 @@ import re
 import pytest
 
 from support import ttop
-from support.functions import FAILURES, READS, TRACEFS, instances, let_read, waiting_reader
+from support.functions import FAILURES, TRACEFS, instances, let_read, waiting_reader
 
 
-def is_recording(instance):
+def is_recording(instance, tracer="function"):
     directory = TRACEFS / "instances" / instance
     try:
-        return ((directory / "current_tracer").read_text() == "function\n"
+        return ((directory / "current_tracer").read_text() == f"{tracer}\n"
                 and (directory / "tracing_on").read_text() == "1\n")
     except OSError:  # it is still being made
         return False
@@ -51,8 +51,17 @@ def test_adding_a_function_shows_who_calls_it(terminal, spawn):
 
 @pytest.mark.slow
 @pytest.mark.kernel("6.12")
-def test_a_call_graph_folds(terminal):
-    terminal.start("ftrace", "-G", "vfs_read", READS, 1)
+def test_a_call_graph_is_chosen_and_folds(terminal, spawn):
+    reader = waiting_reader(spawn, 1)
+    terminal.start("ftrace", "-p", reader.pid)
+    terminal.wait_for("Press a to trace")
+    terminal.keys("c")
+    terminal.type("vfsread")
+    terminal.wait_for("vfs_read")
+    terminal.keys("Enter")
+    ttop.wait_until(lambda: any(is_recording(name, "function_graph") for name in instances()),
+                    "the tracer")
+    let_read(reader)
     terminal.wait_for("shmem_file_read_iter")
     terminal.keys("Enter")
     assert "atime_needs_update" not in terminal.wait_for(re.compile(r"touch_atime +\d+ calls"))

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from support import ttop
-from support.probes import CALLS, Server, row, tracefs_state
+from support.probes import CALLS, Server, append, listed, row, tracefs_state
 
 
 def choose(terminal, letters, offer):
@@ -75,4 +75,23 @@ def test_all_kinds_by_keys(terminal, spawn):
     terminal.wait_for(row("on", "synthetic/latency", "synthetic", "kept"))
     terminal.quit()
     assert ttop.run("probe", "--del", "*").stdout == "deleted synthetic/latency\n"
+    assert tracefs_state() == before
+
+
+@pytest.mark.kernel("6.1")
+def test_a_busy_probe_is_deleted_after_a_second_question(terminal, spawn):
+    before = tracefs_state()
+    append("dynamic_events", "p:theirs/busy do_exit")
+    append("events/theirs/busy/enable", "1")
+    terminal.start("probe", "-p", Server(spawn).pid)
+    terminal.keys("l")
+    terminal.wait_for("theirs/busy")
+    terminal.keys("d")
+    terminal.wait_for("is not this run's")
+    terminal.keys("y")
+    assert "top-level" in terminal.wait_for("Disable it wherever it is used")
+    assert listed("theirs/busy")
+    terminal.keys("y")
+    terminal.wait_gone("theirs/busy")
+    terminal.quit()
     assert tracefs_state() == before

@@ -156,3 +156,18 @@ def test_perf_records_a_kept_probe(tmp_path):
     text = subprocess.check_output(["perf", "script", "-F", "trace"], cwd=tmp_path, text=True)
     append("dynamic_events", "-:probe/kept")
     assert re.findall(r"dfd=(1\d+)", text) == ["1000", "1001", "1002"]
+
+
+@pytest.mark.kernel("6.1")
+def test_the_older_file_of_each_kind_serves_without_dynamic_events():
+    older = {"env": {**os.environ, "LD_PRELOAD": str(ttop.workload("probes/older_tracefs"))}}
+    trace = ttop.trace("probe", "-e", f"p:k {OPEN} if dfd >= 1000", "-e", f"u={CALLS}:handle",
+                       "--sql", OPEN_TIME, CALLS, "open", 3, "handle", 2, **older)
+    counts = [len(trace.where(name=name)) for name in ("probe/k", "probe/u", "synthetic/opening")]
+    assert counts == [3, 2, 3]
+    ttop.run("probe", "--add", f"p:k {OPEN}", "--add", f"u={CALLS}:handle", "--add", OPEN_TIME,
+             **older)
+    assert ttop.run("probe", "--list", **older).stdout == ttop.run("probe", "--list").stdout
+    ttop.run("probe", "--del", "*", **older)
+    # These exist only in dynamic_events, which shows that it was hidden.
+    assert "eprobes" in ttop.run("probe", "-e", EPROBE, "true", status=1, **older).stderr
