@@ -132,7 +132,7 @@ static void draw_state(struct screen *screen, struct rect row)
 		text_separate(&state);
 	pane_describe(screen->pane, &run);
 	text_append(&state, &run);
-	text_add(&state, STYLE_PLAIN, " ");
+	text_add(&state, STYLE_PLAIN, "  ");
 	text_clear(&run);
 	describe_run(screen, &run);
 	text_add(&run, STYLE_PLAIN, " ");
@@ -166,6 +166,9 @@ static void add_pane_hints(struct screen *screen, struct hints *hints)
 		hints_add(hints, ACTION_BACK, NULL);
 	if (pane->status.state == SOURCE_RUNNING || pane->paused)
 		hints_add(hints, ACTION_PAUSE, pane->paused ? "Resume" : NULL);
+	if (pane->status.state == SOURCE_OFF && !pane->class->starts_by_adding &&
+	    !screen->status.recorded && !screen->status.ended)
+		hints_add(hints, ACTION_SWITCH, "Start");
 	if (pane->class->add_hints)
 		pane->class->add_hints(pane, hints);
 	if (view->class->add_hints && (view->accepted || view->class->always_draws))

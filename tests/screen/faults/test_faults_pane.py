@@ -67,6 +67,15 @@ def test_crash_is_kept_while_the_source_is_off(terminal):
     terminal.quit()
 
 
+def test_it_says_how_to_start_it(terminal):
+    terminal.start("--", TOUCH, "wait")
+    terminal.keys("4")
+    assert " x Start " in terminal.wait_for("x starts tracing them")
+    terminal.keys("x")
+    assert " x Start " not in terminal.wait_for("Waiting for one")
+    terminal.quit()
+
+
 def test_dropped_stack_keeps_its_callchain(terminal):
     terminal.start("faults", *ROOMY, "--history", "4M", "--filter", "symbol=zeroed_table", TOUCH,
                    "places", "pages=3000", "crash=null")

@@ -88,6 +88,10 @@ static void describe_empty(struct pane *pane, struct document *document)
 		document, STYLE_PLAIN,
 		"Page faults show what touches new memory, what waits for the disk, and the "
 		"state at a crash.");
+	if (pane->status.state == SOURCE_RUNNING)
+		document_printf(document, STYLE_PLAIN, "Waiting for one.");
+	else if (!engine_status(pane->engine).ended)
+		document_printf(document, STYLE_PLAIN, "x starts tracing them.");
 }
 
 static void describe_event(struct pane *pane, const struct event *event, bool brief,
