@@ -7,6 +7,8 @@
 #include "packed.h"
 
 #define MAX_WAITING 131072
+/* A crash comes once, and its instruction is what the user came for. */
+#define CRASH_PATIENCE_NS (15 * NS_PER_S)
 
 struct waiting_fault {
 	struct waiting_fault *next;
@@ -171,10 +173,17 @@ void outbox_add(struct outbox *outbox, struct draft *draft)
 		release_first(outbox);
 }
 
-void outbox_release(struct outbox *outbox, uint64_t impatient_ns)
+static bool is_overdue(const struct waiting_fault *waiting, uint64_t patience_ns)
+{
+	if (waiting->event->flags & EVENT_FATAL)
+		patience_ns = MAX(patience_ns, CRASH_PATIENCE_NS);
+	return monotonic_ns() - waiting->added_ns > patience_ns;
+}
+
+void outbox_release(struct outbox *outbox, uint64_t patience_ns)
 {
 	for (size_t i = 0; i < OUTBOX_BATCH && outbox->first; i++) {
-		if (outbox->first->added_ns >= impatient_ns && !first_is_ready(outbox))
+		if (!first_is_ready(outbox) && !is_overdue(outbox->first, patience_ns))
 			break;
 		release_first(outbox);
 	}

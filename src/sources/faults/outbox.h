@@ -35,6 +35,6 @@ struct outbox {
 };
 
 void outbox_add(struct outbox *outbox, struct draft *draft);
-/* Emits up to a batch of those that are ready, or were added before @impatient_ns. */
-void outbox_release(struct outbox *outbox, uint64_t impatient_ns);
+/* Emits up to a batch of those that are ready, or have waited for @patience_ns. */
+void outbox_release(struct outbox *outbox, uint64_t patience_ns);
 void outbox_free(struct outbox *outbox);

@@ -63,12 +63,11 @@ static void faults_free(struct source *source)
 
 static void release_ready(struct faults *faults)
 {
-	uint64_t now = monotonic_ns();
 	uint64_t patience = engine_options(faults->source.engine)->interactive ?
 				    SCREEN_PATIENCE_NS :
 				    BATCH_PATIENCE_NS;
 
-	outbox_release(&faults->outbox, now - MIN(now, patience));
+	outbox_release(&faults->outbox, patience);
 }
 
 static void faults_stop(struct source *source)

@@ -137,3 +137,5 @@ def test_a_32_bit_program_is_shown_by_number(tmp_path, engine):
     event = trace.one(name="syscall_6", errno="EBADF")
     assert (event["args"]["arg0"], event["args"]["arg1"]) == ("0xffffffb3", "0x1")
     assert ttop.symbols(event) == ["_start"]
+    trace = ttop.trace("trace", "--engine", engine, "sh", "-c", f"exec {tmp_path}/narrow")
+    assert [e["name"] for e in trace.where(type="syscall")][-2:] == ["execve", "syscall_6"]

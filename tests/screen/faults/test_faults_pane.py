@@ -51,7 +51,10 @@ def test_crash_is_inspected_on_arm64(terminal):
     terminal.start("faults", TOUCH, "crash=null")
     screen = inspect_last(terminal, re.compile(r"SIGSEGV +0x10 "))
     assert re.search(r"x12 +1122334455667788", screen) and re.search(r"lr +\w+ .*crash", screen)
-    terminal.keys("v")
+    assert "Tab to here for 13 more" in screen
+    terminal.keys("Left", "G")
+    terminal.wait_for(re.compile(r"x28 +\w+"))
+    terminal.keys("Right", "v")
     screen = terminal.wait_for('"strb wzr')
     if ttop.built_with("capstone"):
         assert re.search(r"=> \w+  strb wzr, \[x0, x1\]", screen)

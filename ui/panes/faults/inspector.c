@@ -4,6 +4,8 @@
  */
 #include "ui/dialogs/inspector.h"
 
+#include <stdio.h>
+
 #include "details.h"
 #include "faults_pane.h"
 #include "stack_words.h"
@@ -97,22 +99,20 @@ static void draw_head(struct fault_inspector *inspector, struct rect *area)
 	document_free(&head);
 }
 
-/* Registers fill columns, and their notes are cut. False if they do not all fit. */
-static bool draw_in_columns(const struct document *document, struct rect area)
+/* Registers fill columns, and their notes are cut. Returns how many found no room. */
+static int draw_in_columns(const struct document *document, struct rect area)
 {
-	int columns = MAX(1, area.width / REGISTER_COLUMN_WIDTH), width;
+	int columns = MAX(1, area.width / REGISTER_COLUMN_WIDTH);
+	int shown = CLAMP(columns * area.height, 0, (int)document->count);
+	int width = shown ? area.width / ((shown + area.height - 1) / area.height) : 0;
 
-	if (columns * area.height < (int)document->count)
-		return false;
-	columns = ((int)document->count + area.height - 1) / area.height;
-	width = area.width / columns;
-	for (size_t first = 0; first < document->count; first += area.height) {
+	for (int first = 0; first < shown; first += area.height) {
 		struct rect column = take_left(&area, width);
 
-		for (int y = 0; y < area.height && first + y < document->count; y++)
+		for (int y = 0; y < area.height && first + y < shown; y++)
 			canvas_draw(column, y, &document->items[first + y].text, 0, STYLE_PLAIN);
 	}
-	return true;
+	return (int)document->count - shown;
 }
 
 /* Of a caller, only the source is known. */
@@ -153,14 +153,20 @@ static void draw_page(struct fault_inspector *inspector, enum page page, struct 
 	bool focused = page == inspector->page && inspector->focus == FOCUS_PAGE;
 	struct scroller unmoved = { 0 };
 	struct document document = { 0 };
+	struct rect title = rect_take_top(&area, 1);
+	int hidden = 0;
+	char words[64];
 
-	draw_title(&area, page_titles[page], focused);
 	fill_page(inspector, page, area.height, &document);
-	if (page != PAGE_REGISTERS || focused || !draw_in_columns(&document, area))
+	if (page == PAGE_REGISTERS && !focused)
+		hidden = draw_in_columns(&document, area);
+	else
 		document_draw_scrolled(&document, area,
 				       focused ? &inspector->scrollers[FOCUS_PAGE] : &unmoved,
 				       false);
-	if (focused)
+	snprintf(words, sizeof(words), "Registers: Tab to here for %d more", hidden);
+	draw_title(&title, hidden ? words : page_titles[page], focused);
+	if (page == inspector->page)
 		inspector->row_counts[FOCUS_PAGE] = document.count;
 	document_free(&document);
 }

@@ -245,6 +245,7 @@ static __always_inline void call_arguments(const struct pt_regs *regs, bool comp
 	args[5] = regs->r9;
 }
 
+#define EXEC_KEEPS_NUMBER false
 #define thread_pointer(task) ((task)->thread.fsbase)
 #define goroutine_register(regs) ((regs)->r14)
 #define stack_pointer(task, regs) ((regs)->sp)
@@ -271,6 +272,8 @@ static __always_inline void call_arguments(const struct pt_regs *regs, bool comp
 	args[5] = regs->regs[5] & width;
 }
 
+/* An exec that changes the ABI returns under the number that it had in the old one. */
+#define EXEC_KEEPS_NUMBER true
 #define thread_pointer(task) ((task)->thread.uw.tp_value)
 #define goroutine_register(regs) ((regs)->regs[28])
 

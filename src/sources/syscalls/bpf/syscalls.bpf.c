@@ -56,8 +56,8 @@ __noinline int match_entry(struct record *head, struct task_state *state, int fi
 		return 0;
 	/* A sigreturn loses its number, and an exec may change the ABI. */
 	if (state->phase == PHASE_INSIDE &&
-	    (head->number == -1 ||
-	     (plan_of_record(head)->flags & PLAN_EXECUTES && !head->result))) {
+	    (head->number == -1 || (plan_of_record(head)->flags & PLAN_EXECUTES && !head->result) ||
+	     (EXEC_KEEPS_NUMBER && head->number == state->number))) {
 		head->number = state->number;
 		head->flags = state->compat;
 	} else if (head->number == -1 && head->result != -ENOSYS) {
@@ -140,12 +140,19 @@ __noinline int finish_call(struct task_state *state, __s64 result, int filtered)
 	return true;
 }
 
+static __always_inline __u16 flags_on_return(bool compat, int number, __u64 result)
+{
+	__u16 native = EXEC_KEEPS_NUMBER && compat && !result ? plan_of(false, number)->flags : 0;
+
+	return plan_of(compat, number)->flags | (native & PLAN_EXECUTES ? native : 0);
+}
+
 SEC("raw_tp/sys_exit")
 int call_returns(__u64 *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	int number = call_number(registers_of(task));
-	__u16 flags = plan_of(in_compat_call(task), number)->flags;
+	__u16 flags = flags_on_return(in_compat_call(task), number, context[1]);
 	bool failed = (__u32)context[1] >= (__u32)-HIGHEST_ERRNO;
 	bool matters =
 		flags & PLAN_SEE_SUCCESS || (failed && flags & PLAN_SELECTED) || number == -1;
