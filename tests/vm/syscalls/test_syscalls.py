@@ -14,7 +14,7 @@ CGROUPS = Path("/sys/fs/cgroup")
 
 @needs_bpf
 def test_bpf_reads_this_kernels_structures(tmp_path):
-    check_families(tmp_path, "bpf", ["file", "socket"])
+    check_families(tmp_path, "bpf", ["file", "process", "socket"])
 
 
 @needs_bpf

@@ -3,6 +3,12 @@
 
 #include "files.h"
 
+/* The length with the terminator, or an error. Older kernels return 0 for an empty string. */
+static __always_inline long read_string(void *text, __u32 size, __u64 address)
+{
+	return bpf_probe_read_user_str(text, size, (void *)address) ?: 1;
+}
+
 /* Returns the first byte, or -1. */
 __noinline int add_string(struct draft *draft, __u32 argument, __u64 address)
 {
@@ -13,7 +19,7 @@ __noinline int add_string(struct draft *draft, __u32 argument, __u64 address)
 		return -1;
 	item_begin(draft, ITEM_MEMORY, argument);
 	text = draft_end(draft);
-	length = bpf_probe_read_user_str(text, STRING_BYTES + 1, (void *)address);
+	length = read_string(text, STRING_BYTES + 1, address);
 	if (length <= 0) {
 		item_end(draft, ITEM_UNREADABLE);
 		return -1;
@@ -48,7 +54,7 @@ __noinline int add_argv_word(struct draft *draft)
 	length = bpf_probe_read_user(&address, size, (void *)draft->from);
 	if (!length && !address)
 		return 0;
-	length = bpf_probe_read_user_str(draft_end(draft), STRING_BYTES, (void *)address);
+	length = read_string(draft_end(draft), STRING_BYTES, address);
 	if (length <= 0) {
 		open_item(draft)->flags = ITEM_UNREADABLE;
 		return 0;
