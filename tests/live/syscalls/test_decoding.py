@@ -55,7 +55,8 @@ def test_restarts_are_named_and_are_no_failures(engine):
                 if e["args"].get("count") in (101, 102, None)]
 
     restarted = -512, "ERESTARTSYS"
-    assert reads() == [(101, *restarted), (None, 0, None), (101, 1, None),
+    restored = 3 if ttop.ON_ARM64 else 0  # the register holds read's descriptor, or its number
+    assert reads() == [(101, *restarted), (None, restored, None), (101, 1, None),
                        (102, *restarted), (None, -4, None)]
     assert reads("--failure") == []
 

@@ -77,7 +77,7 @@ def test_summary_table():
 def test_attach_covers_present_and_later_threads(spawn, background, engine):
     process = spawn(SITUATIONS, "threads")
     assert process.stdout.readline() == b"ready\n"
-    run = background("trace", "--engine", engine, "--failure", "-g", "-e", "*access",
+    run = background("trace", "--engine", engine, "--failure", "-g", "-e", "*access*",
                      "-p", process.pid)
     process.stdin.write(b"x")
     trace = run.finish()
