@@ -80,10 +80,10 @@ def test_it_says_how_to_start_it(terminal):
 
 
 def test_dropped_stack_keeps_its_callchain(terminal):
-    terminal.start("faults", *ROOMY, "--history", "4M", "--filter", "stack~touch_stack",
+    terminal.start("faults", *ROOMY, "--history", "4M", "--filter", "stack~touch_places",
                    TOUCH, "places", "pages=3000", "crash=null")
     terminal.wait_for(re.compile("exit|ended|killed", re.I))
-    screen = inspect_last(terminal, "[stack]+0x")
+    screen = inspect_last(terminal, re.compile(r"\[heap\]\S+ +poke"))
     assert "dropped" in screen and "main" in screen
     terminal.quit()
 
