@@ -93,7 +93,9 @@ def test_cpus_select():
         pytest.skip("there is only one CPU")
     for cpu, expected in ((cpus[0], 5), (cpus[1], 0)):
         result, at = faults.trace("-C", cpu, "taskset", "-c", cpus[0], TOUCH, "pages=5")
-        assert len(faults.within(result, at["base"], 5)) == expected
+        # The loader may have had a file at the same address.
+        mappings = [event["mapping"] for event in faults.within(result, at["base"], 5)]
+        assert mappings.count("[anon]") == expected
 
 
 TWO_THREADS = """

@@ -49,9 +49,9 @@ def test_a_filter_runs_in_the_kernel():
 
 def test_a_tracepoint():
     trace = ttop.trace("probe", "-e", "syscalls:sys_enter_openat if dfd >= 1000 && dfd < 2000",
-                       "-e", "sched:sched_process_exit", CALLS, "open", 3)
+                       "-e", "sched:sched_process_exec", CALLS, "open", 3)
     assert [a["dfd"] for a in args_of(trace, "syscalls/sys_enter_openat")] == [1000, 1001, 1002]
-    assert trace.one(name="sched/sched_process_exit")["args"]["comm"] == "calls"
+    assert trace.one(name="sched/sched_process_exec")["args"]["filename"] == str(CALLS)
     error = ttop.run("probe", "-e", "sched:sched_swich", "true", status=2).stderr
     assert "Did you mean sched:sched_switch?" in error
 

@@ -8,6 +8,8 @@ from support.syscalls import needs_bpf
 
 CHAIN = ttop.workload("symbols/chain")
 NO_TABLES = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+without_frame_pointers = pytest.mark.skipif(
+    ttop.ON_ARM64, reason="the C library's frame pointer leads past code that has none")
 
 
 @pytest.mark.parametrize("compiler,flags", [
@@ -49,6 +51,7 @@ def test_a_program_without_section_headers(tmp_path):
 
 @pytest.mark.parametrize("directives", [".cfi_undefined 30000000", ".cfi_remember_state;" * 100],
                          ids=["register", "states"])
+@without_frame_pointers
 def test_a_table_that_would_exhaust_memory_is_left_unread(tmp_path, directives):
     (tmp_path / "greedy.s").write_text(f".text; .cfi_startproc; {directives}; nop; .cfi_endproc\n")
     program = build_chain(tmp_path / "chain", "-Wa,--noexecstack", tmp_path / "greedy.s")
@@ -60,6 +63,7 @@ def test_frame_pointers_serve_where_there_are_no_tables(tmp_path):
     assert_chain(failure(program, "open"), "inner", "outer", "main", "_start")
 
 
+@without_frame_pointers
 def test_code_without_tables_or_frame_pointers_says_so(tmp_path):
     event = failure(build_chain(tmp_path / "chain", "-g0", *NO_TABLES), "open")
     assert_chain(event, "open", "inner", end="no-unwind-info")
