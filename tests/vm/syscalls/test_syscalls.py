@@ -20,7 +20,7 @@ def test_bpf_reads_this_kernels_structures(tmp_path):
 @needs_bpf
 def test_bpf_situations(tmp_path):
     newer_than_debian_12 = ",cachestat" if os.environ["TTOP_GUEST"] == "6.12" else ""
-    options = "-g", "-e", f"access,connect,chdir,exit_group{newer_than_debian_12}"
+    options = "-g", "-e", f"*access*,connect,chdir,exit_group{newer_than_debian_12}"
     trace = situation(tmp_path, "bpf", "large_frame", "int80", "refused", "denied",
                       options=options, last='"/tmp"')
     assert trace.one(path="/absent/large")["stack_end"] == "complete"
