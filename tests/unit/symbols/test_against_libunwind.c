@@ -263,5 +263,8 @@ int main(void)
 		cmocka_unit_test(test_every_instruction),
 	};
 
+	/* Under emulation the others take more than a quarter of an hour. */
+	if (getenv("TTOP_GUEST"))
+		cmocka_set_test_filter("test_coreutils");
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
