@@ -76,7 +76,7 @@ struct pane_class {
 	const char *title;
 	enum source_id source;
 	bool starts_by_adding; /* its source has nothing to trace until the user adds something */
-	size_t size; /* of the zeroed state, which begins with a struct pane */
+	size_t size;	       /* of the zeroed state, which begins with a struct pane */
 
 	/* The stream's columns, up to the first without a title. */
 	const struct event_column *columns;
