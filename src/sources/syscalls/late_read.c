@@ -15,21 +15,47 @@ size_t late_read_memory(pid_t tid, uint64_t address, void *out, size_t size)
 	return length < 0 ? 0 : (size_t)length;
 }
 
+/* Returns how many bytes the copy of the stack holds from @address on, and sets @bytes. */
+static size_t find_in_stack(const struct late_read *read, uint64_t address, const char **bytes)
+{
+	uint64_t offset = read->stack ? address - registers_sp(&read->stack->registers) : 0;
+
+	if (!read->stack || offset >= read->stack->size)
+		return 0;
+	*bytes = (const char *)read->stack->bytes + offset;
+	return read->stack->size - offset;
+}
+
+static size_t read_memory(struct late_read *read, uint64_t address, void *out, size_t size)
+{
+	const char *copy = NULL;
+
+	if (!size)
+		return 0;
+	if (find_in_stack(read, address, &copy) >= size) {
+		memcpy(out, copy, size);
+		return size;
+	}
+	read->item_is_late = true;
+	return late_read_memory(read->tid, address, out, size);
+}
+
 /* 0 if it cannot be read. */
-static uint64_t read_word(const struct late_read *read, uint64_t address, size_t index)
+static uint64_t read_word(struct late_read *read, uint64_t address, size_t index)
 {
 	size_t size = read->record->flags & RECORD_COMPAT ? 4 : 8;
 	uint64_t word = 0;
 
-	late_read_memory(read->tid, address + index * size, &word, size);
+	read_memory(read, address + index * size, &word, size);
 	return word;
 }
 
 static void finish_item(struct late_read *read, enum item_kind kind, int index, uint16_t flags)
 {
+	flags |= read->item_is_late ? read->late_flags : 0;
 	record_add_item(read->out,
 			(struct item){ (uint32_t)read->scratch.length, (uint8_t)kind,
-				       (uint8_t)index, flags | read->item_flags },
+				       (uint8_t)index, flags },
 			read->scratch.data);
 	buffer_clear(&read->scratch);
 }
@@ -41,8 +67,7 @@ static void add_memory(struct late_read *read, enum item_kind kind, int index, u
 
 	if (!address)
 		return;
-	if (late_read_memory(read->tid, address, buffer_reserve(&read->scratch, wanted), wanted) <
-	    wanted) {
+	if (read_memory(read, address, buffer_reserve(&read->scratch, wanted), wanted) < wanted) {
 		finish_item(read, kind, index, ITEM_UNREADABLE);
 		return;
 	}
@@ -54,10 +79,14 @@ static void add_memory(struct late_read *read, enum item_kind kind, int index, u
 static uint16_t read_string(struct late_read *read, uint64_t address)
 {
 	char *text = buffer_reserve(&read->scratch, STRING_BYTES + 1);
-	size_t got = late_read_memory(read->tid, address, text, FIRST_STRING_BYTES);
+	const char *copy = NULL;
+	size_t held = find_in_stack(read, address, &copy);
+	bool ends_in_copy = held && strnlen(copy, held) < held;
+	size_t got = read_memory(read, address, text,
+				 ends_in_copy ? MIN(held, STRING_BYTES) : FIRST_STRING_BYTES);
 
-	if (strnlen(text, got) == FIRST_STRING_BYTES)
-		got = late_read_memory(read->tid, address, text, STRING_BYTES);
+	if (!ends_in_copy && strnlen(text, got) == FIRST_STRING_BYTES)
+		got = read_memory(read, address, text, STRING_BYTES);
 	if (strnlen(text, got) == got && got < STRING_BYTES)
 		return ITEM_UNREADABLE;
 	read->scratch.length += strnlen(text, got);
@@ -68,7 +97,7 @@ static uint16_t read_argv(struct late_read *read, uint64_t address)
 {
 	char first;
 
-	if (!late_read_memory(read->tid, address, &first, 1))
+	if (!read_memory(read, address, &first, 1))
 		return ITEM_UNREADABLE;
 	for (size_t i = 0; i < ARGV_WORDS && read->scratch.length < ARGV_BYTES; i++) {
 		uint64_t word = read_word(read, address, i);
@@ -98,6 +127,7 @@ void late_read_argument(struct late_read *read, struct capture capture, int inde
 	if (!value || (capture.on_success && !succeeded) ||
 	    !capture_applies(capture.kind, record->args))
 		return;
+	read->item_is_late = false;
 	switch (capture.kind) {
 	case CAPTURE_NOTHING:
 	case CAPTURE_FD:
@@ -124,7 +154,7 @@ void late_read_argument(struct late_read *read, struct capture capture, int inde
 		break;
 	case CAPTURE_SIZE_POINTED:
 		size = 0;
-		late_read_memory(read->tid, next, &size, sizeof(uint32_t));
+		read_memory(read, next, &size, sizeof(uint32_t));
 		break;
 	case CAPTURE_SIZE_RETURNED:
 		size = MIN((uint64_t)record->result, next);

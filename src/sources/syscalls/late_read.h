@@ -4,15 +4,18 @@
 
 #include <sys/types.h>
 #include <ttop/base/buffer.h>
+#include <ttop/symbols/unwind.h>
 
 #include "record.h"
 
 struct late_read {
 	pid_t tid;
 	const struct record *record;
-	uint16_t item_flags;
-	struct buffer *out; /* receives the items */
+	uint16_t late_flags; /* for items that needed the process's present memory */
+	struct buffer *out;  /* receives the items */
 	struct buffer scratch;
+	const struct user_stack *stack; /* as of the call, so it is preferred; may be NULL */
+	bool item_is_late;
 };
 
 void late_read_argument(struct late_read *read, struct capture capture, int index);

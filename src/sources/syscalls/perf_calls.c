@@ -204,9 +204,11 @@ static void deliver(struct perf_backend *perf, const struct perf_sample *sample,
 	buffer_add(&perf->record, record, sizeof(*record));
 	perf->read.tid = sample->tid;
 	perf->read.record = record;
+	perf->read.stack = where.stack;
 	for (int i = 0; i < CALL_ARGUMENTS && record->kind == RECORD_CALL; i++)
 		add_argument(perf, call, record, i);
 	perf->read.record = NULL;
+	perf->read.stack = NULL;
 	if (parts_parse(&parts, perf->record.data, perf->record.length))
 		events_handle(syscalls, &where, &parts);
 }

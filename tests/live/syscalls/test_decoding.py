@@ -36,6 +36,32 @@ def test_unprintable_bytes_of_a_path(tmp_path, engine):
 
 
 @both_engines
+def test_memory_on_the_stack_is_shown_as_of_the_call(tmp_path, engine):
+    program = compile_c(tmp_path, {"a.c": r"""
+        #include <arpa/inet.h>
+        #include <stdio.h>
+        #include <unistd.h>
+        static struct sockaddr_in elsewhere = { AF_INET };
+        int main(void) {
+            for (int i = 1; i <= 50; i++) {
+                struct sockaddr_in address = { AF_INET, htons(i) };
+                char path[320];
+                snprintf(path, sizeof(path), "/absent/%0300d", i);
+                connect(-1, (struct sockaddr *)&address, sizeof(address));
+                chdir(path);
+            }
+            return !connect(-1, (struct sockaddr *)&elsewhere, sizeof(elsewhere));
+        }"""})
+    trace = ttop.trace("trace", "--engine", engine, "-g", "-e", "connect,chdir", program)
+    *on_stack, elsewhere = trace.where(type="syscall")
+    for number, (connect, chdir) in enumerate(zip(on_stack[::2], on_stack[1::2]), 1):
+        assert f"0.0.0.0:{number}" in str(connect["args"])
+        assert chdir["path"] == f"/absent/{number:0300}"
+    assert [event.get("late") for event in on_stack] == [None] * 100
+    assert elsewhere.get("late", False) == (engine == "perf")
+
+
+@both_engines
 def test_paths_are_whole(tmp_path, engine):
     trace = situation(tmp_path, engine, "untouched", "lengths", last="n" * 94 + '"',
                       options=["--failure", "-e", "openat"])
