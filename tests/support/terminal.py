@@ -8,6 +8,12 @@ from pathlib import Path
 
 from .ttop import TTOP, wait_until, words
 
+BETWEEN_SCREENS = "=== the next screen ==="
+
+
+def holds(text, wanted):
+    return wanted.search(text) if isinstance(wanted, re.Pattern) else wanted in text
+
 
 class Terminal:
     def __init__(self, directory, width=80, height=24):
@@ -53,17 +59,20 @@ class Terminal:
     def text(self, colours=False):
         return self.tmux("capture-pane", "-p", *(["-e"] if colours else []))
 
-    def _shows(self, wanted):
-        text = self.text()
-        found = wanted.search(text) if isinstance(wanted, re.Pattern) else wanted in text
-        return text if found else None
+    def _shows_whole(self, wanted):
+        """tmux can be caught in the middle of a frame, so a match counts if it lasts a moment."""
+        first, second = self.tmux("capture-pane", "-p", ";", "display", "-p", BETWEEN_SCREENS, ";",
+                                  "run-shell", "-d", "0.03", ";",
+                                  "capture-pane", "-p").split(f"{BETWEEN_SCREENS}\n")
+        return second if holds(first, wanted) and holds(second, wanted) else None
 
     def wait_for(self, wanted):
         """Returns the screen once it holds a string or matches a compiled pattern."""
-        return wait_until(lambda: self._shows(wanted), lambda: f"{wanted!r} on:\n{self.text()}")
+        return wait_until(lambda: self._shows_whole(wanted),
+                          lambda: f"{wanted!r} on:\n{self.text()}")
 
     def wait_gone(self, unwanted):
-        wait_until(lambda: not self._shows(unwanted),
+        wait_until(lambda: not holds(self.text(), unwanted),
                    lambda: f"{unwanted!r} to leave:\n{self.text()}")
 
     def quit(self):

@@ -151,8 +151,8 @@ def test_the_thread_view_merges_sources(terminal, stage):
     terminal.keys("1")
     terminal.wait_for("/absent/own")
     terminal.keys("t")
-    screen = terminal.wait_for("around this moment")
-    assert re.search(r"(?s)fault .*0 +syscall +openat.*/absent/own", screen)
+    screen = terminal.wait_for(
+        re.compile(r"(?s)around this moment.*fault .*0 +syscall +openat.*/absent/own"))
     assert "/absent/other" not in screen and "/absent/child" not in screen
 
 
