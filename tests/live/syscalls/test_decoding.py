@@ -50,12 +50,14 @@ def test_memory_on_the_stack_is_shown_as_of_the_call(tmp_path, engine):
                 connect(-1, (struct sockaddr *)&address, sizeof(address));
                 chdir(path);
             }
-            return !connect(-1, (struct sockaddr *)&elsewhere, sizeof(elsewhere));
+            connect(-1, (struct sockaddr *)&elsewhere, sizeof(elsewhere));
+            return read(0, &elsewhere, 1);
         }"""})
-    trace = ttop.trace("trace", "--engine", engine, "-g", "-e", "connect,chdir", program)
-    *on_stack, elsewhere = trace.where(type="syscall")
+    text, _ = trace_alive(tmp_path, "--json", "--engine", engine, "-g", "-e", "connect,chdir",
+                          program, last="EBADF", times=51)
+    *on_stack, elsewhere = ttop.Trace(text).where(type="syscall")
     for number, (connect, chdir) in enumerate(zip(on_stack[::2], on_stack[1::2]), 1):
-        assert f"0.0.0.0:{number}" in str(connect["args"])
+        assert connect["args"]["uservaddr"] == f"0.0.0.0:{number}"
         assert chdir["path"] == f"/absent/{number:0300}"
     assert [event.get("late") for event in on_stack] == [None] * 100
     assert elsewhere.get("late", False) == (engine == "perf")
