@@ -72,11 +72,13 @@ def symbols(event):
 
 def wait_until(condition, what="a condition"):
     """Returns the first true value of condition()."""
-    deadline = time.monotonic() + PATIENCE
+    start = time.monotonic()
     while not (value := condition()):
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - start
+        if waited > PATIENCE:
             raise AssertionError(f"waited in vain for {what() if callable(what) else what}")
-        time.sleep(0.02)
+        # A guest's CPUs share one thread, so each look there slows what it waits for.
+        time.sleep(min(0.1 + waited / 4, 3) if IN_GUEST else 0.02)
     return value
 
 
