@@ -4,11 +4,11 @@ import re
 import shlex
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
+from .tmux_control import ControlClient
 from .ttop import TTOP, wait_until, words
-
-BETWEEN_SCREENS = "=== the next screen ==="
 
 
 def holds(text, wanted):
@@ -19,17 +19,18 @@ class Terminal:
     def __init__(self, directory, width=80, height=24):
         self.directory = Path(directory)
         self.socket_directory = tempfile.TemporaryDirectory(prefix="ttop-")
-        self.socket = f"{self.socket_directory.name}/tmux"
+        self.client = ["tmux", "-u", "-S", f"{self.socket_directory.name}/tmux"]
+        self.environment = {k: v for k, v in os.environ.items() if k != "TMUX"}
         self.tmux("-f", "/dev/null", "start-server", ";", "set", "-g", "status", "off", ";",
                   "set", "-s", "escape-time", "0", ";", "set", "-s", "set-clipboard", "on", ";",
                   "new-session", "-d", "-x", width, "-y", height, "-c", directory,
                   f"env PS1='$ ' LANG=C.UTF-8 XDG_STATE_HOME='{directory}/state' sh")
+        self.control = ControlClient(self.client, self.environment)
         self.wait_for("$")
 
     def tmux(self, *args):
-        environment = {k: v for k, v in os.environ.items() if k != "TMUX"}
-        return subprocess.run(["tmux", "-u", "-S", self.socket, *words(args)], check=True,
-                              capture_output=True, encoding="utf-8", env=environment).stdout
+        return subprocess.run([*self.client, *words(args)], check=True, capture_output=True,
+                              encoding="utf-8", env=self.environment).stdout
 
     def start(self, *args, env=None, ready="lost "):
         """Runs ttop from the shell, which prints `status=N` after it."""
@@ -48,23 +49,23 @@ class Terminal:
 
     def keys(self, *names):
         """Sends keys by tmux's names: Enter, Escape, Space, Up, C-u, F1, q."""
-        self.tmux("send-keys", *names)
+        self.control.run("send-keys", *names)
 
     def type(self, text):
-        self.tmux("send-keys", "-l", "--", text)
+        self.control.run("send-keys", "-l", "--", text)
 
     def resize(self, width, height):
-        self.tmux("resize-window", "-x", width, "-y", height)
+        self.control.run("resize-window", "-x", str(width), "-y", str(height))
 
     def text(self, colours=False):
-        return self.tmux("capture-pane", "-p", *(["-e"] if colours else []))
+        return self.control.run("capture-pane", "-p", *(["-e"] if colours else []))
 
     def _shows_whole(self, wanted):
         """tmux can be caught in the middle of a frame, so a match counts if it lasts a moment."""
-        first, second = self.tmux("capture-pane", "-p", ";", "display", "-p", BETWEEN_SCREENS, ";",
-                                  "run-shell", "-d", "0.03", ";",
-                                  "capture-pane", "-p").split(f"{BETWEEN_SCREENS}\n")
-        return second if holds(first, wanted) and holds(second, wanted) else None
+        if not holds(self.text(), wanted):
+            return None
+        time.sleep(0.03)
+        return text if holds(text := self.text(), wanted) else None
 
     def wait_for(self, wanted):
         """Returns the screen once it holds a string or matches a compiled pattern."""
@@ -80,5 +81,6 @@ class Terminal:
         assert "status=0" in self.wait_for(re.compile(r"status=\d")), self.text()
 
     def close(self):
-        subprocess.run(["tmux", "-S", self.socket, "kill-server"], capture_output=True)
+        subprocess.run([*self.client, "kill-server"], capture_output=True)
+        self.control.close()
         self.socket_directory.cleanup()
