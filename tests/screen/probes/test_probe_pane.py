@@ -141,6 +141,7 @@ def test_a_kind_that_the_kernel_lacks_gives_the_reason(terminal, server):
     refusal = ttop.run("probe", "-p", server.pid, "--for", "1ms", "-e", "vfs_read", status=None)
     if "CONFIG_KPROBE_EVENTS" not in refusal.stderr:
         pytest.skip("this kernel has kprobes")
+    terminal.resize(80 + len(str(ttop.BUILD)), 24)
     terminal.start("probe", "-p", server.pid)
     terminal.wait_for("Press a")
     terminal.keys("a")

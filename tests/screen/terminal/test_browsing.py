@@ -36,7 +36,7 @@ def test_pause_inspect_and_snapshot(terminal, stage):
     line = re.search(r"▸ *(\d+) +outcome = open", screen).group(1)
     assert re.search(rf"load_config +stage.c:{line} ", screen)
     terminal.keys("End")
-    terminal.wait_for(re.compile(r"command +\S*stage -\n"))
+    ttop.wait_until(lambda: f"command{STAGE}-" in "".join(terminal.text().split()), "the command")
     terminal.keys("Escape", "Space")
     terminal.wait_for("/absent/repeated ×96")
 
