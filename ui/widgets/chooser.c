@@ -89,6 +89,20 @@ const struct choice *chooser_selected(const struct chooser *chooser)
 	return row < chooser->matches.count ? choice_at(chooser, row) : NULL;
 }
 
+/* A path that is too long loses its first directories, since its end tells it apart. */
+static void add_name(struct text *line, const struct choice *choice, int width)
+{
+	size_t rest = line->width + 1 + (choice->detail ? 2 + strlen(choice->detail) : 0);
+	const char *name = choice->name, *next;
+
+	while (*name == '/' && strlen(name) + rest > (size_t)width &&
+	       (next = strchr(name + 1, '/')))
+		name = next;
+	if (name != choice->name)
+		text_add(line, STYLE_DIM, glyph(GLYPH_ELLIPSIS));
+	text_add_outside(line, STYLE_PLAIN, name);
+}
+
 void chooser_draw(struct chooser *chooser, struct rect area)
 {
 	struct scroller *scroller = &chooser->scroller;
@@ -102,7 +116,7 @@ void chooser_draw(struct chooser *chooser, struct rect area)
 		struct text line = { 0 };
 
 		text_add(&line, STYLE_PLAIN, selected && !canvas_has_colour() ? ">" : " ");
-		text_add_outside(&line, STYLE_PLAIN, choice->name);
+		add_name(&line, choice, area.width);
 		if (choice->detail) {
 			text_pad(&line,
 				 MAX((int)MIN(widest, (size_t)area.width / 2) + 1, line.width) + 2);

@@ -1,11 +1,13 @@
 """The probe pane and its editor, by keys, with uprobes on a process of the test's own."""
 import os
 import re
+import shutil
 
 import pytest
 
 from support import ttop
 from support.probes import CALLS, Server, listed, row
+from support.stage import STAGE, Stage
 
 
 @pytest.fixture
@@ -137,11 +139,22 @@ def test_a_strangers_probe_is_watched_and_deleted_after_a_question(terminal, ser
         ttop.run("probe", "--del", name, status=None)
 
 
+def test_a_long_path_is_offered_by_its_end(terminal, spawn, tmp_path):
+    program = tmp_path / ("deep/" * 20) / "service"
+    program.parent.mkdir(parents=True)
+    shutil.copy(STAGE, program)
+    terminal.start("probe", "-p", Stage(spawn, program=program).pid)
+    terminal.wait_for("Press a")
+    terminal.keys("a")
+    if "[kprobe]" in terminal.wait_for("Kind "):
+        terminal.keys("Right", "Right")
+    terminal.wait_for(re.compile(r"…(/deep)+/service +in the target"))
+
+
 def test_a_kind_that_the_kernel_lacks_gives_the_reason(terminal, server):
     refusal = ttop.run("probe", "-p", server.pid, "--for", "1ms", "-e", "vfs_read", status=None)
     if "CONFIG_KPROBE_EVENTS" not in refusal.stderr:
         pytest.skip("this kernel has kprobes")
-    terminal.resize(80 + len(str(ttop.BUILD)), 24)
     terminal.start("probe", "-p", server.pid)
     terminal.wait_for("Press a")
     terminal.keys("a")
