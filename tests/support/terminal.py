@@ -65,7 +65,8 @@ class Terminal:
         if not holds(self.text(), wanted):
             return None
         time.sleep(0.03)
-        return text if holds(text := self.text(), wanted) else None
+        text = self.text()
+        return text if holds(text, wanted) else None
 
     def wait_for(self, wanted):
         """Returns the screen once it holds a string or matches a compiled pattern."""

@@ -36,7 +36,8 @@ def test_pause_inspect_and_snapshot(terminal, stage):
     line = re.search(r"▸ *(\d+) +outcome = open", screen).group(1)
     assert re.search(rf"load_config +stage.c:{line} ", screen)
     terminal.keys("End")
-    ttop.wait_until(lambda: f"command{STAGE}-" in "".join(terminal.text().split()), "the command")
+    wrapped_path = r"(\n +)?".join(map(re.escape, STAGE))
+    terminal.wait_for(re.compile(rf"command +{wrapped_path}( |\n +)-\n"))
     terminal.keys("Escape", "Space")
     terminal.wait_for("/absent/repeated ×96")
 
