@@ -83,6 +83,7 @@ class PtyScreen:
 
     def wait_for(self, wanted):
         ttop.wait_until(lambda: wanted in self.text(), lambda: f"{wanted!r} on:\n{self.text()}")
+        self.read(0.03)  # the rest of the frame
         return self.text()
 
     def send(self, keys):
