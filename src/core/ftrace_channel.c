@@ -230,7 +230,8 @@ static int configure(struct ftrace_channel *channel, struct error *err)
 	if (options->scope == FTRACE_SCOPE_NONE)
 		return 0;
 	/* The two ends of a synthetic event can lie on different CPUs. */
-	if (functions && target->cpus.count && confine_to_cpus(channel, &target->cpus, err))
+	if (functions && !options->ignore_cpu_list && target->cpus.count &&
+	    confine_to_cpus(channel, &target->cpus, err))
 		return -1;
 	if (options->tids || !target_is_system(target))
 		return confine_to_target(channel, functions, err);

@@ -29,6 +29,8 @@ struct ftrace_channel_options {
 		*tids;	  /* optional: these threads and their offspring, not the target */
 	bool uncounted;	  /* a record is not one event: those from before an exec go uncounted */
 	bool before_exec; /* a command's records from before its exec are wanted too */
+	/* For records that belong together, since a thread can change CPUs between them. */
+	bool ignore_cpu_list;
 	void *context;
 	/* Find the thread with threads_find_tid(), and ask source_wants(). */
 	void (*on_record)(void *context, const struct ftrace_record *record);

@@ -1,4 +1,5 @@
 /* -G: one event for each outermost call, with all that it called, from function_graph. */
+#include "call_graph.h"
 #include "private.h"
 
 #include <event-parse.h>
@@ -9,32 +10,10 @@
 /* Bounds what threads that sleep inside a graphed function can hold. */
 #define MAX_OPEN_GRAPHS 4096
 
-struct call {
-	uint64_t address, start_ns, duration_ns;
-	uint32_t depth;
-};
-
-struct open_call {
-	size_t index;
-	int32_t kernel_depth;
-};
-
-struct graph {
-	VECTOR(struct call) calls; /* in order of entry; the graphed one first */
-	VECTOR(struct open_call) open;
-	enum ftrace_context context;
-	uint64_t omitted;
-};
-
-static void free_graph(void *object)
+static void free_graphs(void *object)
 {
-	struct graph *graph = object;
-
-	if (!graph)
-		return;
-	vector_free(&graph->calls);
-	vector_free(&graph->open);
-	free(graph);
+	for (struct call_graph *graph = object; graph;)
+		graph = call_graph_end(graph);
 }
 
 /* Every CPU's idle task has the number 0. */
@@ -43,14 +22,20 @@ static uint64_t thread_key(const struct ftrace_record *record)
 	return record->tid ? (uint64_t)record->tid : ~(uint64_t)record->cpu;
 }
 
-static bool is_root(struct graph_tracer *tracer, uint64_t address)
+/*
+ * Also where the kernel picks the roots, a first entry may be another function's: after a loss, or
+ * when an interrupt comes between the kernel's choice of a call and its record of it.
+ */
+static bool is_root(struct graph_tracer *tracer, uint64_t address, bool is_outermost)
 {
 	static const bool answers[] = { false, true };
 	const struct function_run *run = tracer->tracer.run;
+
+	if (run->symbols->hidden && is_outermost)
+		map_put(&tracer->roots, address, (void *)&answers[true]);
+
 	const bool *known = map_get(&tracer->roots, address);
 
-	if (tracer->kernel_picks_roots)
-		return true;
 	if (known)
 		return *known;
 
@@ -63,18 +48,21 @@ static bool is_root(struct graph_tracer *tracer, uint64_t address)
 	return chosen;
 }
 
-static void emit_graph(struct function_run *run, const struct graph *graph,
-		       const struct ftrace_record *last)
+static void emit_graph(struct function_run *run, const struct call_graph *graph,
+		       struct ftrace_record last)
 {
-	const struct call *root = graph->calls.items;
+	const struct timed_call *root = graph->calls.items;
 	struct value values[FUNCTION_SLOT_COUNT] = { 0 };
 	struct buffer list = { 0 };
 	struct event head;
-	struct thread *thread = function_run_begin_event(run, last, root->address, &head, values);
+
+	last.context = graph->context;
+
+	struct thread *thread = function_run_begin_event(run, &last, root->address, &head, values);
 
 	if (!thread)
 		return;
-	for (const struct call *call = root + 1; call < root + graph->calls.count; call++) {
+	for (const struct timed_call *call = root + 1; call < root + graph->calls.count; call++) {
 		const struct string *name = function_run_name(run, call->address);
 
 		buffer_add_unsigned(&list, call->depth);
@@ -93,29 +81,32 @@ static void emit_graph(struct function_run *run, const struct graph *graph,
 	buffer_free(&list);
 }
 
-static void enter(struct graph *graph, uint64_t address, int32_t kernel_depth, uint64_t time_ns)
+/* These two return the graph that the thread is in afterwards. */
+static struct call_graph *on_entry(struct graph_tracer *tracer, struct call_graph *graph,
+				   const struct graph_step *step,
+				   const struct ftrace_record *record)
 {
-	if (graph->calls.count > FUNCTIONS_MAX_CALLS) {
-		graph->omitted++;
-		return;
-	}
-
-	struct call call = { address, time_ns, .depth = (uint32_t)graph->open.count };
-
-	vector_push(&graph->open, (struct open_call){ graph->calls.count, kernel_depth });
-	vector_push(&graph->calls, call);
+	if ((graph && call_graph_enter(graph, step)) ||
+	    !is_root(tracer, step->address, !graph && !step->kernel_depth))
+		return graph;
+	if (graph || tracer->graphs.count < MAX_OPEN_GRAPHS)
+		return call_graph_begin(step, graph);
+	source_emit_lost(tracer->tracer.run->source, record->time_ns, record->cpu, 1,
+			 "trace fewer threads");
+	return NULL;
 }
 
-/* Ends the calls at @kernel_depth and below it. */
-static void leave(struct graph *graph, int32_t kernel_depth, uint64_t time_ns)
+static struct call_graph *on_return(struct graph_tracer *tracer, struct call_graph *graph,
+				    const struct graph_step *step,
+				    const struct ftrace_record *record)
 {
-	while (graph->open.count &&
-	       graph->open.items[graph->open.count - 1].kernel_depth >= kernel_depth) {
-		struct call *call =
-			&graph->calls.items[graph->open.items[--graph->open.count].index];
-
-		call->duration_ns = time_ns - call->start_ns;
+	for (; graph; graph = call_graph_end(graph)) {
+		call_graph_return(graph, step);
+		if (graph->open.count)
+			break;
+		emit_graph(tracer->tracer.run, graph, *record);
 	}
+	return graph;
 }
 
 static void on_record(void *context, const struct ftrace_record *record)
@@ -123,38 +114,20 @@ static void on_record(void *context, const struct ftrace_record *record)
 	struct graph_tracer *tracer = context;
 	bool is_entry = record->type == tracer->entry_type;
 	size_t depth_at = is_entry ? tracer->entry_depth_at : tracer->exit_depth_at;
-	struct graph *graph = map_get(&tracer->graphs, thread_key(record));
-	uint64_t address;
-	int32_t depth;
+	struct graph_step step = { .time_ns = record->time_ns, .context = record->context };
+	struct call_graph *graph = map_get(&tracer->graphs, thread_key(record));
 
 	if ((!is_entry && record->type != tracer->exit_type) ||
-	    record->size < depth_at + sizeof(depth))
+	    record->size < depth_at + sizeof(step.kernel_depth))
 		return;
-	memcpy(&address, (const char *)record->data + ADDRESS_AT, sizeof(address));
-	memcpy(&depth, (const char *)record->data + depth_at, sizeof(depth));
-	if (!graph) {
-		if (!is_entry || !is_root(tracer, address))
-			return;
-		if (tracer->graphs.count == MAX_OPEN_GRAPHS) {
-			source_emit_lost(tracer->tracer.run->source, record->time_ns, record->cpu,
-					 1, "trace fewer threads");
-			return;
-		}
-		graph = xnew(struct graph);
-		graph->context = record->context;
+	memcpy(&step.address, (const char *)record->data + ADDRESS_AT, sizeof(step.address));
+	memcpy(&step.kernel_depth, (const char *)record->data + depth_at,
+	       sizeof(step.kernel_depth));
+	graph = (is_entry ? on_entry : on_return)(tracer, graph, &step, record);
+	if (graph)
 		map_put(&tracer->graphs, thread_key(record), graph);
-	}
-	if (is_entry) {
-		/* An interrupt is not something that the function called. */
-		if (record->context <= graph->context)
-			enter(graph, address, depth, record->time_ns);
-		return;
-	}
-	leave(graph, depth, record->time_ns);
-	if (graph->open.count)
-		return;
-	emit_graph(tracer->tracer.run, graph, record);
-	free_graph(map_remove(&tracer->graphs, thread_key(record)));
+	else
+		map_remove(&tracer->graphs, thread_key(record));
 }
 
 /* Any open graph may have lost a part, and would then mislead. */
@@ -162,7 +135,7 @@ static void on_lost(void *context, uint64_t time_ns, int cpu, uint64_t count)
 {
 	struct graph_tracer *tracer = context;
 
-	map_free(&tracer->graphs, free_graph);
+	map_free(&tracer->graphs, free_graphs);
 	function_run_lost(tracer->tracer.run, time_ns, cpu, count);
 }
 
@@ -222,7 +195,6 @@ static int choose_instance(struct graph_tracer *graph, struct error *err)
 				 "cannot graph calls: %s, and an instance cannot do this here. "
 				 "Try again when it is free.",
 				 err->text);
-	graph->kernel_picks_roots = true;
 	return function_filter_write(run, tracer->instance, "set_graph_function", FUNCTIONS_GRAPHED,
 				     "", err);
 }
@@ -236,6 +208,7 @@ int graph_tracer_start(struct graph_tracer *graph, struct error *err)
 		.scope = FTRACE_SCOPE_FUNCTIONS,
 		.tracer = "function_graph",
 		.uncounted = true,
+		.ignore_cpu_list = true,
 		.context = graph,
 		.on_record = on_record,
 		.on_lost = on_lost,
@@ -256,11 +229,11 @@ int graph_tracer_start(struct graph_tracer *graph, struct error *err)
 
 void graph_tracer_forget_thread(struct graph_tracer *graph, pid_t tid)
 {
-	free_graph(map_remove(&graph->graphs, tid));
+	free_graphs(map_remove(&graph->graphs, tid));
 }
 
 void graph_tracer_free(struct graph_tracer *graph)
 {
-	map_free(&graph->graphs, free_graph);
+	map_free(&graph->graphs, free_graphs);
 	map_free(&graph->roots, NULL);
 }

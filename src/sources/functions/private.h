@@ -68,7 +68,6 @@ struct graph_tracer {
 	struct function_tracer tracer;
 	int entry_type, exit_type;
 	size_t entry_depth_at, exit_depth_at;
-	bool kernel_picks_roots;
 	struct map roots;  /* by address: whether the function is graphed */
 	struct map graphs; /* by thread: the call that it is in */
 };

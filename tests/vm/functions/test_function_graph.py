@@ -1,4 +1,7 @@
 """ttop ftrace -G. Switching function_graph on takes many seconds under emulation."""
+import json
+import signal
+
 import pytest
 
 from support import ttop
@@ -15,11 +18,16 @@ def check_graphs(graphs):
 
 
 @pytest.mark.slow
-def test_graphs_hold_what_the_function_called():
-    trace = ttop.trace("ftrace", "-G", "vfs_read", "-N", "__rcu_read_*", READS, 5)
-    assert len(trace.events) == len(trace.where(name="vfs_read")) == 10
-    check_graphs(trace.events)
-    assert "__rcu_read_lock" not in str(trace.events)
+def test_graphs_hold_what_the_function_called_and_no_interrupt():
+    trace = ttop.trace("ftrace", "-G", "vfs_read", "-G", "hrtimer_interrupt", "-N", "__rcu_read_*",
+                       "--buffer", "16M", READS, 500)
+    reads, timers = trace.where(name="vfs_read"), trace.where(name="hrtimer_interrupt")
+    assert len(reads) == 1000 and len(trace.events) == 1000 + len(timers)
+    assert {read.get("context") for read in reads} == {None}
+    assert {timer["context"] for timer in timers} == {"hardirq"}
+    check_graphs(reads)
+    callees = {call.split()[2] for read in reads for call in read["calls"]}
+    assert not callees & {"__rcu_read_lock", "irq_enter_rcu", "hrtimer_interrupt", "irq_exit_rcu"}
 
 
 @pytest.mark.kernel("6.1")
@@ -32,11 +40,17 @@ def test_a_top_level_tracer_in_use_is_left_alone():
 
 @pytest.mark.slow
 @pytest.mark.kernel("6.1")
-def test_the_next_start_gives_back_the_top_level_after_sigkill(spawn, background):
-    reader = waiting_reader(spawn, 1)
-    run = background("ftrace", "-G", "vfs_read")
+def test_the_top_level_after_a_loss_and_after_sigkill(spawn, background):
+    reader = waiting_reader(spawn, 400)
+    run = background("ftrace", "-G", "vfs_read", "--buffer", "128K", "--allow", "high-rate")
+    run.process.send_signal(signal.SIGSTOP)
     let_read(reader)
+    run.process.send_signal(signal.SIGCONT)
+    run.wait_for('"type":"lost"')
     run.wait_for('"comm":"reads"')
+    whole_lines = run.out.read_text().split("\n")[:-1]
+    graphs = [event for event in map(json.loads, whole_lines) if event["type"] == "function"]
+    assert {graph["name"] for graph in graphs} == {"vfs_read"}
     assert "another ttop" in ttop.run("ftrace", "-G", "vfs_write", status=1).stderr
     run.process.kill()
     run.process.wait()

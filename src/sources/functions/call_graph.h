@@ -1,0 +1,40 @@
+/* What one call called, put together from its thread's entries and returns. */
+#pragma once
+
+#include <ttop/base/vector.h>
+#include <ttop/kernel/ftrace_queue.h>
+
+/* An entry or a return. */
+struct graph_step {
+	uint64_t address, time_ns;
+	int32_t kernel_depth;
+	enum ftrace_context context;
+};
+
+struct timed_call {
+	uint64_t address, start_ns, duration_ns;
+	uint32_t depth;
+};
+
+struct open_call {
+	size_t index; /* past the calls if it was omitted */
+	uint64_t address, omitted_before;
+	int32_t kernel_depth;
+};
+
+struct call_graph {
+	VECTOR(struct timed_call) calls; /* in order of entry; the graphed one first */
+	VECTOR(struct open_call) open;	 /* empty once the graphed one has returned */
+	uint64_t omitted;
+	enum ftrace_context context;
+	bool in_interrupt;
+	int32_t interrupt_depth;
+	struct call_graph *interrupted; /* owned: the graph that goes on after this one */
+};
+
+struct call_graph *call_graph_begin(const struct graph_step *entry, struct call_graph *interrupted);
+/* Frees @graph, and returns the one that it interrupted. */
+struct call_graph *call_graph_end(struct call_graph *graph);
+/* False if the entry is an interrupt's, and so not something that the function called. */
+bool call_graph_enter(struct call_graph *graph, const struct graph_step *entry);
+void call_graph_return(struct call_graph *graph, const struct graph_step *step);
