@@ -63,14 +63,18 @@ static void add_row(struct thread_dialog *thread, size_t index)
 				  MAX(time_ns, centre_ns) - MIN(time_ns, centre_ns));
 	}
 	text_add_outside(&row->cells[1], STYLE_NAME, event->type->kind);
+	/* The summary ends with it too, but that end is often out of sight. */
+	text_add_outside(&row->cells[2], STYLE_ERROR,
+			 value_text(event_role(event, ROLE_ERRNO)) ?: "");
 	event->type->source->format_summary(&summary, event);
-	text_take(&row->cells[2], event->flags & EVENT_FATAL ? STYLE_ERROR : STYLE_PLAIN, &summary);
+	text_take(&row->cells[3], event->flags & EVENT_FATAL ? STYLE_ERROR : STYLE_PLAIN, &summary);
 }
 
 static void draw(struct dialog *dialog, struct rect area)
 {
 	static const struct column columns[] = { { "WHEN", 4, 10, true },
 						 { "KIND", 4, 10 },
+						 { "ERROR", 5, 15, .hides_if_empty = true },
 						 { "EVENT", 10 } };
 	struct thread_dialog *thread = thread_of(dialog);
 	struct scroller *scroller = &thread->scroller;

@@ -75,6 +75,15 @@ static bool names_file(const char *name, const char *path)
 	return !*base || *base == ' ' || !strncmp(base, ".so", 3);
 }
 
+static bool can_hold_code(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISREG(status.st_mode) &&
+	       (status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH) ||
+		strstr(path_basename(path), ".so"));
+}
+
 static void glob_directories(const char *directories, const char *pattern, struct name_list *out)
 {
 	char *copy = xstrdup(directories ?: ""), *rest = copy;
@@ -85,7 +94,8 @@ static void glob_directories(const char *directories, const char *pattern, struc
 
 		if (*directory == '/' && !glob(full, 0, NULL, &found)) {
 			for (size_t i = 0; i < found.gl_pathc; i++)
-				name_list_add(out, found.gl_pathv[i]);
+				if (can_hold_code(found.gl_pathv[i]))
+					name_list_add(out, found.gl_pathv[i]);
 			globfree(&found);
 		}
 		free(full);

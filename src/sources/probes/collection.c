@@ -2,6 +2,22 @@
 
 #include "source.h"
 
+/* Each one's mappings are read when a library is looked for. */
+#define MAX_SEARCHED_PROCESSES 64
+
+static void add_offspring(struct engine *engine, struct id_list *pids)
+{
+	struct threads *threads = engine_threads(engine);
+	struct id_list tids = { 0 };
+
+	loop_lock(engine_loop(engine));
+	threads_list_targeted(threads, &tids);
+	for (size_t i = 0; i < tids.count && pids->count < MAX_SEARCHED_PROCESSES; i++)
+		id_list_add(pids, thread_pid(threads_find_tid(threads, tids.items[i])));
+	loop_unlock(engine_loop(engine));
+	vector_free(&tids);
+}
+
 /* Libraries are found by name among what the target's processes have mapped. */
 static void follow_target(struct probe_source *probes)
 {
@@ -11,12 +27,16 @@ static void follow_target(struct probe_source *probes)
 	struct id_list *pids = &probes->resolver.pids;
 
 	pids->count = 0;
-	if (command && !engine_waiting_command(engine))
+	/* Until its exec, a command maps what ttop does. */
+	if (engine_waiting_command(engine))
+		return;
+	if (command)
 		id_list_add(pids, command);
 	vector_for_each(pid, &target->pids)
 		id_list_add(pids, *pid);
 	vector_for_each(tid, &target->tids)
 		id_list_add(pids, *tid);
+	add_offspring(engine, pids);
 }
 
 int probes_prepare(struct probe_source *probes, struct error *err)

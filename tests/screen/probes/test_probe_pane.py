@@ -151,6 +151,22 @@ def test_a_long_path_is_offered_by_its_end(terminal, spawn, tmp_path):
     terminal.wait_for(re.compile(r"…(/deep)+/service +in the target"))
 
 
+def test_a_childs_program_is_offered_and_a_plain_file_is_not(terminal, tmp_path):
+    shutil.copy("/bin/sleep", tmp_path / "zzworker")
+    shutil.copy("/bin/sleep", tmp_path / "zzidle")
+    (tmp_path / "zznotes").touch()
+    terminal.start("trace", "-e", "execve", "sh", "-c", "zzworker 600; :",
+                   env={"PATH": f"{tmp_path}:/usr/bin:/bin"})
+    terminal.wait_for("zzworker/")
+    terminal.keys("2", "a")
+    if "[kprobe]" in terminal.wait_for("Kind "):
+        terminal.keys("Right", "Right")
+    terminal.wait_for(re.compile(r"/zzworker +in the target"))
+    terminal.type("zz")
+    assert "zznotes" not in terminal.wait_for(re.compile(r"/zzidle *│"))
+    terminal.quit()
+
+
 def test_a_kind_that_the_kernel_lacks_gives_the_reason(terminal, server):
     refusal = ttop.run("probe", "-p", server.pid, "--for", "1ms", "-e", "vfs_read", status=None)
     if "CONFIG_KPROBE_EVENTS" not in refusal.stderr:

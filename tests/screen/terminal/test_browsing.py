@@ -153,7 +153,7 @@ def test_the_thread_view_merges_sources(terminal, stage):
     terminal.wait_for("/absent/own")
     terminal.keys("t")
     screen = terminal.wait_for(
-        re.compile(r"(?s)around this moment.*fault .*0 +syscall +openat.*/absent/own"))
+        re.compile(r"(?s)around this moment.*fault .*0 +syscall +ENOENT +openat.*/absent/own"))
     assert "/absent/other" not in screen and "/absent/child" not in screen
 
 
