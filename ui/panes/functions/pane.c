@@ -31,7 +31,8 @@ static const struct event_column columns[] = {
 	{ { "CPU", 3, 4, .align_right = true, .drop_rank = 3 }, "cpu", STYLE_DIM },
 	COLUMN_FUNCTION,
 	{ { "CALLED BY", 10, 0 }, "parent", STYLE_CODE, .shows_repeats = true },
-	{ { "TOOK", 4, 9, .align_right = true, .drop_rank = 1 }, "duration_ns" },
+	{ { "TOOK", 4, 9, .align_right = true, .drop_rank = 1, .hides_if_empty = true },
+	  "duration_ns" },
 	{ { NULL } },
 };
 
