@@ -65,16 +65,24 @@ void chooser_narrow(struct chooser *chooser, const char *typed)
 	match(chooser);
 }
 
+static enum action movement_of(int key)
+{
+	return key == CONTROL('P') ? ACTION_UP :
+	       key == CONTROL('N') ? ACTION_DOWN :
+	       key == PRESS_UP || key == PRESS_DOWN || key == PRESS_PAGE_UP ||
+			       key == PRESS_PAGE_DOWN ?
+				     action_of_key(key) :
+				     ACTION_NONE;
+}
+
+bool chooser_uses_key(int key)
+{
+	return movement_of(key) != ACTION_NONE;
+}
+
 bool chooser_key(struct chooser *chooser, int key)
 {
-	enum action action = key == CONTROL('P') ? ACTION_UP :
-			     key == CONTROL('N') ? ACTION_DOWN :
-			     key == PRESS_UP || key == PRESS_DOWN || key == PRESS_PAGE_UP ||
-					     key == PRESS_PAGE_DOWN ?
-						   action_of_key(key) :
-						   ACTION_NONE;
-
-	return scroller_act(&chooser->scroller, action, chooser->matches.count);
+	return scroller_act(&chooser->scroller, movement_of(key), chooser->matches.count);
 }
 
 static const struct choice *choice_at(const struct chooser *chooser, size_t row)

@@ -38,6 +38,7 @@ void chooser_set(struct chooser *chooser, struct choices *choices);
 void chooser_narrow(struct chooser *chooser, const char *typed);
 /* Handles Up, Down, Ctrl-P, Ctrl-N, PgUp and PgDn. */
 bool chooser_key(struct chooser *chooser, int key);
+bool chooser_uses_key(int key);
 /* NULL if nothing matches. */
 const struct choice *chooser_selected(const struct chooser *chooser);
 void chooser_draw(struct chooser *chooser, struct rect area);

@@ -48,6 +48,15 @@ def test_add_a_probe_by_picking(terminal, server):
     assert "no dynamic event" in ttop.run("probe", "-n", "--del", mine, status=1).stderr
 
 
+def test_keys_typed_ahead_of_the_lists_mean_the_same(terminal, server):
+    terminal.start("probe", "-p", server.pid, "-x", CALLS)
+    terminal.keys("a", *"hndl", "Enter", "Right", *"nam", "Tab", "Down", "Enter")
+    terminal.wait_for(row("on", "probe/handle", "uprobe"))
+    server.do("handle", 3)
+    terminal.wait_for("name: first  index: 2")
+    terminal.quit()
+
+
 def test_a_refused_edit_keeps_the_text_and_the_old_probe(terminal, server):
     terminal.start("probe", "-p", server.pid, "-x", CALLS, "-e", "handle index")
     terminal.wait_for(row("on", "probe/handle"))

@@ -84,18 +84,6 @@ static void close_editor(struct editor *editor)
 		editor->pane->editor = NULL;
 }
 
-void editor_tick(struct editor *editor)
-{
-	bool changed = offers_update(editor);
-
-	if (update_preview(editor) || changed || editor->submitted)
-		screen_invalidate(editor->dialog.screen);
-	if (probe_request_is_done(editor->submitted) && !editor->submitted->failed) {
-		close_editor(editor);
-		dialog_close(&editor->dialog);
-	}
-}
-
 static void focus_first_empty(struct editor *editor)
 {
 	const enum input *inputs = form_inputs(editor->form.kind);
@@ -229,13 +217,32 @@ static bool press(struct editor *editor, int key)
 	return true;
 }
 
-static bool handle_key(struct dialog *dialog, int key)
+/* Whether what the key does depends on a list that has not come yet. */
+static bool must_wait(struct editor *editor, int key)
 {
-	struct editor *editor = editor_of(dialog);
+	bool takes_many = manner_of(editor) == TAKES_MANY;
+
+	if (!offers_are_loading(editor))
+		return false;
+	switch (key) {
+	case PRESS_ENTER:
+	case CONTROL('T'):
+		return !takes_many;
+	case PRESS_TAB:
+		return offers_typed_length(editor);
+	case ' ':
+		return takes_many && !offers_typed_length(editor);
+	case PRESS_RIGHT:
+		return takes_many;
+	default:
+		return chooser_uses_key(key);
+	}
+}
+
+static bool take_key(struct editor *editor, int key)
+{
 	bool used;
 
-	if (key == PRESS_ESCAPE || key == CONTROL('C') || key == CONTROL('L'))
-		return false;
 	if (is_submitting(editor))
 		return true;
 	/* A refusal stays in view while the cursor travels to the mistake. */
@@ -245,6 +252,43 @@ static bool handle_key(struct dialog *dialog, int key)
 	offers_update(editor);
 	update_preview(editor);
 	return used;
+}
+
+static bool take_held_keys(struct editor *editor)
+{
+	size_t taken = 0;
+
+	while (taken < editor->held_keys.count &&
+	       !must_wait(editor, editor->held_keys.items[taken]))
+		take_key(editor, editor->held_keys.items[taken++]);
+	if (taken)
+		vector_remove(&editor->held_keys, 0, taken);
+	return taken;
+}
+
+void editor_tick(struct editor *editor)
+{
+	bool changed = offers_update(editor);
+
+	changed |= take_held_keys(editor);
+	if (update_preview(editor) || changed || editor->submitted)
+		screen_invalidate(editor->dialog.screen);
+	if (probe_request_is_done(editor->submitted) && !editor->submitted->failed) {
+		close_editor(editor);
+		dialog_close(&editor->dialog);
+	}
+}
+
+static bool handle_key(struct dialog *dialog, int key)
+{
+	struct editor *editor = editor_of(dialog);
+
+	if (key == PRESS_ESCAPE || key == CONTROL('C') || key == CONTROL('L'))
+		return false;
+	if (!editor->held_keys.count && !must_wait(editor, key))
+		return take_key(editor, key);
+	vector_push(&editor->held_keys, key);
+	return true;
 }
 
 static void add_hints(struct dialog *dialog, struct hints *hints)
@@ -276,6 +320,7 @@ static void free_editor(struct dialog *dialog)
 
 	close_editor(editor);
 	offers_free(editor);
+	vector_free(&editor->held_keys);
 	drop(&editor->preview);
 	drop(&editor->last_preview);
 	drop(&editor->submitted);

@@ -22,6 +22,7 @@ struct editor {
 	struct chooser chooser;
 	enum input chooser_input; /* whose choices it holds */
 	bool moved;		  /* the user has moved in it since typing */
+	VECTOR(int) held_keys;	  /* a key that picks from a list on its way, and those after it */
 
 	struct probe_request *preview;	    /* on its way */
 	struct probe_request *last_preview; /* the latest that came */
