@@ -191,7 +191,6 @@ static void settle(struct view *view)
 	if (stream->stopped)
 		return;
 	scroller_act(&stream->scroller, ACTION_LAST, row_count(stream));
-	stream->scroller.top = SIZE_MAX;
 	if (row_count(stream) > 1 && event_at(stream, stream->scroller.selected)->flags & EVENT_GAP)
 		stream->scroller.selected--;
 }
@@ -301,6 +300,11 @@ static void draw(struct view *view, struct rect area)
 {
 	struct stream_view *stream = stream_of(view);
 	const struct event_column *columns = view->pane->class->columns;
+
+	/* Only here, since a click counts from the top row that was drawn. */
+	if (!stream->stopped)
+		stream->scroller.top = SIZE_MAX;
+
 	size_t end = scroller_fit(&stream->scroller, row_count(stream), area.height - 1);
 
 	table_begin(&stream->table);

@@ -93,9 +93,12 @@ def test_a_dropped_link_ends_ttop_and_keeps_the_history(stage, tmp_path, control
 
 def test_the_mouse_chooses_panes_and_rows(stage, tmp_path):
     with screen_on(stage, tmp_path, "--mouse") as screen:
-        stage.tell("open /absent/first", "open /absent/second")
-        screen.wait_for("filename: /absent/second")
-        screen.send("\033[<0;10;4M\033[<0;10;4m")
+        stage.tell("distinct 50", "open /absent/first", "open /absent/second")
+        rows = screen.wait_for("filename: /absent/second").splitlines()
+        row = next(n for n, text in enumerate(rows, 1) if "/absent/first" in text)
+        while screen.read(0.5):  # a click counts from what is drawn, however long ago that was
+            pass
+        screen.send(f"\033[<0;10;{row}M\033[<0;10;{row}m")
         screen.wait_for("filename: /absent/first")
         screen.send("\033[<0;48;1M\033[<0;48;1m")
         ttop.wait_until(lambda: "/absent/first" not in screen.text(), "another pane")
