@@ -64,8 +64,7 @@ static void add_row(struct thread_dialog *thread, size_t index)
 	}
 	text_add_outside(&row->cells[1], STYLE_NAME, event->type->kind);
 	/* The summary ends with it too, but that end is often out of sight. */
-	text_add_outside(&row->cells[2], STYLE_ERROR,
-			 value_text(event_role(event, ROLE_ERRNO)) ?: "");
+	text_add_value(&row->cells[2], STYLE_ERROR, event_role(event, ROLE_ERRNO));
 	event->type->source->format_summary(&summary, event);
 	text_take(&row->cells[3], event->flags & EVENT_FATAL ? STYLE_ERROR : STYLE_PLAIN, &summary);
 }

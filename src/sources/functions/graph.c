@@ -115,7 +115,7 @@ static void on_record(void *context, const struct ftrace_record *record)
 	bool is_entry = record->type == tracer->entry_type;
 	size_t depth_at = is_entry ? tracer->entry_depth_at : tracer->exit_depth_at;
 	struct graph_step step = { .time_ns = record->time_ns, .context = record->context };
-	struct call_graph *graph = map_get(&tracer->graphs, thread_key(record));
+	struct call_graph *before = map_get(&tracer->graphs, thread_key(record)), *graph;
 
 	if ((!is_entry && record->type != tracer->exit_type) ||
 	    record->size < depth_at + sizeof(step.kernel_depth))
@@ -123,7 +123,9 @@ static void on_record(void *context, const struct ftrace_record *record)
 	memcpy(&step.address, (const char *)record->data + ADDRESS_AT, sizeof(step.address));
 	memcpy(&step.kernel_depth, (const char *)record->data + depth_at,
 	       sizeof(step.kernel_depth));
-	graph = (is_entry ? on_entry : on_return)(tracer, graph, &step, record);
+	graph = (is_entry ? on_entry : on_return)(tracer, before, &step, record);
+	if (graph == before)
+		return;
 	if (graph)
 		map_put(&tracer->graphs, thread_key(record), graph);
 	else
