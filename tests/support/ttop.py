@@ -97,6 +97,10 @@ class Background:
     def wait_for(self, text):
         wait_until(lambda: text in self.out.read_text(), f"{text!r} in the output")
 
+    def lines_so_far(self):
+        """The whole JSON lines: the last may still be on its way."""
+        return [json.loads(line) for line in self.out.read_text().split("\n")[:-1]]
+
     def finish(self, signal=None, status=0):
         if signal:
             self.process.send_signal(signal)

@@ -15,6 +15,12 @@ def server(spawn):
     return Server(spawn)
 
 
+def open_uprobe_form(terminal):
+    terminal.keys("a")
+    if "[kprobe]" in terminal.wait_for("Kind "):
+        terminal.keys("Right", "Right")
+
+
 def test_add_a_probe_by_picking(terminal, server):
     terminal.start("probe", "-p", server.pid, "-x", CALLS)
     terminal.keys("a")
@@ -154,9 +160,7 @@ def test_a_long_path_is_offered_by_its_end(terminal, spawn, tmp_path):
     shutil.copy(STAGE, program)
     terminal.start("probe", "-p", Stage(spawn, program=program).pid)
     terminal.wait_for("Press a")
-    terminal.keys("a")
-    if "[kprobe]" in terminal.wait_for("Kind "):
-        terminal.keys("Right", "Right")
+    open_uprobe_form(terminal)
     terminal.wait_for(re.compile(r"…(/deep)+/service +in the target"))
 
 
@@ -167,9 +171,8 @@ def test_a_childs_program_is_offered_and_a_plain_file_is_not(terminal, tmp_path)
     terminal.start("trace", "-e", "execve", "sh", "-c", "zzworker 600; :",
                    env={"PATH": f"{tmp_path}:/usr/bin:/bin"})
     terminal.wait_for("zzworker/")
-    terminal.keys("2", "a")
-    if "[kprobe]" in terminal.wait_for("Kind "):
-        terminal.keys("Right", "Right")
+    terminal.keys("2")
+    open_uprobe_form(terminal)
     terminal.wait_for(re.compile(r"/zzworker +in the target"))
     terminal.type("zz")
     assert "zznotes" not in terminal.wait_for(re.compile(r"/zzidle *│"))

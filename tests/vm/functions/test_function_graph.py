@@ -1,5 +1,4 @@
 """ttop ftrace -G. Switching function_graph on takes many seconds under emulation."""
-import json
 import signal
 
 import pytest
@@ -26,8 +25,9 @@ def test_graphs_hold_what_the_function_called_and_no_interrupt():
     assert {read.get("context") for read in reads} == {None}
     assert {timer["context"] for timer in timers} == {"hardirq"}
     check_graphs(reads)
+    assert "__rcu_read_lock" not in str(trace.events)
     callees = {call.split()[2] for read in reads for call in read["calls"]}
-    assert not callees & {"__rcu_read_lock", "irq_enter_rcu", "hrtimer_interrupt", "irq_exit_rcu"}
+    assert not callees & {"irq_enter_rcu", "hrtimer_interrupt", "irq_exit_rcu"}
 
 
 @pytest.mark.kernel("6.1")
@@ -48,8 +48,7 @@ def test_the_top_level_after_a_loss_and_after_sigkill(spawn, background):
     run.process.send_signal(signal.SIGCONT)
     run.wait_for('"type":"lost"')
     run.wait_for('"comm":"reads"')
-    whole_lines = run.out.read_text().split("\n")[:-1]
-    graphs = [event for event in map(json.loads, whole_lines) if event["type"] == "function"]
+    graphs = [event for event in run.lines_so_far() if event["type"] == "function"]
     assert {graph["name"] for graph in graphs} == {"vfs_read"}
     assert "another ttop" in ttop.run("ftrace", "-G", "vfs_write", status=1).stderr
     run.process.kill()

@@ -1,5 +1,4 @@
 """ttop trace --why. Tracing every function takes some seconds to switch on under emulation."""
-import json
 import signal
 
 import pytest
@@ -23,8 +22,7 @@ HAS_BPF = ttop.built_with("bpf")
 
 
 def explained(run):
-    events = map(json.loads, run.out.read_text().split("\n")[:-1])
-    return {(event["name"], event["errno"]) for event in events if event.get("origin")}
+    return {(event["name"], event["errno"]) for event in run.lines_so_far() if event.get("origin")}
 
 
 @pytest.mark.slow
