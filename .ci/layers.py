@@ -5,7 +5,8 @@ import re
 import sys
 from pathlib import Path
 
-LAYERS = [{"base", "arch"}, {"symbols", "kernel"}, {"core"}, {"sources", "formats"}, {"ui"},
+LAYERS = [{"base", "arch"}, {"kernel", "debuginfo"}, {"process", "callchain"},
+          {"event"}, {"aggregate"}, {"engine", "bpf"}, {"explain"}, {"sources", "formats"}, {"ui"},
           {"cli"}]
 RANKS = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')

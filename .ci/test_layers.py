@@ -6,20 +6,20 @@ import unittest
 from pathlib import Path
 
 REFUSED = [
-    ("src/base/a.c", "<ttop/core/event.h>", "base lies below core"),
-    ("include/ttop/core/a.h", "<ttop/sources/faults.h>", "core lies below sources"),
+    ("src/base/a.c", "<ttop/engine/loop.h>", "base lies below engine"),
+    ("include/ttop/engine/a.h", "<ttop/sources/faults.h>", "engine lies below sources"),
     ("src/sources/faults/a.c", '"ui/screen.h"', "sources lies below ui"),
-    ("src/core/a.c", '"../cli/command.h"', "core lies below cli"),
+    ("src/engine/a.c", '"../cli/command.h"', "engine lies below cli"),
     ("ui/a.c", '"src/cli/command.h"', "ui lies below cli"),
-    ("ui/a.c", '"src/core/private.h"', "only include/ttop/"),
-    ("include/ttop/core/a.h", '"src/core/private.h"', "only public headers"),
+    ("ui/a.c", '"src/engine/private.h"', "only include/ttop/"),
+    ("include/ttop/engine/a.h", '"src/engine/private.h"', "only public headers"),
     ("src/cli/a.c", "<curses.h>", "only ui/ includes curses"),
     ("src/main.c", "<ncursesw/term.h>", "only ui/ includes curses"),
-    ("src/core/a.c", '"tests/support/unit.h"', "nothing from tests/"),
+    ("src/engine/a.c", '"tests/support/unit.h"', "nothing from tests/"),
     ("src/misc/a.c", "<stdio.h>", "misc is in no layer"),
 ]
 ACCEPTED = [
-    ("src/core/a.c", "<ttop/base/map.h>"),
+    ("src/engine/a.c", "<ttop/base/map.h>"),
     ("src/cli/a.c", '"ui/screen.h"'),
     ("src/cli/a.c", '"command.h"'),
     ("ui/panes/a.c", "<curses.h>"),

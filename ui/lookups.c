@@ -4,7 +4,7 @@
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/units.h>
-#include <ttop/core/path_failure.h>
+#include <ttop/explain/path_failure.h>
 #include <unistd.h>
 
 #include "screen_private.h"

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include <ttop/core/filter.h>
+#include <ttop/event/filter.h>
 #include <ttop/formats/output.h>
 
 #include "screen.h"

@@ -4,8 +4,8 @@
 #include <sys/ioctl.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
-#include <ttop/core/console.h>
 #include <ttop/formats/recording.h>
+#include <ttop/process/console.h>
 #include <unistd.h>
 
 #include "screen_private.h"

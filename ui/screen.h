@@ -1,7 +1,7 @@
 /* What panes, views and dialogs may ask of the screen. All of it is for the screen's own thread. */
 #pragma once
 
-#include <ttop/core/engine.h>
+#include <ttop/engine/engine.h>
 
 #include "canvas.h"
 #include "keys.h"

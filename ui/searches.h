@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <ttop/core/store.h>
+#include <ttop/event/store.h>
 
 #define OPEN_SEARCHES 256
 

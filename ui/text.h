@@ -1,7 +1,7 @@
 /* A line of styled text that is safe for the terminal. A zeroed one is empty. */
 #pragma once
 
-#include <ttop/core/event.h>
+#include <ttop/event/event.h>
 
 enum style {
 	STYLE_PLAIN,

@@ -1,7 +1,7 @@
 /* Subcommands and their options. One table feeds the parser, --help and the manual's test. */
 #pragma once
 
-#include <ttop/core/engine.h>
+#include <ttop/engine/engine.h>
 #include <ttop/formats/output.h>
 
 /* What every command's options ask for. */

@@ -6,14 +6,14 @@
 #include <ttop/base/errnos.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/optional.h>
+#include <ttop/debuginfo/elf_file.h>
 #include <ttop/kernel/btf.h>
+#include <ttop/kernel/kallsyms.h>
 #include <ttop/kernel/machine.h>
 #include <ttop/kernel/perf.h>
 #include <ttop/kernel/tracefs.h>
 #include <ttop/sources/syscalls.h>
 #include <ttop/sources/why.h>
-#include <ttop/symbols/elf_file.h>
-#include <ttop/symbols/kallsyms.h>
 #include <unistd.h>
 
 #include "cli.h"

@@ -4,7 +4,7 @@
 
 #include "cli.h"
 #include "probe.h"
-#include "src/sources/probes/install.h"
+#include "src/sources/probes/run/install.h"
 
 struct manager {
 	const struct probe_settings *settings;

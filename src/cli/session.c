@@ -5,7 +5,7 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <ttop/base/file.h>
-#include <ttop/core/feed.h>
+#include <ttop/engine/feed.h>
 #include <ttop/formats/recording.h>
 #include <ttop/kernel/relay.h>
 #include <unistd.h>

@@ -4,8 +4,8 @@
 #include <ttop/base/hash.h>
 #include <ttop/base/map.h>
 #include <ttop/base/vector.h>
-#include <ttop/core/task.h>
 #include <ttop/formats/output.h>
+#include <ttop/process/task.h>
 
 /* Beyond this the lines so far are written; flame graph tools add up repeated ones. */
 #define MAX_HELD_BYTES (64 * MIB)

@@ -3,7 +3,7 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/vector.h>
-#include <ttop/core/task.h>
+#include <ttop/process/task.h>
 
 #include "stream_sink.h"
 

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
-#include <ttop/core/source.h>
+#include <ttop/engine/source.h>
 
 #include "stream_sink.h"
 

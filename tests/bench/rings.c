@@ -8,7 +8,7 @@
 #include <time.h>
 #include <ttop/base/memory.h>
 #include <ttop/base/units.h>
-#include <ttop/core/loop.h>
+#include <ttop/engine/loop.h>
 #include <ttop/kernel/perf.h>
 #include <unistd.h>
 

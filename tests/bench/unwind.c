@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <time.h>
 #include <ttop/base/file.h>
-#include <ttop/symbols/symbols.h>
-#include <ttop/symbols/unwind.h>
+#include <ttop/callchain/symbols.h>
+#include <ttop/callchain/unwind.h>
 #include <unistd.h>
 
 #define OWN_FRAMES 10

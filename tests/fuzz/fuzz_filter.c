@@ -1,5 +1,5 @@
 #include <errno.h>
-#include <ttop/core/filter.h>
+#include <ttop/event/filter.h>
 
 #include "tests/support/scene.h"
 

@@ -1,7 +1,7 @@
 /* The three text formats that say where code is: perf maps, /proc/PID/maps and kallsyms. */
-#include "src/symbols/perf_map.h"
-#include <ttop/symbols/kallsyms.h>
-#include <ttop/symbols/symbols.h>
+#include "src/callchain/perf_map.h"
+#include <ttop/callchain/symbols.h>
+#include <ttop/kernel/kallsyms.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,8 +3,8 @@
 #include <ttop/base/memory.h>
 #include <ttop/kernel/perf.h>
 
-#include <ttop/core/threads.h>
-#include <ttop/symbols/symbols.h>
+#include <ttop/callchain/symbols.h>
+#include <ttop/process/threads.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

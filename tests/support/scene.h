@@ -4,7 +4,7 @@
 #include <ttop/base/errnos.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/units.h>
-#include <ttop/core/engine.h>
+#include <ttop/engine/engine.h>
 #include <ttop/sources/syscalls.h>
 
 #define SCENE_START_NS (1000 * NS_PER_S)

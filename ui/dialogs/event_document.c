@@ -1,6 +1,6 @@
 /* The parts of which the preview, the inspector and a saved event are made. */
 #include <ttop/base/escape.h>
-#include <ttop/core/path_failure.h>
+#include <ttop/explain/path_failure.h>
 #include <ttop/formats/output.h>
 
 #include "inspector.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ttop/base/vector.h>
-#include <ttop/core/stack.h>
+#include <ttop/callchain/stack.h>
 
 #include "scroller.h"
 #include "ui/canvas.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ttop/base/vector.h>
-#include <ttop/core/task.h>
+#include <ttop/process/task.h>
 
 #define SHEET_MAX_COUNTERS 1024
 /* As many as one of perf's thread maps holds. */

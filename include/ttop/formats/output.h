@@ -1,8 +1,8 @@
 /* Buffered output to a descriptor, and the sinks that write events to it. */
 #pragma once
 
-#include <ttop/core/sink.h>
-#include <ttop/core/stack.h>
+#include <ttop/callchain/stack.h>
+#include <ttop/event/sink.h>
 
 struct output {
 	int fd;

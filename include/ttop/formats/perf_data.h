@@ -1,7 +1,7 @@
 /* perf.data files of counters, as perf stat record writes them and perf stat report reads them. */
 #pragma once
 
-#include <ttop/core/trace_info.h>
+#include <ttop/event/trace_info.h>
 #include <ttop/formats/count_sheet.h>
 #include <ttop/formats/output.h>
 

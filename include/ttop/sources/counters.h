@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include <ttop/core/sink.h>
-#include <ttop/core/store.h>
+#include <ttop/event/sink.h>
+#include <ttop/event/store.h>
 #include <ttop/formats/count_sheet.h>
 #include <ttop/formats/output.h>
 

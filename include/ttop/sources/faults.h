@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ttop/arch/disassemble.h>
-#include <ttop/core/source.h>
+#include <ttop/engine/source.h>
 
 struct faults_config {
 	bool major_only, minor_only;

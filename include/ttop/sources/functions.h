@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ttop/base/vector.h>
-#include <ttop/core/source.h>
+#include <ttop/engine/source.h>
 
 /* More functions than this are traced only when the user has agreed. */
 #define FUNCTIONS_MANY 200

@@ -1,7 +1,7 @@
 /* The distribution of a numeric field, in constant memory. */
 #pragma once
 
-#include <ttop/core/event.h>
+#include <ttop/event/event.h>
 
 #define HISTOGRAM_STEPS 64 /* in each power of two: percentiles are right to 1/64 */
 #define HISTOGRAM_CELLS (59 * HISTOGRAM_STEPS)

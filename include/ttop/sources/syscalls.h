@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ttop/base/vector.h>
-#include <ttop/core/source.h>
+#include <ttop/engine/source.h>
 
 struct output;
 struct sink;

@@ -1,7 +1,7 @@
 /* Why: the kernel function that first returned a failing call's errno. */
 #pragma once
 
-#include <ttop/core/source.h>
+#include <ttop/engine/source.h>
 
 /* How long a watch from the screen waits for its failure to come again. */
 #define WHY_PATIENCE_S 120

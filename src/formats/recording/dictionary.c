@@ -1,7 +1,7 @@
 #include "dictionary.h"
 
 #include <ttop/base/hash.h>
-#include <ttop/core/source.h>
+#include <ttop/engine/source.h>
 
 #define KNOWN_OBJECTS 16384
 

@@ -3,8 +3,8 @@
 
 #include <ttop/base/map.h>
 #include <ttop/base/vector.h>
-#include <ttop/core/stack.h>
-#include <ttop/core/task.h>
+#include <ttop/callchain/stack.h>
+#include <ttop/process/task.h>
 
 #include "format.h"
 

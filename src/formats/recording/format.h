@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ttop/base/buffer.h>
-#include <ttop/core/event.h>
+#include <ttop/event/event.h>
 
 #define RECORDING_MAGIC "\x89TTOP\r\n\x1a"
 #define RECORDING_VERSION 1

@@ -1,7 +1,7 @@
 /* A recording's first block: properties that describe the run. */
 #pragma once
 
-#include <ttop/core/engine.h>
+#include <ttop/engine/engine.h>
 
 #include "format.h"
 

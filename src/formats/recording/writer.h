@@ -1,7 +1,7 @@
 /* Turns events into the bytes of one recording. It does no input or output. */
 #pragma once
 
-#include <ttop/core/trace_info.h>
+#include <ttop/event/trace_info.h>
 
 struct recording_writer;
 

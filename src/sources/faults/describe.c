@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <ttop/arch/register_names.h>
-#include <ttop/core/engine.h>
+#include <ttop/engine/engine.h>
 
 #include "packed.h"
 #include "types.h"

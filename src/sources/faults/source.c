@@ -1,5 +1,5 @@
 #include <ttop/base/units.h>
-#include <ttop/core/engine.h>
+#include <ttop/engine/engine.h>
 
 #include "describe.h"
 #include "text.h"

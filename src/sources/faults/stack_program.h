@@ -1,7 +1,7 @@
 /* The BPF program that copies the stack of a fault. */
 #pragma once
 
-#include <ttop/core/perf_channel.h>
+#include <ttop/engine/perf_channel.h>
 
 #include "stack_record.h"
 

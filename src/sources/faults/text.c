@@ -5,7 +5,7 @@
 #include <ttop/arch/register_names.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
-#include <ttop/core/stack.h>
+#include <ttop/callchain/stack.h>
 #include <ttop/formats/output.h>
 
 #define REGISTERS_PER_LINE 3

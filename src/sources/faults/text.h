@@ -1,7 +1,7 @@
 /* Faults as text; see struct source_class. */
 #pragma once
 
-#include <ttop/core/trace_info.h>
+#include <ttop/event/trace_info.h>
 #include <ttop/sources/faults.h>
 
 #define FAULT_TEXT_INDENT 17

@@ -4,7 +4,7 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
-#include <ttop/core/trace_info.h>
+#include <ttop/event/trace_info.h>
 
 #define COMM_WIDTH 16
 #define DURATION_WIDTH 12

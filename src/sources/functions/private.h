@@ -2,9 +2,9 @@
 #pragma once
 
 #include <ttop/base/map.h>
-#include <ttop/core/ftrace_channel.h>
+#include <ttop/engine/ftrace_channel.h>
+#include <ttop/kernel/kallsyms.h>
 #include <ttop/sources/functions.h>
-#include <ttop/symbols/kallsyms.h>
 
 enum function_slot {
 	SLOT_PARENT,

@@ -1,7 +1,7 @@
 /* The functions source: what is chosen, and starting and stopping its two tracers. */
 #include "private.h"
 
-#include <ttop/core/engine.h>
+#include <ttop/engine/engine.h>
 #include <ttop/kernel/cleanup.h>
 
 struct functions {

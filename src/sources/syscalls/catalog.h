@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ttop/base/map.h>
-#include <ttop/core/event.h>
+#include <ttop/event/event.h>
 
 #include "decode/decode.h"
 

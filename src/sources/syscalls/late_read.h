@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 #include <ttop/base/buffer.h>
-#include <ttop/symbols/unwind.h>
+#include <ttop/callchain/unwind.h>
 
 #include "record.h"
 

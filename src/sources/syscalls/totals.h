@@ -3,7 +3,7 @@
 
 #include <ttop/base/map.h>
 #include <ttop/base/vector.h>
-#include <ttop/core/task.h>
+#include <ttop/process/task.h>
 
 #include "record.h"
 

@@ -5,7 +5,7 @@
 #include <ttop/base/hash.h>
 #include <ttop/base/map.h>
 #include <ttop/kernel/btf.h>
-#include <ttop/symbols/kallsyms.h>
+#include <ttop/kernel/kallsyms.h>
 
 #define MAX_NAME 512
 

@@ -1,7 +1,7 @@
 /* kprobe_multi on entries and returns. On the control thread, without the capture lock. */
 #pragma once
 
-#include <ttop/core/perf_channel.h>
+#include <ttop/engine/perf_channel.h>
 
 struct edge_probes;
 

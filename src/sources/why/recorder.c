@@ -5,8 +5,8 @@
 
 #include <ttop/base/map.h>
 #include <ttop/base/units.h>
-#include <ttop/core/engine.h>
-#include <ttop/core/ftrace_channel.h>
+#include <ttop/engine/engine.h>
+#include <ttop/engine/ftrace_channel.h>
 #include <ttop/kernel/cleanup.h>
 
 /* A longer call is not explained. */

@@ -6,7 +6,7 @@
 
 #include "call.h"
 
-#include <ttop/core/source.h>
+#include <ttop/engine/source.h>
 
 struct recorder;
 

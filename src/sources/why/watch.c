@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 #include <ttop/base/units.h>
-#include <ttop/core/engine.h>
+#include <ttop/engine/engine.h>
 #include <ttop/kernel/machine.h>
 #include <ttop/kernel/tracefs.h>
 #include <unistd.h>

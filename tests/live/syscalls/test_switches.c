@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/wait.h>
-#include <ttop/core/engine.h>
+#include <ttop/engine/engine.h>
 #include <ttop/sources/syscalls.h>
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "src/sources/probes/listing.h"
+#include "src/sources/probes/define/listing.h"
 #include "tests/support/unit.h"
 
 static void test_each_event_once_with_its_kind_and_counts(void **state)

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "src/cli/cli.h"
-#include "src/core/engine_private.h"
+#include "src/engine/engine_private.h"
 #include "src/formats/recording/reader.h"
 
 struct memory_recording {

@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <ttop/base/file.h>
-#include <ttop/symbols/symbols.h>
-#include <ttop/symbols/unwind.h>
+#include <ttop/callchain/symbols.h>
+#include <ttop/callchain/unwind.h>
 #include <unistd.h>
 
-#include "src/symbols/elf_parts.h"
+#include "src/debuginfo/elf_parts.h"
 
 #define CRAFTED_BASE UINT64_C(0x10000000)
 

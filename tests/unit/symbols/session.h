@@ -7,8 +7,8 @@
 #include <ttop/base/file.h>
 #include <ttop/base/thread.h>
 #include <ttop/base/units.h>
-#include <ttop/symbols/symbols.h>
-#include <ttop/symbols/unwind.h>
+#include <ttop/callchain/symbols.h>
+#include <ttop/callchain/unwind.h>
 #include <unistd.h>
 
 static inline struct symbols *start_symbols(void)

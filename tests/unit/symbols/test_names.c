@@ -1,9 +1,9 @@
 /* The kernel's symbol table, perf maps, and demangling. */
-#include "src/symbols/perf_map.h"
+#include "src/callchain/perf_map.h"
 #include "tests/support/unit.h"
 #include <ttop/base/buffer.h>
-#include <ttop/symbols/elf_file.h>
-#include <ttop/symbols/kallsyms.h>
+#include <ttop/debuginfo/elf_file.h>
+#include <ttop/kernel/kallsyms.h>
 
 static void test_kallsyms(void **state)
 {

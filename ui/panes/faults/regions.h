@@ -3,7 +3,7 @@
 
 #include <ttop/base/map.h>
 #include <ttop/base/vector.h>
-#include <ttop/core/event.h>
+#include <ttop/event/event.h>
 
 #define REGION_BUCKETS 64
 

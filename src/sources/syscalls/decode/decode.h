@@ -1,7 +1,7 @@
 /* Turns an argument, and the memory that was copied for it, into a value. */
 #pragma once
 
-#include <ttop/core/event.h>
+#include <ttop/event/event.h>
 
 #include "../record.h"
 #include "constants.h"

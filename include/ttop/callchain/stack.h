@@ -1,0 +1,46 @@
+/* A callchain, innermost first: kernel frames, then user frames. Immutable. */
+#pragma once
+
+#include <ttop/callchain/unwind.h>
+
+#define STACK_DEFAULT_DEPTH 256
+#define STACK_MAX_FRAMES 4096
+
+struct event;
+
+struct stack {
+	struct shared shared;
+	uint64_t code_hash; /* equal for the same code, wherever it was loaded */
+	uint16_t depth;
+	uint8_t end; /* enum stack_end */
+	atomic_bool known_named;
+	struct frame frames[];
+};
+
+/* The stack of these frames, from @cache; see intern_collect() for how long it is valid. */
+const struct stack *stack_intern(struct intern_cache *cache, const struct frame *frames,
+				 size_t depth, enum stack_end end);
+
+/* Whether every frame has its final names. True for NULL. */
+bool stack_is_named(const struct stack *stack);
+
+/* One line of a callchain: an inlined function counts as a line of its own. */
+struct stack_line {
+	const struct frame *frame;
+	const struct location_name *name; /* all unknown while the names have not come */
+	size_t next_frame, next_name;
+};
+
+/* Steps @line, zeroed at first, outward. False at the end. @stack may be NULL. */
+bool stack_next_line(const struct stack *stack, struct stack_line *line);
+
+/*
+ * The innermost line of the program's own code: not the kernel's, the C library's, a wrapper's or
+ * that of a probed function itself.
+ */
+bool event_call_site(const struct event *event, struct stack_line *line);
+
+/* JSON's "stack_end": "complete", "max-stack" and so on. */
+const char *stack_end_name(enum stack_end end);
+/* For people: why the chain stops, and what would help. */
+const char *stack_end_text(enum stack_end end);

@@ -1,0 +1,48 @@
+/* Whom ttop traces. All sources share one target. */
+#pragma once
+
+#include <ttop/base/buffer.h>
+#include <ttop/base/error.h>
+#include <ttop/base/vector.h>
+#include <ttop/process/task.h>
+
+/* A zeroed one is the whole system. It owns its lists and strings. */
+struct target {
+	struct name_list command;
+	char *run_as;
+	struct id_list pids, tids;
+	bool all; /* the whole system even though there is a command */
+
+	/* These narrow it. */
+	struct id_list cpus;
+	struct id_list uids; /* effective */
+	char *comm_glob;
+	char *cgroup, *unit, *container;
+
+	/* Processes left out beside ttop itself: those that carry its screen to the user. */
+	struct id_list spared;
+};
+
+struct target target_copy(const struct target *target);
+void target_free(struct target *target);
+
+/* Refuses dead processes, absent CPUs and the like. */
+int target_check(const struct target *target, struct error *err);
+/* "system", "pid 871", "cat /tmp/absent", with what narrows it; escaped. */
+void target_describe(const struct target *target, struct buffer *out);
+
+/* True if it is every task but those that are narrowed out; else a set of tasks and offspring. */
+bool target_is_system(const struct target *target);
+/* With -a, -p or -t, a command only sets how long the trace lasts. */
+bool target_traces_command(const struct target *target);
+bool target_narrows_cgroup(const struct target *target);
+
+/* Sets the cgroup from a path with or without the mount point, or the unit from its short name. */
+void target_set_cgroup(struct target *target, const char *path);
+void target_set_unit(struct target *target, const char *name);
+
+/* The narrowing rules, one by one and together. */
+bool target_wants_cpu(const struct target *target, int cpu);
+bool target_wants_comm(const struct target *target, const char *comm);
+bool target_wants_cgroup(const struct target *target, const char *path);
+bool target_wants_task(const struct target *target, const struct task *task);

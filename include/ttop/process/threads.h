@@ -1,0 +1,56 @@
+/* The live model of the target's threads and processes. All of it needs the capture lock. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <ttop/base/vector.h>
+#include <ttop/callchain/space.h>
+#include <ttop/process/task.h>
+
+struct thread;
+struct threads;
+
+enum thread_change {
+	THREAD_FORKED, /* a new thread or process */
+	THREAD_EXECUTED,
+	THREAD_EXITED,
+};
+
+/* @parent is set for THREAD_FORKED. */
+typedef void thread_observer(void *context, enum thread_change change, struct thread *thread,
+			     struct thread *parent, uint64_t time_ns);
+
+struct threads *threads_alloc(struct symbols *symbols, thread_observer *observer, void *context);
+void threads_free(struct threads *threads);
+
+/* Never NULL: an unknown thread is read from /proc. Valid until the capture lock is released. */
+struct thread *threads_find(struct threads *threads, pid_t pid, pid_t tid);
+/* For ftrace records, which name no process. */
+struct thread *threads_find_tid(struct threads *threads, pid_t tid);
+
+pid_t thread_pid(const struct thread *thread);
+pid_t thread_tid(const struct thread *thread);
+struct address_space *thread_space(struct thread *thread);
+/* Valid until the thread changes or the capture lock is released, and beyond with a reference. */
+const struct task *thread_task(struct thread *thread);
+
+/* What a source learnt from the kernel overrules /proc. They are cheap when nothing changes. */
+void thread_set_comm(struct thread *thread, const char comm[COMM_SIZE]);
+void thread_set_cgroup(struct thread *thread, uint64_t cgroup_id);
+void thread_set_credentials(struct thread *thread, const struct credentials *credentials);
+void thread_set_command_line(struct thread *thread, const char *words, size_t length);
+
+/* The rest is for the engine. */
+
+/* Follows a FORK, COMM, MMAP2, EXIT or CGROUP record. */
+void threads_apply(struct threads *threads, const struct perf_event_header *record);
+/* After records were lost: everything is read from /proc again when it is next needed. */
+void threads_distrust(struct threads *threads);
+/* Forgets threads that ended a while ago. */
+void threads_reap(struct threads *threads, uint64_t now_ns);
+/* Gives a process the text of its /proc/PID/maps, unless its mappings are known. */
+void thread_offer_maps(struct thread *thread, const char *maps);
+/* Marks a thread as part of the target; its new threads and children inherit that. */
+void thread_mark_targeted(struct thread *thread);
+void threads_unmark_all(struct threads *threads);
+size_t threads_targeted_count(const struct threads *threads);
+void threads_list_targeted(const struct threads *threads, struct id_list *tids);

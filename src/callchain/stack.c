@@ -1,0 +1,165 @@
+#include <ttop/base/file.h>
+#include <ttop/base/hash.h>
+#include <ttop/base/memory.h>
+#include <ttop/callchain/stack.h>
+#include <ttop/event/event.h>
+
+struct stack_key {
+	const struct frame *frames;
+	size_t depth;
+	enum stack_end end;
+};
+
+static const struct {
+	const char *name, *text;
+} endings[STACK_END_COUNT] = {
+	[STACK_COMPLETE] = { "complete", "complete" },
+	[STACK_MAX_DEPTH] = { "max-stack", "more frames follow: raise --max-stack" },
+	[STACK_COPY_FULL] = { "stack-too-large",
+			      "the rest of the stack does not fit into the kernel's record" },
+	[STACK_UNREADABLE] = { "unreadable", "the kernel could not read the rest of the stack" },
+	[STACK_NO_UNWIND_INFO] = { "no-unwind-info",
+				   "this code has neither unwind tables nor a frame pointer" },
+	[STACK_NO_MAPPING] = { "no-mapping", "this address lies in no known mapping" },
+	[STACK_NO_FILE] = { "no-file", "the mapped file cannot be opened, or is damaged" },
+	[STACK_SHED] = { "shed", "left out under overload: raise --buffer" },
+	[STACK_SWITCHED] = { "other-stack",
+			     "the callers are on another stack, which was not copied" },
+	[STACK_KERNEL_ONLY] = { "kernel-only", "this kind of event carries no user stack" },
+};
+
+const char *stack_end_name(enum stack_end end)
+{
+	return end < STACK_END_COUNT && endings[end].name ? endings[end].name : "unknown";
+}
+
+const char *stack_end_text(enum stack_end end)
+{
+	return end < STACK_END_COUNT && endings[end].text ? endings[end].text : "unknown";
+}
+
+static void destroy_stack(struct shared *object)
+{
+	struct stack *stack = container_of(object, struct stack, shared);
+
+	for (size_t i = 0; i < stack->depth; i++)
+		shared_put(stack->frames[i].location);
+	free(stack);
+}
+
+static bool stack_equals(const struct shared *object, const void *key)
+{
+	const struct stack *stack = (const struct stack *)object;
+	const struct stack_key *wanted = key;
+
+	return object->destroy == destroy_stack && stack->depth == wanted->depth &&
+	       stack->end == wanted->end &&
+	       (!stack->depth ||
+		!memcmp(stack->frames, wanted->frames, stack->depth * sizeof(struct frame)));
+}
+
+const struct stack *stack_intern(struct intern_cache *cache, const struct frame *frames,
+				 size_t depth, enum stack_end end)
+{
+	uint64_t code_hash = hash_add(0, end), hash = 0;
+
+	for (size_t i = 0; i < depth; i++) {
+		code_hash = hash_add(code_hash, frames[i].location->shared.hash);
+		hash = hash_add(hash, frames[i].address);
+	}
+	hash = hash_add(hash, code_hash);
+
+	struct stack *stack =
+		intern_find(cache, hash, stack_equals, &(struct stack_key){ frames, depth, end });
+
+	if (stack)
+		return stack;
+	stack = shared_alloc(sizeof(*stack) + depth * sizeof(*frames), hash, destroy_stack);
+	stack->code_hash = code_hash;
+	stack->depth = (uint16_t)depth;
+	stack->end = (uint8_t)end;
+	for (size_t i = 0; i < depth; i++)
+		stack->frames[i] =
+			(struct frame){ frames[i].address, shared_get(frames[i].location) };
+	intern_add(cache, &stack->shared);
+	return stack;
+}
+
+bool stack_is_named(const struct stack *stack)
+{
+	if (!stack || atomic_load_explicit(&stack->known_named, memory_order_acquire))
+		return true;
+	for (size_t i = 0; i < stack->depth; i++)
+		if (!location_is_named(stack->frames[i].location))
+			return false;
+	atomic_store_explicit(&((struct stack *)stack)->known_named, true, memory_order_release);
+	return true;
+}
+
+bool stack_next_line(const struct stack *stack, struct stack_line *line)
+{
+	static const struct location_name unknown = { 0 };
+
+	if (!stack || line->next_frame >= stack->depth)
+		return false;
+	line->frame = &stack->frames[line->next_frame];
+
+	const struct location *location = line->frame->location;
+	size_t count = location_is_named(location) ? location->name_count : 0;
+
+	line->name = count ? &location->names[line->next_name] : &unknown;
+	if (++line->next_name >= count) {
+		line->next_frame++;
+		line->next_name = 0;
+	}
+	return true;
+}
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+	for (; text && *prefixes; prefixes++)
+		if (!strncmp(text, *prefixes, strlen(*prefixes)))
+			return true;
+	return false;
+}
+
+/* Code that only passes a request on, in the C library or a language's standard library. */
+static bool is_runtime(const struct stack_line *line)
+{
+	static const char *const objects[] = { "libc.so",  "libc-2", "libpthread", "libdl",
+					       "ld-linux", "ld-2",   "ld-musl",	   "libstdc++",
+					       "libc++",   "[vdso]", NULL };
+	static const char *const symbols[] = { "__libc_",   "__GI_",
+					       "_IO_",	    "syscall.",
+					       "runtime.",  "runtime/",
+					       "internal/", "os.",
+					       "net.",	    "std::",
+					       "core::",    "<std::",
+					       "<core::",   "golang.org/x/sys/",
+					       NULL };
+	const char *object = line->frame->location->object, *file = line->name->file;
+
+	return (object && starts_with_any(path_basename(object), objects)) ||
+	       starts_with_any(line->name->symbol, symbols) ||
+	       (line->name->inlined && file && !strncmp(file, "/usr/include/", 13));
+}
+
+bool event_call_site(const struct event *event, struct stack_line *line)
+{
+	struct stack_line at = { 0 };
+	bool is_callee = event->flags & EVENT_IN_CALLEE;
+	size_t user_frames = 0, kernel_frames = 0;
+
+	/* Failing the program's own code: the caller of the innermost function, user code first. */
+	for (; stack_next_line(event->stack, &at); is_callee = false) {
+		bool kernel = at.frame->location->kernel;
+
+		if (!kernel && !is_callee && !is_runtime(&at)) {
+			*line = at;
+			return true;
+		}
+		if (!at.name->inlined && ++*(kernel ? &kernel_frames : &user_frames) <= 2)
+			*line = at;
+	}
+	return user_frames || kernel_frames;
+}

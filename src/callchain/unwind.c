@@ -1,0 +1,213 @@
+#include "src/debuginfo/cursor.h"
+
+/* The kernel's signal frame, with all vector state, is smaller than this. */
+#define SIGNAL_FRAME_MAX (16 * KIB)
+
+/* The usual step, with one check for all its reads. False leaves it to step_by_rule(). */
+static inline bool step_quickly(struct cursor *cursor, const struct site *site)
+{
+	const struct rule *rule = &site->rule;
+	uint64_t cfa = cursor->value[rule->cfa_register] + rule->cfa_offset,
+		 at = cfa - cursor->base;
+
+	if (rule->kind != RULE_PLAIN || cursor->roles.word_size != sizeof(uint64_t) ||
+	    at > cursor->size || at < rule->save_depth || cfa <= cursor->value[cursor->roles.sp])
+		return false;
+
+	const char *top = cursor->bytes + at;
+
+	for (const struct saved_register *save = site->saves, *end = save + rule->save_count;
+	     save < end; save++)
+		memcpy(&cursor->value[save->target], top + save->offset, sizeof(uint64_t));
+	cursor->value[cursor->roles.sp] = cfa;
+	return true;
+}
+
+static enum step step_by_rule(struct cursor *cursor, const struct site *site)
+{
+	const struct rule *rule = &site->rule;
+	uint64_t cfa = cursor->value[rule->cfa_register] + rule->cfa_offset, value[REGISTERS_MAX];
+
+	if (rule->cfa_loaded && !cursor_read(cursor, cfa, &cfa))
+		return STEP_OFF_COPY;
+	cfa += rule->cfa_addend;
+	memcpy(value, cursor->value, sizeof(value));
+	value[cursor->roles.sp] = cfa;
+	for (size_t i = 0; i < rule->save_count; i++) {
+		const struct saved_register *save = &site->saves[i];
+		uint64_t sum =
+			(save->base == BASE_CFA ? cfa : cursor->value[save->base]) + save->offset;
+
+		/* In an epilogue, what has been popped lies below the copy and is in place again.
+		 */
+		if (!save->loaded)
+			value[save->target] = sum;
+		else if (!cursor_read(cursor, sum, &value[save->target]) &&
+			 (save->target == cursor->roles.return_address ||
+			  save->target == cursor->roles.ip))
+			return STEP_OFF_COPY;
+	}
+	memcpy(cursor->value, value, sizeof(value));
+	return STEP_DONE;
+}
+
+static enum stack_end why_stopped(const struct cursor *cursor, const struct mapping *mapping,
+				  enum step step, bool copy_is_full)
+{
+	if (!mapping)
+		return STACK_NO_MAPPING;
+	if (cursor->value[cursor->roles.sp] - cursor->base > cursor->size + SIGNAL_FRAME_MAX)
+		return STACK_SWITCHED;
+	if (step == STEP_OFF_COPY || !cursor->size)
+		return copy_is_full ? STACK_COPY_FULL : STACK_UNREADABLE;
+
+	const struct object *object = mapping->object;
+	bool is_special = object->path->text[0] == '[';
+
+	if (object->was_silent || (object->image.abi == ABI_NONE && !is_special))
+		return STACK_NO_FILE;
+	return STACK_NO_UNWIND_INFO;
+}
+
+static void cursor_init(struct cursor *cursor, struct address_space *space,
+			const struct user_stack *stack)
+{
+	memcpy(cursor->value, stack->registers.value, sizeof(cursor->value));
+	cursor->space = space;
+	cursor->abi = stack->registers.abi;
+	cursor->roles = *register_roles(cursor->abi);
+	cursor->bytes = stack->bytes;
+	cursor->base = cursor->value[cursor->roles.sp];
+	cursor->size = stack->size;
+	cursor->in_call = false;
+}
+
+static inline const struct site *site_at(struct address_space *space, uint64_t address,
+					 bool in_call)
+{
+	uint64_t tag = space->table->stamp + in_call;
+	struct recent_site *recent =
+		&space->symbols->recent[(address ^ address >> 12 ^ tag * 97) % RECENT_SITES];
+
+	if (recent->address != address || recent->tag != tag)
+		*recent = (struct recent_site){ address, tag,
+						address_space_site(space, address, in_call) };
+	return recent->site;
+}
+
+/* Any step. When the chain ends here, it sets @end and returns false. */
+static __attribute__((noinline)) bool step_carefully(struct cursor *cursor, const struct site *site,
+						     bool copy_is_full, enum stack_end *end)
+{
+	const struct rule *rule = &site->rule;
+	uint64_t ip = cursor->value[cursor->roles.ip], sp = cursor->value[cursor->roles.sp];
+	const struct mapping *mapping = code_before(cursor, ip + !cursor->in_call);
+	enum step step;
+
+	cursor->left_signal_frame = rule->signal_frame;
+	if (rule->kind == RULE_PLAIN || rule->kind == RULE_INDIRECT)
+		step = step_by_rule(cursor, site);
+	else if (rule->kind == RULE_LIBUNWIND && mapping)
+		step = libunwind_step(cursor, mapping);
+	else if (rule->kind == RULE_UNKNOWN)
+		step = guess_step(cursor, mapping, copy_is_full);
+	else
+		step = STEP_FAILED;
+
+	/* A table may name only the link register, even for a signal frame. */
+	if (rule->signal_frame && cursor->value[cursor->roles.ip] == ip)
+		cursor->value[cursor->roles.ip] = cursor->value[cursor->roles.return_address];
+
+	uint64_t outer_sp = cursor->value[cursor->roles.sp];
+	bool went_down = step == STEP_DONE && !cursor->left_signal_frame && outer_sp < sp;
+
+	if (rule->kind == RULE_SWITCHED || went_down)
+		*end = STACK_SWITCHED;
+	else if (step != STEP_DONE)
+		*end = why_stopped(cursor, mapping, step, copy_is_full);
+	else if (!cursor->left_signal_frame && outer_sp == sp && cursor->in_call)
+		*end = STACK_NO_UNWIND_INFO; /* only an interrupted function can have no frame */
+	else
+		return true;
+	return false;
+}
+
+/* The address that a return probe has replaced with @ip, if any; else @ip. */
+static uint64_t true_return_address(const struct cursor *cursor, const struct user_stack *stack,
+				    uint64_t ip)
+{
+	const struct mapping *mapping = address_space_find(cursor->space, ip);
+
+	if (mapping && strcmp(mapping->path->text, "[uprobes]") != 0)
+		return ip;
+	/* After a tail call two have one stack pointer, and the newer saw only the trampoline. */
+	for (size_t i = stack->diverted_count; i-- > 0;) {
+		const struct diverted_return *call = &stack->diverted[i];
+
+		if (call->sp == cursor->value[cursor->roles.sp] && call->address != ip)
+			return call->address;
+	}
+	return ip;
+}
+
+static inline uint64_t outer_ip(const struct cursor *cursor, const struct user_stack *stack)
+{
+	if (ABI_NATIVE != ABI_ARM64 || !cursor->in_call)
+		return without_signature(cursor->value[cursor->roles.ip]);
+
+	uint64_t ip = without_signature(cursor->value[cursor->roles.return_address]);
+
+	return stack->diverted_count ? true_return_address(cursor, stack, ip) : ip;
+}
+
+enum stack_end unwind_user_with_pointers(struct address_space *space,
+					 const struct user_stack *stack, struct frame *frames,
+					 uint64_t *pointers, size_t max, size_t *count)
+{
+	enum stack_end end = STACK_MAX_DEPTH;
+	struct cursor cursor;
+	size_t depth = 0;
+
+	*count = 0;
+	if (stack->registers.abi == ABI_NONE)
+		return STACK_COMPLETE;
+	cursor_init(&cursor, space, stack);
+
+	const struct register_roles roles = cursor.roles;
+
+	for (uint64_t ip = cursor.value[roles.ip]; depth < max;) {
+		const struct site *site = site_at(space, ip, cursor.in_call);
+
+		if (pointers)
+			pointers[depth] = cursor.value[roles.sp];
+		frames[depth++] = (struct frame){ ip, site->location };
+		if (site->rule.kind == RULE_OUTERMOST) {
+			end = STACK_COMPLETE;
+			break;
+		}
+		if (step_quickly(&cursor, site))
+			cursor.in_call = true;
+		else if (step_carefully(&cursor, site, stack->full, &end))
+			cursor.in_call = !cursor.left_signal_frame;
+		else
+			break;
+		ip = outer_ip(&cursor, stack);
+		cursor.value[roles.ip] = ip;
+		if (!ip && cursor.in_call) {
+			/* /proc gives a blocked thread's stack and instruction pointers only. */
+			bool lacks_link_register = roles.return_address != roles.ip && depth == 1;
+
+			end = lacks_link_register ? STACK_UNREADABLE : STACK_COMPLETE;
+			break;
+		}
+	}
+	*count = depth;
+	/* A source may copy less when it knows that few frames are wanted. */
+	return depth == max && end == STACK_COPY_FULL ? STACK_MAX_DEPTH : end;
+}
+
+enum stack_end unwind_user(struct address_space *space, const struct user_stack *stack,
+			   struct frame *frames, size_t max, size_t *count)
+{
+	return unwind_user_with_pointers(space, stack, frames, NULL, max, count);
+}

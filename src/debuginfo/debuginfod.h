@@ -1,0 +1,17 @@
+/* Downloads debug files on a thread of its own. One thread at a time asks. */
+#pragma once
+
+#include "image.h"
+#include <ttop/callchain/symbols.h>
+
+struct debuginfod;
+
+/* NULL, after a notice, if there is no client library or no server. @on_done is told of each. */
+struct debuginfod *debuginfod_alloc(const struct symbols_options *options,
+				    void (*on_done)(void *context), void *context);
+/* Gives up what is under way. */
+void debuginfod_free(struct debuginfod *client);
+
+/* False while the download is worth waiting for. Then it sets @path to the file, or to NULL. */
+bool debuginfod_fetch(struct debuginfod *client, const struct build_id *id, const char *name,
+		      const char **path);

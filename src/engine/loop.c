@@ -1,0 +1,209 @@
+#include <errno.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <ttop/base/errnos.h>
+#include <ttop/base/file.h>
+#include <ttop/base/thread.h>
+#include <ttop/base/units.h>
+#include <ttop/engine/loop.h>
+#include <unistd.h>
+
+/* Rings wake the loop only at a watermark, as a wake-up costs the traced program dearly. */
+#define TIMER_MS 20
+/* Time for another CPU to finish writing a record that it has already stamped. */
+#define HOLD_BACK_NS (200 * NS_PER_US)
+#define RECORDS_PER_ROUND 4096
+/* Ahead of ttop's other threads: their work can wait, a ring cannot. */
+#define CAPTURE_NICENESS (-10)
+
+struct ready_stream {
+	uint64_t time_ns;
+	struct stream *stream;
+};
+
+struct loop {
+	struct loop_hooks hooks;
+	int epoll_fd, wake_fd;
+	pthread_t thread;
+	atomic_bool ending;
+
+	/* Whoever waits for @lock holds @turnstile, so that a busy loop cannot overtake them. */
+	pthread_mutex_t turnstile, lock;
+	_Atomic(pthread_t) owner;
+	unsigned int depth;
+
+	VECTOR(struct stream *) streams;
+	VECTOR(struct ready_stream) heap;
+};
+
+void loop_lock(struct loop *loop)
+{
+	if (!pthread_equal(atomic_load(&loop->owner), pthread_self())) {
+		pthread_mutex_lock(&loop->turnstile);
+		pthread_mutex_lock(&loop->lock);
+		pthread_mutex_unlock(&loop->turnstile);
+		atomic_store(&loop->owner, pthread_self());
+	}
+	loop->depth++;
+}
+
+void loop_unlock(struct loop *loop)
+{
+	if (--loop->depth)
+		return;
+	atomic_store(&loop->owner, 0);
+	pthread_mutex_unlock(&loop->lock);
+}
+
+static void sift_down(struct ready_stream *heap, size_t count, size_t at)
+{
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && heap[child + 1].time_ns < heap[child].time_ns;
+		if (heap[at].time_ns <= heap[child].time_ns)
+			return;
+
+		struct ready_stream swapped = heap[at];
+
+		heap[at] = heap[child];
+		heap[child] = swapped;
+	}
+}
+
+/*
+ * Handles records up to @limit_ns, and returns whether some are left. As the limit was read before
+ * any stream, whatever caused a record, on any CPU, is visible and comes first.
+ */
+static bool run_round(struct loop *loop, uint64_t limit_ns)
+{
+	loop_lock(loop);
+	loop->heap.count = 0;
+	vector_for_each(stream, &loop->streams) {
+		uint64_t time_ns = (*stream)->peek(*stream);
+
+		if (time_ns <= limit_ns)
+			vector_push(&loop->heap, (struct ready_stream){ time_ns, *stream });
+	}
+
+	struct ready_stream *heap = loop->heap.items;
+	size_t count = loop->heap.count;
+
+	for (size_t i = count / 2; i-- > 0;)
+		sift_down(heap, count, i);
+	for (int budget = RECORDS_PER_ROUND; count && budget; budget--) {
+		heap->stream->consume(heap->stream);
+		heap->time_ns = heap->stream->peek(heap->stream);
+		if (heap->time_ns > limit_ns)
+			*heap = heap[--count];
+		sift_down(heap, count, 0);
+	}
+	loop->hooks.after_round(loop->hooks.context, count ? heap->time_ns : limit_ns);
+	loop_unlock(loop);
+	return count;
+}
+
+void loop_flush(struct loop *loop)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	while (run_round(loop, now_ns))
+		;
+}
+
+static void raise_priority(void)
+{
+	struct sched_param parameters;
+
+	/* A thread that this one starts must not inherit it. */
+	if (!sched_getparam(0, &parameters))
+		sched_setscheduler(0, sched_getscheduler(0) | SCHED_RESET_ON_FORK, &parameters);
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + CAPTURE_NICENESS);
+}
+
+static void *run(void *context)
+{
+	struct loop *loop = context;
+	struct epoll_event events[64];
+	bool behind = false;
+
+	raise_priority();
+	while (!loop->ending) {
+		if (!behind)
+			epoll_wait(loop->epoll_fd, events, ARRAY_SIZE(events), TIMER_MS);
+		behind = run_round(loop, monotonic_ns() - HOLD_BACK_NS);
+	}
+	return NULL;
+}
+
+/* Edge-triggered, since a record may stay in its stream until its time has come. */
+static int watch_fd(struct loop *loop, int fd)
+{
+	return epoll_ctl(loop->epoll_fd, EPOLL_CTL_ADD, fd,
+			 &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+}
+
+struct loop *loop_alloc(const struct loop_hooks *hooks, struct error *err)
+{
+	struct loop *loop = xnew(struct loop);
+
+	loop->hooks = *hooks;
+	loop->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	loop->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (loop->epoll_fd < 0 || loop->wake_fd < 0 || watch_fd(loop, loop->wake_fd)) {
+		error_set(err, "cannot set up the event loop: %s. Check the limit on open files.",
+			  errno_text(errno));
+		file_close(&loop->epoll_fd);
+		file_close(&loop->wake_fd);
+		free(loop);
+		return NULL;
+	}
+	pthread_mutex_init(&loop->turnstile, NULL);
+	pthread_mutex_init(&loop->lock, NULL);
+	loop->thread = thread_spawn("ttop-capture", run, loop);
+	return loop;
+}
+
+void loop_free(struct loop *loop)
+{
+	if (!loop)
+		return;
+	loop->ending = true;
+	loop_wake(loop);
+	pthread_join(loop->thread, NULL);
+	close(loop->epoll_fd);
+	close(loop->wake_fd);
+	vector_free(&loop->streams);
+	vector_free(&loop->heap);
+	free(loop);
+}
+
+void loop_add_stream(struct loop *loop, struct stream *stream)
+{
+	loop_lock(loop);
+	vector_push(&loop->streams, stream);
+	loop_unlock(loop);
+	/* If this fails, the timer still looks at the stream. */
+	if (stream->fd >= 0)
+		watch_fd(loop, stream->fd);
+}
+
+void loop_remove_stream(struct loop *loop, struct stream *stream)
+{
+	if (stream->fd >= 0)
+		epoll_ctl(loop->epoll_fd, EPOLL_CTL_DEL, stream->fd, NULL);
+	loop_lock(loop);
+	for (size_t i = loop->streams.count; i-- > 0;) {
+		if (loop->streams.items[i] == stream) {
+			vector_remove(&loop->streams, i, 1);
+			break;
+		}
+	}
+	loop_unlock(loop);
+}
+
+void loop_wake(struct loop *loop)
+{
+	eventfd_write(loop->wake_fd, 1);
+}

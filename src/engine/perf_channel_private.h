@@ -1,0 +1,45 @@
+#pragma once
+
+#include <ttop/base/map.h>
+#include <ttop/engine/engine.h>
+#include <ttop/engine/perf_channel.h>
+
+struct cpu_ring {
+	struct stream stream; /* its descriptor is a dummy event that owns the ring */
+	struct perf_channel *channel;
+	struct perf_ring *ring; /* NULL for a CPU that is not covered */
+	int cpu;
+	uint64_t last_time_ns;
+	bool was_tight; /* it may have overflowed since losses were last counted */
+	/* The kernel tells losses twice: in records, and in each event's counter. */
+	uint64_t lost_by_records, lost_by_closed_watches, lost_reported;
+};
+
+struct watch_fd {
+	int fd, cpu;
+	uint64_t id;
+};
+
+struct perf_watch {
+	struct perf_channel *channel;
+	struct perf_event_attr attr;
+	void *tag;
+	VECTOR(struct watch_fd) fds;
+	/* A thread born while attaching can have two events. The first that speaks for it wins. */
+	bool may_duplicate;
+	struct map chosen_fds;
+};
+
+struct perf_channel {
+	struct engine *engine;
+	struct perf_channel_options options;
+	size_t ring_bytes;
+	struct cpu_ring *rings; /* by CPU number */
+	int ring_count;
+	VECTOR(struct perf_watch *) watches;
+	struct map watches_by_id;
+};
+
+/* The samples that @watch could not write on @cpu. */
+uint64_t perf_watch_lost(const struct perf_watch *watch, int cpu);
+bool perf_watch_is_duplicate(struct perf_watch *watch, const struct perf_sample *sample);

@@ -1,0 +1,153 @@
+#include <ttop/base/escape.h>
+#include <ttop/base/units.h>
+#include <ttop/callchain/stack.h>
+#include <ttop/event/event.h>
+#include <ttop/process/task.h>
+
+static void format_list(struct buffer *out, const struct string *list)
+{
+	buffer_add_char(out, '[');
+	for (const char *item = list->text; item < list->text + list->length;
+	     item += strlen(item) + 1) {
+		if (item != list->text)
+			buffer_add_text(out, ", ");
+		escape_argument(out, item, strlen(item));
+	}
+	buffer_add_char(out, ']');
+}
+
+void value_format(struct buffer *out, struct value value, bool in_list)
+{
+	switch (value.kind) {
+	case VALUE_SIGNED:
+		buffer_add_signed(out, value.as.signed_number);
+		break;
+	case VALUE_UNSIGNED:
+		buffer_add_unsigned(out, value.as.number);
+		break;
+	case VALUE_HEX:
+		buffer_add_hex(out, value.as.number);
+		break;
+	case VALUE_BOOL:
+		buffer_add_text(out, value.as.number ? "true" : "false");
+		break;
+	case VALUE_DURATION:
+		format_duration(out, value.as.number);
+		break;
+	case VALUE_UNREADABLE:
+		buffer_add_text(out, "<unreadable>");
+		break;
+	case VALUE_TEXT:
+	case VALUE_LABELLED:
+		/* Escaped already, unless a recording lies. */
+		escape_message(out, value.as.string->text);
+		break;
+	case VALUE_STRING:
+		if (in_list)
+			escape_argument(out, value.as.string->text, value.as.string->length);
+		else
+			escape_text(out, value.as.string->text, value.as.string->length);
+		break;
+	case VALUE_LIST:
+		format_list(out, value.as.string);
+		break;
+	case VALUE_NONE:
+	case VALUE_BYTES:
+	case VALUE_KIND_COUNT:
+		break;
+	}
+}
+
+static bool has_full_name(const struct field *field, const char *name)
+{
+	size_t length = strlen(field->group);
+
+	return !strncmp(name, field->group, length) && name[length] == '.' &&
+	       !strcmp(name + length + 1, field->name);
+}
+
+const struct field *event_type_field(const struct event_type *type, const char *name)
+{
+	const struct field *grouped = NULL;
+
+	for (size_t i = 0; i < type->field_count; i++) {
+		const struct field *field = &type->fields[i];
+		bool same = !strcmp(field->name, name);
+
+		if (same && !field->group)
+			return field;
+		if (!grouped && field->group && (same || has_full_name(field, name)))
+			grouped = field;
+	}
+	return grouped;
+}
+
+struct value event_field(const struct event *event, const char *name)
+{
+	const struct field *field = event_type_field(event->type, name);
+
+	return event_value(event, field ? field->slot : NO_SLOT);
+}
+
+void event_format_group(struct buffer *out, const struct event *event, const char *group,
+			const char *separator)
+{
+	const char *before = "";
+
+	for (size_t i = 0; i < event->type->field_count; i++) {
+		const struct field *field = &event->type->fields[i];
+		struct value value = event_value(event, field->slot);
+
+		if (!field->group || value.kind == VALUE_NONE || value.kind == VALUE_BYTES ||
+		    strcmp(field->group, group))
+			continue;
+		buffer_add_text(out, before);
+		escape_c_string(out, field->name);
+		buffer_add_text(out, ": ");
+		value_format(out, value, true);
+		before = separator;
+	}
+}
+
+size_t event_size(size_t count)
+{
+	return sizeof(struct event) + (count / 8 + 1 + count) * sizeof(union value_data);
+}
+
+void event_pack(struct event *out, const struct event *head, const struct value *values,
+		size_t count)
+{
+	uint8_t *kinds = (uint8_t *)(out + 1);
+	union value_data *data = (union value_data *)(out + 1) + count / 8 + 1;
+
+	*out = *head;
+	*kinds++ = (uint8_t)count;
+	for (size_t slot = 0; slot < count; slot++) {
+		kinds[slot] = (uint8_t)values[slot].kind;
+		data[slot] = values[slot].as;
+	}
+}
+
+struct event *event_copy(const struct event *event)
+{
+	size_t count = event_value_count(event);
+
+	shared_get(event->task);
+	shared_get(event->stack);
+	for (size_t slot = 0; slot < count; slot++)
+		if (value_is_string(event_value(event, slot)))
+			shared_get(event_value(event, slot).as.string);
+	return memcpy(xmalloc(event_size(count)), event, event_size(count));
+}
+
+void event_free(struct event *copy)
+{
+	if (!copy)
+		return;
+	shared_put(copy->task);
+	shared_put(copy->stack);
+	for (size_t slot = 0; slot < event_value_count(copy); slot++)
+		if (value_is_string(event_value(copy, slot)))
+			shared_put(event_value(copy, slot).as.string);
+	free(copy);
+}

@@ -1,0 +1,112 @@
+#include <ttop/base/file.h>
+#include <ttop/kernel/kallsyms.h>
+
+#define TEXT_MAX (256 * MIB)
+/* The table gives no sizes. No function is larger than this. */
+#define SYMBOL_SIZE_MAX (256 * KIB)
+
+/* A line is "ADDRESS TYPE NAME", and for a module a tab and "[MODULE]". */
+static bool parse_line(char *line, struct kernel_symbol *symbol)
+{
+	char *at;
+
+	symbol->address = strtoull(line, &at, 16);
+	if (at == line || at[0] != ' ' || !at[1] || at[2] != ' ' || !at[3])
+		return false;
+	symbol->type = at[1];
+	symbol->name = at + 3;
+	symbol->module = NULL;
+	at = strchr(at + 3, '\t');
+	if (at) {
+		*at++ = '\0';
+		at += *at == '[';
+		*strchrnul(at, ']') = '\0';
+		symbol->module = at;
+	}
+	return true;
+}
+
+/* Aliases keep the kernel's order, which has the name that it prints itself first. */
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct kernel_symbol *a = left, *b = right;
+
+	return a->address != b->address ? COMPARE(a->address, b->address) :
+					  COMPARE(a->name, b->name);
+}
+
+struct kallsyms *kallsyms_parse(char *text)
+{
+	struct kallsyms *table = xnew(struct kallsyms);
+	size_t sorted = 0;
+
+	table->text = text;
+	table->hidden = true;
+	for (char *line; (line = strsep(&text, "\n"));) {
+		struct kernel_symbol symbol;
+
+		if (!parse_line(line, &symbol))
+			continue;
+		table->hidden &= !symbol.address;
+		if (sorted == table->count &&
+		    (!sorted || table->items[sorted - 1].address <= symbol.address))
+			sorted++;
+		vector_push(table, symbol);
+	}
+	if (sorted < table->count)
+		vector_sort(table, compare_symbols);
+	return table;
+}
+
+struct kallsyms *kallsyms_load(void)
+{
+	struct buffer text = { 0 };
+
+	file_read(&text, TEXT_MAX, "/proc/kallsyms");
+	return kallsyms_parse(buffer_take(&text));
+}
+
+void kallsyms_free(struct kallsyms *table)
+{
+	if (!table)
+		return;
+	vector_free(table);
+	free(table->text);
+	free(table);
+}
+
+bool kernel_symbol_is_function(const struct kernel_symbol *symbol)
+{
+	return strchr("tTwW", symbol->type);
+}
+
+const struct kernel_symbol *kallsyms_at(const struct kallsyms *table, uint64_t address)
+{
+	size_t low = 0, high = table->hidden ? 0 : table->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (table->items[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || address - table->items[low - 1].address >= SYMBOL_SIZE_MAX)
+		return NULL;
+
+	const struct kernel_symbol *symbol = &table->items[low - 1];
+
+	while (symbol > table->items && symbol[-1].address == symbol->address)
+		symbol--;
+	return symbol;
+}
+
+const struct kernel_symbol *kallsyms_find(const struct kallsyms *table, const char *name,
+					  const struct kernel_symbol *after)
+{
+	for (size_t i = after ? after - table->items + 1 : 0; i < table->count; i++)
+		if (!strcmp(table->items[i].name, name))
+			return &table->items[i];
+	return NULL;
+}

@@ -1,0 +1,27 @@
+/* The command that ttop starts: forked first, and executed once everything watches it. */
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/resource.h>
+#include <ttop/process/target.h>
+
+struct child {
+	_Atomic pid_t pid; /* 0 when there is none, or it has been reaped */
+	int gate_fd;	   /* while it waits */
+	bool is_root;
+};
+
+struct child_setup {
+	int terminal_fd; /* -1 to inherit ttop's streams */
+	bool stdout_to_stderr;
+	struct rlimit open_files; /* as ttop found it */
+};
+
+int child_fork(struct child *child, const struct target *target, const struct child_setup *setup,
+	       struct error *err);
+/* Lets it execute, and returns once it has or could not. */
+int child_release(struct child *child, const struct target *target, struct error *err);
+/* True once, when it has ended; @status is as a shell reports it. */
+bool child_reap(struct child *child, int *status);
+/* Ends @pid, a child that nobody else reaps, and its descendants: SIGTERM, then SIGKILL. */
+void child_end(pid_t pid);

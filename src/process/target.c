@@ -1,0 +1,239 @@
+#include <errno.h>
+#include <fnmatch.h>
+#include <ttop/base/escape.h>
+#include <ttop/base/file.h>
+#include <ttop/kernel/machine.h>
+#include <ttop/process/target.h>
+#include <unistd.h>
+
+static char *copy_text(const char *text)
+{
+	return text ? xstrdup(text) : NULL;
+}
+
+struct target target_copy(const struct target *target)
+{
+	struct target copy = {
+		.run_as = copy_text(target->run_as),
+		.pids = id_list_copy(&target->pids),
+		.tids = id_list_copy(&target->tids),
+		.all = target->all,
+		.cpus = id_list_copy(&target->cpus),
+		.uids = id_list_copy(&target->uids),
+		.comm_glob = copy_text(target->comm_glob),
+		.cgroup = copy_text(target->cgroup),
+		.unit = copy_text(target->unit),
+		.container = copy_text(target->container),
+		.spared = id_list_copy(&target->spared),
+	};
+
+	vector_for_each(word, &target->command)
+		name_list_add(&copy.command, *word);
+	return copy;
+}
+
+void target_free(struct target *target)
+{
+	name_list_free(&target->command);
+	free(target->run_as);
+	vector_free(&target->pids);
+	vector_free(&target->tids);
+	vector_free(&target->cpus);
+	vector_free(&target->uids);
+	free(target->comm_glob);
+	free(target->cgroup);
+	free(target->unit);
+	free(target->container);
+	vector_free(&target->spared);
+	*target = (struct target){ 0 };
+}
+
+void target_set_cgroup(struct target *target, const char *path)
+{
+	const char *mount = cgroup_mount_point();
+
+	if (mount && !strncmp(path, mount, strlen(mount)))
+		path += strlen(mount);
+	path += strspn(path, "/");
+
+	int length = (int)strlen(path);
+
+	while (length && path[length - 1] == '/')
+		length--;
+	free(target->cgroup);
+	target->cgroup = xasprintf("/%.*s", length, path);
+}
+
+void target_set_unit(struct target *target, const char *name)
+{
+	static const char *const suffixes[] = { ".service", ".scope", ".slice",
+						".socket",  ".mount", ".swap" };
+	const char *dot = strrchr(name, '.'), *suffix = suffixes[0];
+
+	for (size_t i = 0; dot && i < ARRAY_SIZE(suffixes); i++)
+		if (!strcmp(dot, suffixes[i]))
+			suffix = "";
+	free(target->unit);
+	target->unit = xasprintf("%s%s", name, suffix);
+}
+
+static int check_tasks(const struct id_list *ids, bool processes, struct error *err)
+{
+	struct proc_status status;
+
+	vector_for_each(id, ids) {
+		if (proc_read_status(*id, &status) || (status.ended && !processes))
+			return error_set(err, "there is no %s %d. Look it up with ps or pgrep.",
+					 processes ? "process" : "thread", *id);
+		if (status.pid == getpid())
+			return error_usage(err, "%d is this ttop, which never traces itself.", *id);
+		if (processes && status.pid != *id)
+			return error_usage(err, "%d is a thread of process %d. Use -t %d or -p %d.",
+					   *id, status.pid, *id, status.pid);
+	}
+	return 0;
+}
+
+static int check_cpus(const struct id_list *cpus, struct error *err)
+{
+	int limit = machine_cpu_limit();
+
+	vector_for_each(cpu, cpus)
+		if (*cpu >= limit)
+			return error_usage(err, "there is no CPU %d. This machine has 0-%d.", *cpu,
+					   limit - 1);
+	return 0;
+}
+
+int target_check(const struct target *target, struct error *err)
+{
+	if (target->all && (target->pids.count || target->tids.count))
+		return error_usage(err,
+				   "-a is the whole system. Leave out either -a, or -p and -t.");
+	if (target->run_as && !target->command.count)
+		return error_usage(err, "--as needs a command to run. To watch a user, use -u.");
+	if (target_narrows_cgroup(target) && !cgroup_mount_point())
+		return error_set(err, "the unified cgroup hierarchy is not mounted under "
+				      "/sys/fs/cgroup. Choose the target with -p or --comm.");
+	if (check_tasks(&target->pids, true, err) || check_tasks(&target->tids, false, err))
+		return -1;
+	return check_cpus(&target->cpus, err);
+}
+
+static void describe_ids(struct buffer *out, const char *label, const struct id_list *ids)
+{
+	vector_for_each(id, ids) {
+		if (id == ids->items)
+			buffer_printf(out, "%s %d", label, *id);
+		else
+			buffer_printf(out, ",%d", *id);
+	}
+	if (ids->count)
+		buffer_add_text(out, ", ");
+}
+
+static void describe_text(struct buffer *out, const char *label, const char *text)
+{
+	if (!text)
+		return;
+	buffer_add_text(out, label);
+	escape_c_string(out, text);
+	buffer_add_text(out, ", ");
+}
+
+void target_describe(const struct target *target, struct buffer *out)
+{
+	size_t start = out->length;
+
+	describe_ids(out, "pid", &target->pids);
+	describe_ids(out, "tid", &target->tids);
+	describe_text(out, "cgroup ", target->cgroup);
+	describe_text(out, "unit ", target->unit);
+	describe_text(out, "container ", target->container);
+	describe_text(out, "comm ", target->comm_glob);
+	describe_ids(out, "uid", &target->uids);
+	if (target_is_system(target) && out->length == start)
+		buffer_add_text(out, "system, ");
+	describe_ids(out, "cpu", &target->cpus);
+	if (target->command.count && !target_traces_command(target))
+		buffer_add_text(out, "during ");
+	vector_for_each(word, &target->command) {
+		const char *shown = word == target->command.items ? path_basename(*word) : *word;
+
+		escape_argument(out, shown, strlen(shown));
+		buffer_add_char(out, ' ');
+	}
+	out->length -= target->command.count ? 1 : 2;
+}
+
+bool target_is_system(const struct target *target)
+{
+	return target->all || !(target->command.count || target->pids.count || target->tids.count);
+}
+
+bool target_traces_command(const struct target *target)
+{
+	return target->command.count && !target->all && !target->pids.count && !target->tids.count;
+}
+
+bool target_narrows_cgroup(const struct target *target)
+{
+	return target->cgroup || target->unit || target->container;
+}
+
+bool target_wants_cpu(const struct target *target, int cpu)
+{
+	return !target->cpus.count || id_list_has(&target->cpus, cpu);
+}
+
+bool target_wants_comm(const struct target *target, const char *comm)
+{
+	const char *glob = target->comm_glob;
+
+	if (!glob || !fnmatch(glob, comm, 0))
+		return true;
+	/* The kernel keeps only the start of a long name. */
+	return strlen(comm) == COMM_SIZE - 1 && !strncmp(glob, comm, COMM_SIZE - 1);
+}
+
+static bool has_component(const char *path, const char *glob)
+{
+	bool found = false;
+
+	while (*path && !found) {
+		char *component = xstrndup(path, strcspn(path, "/"));
+
+		found = !strcmp(glob, component) || !fnmatch(glob, component, FNM_NOESCAPE);
+		path += strlen(component);
+		path += *path == '/';
+		free(component);
+	}
+	return found;
+}
+
+bool target_wants_cgroup(const struct target *target, const char *path)
+{
+	const char *id;
+
+	if (!path)
+		return !target_narrows_cgroup(target);
+	if (target->cgroup && target->cgroup[1]) {
+		size_t length = strlen(target->cgroup);
+
+		if (strncmp(path, target->cgroup, length) || (path[length] && path[length] != '/'))
+			return false;
+	}
+	if (target->unit && !has_component(path, target->unit))
+		return false;
+	return !target->container || (cgroup_container(path, &id) >= strlen(target->container) &&
+				      !strncmp(id, target->container, strlen(target->container)));
+}
+
+bool target_wants_task(const struct target *target, const struct task *task)
+{
+	return !id_list_has(&target->spared, task->pid) &&
+	       (!target->uids.count || id_list_has(&target->uids, (int)task->uid)) &&
+	       target_wants_comm(target, task->comm) &&
+	       (!target_narrows_cgroup(target) ||
+		target_wants_cgroup(target, string_text(task->cgroup)));
+}

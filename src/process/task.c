@@ -1,0 +1,64 @@
+#include <ttop/base/hash.h>
+#include <ttop/process/task.h>
+
+#define CONTAINER_ID_DIGITS 64
+
+static void destroy_task(struct shared *object)
+{
+	struct task *task = container_of(object, struct task, shared);
+
+	shared_put(task->command_line);
+	shared_put(task->parents);
+	shared_put(task->cgroup);
+	shared_put(task->credentials);
+	free(task);
+}
+
+const struct task *task_alloc(const struct task *model)
+{
+	const struct string *strings[] = { model->command_line, model->parents, model->cgroup,
+					   model->credentials };
+	struct task *task = shared_alloc(sizeof(*task), 0, destroy_task);
+	uint64_t hash = hash_add(hash_add(model->pid, model->tid), model->uid);
+
+	task->pid = model->pid;
+	task->tid = model->tid;
+	task->uid = model->uid;
+	memcpy(task->comm, model->comm, strnlen(model->comm, COMM_SIZE - 1));
+	task->command_line = shared_get(model->command_line);
+	task->parents = shared_get(model->parents);
+	task->cgroup = shared_get(model->cgroup);
+	task->credentials = shared_get(model->credentials);
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
+		if (!strings[i])
+			continue;
+		hash = hash_add(hash, strings[i]->shared.hash);
+		task->shared.bytes += strings[i]->shared.bytes;
+	}
+	task->shared.hash = hash_add(hash, hash_text(task->comm));
+	return task;
+}
+
+size_t cgroup_container(const char *path, const char **name)
+{
+	static const char *const prefixes[] = { "/lxc.payload.", "/machine.slice/machine-" };
+
+	for (const char *at = path; *at; at++) {
+		size_t digits = strspn(at, "0123456789abcdef");
+
+		if (digits == CONTAINER_ID_DIGITS) {
+			*name = at;
+			return digits;
+		}
+		at += digits ? digits - 1 : 0;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		const char *found = strstr(path, prefixes[i]);
+
+		if (found) {
+			*name = found + strlen(prefixes[i]);
+			return strcspn(*name, "/.");
+		}
+	}
+	return 0;
+}

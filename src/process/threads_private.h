@@ -1,0 +1,57 @@
+#pragma once
+
+#include <ttop/process/threads.h>
+
+#include "cgroups.h"
+
+struct process {
+	pid_t pid;
+	unsigned int threads, living_threads;
+	struct address_space *space;
+	enum {
+		MAPS_PARTIAL, /* what was mapped before tracing began is missing */
+		MAPS_STALE,   /* changes were missed */
+		MAPS_KNOWN,
+	} maps;
+	const struct string *command_line, *parents;
+};
+
+struct thread {
+	struct threads *threads;
+	struct process *process;
+	pid_t tid;
+	char comm[COMM_SIZE];
+	const struct string *cgroup, *credentials;
+	uint64_t cgroup_id; /* 0 unless the kernel told it */
+	bool credentials_from_kernel;
+	uint64_t next_reading_ns; /* when /proc is asked again for the rest */
+	const struct task *task;
+	bool targeted, exited;
+};
+
+struct ended_thread {
+	pid_t tid;
+	uint64_t time_ns;
+};
+
+struct threads {
+	struct symbols *symbols;
+	thread_observer *observer;
+	void *context;
+	struct map by_tid, by_pid;
+	struct cgroups cgroups;
+	VECTOR(struct ended_thread) ended;
+	size_t targeted_count;
+	uint64_t now_ns, next_sweep_ns;
+	struct buffer scratch;
+};
+
+/* Replaces a reference with a new one to @value. */
+void string_assign(const struct string **place, const struct string *value);
+/* A thread in @process, which replaces any of the same tid. */
+struct thread *thread_add(struct threads *threads, struct process *process, pid_t tid);
+/* A process without threads, which replaces any of the same pid and owns @space. */
+struct process *process_add(struct threads *threads, pid_t pid, struct address_space *space);
+void thread_set_exited(struct thread *thread, bool exited);
+/* Records that @parent started @process. */
+void process_set_parent(struct process *process, struct thread *parent);

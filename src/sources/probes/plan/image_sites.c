@@ -1,0 +1,303 @@
+/* Sites in a binary or in vmlinux: functions, their inlined copies, and lines. */
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <link.h>
+#include <ttop/base/file.h>
+#include <ttop/base/fuzzy.h>
+#include <ttop/kernel/kallsyms.h>
+
+#include "resolver.h"
+
+struct search {
+	struct resolver *resolver;
+	const struct probe_definition *definition;
+	struct image *image;
+	struct sites *sites;
+	struct name_list *notes;
+	struct scopes functions; /* those that have a symbol, parts included */
+	char *linkage_name;
+};
+
+static char *vmlinux_place(struct search *search, uint64_t address)
+{
+	const struct elf_symbol *symbol = elf_file_symbol_at(search->image->debug.file, address);
+	const struct kallsyms *table = resolver_kallsyms(search->resolver);
+	const struct kernel_symbol *first;
+	uint64_t start, size;
+
+	/* Code outside .text is freed after boot. */
+	if (!image_has_section(search->image, ".text", &start, &size) || address - start >= size)
+		return NULL;
+	first = symbol ? kallsyms_find(table, symbol->name, NULL) : NULL;
+	if (!first || kallsyms_find(table, symbol->name, first))
+		return xasprintf("_stext+%" PRIu64, address - start);
+	return xasprintf("%s+%" PRIu64, symbol->name, address - symbol->address);
+}
+
+static void add_site(struct search *search, const struct scope *scope)
+{
+	struct elf_file *file = search->image->debug.file;
+	const struct elf_symbol *symbol = elf_file_symbol_at(file, scope->address);
+	struct site site = { .scope = *scope };
+	uint64_t offset;
+
+	vector_for_each(other, search->sites)
+		if (other->scope.address == scope->address)
+			return;
+	if (symbol && symbol->address == scope->address && !scope->owner) {
+		site.symbol = symbol->name;
+		site.keeps_abi = !strchr(symbol->name, '.');
+	}
+	if (!search->sites->user) {
+		site.place = vmlinux_place(search, scope->address);
+	} else if (elf_file_offset_of(file, scope->address, &offset)) {
+		site.place = xasprintf("0x%" PRIx64, offset);
+		site.bias = scope->address - offset;
+	}
+	if (site.place)
+		vector_push(search->sites, site);
+}
+
+/* Which code an IFUNC picks is known for a library that ttop itself runs on. */
+static uint64_t follow_ifunc(struct search *search, const struct elf_symbol *symbol)
+{
+	void *library = dlopen(search->image->path, RTLD_LAZY | RTLD_NOLOAD);
+	void *code = library ? dlsym(library, symbol->name) : NULL;
+	struct link_map *own = NULL, *holder = NULL;
+	uint64_t address = symbol->address;
+	const struct elf_symbol *chosen;
+	Dl_info info;
+
+	if (code && !dlinfo(library, RTLD_DI_LINKMAP, &own) &&
+	    dladdr1(code, &info, (void **)&holder, RTLD_DL_LINKMAP) && holder == own)
+		address = (uintptr_t)code - own->l_addr;
+	if (library)
+		dlclose(library);
+	chosen = elf_file_symbol_at(search->image->debug.file, address);
+	if (address == symbol->address)
+		vector_push(search->notes,
+			    xasprintf("%s is an IFUNC: this probes the resolver, which runs once "
+				      "to choose the code. Probe that code by its own name.",
+				      symbol->name));
+	else
+		vector_push(search->notes,
+			    xasprintf("%s is an IFUNC: this probes %s, which this CPU runs for it "
+				      "and perhaps for other names",
+				      symbol->name, chosen ? chosen->name : "the code"));
+	return address;
+}
+
+static bool is_in_wanted_file(const struct search *search, const struct scope *scope)
+{
+	uint32_t line;
+
+	return !search->definition->file ||
+	       path_ends_with(scope_declaration(scope, &line), search->definition->file);
+}
+
+static char *describe(const struct elf_symbol *symbol, const struct scope *scope)
+{
+	uint32_t line;
+	const char *file = scope_declaration(scope, &line);
+
+	return file ? xasprintf("%s@%s", symbol->name, path_basename(file)) : xstrdup(symbol->name);
+}
+
+static int find_symbols(struct search *search, struct error *err)
+{
+	const struct probe_definition *definition = search->definition;
+	struct name_list probed = { 0 }, left_out = { 0 };
+	size_t count;
+	const struct elf_symbol *symbols = elf_file_symbols(search->image->debug.file, &count);
+	const struct elf_symbol *last = NULL;
+	int result = 0;
+
+	for (size_t i = 0; i < count && !result; i++) {
+		const struct elf_symbol *symbol = &symbols[i];
+		enum kinship kinship = symbol_kinship(symbol->name, definition->function);
+		size_t before = search->sites->count;
+		struct scope scope;
+		uint64_t address;
+
+		/* Two symbol tables, or two versions, can give the same function. */
+		if (!kinship || !symbol->function || (last && last->address == symbol->address))
+			continue;
+		last = symbol;
+		address = symbol->ifunc ? follow_ifunc(search, symbol) : symbol->address;
+		scope_at(&search->image->debug, address + definition->offset, &scope);
+		if (!is_in_wanted_file(search, &scope))
+			continue;
+		vector_push(&search->functions, scope);
+		if (!search->linkage_name && !strncmp(symbol->name, "_Z", 2))
+			search->linkage_name = xstrndup(symbol->name, strcspn(symbol->name, "."));
+		if (definition->has_line)
+			continue;
+		if ((kinship == KIN_PART && !definition->with_parts) ||
+		    (kinship != KIN_SAME && definition->offset)) {
+			name_list_add(&left_out, symbol->name);
+		} else if (symbol->size && definition->offset >= symbol->size) {
+			result = error_usage(err, "%s has only %" PRIu64 " bytes", symbol->name,
+					     symbol->size);
+		} else {
+			add_site(search, &scope);
+			if (search->sites->count > before)
+				vector_push(&probed, describe(symbol, &scope));
+		}
+	}
+	note_relatives(search->notes, definition->function, &probed, &left_out);
+	name_list_free(&probed);
+	name_list_free(&left_out);
+	return result;
+}
+
+static const struct scopes *find_inlined(struct search *search)
+{
+	struct image *image = search->image;
+	const char *name = search->linkage_name ?: search->definition->function;
+
+	if (!name || !image->debug.dwarf ||
+	    (image->inlined_name && !strcmp(image->inlined_name, name)))
+		return &image->inlined;
+	free(image->inlined_name);
+	image->inlined_name = xstrdup(name);
+	image->inlined.count = 0;
+	/* The kernel is linked unit by unit, so a function with a symbol is inlined only in its. */
+	if (image->debug.kernel && search->functions.count) {
+		vector_for_each(function, &search->functions)
+			if (function->depth)
+				scopes_of_inlined(&image->debug, &function->unit, name,
+						  &image->inlined);
+	} else {
+		scopes_of_inlined(&image->debug, NULL, name, &image->inlined);
+	}
+	return &image->inlined;
+}
+
+static int add_inlined(struct search *search, struct error *err)
+{
+	const struct probe_definition *definition = search->definition;
+	size_t before = search->sites->count, copies = 0;
+
+	vector_for_each(copy, find_inlined(search)) {
+		if (!is_in_wanted_file(search, copy))
+			continue;
+		copies++;
+		if (definition->moment == PROBE_AT_PLACE && search->sites->count <= SITES_MAX)
+			add_site(search, copy);
+	}
+	if (copies && definition->moment != PROBE_AT_PLACE) {
+		if (!before)
+			return error_set(err, "%s is inlined everywhere, so it never returns",
+					 definition->function);
+		vector_push(search->notes,
+			    xasprintf("%s is also inlined in %zu place%s, where it has no return "
+				      "to probe",
+				      definition->function, copies, copies == 1 ? "" : "s"));
+	} else if (search->sites->count > before) {
+		copies = search->sites->count - before;
+		vector_push(search->notes,
+			    xasprintf("%s is probed in %zu inlined cop%s", definition->function,
+				      copies, copies == 1 ? "y" : "ies"));
+	}
+	return 0;
+}
+
+static void find_line_in(struct search *search, const struct scopes *copies, struct scopes *out)
+{
+	const struct probe_definition *definition = search->definition;
+	const void *last_unit = NULL;
+	uint32_t last_line = 0;
+
+	vector_for_each(copy, copies) {
+		uint32_t first;
+		const char *file = scope_declaration(copy, &first);
+		uint32_t line = definition->line + (definition->file ? 0 : first);
+
+		if (!file || !is_in_wanted_file(search, copy) ||
+		    (copy->unit.addr == last_unit && line == last_line))
+			continue;
+		last_unit = copy->unit.addr;
+		last_line = line;
+		scopes_of_line(&search->image->debug, &copy->unit, scope_function_name(copy), file,
+			       line, out);
+	}
+}
+
+static int add_lines(struct search *search, struct error *err)
+{
+	const struct probe_definition *definition = search->definition;
+	struct scopes found = { 0 };
+
+	if (definition->function) {
+		find_line_in(search, &search->functions, &found);
+		find_line_in(search, find_inlined(search), &found);
+	} else {
+		scopes_of_line(&search->image->debug, NULL, NULL, definition->file,
+			       definition->line, &found);
+	}
+	vector_for_each(scope, &found)
+		add_site(search, scope);
+	vector_free(&found);
+	if (search->sites->count)
+		return 0;
+	if (!definition->function)
+		return error_usage(err, "%s has no code of %s:%u. -L FUNC lists the lines that do.",
+				   search->image->path, definition->file, definition->line);
+	if (!search->functions.count && !search->image->inlined.count)
+		return 0;
+	return error_usage(err, "line %u of %s has no code%s. -L %s lists the lines that do.",
+			   definition->line, definition->function,
+			   definition->file ? "" : " (its first line is 0)", definition->function);
+}
+
+static int refuse_unknown(struct search *search, struct error *err)
+{
+	struct suggestion suggestion = { .typed = search->definition->function };
+	size_t count;
+	const struct elf_symbol *symbols = elf_file_symbols(search->image->debug.file, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (symbols[i].function)
+			suggestion_offer(&suggestion, symbols[i].name);
+	if (search->notes->count)
+		return error_usage(err, "%s", search->notes->items[search->notes->count - 1]);
+	if (suggestion.best && !search->definition->file)
+		return error_usage(err, "%s has no function '%s'. Did you mean '%s'?",
+				   search->image->path, suggestion.typed, suggestion.best);
+	if (image_load_dwarf(search->image, "hidden and inlined functions", err))
+		return error_usage(err, "there is no symbol '%s': %s", suggestion.typed, err->text);
+	return error_usage(err, "%s has no function '%s'%s%s. -F GLOB lists them.",
+			   search->image->path, suggestion.typed,
+			   search->definition->file ? " in " : "", search->definition->file ?: "");
+}
+
+static int run_search(struct search *search, struct error *err)
+{
+	const struct probe_definition *definition = search->definition;
+	bool needs_lines = definition->has_line || definition->file;
+
+	if (image_load_dwarf(search->image, needs_lines ? "lines" : NULL, err) && needs_lines)
+		return -1;
+	if (definition->function && find_symbols(search, err))
+		return -1;
+	if (definition->has_line ? add_lines(search, err) :
+				   !definition->offset && add_inlined(search, err))
+		return -1;
+	if (!search->sites->count)
+		return refuse_unknown(search, err);
+	if (definition->offset && search->sites->user)
+		name_list_add(search->notes, "the offset must be the start of an instruction, or "
+					     "the program will crash; the kernel does not check");
+	return 0;
+}
+
+int sites_in_image(struct resolver *resolver, const struct probe_definition *definition,
+		   struct sites *out, struct name_list *notes, struct error *err)
+{
+	struct search search = { resolver, definition, out->image, out, notes };
+	int result = run_search(&search, err);
+
+	vector_free(&search.functions);
+	free(search.linkage_name);
+	return result;
+}

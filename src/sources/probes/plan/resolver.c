@@ -1,0 +1,207 @@
+/* The files that the resolver keeps open between questions. */
+#include <gelf.h>
+#include <glob.h>
+#include <sys/utsname.h>
+#include <ttop/base/file.h>
+#include <ttop/base/hash.h>
+#include <ttop/kernel/btf.h>
+#include <ttop/kernel/kallsyms.h>
+
+#include "resolver.h"
+
+static void image_close(struct image *image)
+{
+	if (image->debug.eh_frame)
+		dwarf_cfi_end(image->debug.eh_frame);
+	if (image->debug.file)
+		elf_file_close(image->debug.file);
+	vector_free(&image->inlined);
+	free(image->inlined_name);
+	free(image->path);
+	*image = (struct image){ 0 };
+}
+
+static void forget_module(struct resolver *resolver)
+{
+	if (resolver->module_btf)
+		kernel_types_free(resolver->module_btf);
+	free(resolver->btf_module);
+	resolver->module_btf = NULL;
+	resolver->btf_module = NULL;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+	image_close(&resolver->binary);
+	image_close(&resolver->vmlinux);
+	forget_module(resolver);
+	if (resolver->btf)
+		kernel_types_free(resolver->btf);
+	if (resolver->kallsyms)
+		kallsyms_free(resolver->kallsyms);
+	vector_free(&resolver->pids);
+}
+
+void resolver_refresh(struct resolver *resolver)
+{
+	struct buffer modules = { 0 };
+	char *rest = file_read(&modules, MIB, "/proc/modules") ? NULL : modules.data;
+	uint64_t hash = 0;
+
+	for (char *line; (line = strsep(&rest, "\n"));)
+		hash = hash_add(hash, hash_bytes(line, strcspn(line, " ")));
+	buffer_free(&modules);
+	if (hash != resolver->modules_hash && resolver->kallsyms) {
+		kallsyms_free(resolver->kallsyms);
+		resolver->kallsyms = NULL;
+		forget_module(resolver);
+	}
+	resolver->modules_hash = hash;
+}
+
+static bool is_unchanged(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino &&
+	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+struct image *resolver_binary(struct resolver *resolver, const char *name, struct error *err)
+{
+	struct image *image = &resolver->binary;
+	char *path = binary_find(name, &resolver->pids, err);
+	struct stat identity = { 0 };
+
+	if (!path)
+		return NULL;
+	if (!stat(path, &identity) && image->debug.file && !strcmp(path, image->path) &&
+	    is_unchanged(&identity, &image->identity)) {
+		free(path);
+		return image;
+	}
+	image_close(image);
+	image->path = path;
+	image->identity = identity;
+	image->debug.file = elf_file_open(path, err);
+	return image->debug.file ? image : NULL;
+}
+
+struct image *resolver_vmlinux(struct resolver *resolver, struct error *err)
+{
+	struct image *image = &resolver->vmlinux;
+	struct elf_file *file;
+	struct utsname system;
+
+	if (image->debug.file)
+		return image;
+	file = vmlinux_open(resolver->vmlinux_path, err);
+	if (!file && !resolver->vmlinux_path && !uname(&system))
+		error_set(err,
+			  "the kernel's lines and local variables need its debug information. "
+			  "Install linux-image-%s-dbg (Debian), linux-image-%s-dbgsym (Ubuntu) or "
+			  "kernel-debuginfo (Fedora, RHEL), or give -k VMLINUX.",
+			  system.release, system.release);
+	if (!file)
+		return NULL;
+	if (!resolver->dry_run && !vmlinux_is_running(file)) {
+		error_set(err, "%s is not the running kernel, so its addresses would be wrong",
+			  elf_file_path(file));
+		elf_file_close(file);
+		return NULL;
+	}
+	image->path = xstrdup(elf_file_path(file));
+	image->debug = (struct debug_info){ .file = file, .kernel = true };
+	return image;
+}
+
+const struct kallsyms *resolver_kallsyms(struct resolver *resolver)
+{
+	if (!resolver->kallsyms)
+		resolver->kallsyms = kallsyms_load();
+	return resolver->kallsyms;
+}
+
+const struct kernel_types *resolver_btf(struct resolver *resolver, const char *module)
+{
+	struct error ignored;
+
+	if (!resolver->btf)
+		resolver->btf = kernel_types_load(&ignored);
+	if (!module || !resolver->btf)
+		return resolver->btf;
+	if (!resolver->btf_module || strcmp(resolver->btf_module, module) != 0) {
+		forget_module(resolver);
+		resolver->btf_module = xstrdup(module);
+		resolver->module_btf = kernel_types_load_module(resolver->btf, module, &ignored);
+	}
+	return resolver->module_btf;
+}
+
+/* The Debian package that installed @path, which the caller frees; NULL if that is unknown. */
+static char *package_of(const char *path)
+{
+	const char *short_path = strncmp(path, "/usr/", 5) ? path : path + 4;
+	char *wanted = xasprintf("%s\n", short_path), *package = NULL;
+	struct buffer text = { 0 };
+	glob_t lists;
+
+	if (!glob("/var/lib/dpkg/info/*.list", 0, NULL, &lists)) {
+		for (size_t i = 0; i < lists.gl_pathc && !package; i++) {
+			const char *name = path_basename(lists.gl_pathv[i]);
+
+			if (!file_read(&text, 4 * MIB, "%s", lists.gl_pathv[i]) &&
+			    strstr(text.data, wanted))
+				package = xstrndup(name, MIN(strcspn(name, ":"),
+							     strlen(name) - strlen(".list")));
+		}
+		globfree(&lists);
+	}
+	buffer_free(&text);
+	free(wanted);
+	return package;
+}
+
+int image_load_dwarf(struct image *image, const char *purpose, struct error *err)
+{
+	struct debug_info *debug = &image->debug;
+	char *package;
+
+	if (!debug->dwarf && (debug->dwarf = elf_file_dwarf(debug->file)))
+		debug->eh_frame = dwarf_getcfi_elf(elf_file_elf(debug->file));
+	if (debug->dwarf)
+		return 0;
+	if (!purpose)
+		return -1;
+	package = package_of(image->path);
+	if (package)
+		error_set(err, "%s need debug information, and %s has none. Install %s-dbg%s.",
+			  purpose, image->path, package, strcmp(package, "libc6") ? "sym" : "");
+	else
+		error_set(err,
+			  "%s need debug information, and %s has none. Build it with -g, or "
+			  "install its -dbgsym or -debuginfo package.",
+			  purpose, image->path);
+	free(package);
+	return -1;
+}
+
+bool image_has_section(const struct image *image, const char *name, uint64_t *address,
+		       uint64_t *size)
+{
+	Elf *elf = elf_file_elf(image->debug.file);
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		const char *own;
+
+		if (gelf_getshdr(section, &header) &&
+		    (own = elf_strptr(elf, names, header.sh_name)) && !strcmp(own, name)) {
+			*address = header.sh_addr;
+			*size = header.sh_size;
+			return true;
+		}
+	}
+	return false;
+}

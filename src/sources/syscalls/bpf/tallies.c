@@ -1,0 +1,60 @@
+/* Reads the kernel's counts of the calls that it did not send. */
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <signal.h>
+
+#include "backend.h"
+#include "src/sources/syscalls/lost_calls.h"
+
+struct key_list {
+	VECTOR_FIELDS(struct tally_key);
+};
+
+/* With -s they go into the totals. Returns how many calls there are. */
+static uint64_t read_map(struct syscalls *syscalls, int map, struct key_list *keys)
+{
+	struct tally_key key;
+	struct tally tally;
+	uint64_t calls = 0;
+
+	for (const void *after = NULL; !bpf_map_get_next_key(map, after, &key); after = &key) {
+		if (bpf_map_lookup_elem(map, &key, &tally) || !tally.calls)
+			continue;
+		if (syscalls->rules.count_only)
+			totals_add(&syscalls->unsent,
+				   catalog_find(&syscalls->catalog, key.compat, key.number)->name,
+				   (pid_t)key.pid, (int)key.error, &tally);
+		else
+			lost_calls_update(syscalls->lost_calls, &key, &tally);
+		vector_push(keys, key);
+		calls += tally.calls;
+	}
+	return calls;
+}
+
+/* Only the count of a process that has ended can be deleted without a race. */
+static void forget_ended(struct syscalls *syscalls, int map, const struct key_list *keys)
+{
+	struct tally tally;
+
+	vector_for_each(key, keys) {
+		if (!key->pid || !kill((pid_t)key->pid, 0) || errno != ESRCH ||
+		    bpf_map_lookup_elem(map, key, &tally) || bpf_map_delete_elem(map, key))
+			continue;
+		lost_calls_update(syscalls->lost_calls, key, &tally);
+		lost_calls_restart(syscalls->lost_calls, key);
+	}
+}
+
+uint64_t bpf_tallies_read(struct bpf_backend *bpf)
+{
+	int main_map = bpf_map__fd(bpf->skeleton->maps.tallies);
+	struct key_list keys = { 0 };
+	uint64_t calls = read_map(bpf->syscalls, main_map, &keys);
+
+	if (!bpf->syscalls->rules.count_only)
+		forget_ended(bpf->syscalls, main_map, &keys);
+	calls += read_map(bpf->syscalls, bpf_map__fd(bpf->skeleton->maps.spare_tallies), &keys);
+	vector_free(&keys);
+	return calls;
+}

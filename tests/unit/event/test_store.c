@@ -1,0 +1,117 @@
+#include <ttop/event/store.h>
+
+#include "tests/support/seeded.h"
+#include "tests/support/unit.h"
+
+#define BUDGET MIB
+
+static const struct source_class classes[] = { { SOURCE_SYSCALLS }, { SOURCE_PROBES } };
+static const struct event_type types[] = { { &classes[0], "a" }, { &classes[1], "b" } };
+
+/* Each event holds its time twice: as a number, and in a string of its own. */
+static void append(struct store *store, enum source_id source, uint64_t time_ns, uint16_t flags)
+{
+	const struct string *string = string_alloc(&time_ns, sizeof(time_ns));
+	struct value values[] = { value_number(VALUE_UNSIGNED, time_ns),
+				  value_string(VALUE_BYTES, string) };
+
+	store_append(store, &(struct event){ time_ns, &types[source], .flags = flags }, values, 2);
+	shared_put(string);
+}
+
+static void assert_whole(const struct event *event, uint64_t time_ns)
+{
+	assert_int_equal(event->time_ns, time_ns);
+	assert_int_equal(event_value(event, 0).as.number, time_ns);
+	assert_memory_equal(value_text(event_value(event, 1)), &time_ns, sizeof(time_ns));
+	assert_int_equal(event_value(event, 2).kind, VALUE_NONE);
+}
+
+static void flood(struct store *store, uint64_t first, uint64_t count)
+{
+	for (uint64_t time_ns = first; time_ns < first + count; time_ns++) {
+		assert_true(store_has_room(store));
+		append(store, SOURCE_SYSCALLS, time_ns, 0);
+	}
+	store_publish(store);
+}
+
+static void a_flood_evicts_only_its_own_history(void **state)
+{
+	struct store *store = store_alloc(BUDGET);
+	struct history quiet = { 0 }, loud = { 0 };
+
+	for (uint64_t time_ns = 0; time_ns < 2500; time_ns++)
+		append(store, SOURCE_PROBES, time_ns, 0);
+	flood(store, 0, 100000);
+	history_refresh(&quiet, store, SOURCE_PROBES);
+	history_refresh(&loud, store, SOURCE_SYSCALLS);
+	assert_true(quiet.first == 0 && quiet.end == 2500);
+	assert_true(loud.end == 100000 && loud.end - loud.first < BUDGET / 100);
+	assert_whole(history_at(&loud, loud.first), loud.first);
+	assert_int_equal(history_find_time(&loud, 99000), 99000);
+	assert_int_equal(store_totals(store, SOURCE_SYSCALLS).delivered, 100000);
+	history_release(&quiet);
+	history_release(&loud);
+	store_free(store);
+}
+
+static void held_and_fatal_events_outlive_eviction(void **state)
+{
+	struct store *store = store_alloc(BUDGET);
+	struct event_copies fatal = { 0 };
+	struct history paused = { 0 };
+
+	append(store, SOURCE_SYSCALLS, 0, EVENT_FATAL);
+	flood(store, 1, 1999);
+	history_refresh(&paused, store, SOURCE_SYSCALLS);
+	flood(store, 2000, 100000);
+	for (uint64_t number = 0; number < 2000; number++)
+		assert_whole(history_at(&paused, number), number);
+	history_release(&paused);
+	store_copy_fatal(store, SOURCE_SYSCALLS, &fatal);
+	assert_int_equal(fatal.count, 1);
+	assert_whole(fatal.items[0], 0);
+	event_copies_free(&fatal);
+	store_free(store);
+}
+
+static void a_cursor_reads_every_stored_event_in_order(void **state)
+{
+	struct store *store = store_alloc(BUDGET);
+	struct cursor *cursor = cursor_alloc(store);
+	uint64_t seed = 3, written = 0, read = 0, refusals = 0;
+	const struct event *event;
+
+	for (int round = 0; round < 300; round++) {
+		for (uint32_t n = seeded_below(&seed, 4000); n; n--) {
+			if (store_has_room(store))
+				append(store, (enum source_id)(seeded_below(&seed, 5) == 0),
+				       written++, 0);
+			else
+				refusals++;
+		}
+		store_publish(store);
+		for (uint32_t n = seeded_below(&seed, 3500); n && (event = cursor_next(cursor));
+		     n--)
+			assert_whole(event, read++);
+		assert_true(written - read < BUDGET / 50);
+	}
+	while ((event = cursor_next(cursor)))
+		assert_whole(event, read++);
+	assert_int_equal(read, written);
+	assert_true(refusals > 0 && written > 300000);
+	cursor_free(cursor);
+	store_free(store);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_flood_evicts_only_its_own_history),
+		cmocka_unit_test(held_and_fatal_events_outlive_eviction),
+		cmocka_unit_test(a_cursor_reads_every_stored_event_in_order),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
