@@ -46,12 +46,20 @@ def terminal(tmp_path):
     window.close()
 
 
+def is_for_this_kernel(item):
+    """The real-time guest runs the tests marked for it; in the matrix, also all those of 6.1."""
+    series = os.environ.get("TTOP_GUEST", "")
+    wanted = {mark.args[0] for mark in item.iter_markers("kernel")}
+    if wanted == {series} or not series.endswith("-rt"):
+        return wanted <= {series}
+    return (wanted <= {series.removesuffix("-rt")}
+            and (item.get_closest_marker("realtime") or os.environ.get("TTOP_TIER") == "matrix"))
+
+
 def pytest_collection_modifyitems(config, items):
     """Keeps system-wide tests off the host, and gives each machine the tests meant for it."""
     guest_tests = config.rootpath / "vm"
     if not ttop.IN_GUEST and any(item.path.is_relative_to(guest_tests) for item in items):
         raise pytest.UsageError("tests/vm traces the whole system: start it with tests/run vm")
-    series = os.environ.get("TTOP_GUEST")
-    items[:] = [item for item in items
-                if all(mark.args[0] == series for mark in item.iter_markers("kernel"))
+    items[:] = [item for item in items if is_for_this_kernel(item)
                 and (ttop.ON_ARM64 or not item.get_closest_marker("arm64"))]
