@@ -17,7 +17,7 @@
 struct question {
 	enum lookup_kind kind;
 	struct path_failure failure;
-	pid_t pid;
+	pid_t pid, tid;
 	uid_t uid;
 	char *text; /* a file's path, or a thread's name */
 	struct buffer answer;
@@ -38,7 +38,8 @@ static int read_plain_file(struct buffer *out, const char *path)
 
 static void read_source(struct question *question)
 {
-	char *in_target = xasprintf("/proc/%d/root/%s", question->pid, question->text);
+	char *in_target = xasprintf("/proc/%d/root/%s",
+				    proc_live_thread(question->pid, question->pid), question->text);
 
 	if ((question->text[0] != '/' || read_plain_file(&question->answer, in_target)) &&
 	    read_plain_file(&question->answer, question->text))
@@ -46,11 +47,20 @@ static void read_source(struct question *question)
 	free(in_target);
 }
 
+/* The name shows whether the process still runs the program that it ran at the event. */
+static void read_command_line(struct question *question)
+{
+	pid_t tid = proc_live_thread(question->pid, question->tid);
+	struct proc_status status;
+
+	if (!proc_read_status(tid, &status) && !strcmp(status.comm, question->text))
+		file_read(&question->answer, 4 * KIB, "/proc/%d/cmdline", tid);
+}
+
 static void answer(void *context)
 {
 	struct question *question = context;
 	struct passwd entry, *user = NULL;
-	struct proc_status status;
 	char room[4 * KIB];
 
 	if (question->kind == LOOKUP_PATH)
@@ -60,9 +70,8 @@ static void answer(void *context)
 	else if (question->kind == LOOKUP_USER &&
 		 !getpwuid_r(question->uid, &entry, room, sizeof(room), &user) && user)
 		buffer_add_text(&question->answer, user->pw_name);
-	else if (question->kind == LOOKUP_COMMAND_LINE &&
-		 !proc_read_status(question->pid, &status) && !strcmp(status.comm, question->text))
-		file_read(&question->answer, 4 * KIB, "/proc/%d/cmdline", question->pid);
+	else if (question->kind == LOOKUP_COMMAND_LINE)
+		read_command_line(question);
 	buffer_text(&question->answer);
 }
 
@@ -154,7 +163,8 @@ const struct buffer *lookup_command_line(struct screen *screen, const struct tas
 	struct question *question = begin(screen, LOOKUP_COMMAND_LINE, task->shared.hash);
 
 	if (question) {
-		question->pid = task->tid;
+		question->pid = task->pid;
+		question->tid = task->tid;
 		question->text = xstrdup(task->comm);
 	}
 	return ask(screen, LOOKUP_COMMAND_LINE, task->shared.hash, question);

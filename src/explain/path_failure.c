@@ -18,6 +18,7 @@ struct inquiry {
 	const struct path_failure *failure;
 	const struct credentials *credentials; /* NULL if unknown */
 	int root_fd;
+	pid_t tid; /* a thread of the process that still runs */
 	bool is_alive, shares_root;
 	struct buffer *out;
 };
@@ -167,7 +168,7 @@ static char *interpreter_of(const struct buffer *start)
 
 static bool lacks_interpreter(struct inquiry *inquiry, const struct path_walk *program)
 {
-	struct path_walk walk = { inquiry->root_fd, inquiry->failure->tid, .follows_last = true };
+	struct path_walk walk = { inquiry->root_fd, inquiry->tid, .follows_last = true };
 	struct buffer start = { 0 };
 	struct stat status;
 
@@ -227,7 +228,7 @@ static bool explain_missing(struct inquiry *inquiry, const struct path_use *use,
 
 static bool explain_use(struct inquiry *inquiry, const struct path_use *use)
 {
-	struct path_walk walk = { inquiry->root_fd, inquiry->failure->tid, inquiry->credentials,
+	struct path_walk walk = { inquiry->root_fd, inquiry->tid, inquiry->credentials,
 				  use->follows_last };
 	bool found;
 
@@ -272,8 +273,8 @@ static void explain_allowed(struct inquiry *inquiry)
 	buffer_printf(inquiry->out, "mode bits and ACLs allow uid %u this",
 		      inquiry->credentials->fsuid);
 	if (inquiry->is_alive &&
-	    file_read(&label, 256, "/proc/%d/attr/apparmor/current", failure->tid))
-		file_read(&label, 256, "/proc/%d/attr/current", failure->tid);
+	    file_read(&label, 256, "/proc/%d/attr/apparmor/current", inquiry->tid))
+		file_read(&label, 256, "/proc/%d/attr/current", inquiry->tid);
 	label.length = strcspn(buffer_text(&label), "\n");
 	if (label.length) {
 		buffer_add_text(inquiry->out, "; its security label is ");
@@ -300,11 +301,12 @@ static void open_root(struct inquiry *inquiry)
 	const struct path_failure *failure = inquiry->failure;
 	char path[64];
 
-	snprintf(path, sizeof(path), "/proc/%d/root", failure->tid);
-	if (proc_lives_since(failure->tid, failure->time_ns))
+	inquiry->tid = proc_live_thread(failure->pid, failure->tid);
+	snprintf(path, sizeof(path), "/proc/%d/root", inquiry->tid);
+	if (proc_lives_since(failure->pid, failure->time_ns))
 		inquiry->root_fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	inquiry->is_alive = inquiry->root_fd >= 0;
-	inquiry->shares_root = !inquiry->is_alive || is_same_file("root", failure->tid, "/");
+	inquiry->shares_root = !inquiry->is_alive || is_same_file("root", inquiry->tid, "/");
 	if (!inquiry->is_alive && !failure->in_container)
 		inquiry->root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
@@ -322,7 +324,7 @@ void path_failure_explain(const struct path_failure *failure, struct buffer *out
 		return;
 	}
 	/* Capabilities in another user namespace are void on most files. */
-	if (inquiry.is_alive && !is_same_file("ns/user", failure->tid, "/proc/self/ns/user"))
+	if (inquiry.is_alive && !is_same_file("ns/user", inquiry.tid, "/proc/self/ns/user"))
 		credentials.capabilities = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(failure->uses) && !found; i++) {
 		looked |= failure->uses[i].path != NULL;

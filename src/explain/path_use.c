@@ -104,6 +104,7 @@ void path_failure_init(struct path_failure *failure, const struct event *event)
 	const struct call_use *call = call_uses;
 
 	*failure = (struct path_failure){ .error = error_of(event),
+					  .pid = task->pid,
 					  .tid = task->tid,
 					  .time_ns = event->time_ns };
 	failure->in_container = task->cgroup && cgroup_container(task->cgroup->text, &container);

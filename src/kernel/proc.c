@@ -1,4 +1,5 @@
 #include <linux/magic.h>
+#include <stdio.h>
 #include <sys/vfs.h>
 #include <time.h>
 #include <ttop/base/file.h>
@@ -85,6 +86,29 @@ int proc_read_cgroup(pid_t tid, struct buffer *path)
 	memmove(path->data, line, path->length);
 	buffer_text(path);
 	return path->length ? 0 : -1;
+}
+
+static bool has_memory(pid_t pid, pid_t tid)
+{
+	char path[64];
+	long pages;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/statm", pid, tid);
+	return !file_read_number(path, &pages) && pages;
+}
+
+pid_t proc_live_thread(pid_t pid, pid_t tid)
+{
+	struct id_list tids = { 0 };
+	pid_t live = 0;
+
+	if (has_memory(pid, tid))
+		return tid;
+	machine_list_ids(&tids, "/proc/%d/task", pid);
+	for (size_t i = 0; i < tids.count && !live; i++)
+		live = has_memory(pid, tids.items[i]) ? tids.items[i] : 0;
+	vector_free(&tids);
+	return live;
 }
 
 bool proc_lives_since(pid_t tid, uint64_t time_ns)

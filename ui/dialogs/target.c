@@ -22,7 +22,8 @@ static void add_process(struct choices *choices, pid_t pid)
 
 	/* Kernel threads have no command line, and make no syscalls. */
 	if (pid != getpid() && !proc_read_status(pid, &status) &&
-	    !file_read(&words, 256, "/proc/%d/cmdline", pid) && words.length) {
+	    !file_read(&words, 256, "/proc/%d/cmdline", proc_live_thread(pid, pid)) &&
+	    words.length) {
 		for (size_t i = 0; i < words.length; i++)
 			if (!words.data[i])
 				words.data[i] = ' ';

@@ -14,7 +14,7 @@ struct path_use {
 /* It holds nothing of the event, so it can outlive the engine. */
 struct path_failure {
 	int error;
-	pid_t tid;
+	pid_t pid, tid;
 	uint64_t time_ns;
 	bool has_credentials, in_container;
 	struct credentials credentials;

@@ -28,6 +28,11 @@ int proc_read_status(pid_t tid, struct proc_status *status);
 /* The path in the unified hierarchy. */
 int proc_read_cgroup(pid_t tid, struct buffer *path);
 
+/*
+ * A thread of @pid whose /proc entry still shows the process's memory, files and root: @tid if it
+ * does, else another. 0 if there is none. The main thread can end long before its process.
+ */
+pid_t proc_live_thread(pid_t pid, pid_t tid);
 /* Whether @tid is alive and was so at @time_ns: it is then no newcomer with a reused number. */
 bool proc_lives_since(pid_t tid, uint64_t time_ns);
 

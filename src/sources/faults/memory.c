@@ -61,7 +61,8 @@ const struct mapping *memory_find_mapping(struct memory_watch *watch, struct thr
 	    fault->end_ns < watch->maps_read_ns + REREAD_INTERVAL_NS)
 		return mapping;
 	watch->maps_read_ns = fault->end_ns;
-	if (file_read(&maps, MAX_MAPS_BYTES, "/proc/%d/maps", thread_pid(thread)) == 0)
+	if (file_read(&maps, MAX_MAPS_BYTES, "/proc/%d/maps",
+		      proc_live_thread(thread_pid(thread), thread_tid(thread))) == 0)
 		address_space_load(space, maps.data, false);
 	buffer_free(&maps);
 	return address_space_find(space, fault->address);
@@ -72,7 +73,7 @@ uint64_t faults_resident_size(pid_t pid)
 	struct buffer text = { 0 };
 	uint64_t pages = 0;
 
-	if (file_read(&text, 256, "/proc/%d/statm", pid) == 0)
+	if (file_read(&text, 256, "/proc/%d/statm", proc_live_thread(pid, pid)) == 0)
 		pages = strtoull(strchrnul(text.data, ' '), NULL, 10);
 	buffer_free(&text);
 	return pages * (uint64_t)getpagesize();

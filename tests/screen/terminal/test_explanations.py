@@ -61,6 +61,18 @@ def test_paths_relative_to_the_working_directory(terminal, spawn, public):
     explained(terminal, stage, "name late.conf", "the path exists")
 
 
+@needs_bpf
+def test_a_process_outlives_its_threads(terminal, spawn, public):
+    (public / "own").mkdir()
+    mounts = f"mount -t tmpfs x {public}/own; mkdir {public}/own/data"
+    stage = watch(terminal, spawn, public, "unshare", "--mount", "sh", "-ec",
+                  mounts + '; exec "$@"', "sh")
+    stage.tell(f"chdir {public}/own")
+    explained(terminal, stage, "thread data/brief", f"{public}/own/data/brief does not exist")
+    stage.tell("handover -")
+    explained(terminal, stage, "thread data/late", f"{public}/own/data/late does not exist")
+
+
 def test_denials_are_judged_by_the_tasks_own_ids(terminal, spawn, public):
     for name, mode, group in ("closed", 0o750, 0), ("shared", 0o750, 4243), ("sticky", 0o1777, 0):
         (public / name).mkdir()

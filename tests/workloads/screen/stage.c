@@ -7,6 +7,7 @@
  *   flood RATE     opens distinct paths at RATE a second from a new thread, for good
  *   routine N      reads an empty non-blocking pipe N times
  *   thread PATH | child PATH    opens PATH from a new thread or process
+ *   handover -     ends the main thread; another takes the orders
  *   say TEXT | exit STATUS
  */
 #include <fcntl.h>
@@ -76,6 +77,13 @@ static void read_empty_pipe(long count)
 		outcome = (int)read(ends[0], &byte, 1);
 }
 
+int main(int argc, char **argv);
+
+static void *follow_orders(void *unused)
+{
+	exit(main(2, (char *[]){ "stage", "-" }));
+}
+
 static void act_elsewhere(const char *verb, char *argument)
 {
 	static long rate;
@@ -87,6 +95,9 @@ static void act_elsewhere(const char *verb, char *argument)
 	} else if (!strcmp(verb, "thread")) {
 		pthread_create(&thread, NULL, open_in_thread, argument);
 		pthread_join(thread, NULL);
+	} else if (!strcmp(verb, "handover")) {
+		pthread_create(&thread, NULL, follow_orders, NULL);
+		pthread_exit(NULL);
 	} else if (strcmp(verb, "child")) {
 		abort();
 	} else if (fork()) {

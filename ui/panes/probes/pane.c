@@ -216,11 +216,12 @@ static void add_hints(struct pane *pane, struct hints *hints)
 static char *reach_object(const struct task *task, const char *object)
 {
 	char path[64], ours[64] = "", theirs[64] = "";
+	pid_t tid = task ? proc_live_thread(task->pid, task->tid) : 0;
 
-	snprintf(path, sizeof(path), "/proc/%d/ns/mnt", task ? task->pid : 0);
+	snprintf(path, sizeof(path), "/proc/%d/ns/mnt", tid);
 	if (readlink(path, theirs, sizeof(theirs) - 1) > 0 &&
 	    readlink("/proc/self/ns/mnt", ours, sizeof(ours) - 1) > 0 && strcmp(ours, theirs) != 0)
-		return xasprintf("/proc/%d/root%s", task ? task->pid : 0, object);
+		return xasprintf("/proc/%d/root%s", tid, object);
 	return xstrdup(object);
 }
 
