@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
+#include <ttop/engine/engine.h>
 #include <ttop/formats/recording.h>
 #include <ttop/process/console.h>
 #include <unistd.h>

@@ -1,7 +1,11 @@
 /* What panes, views and dialogs may ask of the screen. All of it is for the screen's own thread. */
 #pragma once
 
-#include <ttop/engine/engine.h>
+#include <ttop/engine/control.h>
+#include <ttop/engine/event_types.h>
+#include <ttop/engine/notices.h>
+#include <ttop/engine/options.h>
+#include <ttop/engine/status.h>
 
 #include "canvas.h"
 #include "keys.h"

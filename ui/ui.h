@@ -1,7 +1,7 @@
 /* The screen, as the command line sees it. */
 #pragma once
 
-#include <ttop/engine/engine.h>
+#include <ttop/engine/options.h>
 
 struct replay;
 

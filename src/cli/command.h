@@ -2,6 +2,9 @@
 #pragma once
 
 #include <ttop/engine/engine.h>
+#include <ttop/engine/event_types.h>
+#include <ttop/engine/notices.h>
+#include <ttop/engine/status.h>
 #include <ttop/formats/output.h>
 
 /* What every command's options ask for. */

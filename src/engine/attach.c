@@ -1,66 +1,55 @@
-/* Attaching to a target: its command, its threads, and the records that follow them. */
+/* Attaching to a target: its command, and the records that follow its threads. */
 #include <linux/capability.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/syscall.h>
 #include <ttop/base/crash.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
+#include <ttop/engine/for_sources.h>
+#include <ttop/engine/perf_channel.h>
 #include <ttop/kernel/machine.h>
 #include <ttop/process/console.h>
 #include <unistd.h>
 
 #include "engine_private.h"
+#include "loop.h"
+#include "src/process/child.h"
 
-#define CPU_CHECK_INTERVAL_NS (NS_PER_S / 2)
+struct attachment {
+	/* Only for the control thread. */
+	struct perf_channel *task_channel;
+	struct perf_watch *task_watch;
+	struct stream command_stream;
+	struct rlimit open_files; /* as ttop found it, for the command */
+	bool follows_data;
+
+	/* Capture reaps @child while @awaits_end is set. */
+	struct child child;
+	bool awaits_end;
+	uint64_t deadline_ns;
+};
+
+struct maps_offer {
+	struct threads *threads;
+	pid_t tid;
+	struct buffer maps;
+};
 
 struct maps_scan {
 	struct engine *engine;
 	struct id_list pids;
 };
 
-const struct target *engine_target(const struct engine *engine)
+struct attachment *attachment_alloc(void)
 {
-	return &engine->target;
-}
+	struct attachment *attachment = xnew(struct attachment);
+	struct rlimit *limit = &attachment->open_files;
 
-pid_t engine_waiting_command(const struct engine *engine)
-{
-	return engine->waiting_command;
-}
-
-static void mark_threads(struct engine *engine, pid_t pid, const struct id_list *tids)
-{
-	loop_lock(engine->loop);
-	vector_for_each(tid, tids)
-		thread_mark_targeted(pid ? threads_find(engine->threads, pid, *tid) :
-					   threads_find_tid(engine->threads, *tid));
-	loop_unlock(engine->loop);
-}
-
-static void mark_process(struct engine *engine, pid_t pid)
-{
-	struct id_list tids = { 0 };
-	struct proc_status leader;
-
-	machine_list_ids(&tids, "/proc/%d/task", pid);
-	/* A leader that has ended stays listed until all its threads have. */
-	if (tids.count && !proc_read_status(pid, &leader) && leader.ended)
-		vector_remove(&tids, 0, 1);
-	mark_threads(engine, pid, &tids);
-	vector_free(&tids);
-}
-
-void engine_list_target_threads(struct engine *engine, struct id_list *tids)
-{
-	/* Later on, the kernel's records tell of new threads, and a pid may be another's. */
-	if (!engine->attached)
-		vector_for_each(pid, &engine->target.pids)
-			mark_process(engine, *pid);
-	loop_flush(engine->loop);
-	loop_lock(engine->loop);
-	threads_list_targeted(engine->threads, tids);
-	loop_unlock(engine->loop);
+	attachment->child.gate_fd = attachment->command_stream.fd = -1;
+	/* Attaching takes a descriptor for each thread and CPU. */
+	getrlimit(RLIMIT_NOFILE, limit);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit->rlim_max, limit->rlim_max });
+	return attachment;
 }
 
 static void on_task_record(void *context, const struct perf_event_header *record)
@@ -75,7 +64,7 @@ static void on_task_records_lost(void *context, uint64_t time_ns, int cpu, uint6
 
 static int watch_tasks(struct engine *engine, struct error *err)
 {
-	bool system = target_is_system(&engine->target);
+	bool system = target_is_system(engine_target(engine));
 	struct trace_info info = engine_info(engine);
 	struct perf_watch_options options = {
 		.attr = { .type = PERF_TYPE_SOFTWARE,
@@ -84,20 +73,20 @@ static int watch_tasks(struct engine *engine, struct error *err)
 			  .exclude_hv = 1,
 			  .mmap = 1,
 			  .mmap2 = 1,
-			  .mmap_data = engine->follows_data,
+			  .mmap_data = engine->attachment->follows_data,
 			  .comm = 1,
 			  .comm_exec = 1,
 			  .task = 1,
-			  .cgroup = system && target_narrows_cgroup(&engine->target) },
+			  .cgroup = system && target_narrows_cgroup(engine_target(engine)) },
 		.scope = PERF_SCOPE_PROCESSES,
 		.what = system ? "the whole system" : info.target,
 	};
-	struct perf_watch *watch = perf_watch_open(engine->task_channel, &options, err);
+	struct perf_watch *watch = perf_watch_open(engine->attachment->task_channel, &options, err);
 
 	if (!watch)
 		return -1;
-	perf_watch_close(engine->task_watch);
-	engine->task_watch = watch;
+	perf_watch_close(engine->attachment->task_watch);
+	engine->attachment->task_watch = watch;
 	return 0;
 }
 
@@ -112,23 +101,21 @@ static int open_task_records(struct engine *engine, struct error *err)
 		.ignore_cpu_list = true,
 	};
 
-	engine->task_channel = perf_channel_open(engine, &options, err);
-	return engine->task_channel ? watch_tasks(engine, err) : -1;
+	engine->attachment->task_channel = perf_channel_open(engine, &options, err);
+	return engine->attachment->task_channel ? watch_tasks(engine, err) : -1;
 }
 
-static void distrust_threads(struct engine *engine)
+static void distrust_threads(void *threads)
 {
-	loop_lock(engine->loop);
-	threads_distrust(engine->threads);
-	loop_unlock(engine->loop);
+	threads_distrust(threads);
 }
 
 static void close_task_records(struct engine *engine)
 {
-	perf_channel_close(engine->task_channel);
-	engine->task_channel = NULL;
-	engine->task_watch = NULL;
-	distrust_threads(engine);
+	perf_channel_close(engine->attachment->task_channel);
+	engine->attachment->task_channel = NULL;
+	engine->attachment->task_watch = NULL;
+	capture_call(engine, distrust_threads, engine->threads);
 }
 
 int engine_reopen_task_records(struct engine *engine, struct error *err)
@@ -137,24 +124,28 @@ int engine_reopen_task_records(struct engine *engine, struct error *err)
 	return open_task_records(engine, err);
 }
 
+static void offer_maps(void *context)
+{
+	const struct maps_offer *offer = context;
+
+	thread_offer_maps(threads_find_tid(offer->threads, offer->tid), offer->maps.data);
+}
+
 /* Reading another process's mappings can block, so the capture thread is spared it if possible. */
 static void load_maps(struct engine *engine, pid_t tid)
 {
-	struct buffer maps = { 0 };
+	struct maps_offer offer = { engine->threads, tid };
 
-	if (!file_read(&maps, PROC_MAPS_LIMIT, "/proc/%d/maps", tid) && maps.length) {
-		loop_lock(engine->loop);
-		thread_offer_maps(threads_find_tid(engine->threads, tid), maps.data);
-		loop_unlock(engine->loop);
-	}
-	buffer_free(&maps);
+	if (!file_read(&offer.maps, PROC_MAPS_LIMIT, "/proc/%d/maps", tid) && offer.maps.length)
+		capture_call(engine, offer_maps, &offer);
+	buffer_free(&offer.maps);
 }
 
 static void load_named_maps(struct engine *engine)
 {
-	vector_for_each(pid, &engine->target.pids)
+	vector_for_each(pid, &engine_target(engine)->pids)
 		load_maps(engine, *pid);
-	vector_for_each(tid, &engine->target.tids)
+	vector_for_each(tid, &engine_target(engine)->tids)
 		load_maps(engine, *tid);
 }
 
@@ -163,9 +154,9 @@ static void scan_next_maps(void *context)
 {
 	struct maps_scan *scan = context;
 
-	if (scan->pids.count && !scan->engine->closing && scan->engine->attached) {
+	if (scan->pids.count && current_target_is_attached(scan->engine)) {
 		load_maps(scan->engine, scan->pids.items[--scan->pids.count]);
-		engine_post(scan->engine, scan_next_maps, scan);
+		worker_post(scan->engine->control_thread, scan_next_maps, scan);
 		return;
 	}
 	vector_free(&scan->pids);
@@ -178,20 +169,20 @@ static void scan_all_maps(struct engine *engine)
 
 	scan->engine = engine;
 	machine_list_ids(&scan->pids, "/proc");
-	engine_post(engine, scan_next_maps, scan);
+	worker_post(engine->control_thread, scan_next_maps, scan);
 }
 
 int engine_follow_data_mappings(struct engine *engine, struct error *err)
 {
-	if (engine->follows_data)
+	if (engine->attachment->follows_data)
 		return 0;
-	engine->follows_data = true;
+	engine->attachment->follows_data = true;
 	if (watch_tasks(engine, err)) {
-		engine->follows_data = false;
+		engine->attachment->follows_data = false;
 		return -1;
 	}
-	if (!engine->waiting_command) {
-		distrust_threads(engine);
+	if (!engine_waiting_command(engine)) {
+		capture_call(engine, distrust_threads, engine->threads);
 		load_named_maps(engine);
 	}
 	return 0;
@@ -199,7 +190,7 @@ int engine_follow_data_mappings(struct engine *engine, struct error *err)
 
 static void kill_command(void *context)
 {
-	pid_t pid = ((struct engine *)context)->child.pid;
+	pid_t pid = ((struct child *)context)->pid;
 
 	if (pid > 0)
 		kill(pid, SIGKILL);
@@ -213,139 +204,119 @@ static uint64_t peek_nothing(struct stream *stream)
 
 static int fork_command(struct engine *engine, struct error *err)
 {
-	enum command_streams streams = engine->options.command_streams;
-	struct console *console = engine->console;
+	struct attachment *attachment = engine->attachment;
+	struct child *child = &attachment->child;
+	enum command_streams streams = engine->options->command_streams;
+	struct console *console = engine_console(engine);
 
 	if (streams == COMMAND_OWN_TERMINAL && !console && !(console = console_alloc(err)))
 		return -1;
+	status_set_console(engine, console);
 
 	struct child_setup setup = {
 		.terminal_fd = console ? console_command_fd(console) : -1,
 		.stdout_to_stderr = streams == COMMAND_STDOUT_TO_STDERR,
-		.open_files = engine->open_files,
+		.open_files = attachment->open_files,
 	};
-	int result = child_fork(&engine->child, &engine->target, &setup, err);
 
-	pthread_mutex_lock(&engine->lock);
-	engine->console = console;
-	engine->status.command_is_root = !result && engine->child.is_root;
-	pthread_mutex_unlock(&engine->lock);
-	if (result)
+	if (child_fork(child, engine_target(engine), &setup, err))
 		return -1;
-	crash_hook_add(kill_command, engine);
-	engine->command_stream.fd = (int)syscall(SYS_pidfd_open, engine->child.pid, 0);
-	engine->command_stream.peek = peek_nothing;
-	loop_add_stream(engine->loop, &engine->command_stream);
-	if (target_traces_command(&engine->target)) {
-		loop_lock(engine->loop);
-		engine->waiting_command = engine->child.pid;
-		thread_mark_targeted(
-			threads_find(engine->threads, engine->child.pid, engine->child.pid));
-		loop_unlock(engine->loop);
-	}
+	status_command_started(engine, child->pid, child->is_root);
+	crash_hook_add(kill_command, child);
+	attachment->command_stream.fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
+	attachment->command_stream.peek = peek_nothing;
+	loop_add_stream(engine->loop, &attachment->command_stream);
+	if (target_traces_command(engine_target(engine)))
+		current_target_set_waiting_command(engine, child->pid);
 	return 0;
-}
-
-static void set_target(struct engine *engine, const struct target *target)
-{
-	struct target copy = target_copy(target);
-	struct buffer text = { 0 };
-
-	target_describe(&copy, &text);
-	loop_lock(engine->loop);
-	pthread_mutex_lock(&engine->lock);
-	target_free(&engine->target);
-	engine->target = copy;
-	snprintf(engine->info.target, sizeof(engine->info.target), "%s", buffer_text(&text));
-	engine->status.command_is_root = false;
-	pthread_mutex_unlock(&engine->lock);
-	engine->wanted_task_hash = 0;
-	threads_unmark_all(engine->threads);
-	loop_unlock(engine->loop);
-	buffer_free(&text);
 }
 
 int engine_attach(struct engine *engine, const struct target *target, struct error *err)
 {
-	set_target(engine, target);
-	machine_online_cpus(&engine->online_cpus);
-	mark_threads(engine, 0, &engine->target.tids);
-	if ((engine->target.command.count && fork_command(engine, err)) ||
+	current_target_set(engine, target);
+	if ((engine_target(engine)->command.count && fork_command(engine, err)) ||
 	    open_task_records(engine, err))
 		return -1;
-	engine->attached = true;
+	current_target_set_attached(engine, true);
 	load_named_maps(engine);
-	if (!target_is_system(&engine->target))
+	if (!target_is_system(engine_target(engine)))
 		return 0;
 	if (machine_in_pid_namespace())
 		engine_notice(engine,
 			      "ttop runs in a PID namespace, and sees only the processes in it");
 	/* A narrowed target has few processes, which are read when they first speak. */
-	if (engine->options.max_stack && !target_narrows_cgroup(&engine->target) &&
-	    !engine->target.comm_glob && !engine->target.uids.count)
+	if (engine->options->max_stack && !target_narrows_cgroup(engine_target(engine)) &&
+	    !engine_target(engine)->comm_glob && !engine_target(engine)->uids.count)
 		scan_all_maps(engine);
 	return 0;
 }
 
+void engine_set_deadline(struct engine *engine, uint64_t deadline_ns)
+{
+	capture_set(engine, engine->attachment->deadline_ns, deadline_ns);
+}
+
 int engine_release_command(struct engine *engine, struct error *err)
 {
-	if (engine->child.gate_fd >= 0 && child_release(&engine->child, &engine->target, err))
+	struct child *child = &engine->attachment->child;
+
+	if (child->gate_fd >= 0 && child_release(child, engine_target(engine), err))
 		return -1;
-	loop_lock(engine->loop);
-	engine->waiting_command = 0;
-	engine->awaits_end = true;
-	engine_set_status(engine, false, -1);
-	loop_unlock(engine->loop);
+	current_target_set_waiting_command(engine, 0);
+	status_set_ended(engine, false);
+	capture_set(engine, engine->attachment->awaits_end, true);
 	loop_wake(engine->loop);
 	return 0;
 }
 
 void engine_end_command(struct engine *engine)
 {
-	loop_lock(engine->loop);
+	struct attachment *attachment = engine->attachment;
 
-	pid_t pid = atomic_exchange(&engine->child.pid, 0);
+	capture_set(engine, attachment->awaits_end, false);
+	current_target_set_waiting_command(engine, 0);
 
-	engine->waiting_command = 0;
-	engine->awaits_end = false;
-	loop_unlock(engine->loop);
-	file_close(&engine->child.gate_fd);
+	pid_t pid = atomic_exchange(&attachment->child.pid, 0);
+
+	status_command_ended(engine, -1);
+	file_close(&attachment->child.gate_fd);
 	if (pid)
 		child_end(pid);
-	crash_hook_remove(kill_command, engine);
-	loop_remove_stream(engine->loop, &engine->command_stream);
-	file_close(&engine->command_stream.fd);
+	crash_hook_remove(kill_command, &attachment->child);
+	loop_remove_stream(engine->loop, &attachment->command_stream);
+	file_close(&attachment->command_stream.fd);
 }
 
 void engine_detach(struct engine *engine)
 {
 	engine_end_command(engine);
 	close_task_records(engine);
-	engine->attached = engine->follows_data = false;
+	current_target_set_attached(engine, false);
+	engine->attachment->follows_data = false;
 }
 
-void engine_watch_target(struct engine *engine, uint64_t handled_ns)
+enum target_state engine_check_target(struct engine *engine)
 {
-	const struct target *target = &engine->target;
+	struct attachment *attachment = engine->attachment;
+	const struct target *target = engine_target(engine);
 	int exit_status;
 
-	if (!engine->awaits_end)
-		return;
-	if (child_reap(&engine->child, &exit_status)) {
-		engine_set_status(engine, false, exit_status);
+	if (!attachment->awaits_end)
+		return TARGET_IDLE;
+	if (child_reap(&attachment->child, &exit_status)) {
+		status_command_ended(engine, exit_status);
 		/* On the screen, what a traced command leaves running is still followed. */
-		if (!engine->options.interactive || !target_traces_command(target))
-			engine->deadline_ns = 1;
+		if (!engine->options->interactive || !target_traces_command(target))
+			attachment->deadline_ns = 1;
 	}
-	if (engine->deadline_ns && monotonic_ns() >= engine->deadline_ns) {
-		engine->deadline_ns = 0;
-		engine_request_stop(engine);
-	} else if (!target_is_system(target) && !threads_targeted_count(engine->threads) &&
-		   !(target_traces_command(target) && engine->child.pid)) {
-		engine->awaits_end = false;
-		engine_set_status(engine, true, engine_status(engine).exit_status);
-	} else if (handled_ns >= engine->next_cpu_check_ns) {
-		engine->next_cpu_check_ns = handled_ns + CPU_CHECK_INTERVAL_NS;
-		engine_post(engine, engine_follow_cpus, engine);
+	if (attachment->deadline_ns && monotonic_ns() >= attachment->deadline_ns) {
+		attachment->deadline_ns = 0;
+		return TARGET_DONE;
 	}
+	if (target_is_system(target) || threads_targeted_count(engine->threads) ||
+	    (target_traces_command(target) && attachment->child.pid))
+		return TARGET_RUNS;
+	attachment->awaits_end = false;
+	status_set_ended(engine, true);
+	return TARGET_IDLE;
 }

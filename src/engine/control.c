@@ -1,8 +1,26 @@
 /* Starting and stopping, on the control thread. */
+#include <semaphore.h>
 #include <ttop/base/units.h>
+#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 #include <ttop/kernel/machine.h>
 
 #include "engine_private.h"
+
+#define CPU_CHECK_INTERVAL_NS (NS_PER_S / 2)
+
+struct control {
+	struct id_list online_cpus;
+	bool shut_down;
+	atomic_bool closing; /* engine_stop() was called, so new targets are not worth starting */
+	uint64_t next_cpu_check_ns; /* only in capture */
+};
+
+struct call {
+	job_function *job;
+	void *context;
+	sem_t done;
+};
 
 struct request {
 	struct engine *engine;
@@ -14,123 +32,64 @@ struct request {
 	int result;
 };
 
-static void set_hooked(struct engine *engine, enum source_id id, bool hooked)
+struct control *control_alloc(void)
 {
-	loop_lock(engine->loop);
-	engine->slots[id].hooked = hooked;
-	loop_unlock(engine->loop);
+	return xnew(struct control);
 }
 
-static void watch_while_off(struct engine *engine)
+void control_free(struct control *control)
 {
-	struct error ignored;
-
-	if (!engine->options.interactive || !target_traces_command(&engine->target) ||
-	    !engine->child.pid)
-		return;
-	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
-		struct source_slot *slot = &engine->slots[id];
-
-		if (!slot->source || !slot->source->class->watch_while_off || slot->running ||
-		    slot->watching)
-			continue;
-		slot->watching = !slot->source->class->watch_while_off(slot->source, &ignored);
-		set_hooked(engine, id, slot->watching);
-	}
+	vector_free(&control->online_cpus);
+	free(control);
 }
 
-static void unwatch(struct engine *engine, enum source_id id)
+void engine_post(struct engine *engine, job_function *job, void *context)
 {
-	struct source_slot *slot = &engine->slots[id];
-
-	if (!slot->watching)
-		return;
-	loop_flush(engine->loop);
-	set_hooked(engine, id, false);
-	slot->source->class->unwatch(slot->source);
-	slot->watching = false;
+	worker_post(engine->control_thread, job, context);
 }
 
-int engine_start_source(struct engine *engine, enum source_id id, struct error *err)
+static void run_call(void *context)
 {
-	struct source_slot *slot = &engine->slots[id];
+	struct call *call = context;
 
-	if (slot->running)
-		return 0;
-	if (engine_status(engine).recorded)
-		return error_set(err, "this is a recording: nothing can be traced in it.");
-	if (!engine->attached)
-		return error_set(err, "there is no target. Choose one with p.");
-	engine_set_source_state(engine, id, SOURCE_STARTING, NULL);
-	unwatch(engine, id);
-	if (slot->source->class->start(slot->source, err)) {
-		engine_set_source_state(engine, id, SOURCE_FAILED, err);
-		return -1;
-	}
-	slot->wanted = slot->running = true;
-	set_hooked(engine, id, true);
-	engine_set_source_state(engine, id, SOURCE_RUNNING, NULL);
-	return 0;
+	call->job(call->context);
+	sem_post(&call->done);
 }
 
-/* All are disabled before any is drained, so that they end at the same moment. */
-static void stop_sources(struct engine *engine, unsigned int sources)
+/* Runs @job on the control thread and waits for it. */
+static void engine_call(struct engine *engine, job_function *job, void *context)
 {
-	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
-		struct source *source = engine->slots[id].source;
+	struct call call = { .job = job, .context = context };
 
-		if (sources & 1u << id)
-			unwatch(engine, id);
-		if (!engine->slots[id].running)
-			sources &= ~(1u << id);
-		if (!(sources & 1u << id))
-			continue;
-		engine_set_source_state(engine, id, SOURCE_STOPPING, NULL);
-		source->class->disable(source);
-	}
-	loop_flush(engine->loop);
-	for (enum source_id id = SOURCE_COUNT; id-- > 0;) {
-		struct source_slot *slot = &engine->slots[id];
-
-		if (!(sources & 1u << id))
-			continue;
-		set_hooked(engine, id, false);
-		slot->source->class->stop(slot->source);
-		slot->running = false;
-		loop_lock(engine->loop);
-		source_settle_unstored(slot);
-		loop_unlock(engine->loop);
-		engine_set_source_state(engine, id, SOURCE_OFF, NULL);
-	}
-	loop_flush(engine->loop);
+	sem_init(&call.done, 0, 0);
+	engine_post(engine, run_call, &call);
+	while (sem_wait(&call.done))
+		;
 }
 
-static void start_wanted_sources(struct engine *engine)
+static int attach(struct engine *engine, const struct target *target, struct error *err)
 {
-	struct error err;
-
-	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
-		if (engine->slots[id].wanted && engine_start_source(engine, id, &err))
-			engine_fail(engine, &err);
-	watch_while_off(engine);
+	vector_free(&engine->control->online_cpus);
+	machine_online_cpus(&engine->control->online_cpus);
+	return engine_attach(engine, target, err);
 }
 
 static void stop_capture(void *context)
 {
 	struct engine *engine = context;
 
-	stop_sources(engine, ~0u);
+	source_slots_stop(engine, ~0u);
 	engine_end_command(engine);
-	engine_set_status(engine, true, engine_status(engine).exit_status);
+	status_set_ended(engine, true);
 }
 
 static void shut_down(void *context)
 {
 	struct engine *engine = context;
 
-	if (engine->shut_down)
+	if (engine->control->shut_down)
 		return;
-	engine->shut_down = true;
+	engine->control->shut_down = true;
 	stop_capture(engine);
 	engine_detach(engine);
 }
@@ -138,26 +97,21 @@ static void shut_down(void *context)
 static int start(struct engine *engine, const struct target *target, unsigned int sources,
 		 struct error *err)
 {
-	const struct engine_options *options = &engine->options;
+	const struct engine_options *options = engine->options;
 
-	if (target_check(target, err) || engine_attach(engine, target, err))
+	if (target_check(target, err) || attach(engine, target, err))
 		return -1;
 	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
 		if (sources & 1u << id && engine_start_source(engine, id, err))
 			return -1;
 	if (options->approve_start && options->approve_start(options->context, engine, err))
 		return -1;
-	watch_while_off(engine);
-	loop_lock(engine->loop);
-	engine->deadline_ns = options->duration_ns ? monotonic_ns() + options->duration_ns : 0;
-	loop_unlock(engine->loop);
-	if (target_traces_command(target)) {
-		/* Relative times count from the command's start, not from the preparations. */
-		pthread_mutex_lock(&engine->lock);
-		engine->info.start_ns = monotonic_ns();
-		engine->info.start_wall_ns = wall_ns();
-		pthread_mutex_unlock(&engine->lock);
-	}
+	source_slots_watch_while_off(engine);
+	engine_set_deadline(engine,
+			    options->duration_ns ? monotonic_ns() + options->duration_ns : 0);
+	/* Relative times count from the command's start, not from the preparations. */
+	if (target_traces_command(target))
+		status_restart_clock(engine);
 	return engine_release_command(engine, err);
 }
 
@@ -181,7 +135,7 @@ int engine_start(struct engine *engine, const struct target *target, unsigned in
 
 void engine_stop(struct engine *engine)
 {
-	engine->closing = true;
+	engine->control->closing = true;
 	engine_call(engine, shut_down, engine);
 }
 
@@ -195,7 +149,7 @@ static void resume(struct engine *engine)
 {
 	struct error ignored;
 
-	if (engine_status(engine).ended && !target_traces_command(&engine->target))
+	if (engine_status(engine).ended && !target_traces_command(engine_target(engine)))
 		engine_release_command(engine, &ignored);
 }
 
@@ -206,14 +160,13 @@ static void run_switch(void *context)
 	struct error err;
 
 	if (!request->on) {
-		engine->slots[request->id].wanted = false;
-		stop_sources(engine, 1u << request->id);
+		source_slots_switch_off(engine, request->id);
 	} else if (engine_start_source(engine, request->id, &err)) {
 		engine_notice(engine, "%s", err.text);
 	} else {
 		resume(engine);
 	}
-	watch_while_off(engine);
+	source_slots_watch_while_off(engine);
 	free(request);
 }
 
@@ -231,10 +184,10 @@ static int retarget(struct engine *engine, const struct target *target, struct e
 		return error_set(err, "this is a recording: its target cannot be changed.");
 	if (target_check(target, err))
 		return -1;
-	stop_sources(engine, ~0u);
+	source_slots_stop(engine, ~0u);
 	engine_detach(engine);
-	if (!engine_attach(engine, target, err)) {
-		start_wanted_sources(engine);
+	if (!attach(engine, target, err)) {
+		source_slots_restart(engine);
 		if (!engine_release_command(engine, err))
 			return 0;
 	}
@@ -248,7 +201,7 @@ static void run_retarget(void *context)
 	struct request *request = context;
 	struct error err;
 
-	if (!request->engine->closing && retarget(request->engine, &request->target, &err))
+	if (!request->engine->control->closing && retarget(request->engine, &request->target, &err))
 		engine_notice(request->engine, "%s", err.text);
 	target_free(&request->target);
 	free(request);
@@ -264,29 +217,41 @@ void engine_retarget(struct engine *engine, const struct target *target)
 }
 
 /* Events bound to a CPU die when it goes offline, and none exist for one that was. */
-void engine_follow_cpus(void *context)
+static void follow_cpus(void *context)
 {
 	struct engine *engine = context;
-	struct id_list before = engine->online_cpus;
+	struct id_list before = engine->control->online_cpus;
 	struct error err;
 	int new_cpu = -1;
 
-	engine->online_cpus = (struct id_list){ 0 };
-	machine_online_cpus(&engine->online_cpus);
-	vector_for_each(cpu, &engine->online_cpus)
+	engine->control->online_cpus = (struct id_list){ 0 };
+	machine_online_cpus(&engine->control->online_cpus);
+	vector_for_each(cpu, &engine->control->online_cpus)
 		if (!id_list_has(&before, *cpu))
 			new_cpu = *cpu;
 	vector_free(&before);
-	if (new_cpu < 0 || !engine->attached || engine_status(engine).ended)
+	if (new_cpu < 0 || !current_target_is_attached(engine) || engine_status(engine).ended)
 		return;
-	stop_sources(engine, ~0u);
+	source_slots_stop(engine, ~0u);
 	if (engine_reopen_task_records(engine, &err)) {
 		engine_fail(engine, &err);
 		return;
 	}
-	start_wanted_sources(engine);
+	source_slots_restart(engine);
 	engine_notice(engine,
 		      "CPU %d came online, so capture started again. Events of the last "
 		      "second may be missing.",
 		      new_cpu);
+}
+
+void control_after_round(struct engine *engine, uint64_t handled_ns)
+{
+	enum target_state state = engine_check_target(engine);
+
+	if (state == TARGET_DONE) {
+		engine_request_stop(engine);
+	} else if (state == TARGET_RUNS && handled_ns >= engine->control->next_cpu_check_ns) {
+		engine->control->next_cpu_check_ns = handled_ns + CPU_CHECK_INTERVAL_NS;
+		engine_post(engine, follow_cpus, engine);
+	}
 }

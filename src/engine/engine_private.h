@@ -1,89 +1,124 @@
+/* The engine's parts. Each is private to one file, which the others ask through these calls. */
 #pragma once
 
-#include <ttop/engine/engine.h>
-#include <ttop/engine/perf_channel.h>
+#include <stdatomic.h>
+#include <ttop/base/thread.h>
+#include <ttop/engine/source.h>
 
-#include "src/process/child.h"
+struct console;
+struct target;
 
-struct source_slot {
-	struct source *source;
-	const struct event_type *gap_type;
-	bool wanted;		/* it is started again on the next target; the control thread's */
-	bool running, watching; /* the control thread's */
-	bool hooked;		/* it gets callbacks; with the capture lock */
-	uint64_t unstored, unstored_since_ns; /* for want of room; with the capture lock */
-	_Atomic uint64_t filtered;
-	enum source_state state; /* these two with the engine's lock */
-	struct error failure;
-};
-
+/* The pointers are set by engine_alloc(), and do not change. */
 struct engine {
-	struct engine_options options;
+	struct engine_options *options;
 	struct loop *loop;
 	struct store *store;
 	struct symbols *symbols;
-	struct worker *control;
-	struct console *console;
-	struct source_slot slots[SOURCE_COUNT];
-	pid_t own_pid;
-	struct rlimit open_files;
-
-	/* With the capture lock; the control thread, which changes the target, reads it without. */
-	struct target target;
 	struct threads *threads;
-	struct intern_cache strings, stacks;
-	struct frame *frames;
-	uint64_t wanted_task_hash; /* the latest task that the target's narrowing let through */
-	struct child child;
-	pid_t waiting_command;
-	bool awaits_end; /* the target runs, and its end is looked for */
-	uint64_t deadline_ns, next_cpu_check_ns;
-	bool has_news;
+	struct worker *control_thread;
 
-	/* The control thread's. */
-	struct perf_channel *task_channel;
-	struct perf_watch *task_watch;
-	struct stream command_stream;
-	struct id_list online_cpus;
-	bool attached, follows_data, shut_down;
-
-	pthread_mutex_t lock; /* for all below; taken after the capture lock */
-	pthread_cond_t changed;
-	uint64_t changes;
-	struct trace_info info;
-	struct engine_status status;
-	struct name_list notices;
-	VECTOR(struct event_type *) types;
-	int wake_fd;
-	_Atomic uint64_t last_event_ns;
-	atomic_bool closing;
+	struct notices *notices;
+	struct status *status;
+	struct event_types *types;
+	struct interning *interning;
+	struct current_target *target;
+	struct emission *emission;
+	struct attachment *attachment;
+	struct source_slots *slots;
+	struct control *control;
 };
 
-/* engine.c */
-void engine_set_status(struct engine *engine, bool ended, int exit_status);
-void engine_set_source_state(struct engine *engine, enum source_id id, enum source_state state,
-			     const struct error *failure);
-/* Runs @job on the control thread and waits for it. */
-void engine_call(struct engine *engine, job_function *job, void *context);
+/* options.c: a copy with the defaults filled in, for free(). */
+struct engine_options *options_complete(const struct engine_options *given);
 
-/* engine_target.c, on the control thread */
+/* notices.c: any thread. */
+struct notices *notices_alloc(void);
+void notices_free(struct notices *notices);
+bool notices_have_failure(const struct engine *engine);
+/* Makes engine_wake_fd() readable. */
+void notices_wake_reader(struct engine *engine);
+
+/* status.c: any thread. */
+struct status *status_alloc(const struct engine_options *options);
+void status_free(struct status *status);
+void status_note_change(struct engine *engine);
+void status_set_ended(struct engine *engine, bool ended);
+void status_set_target(struct engine *engine, const struct target *target);
+/* Takes over @console, which is the same for every command. */
+void status_set_console(struct engine *engine, struct console *console);
+void status_command_started(struct engine *engine, pid_t pid, bool is_root);
+/* @exit_status is -1 if ttop ends the command; the one that was set before then stays. */
+void status_command_ended(struct engine *engine, int exit_status);
+void status_set_last_event(struct engine *engine, uint64_t time_ns);
+/* Relative times count from this call. */
+void status_restart_clock(struct engine *engine);
+
+/* event_types.c */
+struct event_types *event_types_alloc(void);
+void event_types_free(struct event_types *types);
+
+/* interning.c: in capture. */
+struct interning *interning_alloc(size_t max_stack);
+void interning_free(struct interning *interning);
+void interning_collect(struct interning *interning);
+
+/* current_target.c: on the control thread. */
+struct current_target *current_target_alloc(void);
+void current_target_free(struct current_target *current);
+/* Keeps a copy, and marks the threads that it names. */
+void current_target_set(struct engine *engine, const struct target *target);
+/* Marks @pid as targeted. It waits for its exec until this is called with 0. */
+void current_target_set_waiting_command(struct engine *engine, pid_t pid);
+/* Whether the kernel's task records follow the target. */
+void current_target_set_attached(struct engine *engine, bool attached);
+bool current_target_is_attached(const struct engine *engine);
+/* In capture. */
+bool current_target_wants(struct engine *engine, struct thread *thread, int cpu);
+
+/* emission.c: in capture. */
+struct emission *emission_alloc(struct engine *engine);
+/* Marks the gap of the events of @source, a struct source, that found no room in the store. */
+void emission_settle(void *source);
+/* Lets readers see the round's events. */
+void emission_publish(struct engine *engine);
+/* Any thread. */
+uint64_t emission_filtered(const struct engine *engine, enum source_id id);
+
+/* attach.c: on the control thread. */
+struct attachment *attachment_alloc(void);
 int engine_attach(struct engine *engine, const struct target *target, struct error *err);
+/* Capture is to stop at @deadline_ns, or never if that is 0. */
+void engine_set_deadline(struct engine *engine, uint64_t deadline_ns);
 int engine_release_command(struct engine *engine, struct error *err);
 void engine_end_command(struct engine *engine);
 void engine_detach(struct engine *engine);
 /* Opens the task records again, on the same target. */
 int engine_reopen_task_records(struct engine *engine, struct error *err);
-/* After a round of capture: notices the end of the command or of the target. */
-void engine_watch_target(struct engine *engine, uint64_t handled_ns);
 
-/* engine_control.c */
-/* Opens everything again if the set of online CPUs has changed. */
-void engine_follow_cpus(void *context);
+enum target_state {
+	TARGET_IDLE, /* not started, or gone */
+	TARGET_RUNS,
+	TARGET_DONE, /* capture is to stop; returned once */
+};
 
-/* source.c, with the capture lock */
-/* Marks the gap of events that found no room in the store. */
-void source_settle_unstored(struct source_slot *slot);
+/* In capture, after each round: notices the end of the command, of the target or of --for. */
+enum target_state engine_check_target(struct engine *engine);
 
-/* event_type.c */
-struct event_type *event_type_copy(const struct event_type *model, uint32_t id);
-void event_type_free(struct event_type *type);
+/* source_slots.c: on the control thread. @sources is a bit set of ids. */
+struct source_slots *source_slots_alloc(struct engine *engine);
+void source_slots_free(struct source_slots *slots);
+void source_slots_stop(struct engine *engine, unsigned int sources);
+/* Stops a source, which then stays off on the next target. */
+void source_slots_switch_off(struct engine *engine, enum source_id id);
+/* Starts those that were stopped without being switched off. */
+void source_slots_restart(struct engine *engine);
+void source_slots_watch_while_off(struct engine *engine);
+/* In capture. */
+void source_slots_after_round(struct engine *engine, uint64_t handled_ns);
+thread_observer source_slots_thread_changed;
+
+/* control.c */
+struct control *control_alloc(void);
+void control_free(struct control *control);
+/* In capture. */
+void control_after_round(struct engine *engine, uint64_t handled_ns);

@@ -1,7 +1,13 @@
 #include <sys/eventfd.h>
 #include <ttop/base/units.h>
+#include <ttop/engine/control.h>
 #include <ttop/engine/feed.h>
+#include <ttop/engine/notices.h>
+#include <ttop/engine/options.h>
+#include <ttop/engine/status.h>
 #include <unistd.h>
+
+#include "engine_private.h"
 
 #define FLUSH_INTERVAL_NS (NS_PER_S / 4)
 #define EVENTS_PER_CLOCK_CHECK 256
@@ -131,7 +137,7 @@ void feed_finish(struct feed *feed, uint64_t filtered_elsewhere)
 {
 	feed->filtered_elsewhere = filtered_elsewhere;
 	feed->finishing = true;
-	engine_note_change(feed->engine);
+	status_note_change(feed->engine);
 }
 
 int feed_done_fd(const struct feed *feed)

@@ -3,10 +3,13 @@
 #include <stdio.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 #include <ttop/engine/ftrace_channel.h>
 #include <ttop/kernel/machine.h>
 #include <unistd.h>
+
+#include "engine_private.h"
+#include "loop.h"
 
 /* The largest sub-buffer that a kernel can be set to. */
 #define PAGE_ROOM (512 * KIB)
@@ -59,13 +62,11 @@ static void report_losses(struct cpu_pipe *pipe, uint64_t time_ns)
 	buffer_free(&text);
 	if (lost <= pipe->lost)
 		return;
-	loop_lock(engine_loop(pipe->channel->engine));
 	if (options->on_lost)
 		options->on_lost(options->context, time_ns, cpu, lost - pipe->lost);
 	else
 		source_emit_lost(options->source, time_ns, cpu, lost - pipe->lost,
 				 "raise --buffer");
-	loop_unlock(engine_loop(pipe->channel->engine));
 	pipe->lost = lost;
 }
 
@@ -267,7 +268,7 @@ static int open_pipes(struct ftrace_channel *channel, struct error *err)
 		pipe->queue.stack_type = (uint16_t)stack_type;
 		pipe->next.cpu = cpu;
 		vector_push(&channel->pipes, pipe);
-		loop_add_stream(engine_loop(channel->engine), &pipe->stream);
+		loop_add_stream(channel->engine->loop, &pipe->stream);
 	}
 	return 0;
 }
@@ -306,12 +307,17 @@ void ftrace_channel_disable(struct ftrace_channel *channel)
 	channel->enabled = false;
 }
 
+static void report_last_losses(void *pipe)
+{
+	report_losses(pipe, monotonic_ns());
+}
+
 void ftrace_channel_close(struct ftrace_channel *channel)
 {
 	if (!channel)
 		return;
 
-	struct loop *loop = engine_loop(channel->engine);
+	struct loop *loop = channel->engine->loop;
 
 	ftrace_channel_disable(channel);
 	loop_flush(loop);
@@ -319,7 +325,7 @@ void ftrace_channel_close(struct ftrace_channel *channel)
 		struct cpu_pipe *pipe = *entry;
 
 		loop_remove_stream(loop, &pipe->stream);
-		report_losses(pipe, monotonic_ns());
+		capture_call(channel->engine, report_last_losses, pipe);
 		file_close(&pipe->stream.fd);
 		ftrace_queue_free(&pipe->queue);
 		free(pipe);

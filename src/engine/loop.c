@@ -1,14 +1,17 @@
+#include "loop.h"
+
 #include <errno.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
+#include <ttop/base/crash.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/file.h>
 #include <ttop/base/thread.h>
 #include <ttop/base/units.h>
-#include <ttop/engine/loop.h>
+#include <ttop/base/vector.h>
 #include <unistd.h>
 
 /* Rings wake the loop only at a watermark, as a wake-up costs the traced program dearly. */
@@ -28,34 +31,38 @@ struct loop {
 	struct loop_hooks hooks;
 	int epoll_fd, wake_fd;
 	pthread_t thread;
-	atomic_bool ending;
+	atomic_bool running;
 
 	/* Whoever waits for @lock holds @turnstile, so that a busy loop cannot overtake them. */
 	pthread_mutex_t turnstile, lock;
-	_Atomic(pthread_t) owner;
-	unsigned int depth;
 
 	VECTOR(struct stream *) streams;
 	VECTOR(struct ready_stream) heap;
 };
 
-void loop_lock(struct loop *loop)
+static _Thread_local bool in_capture;
+
+static void lock(struct loop *loop)
 {
-	if (!pthread_equal(atomic_load(&loop->owner), pthread_self())) {
-		pthread_mutex_lock(&loop->turnstile);
-		pthread_mutex_lock(&loop->lock);
-		pthread_mutex_unlock(&loop->turnstile);
-		atomic_store(&loop->owner, pthread_self());
-	}
-	loop->depth++;
+	if (in_capture)
+		crash_exit("ttop: internal error: capture waits for itself.\n");
+	pthread_mutex_lock(&loop->turnstile);
+	pthread_mutex_lock(&loop->lock);
+	pthread_mutex_unlock(&loop->turnstile);
+	in_capture = true;
 }
 
-void loop_unlock(struct loop *loop)
+static void unlock(struct loop *loop)
 {
-	if (--loop->depth)
-		return;
-	atomic_store(&loop->owner, 0);
+	in_capture = false;
 	pthread_mutex_unlock(&loop->lock);
+}
+
+void loop_call(struct loop *loop, job_function *job, void *context)
+{
+	lock(loop);
+	job(context);
+	unlock(loop);
 }
 
 static void sift_down(struct ready_stream *heap, size_t count, size_t at)
@@ -78,7 +85,7 @@ static void sift_down(struct ready_stream *heap, size_t count, size_t at)
  */
 static bool run_round(struct loop *loop, uint64_t limit_ns)
 {
-	loop_lock(loop);
+	lock(loop);
 	loop->heap.count = 0;
 	vector_for_each(stream, &loop->streams) {
 		uint64_t time_ns = (*stream)->peek(*stream);
@@ -100,7 +107,7 @@ static bool run_round(struct loop *loop, uint64_t limit_ns)
 		sift_down(heap, count, 0);
 	}
 	loop->hooks.after_round(loop->hooks.context, count ? heap->time_ns : limit_ns);
-	loop_unlock(loop);
+	unlock(loop);
 	return count;
 }
 
@@ -129,7 +136,7 @@ static void *run(void *context)
 	bool behind = false;
 
 	raise_priority();
-	while (!loop->ending) {
+	while (loop->running) {
 		if (!behind)
 			epoll_wait(loop->epoll_fd, events, ARRAY_SIZE(events), TIMER_MS);
 		behind = run_round(loop, monotonic_ns() - HOLD_BACK_NS);
@@ -161,17 +168,28 @@ struct loop *loop_alloc(const struct loop_hooks *hooks, struct error *err)
 	}
 	pthread_mutex_init(&loop->turnstile, NULL);
 	pthread_mutex_init(&loop->lock, NULL);
-	loop->thread = thread_spawn("ttop-capture", run, loop);
 	return loop;
+}
+
+void loop_start(struct loop *loop)
+{
+	loop->running = true;
+	loop->thread = thread_spawn("ttop-capture", run, loop);
+}
+
+void loop_stop(struct loop *loop)
+{
+	if (!atomic_exchange(&loop->running, false))
+		return;
+	loop_wake(loop);
+	pthread_join(loop->thread, NULL);
 }
 
 void loop_free(struct loop *loop)
 {
 	if (!loop)
 		return;
-	loop->ending = true;
-	loop_wake(loop);
-	pthread_join(loop->thread, NULL);
+	loop_stop(loop);
 	close(loop->epoll_fd);
 	close(loop->wake_fd);
 	vector_free(&loop->streams);
@@ -181,9 +199,9 @@ void loop_free(struct loop *loop)
 
 void loop_add_stream(struct loop *loop, struct stream *stream)
 {
-	loop_lock(loop);
+	lock(loop);
 	vector_push(&loop->streams, stream);
-	loop_unlock(loop);
+	unlock(loop);
 	/* If this fails, the timer still looks at the stream. */
 	if (stream->fd >= 0)
 		watch_fd(loop, stream->fd);
@@ -193,14 +211,14 @@ void loop_remove_stream(struct loop *loop, struct stream *stream)
 {
 	if (stream->fd >= 0)
 		epoll_ctl(loop->epoll_fd, EPOLL_CTL_DEL, stream->fd, NULL);
-	loop_lock(loop);
+	lock(loop);
 	for (size_t i = loop->streams.count; i-- > 0;) {
 		if (loop->streams.items[i] == stream) {
 			vector_remove(&loop->streams, i, 1);
 			break;
 		}
 	}
-	loop_unlock(loop);
+	unlock(loop);
 }
 
 void loop_wake(struct loop *loop)

@@ -36,8 +36,9 @@ static void report_lost(struct cpu_ring *ring, uint64_t total)
 }
 
 /* A ring that stayed full has no record of its losses until something is written again. */
-static void count_lost(struct cpu_ring *ring)
+static void count_lost(void *context)
 {
+	struct cpu_ring *ring = context;
 	uint64_t total = ring->lost_by_closed_watches;
 
 	ring->was_tight = false;
@@ -183,7 +184,7 @@ struct perf_channel *perf_channel_open(struct engine *engine,
 	}
 	for (int cpu = 0; cpu < channel->ring_count; cpu++)
 		if (channel->rings[cpu].ring)
-			loop_add_stream(engine_loop(engine), &channel->rings[cpu].stream);
+			loop_add_stream(engine->loop, &channel->rings[cpu].stream);
 	return channel;
 }
 
@@ -198,19 +199,14 @@ void perf_channel_close(struct perf_channel *channel)
 {
 	if (!channel)
 		return;
-
-	struct loop *loop = engine_loop(channel->engine);
-
 	perf_channel_disable(channel);
 	while (channel->watches.count)
 		perf_watch_close(channel->watches.items[channel->watches.count - 1]);
 	for (int cpu = 0; cpu < channel->ring_count; cpu++) {
 		if (!channel->rings[cpu].ring)
 			continue;
-		loop_remove_stream(loop, &channel->rings[cpu].stream);
-		loop_lock(loop);
-		count_lost(&channel->rings[cpu]);
-		loop_unlock(loop);
+		loop_remove_stream(channel->engine->loop, &channel->rings[cpu].stream);
+		capture_call(channel->engine, count_lost, &channel->rings[cpu]);
 	}
 	unmap_rings(channel);
 	vector_free(&channel->watches);

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <ttop/base/map.h>
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 #include <ttop/engine/perf_channel.h>
+
+#include "engine_private.h"
+#include "loop.h"
 
 struct cpu_ring {
 	struct stream stream; /* its descriptor is a dummy event that owns the ring */

@@ -15,9 +15,40 @@ struct reading {
 	uint64_t count, lost;
 };
 
-static struct loop *loop_of(const struct perf_watch *watch)
+struct new_fd {
+	struct perf_watch *watch;
+	struct watch_fd entry;
+};
+
+/* Capture reads the lists that these three change. */
+
+static void add_fd(void *context)
 {
-	return engine_loop(watch->channel->engine);
+	struct new_fd *added = context;
+
+	vector_push(&added->watch->fds, added->entry);
+	map_put(&added->watch->channel->watches_by_id, added->entry.id, added->watch);
+}
+
+static void add_watch(void *context)
+{
+	struct perf_watch *watch = context;
+
+	vector_push(&watch->channel->watches, watch);
+}
+
+static void remove_watch(void *context)
+{
+	struct perf_watch *watch = context;
+	struct perf_channel *channel = watch->channel;
+
+	for (int cpu = 0; cpu < channel->ring_count; cpu++)
+		channel->rings[cpu].lost_by_closed_watches += perf_watch_lost(watch, cpu);
+	for (size_t i = channel->watches.count; i-- > 0;)
+		if (channel->watches.items[i] == watch)
+			vector_remove(&channel->watches, i, 1);
+	vector_for_each(entry, &watch->fds)
+		map_remove(&channel->watches_by_id, entry->id);
 }
 
 static int open_fd(struct perf_watch *watch, pid_t tid, int cpu)
@@ -45,10 +76,7 @@ static int connect_fd(struct perf_watch *watch, const struct perf_watch_options 
 	    (options->bpf_program > 0 &&
 	     ioctl(entry->fd, PERF_EVENT_IOC_SET_BPF, options->bpf_program)))
 		return perf_explain_refusal(err, errno, options->what);
-	loop_lock(loop_of(watch));
-	vector_push(&watch->fds, *entry);
-	map_put(&channel->watches_by_id, entry->id, watch);
-	loop_unlock(loop_of(watch));
+	capture_call(channel->engine, add_fd, &(struct new_fd){ watch, *entry });
 	if (!watch->attr.enable_on_exec)
 		ioctl(entry->fd, PERF_EVENT_IOC_ENABLE, 0);
 	return 0;
@@ -106,9 +134,7 @@ static int open_threads(struct perf_watch *watch, const struct perf_watch_option
 		for (size_t i = 0; !result && i < tids.count; i++) {
 			if (map_put(&opened, tids.items[i], watch))
 				continue;
-			loop_lock(loop_of(watch));
-			watch->may_duplicate = listing > 0;
-			loop_unlock(loop_of(watch));
+			capture_set(watch->channel->engine, watch->may_duplicate, listing > 0);
 			result = open_task(watch, options, tids.items[i], err);
 		}
 	}
@@ -140,9 +166,7 @@ struct perf_watch *perf_watch_open(struct perf_channel *channel,
 	attr->inherit = !every_task;
 	attr->enable_on_exec = !every_task && engine_waiting_command(channel->engine);
 
-	loop_lock(loop_of(watch));
-	vector_push(&channel->watches, watch);
-	loop_unlock(loop_of(watch));
+	capture_call(channel->engine, add_watch, watch);
 	if (every_task ? open_task(watch, options, -1, err) : open_threads(watch, options, err)) {
 		int cause = errno;
 
@@ -161,16 +185,8 @@ void perf_watch_close(struct perf_watch *watch)
 	struct perf_channel *channel = watch->channel;
 
 	perf_watch_set_enabled(watch, false);
-	loop_flush(loop_of(watch));
-	loop_lock(loop_of(watch));
-	for (int cpu = 0; cpu < channel->ring_count; cpu++)
-		channel->rings[cpu].lost_by_closed_watches += perf_watch_lost(watch, cpu);
-	for (size_t i = channel->watches.count; i-- > 0;)
-		if (channel->watches.items[i] == watch)
-			vector_remove(&channel->watches, i, 1);
-	vector_for_each(entry, &watch->fds)
-		map_remove(&channel->watches_by_id, entry->id);
-	loop_unlock(loop_of(watch));
+	capture_flush(channel->engine);
+	capture_call(channel->engine, remove_watch, watch);
 	vector_for_each(entry, &watch->fds)
 		close(entry->fd);
 	vector_free(&watch->fds);

@@ -1,4 +1,6 @@
-#include "src/engine/engine_private.h"
+#include <string.h>
+#include <ttop/base/memory.h>
+#include <ttop/event/event.h>
 
 static const char *const role_names[ROLE_COUNT] = {
 	[ROLE_ERRNO] = "errno",

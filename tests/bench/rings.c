@@ -8,9 +8,10 @@
 #include <time.h>
 #include <ttop/base/memory.h>
 #include <ttop/base/units.h>
-#include <ttop/engine/loop.h>
 #include <ttop/kernel/perf.h>
 #include <unistd.h>
+
+#include "src/engine/loop.h"
 
 #define RING_BYTES (512 * KIB)
 
@@ -102,8 +103,7 @@ int main(int argc, char **argv)
 	struct synthetic_ring *rings = xcalloc(cpus, sizeof(*rings));
 	uint64_t count = strtoull(argv[2], NULL, 10), written = 0, spent_ns = 0;
 
-	/* The lock keeps the loop's own thread out, so that this one does all the work. */
-	loop_lock(loop);
+	/* The loop's own thread is not started, so this one does all the work. */
 	for (size_t cpu = 0; cpu < cpus; cpu++) {
 		open_ring(&rings[cpu]);
 		loop_add_stream(loop, &rings[cpu].stream);
@@ -117,7 +117,6 @@ int main(int argc, char **argv)
 		loop_flush(loop);
 		spent_ns += thread_cpu_ns() - before;
 	}
-	loop_unlock(loop);
 	loop_free(loop);
 	for (size_t cpu = 0; cpu < cpus; cpu++)
 		perf_ring_unmap(rings[cpu].reader);

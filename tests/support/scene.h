@@ -5,6 +5,8 @@
 #include <ttop/base/hash.h>
 #include <ttop/base/units.h>
 #include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
+#include <ttop/engine/recorded.h>
 #include <ttop/sources/syscalls.h>
 
 #define SCENE_START_NS (1000 * NS_PER_S)
@@ -102,12 +104,20 @@ static inline const struct stack *scene_stack(struct scene *scene, const char *c
 	return stack;
 }
 
-static inline void scene_add(struct scene *scene, const struct scene_call *call)
+struct scene_addition {
+	struct scene *scene;
+	const struct scene_call *call;
+	uint64_t lost;
+};
+
+static inline void scene_append_call(void *context)
 {
+	const struct scene_addition *addition = context;
+	const struct scene_call *call = addition->call;
+	struct scene *scene = addition->scene;
 	struct task model = { .pid = call->tid, .tid = call->tid, .uid = 33 };
 
 	memcpy(model.comm, call->comm, strnlen(call->comm, COMM_SIZE - 1));
-	loop_lock(engine_loop(scene->engine));
 
 	struct event head = { scene->time_ns += NS_PER_MS,
 			      scene_type(scene, call->name),
@@ -121,26 +131,35 @@ static inline void scene_add(struct scene *scene, const struct scene_call *call)
 				  value_number(VALUE_BOOL, false),
 				  scene_text(scene, VALUE_STRING, call->path) };
 
-	engine_append_recorded(scene->engine, &head, values, ARRAY_SIZE(values));
+	engine_append(scene->engine, &head, values, ARRAY_SIZE(values));
 	shared_put(head.task);
-	loop_unlock(engine_loop(scene->engine));
+}
+
+static inline void scene_add(struct scene *scene, const struct scene_call *call)
+{
+	capture_call(scene->engine, scene_append_call, &(struct scene_addition){ scene, call });
+}
+
+static inline void scene_append_gap(void *context)
+{
+	const struct scene_addition *addition = context;
+	struct scene *scene = addition->scene;
+	struct value values[] = { value_number(VALUE_UNSIGNED, addition->lost),
+				  scene_text(scene, VALUE_TEXT, "raise --buffer") };
+
+	engine_append(scene->engine,
+		      &(struct event){ scene->time_ns, scene->gap_type, .flags = EVENT_GAP },
+		      values, 2);
 }
 
 static inline void scene_add_gap(struct scene *scene, uint64_t count)
 {
-	loop_lock(engine_loop(scene->engine));
-
-	struct value values[] = { value_number(VALUE_UNSIGNED, count),
-				  scene_text(scene, VALUE_TEXT, "raise --buffer") };
-
-	engine_append_recorded(
-		scene->engine,
-		&(struct event){ scene->time_ns, scene->gap_type, .flags = EVENT_GAP }, values, 2);
-	loop_unlock(engine_loop(scene->engine));
+	capture_call(scene->engine, scene_append_gap,
+		     &(struct scene_addition){ scene, .lost = count });
 }
 
 /* Lets readers see what was added. */
 static inline void scene_publish(struct scene *scene)
 {
-	loop_flush(engine_loop(scene->engine));
+	capture_flush(scene->engine);
 }

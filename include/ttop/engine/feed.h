@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include <ttop/engine/engine.h>
 #include <ttop/event/filter.h>
 #include <ttop/event/sink.h>
 
@@ -19,6 +18,7 @@ struct feed_options {
 	uint64_t max_events;
 };
 
+struct engine;
 struct feed;
 
 /* From now on the store keeps events for it. */

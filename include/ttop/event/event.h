@@ -108,6 +108,10 @@ struct event_type {
 	uint8_t role_slots[ROLE_COUNT];
 };
 
+/* A copy of @model, names included, with its id and roles set. */
+struct event_type *event_type_copy(const struct event_type *model, uint32_t id);
+void event_type_free(struct event_type *type);
+
 /* Recordings store these bits. */
 enum event_flag {
 	EVENT_FAILED = 1 << 0,

@@ -1,7 +1,7 @@
 /* Recordings: every source's events in a file that opens anywhere. See docs/recording-format.md. */
 #pragma once
 
-#include <ttop/engine/engine.h>
+#include <ttop/engine/status.h>
 #include <ttop/formats/output.h>
 
 /* --rotate SIZE,COUNT. The newest part is FILE, and the older ones are FILE.1, FILE.2 and so on. */

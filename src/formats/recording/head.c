@@ -58,19 +58,24 @@ static void put_cpu_map(struct buffer *out, struct engine *engine)
 	target_free(&target);
 }
 
-static void put_thread_map(struct buffer *out, struct engine *engine)
+struct thread_map {
+	struct buffer *out;
+	struct threads *threads;
+};
+
+/* In capture. */
+static void put_thread_map(void *context)
 {
+	const struct thread_map *map = context;
 	struct id_list tids = { 0 };
 
-	loop_lock(engine_loop(engine));
-	threads_list_targeted(engine_threads(engine), &tids);
+	threads_list_targeted(map->threads, &tids);
 	for (size_t i = 0; i < MIN(tids.count, HEAD_MAX_THREADS); i++) {
 		const struct task *task =
-			thread_task(threads_find_tid(engine_threads(engine), tids.items[i]));
+			thread_task(threads_find_tid(map->threads, tids.items[i]));
 
-		put_property(out, "thread", "%d %d %s", task->pid, task->tid, task->comm);
+		put_property(map->out, "thread", "%d %d %s", task->pid, task->tid, task->comm);
 	}
-	loop_unlock(engine_loop(engine));
 	vector_free(&tids);
 }
 
@@ -111,7 +116,7 @@ void recording_head_encode(struct buffer *out, const struct trace_info *info, st
 		return;
 	put_property(out, "max_stack", "%zu", engine_options(engine)->max_stack);
 	put_cpu_map(out, engine);
-	put_thread_map(out, engine);
+	capture_call(engine, put_thread_map, &(struct thread_map){ out, engine_threads(engine) });
 }
 
 /* @value is escaped, so only a cut through a character could make it invalid. */

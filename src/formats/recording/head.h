@@ -1,7 +1,12 @@
 /* A recording's first block: properties that describe the run. */
 #pragma once
 
-#include <ttop/engine/engine.h>
+#include <ttop/engine/control.h>
+#include <ttop/engine/event_types.h>
+#include <ttop/engine/notices.h>
+#include <ttop/engine/options.h>
+#include <ttop/engine/recorded.h>
+#include <ttop/engine/status.h>
 
 #include "format.h"
 

@@ -104,7 +104,7 @@ struct replay_status replay_status(struct replay *replay)
 
 static void publish_progress(struct replay *replay)
 {
-	loop_flush(engine_loop(replay->engine));
+	capture_flush(replay->engine);
 	replay->progress.read_bytes = replay->reader.offset;
 	pthread_mutex_lock(&replay->lock);
 	replay->status = replay->progress;
@@ -131,27 +131,33 @@ static void count_event(struct replay_status *progress, const struct recorded_ev
 	}
 }
 
+struct turn {
+	struct replay *replay;
+	bool has_room, more;
+};
+
+static void append_some(void *context)
+{
+	struct turn *turn = context;
+	struct replay *replay = turn->replay;
+	struct recorded_event event;
+
+	turn->has_room = store_has_room(engine_store(replay->engine));
+	for (int i = 0; turn->has_room && i < EVENTS_PER_TURN; i++) {
+		turn->more = recording_reader_next(&replay->reader, &event);
+		if (!turn->more)
+			break;
+		engine_append(replay->engine, &event.head, event.values, event.count);
+		count_event(&replay->progress, &event);
+	}
+}
+
 /* False if it was told to stop. */
 static bool feed_block(struct replay *replay)
 {
-	struct loop *loop = engine_loop(replay->engine);
-	struct recorded_event event;
-
-	for (bool more = true; more;) {
-		loop_lock(loop);
-
-		bool has_room = store_has_room(engine_store(replay->engine));
-
-		for (int turn = 0; has_room && turn < EVENTS_PER_TURN; turn++) {
-			more = recording_reader_next(&replay->reader, &event);
-			if (!more)
-				break;
-			engine_append_recorded(replay->engine, &event.head, event.values,
-					       event.count);
-			count_event(&replay->progress, &event);
-		}
-		loop_unlock(loop);
-		if (!has_room) {
+	for (struct turn turn = { replay, .more = true }; turn.more;) {
+		capture_call(replay->engine, append_some, &turn);
+		if (!turn.has_room) {
 			publish_progress(replay);
 			if (told_to_stop(replay, ROOM_WAIT_MS))
 				return false;

@@ -80,26 +80,36 @@ static void end_with_last_thread(struct counters *counters)
 		sheet->elapsed_ns = counters->last_exit_ns - sheet->start_ns;
 }
 
+struct round_request {
+	struct counters *counters;
+	bool with_rows;
+};
+
+static void emit_round(void *context)
+{
+	const struct round_request *request = context;
+	struct counters *counters = request->counters;
+	struct count_sheet *sheet = &counters->meter.sheet;
+
+	end_with_last_thread(counters);
+	vector_for_each(thread, &sheet->threads)
+		if (thread->tid > 0)
+			rename_thread(counters->source.engine, thread);
+	round_emit(&counters->emitter, sheet, request->with_rows);
+}
+
 /* With the lock. */
 static void take_round(struct counters *counters, bool with_rows)
 {
 	struct engine *engine = counters->source.engine;
-	struct count_sheet *sheet = &counters->meter.sheet;
-	struct loop *loop = engine_loop(engine);
 
 	if (!counters->finished)
 		meter_read(&counters->meter);
-	loop_flush(loop);
-	loop_lock(loop);
-	end_with_last_thread(counters);
-	vector_for_each(thread, &sheet->threads)
-		if (thread->tid > 0)
-			rename_thread(engine, thread);
-	round_emit(&counters->emitter, sheet, with_rows);
-	loop_unlock(loop);
-	loop_flush(loop);
+	capture_flush(engine);
+	capture_call(engine, emit_round, &(struct round_request){ counters, with_rows });
+	capture_flush(engine);
 	if (with_rows)
-		sheet_advance(sheet);
+		sheet_advance(&counters->meter.sheet);
 }
 
 /* With the lock. */

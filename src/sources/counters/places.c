@@ -75,18 +75,31 @@ static void list_all_threads(struct id_list *tids)
 	vector_free(&pids);
 }
 
+struct thread_lookup {
+	struct engine *engine;
+	struct counted_thread *thread;
+	bool wanted;
+};
+
+static void look_up_thread(void *context)
+{
+	struct thread_lookup *lookup = context;
+	const struct task *task =
+		thread_task(threads_find_tid(engine_threads(lookup->engine), lookup->thread->tid));
+
+	lookup->wanted = target_wants_task(engine_target(lookup->engine), task);
+	lookup->thread->pid = task->pid;
+	memcpy(lookup->thread->comm, task->comm, COMM_SIZE);
+}
+
 /* False if the target's narrowing leaves the thread out. */
 static bool describe_thread(struct engine *engine, pid_t tid, struct counted_thread *thread)
 {
-	loop_lock(engine_loop(engine));
+	struct thread_lookup lookup = { engine, thread };
 
-	const struct task *task = thread_task(threads_find_tid(engine_threads(engine), tid));
-	bool wanted = target_wants_task(engine_target(engine), task);
-
-	*thread = (struct counted_thread){ .pid = task->pid, .tid = tid };
-	memcpy(thread->comm, task->comm, COMM_SIZE);
-	loop_unlock(engine_loop(engine));
-	return wanted;
+	*thread = (struct counted_thread){ .tid = tid };
+	capture_call(engine, look_up_thread, &lookup);
+	return lookup.wanted;
 }
 
 static void choose_threads(struct engine *engine, struct count_sheet *sheet,

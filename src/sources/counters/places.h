@@ -1,7 +1,7 @@
 /* A target in the terms of perf_event_open(): whole CPUs, threads or cgroups. */
 #pragma once
 
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 #include <ttop/formats/count_sheet.h>
 
 /* Something to open each counter on, once for each of the sheet's CPUs. */

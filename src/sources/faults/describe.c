@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <ttop/arch/register_names.h>
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 
 #include "packed.h"
 #include "types.h"

@@ -2,7 +2,7 @@
 
 #include <signal.h>
 #include <ttop/base/units.h>
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 
 #include "packed.h"
 

@@ -1,5 +1,5 @@
 #include <ttop/base/units.h>
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 
 #include "describe.h"
 #include "text.h"
@@ -70,31 +70,44 @@ static void release_ready(struct faults *faults)
 	outbox_release(&faults->outbox, patience);
 }
 
+static void finish_tracking(void *context)
+{
+	struct faults *faults = context;
+
+	tracker_finish(&faults->tracker);
+	memory_watch_clear(&faults->describer.memory);
+}
+
+struct release {
+	struct faults *faults;
+	size_t before, after; /* how many faults wait */
+};
+
+static void release_and_count(void *context)
+{
+	struct release *release = context;
+
+	release->before = release->faults->outbox.count;
+	release_ready(release->faults);
+	release->after = release->faults->outbox.count;
+}
+
 static void faults_stop(struct source *source)
 {
 	struct faults *faults = faults_of(source);
-	struct loop *loop = engine_loop(source->engine);
+	struct release release = { faults };
 	uint64_t changes = 0;
 
 	watches_close(faults->watches);
 	faults->watches = NULL;
-	loop_lock(loop);
-	tracker_finish(&faults->tracker);
-	memory_watch_clear(&faults->describer.memory);
-	while (faults->outbox.count) {
-		size_t waiting = faults->outbox.count;
-		bool stuck;
-
-		release_ready(faults);
-		stuck = faults->outbox.count == waiting;
-		loop_unlock(loop);
-		loop_flush(loop);
-		if (stuck)
+	capture_call(source->engine, finish_tracking, faults);
+	do {
+		capture_call(source->engine, release_and_count, &release);
+		capture_flush(source->engine);
+		if (release.after && release.after == release.before)
 			changes = engine_wait_for_change(source->engine, changes,
 							 monotonic_ns() + 10 * NS_PER_MS);
-		loop_lock(loop);
-	}
-	loop_unlock(loop);
+	} while (release.after);
 }
 
 static int watch(struct faults *faults, bool crashes_only, struct error *err)
@@ -106,18 +119,14 @@ static int watch(struct faults *faults, bool crashes_only, struct error *err)
 	bool sees_every_end =
 		crashes_only || !(faults->config.major_only || faults->config.minor_only);
 
-	loop_lock(engine_loop(engine));
-	faults->tracker.crashes_only = crashes_only;
-	loop_unlock(engine_loop(engine));
+	capture_set(engine, faults->tracker.crashes_only, crashes_only);
 	faults->watches = watches_open(&request, err);
 	if (!faults->watches) {
 		faults_stop(&faults->source);
 		return -1;
 	}
-	loop_lock(engine_loop(engine));
-	faults->tracker.judged_by_exit =
-		sees_every_end && !watches_see_signals(faults->watches) ? command : 0;
-	loop_unlock(engine_loop(engine));
+	capture_set(engine, faults->tracker.judged_by_exit,
+		    sees_every_end && !watches_see_signals(faults->watches) ? command : 0);
 	return 0;
 }
 
@@ -178,9 +187,7 @@ enum fault_stack_state fault_stack_copy(struct source *source, const struct even
 		return FAULT_STACK_KEPT;
 	if (memory.kind != VALUE_UNSIGNED || engine_status(source->engine).recorded)
 		return FAULT_STACK_NOT_KEPT;
-	loop_lock(engine_loop(source->engine));
 	kept = stack_log_read(&faults_of(source)->describer.stacks, memory.as.number, &packed);
-	loop_unlock(engine_loop(source->engine));
 	kept = kept && fault_unpack_stack(packed.data, packed.length, out);
 	buffer_free(&packed);
 	return kept ? FAULT_STACK_KEPT : FAULT_STACK_DROPPED;

@@ -25,23 +25,29 @@ uint64_t stack_log_add(struct stack_log *log, const void *bytes, size_t size)
 
 	if (sizeof(size) + size > log->capacity)
 		return UINT64_MAX;
+	pthread_mutex_lock(&log->lock);
 	if (!log->ring)
 		log->ring = xmalloc(log->capacity);
 	put(log, &size, sizeof(size));
 	put(log, bytes, size);
+	pthread_mutex_unlock(&log->lock);
 	return number;
 }
 
-bool stack_log_read(const struct stack_log *log, uint64_t number, struct buffer *out)
+bool stack_log_read(struct stack_log *log, uint64_t number, struct buffer *out)
 {
+	pthread_mutex_lock(&log->lock);
+
+	bool kept = number < log->written && log->written - number <= log->capacity;
 	size_t size;
 
-	if (number >= log->written || log->written - number > log->capacity)
-		return false;
-	get(log, number, &size, sizeof(size));
-	get(log, number + sizeof(size), buffer_reserve(out, size), size);
-	out->length += size;
-	return true;
+	if (kept) {
+		get(log, number, &size, sizeof(size));
+		get(log, number + sizeof(size), buffer_reserve(out, size), size);
+		out->length += size;
+	}
+	pthread_mutex_unlock(&log->lock);
+	return kept;
 }
 
 void stack_log_free(struct stack_log *log)

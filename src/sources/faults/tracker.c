@@ -2,7 +2,7 @@
 
 #include <signal.h>
 #include <ttop/base/units.h>
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 
 #define MAX_SPARES 16
 #define SWEEP_INTERVAL_NS (250 * NS_PER_MS)

@@ -1,7 +1,7 @@
 #include "types.h"
 
 #include <ttop/arch/register_names.h>
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 
 #define DETAIL (FIELD_INTERNAL | FIELD_VARIES)
 

@@ -6,7 +6,7 @@
 
 #include <errno.h>
 #include <event-parse.h>
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 #include <ttop/kernel/tracefs.h>
 
 #include "stack_program.h"

@@ -1,7 +1,7 @@
 /* -T: one event for each call, from the function tracer. */
 #include "private.h"
 
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 
 /* A function's own frame lies just behind its call of the tracer. */
 #define CALL_SITE_REACH 16

@@ -2,7 +2,7 @@
 #include "private.h"
 
 #include <stdio.h>
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 
 static const struct field fields[] = {
 	{ "parent", NULL, SLOT_PARENT },

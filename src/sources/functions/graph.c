@@ -3,7 +3,7 @@
 #include "private.h"
 
 #include <event-parse.h>
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 
 /* After the common fields, in entries and exits alike. */
 #define ADDRESS_AT 8

@@ -1,7 +1,7 @@
 /* The functions source: what is chosen, and starting and stopping its two tracers. */
 #include "private.h"
 
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 #include <ttop/kernel/cleanup.h>
 
 struct functions {
@@ -109,12 +109,14 @@ static int start_tracers(struct functions *functions, struct error *err)
 	if ((graph && graph_tracer_start(&functions->graph, err)) ||
 	    (calls && call_tracer_start(&functions->calls, err)))
 		return -1;
-	loop_lock(engine_loop(engine));
+
+	__typeof__(functions->channels) channels = { 0 };
+
 	if (calls)
-		vector_push(&functions->channels, functions->calls.channel);
+		vector_push(&channels, functions->calls.channel);
 	if (graph)
-		vector_push(&functions->channels, functions->graph.tracer.channel);
-	loop_unlock(engine_loop(engine));
+		vector_push(&channels, functions->graph.tracer.channel);
+	capture_set(engine, functions->channels, channels);
 	vector_for_each(channel, &functions->channels)
 		if (ftrace_channel_enable(*channel, err))
 			return -1;
@@ -138,14 +140,19 @@ static void release_name(void *name)
 	shared_put(name);
 }
 
+static void forget_channels(void *context)
+{
+	struct functions *functions = context;
+
+	vector_free(&functions->channels);
+}
+
 static void stop(struct source *source)
 {
 	struct functions *functions = functions_of(source);
 	struct function_run *run = &functions->run;
 
-	loop_lock(engine_loop(source->engine));
-	vector_free(&functions->channels);
-	loop_unlock(engine_loop(source->engine));
+	capture_call(source->engine, forget_channels, functions);
 	stop_tracer(&functions->calls);
 	stop_tracer(&functions->graph.tracer);
 	graph_tracer_free(&functions->graph);
@@ -166,12 +173,10 @@ static int start(struct source *source, struct error *err)
 				      .types_by_name = &functions->types_by_name,
 				      .overloaded = &functions->overloaded };
 
-	loop_lock(engine_loop(source->engine));
-	*run = fresh;
+	capture_set(source->engine, *run, fresh);
 	functions->overloaded = false;
 	functions->calls = (struct function_tracer){ run };
 	functions->graph = (struct graph_tracer){ { run } };
-	loop_unlock(engine_loop(source->engine));
 	if (run->tracing)
 		cleanup_leftovers(run->tracing);
 	if (!start_tracers(functions, err))

@@ -108,20 +108,31 @@ static void add_descriptor(struct buffer *record, pid_t tid, int index, int fd)
 				path);
 }
 
-static void emit(struct blocked *blocked, pid_t tid, const struct user_stack *stack)
+struct found_call {
+	struct blocked *blocked;
+	pid_t tid;
+	const struct user_stack *stack;
+};
+
+static void emit_found(void *context)
 {
-	struct syscalls *syscalls = blocked->syscalls;
-	struct engine *engine = syscalls->source.engine;
-	struct occurrence where = { .cpu = -1, .stack = stack };
+	const struct found_call *found = context;
+	struct blocked *blocked = found->blocked;
+	struct engine *engine = blocked->syscalls->source.engine;
+	struct occurrence where = { .cpu = -1, .stack = found->stack };
 	struct parts parts;
 
-	loop_lock(engine_loop(engine));
 	where.time_ns = blocked->handled_ns;
-	where.thread = threads_find_tid(engine_threads(engine), tid);
+	where.thread = threads_find_tid(engine_threads(engine), found->tid);
 	if (parts_parse(&parts, blocked->record.data, blocked->record.length) &&
 	    target_wants_task(engine_target(engine), thread_task(where.thread)))
-		events_handle(syscalls, &where, &parts);
-	loop_unlock(engine_loop(engine));
+		events_handle(blocked->syscalls, &where, &parts);
+}
+
+static void emit(struct blocked *blocked, pid_t tid, const struct user_stack *stack)
+{
+	capture_call(blocked->syscalls->source.engine, emit_found,
+		     &(struct found_call){ blocked, tid, stack });
 }
 
 /* Moves the two that /proc gives. */
@@ -199,6 +210,26 @@ static bool is_wanted(const struct syscalls *syscalls)
 	return syscalls->backend && !syscalls->rules.failing_only && !syscalls->rules.count_only;
 }
 
+struct candidates {
+	struct blocked *blocked;
+	struct id_list *tids;
+};
+
+static void list_candidates(void *context)
+{
+	const struct candidates *out = context;
+	struct blocked *blocked = out->blocked;
+	struct engine *engine = blocked->syscalls->source.engine;
+
+	if (target_is_system(engine_target(engine)))
+		map_for_each(entry, &blocked->active)
+			vector_push(out->tids, (int)entry->key);
+	else if (!engine_waiting_command(engine))
+		threads_list_targeted(engine_threads(engine), out->tids);
+	map_free(&blocked->active, NULL);
+	blocked->last_active = 0;
+}
+
 static void look(struct blocked *blocked, bool last_look)
 {
 	struct engine *engine = blocked->syscalls->source.engine;
@@ -206,15 +237,7 @@ static void look(struct blocked *blocked, bool last_look)
 	struct map earlier = blocked->sleeps;
 	struct id_list tids = { 0 };
 
-	loop_lock(engine_loop(engine));
-	if (system)
-		map_for_each(entry, &blocked->active)
-			vector_push(&tids, (int)entry->key);
-	else if (!engine_waiting_command(engine))
-		threads_list_targeted(engine_threads(engine), &tids);
-	map_free(&blocked->active, NULL);
-	blocked->last_active = 0;
-	loop_unlock(engine_loop(engine));
+	capture_call(engine, list_candidates, &(struct candidates){ blocked, &tids });
 
 	if (system)
 		map_for_each(entry, &earlier)
@@ -230,13 +253,11 @@ static void look(struct blocked *blocked, bool last_look)
 static void look_again(void *context)
 {
 	struct blocked *blocked = context;
-	struct loop *loop = engine_loop(blocked->syscalls->source.engine);
 
 	if (is_wanted(blocked->syscalls))
 		look(blocked, false);
-	loop_lock(loop);
-	blocked->next_look_ns = monotonic_ns() + LOOK_INTERVAL_NS;
-	loop_unlock(loop);
+	capture_set(blocked->syscalls->source.engine, blocked->next_look_ns,
+		    monotonic_ns() + LOOK_INTERVAL_NS);
 }
 
 void blocked_after_round(struct blocked *blocked, uint64_t handled_ns)
@@ -251,7 +272,7 @@ void blocked_after_round(struct blocked *blocked, uint64_t handled_ns)
 void blocked_finish(struct blocked *blocked)
 {
 	if (is_wanted(blocked->syscalls)) {
-		loop_flush(engine_loop(blocked->syscalls->source.engine));
+		capture_flush(blocked->syscalls->source.engine);
 		look(blocked, true);
 	}
 	map_free(&blocked->sleeps, free);

@@ -142,7 +142,7 @@ static void emit_count(struct syscalls *syscalls, struct count *count, uint64_t 
 		head.flags |= EVENT_FAILED;
 	if (plan_is_routine(rules_plan(&syscalls->rules, key->compat, key->number), 0, key->error))
 		head.flags |= EVENT_ROUTINE;
-	engine_append_recorded(syscalls->source.engine, &head, values, LOST_SLOTS);
+	engine_append(syscalls->source.engine, &head, values, LOST_SLOTS);
 	shared_put(head.task);
 	count->waiting = 0;
 }

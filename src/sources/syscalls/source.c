@@ -44,21 +44,20 @@ static struct switches current_switches(struct syscalls *syscalls)
 	return switches;
 }
 
-static void make_rules(struct syscalls *syscalls)
+/* In capture. */
+static void make_rules(void *context)
 {
-	struct loop *loop = engine_loop(syscalls->source.engine);
+	struct syscalls *syscalls = context;
 	struct switches switches = current_switches(syscalls);
 
-	loop_lock(loop);
 	selection_make_rules(&syscalls->rules, syscalls->config, &syscalls->catalog, &switches);
-	loop_unlock(loop);
 }
 
 int syscalls_prepare(struct syscalls *syscalls, struct error *err)
 {
 	if (selection_check(syscalls->config, &syscalls->catalog, err))
 		return -1;
-	make_rules(syscalls);
+	capture_call(syscalls->source.engine, make_rules, syscalls);
 	for (size_t number = 0; number < PLANNED_NUMBERS - 1; number++)
 		if (syscalls->catalog.planned[0][number])
 			events_call_type(syscalls, syscalls->catalog.planned[0][number]);
@@ -120,26 +119,19 @@ static struct backend *open_backend(struct syscalls *syscalls, struct error *err
 	return backend;
 }
 
-static void set_backend(struct syscalls *syscalls, struct backend *backend)
+static void forget_entries(void *syscalls)
 {
-	struct loop *loop = engine_loop(syscalls->source.engine);
-
-	loop_lock(loop);
-	syscalls->backend = backend;
-	loop_unlock(loop);
+	events_forget_all(syscalls);
 }
 
 static void close_backend(struct syscalls *syscalls)
 {
-	struct loop *loop = engine_loop(syscalls->source.engine);
 	struct backend *backend = syscalls->backend;
 
 	/* Closing handles the last records, which still need their entries. */
-	set_backend(syscalls, NULL);
+	capture_set(syscalls->source.engine, syscalls->backend, NULL);
 	backend->close(backend);
-	loop_lock(loop);
-	events_forget_all(syscalls);
-	loop_unlock(loop);
+	capture_call(syscalls->source.engine, forget_entries, syscalls);
 }
 
 static int syscalls_start(struct source *source, struct error *err)
@@ -152,7 +144,7 @@ static int syscalls_start(struct source *source, struct error *err)
 	backend = open_backend(syscalls, err);
 	if (!backend)
 		return -1;
-	set_backend(syscalls, backend);
+	capture_set(syscalls->source.engine, syscalls->backend, backend);
 	if (!why_start(syscalls->why, err))
 		return 0;
 	close_backend(syscalls);
@@ -218,7 +210,7 @@ static void apply_switches(void *context)
 
 	if (!syscalls->backend)
 		return;
-	make_rules(syscalls);
+	capture_call(syscalls->source.engine, make_rules, syscalls);
 	syscalls->backend->apply_rules(syscalls->backend);
 }
 

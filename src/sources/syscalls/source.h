@@ -1,7 +1,7 @@
 /* The inside of the syscall source. A backend makes records; events.c makes events of them. */
 #pragma once
 
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 #include <ttop/sources/why.h>
 
 #include "selection.h"

@@ -3,7 +3,7 @@
 
 #include <ttop/base/errnos.h>
 #include <ttop/base/escape.h>
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 
 /* Bounds the probes of one watch. */
 #define MAX_WANTED 4096

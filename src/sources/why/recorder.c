@@ -5,7 +5,7 @@
 
 #include <ttop/base/map.h>
 #include <ttop/base/units.h>
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 #include <ttop/engine/ftrace_channel.h>
 #include <ttop/kernel/cleanup.h>
 
@@ -229,38 +229,42 @@ int recorder_follow(struct recorder *recorder, const struct id_list *tids, struc
 	return 0;
 }
 
+static void note_watched(void *context)
+{
+	struct function_list *functions = context;
+
+	vector_for_each(function, functions)
+		(*function)->watched_ns = monotonic_ns();
+}
+
 void recorder_watch_returns(struct recorder *recorder, const struct function_list *functions)
 {
-	struct loop *loop = engine_loop(recorder->engine);
 	VECTOR(unsigned long) addresses = { 0 };
 	struct function_list chosen = { 0 };
 	struct error err = recorder->lack;
 
-	/* Only this thread writes what is read here without the lock. */
+	/* Only this thread writes what is read here outside capture. */
 	vector_for_each(entry, functions) {
 		struct kernel_function *function = *entry;
 		enum code_result result = function->result == RESULT_UNEXAMINED ?
 						  kernel_code_examine(recorder->code, function) :
 						  function->result;
 
-		loop_lock(loop);
-		function->result = result;
+		if (result != function->result)
+			capture_set(recorder->engine, function->result, result);
 		if (result != RESULT_NO_ERRNO && !function->watched_ns) {
 			vector_push(&addresses, function->traced_at);
 			vector_push(&chosen, function);
 		}
-		loop_unlock(loop);
 	}
 
 	bool attached =
 		chosen.count && !err.text[0] &&
 		!edge_probes_attach(recorder->probes, addresses.items, addresses.count, &err);
 
-	loop_lock(loop);
-	recorder->lack = err;
-	vector_for_each(function, &chosen)
-		(*function)->watched_ns = attached ? monotonic_ns() : 0;
-	loop_unlock(loop);
+	capture_set(recorder->engine, recorder->lack, err);
+	if (attached)
+		capture_call(recorder->engine, note_watched, &chosen);
 	vector_free(&addresses);
 	vector_free(&chosen);
 }

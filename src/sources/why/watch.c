@@ -3,18 +3,13 @@
 
 #include <stdio.h>
 #include <ttop/base/units.h>
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 #include <ttop/kernel/machine.h>
 #include <ttop/kernel/tracefs.h>
 #include <unistd.h>
 
 /* On a whole system, the processes whose every kernel function is traced. */
 #define MAX_FOLLOWED 16
-
-static struct loop *loop_of(const struct why *why)
-{
-	return engine_loop(why->source->engine);
-}
 
 struct why *why_alloc(struct source *syscalls, bool always)
 {
@@ -26,8 +21,10 @@ struct why *why_alloc(struct source *syscalls, bool always)
 	return why;
 }
 
-static void forget_what_was_learnt(struct why *why)
+static void forget_what_was_learnt(void *context)
 {
+	struct why *why = context;
+
 	vector_for_each(task, &why->suspects)
 		shared_put(*task);
 	vector_free(&why->suspects);
@@ -45,18 +42,45 @@ void why_free(struct why *why)
 	free(why);
 }
 
-static void close_recorder(struct why *why)
+static void unset_recorder(void *context)
 {
-	loop_lock(loop_of(why));
-
-	struct recorder *recorder = why->recorder;
+	struct why *why = context;
 
 	why->recorder = NULL;
 	vector_for_each(function, &why->wanted)
 		(*function)->watched_ns = 0;
-	loop_unlock(loop_of(why));
+}
+
+static void close_recorder(struct why *why)
+{
+	struct recorder *recorder = why->recorder;
+
+	capture_call(why->source->engine, unset_recorder, why);
 	recorder_close(recorder);
 	vector_free(&why->followed);
+}
+
+/* What the control thread fetches from capture. */
+struct handover {
+	struct why *why;
+	__typeof__(((struct why *)NULL)->suspects) suspects;
+	struct function_list *wanted;
+};
+
+static void take_suspects(void *context)
+{
+	struct handover *handover = context;
+
+	handover->suspects = handover->why->suspects;
+	memset(&handover->why->suspects, 0, sizeof(handover->suspects));
+}
+
+static void copy_wanted(void *context)
+{
+	struct handover *handover = context;
+
+	vector_for_each(function, &handover->why->wanted)
+		vector_push(handover->wanted, *function);
 }
 
 static bool follow(struct why *why, pid_t pid, struct id_list *tids)
@@ -90,22 +114,18 @@ static void follow_task(struct why *why, const struct task *task, struct id_list
 static void list_new_threads(struct why *why, const struct why_status *status, struct id_list *tids)
 {
 	pid_t command = engine_waiting_command(why->source->engine);
+	struct handover handover = { why };
 
-	loop_lock(loop_of(why));
-
-	__typeof__(why->suspects) suspects = why->suspects;
-
-	memset(&why->suspects, 0, sizeof(why->suspects));
-	loop_unlock(loop_of(why));
+	capture_call(why->source->engine, take_suspects, &handover);
 	if (command)
 		follow(why, command, tids);
 	if (status->question && status->question->task && !why->recorder)
 		follow_task(why, status->question->task, tids);
-	vector_for_each(task, &suspects) {
+	vector_for_each(task, &handover.suspects) {
 		follow_task(why, *task, tids);
 		shared_put(*task);
 	}
-	vector_free(&suspects);
+	vector_free(&handover.suspects);
 }
 
 static int open_recorder(struct why *why, const struct id_list *tids, struct error *err)
@@ -116,9 +136,7 @@ static int open_recorder(struct why *why, const struct id_list *tids, struct err
 	struct recorder *recorder =
 		why->code ? recorder_open(why->source, why->code, tids, err) : NULL;
 
-	loop_lock(loop_of(why));
-	why->recorder = recorder;
-	loop_unlock(loop_of(why));
+	capture_set(why->source->engine, why->recorder, recorder);
 	return recorder ? 0 : -1;
 }
 
@@ -148,10 +166,8 @@ static int arm(struct why *why, const struct why_status *status, struct error *e
 	} else if (!why->recorder && open_recorder(why, NULL, err)) {
 		return -1;
 	}
-	loop_lock(loop_of(why));
-	vector_for_each(function, &why->wanted)
-		vector_push(&wanted, *function);
-	loop_unlock(loop_of(why));
+	capture_call(why->source->engine, copy_wanted,
+		     &(struct handover){ why, .wanted = &wanted });
 	if (why->recorder)
 		recorder_watch_returns(why->recorder, &wanted);
 	vector_free(&wanted);
@@ -173,9 +189,7 @@ void why_conclude(struct why *why, enum why_phase phase, const char *note)
 static void start_afresh(struct why *why)
 {
 	close_recorder(why);
-	loop_lock(loop_of(why));
-	forget_what_was_learnt(why);
-	loop_unlock(loop_of(why));
+	capture_call(why->source->engine, forget_what_was_learnt, why);
 	kernel_code_free(why->code);
 	why->code = NULL;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 #include <ttop/sources/syscalls.h>
 #include <unistd.h>
 
@@ -91,7 +92,7 @@ static void order(struct run *run, char what)
 		assert_int_equal(waitpid(run->child, NULL, 0), run->child);
 	else
 		assert_int_equal(read(run->answers, &byte, 1), 1);
-	loop_flush(engine_loop(run->engine));
+	capture_flush(run->engine);
 	history_refresh(&run->history, engine_store(run->engine), SOURCE_SYSCALLS);
 }
 

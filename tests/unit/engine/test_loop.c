@@ -1,6 +1,6 @@
 #include <ttop/base/units.h>
-#include <ttop/engine/loop.h>
 
+#include "src/engine/loop.h"
 #include "tests/support/seeded.h"
 #include "tests/support/unit.h"
 
@@ -49,8 +49,6 @@ static void records_of_many_streams_come_in_the_order_of_time(void **state)
 	struct error err;
 	struct loop *loop = loop_alloc(&(struct loop_hooks){ after_round, &observer }, &err);
 
-	loop_lock(loop);
-	observer.handled_ns = 0;
 	for (size_t i = 0; i < STREAMS; i++) {
 		/* The first stream's records are not due for an hour. */
 		uint64_t first_ns = i ? i % 7 : monotonic_ns() + 3600 * NS_PER_S;
@@ -60,7 +58,7 @@ static void records_of_many_streams_come_in_the_order_of_time(void **state)
 		};
 		loop_add_stream(loop, &streams[i].stream);
 	}
-	loop_unlock(loop);
+	loop_start(loop);
 	loop_flush(loop);
 	loop_free(loop);
 	assert_int_equal(observer.count, (STREAMS - 1) * RECORDS);

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "src/cli/cli.h"
-#include "src/engine/engine_private.h"
 #include "src/formats/recording/reader.h"
 
 struct memory_recording {

@@ -6,11 +6,6 @@
 /* Each sample takes all of this in the ring, however little of the stack is in use. */
 #define STACK_BYTES (16 * KIB)
 
-static struct loop *loop_of(const struct probe_source *probes)
-{
-	return engine_loop(probes->source.engine);
-}
-
 static int open_instance(struct probe_source *probes, struct error *err)
 {
 	bool stacks = engine_options(probes->source.engine)->max_stack;
@@ -35,9 +30,7 @@ static int open_instance(struct probe_source *probes, struct error *err)
 		ftrace_channel_close(pipes);
 		return -1;
 	}
-	loop_lock(loop_of(probes));
-	probes->pipes = pipes;
-	loop_unlock(loop_of(probes));
+	capture_set(probes->source.engine, probes->pipes, pipes);
 	return 0;
 }
 
@@ -64,6 +57,13 @@ static const char *filter_of(const struct tap *tap)
 	return tap->event->part == PART_RETURN ? NULL : tap->probe->plan->filter;
 }
 
+static void expect_records(void *context)
+{
+	struct tap *tap = context;
+
+	map_put(&tap->probe->owner->instance_taps, (uint64_t)tap->layout.id, tap);
+}
+
 static int arm_in_instance(struct tap *tap, struct probe_failure *failure)
 {
 	struct probe_source *probes = tap->probe->owner;
@@ -71,9 +71,7 @@ static int arm_in_instance(struct tap *tap, struct probe_failure *failure)
 	if (open_instance(probes, &failure->error) ||
 	    (filter_of(tap) && set_event_file(tap, "filter", filter_of(tap), failure)))
 		return -1;
-	loop_lock(loop_of(probes));
-	map_put(&probes->instance_taps, (uint64_t)tap->layout.id, tap);
-	loop_unlock(loop_of(probes));
+	capture_call(probes->source.engine, expect_records, tap);
 	return set_event_file(tap, "enable", "1", failure);
 }
 
@@ -177,6 +175,15 @@ int probe_arm(struct probe *probe, struct probe_failure *failure)
 	return result;
 }
 
+static void forget_records(void *context)
+{
+	struct probe *probe = context;
+
+	for (size_t i = 0; i < probe->plan->events.count; i++)
+		map_remove(&probe->owner->instance_taps, (uint64_t)probe->taps[i].layout.id);
+	probe_forget_calls(probe);
+}
+
 void probe_disarm(struct probe *probe)
 {
 	struct probe_source *probes = probe->owner;
@@ -194,21 +201,15 @@ void probe_disarm(struct probe *probe)
 		probe->taps[i].watch = NULL;
 	}
 	if (probes->pipes)
-		loop_flush(loop_of(probes));
-	loop_lock(loop_of(probes));
-	for (size_t i = 0; i < probe->plan->events.count; i++)
-		map_remove(&probes->instance_taps, (uint64_t)probe->taps[i].layout.id);
-	probe_forget_calls(probe);
-	loop_unlock(loop_of(probes));
+		capture_flush(probes->source.engine);
+	capture_call(probes->source.engine, forget_records, probe);
 }
 
 void probes_close_channels(struct probe_source *probes)
 {
 	struct ftrace_channel *pipes = probes->pipes;
 
-	loop_lock(loop_of(probes));
-	probes->pipes = NULL;
-	loop_unlock(loop_of(probes));
+	capture_set(probes->source.engine, probes->pipes, NULL);
 	ftrace_channel_close(pipes);
 	for (size_t i = probes->probes.count; i-- > 0;)
 		probe_disarm(probes->probes.items[i]);

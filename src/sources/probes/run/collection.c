@@ -5,16 +5,22 @@
 /* Each one's mappings are read when a library is looked for. */
 #define MAX_SEARCHED_PROCESSES 64
 
-static void add_offspring(struct engine *engine, struct id_list *pids)
+struct offspring {
+	struct threads *threads;
+	struct id_list *pids;
+};
+
+/* In capture. */
+static void add_offspring(void *context)
 {
-	struct threads *threads = engine_threads(engine);
+	const struct offspring *offspring = context;
+	struct threads *threads = offspring->threads;
+	struct id_list *pids = offspring->pids;
 	struct id_list tids = { 0 };
 
-	loop_lock(engine_loop(engine));
 	threads_list_targeted(threads, &tids);
 	for (size_t i = 0; i < tids.count && pids->count < MAX_SEARCHED_PROCESSES; i++)
 		id_list_add(pids, thread_pid(threads_find_tid(threads, tids.items[i])));
-	loop_unlock(engine_loop(engine));
 	vector_free(&tids);
 }
 
@@ -36,7 +42,7 @@ static void follow_target(struct probe_source *probes)
 		id_list_add(pids, *pid);
 	vector_for_each(tid, &target->tids)
 		id_list_add(pids, *tid);
-	add_offspring(engine, pids);
+	capture_call(engine, add_offspring, &(struct offspring){ engine_threads(engine), pids });
 }
 
 int probes_prepare(struct probe_source *probes, struct error *err)
@@ -194,15 +200,26 @@ static int check_unused(const struct probe *base, struct error *err)
 	return 0;
 }
 
-static void drop(struct probe_source *probes, struct probe *probe)
+static void list_probe(void *context)
 {
-	struct loop *loop = engine_loop(probes->source.engine);
+	struct probe *probe = context;
 
-	loop_lock(loop);
+	vector_push(&probe->owner->probes, probe);
+}
+
+static void unlist_probe(void *context)
+{
+	struct probe *probe = context;
+	struct probe_source *probes = probe->owner;
+
 	for (size_t i = 0; i < probes->probes.count; i++)
 		if (probes->probes.items[i] == probe)
 			vector_remove(&probes->probes, i, 1);
-	loop_unlock(loop);
+}
+
+static void drop(struct probe_source *probes, struct probe *probe)
+{
+	capture_call(probes->source.engine, unlist_probe, probe);
 	probe_free(probe);
 }
 
@@ -230,7 +247,6 @@ static void discard(struct probe_source *probes, struct probe *probe)
 
 static struct probe *alloc_probe(struct probe_source *probes, struct probe_plan *plan)
 {
-	struct loop *loop = engine_loop(probes->source.engine);
 	struct probe *probe = xnew(struct probe);
 
 	probe->owner = probes;
@@ -240,9 +256,7 @@ static struct probe *alloc_probe(struct probe_source *probes, struct probe_plan 
 	probe->label = xasprintf("%s/%s", plan->group, plan->name);
 	probe->key = plan->exists ? xstrdup(probe->label) : xasprintf("#%u", probes->made + 1);
 	probe->taps = xcalloc(plan->events.count, sizeof(*probe->taps));
-	loop_lock(loop);
-	vector_push(&probes->probes, probe);
-	loop_unlock(loop);
+	capture_call(probes->source.engine, list_probe, probe);
 	return probe;
 }
 

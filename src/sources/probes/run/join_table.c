@@ -29,6 +29,19 @@ static uint64_t read_dropped(const struct probe *probe)
 	return dropped;
 }
 
+struct dropped_starts {
+	struct source *source;
+	uint64_t count;
+};
+
+static void report_dropped(void *context)
+{
+	const struct dropped_starts *dropped = context;
+
+	source_emit_lost(dropped->source, monotonic_ns(), -1, dropped->count,
+			 "a query's table of starts is full: join on a field with fewer values");
+}
+
 void probe_report_dropped_starts(struct probe *probe)
 {
 	struct source *source = &probe->owner->source;
@@ -40,9 +53,7 @@ void probe_report_dropped_starts(struct probe *probe)
 	probe->join_due_ns = begin_ns + (monotonic_ns() - begin_ns) * PAUSE_PER_READING;
 	if (dropped <= probe->dropped_starts)
 		return;
-	loop_lock(engine_loop(source->engine));
-	source_emit_lost(source, monotonic_ns(), -1, dropped - probe->dropped_starts,
-			 "a query's table of starts is full: join on a field with fewer values");
-	loop_unlock(engine_loop(source->engine));
+	capture_call(source->engine, report_dropped,
+		     &(struct dropped_starts){ source, dropped - probe->dropped_starts });
 	probe->dropped_starts = dropped;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ttop/base/map.h>
-#include <ttop/engine/engine.h>
+#include <ttop/engine/for_sources.h>
 #include <ttop/engine/ftrace_channel.h>
 #include <ttop/engine/perf_channel.h>
 

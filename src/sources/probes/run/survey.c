@@ -74,11 +74,28 @@ static void charge(struct probe *probe, uint64_t cost_ns, double firing_rate, ui
 		switch_off(probe, firing_rate);
 }
 
+struct probe_counts {
+	struct probe *probe;
+	uint64_t misses, records, hits;
+};
+
+static void read_counts(void *context)
+{
+	struct probe_counts *counts = context;
+	struct probe *probe = counts->probe;
+
+	for (size_t i = 0; i < probe->plan->events.count; i++)
+		counts->records += probe->taps[i].records;
+	counts->hits = probe->hits;
+	probe->misses = MAX(counts->misses, probe->unreturned);
+}
+
 static void measure(struct probe *probe, const struct listing *listing, uint64_t now_ns)
 {
 	struct engine *engine = probe->owner->source.engine;
 	double seconds = (double)(now_ns - probe->owner->surveyed_ns) / NS_PER_S;
-	uint64_t firings = 0, records = 0, misses = 0, hits, cost_ns, fired;
+	struct probe_counts counts = { probe };
+	uint64_t firings = 0, records, hits, cost_ns, fired;
 
 	/* The kernel's count includes what a filter drops; of another's event, also their uses. */
 	vector_for_each(event, &probe->plan->events) {
@@ -86,14 +103,11 @@ static void measure(struct probe *probe, const struct listing *listing, uint64_t
 			listing_find(listing, event->group, event->name);
 
 		firings += listed && !probe->plan->exists ? listed->hits : 0;
-		misses += listed ? listed->misses : 0;
+		counts.misses += listed ? listed->misses : 0;
 	}
-	loop_lock(engine_loop(engine));
-	for (size_t i = 0; i < probe->plan->events.count; i++)
-		records += probe->taps[i].records;
-	hits = probe->hits;
-	probe->misses = MAX(misses, probe->unreturned);
-	loop_unlock(engine_loop(engine));
+	capture_call(engine, read_counts, &counts);
+	records = counts.records;
+	hits = counts.hits;
 
 	firings = MAX(MAX(firings, records), probe->firings);
 	fired = firings - probe->firings;

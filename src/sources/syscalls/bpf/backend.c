@@ -187,14 +187,13 @@ static void bpf_disable(struct backend *backend)
 	syscalls_bpf__detach(bpf_of(backend)->skeleton);
 }
 
-/* Once the rings are closed. */
-static void settle_counts(struct bpf_backend *bpf)
+/* In capture, once the rings are closed. */
+static void settle_counts(void *context)
 {
+	struct bpf_backend *bpf = context;
 	struct syscalls *syscalls = bpf->syscalls;
-	struct loop *loop = engine_loop(syscalls->source.engine);
 	uint64_t now_ns = monotonic_ns(), lost = 0, unsent;
 
-	loop_lock(loop);
 	for (int cpu = 0; cpu < bpf->cpu_count; cpu++) {
 		report_lost(bpf, cpu, bpf->cpus[cpu].lost, now_ns);
 		lost += bpf->cpus[cpu].lost;
@@ -204,8 +203,6 @@ static void settle_counts(struct bpf_backend *bpf)
 	if (syscalls->rules.count_only)
 		source_count_filtered(&syscalls->source, unsent - MIN(lost, unsent));
 	lost_calls_finish(syscalls->lost_calls, now_ns);
-	loop_unlock(loop);
-	loop_flush(loop);
 }
 
 static void bpf_close(struct backend *backend)
@@ -216,7 +213,8 @@ static void bpf_close(struct backend *backend)
 		bpf_disable(backend);
 	perf_channel_close(bpf->channel);
 	if (bpf->skeleton && bpf->cpus) {
-		settle_counts(bpf);
+		capture_call(bpf->syscalls->source.engine, settle_counts, bpf);
+		capture_flush(bpf->syscalls->source.engine);
 		munmap((void *)bpf->cpus, bpf->cpu_count * sizeof(*bpf->cpus));
 	}
 	syscalls_bpf__destroy(bpf->skeleton);

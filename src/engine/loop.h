@@ -1,13 +1,13 @@
 /*
  * The capture thread: one epoll loop that drains all streams in the order of time.
  *
- * It holds the capture lock while it works. That lock guards the process model, the interning
- * caches, the writing side of the store, and whatever a source's callbacks touch. Another thread
- * may take it, but only briefly: no file or kernel work belongs inside.
+ * Rounds and the jobs of loop_call() exclude each other through the capture lock, which is private
+ * to the loop and not recursive.
  */
 #pragma once
 
 #include <ttop/base/error.h>
+#include <ttop/base/thread.h>
 
 #define STREAM_EMPTY UINT64_MAX
 
@@ -29,16 +29,20 @@ struct loop_hooks {
 struct loop;
 
 struct loop *loop_alloc(const struct loop_hooks *hooks, struct error *err);
+/* Starts its thread. Until then, only loop_flush() runs rounds. */
+void loop_start(struct loop *loop);
+/* Ends its thread. */
+void loop_stop(struct loop *loop);
 void loop_free(struct loop *loop);
 
-/* The capture lock. It is recursive. */
-void loop_lock(struct loop *loop);
-void loop_unlock(struct loop *loop);
+/* These wait for the lock, so neither a round's callbacks nor a job may call them. */
 
-/* These take the lock themselves. None may be called from a stream's callbacks. */
+/* Runs @job between two rounds, on the calling thread. */
+void loop_call(struct loop *loop, job_function *job, void *context);
 void loop_add_stream(struct loop *loop, struct stream *stream);
 void loop_remove_stream(struct loop *loop, struct stream *stream);
 /* Handles every record up to now, on the calling thread. */
 void loop_flush(struct loop *loop);
+
 /* Starts a round soon. */
 void loop_wake(struct loop *loop);

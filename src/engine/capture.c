@@ -1,0 +1,42 @@
+#include <ttop/engine/capture.h>
+
+#include "engine_private.h"
+#include "loop.h"
+
+struct copy {
+	void *to;
+	const void *from;
+	size_t size;
+};
+
+void capture_call(struct engine *engine, job_function *job, void *context)
+{
+	loop_call(engine->loop, job, context);
+}
+
+void capture_flush(struct engine *engine)
+{
+	loop_flush(engine->loop);
+}
+
+static void run_copy(void *context)
+{
+	const struct copy *copy = context;
+
+	memcpy(copy->to, copy->from, copy->size);
+}
+
+void capture_copy(struct engine *engine, void *to, const void *from, size_t size)
+{
+	capture_call(engine, run_copy, &(struct copy){ to, from, size });
+}
+
+struct threads *engine_threads(struct engine *engine)
+{
+	return engine->threads;
+}
+
+struct symbols *engine_symbols(struct engine *engine)
+{
+	return engine->symbols;
+}

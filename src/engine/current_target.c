@@ -1,0 +1,147 @@
+/* The target, and which of the process model's threads belong to it. */
+#include <ttop/engine/capture.h>
+#include <ttop/engine/current_target.h>
+#include <ttop/kernel/machine.h>
+#include <unistd.h>
+
+#include "engine_private.h"
+
+/* The control thread changes it in capture, and so may read it at any time. */
+struct current_target {
+	struct target target;
+	pid_t waiting_command, own_pid;
+	bool attached;		   /* only for the control thread */
+	uint64_t wanted_task_hash; /* the latest task that the narrowing let through; only in
+				      capture */
+};
+
+struct thread_request {
+	struct threads *threads;
+	pid_t pid; /* 0 if unknown */
+	struct id_list *tids;
+};
+
+struct current_target *current_target_alloc(void)
+{
+	struct current_target *current = xnew(struct current_target);
+
+	current->own_pid = getpid();
+	return current;
+}
+
+void current_target_free(struct current_target *current)
+{
+	target_free(&current->target);
+	free(current);
+}
+
+const struct target *engine_target(const struct engine *engine)
+{
+	return &engine->target->target;
+}
+
+pid_t engine_waiting_command(const struct engine *engine)
+{
+	return engine->target->waiting_command;
+}
+
+void current_target_set_attached(struct engine *engine, bool attached)
+{
+	engine->target->attached = attached;
+}
+
+bool current_target_is_attached(const struct engine *engine)
+{
+	return engine->target->attached;
+}
+
+static void mark_threads(void *context)
+{
+	const struct thread_request *request = context;
+
+	vector_for_each(tid, request->tids)
+		thread_mark_targeted(request->pid ?
+					     threads_find(request->threads, request->pid, *tid) :
+					     threads_find_tid(request->threads, *tid));
+}
+
+static void mark_process(struct engine *engine, pid_t pid)
+{
+	struct id_list tids = { 0 };
+	struct proc_status leader;
+
+	machine_list_ids(&tids, "/proc/%d/task", pid);
+	/* A leader that has ended stays listed until all its threads have. */
+	if (tids.count && !proc_read_status(pid, &leader) && leader.ended)
+		vector_remove(&tids, 0, 1);
+	capture_call(engine, mark_threads, &(struct thread_request){ engine->threads, pid, &tids });
+	vector_free(&tids);
+}
+
+static void list_targeted(void *context)
+{
+	const struct thread_request *request = context;
+
+	threads_list_targeted(request->threads, request->tids);
+}
+
+void engine_list_target_threads(struct engine *engine, struct id_list *tids)
+{
+	/* Once attached, the kernel's records tell of new threads, and a pid may have been reused.
+	 */
+	if (!engine->target->attached)
+		vector_for_each(pid, &engine->target->target.pids)
+			mark_process(engine, *pid);
+	capture_flush(engine);
+	capture_call(engine, list_targeted, &(struct thread_request){ engine->threads, 0, tids });
+}
+
+static void mark_afresh(void *context)
+{
+	struct engine *engine = context;
+
+	engine->target->wanted_task_hash = 0;
+	threads_unmark_all(engine->threads);
+	mark_threads(&(struct thread_request){ engine->threads, 0, &engine->target->target.tids });
+}
+
+void current_target_set(struct engine *engine, const struct target *target)
+{
+	struct target old = engine->target->target;
+
+	status_set_target(engine, target);
+	capture_set(engine, engine->target->target, target_copy(target));
+	capture_call(engine, mark_afresh, engine);
+	target_free(&old);
+}
+
+static void mark_command(void *context)
+{
+	struct engine *engine = context;
+	pid_t pid = engine->target->waiting_command;
+
+	thread_mark_targeted(threads_find(engine->threads, pid, pid));
+}
+
+void current_target_set_waiting_command(struct engine *engine, pid_t pid)
+{
+	capture_set(engine, engine->target->waiting_command, pid);
+	if (pid)
+		capture_call(engine, mark_command, engine);
+}
+
+bool current_target_wants(struct engine *engine, struct thread *thread, int cpu)
+{
+	struct current_target *current = engine->target;
+
+	if (thread_pid(thread) == current->own_pid || !target_wants_cpu(&current->target, cpu))
+		return false;
+
+	const struct task *task = thread_task(thread);
+
+	if (task->shared.hash != current->wanted_task_hash &&
+	    !target_wants_task(&current->target, task))
+		return false;
+	current->wanted_task_hash = task->shared.hash;
+	return true;
+}

@@ -1,0 +1,139 @@
+/* From a source to the store, with the count of what is filtered or finds no room. */
+#include <ttop/engine/capture.h>
+#include <ttop/engine/event_types.h>
+#include <ttop/engine/options.h>
+#include <ttop/event/store.h>
+
+#include "engine_private.h"
+
+struct source_counts {
+	const struct event_type *gap_type;
+	struct source *source; /* set while events are unstored */
+	uint64_t unstored, unstored_since_ns;
+	_Atomic uint64_t filtered;
+};
+
+struct emission {
+	struct source_counts counts[SOURCE_COUNT];
+	uint64_t last_event_ns;
+	bool has_news;
+};
+
+struct emission *emission_alloc(struct engine *engine)
+{
+	static const struct field gap_fields[] = {
+		{ .name = "count", .slot = GAP_COUNT },
+		{ .name = "remedy", .slot = GAP_REMEDY },
+	};
+	struct event_type gap = { .kind = "lost",
+				  .fields = gap_fields,
+				  .field_count = ARRAY_SIZE(gap_fields) };
+	struct emission *emission = xnew(struct emission);
+
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+		gap.source = engine->options->classes[id];
+		if (gap.source)
+			emission->counts[id].gap_type = engine_add_type(engine, &gap);
+	}
+	return emission;
+}
+
+static struct source_counts *counts_of(const struct source *source)
+{
+	return &source->engine->emission->counts[source->class->id];
+}
+
+bool source_wants(struct source *source, struct thread *thread, int cpu)
+{
+	if (current_target_wants(source->engine, thread, cpu))
+		return true;
+	source_count_filtered(source, 1);
+	return false;
+}
+
+void source_count_filtered(struct source *source, uint64_t count)
+{
+	atomic_fetch_add_explicit(&counts_of(source)->filtered, count, memory_order_relaxed);
+}
+
+uint64_t emission_filtered(const struct engine *engine, enum source_id id)
+{
+	return engine->emission->counts[id].filtered;
+}
+
+void engine_append(struct engine *engine, const struct event *head, const struct value *values,
+		   size_t count)
+{
+	store_append(engine->store, head, values, count);
+	engine->emission->last_event_ns = head->time_ns;
+	engine->emission->has_news = true;
+}
+
+static void append_gap(struct source *source, uint64_t time_ns, int cpu, uint64_t count,
+		       const char *remedy)
+{
+	struct event head = { time_ns, counts_of(source)->gap_type, .cpu = (int16_t)cpu,
+			      .flags = EVENT_GAP };
+	struct value values[] = {
+		[GAP_COUNT] = value_number(VALUE_UNSIGNED, count),
+		[GAP_REMEDY] =
+			value_string(VALUE_TEXT, source_string(source, remedy, strlen(remedy))),
+	};
+
+	engine_append(source->engine, &head, values, ARRAY_SIZE(values));
+}
+
+void emission_settle(void *source)
+{
+	struct source_counts *counts = counts_of(source);
+
+	if (counts->unstored)
+		append_gap(source, counts->unstored_since_ns, -1, counts->unstored,
+			   "the output is too slow: raise --history");
+	counts->unstored = 0;
+}
+
+/* If there is none, @count events are lost. Room is looked for again after each round. */
+static bool has_room(struct source *source, uint64_t time_ns, uint64_t count)
+{
+	struct source_counts *counts = counts_of(source);
+
+	if (!counts->unstored && store_has_room(source->engine->store))
+		return true;
+	if (!counts->unstored)
+		counts->unstored_since_ns = time_ns;
+	counts->source = source;
+	counts->unstored += count;
+	return false;
+}
+
+bool source_emit(struct source *source, const struct event *head, const struct value *values,
+		 size_t count)
+{
+	if (!has_room(source, head->time_ns, !(head->flags & EVENT_QUIET)))
+		return false;
+	engine_append(source->engine, head, values, count);
+	return true;
+}
+
+void source_emit_lost(struct source *source, uint64_t time_ns, int cpu, uint64_t count,
+		      const char *remedy)
+{
+	if (count && has_room(source, time_ns, count))
+		append_gap(source, time_ns, cpu, count, remedy);
+}
+
+void emission_publish(struct engine *engine)
+{
+	struct emission *emission = engine->emission;
+
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
+		if (emission->counts[id].unstored && store_has_room(engine->store))
+			emission_settle(emission->counts[id].source);
+	if (emission->has_news)
+		status_set_last_event(engine, emission->last_event_ns);
+	store_publish(engine->store);
+	if (emission->has_news)
+		status_note_change(engine);
+	emission->has_news = false;
+}
