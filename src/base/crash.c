@@ -17,6 +17,7 @@ static struct {
 	_Atomic(crash_hook *) run;
 	void *context;
 } hooks[MAX_HOOKS];
+static pid_t own_pid;
 static pthread_mutex_t hooks_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sigaction earlier_actions[ARRAY_SIZE(fatal_signals)];
 
@@ -41,6 +42,48 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
 	raise(number);
 }
 
+static void on_ending_signal(int number)
+{
+	/* The command has this handler too, until its exec. */
+	if (getpid() == own_pid)
+		run_hooks();
+	raise(number);
+}
+
+void crash_ending_signals(sigset_t *signals)
+{
+	static const int standard[] = { SIGHUP,	 SIGUSR1, SIGUSR2, SIGALRM,  SIGVTALRM,
+					SIGPROF, SIGIO,	  SIGPWR,  SIGSTKFLT };
+	struct sigaction action;
+
+	sigemptyset(signals);
+	for (size_t i = 0; i < ARRAY_SIZE(standard); i++)
+		sigaddset(signals, standard[i]);
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		sigaddset(signals, number);
+	for (int number = 1; number <= SIGRTMAX; number++)
+		if (!sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN)
+			sigdelset(signals, number);
+	/* A shell starts a background job with these ignored, and they must still stop a trace. */
+	sigaddset(signals, SIGINT);
+	sigaddset(signals, SIGQUIT);
+	sigaddset(signals, SIGTERM);
+}
+
+static void catch_ending_signals(void)
+{
+	struct sigaction action = { .sa_handler = on_ending_signal, .sa_flags = SA_RESETHAND };
+	struct sigaction earlier;
+
+	own_pid = getpid();
+	crash_ending_signals(&action.sa_mask);
+	/* One that is ignored stays so, for the command to inherit. */
+	for (int number = 1; number <= SIGRTMAX; number++)
+		if (sigismember(&action.sa_mask, number) && !sigaction(number, NULL, &earlier) &&
+		    earlier.sa_handler == SIG_DFL)
+			sigaction(number, &action, NULL);
+}
+
 void crash_install(void)
 {
 	static char handler_stack[64 * KIB];
@@ -53,6 +96,7 @@ void crash_install(void)
 			    NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
 		sigaction(fatal_signals[i], &action, &earlier_actions[i]);
+	catch_ending_signals();
 }
 
 void crash_hook_add(crash_hook *hook, void *context)

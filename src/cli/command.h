@@ -5,7 +5,7 @@
 #include <ttop/engine/event_types.h>
 #include <ttop/engine/notices.h>
 #include <ttop/engine/status.h>
-#include <ttop/formats/output.h>
+#include <ttop/formats/recording.h>
 
 /* What every command's options ask for. */
 struct invocation {
@@ -21,13 +21,22 @@ struct invocation {
 	bool batch; /* final by the time of run() */
 	bool json, folded;
 	const char *output_path;
+	const char *old_output_path; /* where an existing output is moved; NULL to truncate it */
+	struct name_list inputs;     /* files that the command's own options read */
 	const char *filter, *stop_on;
 	uint64_t duration_ns, max_events;
-	const char *record_path, *replay_path, *rotate;
+	const char *record_path, *replay_path;
+	struct rotation rotation;
 
 	bool wants_help, wants_version;
 	const char *completion_shell;
 };
+
+/* Refuses an output that is also an input or another output. */
+int invocation_check_files(const struct invocation *invocation, struct error *err);
+/* Checks the files and opens the output of -o, for a run that needs no session. */
+int invocation_open_output(const struct invocation *invocation, struct output *output,
+			   struct error *err);
 
 struct option_spec {
 	const char *name;     /* the long one, without dashes; NULL ends a table */

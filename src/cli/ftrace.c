@@ -56,11 +56,12 @@ static const struct option_spec options[] = {
 };
 
 static int print_matches(const struct function_catalog *catalog,
-			 const struct function_choice *choice, const char *path, struct error *err)
+			 const struct function_choice *choice, const struct invocation *invocation,
+			 struct error *err)
 {
 	struct output output;
 
-	if (output_open(&output, path, err))
+	if (invocation_open_output(invocation, &output, err))
 		return -1;
 	vector_for_each(function, catalog) {
 		if (!function_is_chosen(function, choice, FUNCTIONS_TRACED))
@@ -85,7 +86,7 @@ static int list_functions(struct invocation *invocation, struct error *err)
 
 	add_pattern(invocation, FUNCTIONS_TRACED, settings->list);
 	if (catalog && !function_catalog_check(catalog, settings->list, err))
-		result = print_matches(catalog, &settings->choice, invocation->output_path, err);
+		result = print_matches(catalog, &settings->choice, invocation, err);
 	function_catalog_free(catalog);
 	return result;
 }

@@ -35,12 +35,16 @@ STORE(set_output, output_path, argument)
 STORE(set_json, json, true)
 STORE(set_folded, folded, true)
 STORE(set_record, record_path, argument)
-STORE(set_rotate, rotate, argument)
 STORE(set_replay, replay_path, argument)
 STORE(set_mouse, mouse, true)
 STORE(set_completion, completion_shell, argument)
 STORE(set_help, wants_help, true)
 STORE(set_version, wants_version, true)
+
+static int set_rotate(struct invocation *invocation, const char *argument, struct error *err)
+{
+	return rotation_parse(argument, &invocation->rotation, err);
+}
 
 static int for_each_item(const char *list, struct id_list *ids,
 			 int (*parse)(const char *item, uint64_t *id, struct error *err),

@@ -192,7 +192,7 @@ static int settle(const struct parser *parser)
 		return error_usage(parser->err, "--json and --folded are two formats. Choose one.");
 	if (invocation->callchains && invocation->no_callchains)
 		return error_usage(parser->err, "--no-stack contradicts -g and --max-stack.");
-	if (invocation->rotate && !invocation->record_path)
+	if (invocation->rotation.count && !invocation->record_path)
 		return error_usage(parser->err, "--rotate bounds a recording. Add -w FILE.");
 	if (records_to_stdout && !invocation->output_path &&
 	    (invocation->json || invocation->folded))
@@ -237,4 +237,5 @@ void invocation_free(struct invocation *invocation)
 		invocation->command->free_settings(invocation->settings);
 	free(invocation->settings);
 	target_free(&invocation->target);
+	name_list_free(&invocation->inputs);
 }

@@ -43,6 +43,7 @@ static int set_binary(struct invocation *invocation, const char *argument, struc
 {
 	struct probe_settings *settings = settings_of(invocation);
 
+	name_list_add(&invocation->inputs, argument);
 	settings->binary = argument;
 	settings->first_binary = settings->first_binary ?: argument;
 	return 0;
@@ -136,9 +137,10 @@ static int check_role(struct probe_definition *definition, const struct probe_wo
 }
 
 /* An -x holds for what follows it, and the first also for what stands before it. */
-static int read_word(struct probe_settings *settings, const struct probe_word *word,
+static int read_word(struct invocation *invocation, const struct probe_word *word,
 		     struct error *err)
 {
+	struct probe_settings *settings = settings_of(invocation);
 	const char *binary = word->binary ?: settings->first_binary;
 	struct name_list *definitions =
 		word->role == WORD_KEEP ? &settings->to_keep : &settings->config.definitions;
@@ -146,10 +148,14 @@ static int read_word(struct probe_settings *settings, const struct probe_word *w
 	struct buffer text = { 0 };
 	int result;
 
-	if (word->role == WORD_FILE)
+	if (word->role == WORD_FILE) {
+		name_list_add(&invocation->inputs, word->text);
 		return probe_set_read(word->text, binary, definitions, err);
+	}
 	if (probe_definition_parse(&definition, word->text, binary, err))
 		return error_usage(err, "'%.200s': %s", word->text, err->text);
+	if (definition.binary)
+		name_list_add(&invocation->inputs, definition.binary);
 	result = check_role(&definition, word, err);
 	probe_definition_format(&text, &definition);
 	vector_push(definitions, buffer_take(&text));
@@ -188,7 +194,7 @@ static int run(struct invocation *invocation, struct error *err)
 	bool selects = settings->list || settings->to_delete.count;
 
 	vector_for_each(word, &settings->words)
-		if (read_word(settings, word, err))
+		if (read_word(invocation, word, err))
 			return -1;
 	if (settings->by_kind && !selects)
 		return error_usage(err, "--kind narrows --list or --del");

@@ -234,7 +234,7 @@ int probe_manage(struct invocation *invocation, struct error *err)
 	struct error later;
 	int result;
 
-	if (output_open(&manager.output, invocation->output_path, err))
+	if (invocation_open_output(invocation, &manager.output, err))
 		return -1;
 	manager.resolver = (struct resolver){
 		.vmlinux_path = invocation->engine.vmlinux,
@@ -243,7 +243,9 @@ int probe_manage(struct invocation *invocation, struct error *err)
 		.pids = id_list_copy(&invocation->target.pids),
 	};
 	result = manage(&manager, err);
-	if (output_finish(&manager.output, result ? &later : err))
+	if (result && !manager.output.pending.length)
+		output_close(&manager.output);
+	else if (output_finish(&manager.output, result ? &later : err))
 		result = -1;
 	tracing_close(manager.tracing);
 	resolver_free(&manager.resolver);

@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
+#include <ttop/base/crash.h>
 #include <ttop/base/file.h>
 #include <ttop/engine/feed.h>
 #include <ttop/formats/recording.h>
@@ -98,7 +98,7 @@ static struct sink *open_printer(struct session *session, struct error *err)
 	struct invocation *invocation = session->invocation;
 	struct output *output = &session->output;
 
-	if (output_open(output, invocation->output_path, err))
+	if (output_open_moving(output, invocation->output_path, invocation->old_output_path, err))
 		return NULL;
 	if (session->plan->alloc_sink)
 		return session->plan->alloc_sink(invocation, session->engine, output, err);
@@ -112,15 +112,12 @@ static int open_sinks(struct session *session, struct error *err)
 	const struct invocation *invocation = session->invocation;
 	struct feed_options *feeding = &session->feeding;
 	bool only_records = is_stdout(invocation->record_path) && !invocation->output_path;
-	struct rotation rotation;
 
-	if (invocation->rotate && rotation_parse(invocation->rotate, &rotation, err))
-		return -1;
 	if (invocation->batch && !only_records && !(feeding->sinks[0] = open_printer(session, err)))
 		return -1;
 	if (invocation->record_path &&
 	    !(feeding->sinks[1] = recording_sink_open(session->engine, invocation->record_path,
-						      invocation->rotate ? &rotation : NULL, err)))
+						      &invocation->rotation, err)))
 		return -1;
 	feeding->max_events = invocation->max_events;
 	feeding->filter_only_counts = !invocation->batch;
@@ -129,28 +126,13 @@ static int open_sinks(struct session *session, struct error *err)
 	return 0;
 }
 
-static bool same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return a && b && !is_stdout(a) && !is_stdout(b) &&
-	       (stat(a, &first) || stat(b, &second) ?
-			!strcmp(a, b) :
-			S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
-				first.st_ino == second.st_ino);
-}
-
 static int prepare(struct session *session, struct error *err)
 {
 	const struct invocation *invocation = session->invocation;
 	const char *replay_path = invocation->replay_path;
 
-	if (same_file(replay_path, invocation->record_path) ||
-	    same_file(replay_path, invocation->output_path) ||
-	    same_file(invocation->record_path, invocation->output_path))
-		return error_usage(err,
-				   "one file is named twice, and would be ruined. Use another.");
-	if (parse_filter(&session->feeding.filter, "--filter", invocation->filter, err) ||
+	if (invocation_check_files(invocation, err) ||
+	    parse_filter(&session->feeding.filter, "--filter", invocation->filter, err) ||
 	    parse_filter(&session->feeding.stop_on, "--stop-on", invocation->stop_on, err) ||
 	    target_check(&invocation->target, err))
 		return -1;
@@ -166,15 +148,9 @@ static int prepare(struct session *session, struct error *err)
 /* From here on there is something to clean up, so signals are taken at a safe place. */
 static int catch_signals(void)
 {
-	struct sigaction hangup;
 	sigset_t signals;
 
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGQUIT);
-	if (sigaction(SIGHUP, NULL, &hangup) || hangup.sa_handler != SIG_IGN)
-		sigaddset(&signals, SIGHUP);
+	crash_ending_signals(&signals);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
@@ -211,6 +187,8 @@ static int start(struct session *session, struct error *err)
 				 1u << invocation->command->source, err))
 			return -1;
 	}
+	if (output_begin(&session->output, err))
+		return -1;
 	if (session->feed)
 		feed_start(session->feed);
 	return 0;

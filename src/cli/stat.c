@@ -1,6 +1,4 @@
 /* ttop stat, with its verbs record and report. */
-#include <stdio.h>
-#include <sys/stat.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/units.h>
 #include <ttop/sources/counters.h>
@@ -80,7 +78,7 @@ static int list_names(struct invocation *invocation, struct error *err)
 	struct name_list names = { 0 };
 	struct output output;
 
-	if (output_open(&output, invocation->output_path, err))
+	if (invocation_open_output(invocation, &output, err))
 		return -1;
 	counters_list_names(&names);
 	vector_for_each(name, &names) {
@@ -108,7 +106,6 @@ static int record(struct invocation *invocation, struct error *err)
 	struct stat_settings *settings = settings_of(invocation);
 	struct session_plan plan = { .config = &settings->config, .alloc_sink = alloc_data_sink };
 	bool to_stdout = invocation->output_path && !strcmp(invocation->output_path, "-");
-	struct stat status;
 
 	if (to_stdout && isatty(STDOUT_FILENO))
 		return error_usage(err, "perf.data is not for a terminal. Give -o a file.");
@@ -120,8 +117,7 @@ static int record(struct invocation *invocation, struct error *err)
 	if (!invocation->output_path) {
 		invocation->output_path = DEFAULT_DATA_PATH;
 		/* As perf does. */
-		if (!lstat(DEFAULT_DATA_PATH, &status) && S_ISREG(status.st_mode))
-			rename(DEFAULT_DATA_PATH, DEFAULT_DATA_PATH ".old");
+		invocation->old_output_path = DEFAULT_DATA_PATH ".old";
 	}
 	invocation->batch = true;
 	if (to_stdout || invocation->json)

@@ -9,10 +9,22 @@ struct output {
 	const char *name; /* for errors; not owned */
 	struct buffer pending;
 	bool reader_left; /* a write failed with EPIPE */
+
+	/* Until output_begin(). */
+	bool is_untouched, is_new;
+	const char *old_path;
 };
 
-/* NULL or "-" is standard output. Truncates a regular file; a new one is the sudo user's, 0600. */
+/*
+ * NULL or "-" is standard output. A new file is the sudo user's, with mode 0600. Closing the output
+ * before it has begun leaves an existing file as it was, and removes a new one.
+ */
 int output_open(struct output *output, const char *path, struct error *err);
+/* The same, but an existing regular file will be moved to @old_path, unless that is NULL. */
+int output_open_moving(struct output *output, const char *path, const char *old_path,
+		       struct error *err);
+/* Truncates or moves an existing file. The first flush does it at the latest. */
+int output_begin(struct output *output, struct error *err);
 int output_flush(struct output *output, struct error *err);
 /* Flushes if much is pending. */
 int output_spill(struct output *output, struct error *err);

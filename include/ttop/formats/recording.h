@@ -11,6 +11,8 @@ struct rotation {
 };
 
 int rotation_parse(const char *text, struct rotation *rotation, struct error *err);
+/* The name of the part that has @age newer ones, for the caller to free. */
+char *rotation_part_path(const char *path, unsigned int age);
 
 /*
  * Both sinks ask @engine for the thread map, the CPU map and the sources' configuration when they

@@ -48,6 +48,11 @@ int rotation_parse(const char *text, struct rotation *rotation, struct error *er
 	return 0;
 }
 
+char *rotation_part_path(const char *path, unsigned int age)
+{
+	return age ? xasprintf("%s.%u", path, age) : xstrdup(path);
+}
+
 static struct recorder *recorder_of(struct sink *sink)
 {
 	return container_of(sink, struct recorder, sink);
@@ -72,9 +77,8 @@ static int shift_parts(struct recorder *recorder, struct error *err)
 
 	for (unsigned int age = (unsigned int)MIN(recorder->part, recorder->rotation.count - 1);
 	     age && !result; age--) {
-		char *from = age > 1 ? xasprintf("%s.%u", recorder->path, age - 1) :
-				       xstrdup(recorder->path);
-		char *to = xasprintf("%s.%u", recorder->path, age);
+		char *from = rotation_part_path(recorder->path, age - 1);
+		char *to = rotation_part_path(recorder->path, age);
 
 		/* Someone may have taken a part away to look at it. */
 		if (rename(from, to) && errno != ENOENT)

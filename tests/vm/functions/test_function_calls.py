@@ -63,7 +63,7 @@ def test_two_at_once_and_every_way_out(spawn, background):
 
     later = background("ftrace", "-T", "do_exit")
     assert len(instances()) == 1 and instances() != left
-    later.finish(signal.SIGTERM)
+    later.finish(signal.SIGUSR1)
 
 
 def test_losses_are_counted_exactly(spawn, background):
