@@ -26,15 +26,59 @@ ACCEPTED = [
     ("ui/panes/a.c", "<ttop/sources/faults.h>"),
 ]
 
+# Files in src/event/.
+CIRCLES = {
+    "calls through a shared header": {
+        "both.h": "void a(void);\nvoid b(void);",
+        "a.c": '#include "both.h"\nvoid a(void) { b(); }',
+        "b.c": '#include "both.h"\nvoid b(void) { a(); }'},
+    "a header that includes its user's": {
+        "a.h": "void a(void);", "a.c": "void a(void) { b(); }",
+        "b.h": '#include "a.h"\nvoid b(void);', "b.c": "void b(void) {}"},
+    "headers without code": {"a.h": '#include "b.h"', "b.h": '#include "a.h"'},
+    "a table, a pointer and a call": {
+        "a.c": "const struct ops a[] = { { .run = b } };",
+        "b.c": "struct item *b(void) { if (1) { return c(); } }",
+        "c.c": "void *c(void) { return &a; }"},
+}
+NO_CIRCLES = {
+    "one-way calls through a shared header": {
+        "both.h": "void a(void);\nvoid b(void);",
+        "a.c": '#include "both.h"\nvoid a(void) { b(); }',
+        "b.c": '#include "both.h"\nvoid b(void) {}'},
+    "a file and its own header": {
+        "a.h": "void a(void);\nstatic inline void twice(void) { a(); a(); }",
+        "a.c": '#include "a.h"\nvoid a(void) { twice(); }'},
+    "words that are not the symbol": {
+        "a.c": "void a(void) { b(); }",
+        "b.c": 'void b(struct a *p) { /* a() */ puts("a()"); p->a(); (*p).a = \'}\'; }'},
+    "declarations, attributes and unnamed enums": {
+        "all.h": "extern int a, b;\nenum { ONE };",
+        "a.c": '#include "all.h"\nenum { TWO };\nint a __attribute__((used)) = 1;',
+        "b.c": '#include "all.h"\nenum { TWO };\nint b __attribute__((used)) = 1;'},
+    "a static function of the same name": {
+        "a.c": "void a(void) { b(); }",
+        "b.c": "static void a(void) {}\nvoid b(void) { a(); }"},
+}
+
 
 def check(name, include):
+    return check_files({"src/cli/command.h": "", name: f"#include {include}\n"})
+
+
+def check_folder(files, *chosen):
+    return check_files({f"src/event/{name}": text for name, text in files.items()}, *chosen)
+
+
+def check_files(files, *chosen):
     with tempfile.TemporaryDirectory() as root:
-        for file, text in (("src/cli/command.h", ""), (name, f"#include {include}\n")):
+        for file, text in files.items():
             path = Path(root, file)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
-        return subprocess.run([sys.executable, Path(__file__).with_name("layers.py"), root],
-                              capture_output=True, text=True)
+        return subprocess.run(
+            [sys.executable, Path(__file__).with_name("layers.py"), root, *chosen],
+            capture_output=True, text=True)
 
 
 class Layers(unittest.TestCase):
@@ -50,6 +94,24 @@ class Layers(unittest.TestCase):
             with self.subTest(name=name, include=include):
                 result = check(name, include)
                 self.assertEqual((result.returncode, result.stdout), (0, ""))
+
+    def test_circles(self):
+        for case, files in CIRCLES.items():
+            with self.subTest(case):
+                result = check_folder(files)
+                self.assertEqual((result.returncode, result.stdout.count("a circle")), (1, 1))
+
+    def test_no_circles(self):
+        for case, files in NO_CIRCLES.items():
+            with self.subTest(case):
+                result = check_folder(files)
+                self.assertEqual((result.returncode, result.stdout), (0, ""))
+
+    def test_only_circles_through_the_chosen_files_are_named(self):
+        files = CIRCLES["calls through a shared header"] | {"c.c": "void c(void) { a(); }"}
+        self.assertIn("src/event/b.c uses a; src/event/a.c uses b",
+                      check_folder(files, "src/event/b.c").stdout)
+        self.assertEqual(check_folder(files, "src/event/c.c").returncode, 0)
 
 
 if __name__ == "__main__":
