@@ -139,12 +139,7 @@ static const struct buffer *ask(struct screen *screen, enum lookup_kind kind, ui
 const struct buffer *lookup_path_failure(struct screen *screen, const struct event *event)
 {
 	struct lookup *lookup = &screen->lookups.of_kind[LOOKUP_PATH];
-	uint64_t key = hash_add(event->task->shared.hash, event->type->id);
-
-	for (size_t slot = 0; slot < event_value_count(event); slot++)
-		if (value_is_string(event_value(event, slot)))
-			key = hash_add(key, value_hash(event_value(event, slot)));
-
+	uint64_t key = path_failure_key(event);
 	bool renews = lookup->key == key && lookup->answered && !lookup->job &&
 		      monotonic_ns() - lookup->asked_ns > 2 * NS_PER_S;
 

@@ -3,10 +3,10 @@
 #pragma once
 
 #include <ttop/event/filter.h>
+#include <ttop/explain/searches.h>
 #include <ttop/formats/output.h>
 
 #include "screen.h"
-#include "searches.h"
 #include "widgets/document.h"
 #include "widgets/table.h"
 

@@ -11,8 +11,9 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/explain/path_failure.h>
-#include <ttop/kernel/path_walk.h>
 #include <unistd.h>
+
+#include "facts/path_walk.h"
 
 struct inquiry {
 	const struct path_failure *failure;

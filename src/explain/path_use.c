@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <ttop/base/errnos.h>
+#include <ttop/base/hash.h>
 #include <ttop/explain/path_failure.h>
 #include <unistd.h>
 
@@ -130,4 +131,14 @@ void path_failure_free(struct path_failure *failure)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(failure->uses); i++)
 		free(failure->uses[i].path);
+}
+
+uint64_t path_failure_key(const struct event *event)
+{
+	uint64_t key = hash_add(event->task->shared.hash, event->type->id);
+
+	for (size_t slot = 0; slot < event_value_count(event); slot++)
+		if (value_is_string(event_value(event, slot)))
+			key = hash_add(key, value_hash(event_value(event, slot)));
+	return key;
 }

@@ -1,14 +1,10 @@
 #include <inttypes.h>
-#include <stdio.h>
 #include <ttop/base/escape.h>
-#include <ttop/base/hash.h>
-#include <ttop/base/vector.h>
+#include <ttop/engine/source.h>
+#include <ttop/explain/lost_totals.h>
 #include <ttop/process/task.h>
 
 #include "stream_sink.h"
-
-/* Beyond this many, lost calls are summed under no process. */
-#define MAX_LOST_CALLS 100000
 
 /* One JSON object being written. Each member ends with a comma, which closing takes back. */
 struct line {
@@ -133,7 +129,8 @@ static void add_fields(struct line *line, const struct event *event)
 	}
 	if (group)
 		close_with(line, "},");
-	if (!has_args && (!strcmp(type->kind, "syscall") || !strcmp(type->kind, "probe")))
+	if (!has_args && type->source->kind_with_args &&
+	    !strcmp(type->kind, type->source->kind_with_args))
 		buffer_add_text(line->out, "\"args\":{},");
 }
 
@@ -184,54 +181,12 @@ static int begin(struct sink *base, const struct trace_info *info, struct error 
 	return end_line(&line, sink->output, err);
 }
 
-struct lost_calls {
-	uint64_t count, order;
-	pid_t pid;
-	char comm[COMM_SIZE], name[40], error[24];
-};
-
-static void count_lost_calls(struct map *sums, const struct event *event)
-{
-	const char *error = value_text(event_role(event, ROLE_ERRNO));
-	struct lost_calls model = { .order = sums->count,
-				    .pid = event->task ? event->task->pid : 0 };
-
-	snprintf(model.name, sizeof(model.name), "%s", event->type->name ? event->type->name : "");
-	snprintf(model.error, sizeof(model.error), "%s", error ? error : "");
-
-	uint64_t call = hash_add(hash_text(model.name), hash_text(model.error));
-
-	if (sums->count >= MAX_LOST_CALLS && !map_get(sums, hash_add(call, model.pid)))
-		model.pid = 0;
-
-	struct lost_calls *sum = map_get(sums, hash_add(call, model.pid));
-
-	if (!sum) {
-		if (model.pid && event->task)
-			memcpy(model.comm, event->task->comm, COMM_SIZE - 1);
-		sum = xnew(struct lost_calls);
-		*sum = model;
-		map_put(sums, hash_add(call, model.pid), sum);
-	}
-	sum->count += event_weight(event);
-}
-
-static int compare_lost_calls(const void *left, const void *right)
-{
-	const struct lost_calls *a = left, *b = right;
-
-	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->order, b->order);
-}
-
 static void add_lost_calls(struct line *line, const struct map *sums)
 {
-	VECTOR(struct lost_calls) sorted = { 0 };
+	struct lost_totals sorted = lost_totals_sorted(sums);
 
-	if (!sums->count)
+	if (!sorted.count)
 		return;
-	map_for_each(entry, sums)
-		vector_push(&sorted, *(const struct lost_calls *)entry->value);
-	vector_sort(&sorted, compare_lost_calls);
 	buffer_add_text(line->out, "\"lost_calls\":[");
 	vector_for_each(sum, &sorted) {
 		buffer_add_char(line->out, '{');
@@ -249,7 +204,7 @@ static void add_lost_calls(struct line *line, const struct map *sums)
 static int write_event(struct sink *base, const struct event *event, struct error *err)
 {
 	if (event->flags & EVENT_LOST_ROWS)
-		count_lost_calls(&stream_sink_of(base)->lost_rows, event);
+		lost_totals_add(&stream_sink_of(base)->lost_rows, event);
 	if (event->flags & EVENT_QUIET)
 		return 0;
 

@@ -210,8 +210,7 @@ static void format_search(const struct event *last_try, unsigned int failures, b
 {
 	unsigned int tries = failures + found;
 
-	text_add_outside(out, STYLE_PLAIN,
-			 path_basename(value_text(event_role(last_try, ROLE_PATH))));
+	text_add_outside(out, STYLE_PLAIN, search_file_name(last_try));
 	text_printf(out, STYLE_DIM, ": tried %u director%s", tries, tries == 1 ? "y" : "ies");
 	if (!found)
 		text_add(out, STYLE_WARNING, ", never found");
@@ -345,7 +344,7 @@ static bool open_search(struct stream_view *stream)
 	if (!shows_search(stream, row))
 		return false;
 	buffer_add_text(&title, "the search for ");
-	escape_c_string(&title, path_basename(value_text(event_role(event, ROLE_PATH))));
+	escape_c_string(&title, search_file_name(event));
 	pane_drill_down(pane,
 			&(struct scope){ is_in_search, &stream->view,
 					 searches_place(&pane->searches, row->last).first, true },

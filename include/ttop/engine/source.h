@@ -29,6 +29,8 @@ struct source {
 struct source_class {
 	enum source_id id;
 	const char *name; /* "syscalls" */
+	/* Optional: the kind of event that has "args" in JSON even when there are none. */
+	const char *kind_with_args;
 
 	/*
 	 * Touches no kernel state, and is called for every source at start-up. @config is the

@@ -23,6 +23,8 @@ struct path_failure {
 
 /* Whether the event is a failure that the file system could explain. */
 bool path_failure_applies(const struct event *event);
+/* Equal for events that have the same explanation. */
+uint64_t path_failure_key(const struct event *event);
 void path_failure_init(struct path_failure *failure, const struct event *event);
 void path_failure_free(struct path_failure *failure);
 /* One escaped sentence, or nothing. It hangs if the file system does. */

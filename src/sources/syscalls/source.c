@@ -193,6 +193,7 @@ static void syscalls_thread_changed(struct source *source, enum thread_change ch
 const struct source_class syscalls_source_class = {
 	.id = SOURCE_SYSCALLS,
 	.name = "syscalls",
+	.kind_with_args = "syscall",
 	.alloc = syscalls_alloc,
 	.free = syscalls_free,
 	.start = syscalls_start,

@@ -164,6 +164,7 @@ static void format_text(struct buffer *out, const struct event *event,
 const struct source_class probes_source_class = {
 	.id = SOURCE_PROBES,
 	.name = "probes",
+	.kind_with_args = "probe",
 	.alloc = alloc_source,
 	.free = free_source,
 	.start = start,

@@ -9,8 +9,9 @@
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <ttop/base/file.h>
-#include <ttop/kernel/path_walk.h>
 #include <unistd.h>
+
+#include "path_walk.h"
 
 #define MAX_LINKS 40
 #define MAX_ACL_ENTRIES 256

@@ -1,8 +1,7 @@
-#include "searches.h"
-
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/units.h>
+#include <ttop/explain/searches.h>
 
 #define LONGEST_PAUSE_NS NS_PER_S
 
@@ -14,6 +13,11 @@ static struct search_mark *mark_of(const struct searches *searches, uint64_t num
 static bool is_recent(const struct searches *searches, uint64_t first)
 {
 	return first >= searches->first && searches->end - first <= UINT16_MAX;
+}
+
+const char *search_file_name(const struct event *try)
+{
+	return path_basename(value_text(event_role(try, ROLE_PATH)));
 }
 
 static bool asks_for_directory(const struct string *path, const struct event *earlier_try)
@@ -58,7 +62,7 @@ static struct search_mark mark_event(struct searches *searches, const struct his
 	if (missing && (mark = mark_directory(searches, history, event)).flags)
 		return mark;
 
-	uint64_t key = hash_add(hash_text(path_basename(value_text(path))), event->task->tid);
+	uint64_t key = hash_add(hash_text(search_file_name(event)), event->task->tid);
 	struct open_search *search = &searches->open[key % OPEN_SEARCHES];
 	bool is_open = search->key == key && is_recent(searches, search->first) &&
 		       event->time_ns - search->last_ns <= LONGEST_PAUSE_NS;

@@ -38,4 +38,6 @@ struct search_place {
 void searches_update(struct searches *searches, const struct history *history, size_t budget);
 /* For an event before searches->end. */
 struct search_place searches_place(const struct searches *searches, uint64_t number);
+/* The name of the file that a try looks for. */
+const char *search_file_name(const struct event *try);
 void searches_free(struct searches *searches);
