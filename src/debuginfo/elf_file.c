@@ -45,8 +45,7 @@ static struct elf_file *open_descriptor(int fd, const char *path)
 		free(file);
 		return NULL;
 	}
-	if (go_table_open(&file->go, &file->main.image, file->main.elf))
-		go_table_find_inlines(&file->go, file->main.elf);
+	go_table_open(&file->go, &file->main.image, file->main.elf);
 	return file;
 }
 

@@ -1,12 +1,14 @@
 #include "golang.h"
 #include "src/callchain/naming.h"
 
-#define MAGIC_1_18 0xfffffff0
-#define MAGIC_1_20 0xfffffff1
 #define FUNCTIONS_MAX 2000000
 #define TEXT_MAX (4 * KIB)
 #define VALUE_BYTES_MAX (256 * KIB)
 #define MODULE_SEARCH_MAX (32 * MIB)
+#define RELOCATIONS_MAX (128 * MIB)
+#define CANDIDATES_MAX 4096
+#define MODULE_WORDS 41
+#define HEADER_MAX 256
 
 enum {
 	FLAG_OUTERMOST = 1,
@@ -50,95 +52,191 @@ static const char *read_text(const struct go_table *table, uint64_t address, str
 	return buffer_text(out);
 }
 
-bool go_table_open(struct go_table *table, const struct image *image, Elf *elf)
+/* The function table holds pairs: where a function starts, and where its record is. */
+static uint64_t read_pair(const struct go_table *table, uint32_t index, size_t half)
 {
+	if (table->format < GO_1_18)
+		return read_word(table, table->functions, 2 * (size_t)index + half);
+	return read_u32(table, table->functions + 8 * (uint64_t)index + 4 * half);
+}
+
+static uint64_t start_of(const struct go_table *table, uint32_t index)
+{
+	return table->text + read_pair(table, index, 0);
+}
+
+static bool read_header(struct go_table *table, uint64_t header)
+{
+	static const uint32_t magics[] = { [GO_1_2] = 0xfffffffb,
+					   [GO_1_16] = 0xfffffffa,
+					   [GO_1_18] = 0xfffffff0,
+					   [GO_1_20] = 0xfffffff1 };
 	struct {
 		uint32_t magic;
 		uint8_t zero[2], pc_unit, word_size;
 	} head;
-	GElf_Shdr section;
+	size_t format = 0;
 
-	*table = (struct go_table){ 0 };
-	if (!section_find(elf, ".gopclntab", &section) &&
-	    !section_find(elf, ".data.rel.ro.gopclntab", &section))
+	if (image_read(table->image, header, &head, sizeof(head)) != sizeof(head))
 		return false;
-	if (image_read(image, section.sh_addr, &head, sizeof(head)) != sizeof(head) ||
-	    (head.magic != MAGIC_1_18 && head.magic != MAGIC_1_20) || !head.pc_unit ||
-	    (head.word_size != 4 && head.word_size != 8))
+	while (format < ARRAY_SIZE(magics) && magics[format] != head.magic)
+		format++;
+	if (format == ARRAY_SIZE(magics) || !head.pc_unit || head.word_size != table->word_size)
 		return false;
-	*table = (struct go_table){ .image = image,
-				    .header = section.sh_addr,
-				    .pc_unit = head.pc_unit,
-				    .word_size = head.word_size,
-				    .since_1_20 = head.magic == MAGIC_1_20 };
 
-	uint64_t words = table->header + sizeof(head), count = read_word(table, words, 0);
+	uint64_t words = header + sizeof(head), count = read_word(table, words, 0);
+	size_t first = format == GO_1_16 ? 2 : 3;
 
-	table->function_count = (uint32_t)MIN(count, FUNCTIONS_MAX);
-	table->text = read_word(table, words, 2);
-	table->names = table->header + read_word(table, words, 3);
-	table->units = table->header + read_word(table, words, 4);
-	table->files = table->header + read_word(table, words, 5);
-	table->values = table->header + read_word(table, words, 6);
-	table->functions = table->header + read_word(table, words, 7);
-	if (!table->text && section_find(elf, ".text", &section))
-		table->text = section.sh_addr;
-	return true;
+	table->format = (enum go_format)format;
+	table->pc_unit = head.pc_unit;
+	table->function_count = (uint32_t)count;
+	if (format == GO_1_2) {
+		table->names = table->files = table->values = table->records = header;
+		table->functions = words + table->word_size;
+		table->units = header + (uint32_t)read_pair(table, table->function_count, 1);
+	} else {
+		table->names = header + read_word(table, words, first);
+		table->units = header + read_word(table, words, first + 1);
+		table->files = header + read_word(table, words, first + 2);
+		table->values = header + read_word(table, words, first + 3);
+		table->records = table->functions = header + read_word(table, words, first + 4);
+	}
+	return count && count <= FUNCTIONS_MAX;
 }
 
-/* The runtime's description of the module begins with pointers to the header and the names. */
-void go_table_find_inlines(struct go_table *table, Elf *elf)
+/*
+ * Only runtime.moduledata says where Go's code starts: the header lacks the address from Go 1.26,
+ * and with cgo, C code comes first in .text. The bounds are compared as the runtime does at start,
+ * so a layout that is unknown here gives no table instead of wrong addresses.
+ */
+static bool read_module(struct go_table *table, const uint64_t *module)
 {
-	const size_t word = table->word_size, function_data_index = table->since_1_20 ? 40 : 38;
-	char wanted[16];
+	if (!read_header(table, module[0]))
+		return false;
+
+	const uint64_t *bounds = module + (table->format == GO_1_2 ? 10 : 20);
+
+	table->text = table->format < GO_1_18 ? 0 : bounds[2];
+	table->function_data =
+		table->format < GO_1_18 ? 0 : module[table->format == GO_1_18 ? 38 : 40];
+	return bounds[0] == start_of(table, 0) &&
+	       bounds[1] == start_of(table, table->function_count);
+}
+
+/* A position-independent file may have its pointers only in the relocations. */
+static void relocate(const struct image *image, Elf *elf, const GElf_Shdr *data, uint64_t *words,
+		     size_t count)
+{
+	Elf64_Rela block[512];
 	GElf_Shdr section;
 
+	if (!section_find(elf, ".rela.dyn", &section) && !section_find(elf, ".rela", &section))
+		return;
+	for (size_t at = 0, size = MIN(section.sh_size, RELOCATIONS_MAX), got = 1; got; at += got) {
+		got = image_read(image, section.sh_addr + at, block, MIN(sizeof(block), size - at));
+		for (size_t i = 0; i < got / sizeof(*block); i++) {
+			uint64_t index = (block[i].r_offset - data->sh_addr) / sizeof(*words);
+
+			if (index < count && !ELF64_R_SYM(block[i].r_info))
+				words[index] = (uint64_t)block[i].r_addend;
+		}
+	}
+}
+
+/* The section's words, each widened to 64 bits, and then zeros. The caller frees them. */
+static uint64_t *load_words(const struct go_table *table, Elf *elf, const GElf_Shdr *section,
+			    size_t count)
+{
+	uint64_t *words = xcalloc(count + MODULE_WORDS, sizeof(*words));
+
+	image_read(table->image, section->sh_addr, words, count * table->word_size);
+	if (table->word_size == sizeof(*words))
+		relocate(table->image, elf, section, words, count);
+	else
+		for (size_t i = count; i-- > 0;)
+			words[i] = (uint32_t)(words[i / 2] >> i % 2 * 32);
+	return words;
+}
+
+/* A module begins with pointers to the header and to what follows it. */
+static bool may_be_module(const uint64_t *words)
+{
+	return words[0] && (words[1] - words[0] - 1 < HEADER_MAX ||
+			    (words[1] == words[2] && words[3] - words[0] - 1 < HEADER_MAX));
+}
+
+/* An external linker can merge the table into another section, so it is found by the module. */
+bool go_table_open(struct go_table *table, const struct image *image, Elf *elf)
+{
+	GElf_Shdr section;
+	bool found = false;
+
+	*table = (struct go_table){ 0 };
 	if (!section_find(elf, ".go.module", &section) &&
 	    !section_find(elf, ".noptrdata", &section))
-		return;
-	memcpy(wanted, &table->header, word);
-	memcpy(wanted + word, &table->names, word);
+		return false;
+	table->image = image;
+	table->word_size = gelf_getclass(elf) == ELFCLASS64 ? 8 : 4;
 
-	size_t size = MIN(section.sh_size, MODULE_SEARCH_MAX);
-	char *data = xmalloc(size);
-	const char *module = memmem(data, image_read(table->image, section.sh_addr, data, size),
-				    wanted, 2 * word);
+	size_t count = MIN(section.sh_size, MODULE_SEARCH_MAX) / table->word_size;
+	uint64_t *words = load_words(table, elf, &section, count);
 
-	if (module)
-		table->function_data =
-			read_word(table, section.sh_addr + (module - data), function_data_index);
-	free(data);
+	for (size_t i = 0, tried = 0; i < count && tried < CANDIDATES_MAX && !found; i++)
+		if (may_be_module(words + i) && image_segment_at(image, words[i])) {
+			found = read_module(table, words + i);
+			tried++;
+		}
+	free(words);
+	if (!found)
+		*table = (struct go_table){ 0 };
+	return found;
+}
+
+/* Older tables have no flags for the few functions that begin or switch a stack. */
+static void flag_by_name(const struct go_table *table, struct go_function *function)
+{
+	struct buffer text = { 0 };
+	const char *name = go_function_name(table, function, &text);
+
+	function->outermost = !strcmp(name, "runtime.goexit") || !strcmp(name, "runtime.rt0_go") ||
+			      !strcmp(name, "runtime.mstart");
+	function->switches_stack =
+		!strcmp(name, "runtime.mcall") || !strcmp(name, "runtime.systemstack") ||
+		!strcmp(name, "runtime.morestack") || !strcmp(name, "runtime.asmcgocall");
+	buffer_free(&text);
 }
 
 bool go_function_by_index(const struct go_table *table, uint32_t index, struct go_function *out)
 {
-	struct {
-		uint32_t start, record, end;
-	} entry;
-	uint32_t record[11];
-	size_t size = sizeof(record) - (table->since_1_20 ? 0 : sizeof(*record));
+	static const uint8_t lengths[] = {
+		[GO_1_2] = 8, [GO_1_16] = 9, [GO_1_18] = 9, [GO_1_20] = 10
+	};
+	uint32_t record[10], length = lengths[table->format];
+	/* A record repeats the function's start first. */
+	uint64_t at = table->records + read_pair(table, index, 1) +
+		      (table->format < GO_1_18 ? table->word_size : sizeof(uint32_t));
+	size_t size = length * sizeof(*record);
 
-	if (image_read(table->image, table->functions + 8 * (uint64_t)index, &entry,
-		       sizeof(entry)) != sizeof(entry) ||
-	    entry.end <= entry.start ||
-	    image_read(table->image, table->functions + entry.record, record, size) != size)
+	if (image_read(table->image, at, record, size) != size)
 		return false;
 
-	uint32_t last = record[size / sizeof(*record) - 1];
+	uint32_t last = record[length - 1];
 
-	*out = (struct go_function){ .start = table->text + entry.start,
-				     .end = table->text + entry.end,
-				     .extras = table->functions + entry.record + size,
-				     .name = record[1],
-				     .frame_sizes = record[4],
-				     .files = record[5],
-				     .lines = record[6],
-				     .value_table_count = record[7],
-				     .unit = record[8],
+	*out = (struct go_function){ .start = start_of(table, index),
+				     .end = start_of(table, index + 1),
+				     .extras = at + size,
+				     .name = record[0],
+				     .frame_sizes = record[3],
+				     .files = record[4],
+				     .lines = record[5],
+				     .value_table_count = record[6],
+				     .unit = table->format == GO_1_2 ? 0 : record[7],
 				     .data_count = (uint8_t)(last >> 24),
 				     .outermost = last >> 8 & FLAG_OUTERMOST,
 				     .switches_stack = last >> 8 & FLAG_WRITES_SP };
-	return true;
+	if (table->format < GO_1_18)
+		flag_by_name(table, out);
+	return out->start < out->end;
 }
 
 bool go_function_at(const struct go_table *table, uint64_t address, struct go_function *out)
@@ -148,8 +246,7 @@ bool go_function_at(const struct go_table *table, uint64_t address, struct go_fu
 	while (low < high) {
 		uint32_t middle = low + (high - low) / 2;
 
-		if (table->text + read_u32(table, table->functions + 8 * (uint64_t)middle) <=
-		    address)
+		if (start_of(table, middle) <= address)
 			low = middle + 1;
 		else
 			high = middle;
@@ -226,26 +323,39 @@ static void add_name(const struct go_table *table, const struct go_function *fun
 	buffer_free(&path);
 }
 
+/* The address of the function's inlined calls, or 0. Before Go 1.16 its index varies unmarked. */
+static uint64_t find_inline_tree(const struct go_table *table, const struct go_function *function)
+{
+	uint64_t data = function->extras + 4 * (uint64_t)function->value_table_count;
+
+	if (table->format == GO_1_2 || function->value_table_count <= VALUES_INLINE_INDEX ||
+	    function->data_count <= DATA_INLINE_TREE)
+		return 0;
+	if (table->format == GO_1_16)
+		return read_word(table, ROUND_UP(data, (uint64_t)table->word_size),
+				 DATA_INLINE_TREE);
+
+	uint32_t offset = read_u32(table, data + 4 * DATA_INLINE_TREE);
+
+	return offset == UINT32_MAX ? 0 : table->function_data + offset;
+}
+
 /* Adds the calls that were inlined at @address, and returns the place of the outermost. */
 static uint64_t add_inlined(const struct go_table *table, const struct go_function *function,
 			    uint64_t address, struct naming *naming)
 {
-	if (!table->function_data || function->value_table_count <= VALUES_INLINE_INDEX ||
-	    function->data_count <= DATA_INLINE_TREE)
-		return address;
-
-	uint64_t data = function->extras + 4 * (uint64_t)function->value_table_count;
+	uint64_t tree = find_inline_tree(table, function);
 	uint32_t indices = read_u32(table, function->extras + 4 * VALUES_INLINE_INDEX);
-	uint32_t tree = read_u32(table, data + 4 * DATA_INLINE_TREE);
-	size_t call_size = table->since_1_20 ? 16 : 20, name_at = table->since_1_20 ? 4 : 12;
+	size_t call_size = table->format == GO_1_20 ? 16 : 20;
+	size_t name_at = table->format == GO_1_20 ? 4 : 12;
 
-	while (tree != UINT32_MAX && naming->count < NAMES_MAX - 1) {
+	while (tree && naming->count < NAMES_MAX - 1) {
 		int32_t index = value_at(table, function, indices, address);
 
 		if (index < 0)
 			break;
 
-		uint64_t call = table->function_data + tree + index * call_size;
+		uint64_t call = tree + index * call_size;
 
 		add_name(table, function, read_u32(table, call + name_at), address, naming);
 		address = function->start + read_u32(table, call + name_at + 4);

@@ -1,16 +1,23 @@
-/* Go's own table of functions, lines and frame sizes (Go 1.18 on), which stripping leaves in. */
+/* Go's own table of functions, lines and frame sizes, which stripping leaves in. */
 #pragma once
 
 #include "image.h"
 
+/* By the version that introduced it. */
+enum go_format {
+	GO_1_2,
+	GO_1_16,
+	GO_1_18,
+	GO_1_20,
+};
+
 /* Addresses of its parts. They are read from the file on demand. */
 struct go_table {
 	const struct image *image; /* NULL if the file has no table */
-	uint64_t header, text, names, units, files, values, functions;
-	uint64_t function_data; /* 0 until go_table_find_inlines() finds it */
+	enum go_format format;
+	uint64_t text, names, units, files, values, functions, records, function_data;
 	uint32_t function_count;
 	uint8_t pc_unit, word_size;
-	bool since_1_20;
 };
 
 struct go_function {
@@ -24,8 +31,6 @@ struct go_function {
 struct naming;
 
 bool go_table_open(struct go_table *table, const struct image *image, Elf *elf);
-/* Too slow for the capture thread. */
-void go_table_find_inlines(struct go_table *table, Elf *elf);
 
 bool go_function_by_index(const struct go_table *table, uint32_t index, struct go_function *out);
 bool go_function_at(const struct go_table *table, uint64_t address, struct go_function *out);
