@@ -3,9 +3,9 @@
 
 Usage: layers.py ROOT [FILE...]
 
-A module is a .c file with the headers that declare its symbols and no other file's. It depends on
-the modules whose symbols it uses and whose headers it includes. A header that several .c files
-share is a module of its own, so it can neither hide a circle nor make one up.
+A module is a .c file with the headers that declare its symbols. It depends on the modules whose
+symbols it uses and whose headers it includes. To include a header that several .c files share is to
+depend on what that header includes, and on those of the files whose symbols are used.
 """
 import os
 import re
@@ -121,18 +121,20 @@ def dependencies(root, paths):
     symbols = {path: Symbols((root / path).read_text()) for path in paths}
     definer = {name: path for path in paths if path.suffix == ".c"
                for name in symbols[path].defined - {"main"}}
-    modules, needs = {}, defaultdict(dict)
+    owners, modules, needs = {}, {}, defaultdict(dict)
     for path in paths:
-        owners = {definer[name] for name in symbols[path].declared & definer.keys()}
-        modules[path] = owners.pop() if path.suffix == ".h" and len(owners) == 1 else path
+        declared = symbols[path].declared if path.suffix == ".h" else set()
+        owners[path] = {definer[name] for name in declared & definer.keys()}
+        modules[path] = min(owners[path]) if len(owners[path]) == 1 else path
     for path in paths:
         found = [(definer[name], f"{path} uses {name}")
                  for name in sorted(symbols[path].used & definer.keys())]
         found += [(resolve(root, path, quote, name), f"{path} includes {name}")
                   for _, quote, name in includes(root, path)]
-        for other, reason in found:
-            if other in modules and modules[other] != modules[path]:
-                needs[modules[path]].setdefault(modules[other], reason)
+        for module in owners[path] | {modules[path]}:
+            for other, reason in found:
+                if other in modules and module not in owners[other] | {other}:
+                    needs[module].setdefault(modules[other], reason)
     return modules, needs
 
 

@@ -46,6 +46,10 @@ NO_CIRCLES = {
         "both.h": "void a(void);\nvoid b(void);",
         "a.c": '#include "both.h"\nvoid a(void) { b(); }',
         "b.c": '#include "both.h"\nvoid b(void) {}'},
+    "a shared header that includes a file's own": {
+        "a.h": "void a(void);", "both.h": '#include "a.h"\nvoid inner(void);\nvoid b(void);',
+        "a.c": '#include "both.h"\nvoid a(void) {}\nvoid inner(void) {}',
+        "b.c": '#include "both.h"\nvoid b(void) { inner(); }'},
     "a file and its own header": {
         "a.h": "void a(void);\nstatic inline void twice(void) { a(); a(); }",
         "a.c": '#include "a.h"\nvoid a(void) { twice(); }'},

@@ -5,8 +5,13 @@
 #include <ttop/base/crash.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
-#include <ttop/engine/for_sources.h>
+#include <ttop/engine/capture.h>
+#include <ttop/engine/current_target.h>
+#include <ttop/engine/notices.h>
+#include <ttop/engine/options.h>
 #include <ttop/engine/perf_channel.h>
+#include <ttop/engine/status.h>
+#include <ttop/engine/task_records.h>
 #include <ttop/kernel/machine.h>
 #include <ttop/process/console.h>
 #include <unistd.h>

@@ -1,8 +1,13 @@
 /* Starting and stopping, on the control thread. */
 #include <semaphore.h>
 #include <ttop/base/units.h>
+#include <ttop/engine/control.h>
+#include <ttop/engine/current_target.h>
 #include <ttop/engine/engine.h>
-#include <ttop/engine/for_sources.h>
+#include <ttop/engine/notices.h>
+#include <ttop/engine/options.h>
+#include <ttop/engine/source_slots.h>
+#include <ttop/engine/status.h>
 #include <ttop/kernel/machine.h>
 
 #include "engine_private.h"

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <ttop/base/map.h>
-#include <ttop/engine/for_sources.h>
+#include <ttop/engine/capture.h>
+#include <ttop/engine/current_target.h>
+#include <ttop/engine/notices.h>
+#include <ttop/engine/options.h>
 #include <ttop/engine/perf_channel.h>
 
 #include "engine_private.h"

@@ -1,5 +1,10 @@
 /* The sources of a run: whether each runs, and the callbacks that it gets. */
-#include <ttop/engine/for_sources.h>
+#include <ttop/engine/capture.h>
+#include <ttop/engine/current_target.h>
+#include <ttop/engine/notices.h>
+#include <ttop/engine/options.h>
+#include <ttop/engine/source_slots.h>
+#include <ttop/engine/status.h>
 
 #include "engine_private.h"
 

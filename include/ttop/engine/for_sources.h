@@ -7,11 +7,6 @@
 #include <ttop/engine/event_types.h>
 #include <ttop/engine/notices.h>
 #include <ttop/engine/options.h>
+#include <ttop/engine/source_slots.h>
 #include <ttop/engine/status.h>
-
-/* On the control thread. */
-
-/* Makes the process model follow data mappings too, from now until the target changes. */
-int engine_follow_data_mappings(struct engine *engine, struct error *err);
-/* Starts a source now, unless it runs. */
-int engine_start_source(struct engine *engine, enum source_id id, struct error *err);
+#include <ttop/engine/task_records.h>
