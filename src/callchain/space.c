@@ -247,48 +247,11 @@ static void fill_gaps(struct address_space *space, const struct mapping_record *
 	release(&mapping);
 }
 
-/* Reads a number and the one character that must follow it. */
-static bool take_number(char **at, int base, char separator, uint64_t *number)
-{
-	char *end;
-
-	*number = strtoull(*at, &end, base);
-	if (end == *at || *end != separator)
-		return false;
-	*at = end + 1;
-	return true;
-}
-
-static bool parse_line(char *at, struct mapping_record *record)
-{
-	uint64_t end, major, minor;
-
-	if (!take_number(&at, 16, '-', &record->start) || !take_number(&at, 16, ' ', &end) ||
-	    strnlen(at, 5) < 5)
-		return false;
-	record->length = end - record->start;
-	record->protection = (at[0] == 'r' ? PROT_READ : 0) | (at[1] == 'w' ? PROT_WRITE : 0) |
-			     (at[2] == 'x' ? PROT_EXEC : 0);
-	at += 5;
-	if (!take_number(&at, 16, ' ', &record->file_offset) ||
-	    !take_number(&at, 16, ':', &major) || !take_number(&at, 16, ' ', &minor))
-		return false;
-	record->device_major = (uint32_t)major;
-	record->device_minor = (uint32_t)minor;
-	record->inode = strtoull(at, &at, 10);
-	record->path = at + strspn(at, " ");
-	return is_sound(record);
-}
-
 void address_space_load(struct address_space *space, const char *maps, bool replace)
 {
 	char *text = xstrdup(maps), *rest = text;
 
-	for (char *line; (line = strsep(&rest, "\n"));) {
-		struct mapping_record record = { 0 };
-
-		if (!parse_line(line, &record))
-			continue;
+	for (struct mapping_record record; mapping_record_next(&rest, &record);) {
 		if (replace)
 			address_space_map(space, &record);
 		else

@@ -3,16 +3,7 @@
 
 #include <sys/types.h>
 #include <ttop/callchain/location.h>
-
-struct mapping_record {
-	uint64_t start, length, file_offset;
-	uint32_t device_major, device_minor;
-	uint64_t inode;
-	uint64_t time_ns;	   /* when it was mapped; 0 if unknown */
-	uint64_t inode_generation; /* 0 if unknown */
-	uint32_t protection;	   /* PROT_* */
-	const char *path;	   /* or "[stack]", "//anon" and the like */
-};
+#include <ttop/process/target_file.h>
 
 struct mapping {
 	uint64_t start, end, file_offset;
