@@ -243,11 +243,9 @@ static int configure(struct ftrace_channel *channel, struct error *err)
 static int open_pipes(struct ftrace_channel *channel, struct error *err)
 {
 	struct tracing *tracing = ftrace_instance_tracing(channel->instance);
-	int stack_type = channel->options.stacks ?
-				 tracing_event_id(tracing, "ftrace", "kernel_stack", err) :
-				 0;
+	struct ftrace_layout layout;
 
-	if (stack_type < 0)
+	if (ftrace_layout_load(&layout, tracing, channel->options.stacks, err))
 		return -1;
 	for (int cpu = 0, limit = machine_cpu_limit(); cpu < limit; cpu++) {
 		char path[64];
@@ -265,7 +263,7 @@ static int open_pipes(struct ftrace_channel *channel, struct error *err)
 
 		pipe->stream = (struct stream){ fd, peek_pipe, consume_pipe };
 		pipe->channel = channel;
-		pipe->queue.stack_type = (uint16_t)stack_type;
+		pipe->queue.layout = layout;
 		pipe->next.cpu = cpu;
 		vector_push(&channel->pipes, pipe);
 		loop_add_stream(channel->engine->loop, &pipe->stream);

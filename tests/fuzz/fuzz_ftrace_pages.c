@@ -3,13 +3,14 @@
 #include <ttop/kernel/ftrace_queue.h>
 
 #define PAGE_BYTES 128
-#define STACK_TYPE 4
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct ftrace_queue queue = { .stack_type = STACK_TYPE };
+	struct ftrace_queue queue = {
+		{ { 0, 2 }, { 2, 1 }, { 4, 4 }, { 8, 4 }, { 16, 64 }, .stack_type = 4 }
+	};
 	struct ftrace_record record = { 0 };
 	volatile uint64_t sum = 0;
 

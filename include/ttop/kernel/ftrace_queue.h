@@ -4,6 +4,7 @@
 #include <sys/types.h>
 #include <ttop/base/buffer.h>
 #include <ttop/base/vector.h>
+#include <ttop/kernel/trace_field.h>
 
 /* How long after a record its stack is still expected. */
 #define FTRACE_STACK_PATIENCE_NS UINT64_C(500000000)
@@ -29,17 +30,35 @@ struct ftrace_record {
 	bool awaits_stack; /* it may still come, on a later page */
 };
 
-/* The data of the function tracer's records. */
-struct ftrace_function_entry {
-	uint64_t common_fields, address, return_address;
+/* The fields that all records have, and those of ftrace:kernel_stack. */
+struct ftrace_layout {
+	struct trace_field type, flags, tid;
+	struct trace_field stack_depth, stack_frames;
+	uint16_t stack_type; /* the id of ftrace:kernel_stack; 0 if no stacks are expected */
 };
+
+/* The fields of the function tracer's records. */
+struct ftrace_function_layout {
+	struct trace_field ip, parent_ip;
+};
+
+int ftrace_layout_load(struct ftrace_layout *layout, struct tracing *tracing, bool with_stacks,
+		       struct error *err);
+int ftrace_function_layout_load(struct ftrace_function_layout *layout, struct tracing *tracing,
+				struct error *err);
+
+static inline uint64_t ftrace_record_field(const struct ftrace_record *record,
+					   struct trace_field field)
+{
+	return trace_field_read(field, record->data, record->size);
+}
 
 struct ftrace_queued;
 
-/* A zeroed one is empty. */
+/* Zero it, and set the layout. */
 struct ftrace_queue {
-	uint16_t stack_type; /* the id of ftrace/kernel_stack; 0 if no stacks are expected */
-	uint64_t latest_ns;  /* of all that was added */
+	struct ftrace_layout layout;
+	uint64_t latest_ns; /* of all that was added */
 	size_t head;
 	VECTOR(struct ftrace_queued) records;
 	VECTOR(size_t) waiting; /* records without their stacks yet, innermost last */

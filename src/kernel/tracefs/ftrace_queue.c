@@ -21,8 +21,6 @@ enum {
 #define FLAG_SOFTIRQ 0x10
 #define FLAG_NMI 0x40
 
-#define STACK_DEPTH_OFFSET 8
-#define STACK_FRAMES_OFFSET 16
 /* Four contexts, each of which can be entered before the kernel's flags say so. */
 #define MAX_WAITING 8
 #define MAX_LOOKAHEAD 65536
@@ -31,16 +29,34 @@ struct page_header {
 	uint64_t time_ns, commit;
 };
 
-struct common_fields {
-	uint16_t type;
-	uint8_t flags, preempt_count;
-	int32_t tid;
-};
-
 struct ftrace_queued {
 	struct ftrace_record record; /* without its pointers */
 	size_t data_at, stack_at;
 };
+
+int ftrace_layout_load(struct ftrace_layout *layout, struct tracing *tracing, bool with_stacks,
+		       struct error *err)
+{
+	const struct trace_field_request fields[] = {
+		{ "common_type", &layout->type },    { "common_flags", &layout->flags },
+		{ "common_pid", &layout->tid },	     { "size", &layout->stack_depth },
+		{ "caller", &layout->stack_frames }, { NULL },
+	};
+	int id = tracing_find_fields(tracing, "ftrace", "kernel_stack", fields, err);
+
+	layout->stack_type = with_stacks ? (uint16_t)id : 0;
+	return id < 0 ? -1 : 0;
+}
+
+int ftrace_function_layout_load(struct ftrace_function_layout *layout, struct tracing *tracing,
+				struct error *err)
+{
+	const struct trace_field_request fields[] = { { "ip", &layout->ip },
+						      { "parent_ip", &layout->parent_ip },
+						      { NULL } };
+
+	return tracing_find_fields(tracing, "ftrace", "function", fields, err) < 0 ? -1 : 0;
+}
 
 static uint32_t word_at(const char *at)
 {
@@ -96,41 +112,42 @@ static void give_up_on_overtaken(struct ftrace_queue *queue, const struct ftrace
 static void attach_stack(struct ftrace_queue *queue, const struct ftrace_record *stack,
 			 const char *data)
 {
-	if (!queue->waiting.count || stack->size < STACK_FRAMES_OFFSET)
+	size_t frames_at = queue->layout.stack_frames.offset;
+
+	if (!queue->waiting.count || stack->size < frames_at)
 		return;
 
 	struct ftrace_queued *owner = waiting_at(queue, queue->waiting.count - 1);
-	size_t room = (stack->size - STACK_FRAMES_OFFSET) / sizeof(uint64_t);
+	size_t room = (stack->size - frames_at) / sizeof(uint64_t);
 
 	if (owner->record.context != stack->context)
 		return;
-	owner->record.depth = MIN(room, word_at(data + STACK_DEPTH_OFFSET));
-	owner->stack_at = keep_bytes(queue, data + STACK_FRAMES_OFFSET,
-				     owner->record.depth * sizeof(uint64_t));
+	owner->record.depth =
+		MIN(room, trace_field_read(queue->layout.stack_depth, data, stack->size));
+	owner->stack_at =
+		keep_bytes(queue, data + frames_at, owner->record.depth * sizeof(uint64_t));
 	stop_waiting(queue, queue->waiting.count - 1);
 }
 
 static void add_record(struct ftrace_queue *queue, uint64_t time_ns, const char *data, size_t size)
 {
-	struct common_fields common;
+	const struct ftrace_layout *layout = &queue->layout;
 
-	if (size < sizeof(common))
+	if (!trace_field_fits(layout->tid, size))
 		return;
-	memcpy(&common, data, sizeof(common));
 
 	struct ftrace_record record = {
 		.time_ns = time_ns,
 		.size = size,
-		.tid = common.tid,
-		.type = common.type,
-		.context = context_of(common.flags),
-
-		.awaits_stack = queue->stack_type,
+		.tid = (pid_t)trace_field_read(layout->tid, data, size),
+		.type = (uint16_t)trace_field_read(layout->type, data, size),
+		.context = context_of((uint8_t)trace_field_read(layout->flags, data, size)),
+		.awaits_stack = layout->stack_type,
 	};
 
 	queue->latest_ns = time_ns;
 	give_up_on_overtaken(queue, &record);
-	if (queue->stack_type && common.type == queue->stack_type) {
+	if (layout->stack_type && record.type == layout->stack_type) {
 		attach_stack(queue, &record, data);
 		return;
 	}

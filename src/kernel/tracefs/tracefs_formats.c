@@ -5,6 +5,7 @@
 #include <event-parse.h>
 #include <stdio.h>
 #include <tracefs.h>
+#include <ttop/kernel/trace_field.h>
 #include <unistd.h>
 
 /* Global because the libraries' state is. */
@@ -98,4 +99,25 @@ struct tep_event *tracing_load_format(struct tracing *tracing, struct tep_handle
 	}
 	buffer_free(&text);
 	return event;
+}
+
+int tracing_find_fields(struct tracing *tracing, const char *system, const char *event,
+			const struct trace_field_request *requests, struct error *err)
+{
+	struct tep_handle *formats = tracing_formats_alloc();
+	struct tep_event *format = tracing_load_format(tracing, formats, system, event, err);
+	int id = format ? format->id : -1;
+
+	for (; id >= 0 && requests->name; requests++) {
+		const struct tep_format_field *found = tep_find_any_field(format, requests->name);
+
+		if (found)
+			*requests->field = (struct trace_field){ (uint16_t)found->offset,
+								 (uint16_t)found->size };
+		else
+			id = error_set(err, "this kernel's event %s:%s has no field '%s'", system,
+				       event, requests->name);
+	}
+	tep_free(formats);
+	return id;
 }

@@ -5,8 +5,8 @@
 #include "watches.h"
 
 #include <errno.h>
-#include <event-parse.h>
 #include <ttop/engine/for_sources.h>
+#include <ttop/kernel/trace_field.h>
 #include <ttop/kernel/tracefs.h>
 
 #include "stack_program.h"
@@ -38,9 +38,7 @@ struct watch {
 	struct perf_watch *perf;
 	enum step_kind kind;
 	bool selects, from_program, in_kernel;
-	struct {
-		size_t offset, size;
-	} fields[3];
+	struct trace_field fields[3];
 };
 
 struct watches {
@@ -55,12 +53,7 @@ struct watches {
 
 static uint64_t read_field(const struct watch *watch, const struct perf_sample *sample, int index)
 {
-	size_t offset = watch->fields[index].offset, size = watch->fields[index].size;
-	uint64_t value = 0;
-
-	if (size <= sizeof(value) && offset + size <= sample->raw_size)
-		memcpy(&value, (const char *)sample->raw + offset, size);
-	return value;
+	return trace_field_read(watch->fields[index], sample->raw, sample->raw_size);
 }
 
 static bool decode_stack_record(const struct perf_sample *sample, struct fault_step *step)
@@ -174,24 +167,17 @@ static bool add_tracepoint(struct watches *watches, struct tracing *tracing,
 		.attr = { .type = PERF_TYPE_TRACEPOINT, .sample_type = PERF_SAMPLE_RAW },
 		.filter = point->filter,
 	};
-	struct tep_handle *formats = tracing_formats_alloc();
+	const struct trace_field_request fields[] = { { point->fields[0], &model.fields[0] },
+						      { point->fields[1], &model.fields[1] },
+						      { point->fields[2], &model.fields[2] },
+						      { NULL } };
 	struct error ignored;
-	struct tep_event *format =
-		tracing_load_format(tracing, formats, point->system, point->name, &ignored);
-	bool known = format;
+	int id = tracing_find_fields(tracing, point->system, point->name, fields, &ignored);
 
-	for (size_t i = 0; known && i < ARRAY_SIZE(point->fields); i++) {
-		const struct tep_format_field *field = tep_find_field(format, point->fields[i]);
-
-		known = field;
-		model.fields[i].offset = field ? (size_t)field->offset : 0;
-		model.fields[i].size = field ? (size_t)field->size : 0;
-	}
-	options.attr.config = known ? (uint64_t)format->id : 0;
-	tep_free(formats);
+	options.attr.config = id;
 	if (model.kind == STEP_SIGNAL)
 		want_user_state(&options.attr, STACK_RECORD_MAX_BYTES);
-	return known && add_watch(watches, watches->side, &model, &options, &ignored) == 0;
+	return id >= 0 && add_watch(watches, watches->side, &model, &options, &ignored) == 0;
 }
 
 static void add_tracepoints(struct watches *watches)

@@ -18,25 +18,24 @@ static size_t trampoline_depth(const struct ftrace_record *record, uint64_t addr
 static void on_record(void *context, const struct ftrace_record *record)
 {
 	struct function_run *run = context;
-	const struct ftrace_function_entry *entry = record->data;
+	uint64_t ip = ftrace_record_field(record, run->call_layout.ip);
+	uint64_t parent_ip = ftrace_record_field(record, run->call_layout.parent_ip);
 	struct value values[SLOT_CONTEXT + 1] = { 0 };
 	struct event head;
 
-	if (record->size < sizeof(*entry))
+	if (!ip)
 		return;
 
-	struct thread *thread =
-		function_run_begin_event(run, record, entry->address, &head, values);
+	struct thread *thread = function_run_begin_event(run, record, ip, &head, values);
 
 	if (!thread)
 		return;
 	/* A call can be the last instruction of its function. */
-	if (entry->return_address)
+	if (parent_ip)
 		values[SLOT_PARENT] = value_string(
-			VALUE_STRING,
-			function_run_name(run, entry->return_address - !run->symbols->hidden));
+			VALUE_STRING, function_run_name(run, parent_ip - !run->symbols->hidden));
 
-	size_t skipped = trampoline_depth(record, entry->address);
+	size_t skipped = trampoline_depth(record, ip);
 
 	if (record->depth)
 		head.stack = source_unwind(run->source, thread, record->stack + skipped,
@@ -65,6 +64,8 @@ int call_tracer_start(struct function_tracer *tracer, struct error *err)
 		.on_lost = on_lost,
 	};
 
+	if (ftrace_function_layout_load(&run->call_layout, run->tracing, err))
+		return -1;
 	tracer->instance = ftrace_instance_create(run->tracing, "functions", err);
 	if (!tracer->instance ||
 	    function_filter_write(run, tracer->instance, filter, FUNCTIONS_TRACED, "", err))

@@ -2,11 +2,8 @@
 #include "call_graph.h"
 #include "private.h"
 
-#include <event-parse.h>
 #include <ttop/engine/for_sources.h>
 
-/* After the common fields, in entries and exits alike. */
-#define ADDRESS_AT 8
 /* Bounds what threads that sleep inside a graphed function can hold. */
 #define MAX_OPEN_GRAPHS 4096
 
@@ -112,17 +109,18 @@ static struct call_graph *on_return(struct graph_tracer *tracer, struct call_gra
 static void on_record(void *context, const struct ftrace_record *record)
 {
 	struct graph_tracer *tracer = context;
-	bool is_entry = record->type == tracer->entry_type;
-	size_t depth_at = is_entry ? tracer->entry_depth_at : tracer->exit_depth_at;
-	struct graph_step step = { .time_ns = record->time_ns, .context = record->context };
+	bool is_entry = record->type == tracer->entry.type;
+	const struct graph_layout *layout = is_entry ? &tracer->entry : &tracer->exit;
+	const struct graph_step step = {
+		.time_ns = record->time_ns,
+		.context = record->context,
+		.address = ftrace_record_field(record, layout->address),
+		.kernel_depth = (int)ftrace_record_field(record, layout->depth),
+	};
 	struct call_graph *before = map_get(&tracer->graphs, thread_key(record)), *graph;
 
-	if ((!is_entry && record->type != tracer->exit_type) ||
-	    record->size < depth_at + sizeof(step.kernel_depth))
+	if (record->type != layout->type || !step.address)
 		return;
-	memcpy(&step.address, (const char *)record->data + ADDRESS_AT, sizeof(step.address));
-	memcpy(&step.kernel_depth, (const char *)record->data + depth_at,
-	       sizeof(step.kernel_depth));
 	graph = (is_entry ? on_entry : on_return)(tracer, before, &step, record);
 	if (graph == before)
 		return;
@@ -141,24 +139,15 @@ static void on_lost(void *context, uint64_t time_ns, int cpu, uint64_t count)
 	function_run_lost(tracer->tracer.run, time_ns, cpu, count);
 }
 
-static int find_layout(struct tracing *tracing, const char *name, int *type, size_t *depth_at,
+static int find_layout(struct tracing *tracing, const char *name, struct graph_layout *layout,
 		       struct error *err)
 {
-	struct tep_handle *formats = tracing_formats_alloc();
-	struct tep_event *event = tracing_load_format(tracing, formats, "ftrace", name, err);
-	const struct tep_format_field *depth = event ? tep_find_field(event, "depth") : NULL;
-	bool usable = depth && depth->offset >= ADDRESS_AT + (int)sizeof(uint64_t);
+	const struct trace_field_request fields[] = { { "func", &layout->address },
+						      { "depth", &layout->depth },
+						      { NULL } };
 
-	if (usable) {
-		*type = event->id;
-		*depth_at = depth->offset;
-	} else if (event) {
-		error_set(err,
-			  "this kernel's %s records are laid out in a way that ttop does not know",
-			  name);
-	}
-	tep_free(formats);
-	return usable ? 0 : -1;
+	layout->type = tracing_find_fields(tracing, "ftrace", name, fields, err);
+	return layout->type < 0 ? -1 : 0;
 }
 
 /* NULL if instances have no function_graph here. */
@@ -217,10 +206,8 @@ int graph_tracer_start(struct graph_tracer *graph, struct error *err)
 	};
 
 	if (tracing_require(run->tracing, TRACING_FUNCTION_GRAPH, err) ||
-	    find_layout(run->tracing, "funcgraph_entry", &graph->entry_type, &graph->entry_depth_at,
-			err) ||
-	    find_layout(run->tracing, "funcgraph_exit", &graph->exit_type, &graph->exit_depth_at,
-			err) ||
+	    find_layout(run->tracing, "funcgraph_entry", &graph->entry, err) ||
+	    find_layout(run->tracing, "funcgraph_exit", &graph->exit, err) ||
 	    choose_instance(graph, err) ||
 	    function_filter_write(run, tracer->instance, "set_ftrace_notrace", FUNCTIONS_SKIPPED,
 				  "", err))

@@ -22,6 +22,7 @@ struct function_run {
 	struct function_choice choice;
 	struct function_catalog *catalog;
 	struct kallsyms *symbols;
+	struct ftrace_function_layout call_layout;
 
 	/* With the capture lock. */
 	struct map *types_by_name; /* the source's: types outlive a run */
@@ -64,10 +65,15 @@ int call_tracer_start(struct function_tracer *tracer, struct error *err);
 
 /* graph.c */
 
+/* Of funcgraph_entry or funcgraph_exit. */
+struct graph_layout {
+	int type;
+	struct trace_field address, depth;
+};
+
 struct graph_tracer {
 	struct function_tracer tracer;
-	int entry_type, exit_type;
-	size_t entry_depth_at, exit_depth_at;
+	struct graph_layout entry, exit;
 	struct map roots;  /* by address: whether the function is graphed */
 	struct map graphs; /* by thread: the call that it is in */
 };

@@ -20,6 +20,7 @@ struct recorder {
 	struct tracing *tracing;
 	struct ftrace_instance *instance;
 	struct ftrace_channel *channel;
+	struct ftrace_function_layout layout;
 	struct edge_probes *probes;
 
 	/* With the capture lock. */
@@ -80,13 +81,14 @@ static struct call *begin_call(struct recorder *recorder, const struct ftrace_re
 static void on_step(void *context, const struct ftrace_record *record)
 {
 	struct recorder *recorder = context;
-	const struct ftrace_function_entry *entry = record->data;
+	uint64_t ip = ftrace_record_field(record, recorder->layout.ip);
+	uint64_t parent_ip = ftrace_record_field(record, recorder->layout.parent_ip);
 
-	if (record->context != FTRACE_IN_TASK || record->size < sizeof(*entry))
+	if (record->context != FTRACE_IN_TASK || !ip)
 		return;
 
-	struct call_step step = { kernel_code_at(recorder->code, entry->address),
-				  kernel_code_at(recorder->code, entry->return_address - 1) };
+	struct call_step step = { kernel_code_at(recorder->code, ip),
+				  kernel_code_at(recorder->code, parent_ip - 1) };
 	struct call *call = map_get(&recorder->calls, record->tid);
 	bool open = call && call->open;
 
@@ -95,7 +97,7 @@ static void on_step(void *context, const struct ftrace_record *record)
 
 	unsigned int traits = step.function->traits;
 
-	step.function->traced_at = entry->address;
+	step.function->traced_at = ip;
 	if (traits & CODE_SYSCALL || (traits & CODE_BARE_SYSCALL && !open)) {
 		call = begin_call(recorder, record, step.function);
 	} else if (traits & CODE_THREAD_END || (open && call->steps.count == MAX_STEPS)) {
@@ -179,7 +181,8 @@ static int start_tracer(struct recorder *recorder, struct source *source,
 	};
 
 	recorder->tracing = tracing_open(err);
-	if (!recorder->tracing || tracing_require(recorder->tracing, TRACING_FUNCTIONS, err))
+	if (!recorder->tracing || tracing_require(recorder->tracing, TRACING_FUNCTIONS, err) ||
+	    ftrace_function_layout_load(&recorder->layout, recorder->tracing, err))
 		return -1;
 	cleanup_leftovers(recorder->tracing);
 	recorder->instance = ftrace_instance_create(recorder->tracing, "why", err);

@@ -19,6 +19,9 @@ enum {
 };
 #define MISSED_EVENTS (UINT64_MAX << 31) /* the kernel extends its sign */
 
+static const struct ftrace_layout layout = { { 0, 2 }, { 2, 1 },   { 4, 4 },
+					     { 8, 4 }, { 16, 64 }, STACK };
+
 struct page {
 	uint64_t time_ns, commit;
 	uint32_t words[1020];
@@ -52,7 +55,7 @@ static void expect(struct ftrace_queue *queue, uint32_t mark, uint64_t frame)
 
 	assert_true(ftrace_queue_front(queue, &record));
 	assert_false(record.awaits_stack);
-	assert_int_equal(((const struct ftrace_function_entry *)record.data)->return_address, mark);
+	assert_int_equal(ftrace_record_field(&record, (struct trace_field){ 16, 8 }), mark);
 	assert_int_equal(record.depth ? record.stack[0] : 0, frame);
 	ftrace_queue_pop(queue);
 }
@@ -65,7 +68,7 @@ static void expect_end(struct ftrace_queue *queue)
 
 static void pairs_through_nested_interrupts_and_across_pages(void **state)
 {
-	struct ftrace_queue queue = { STACK };
+	struct ftrace_queue queue = { layout };
 	struct ftrace_record record = { 0 };
 	struct page page = { 0 };
 
@@ -89,7 +92,7 @@ static void pairs_through_nested_interrupts_and_across_pages(void **state)
 
 static void never_takes_the_stack_of_another(void **state)
 {
-	struct ftrace_queue queue = { STACK };
+	struct ftrace_queue queue = { layout };
 	struct page page = { 0 };
 
 	put(&page, STACK, TASK, 7, 100);
@@ -108,7 +111,7 @@ static void never_takes_the_stack_of_another(void **state)
 
 static void a_loss_parts_a_call_from_the_next_stack(void **state)
 {
-	struct ftrace_queue queue = { STACK };
+	struct ftrace_queue queue = { layout };
 	struct ftrace_record record = { 0 };
 	struct page page = { 0 };
 
@@ -123,6 +126,25 @@ static void a_loss_parts_a_call_from_the_next_stack(void **state)
 	expect_end(&queue);
 }
 
+static void takes_the_depth_of_a_stack_from_where_the_format_says(void **state)
+{
+	/* As on a real-time kernel, where a fifth common field has the usual place of the depth. */
+	const uint32_t stack[] = { 8 | 10 << 5, STACK, 7, 0, 2, 101, 0, 102, 0 };
+	struct ftrace_queue queue = { layout };
+	struct ftrace_record record = { 0 };
+	struct page page = { 0 };
+
+	queue.layout.stack_depth.offset = 12;
+	put(&page, FUNCTION, TASK, 7, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(stack); i++)
+		put_word(&page, stack[i]);
+	add(&queue, &page);
+	assert_true(ftrace_queue_front(&queue, &record));
+	assert_int_equal(record.depth, 2);
+	expect(&queue, 1, 101);
+	expect_end(&queue);
+}
+
 static void reads_times_and_sizes_as_libtraceevent_does(void **state)
 {
 	static const uint32_t between[][4] = {
@@ -132,7 +154,7 @@ static void reads_times_and_sizes_as_libtraceevent_does(void **state)
 		{ 4 << 5, 12, FUNCTION, 7 },
 	};
 	struct kbuffer *peer = kbuffer_alloc(KBUFFER_LSIZE_8, KBUFFER_ENDIAN_LITTLE);
-	struct ftrace_queue queue = { 0 };
+	struct ftrace_queue queue = { { layout.type, layout.flags, layout.tid } };
 	struct ftrace_record record = { 0 };
 	struct page page = { 123456 };
 	unsigned long long time_ns;
@@ -164,6 +186,7 @@ int main(void)
 		cmocka_unit_test(pairs_through_nested_interrupts_and_across_pages),
 		cmocka_unit_test(never_takes_the_stack_of_another),
 		cmocka_unit_test(a_loss_parts_a_call_from_the_next_stack),
+		cmocka_unit_test(takes_the_depth_of_a_stack_from_where_the_format_says),
 		cmocka_unit_test(reads_times_and_sizes_as_libtraceevent_does),
 	};
 

@@ -75,6 +75,7 @@ def test_comm_and_user_choose_threads(spawn):
     assert by_user.one()["value"] == 1000
 
 
+@pytest.mark.realtime
 def test_probes():
     def define(line):
         with open(DYNAMIC_EVENTS, "w", opener=lambda path, _: os.open(path, os.O_WRONLY)) as file:

@@ -17,6 +17,7 @@ def paranoid():
     setting.write_text(before)
 
 
+@pytest.mark.realtime
 def test_whole_system():
     result, at = faults.trace("-a", "-g", TOUCH, "pages=20", "places", "crash=overflow",
                               status=SEGV)

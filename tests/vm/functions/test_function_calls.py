@@ -29,6 +29,7 @@ def stacks_in_the_kernels_trace(reader):
     return collections.Counter(tuple(names[names.index("vfs_read"):]) for names in frames)
 
 
+@pytest.mark.realtime
 def test_counts_are_exact_and_stacks_are_the_kernels(spawn):
     trace = ttop.trace("ftrace", "-g", "-T", "vfs_read*", "-N", "vfs_readlink", READS, 200)
     assert len(trace.events) == len(trace.where(type="function", name="vfs_read")) == 400

@@ -17,6 +17,7 @@ def check_graphs(graphs):
 
 
 @pytest.mark.slow
+@pytest.mark.realtime
 def test_graphs_hold_what_the_function_called_and_no_interrupt():
     trace = ttop.trace("ftrace", "-G", "vfs_read", "-G", "hrtimer_interrupt", "-N", "__rcu_read_*",
                        "--buffer", "16M", READS, 500)

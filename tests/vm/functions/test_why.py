@@ -44,6 +44,7 @@ def test_names_the_function_behind_each_errno(background, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.kernel("6.1")
+@pytest.mark.realtime
 def test_without_return_values_it_lists_what_the_call_ran_through(tmp_path):
     trace = ttop.trace("trace", "--failure", "--why", FAILURES, tmp_path, 1)
     assert trace.stderr.count("kprobe_multi") == 1

@@ -25,6 +25,7 @@ def tracefs_is_as_before():
     assert tracefs_state() == before
 
 
+@pytest.mark.realtime
 def test_all_kinds_fire_exactly():
     trace = ttop.trace(
         "probe", "-g", "-e", "do_sys_openat2 dfd filename:string how->flags if dfd >= 1000",

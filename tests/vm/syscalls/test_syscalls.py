@@ -18,6 +18,7 @@ def test_bpf_reads_this_kernels_structures(tmp_path):
 
 
 @needs_bpf
+@pytest.mark.realtime
 def test_bpf_situations(tmp_path):
     newer_than_debian_12 = ",cachestat" if os.environ["TTOP_GUEST"] == "6.12" else ""
     options = "-g", "-e", f"*access*,connect,chdir,exit_group{newer_than_debian_12}"
@@ -30,6 +31,7 @@ def test_bpf_situations(tmp_path):
     assert trace.one(type="exit")["status"] == 0
 
 
+@pytest.mark.realtime
 def test_perf_engine_gets_paths_from_a_probe_that_it_removes(tmp_path):
     trace = ttop.trace("trace", "--engine", "perf", "--failure", "-e", "openat", SITUATIONS,
                        "untouched", "lengths", "relative", cwd=tmp_path)
@@ -38,6 +40,15 @@ def test_perf_engine_gets_paths_from_a_probe_that_it_removes(tmp_path):
     assert [len(event["path"]) for event in long] == [59, 60, 62, 63, 64, 256, 4095]
     assert not any(event["path_late"] for event in trace.events)
     assert Path("/sys/kernel/tracing/dynamic_events").read_text() == ""
+
+
+@pytest.mark.kernel("6.1-rt")
+def test_perf_engine_reads_arguments_and_signals_behind_longer_common_fields():
+    trace = ttop.trace("trace", "--engine", "perf", "sh", "-c", "kill -USR1 $$",
+                       status=128 + signal.SIGUSR1)
+    call = trace.one(name="kill")
+    assert call["duration_ns"] is not None and call["ret"] == 0
+    assert trace.one(type="signal")["name"] == "SIGUSR1"
 
 
 @pytest.mark.kernel("6.12")

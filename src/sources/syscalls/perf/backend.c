@@ -39,15 +39,34 @@ static void add_number_filter(struct buffer *filter, const struct call_rules *ru
 	buffer_add_char(filter, ')');
 }
 
-static struct perf_watch *watch(struct perf_backend *perf, struct perf_channel *channel,
-				const char *system, const char *name,
+static int load_formats(struct perf_backend *perf, struct error *err)
+{
+	struct tracepoint_formats *formats = &perf->formats;
+	const struct trace_field_request entry[] = { { "id", &formats->entry_number },
+						     { "args", &formats->entry_args },
+						     { NULL } };
+	const struct trace_field_request exit[] = { { "id", &formats->exit_number },
+						    { "ret", &formats->exit_result },
+						    { NULL } };
+	const struct trace_field_request signal[] = { { "sig", &formats->signal_number },
+						      { "code", &formats->signal_code },
+						      { "sa_handler", &formats->signal_handler },
+						      { NULL } };
+
+	formats->entry_id =
+		tracing_find_fields(perf->tracing, "raw_syscalls", "sys_enter", entry, err);
+	formats->exit_id =
+		tracing_find_fields(perf->tracing, "raw_syscalls", "sys_exit", exit, err);
+	formats->signal_id =
+		tracing_find_fields(perf->tracing, "signal", "signal_deliver", signal, err);
+	return formats->entry_id < 0 || formats->exit_id < 0 || formats->signal_id < 0 ? -1 : 0;
+}
+
+static struct perf_watch *watch(struct perf_backend *perf, struct perf_channel *channel, int id,
 				struct perf_watch_options *options, struct error *err)
 {
-	int id = tracing_event_id(perf->tracing, system, name, err);
 	struct perf_event_attr *attr = &options->attr;
 
-	if (id < 0)
-		return NULL;
 	options->what = "syscalls";
 	attr->type = PERF_TYPE_TRACEPOINT;
 	attr->config = id;
@@ -73,8 +92,8 @@ static struct perf_watch *watch_calls(struct perf_backend *perf, const char *res
 	add_number_filter(&filter, &perf->syscalls->rules,
 			  result_filter ? PLAN_SELECTED : PLAN_NOTE_ENTRY);
 	options.filter = buffer_text(&filter);
-	opened = watch(perf, result_filter ? perf->results : perf->entries, "raw_syscalls",
-		       result_filter ? "sys_exit" : "sys_enter", &options, err);
+	opened = result_filter ? watch(perf, perf->results, perf->formats.exit_id, &options, err) :
+				 watch(perf, perf->entries, perf->formats.entry_id, &options, err);
 	buffer_free(&filter);
 	return opened;
 }
@@ -95,7 +114,7 @@ static int follow_rules(struct perf_backend *perf, struct error *err)
 	}
 	if (perf->signals || !(rules->signals || rules->exits))
 		return 0;
-	perf->signals = watch(perf, perf->results, "signal", "signal_deliver", &signals, err);
+	perf->signals = watch(perf, perf->results, perf->formats.signal_id, &signals, err);
 	return perf->signals ? 0 : -1;
 }
 
@@ -146,7 +165,8 @@ static int start(struct perf_backend *perf, struct error *err)
 	if (syscalls_prepare(syscalls, err))
 		return -1;
 	perf->tracing = tracing_open(err);
-	if (!perf->tracing || tracing_require(perf->tracing, TRACING_EVENTS, err))
+	if (!perf->tracing || tracing_require(perf->tracing, TRACING_EVENTS, err) ||
+	    load_formats(perf, err))
 		return -1;
 	perf->entries = perf_channel_open(syscalls->source.engine, &entries, err);
 	perf->results =

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <asm/perf_regs.h>
+#include <ttop/kernel/trace_field.h>
 
 #include "src/sources/syscalls/late_read.h"
 #include "strings.h"
@@ -15,10 +16,19 @@
 #define ENTRY_REGISTERS (1ULL << PERF_REG_ARM64_LR | 1ULL << PERF_REG_ARM64_SP)
 #endif
 
+/* The id of each tracepoint, and the fields that are read. */
+struct tracepoint_formats {
+	int entry_id, exit_id, signal_id;
+	struct trace_field entry_number, entry_args;
+	struct trace_field exit_number, exit_result;
+	struct trace_field signal_number, signal_code, signal_handler;
+};
+
 struct perf_backend {
 	struct backend backend;
 	struct syscalls *syscalls;
 	struct tracing *tracing;
+	struct tracepoint_formats formats;
 	struct perf_channel *entries, *results;
 	struct perf_watch *other_results, *signals;
 	struct perf_strings *strings;
@@ -28,7 +38,7 @@ struct perf_backend {
 	struct late_read read;
 };
 
-/* perf_calls.c: the channels' callbacks. The watches of entries and of results have no tag. */
+/* calls.c: the channels' callbacks. The watches of entries and of results have no tag. */
 
 void perf_calls_on_entry(void *context, void *tag, const struct perf_sample *sample);
 void perf_calls_on_entries_lost(void *context, uint64_t time_ns, int cpu, uint64_t count);

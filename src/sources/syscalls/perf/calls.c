@@ -7,19 +7,8 @@
 
 #define KEPT_STRINGS 3
 
-/* The layouts of the tracepoints, after their common fields. */
-struct entry_event {
-	int64_t number;
-	uint64_t args[CALL_ARGUMENTS];
-};
-
 struct exit_event {
 	int64_t number, result;
-};
-
-struct signal_event {
-	int32_t number, error, code;
-	uint64_t handler;
 };
 
 struct kept_string {
@@ -37,14 +26,9 @@ struct thread_call {
 	size_t next_string;
 };
 
-static bool read_event(void *out, size_t size, const struct perf_sample *sample)
+static uint64_t read_field(struct trace_field field, const struct perf_sample *sample)
 {
-	const size_t common_fields = 8;
-
-	if (sample->raw_size < common_fields + size)
-		return false;
-	memcpy(out, (const char *)sample->raw + common_fields, size);
-	return true;
+	return trace_field_read(field, sample->raw, sample->raw_size);
 }
 
 void thread_call_free(void *memory)
@@ -226,16 +210,18 @@ static void on_entry(struct perf_backend *perf, const struct perf_sample *sample
 {
 	struct thread_call *call = call_of(perf, sample->tid);
 	struct record *entry = &call->entry;
-	struct entry_event event;
+	struct trace_field args = perf->formats.entry_args;
 	uint16_t flags;
 
-	if (!read_event(&event, sizeof(event), sample))
+	if (!trace_field_fits(args, sample->raw_size))
 		return;
 	*entry = (struct record){ .flags = entered_compat(sample) ? RECORD_COMPAT : 0,
-				  .number = (int32_t)event.number,
+				  .number = (int32_t)read_field(perf->formats.entry_number, sample),
 				  .entry_ns = sample->time_ns };
-	for (size_t i = 0; i < CALL_ARGUMENTS; i++)
-		entry->args[i] = entry->flags ? (uint32_t)event.args[i] : event.args[i];
+	memcpy(entry->args, (const char *)sample->raw + args.offset,
+	       MIN(args.size, sizeof(entry->args)));
+	for (size_t i = 0; entry->flags & RECORD_COMPAT && i < CALL_ARGUMENTS; i++)
+		entry->args[i] &= UINT32_MAX;
 	if (sample->registers)
 		memcpy(call->entry_registers, sample->registers, sizeof(call->entry_registers));
 	call->inside = true;
@@ -330,10 +316,9 @@ static void on_result(struct perf_backend *perf, const struct perf_sample *sampl
 {
 	struct thread_call *call = map_get(&perf->calls, sample->tid);
 	struct record record = { .flags = registers->abi == ABI_COMPAT ? RECORD_COMPAT : 0 };
-	struct exit_event event;
+	const struct exit_event event = { (int64_t)read_field(perf->formats.exit_number, sample),
+					  (int64_t)read_field(perf->formats.exit_result, sample) };
 
-	if (!read_event(&event, sizeof(event), sample))
-		return;
 	if (call && call->inside && matches_entry(perf, call, &event, registers)) {
 		record = call->entry;
 		record.flags |= RECORD_TIMED;
@@ -359,24 +344,22 @@ static void on_signal(struct perf_backend *perf, const struct perf_sample *sampl
 {
 	const struct call_rules *rules = &perf->syscalls->rules;
 	struct record record = { .kind = RECORD_SIGNAL, .flags = RECORD_NO_DETAIL };
-	struct signal_event event;
-	bool fatal;
+	int number = (int)read_field(perf->formats.signal_number, sample);
+	uint64_t handler = read_field(perf->formats.signal_handler, sample);
+	bool fatal = signal_is_fatal(number, handler);
 
-	if (!read_event(&event, sizeof(event), sample))
-		return;
 	/* A dying process kills its threads with SIGKILL, whatever the true cause was. */
-	if (event.number == SIGKILL) {
+	if (number == SIGKILL) {
 		deliver_exit(perf, sample, SIGKILL, RECORD_NO_DETAIL);
 		return;
 	}
-	fatal = signal_is_fatal(event.number, event.handler);
-	record.args[0] = event.number;
-	record.args[1] = event.code;
-	record.args[3] = event.handler;
+	record.args[0] = number;
+	record.args[1] = (int)read_field(perf->formats.signal_code, sample);
+	record.args[3] = handler;
 	if (rules->signals && (fatal || !rules->failing_only))
 		deliver(perf, sample, NULL, &record, registers);
 	if (fatal)
-		deliver_exit(perf, sample, event.number, 0);
+		deliver_exit(perf, sample, number, 0);
 }
 
 void perf_calls_on_result(void *context, void *tag, const struct perf_sample *sample)
