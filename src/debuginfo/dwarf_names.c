@@ -6,7 +6,7 @@
 /* Crafted debug information must run out of these before it runs out of time or memory. */
 #define INDEX_STEPS_MAX 4000000
 #define UNITS_MAX 250000
-#define LOOKUP_STEPS_MAX 200000
+#define SCOPE_DEPTH_MAX 512
 #define NESTING_MAX 48
 /* The memory that a byte of a compiler's line program comes to. */
 #define LINE_GROWTH 16
@@ -36,17 +36,6 @@ static void add_ranges(struct range_list *list, Dwarf_Die *die, size_t *steps)
 	     spend(steps) && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (start && start < end)
 			vector_push(list, (struct code_range){ start, end, dwarf_dieoffset(die) });
-}
-
-static bool holds(Dwarf_Die *die, uint64_t address, size_t *steps)
-{
-	Dwarf_Addr base, start, end;
-
-	for (ptrdiff_t at = 0;
-	     spend(steps) && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (start <= address && address < end)
-			return true;
-	return false;
 }
 
 static int compare_ranges(const void *left, const void *right)
@@ -167,25 +156,36 @@ static const struct unit_index *index_of(struct elf_file *file, Dwarf_Die *unit)
 	return index;
 }
 
-static void find_inlined(struct scopes *scopes, uint64_t address)
+/* The blocks and inlined calls directly inside @scope, of which there can be tens of thousands. */
+static const struct range_list *scopes_inside(struct elf_file *file, Dwarf_Die *scope)
+{
+	struct unit_index *index = map_get(&file->unit_indexes, dwarf_dieoffset(scope));
+	size_t steps = INDEX_STEPS_MAX;
+	Dwarf_Die die;
+
+	if (index)
+		return &index->functions;
+	index = xnew(struct unit_index);
+	for (int ended = dwarf_child(scope, &die); !ended && spend(&steps);
+	     ended = dwarf_siblingof(&die, &die))
+		if (dwarf_tag(&die) == DW_TAG_inlined_subroutine ||
+		    dwarf_tag(&die) == DW_TAG_lexical_block)
+			add_ranges(&index->functions, &die, &steps);
+	vector_sort(&index->functions, compare_ranges);
+	map_put(&file->unit_indexes, dwarf_dieoffset(scope), index);
+	file->bytes += sizeof(*index) + index->functions.capacity * sizeof(struct code_range);
+	return &index->functions;
+}
+
+static void find_inlined(struct elf_file *file, struct scopes *scopes, uint64_t address)
 {
 	Dwarf_Die die = scopes->dies[0];
-	size_t steps = LOOKUP_STEPS_MAX;
+	size_t depth = SCOPE_DEPTH_MAX;
 
-	for (int ended = dwarf_child(&scopes->dies[0], &die);
-	     !ended && scopes->count < NAMES_MAX && spend(&steps);) {
-		int tag = dwarf_tag(&die);
-		Dwarf_Die parent = die;
-
-		if ((tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block) ||
-		    !holds(&die, address, &steps)) {
-			ended = dwarf_siblingof(&die, &die);
-			continue;
-		}
-		if (tag == DW_TAG_inlined_subroutine)
+	while (scopes->count < NAMES_MAX && spend(&depth) &&
+	       find_range(file, scopes_inside(file, &die), address, &die))
+		if (dwarf_tag(&die) == DW_TAG_inlined_subroutine)
 			scopes->dies[scopes->count++] = die;
-		ended = dwarf_child(&parent, &die);
-	}
 }
 
 static const char *text_of(Dwarf_Die *die, unsigned int name)
@@ -272,7 +272,7 @@ void elf_file_name_code(struct elf_file *file, uint64_t address, struct naming *
 
 	scopes.count = index && find_range(file, &index->functions, address, &scopes.dies[0]);
 	if (scopes.count)
-		find_inlined(&scopes, address);
+		find_inlined(file, &scopes, address);
 	for (size_t i = scopes.count; i > 1; i--) {
 		Dwarf_Die *call = &scopes.dies[i - 1];
 
