@@ -111,7 +111,7 @@ static void read_proc(struct thread *thread)
 	thread->next_reading_ns = thread->threads->now_ns + READING_INTERVAL_NS;
 	if (thread->credentials_from_kernel && thread->cgroup_id && thread->process->parents)
 		return;
-	if (thread->exited || proc_read_status(thread->tid, &status) ||
+	if ((thread->exited && thread->comm[0]) || proc_read_status(thread->tid, &status) ||
 	    status.pid != thread->process->pid)
 		return;
 	if (!thread->comm[0] || thread->process->maps == MAPS_STALE)
@@ -133,8 +133,23 @@ static bool is_current(const struct task *task, const struct thread *thread)
 	       task->parents == thread->process->parents;
 }
 
+struct thread *thread_leader(struct thread *thread)
+{
+	struct thread *leader =
+		threads_find(thread->threads, thread->process->pid, thread->process->pid);
+
+	if (!leader->credentials)
+		string_assign(&leader->credentials, thread->credentials);
+	if (!leader->cgroup)
+		string_assign(&leader->cgroup, thread->cgroup);
+	return leader;
+}
+
 const struct task *thread_task(struct thread *thread)
 {
+	/* By the time of the process's exit, /proc may not have its name any more. */
+	if (!thread->task && thread->tid != thread->process->pid)
+		thread_task(thread_leader(thread));
 	if (thread->next_reading_ns <= thread->threads->now_ns)
 		read_proc(thread);
 	if (!thread->comm[0])

@@ -54,7 +54,7 @@ static void on_fork(struct threads *threads, const struct task_record *record)
 		process_set_parent(process, parent);
 	}
 
-	/* Attaching lists threads while records wait, so the new one can be marked already. */
+	/* Attaching may have found and marked the new thread in /proc before this record. */
 	struct thread *listed = map_get(&threads->by_tid, record->tid);
 	bool targeted = parent->targeted || (listed && listed->targeted && !listed->exited);
 	struct thread *child = thread_add(threads, process, record->tid);
@@ -68,8 +68,10 @@ static void on_fork(struct threads *threads, const struct task_record *record)
 }
 
 /* The thread that executes takes the leader's id, and no exit is recorded for its old one. */
-static void end_other_threads(struct threads *threads, struct thread *leader)
+static void end_other_threads(struct threads *threads, struct thread *leader, uint64_t time_ns)
 {
+	VECTOR(struct thread *) others = { 0 };
+
 	map_for_each(entry, &threads->by_tid) {
 		struct thread *other = entry->value;
 
@@ -77,8 +79,11 @@ static void end_other_threads(struct threads *threads, struct thread *leader)
 			continue;
 		if (other->targeted)
 			thread_mark_targeted(leader);
-		thread_set_exited(other, true);
+		vector_push(&others, other);
 	}
+	vector_for_each(other, &others)
+		thread_end(*other, time_ns);
+	vector_free(&others);
 }
 
 static void on_comm(struct threads *threads, const struct comm_record *record)
@@ -95,7 +100,7 @@ static void on_comm(struct threads *threads, const struct comm_record *record)
 		return;
 	thread_set_exited(thread, false);
 	if (thread->process->living_threads > 1)
-		end_other_threads(threads, thread);
+		end_other_threads(threads, thread, perf_record_time(&record->header));
 	address_space_exec(thread->process->space);
 	thread->process->maps = MAPS_KNOWN;
 	string_assign(&thread->process->command_line, NULL);
@@ -125,12 +130,9 @@ static void on_mmap(struct threads *threads, const struct mmap2_record *record)
 
 static void on_exit_record(struct threads *threads, const struct task_record *record)
 {
-	struct thread *thread = map_get(&threads->by_tid, record->tid);
-
-	if (!thread || record->tid <= 0)
-		return;
-	thread_set_exited(thread, true);
-	threads->observer(threads->context, THREAD_EXITED, thread, NULL, record->time_ns);
+	/* A source can keep state for a thread that it never looked up here. */
+	if (record->tid > 0)
+		thread_end(threads_find(threads, record->pid, record->tid), record->time_ns);
 }
 
 void threads_apply(struct threads *threads, const struct perf_event_header *record)

@@ -6,7 +6,7 @@
 
 #include "threads_private.h"
 
-/* Records of a thread can follow the record of its exit. */
+/* How long a thread is kept after its exit record, which its last events can follow. */
 #define LINGER_NS NS_PER_S
 #define SWEEP_NS_PER_THREAD (3 * NS_PER_MS)
 
@@ -72,8 +72,10 @@ void threads_free(struct threads *threads)
 
 struct thread *thread_add(struct threads *threads, struct process *process, pid_t tid)
 {
-	struct thread *thread = xnew(struct thread);
+	struct thread *thread = xnew(struct thread), *earlier = map_get(&threads->by_tid, tid);
 
+	if (earlier)
+		thread_end(earlier, threads->now_ns);
 	thread->threads = threads;
 	thread->process = process;
 	thread->tid = tid;
@@ -95,6 +97,16 @@ void thread_set_exited(struct thread *thread, bool exited)
 	threads->targeted_count += thread->targeted ? change : 0;
 	if (exited)
 		vector_push(&threads->ended, (struct ended_thread){ thread->tid, threads->now_ns });
+}
+
+void thread_end(struct thread *thread, uint64_t time_ns)
+{
+	struct threads *threads = thread->threads;
+
+	if (thread->exited)
+		return;
+	thread_set_exited(thread, true);
+	threads->observer(threads->context, THREAD_EXITED, thread, NULL, time_ns);
 }
 
 struct thread *threads_find(struct threads *threads, pid_t pid, pid_t tid)
@@ -145,7 +157,9 @@ struct address_space *thread_space(struct thread *thread)
 	if (thread->process->maps != MAPS_KNOWN) {
 		struct buffer maps = { 0 };
 
-		file_read(&maps, PROC_MAPS_LIMIT, "/proc/%d/maps", thread->tid);
+		/* /proc shows no mappings for a thread that has exited, even while others run. */
+		file_read(&maps, PROC_MAPS_LIMIT, "/proc/%d/maps",
+			  proc_live_thread(thread->process->pid, thread->tid));
 		thread_offer_maps(thread, maps.data);
 		buffer_free(&maps);
 	}
@@ -163,16 +177,22 @@ void threads_distrust(struct threads *threads)
 	threads->next_sweep_ns = 0;
 }
 
-/* Finds threads whose exit was not seen. */
+/* Ends the threads whose exit record was lost. */
 static void sweep(struct threads *threads)
 {
+	VECTOR(struct thread *) gone = { 0 };
+
 	map_for_each(entry, &threads->by_tid) {
 		struct thread *thread = entry->value;
 
 		if (!thread->exited && thread->tid > 0 && sched_getscheduler(thread->tid) < 0 &&
 		    errno == ESRCH)
-			thread_set_exited(thread, true);
+			vector_push(&gone, thread);
 	}
+	/* Not in the loop above, since an observer may add threads to the table. */
+	vector_for_each(thread, &gone)
+		thread_end(*thread, threads->now_ns);
+	vector_free(&gone);
 }
 
 void threads_reap(struct threads *threads, uint64_t now_ns)
@@ -186,11 +206,16 @@ void threads_reap(struct threads *threads, uint64_t now_ns)
 
 		if (ended->time_ns + LINGER_NS > now_ns)
 			break;
-		if (thread && thread->exited)
-			free_thread(map_remove(&threads->by_tid, ended->tid));
+		if (!thread || !thread->exited)
+			continue;
+		/* The leader gives the process its name, so it stays as long as the others. */
+		if (thread->tid == thread->process->pid && thread->process->threads > 1)
+			vector_push(&threads->ended, (struct ended_thread){ thread->tid, now_ns });
+		else
+			free_thread(map_remove(&threads->by_tid, thread->tid));
 	}
 	vector_remove(&threads->ended, 0, done);
-	/* Behind the present, a thread that is gone may still have records waiting. */
+	/* While capture lags, a thread that is gone may still have records in the rings. */
 	if (now_ns < threads->next_sweep_ns || monotonic_ns() - now_ns > LINGER_NS / 10)
 		return;
 	threads->next_sweep_ns =

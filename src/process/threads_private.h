@@ -53,5 +53,7 @@ struct thread *thread_add(struct threads *threads, struct process *process, pid_
 /* A process without threads, which replaces any of the same pid and owns @space. */
 struct process *process_add(struct threads *threads, pid_t pid, struct address_space *space);
 void thread_set_exited(struct thread *thread, bool exited);
+/* Marks it as exited and tells the observer, unless it has exited already. */
+void thread_end(struct thread *thread, uint64_t time_ns);
 /* Records that @parent started @process. */
 void process_set_parent(struct process *process, struct thread *parent);

@@ -29,6 +29,8 @@ struct thread *threads_find_tid(struct threads *threads, pid_t tid);
 
 pid_t thread_pid(const struct thread *thread);
 pid_t thread_tid(const struct thread *thread);
+/* The main thread, which stands for the whole process. Never NULL. */
+struct thread *thread_leader(struct thread *thread);
 struct address_space *thread_space(struct thread *thread);
 /* Valid until the thread changes or the capture lock is released, and beyond with a reference. */
 const struct task *thread_task(struct thread *thread);
