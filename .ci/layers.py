@@ -16,6 +16,8 @@ from pathlib import Path
 LAYERS = [{"base", "arch"}, {"kernel", "debuginfo"}, {"process", "callchain"}, {"event"},
           {"aggregate"}, {"engine", "bpf"}, {"explain"}, {"sources", "formats"}, {"ui"}, {"cli"}]
 RANKS = {name: rank for rank, names in enumerate(LAYERS) for name in names}
+# A list of words, from which each layer makes its own table.
+SOURCE_LIST = Path("src/sources/sources.def")
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 CURSES = re.compile(r"(ncursesw?/.*|n?curses.*\.h|term\.h|panel\.h|menu\.h|form\.h)")
 NOT_CODE = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.S)
@@ -49,6 +51,8 @@ def resolve(root, path, quote, name):
 def objection(root, path, quote, name):
     layer, target = layer_of(path), resolve(root, path, quote, name)
     other = layer_of(target)
+    if target == SOURCE_LIST:
+        return None
     if other is None:
         if target.parts[0] == "tests":
             return "the product includes nothing from tests/"

@@ -6,6 +6,7 @@ import unittest
 from pathlib import Path
 
 REFUSED = [
+    ("src/event/a.c", '"src/sources/syscalls/calls.def"', "event lies below sources"),
     ("src/base/a.c", "<ttop/engine/loop.h>", "base lies below engine"),
     ("include/ttop/engine/a.h", "<ttop/sources/faults.h>", "engine lies below sources"),
     ("src/sources/faults/a.c", '"ui/screen.h"', "sources lies below ui"),
@@ -19,6 +20,7 @@ REFUSED = [
     ("src/misc/a.c", "<stdio.h>", "misc is in no layer"),
 ]
 ACCEPTED = [
+    ("include/ttop/event/a.h", '"src/sources/sources.def"'),
     ("src/engine/a.c", "<ttop/base/map.h>"),
     ("src/cli/a.c", '"ui/screen.h"'),
     ("src/cli/a.c", '"command.h"'),

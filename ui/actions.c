@@ -6,12 +6,19 @@
 
 static void show_next_pane(struct screen *screen, int step)
 {
-	enum source_id id = screen->pane->class->source;
+	size_t at = 0;
 
-	do
-		id = (enum source_id)((id + SOURCE_COUNT + step) % SOURCE_COUNT);
-	while (!screen->panes[id]);
-	screen_show_pane(screen, id);
+	while (screen->tabs[at].pane != screen->pane)
+		at++;
+	at = (at + screen->tab_count + step) % screen->tab_count;
+	screen_show_pane(screen, screen->tabs[at].pane->entry->source);
+}
+
+static void show_pane_of_key(struct screen *screen, int key)
+{
+	for (size_t i = 0; i < screen->tab_count; i++)
+		if (*screen->tabs[i].pane->entry->key == key)
+			screen_show_pane(screen, screen->tabs[i].pane->entry->source);
 }
 
 static void go_back(struct screen *screen)
@@ -51,7 +58,7 @@ static void switch_source(struct screen *screen)
 	const struct pane *pane = screen->pane;
 	bool on = pane->status.state == SOURCE_RUNNING || pane->status.state == SOURCE_STARTING;
 
-	engine_switch_source(pane->engine, pane->class->source, !on);
+	engine_switch_source(pane->engine, pane->entry->source, !on);
 }
 
 static void run_again(struct screen *screen)
@@ -89,7 +96,7 @@ static bool act_on_screen(struct screen *screen, enum action action, int key)
 		help_open(screen);
 		break;
 	case ACTION_PANE:
-		screen_show_pane(screen, (enum source_id)(key - '1'));
+		show_pane_of_key(screen, key);
 		break;
 	case ACTION_NEXT_PANE:
 	case ACTION_PREVIOUS_PANE:

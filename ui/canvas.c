@@ -1,7 +1,6 @@
 #include "canvas.h"
 
 #include <curses.h>
-#include <langinfo.h>
 #include <ttop/base/memory.h>
 
 #define DEFAULT_COLOUR (-1)
@@ -90,21 +89,6 @@ void canvas_init(void)
 bool canvas_has_colour(void)
 {
 	return COLOR_PAIRS > STYLE_COUNT;
-}
-
-bool canvas_has_utf8(void)
-{
-	const char *terminal = termname();
-
-	return !strcmp(nl_langinfo(CODESET), "UTF-8") && !(terminal && !strncmp(terminal, "vt", 2));
-}
-
-/* The console's fonts lack most of them. */
-bool canvas_has_glyphs(void)
-{
-	const char *terminal = termname();
-
-	return canvas_has_utf8() && !(terminal && !strncmp(terminal, "linux", strlen("linux")));
 }
 
 static void use_style(enum style style)

@@ -1,6 +1,7 @@
 /* Drawing on the screen. Everything is clipped to it. */
 #pragma once
 
+#include "charset.h"
 #include "text.h"
 
 struct rect {
@@ -17,9 +18,6 @@ struct rect rect_centre(struct rect area, int width, int height);
 
 /* Sets the styles up for the current terminal. */
 void canvas_init(void);
-bool canvas_has_utf8(void);
-/* Whether lines, blocks and arrows can be drawn. */
-bool canvas_has_glyphs(void);
 bool canvas_has_colour(void);
 
 /* Starts a frame, and returns the whole screen. */

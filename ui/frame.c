@@ -15,23 +15,21 @@ static void format_tabs(struct screen *screen, bool brief, struct text *out)
 {
 	text_clear(out);
 	text_add(out, STYLE_STRONG, " ttop ");
-	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
-		const struct pane *pane = screen->panes[id];
+	for (struct tab *tab = screen->tabs; tab < screen->tabs + screen->tab_count; tab++) {
+		const struct pane *pane = tab->pane;
 		bool shown = pane == screen->pane, bracketed = shown && !canvas_has_colour();
 		enum style style = shown ? STYLE_SELECTED : STYLE_PLAIN;
 
-		if (pane) {
-			text_add(out, style, bracketed ? "[" : " ");
-			text_printf(out, shown ? style : STYLE_TITLE, "%d", id + 1);
-			if (shown || !brief)
-				text_printf(out, style, " %s", pane->class->title);
-			if (screen->has_unseen_fatal[id])
-				text_add(out, STYLE_ALARM, "!");
-			else if (pane->status.state == SOURCE_RUNNING)
-				text_add(out, shown ? style : STYLE_GOOD, glyph(GLYPH_RUNNING));
-			text_add(out, style, bracketed ? "]" : " ");
-		}
-		screen->tab_ends[id] = out->width;
+		text_add(out, style, bracketed ? "[" : " ");
+		text_add(out, shown ? style : STYLE_TITLE, pane->entry->key);
+		if (shown || !brief)
+			text_printf(out, style, " %s", pane->entry->title);
+		if (screen->has_unseen_fatal[pane->entry->source])
+			text_add(out, STYLE_ALARM, "!");
+		else if (pane->status.state == SOURCE_RUNNING)
+			text_add(out, shown ? style : STYLE_GOOD, glyph(GLYPH_RUNNING));
+		text_add(out, style, bracketed ? "]" : " ");
+		tab->end = out->width;
 	}
 }
 

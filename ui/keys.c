@@ -3,6 +3,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static const char spaced_pane_keys[] =
+#define SOURCE(name, id, class, subcommand, command, pane, key, title) " " key
+#include "src/sources/sources.def"
+#undef SOURCE
+	;
+#define PANE_KEYS (spaced_pane_keys + 1)
+
 const struct action_info action_table[] = {
 #define SECTION(title) { .help = (title) },
 #define ACTION(name, keys, label, help) { (keys), (label), (help), ACTION_##name },

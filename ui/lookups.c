@@ -7,6 +7,7 @@
 #include <ttop/explain/path_failure.h>
 #include <unistd.h>
 
+#include "lookups.h"
 #include "screen_private.h"
 
 #define STUCK_NS (NS_PER_S / 2)
@@ -101,7 +102,7 @@ static void free_question(void *context)
 
 bool lookup_is_stuck(struct screen *screen, enum lookup_kind kind)
 {
-	const struct lookup *lookup = &screen->lookups.of_kind[kind];
+	const struct lookup *lookup = &screen->lookups->of_kind[kind];
 
 	return lookup->job && monotonic_ns() - lookup->asked_ns > STUCK_NS;
 }
@@ -109,7 +110,7 @@ bool lookup_is_stuck(struct screen *screen, enum lookup_kind kind)
 /* A new question for the caller to fill and ask(); NULL if @key's is known, or must wait. */
 static struct question *begin(struct screen *screen, enum lookup_kind kind, uint64_t key)
 {
-	struct lookup *lookup = &screen->lookups.of_kind[kind];
+	struct lookup *lookup = &screen->lookups->of_kind[kind];
 
 	if ((lookup->asked_ns && lookup->key == key) ||
 	    (lookup->job && !lookup_is_stuck(screen, kind)) ||
@@ -128,7 +129,7 @@ static const struct buffer *ask(struct screen *screen, enum lookup_kind kind, ui
 				struct question *question)
 {
 	static const struct job_class class = { JOB_MAY_HANG, answer, take_answer, free_question };
-	struct lookup *lookup = &screen->lookups.of_kind[kind];
+	struct lookup *lookup = &screen->lookups->of_kind[kind];
 
 	if (question)
 		lookup->job = job_start(screen, &class, lookup, question);
@@ -138,7 +139,7 @@ static const struct buffer *ask(struct screen *screen, enum lookup_kind kind, ui
 /* "Now" moves on, so the answer is renewed every few seconds; the old one shows meanwhile. */
 const struct buffer *lookup_path_failure(struct screen *screen, const struct event *event)
 {
-	struct lookup *lookup = &screen->lookups.of_kind[LOOKUP_PATH];
+	struct lookup *lookup = &screen->lookups->of_kind[LOOKUP_PATH];
 	uint64_t key = path_failure_key(event);
 	bool renews = lookup->key == key && lookup->answered && !lookup->job &&
 		      monotonic_ns() - lookup->asked_ns > 2 * NS_PER_S;

@@ -8,19 +8,11 @@
 /* How long a search is given to find its file before it counts as having failed. */
 #define SEARCH_PATIENCE_NS (200 * NS_PER_MS)
 
-static const struct view_class *const *view_classes(const struct pane *pane)
-{
-	static const struct view_class *const usual[MAX_VIEWS] = { &stream_view, &top_view,
-								   &tree_view, &flame_view };
-
-	return pane->class->views[0] ? pane->class->views : usual;
-}
-
 static size_t view_count(const struct pane *pane)
 {
 	size_t count = 1;
 
-	while (count < MAX_VIEWS && view_classes(pane)[count])
+	while (count < MAX_VIEWS && pane->view_classes[count])
 		count++;
 	return count;
 }
@@ -81,26 +73,28 @@ struct view *pane_view(struct pane *pane)
 	if (pane->drilled.count)
 		return pane->drilled.items[pane->drilled.count - 1];
 	if (!*view)
-		*view = view_alloc(pane, view_classes(pane)[pane->view_index]);
+		*view = view_alloc(pane, pane->view_classes[pane->view_index]);
 	return *view;
 }
 
-struct pane *pane_alloc(struct screen *screen, const struct pane_class *class)
+struct pane *pane_alloc(struct screen *screen, struct engine *engine,
+			const struct pane_entry *entry, const struct view_class *const *usual_views)
 {
+	const struct pane_class *class = entry->class;
 	struct pane *pane = xcalloc(1, class->size);
 
 	pane->class = class;
+	pane->entry = entry;
 	pane->screen = screen;
-	pane->engine = screen_engine(screen);
-	pane->source = engine_source(pane->engine, class->source);
-	pane->status = engine_source_status(pane->engine, class->source);
+	pane->engine = engine;
+	pane->source = engine_source(engine, entry->source);
+	pane->status = engine_source_status(engine, entry->source);
+	pane->view_classes = class->views[0] ? class->views : usual_views;
 	if (class->init)
 		class->init(pane);
-	/* The top view counts from the start, so it keeps what a flood pushes out of the history.
-	 */
 	for (size_t i = 0; i < view_count(pane); i++)
-		if (view_classes(pane)[i] == &top_view && !pane->views[i])
-			pane->views[i] = view_alloc(pane, &top_view);
+		if (pane->view_classes[i]->counts_from_start && !pane->views[i])
+			pane->views[i] = view_alloc(pane, pane->view_classes[i]);
 	return pane;
 }
 
@@ -130,13 +124,12 @@ void pane_free(struct pane *pane)
 	free(pane);
 }
 
-void pane_drill_down(struct pane *pane, const struct scope *scope, const char *title)
+struct view *pane_push_view(struct pane *pane, const struct view_class *class)
 {
-	struct view *view = view_alloc(pane, &stream_view);
+	struct view *view = view_alloc(pane, class);
 
-	view->scope = *scope;
-	view->title = xstrdup(title);
 	vector_push(&pane->drilled, view);
+	return view;
 }
 
 static void show_view(struct pane *pane, size_t index)
@@ -154,7 +147,7 @@ void pane_cycle_view(struct pane *pane, int step)
 void pane_show_view(struct pane *pane, const struct view_class *class)
 {
 	for (size_t i = 0; i < view_count(pane); i++)
-		if (view_classes(pane)[i] == class)
+		if (pane->view_classes[i] == class)
 			show_view(pane, i);
 }
 
@@ -278,10 +271,10 @@ static void update_rate(struct pane *pane)
 
 bool pane_tick(struct pane *pane, uint64_t deadline_ns)
 {
-	pane->status = engine_source_status(pane->engine, pane->class->source);
+	pane->status = engine_source_status(pane->engine, pane->entry->source);
 	update_rate(pane);
 	if (!pane->paused) {
-		history_refresh(&pane->history, engine_store(pane->engine), pane->class->source);
+		history_refresh(&pane->history, engine_store(pane->engine), pane->entry->source);
 		pane->now_ns = engine_time(pane->engine);
 	}
 	if (pane->class->tick)
@@ -291,11 +284,9 @@ bool pane_tick(struct pane *pane, uint64_t deadline_ns)
 	while (pane->searches.end < pane->history.end && monotonic_ns() < deadline_ns);
 
 	struct view *shown = pane_view(pane);
-	uint64_t limit = scan_limit(pane), scanned = shown->scanned;
+	uint64_t limit = scan_limit(pane);
 	bool busy = scan(shown, limit, deadline_ns) || pane->searches.end < pane->history.end;
 
-	if (shown->scanned != scanned && pane == screen_current_pane(pane->screen))
-		screen_invalidate(pane->screen);
 	for (size_t i = 0; i < MAX_VIEWS; i++)
 		if (pane->views[i] && pane->views[i] != shown)
 			busy |= scan(pane->views[i], limit, deadline_ns);

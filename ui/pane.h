@@ -71,10 +71,8 @@ struct tally {
 	bool (*counts)(const struct event *event);
 };
 
-/* Only the first three members are required. */
+/* Only the size and the columns are required. */
 struct pane_class {
-	const char *title;
-	enum source_id source;
 	bool starts_by_adding; /* its source has nothing to trace until the user adds something */
 	size_t size;	       /* of the zeroed state, which begins with a struct pane */
 
@@ -131,8 +129,16 @@ struct pane_class {
 			     const struct stack_line *line);
 };
 
+/* A line of sources.def. */
+struct pane_entry {
+	const struct pane_class *class;
+	enum source_id source;
+	const char *key, *title;
+};
+
 struct pane {
 	const struct pane_class *class;
+	const struct pane_entry *entry;
 	struct screen *screen;
 	struct engine *engine;
 	struct source *source;
@@ -147,6 +153,7 @@ struct pane {
 	bool missing_only;
 
 	/* The rest belongs to the shared code. */
+	const struct view_class *const *view_classes;
 	struct view *views[MAX_VIEWS]; /* made when first shown */
 	size_t view_index;
 	VECTOR(struct view *) drilled; /* on top of that view */

@@ -3,10 +3,15 @@
 
 #include "view.h"
 
-/* One for each source, up to a NULL. */
-extern const struct pane_class *const pane_classes[];
+/* One for each source, up to the first without a class. */
+extern const struct pane_entry pane_entries[];
 
-struct pane *pane_alloc(struct screen *screen, const struct pane_class *class);
+/* @usual_views, MAX_VIEWS of them, serve a class that lists none. */
+struct pane *pane_alloc(struct screen *screen, struct engine *engine,
+			const struct pane_entry *entry,
+			const struct view_class *const *usual_views);
+/* Shows a new view of @class over the current one. */
+struct view *pane_push_view(struct pane *pane, const struct view_class *class);
 void pane_free(struct pane *pane);
 
 /* Catches up with the engine until @deadline_ns. Returns whether work is left. */

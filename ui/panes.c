@@ -1,8 +1,14 @@
+/* The panes of src/sources/sources.def. */
 #include "pane_private.h"
 
-extern const struct pane_class syscalls_pane, probes_pane, functions_pane, faults_pane,
-	counters_pane;
+#define SOURCE(name, id, class, subcommand, command, pane, key, title) \
+	extern const struct pane_class pane;
+#include "src/sources/sources.def"
+#undef SOURCE
 
-const struct pane_class *const pane_classes[] = {
-	&syscalls_pane, &probes_pane, &functions_pane, &faults_pane, &counters_pane, NULL,
+const struct pane_entry pane_entries[] = {
+#define SOURCE(name, id, class, subcommand, command, pane, key, title) { &(pane), id, key, title },
+#include "src/sources/sources.def"
+#undef SOURCE
+	{ NULL },
 };

@@ -11,6 +11,7 @@
 
 #include "screen_private.h"
 #include "terminal.h"
+#include "ui.h"
 
 #define TICK_MS 50
 #define JOB_TICK_MS 10
@@ -199,7 +200,7 @@ int ui_run(const struct ui_options *options, int signal_fd, struct error *err)
 
 	if (terminal_open(&run.terminal, signal_fd, options->mouse, err))
 		return -1;
-	run.screen = screen_alloc(options, pane_classes);
+	run.screen = screen_alloc(options, pane_entries);
 	greet(&run);
 	loop(&run);
 	terminal_close(&run.terminal);

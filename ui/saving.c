@@ -69,7 +69,7 @@ static void format_head(struct saving *saving, struct pane *pane)
 	buffer_add_text(out, "\ntarget:  ");
 	escape_message(out, info->target);
 	text_add(&view, STYLE_PLAIN,
-		 is_view      ? pane->class->title :
+		 is_view      ? pane->entry->title :
 		 saving->copy ? "one event" :
 				"all history");
 	if (is_view)
@@ -96,10 +96,10 @@ void save_format_event(struct screen *screen, const struct event *event, struct 
 static void collect_view(struct saving *saving, struct pane *pane)
 {
 	struct view *view = pane_view(pane);
-	struct history *history = &saving->histories[pane->class->source];
+	struct history *history = &saving->histories[pane->entry->source];
 
 	*history = history_copy(&pane->history);
-	store_copy_fatal(engine_store(pane->engine), pane->class->source, &saving->fatal);
+	store_copy_fatal(engine_store(pane->engine), pane->entry->source, &saving->fatal);
 	vector_for_each(kept, &saving->fatal)
 		if (history_has_passed(history, *kept) && view_accepts(view, *kept, UINT64_MAX))
 			vector_push(&saving->events, *kept);

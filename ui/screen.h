@@ -23,7 +23,8 @@ struct dialog_class {
 	bool (*key)(struct dialog *dialog, int key);
 	void (*add_hints)(struct dialog *dialog, struct hints *hints);
 	void (*free)(struct dialog *dialog);
-	bool takes_text; /* so Alt-b, Alt-f, Alt-d and Alt-Backspace are editing keys */
+	bool takes_text;       /* so Alt-b, Alt-f, Alt-d and Alt-Backspace are editing keys */
+	bool shares_pane_keys; /* pausing and running again work through it */
 };
 
 /* Embed it in the dialog's own state. */

@@ -1,9 +1,8 @@
 /* The screen's state, and how the terminal's loop or a test drives it. */
 #pragma once
 
-#include "lookups.h"
 #include "pane_private.h"
-#include "ui.h"
+#include "ui_options.h"
 
 #define KEPT_NOTICES 32
 #define FILTER_PROMPT "Filter"
@@ -23,11 +22,16 @@ struct screen {
 	struct trace_info info;
 	struct engine_status status;
 	struct pane *panes[SOURCE_COUNT], *pane;
+	struct tab {
+		struct pane *pane;
+		int end; /* as last drawn, for the mouse */
+	} tabs[SOURCE_COUNT];
+	size_t tab_count;
 	VECTOR(struct dialog *) dialogs;
 	VECTOR(struct job *) jobs;
 	VECTOR(struct notice) notices; /* oldest first */
 	VECTOR(struct prompt_history *) histories;
-	struct lookups lookups;
+	struct lookups *lookups;
 	char *search;
 	bool hides_preview, needs_frame;
 	uint64_t seen_changes;
@@ -36,7 +40,6 @@ struct screen {
 
 	/* As last drawn, for the mouse. */
 	struct rect view_area;
-	int tab_ends[SOURCE_COUNT];
 
 	/* What only the terminal's loop can do. */
 	enum screen_request {
@@ -49,15 +52,15 @@ struct screen {
 	struct buffer to_terminal; /* control sequences that curses does not know */
 };
 
-/* screen.c */
-struct screen *screen_alloc(const struct ui_options *options,
-			    const struct pane_class *const *classes);
+/* drive.c */
+struct screen *screen_alloc(const struct ui_options *options, const struct pane_entry *entries);
 void screen_free(struct screen *screen);
 /* Does a few milliseconds of what is due. Returns whether more is waiting. */
 bool screen_tick(struct screen *screen);
 void screen_key(struct screen *screen, int key);
 void screen_click(struct screen *screen, int x, int y);
-/* NULL if none is open. */
+
+/* screen.c: NULL if none is open. */
 struct dialog *screen_top_dialog(const struct screen *screen);
 
 /* frame.c: returns how many cells changed. */
@@ -82,6 +85,8 @@ void filter_like_selected(struct pane *pane, bool keep);
 void target_picker_open(struct screen *screen);
 /* Traces the terminal's relay, or spares it again. */
 void target_toggle_relay(struct screen *screen);
-void thread_dialog_open(struct screen *screen, const struct event *event);
+/* @act gets the keys that concern the selected event, and returns whether it used them. */
+typedef bool event_action(struct screen *screen, const struct event *event, enum action action);
+void thread_dialog_open(struct screen *screen, const struct event *event, event_action *act);
 /* @event is the one that the user looks at, or NULL. */
 void save_dialog_open(struct screen *screen, const struct event *event);

@@ -4,7 +4,7 @@
 #include <ttop/base/units.h>
 #include <wchar.h>
 
-#include "canvas.h"
+#include "charset.h"
 
 #define SPARK_LEVELS 8
 
@@ -22,7 +22,7 @@ const char *glyph(enum glyph which)
 		[GLYPH_EDGE] = { "|", "\u258f" },
 	};
 
-	return glyphs[which][canvas_has_glyphs()];
+	return glyphs[which][charset_has_glyphs()];
 }
 
 void text_clear(struct text *text)
@@ -41,7 +41,7 @@ void text_free(struct text *text)
 
 static int width_of(uint32_t code)
 {
-	return code < 0x80 ? 1 : canvas_has_utf8() ? wcwidth((wchar_t)code) : -1;
+	return code < 0x80 ? 1 : charset_has_utf8() ? wcwidth((wchar_t)code) : -1;
 }
 
 void text_add(struct text *text, enum style style, const char *words)
@@ -128,7 +128,7 @@ void text_add_duration(struct text *text, enum style style, uint64_t ns)
 void text_add_sparkline(struct text *text, enum style style, const double *values, size_t count)
 {
 	struct buffer line = { 0 };
-	bool blocks = canvas_has_glyphs();
+	bool blocks = charset_has_glyphs();
 	double largest = 0;
 
 	for (size_t i = 0; i < count; i++)
@@ -154,7 +154,7 @@ void text_add_bar(struct text *text, enum style style, double fraction, int widt
 	for (; eighths >= 8; eighths -= 8)
 		buffer_add_text(&bar, glyph(GLYPH_BLOCK));
 	if (eighths && width > 0)
-		utf8_encode(&bar, canvas_has_glyphs() ? 0x2590u - eighths : '|');
+		utf8_encode(&bar, charset_has_glyphs() ? 0x2590u - eighths : '|');
 	text_take(text, style, &bar);
 	text_pad(text, end);
 }

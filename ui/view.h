@@ -9,6 +9,8 @@ struct view_class {
 	size_t size; /* of the zeroed state, which begins with a struct view */
 	/* It is never "empty": it draws even before any event has come. */
 	bool always_draws;
+	/* It is made with its pane, so it keeps what a flood pushes out of the history. */
+	bool counts_from_start;
 	/* It also gets the events that stand for lost rows, and goes by event_weight(). */
 	bool counts_lost_rows;
 

@@ -4,19 +4,7 @@
 #include <signal.h>
 #include <ttop/base/crash.h>
 #include <ttop/base/escape.h>
-#include <ttop/base/file.h>
 #include <unistd.h>
-
-void print_notice(const char *text)
-{
-	struct buffer line = { 0 };
-
-	buffer_add_text(&line, "ttop: ");
-	escape_message(&line, text);
-	buffer_add_char(&line, '\n');
-	file_write_all(STDERR_FILENO, line.data, line.length);
-	buffer_free(&line);
-}
 
 static char *join_words(int argc, char **argv)
 {

@@ -5,9 +5,10 @@
 
 #include "command.h"
 
-/* Ends with NULL. */
-extern const struct command *const commands[];
-extern const struct source_class *const source_classes[SOURCE_COUNT];
+/* Up to the first without a name. */
+const struct command *commands_list(void);
+const struct command *command_of_plain_ttop(void);
+
 extern const struct option_spec common_options[];
 
 int cli_main(int argc, char **argv);
@@ -22,6 +23,3 @@ const struct option_spec *option_find(const struct command *command, const char 
 void help_print(FILE *out, const struct invocation *invocation);
 /* The completion script for "bash" or "zsh". */
 int completion_print(FILE *out, const char *shell, struct error *err);
-
-/* One line on standard error, escaped. */
-void print_notice(const char *text);

@@ -50,14 +50,17 @@ struct option_spec {
 };
 
 struct command {
+	/* For a source's command, these two come from sources.def. */
 	const char *name;
-	const char *summary;
-	const char *const *verbs; /* NULL, or a list that ends with NULL */
 	enum source_id source;
+
+	const char *summary;
+	const char *const *verbs;	   /* NULL, or a list that ends with NULL */
 	const struct option_spec *options; /* they win over common options of the same name */
 	size_t settings_size;
 	void (*free_settings)(void *settings); /* optional: what they own, not themselves */
 	bool traces_nothing;		       /* so it has none of the common options */
+	bool lacks_manual;		       /* ttop(1) says all there is */
 	/* Returns the exit status, or -1 with @err set. */
 	int (*run)(struct invocation *invocation, struct error *err);
 };
@@ -73,5 +76,5 @@ struct session_plan {
 /* Traces, on the screen or in batch, until the end. Returns as run() does. */
 int session_run(struct invocation *invocation, const struct session_plan *plan, struct error *err);
 
-extern const struct command trace_command, probe_command, ftrace_command, faults_command,
-	stat_command, doctor_command;
+/* One line on standard error, escaped. */
+void print_notice(const char *text);

@@ -112,14 +112,14 @@ static void print_script(FILE *out, const struct shell *shell)
 	struct buffer names = { 0 }, verbs = { 0 };
 
 	fputs(shell->head, out);
-	for (const struct command *const *command = commands; *command; command++) {
+	for (const struct command *command = commands_list(); command->name; command++) {
 		buffer_clear(&verbs);
-		for (const char *const *verb = (*command)->verbs; verb && *verb; verb++)
+		for (const char *const *verb = command->verbs; verb && *verb; verb++)
 			buffer_printf(&verbs, "%s ", *verb);
-		buffer_printf(&names, "%s ", (*command)->name);
-		print_case(out, shell, (*command)->name, *command, &verbs);
+		buffer_printf(&names, "%s ", command->name);
+		print_case(out, shell, command->name, command, &verbs);
 	}
-	print_case(out, shell, "*", &trace_command, &names);
+	print_case(out, shell, "*", command_of_plain_ttop(), &names);
 	fputs(shell->tail, out);
 	buffer_free(&names);
 	buffer_free(&verbs);

@@ -12,6 +12,7 @@
 #include <ttop/kernel/machine.h>
 #include <ttop/kernel/perf.h>
 #include <ttop/kernel/tracefs.h>
+#include <ttop/sources/sources.h>
 #include <ttop/sources/syscalls.h>
 #include <ttop/sources/why.h>
 #include <unistd.h>

@@ -53,9 +53,7 @@ static int run(struct invocation *invocation, struct error *err)
 }
 
 const struct command faults_command = {
-	.name = "faults",
 	.summary = "page faults, with address, registers and callchain",
-	.source = SOURCE_FAULTS,
 	.options = options,
 	.settings_size = sizeof(struct faults_config),
 	.run = run,

@@ -114,9 +114,7 @@ static void free_settings(void *settings)
 }
 
 const struct command ftrace_command = {
-	.name = "ftrace",
 	.summary = "kernel functions, with their stacks or what they call",
-	.source = SOURCE_FUNCTIONS,
 	.options = options,
 	.settings_size = sizeof(struct ftrace_settings),
 	.free_settings = free_settings,

@@ -45,8 +45,8 @@ static void print_overview(FILE *out)
 	      "watches the whole system. On the screen, ? lists the keys.\n\n"
 	      "Subcommands:\n",
 	      out);
-	for (const struct command *const *command = commands; *command; command++)
-		fprintf(out, "  %-8s%s\n", (*command)->name, (*command)->summary);
+	for (const struct command *command = commands_list(); command->name; command++)
+		fprintf(out, "  %-7s %s\n", command->name, command->summary);
 }
 
 static void print_usage(FILE *out, const struct command *command)
@@ -71,6 +71,8 @@ void help_print(FILE *out, const struct invocation *invocation)
 	print_options(out, command, command->options);
 	fputs(command->traces_nothing ? "" : "\nOptions of every subcommand:\n", out);
 	print_options(out, command, common_options);
-	fprintf(out, "\nThe manual: man ttop%s%s\n", invocation->is_plain ? "" : "-",
-		invocation->is_plain ? "" : command->name);
+	if (invocation->is_plain || command->lacks_manual)
+		fputs("\nThe manual: man ttop\n", out);
+	else
+		fprintf(out, "\nThe manual: man ttop-%s\n", command->name);
 }

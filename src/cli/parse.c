@@ -49,10 +49,10 @@ static int refuse_unknown(struct parser *parser, const char *name, char letter)
 	char given[80];
 
 	snprintf(given, sizeof(given), "-%c%s", name ? '-' : letter, name ? name : "");
-	for (const struct command *const *other = commands; *other; other++)
-		if (find_in((*other)->options, name, letter))
+	for (const struct command *other = commands_list(); other->name; other++)
+		if (find_in(other->options, name, letter))
 			return error_usage(parser->err, "%s is an option of 'ttop %s'.", given,
-					   (*other)->name);
+					   other->name);
 	for (size_t i = 0; name && i < ARRAY_SIZE(tables); i++)
 		for (const struct option_spec *option = tables[i]; option && option->name; option++)
 			if (option_find(command, option->name, 0))
@@ -121,8 +121,8 @@ static int refuse_command(const char *word, struct error *err)
 {
 	struct suggestion suggestion = { word };
 
-	for (const struct command *const *command = commands; *command; command++)
-		suggestion_offer(&suggestion, (*command)->name);
+	for (const struct command *command = commands_list(); command->name; command++)
+		suggestion_offer(&suggestion, command->name);
 	if (suggestion.best && !suggestion.distance)
 		return error_usage(err, "'%s' must come first: ttop %s OPTIONS.", word, word);
 	return error_usage(err, "'%s' is no ttop command. %s%s%sTo trace a program: ttop -- %s",
@@ -146,13 +146,13 @@ static void choose_command(struct parser *parser)
 {
 	struct invocation *invocation = parser->invocation;
 
-	invocation->command = &trace_command;
+	invocation->command = command_of_plain_ttop();
 	invocation->is_plain = true;
-	for (const struct command *const *command = commands; *command && *parser->words;
+	for (const struct command *command = commands_list(); command->name && *parser->words;
 	     command++) {
-		if (strcmp((*command)->name, *parser->words))
+		if (strcmp(command->name, *parser->words))
 			continue;
-		invocation->command = *command;
+		invocation->command = command;
 		invocation->is_plain = false;
 		parser->words++;
 		break;
@@ -202,7 +202,7 @@ static int settle(const struct parser *parser)
 	invocation->batch |= invocation->json || invocation->folded || invocation->output_path ||
 			     records_to_stdout || !isatty(STDOUT_FILENO);
 	invocation->callchains |= invocation->is_plain || invocation->folded;
-	return invocation->is_plain ? option_find(&trace_command, "failure", 0)
+	return invocation->is_plain ? option_find(invocation->command, "failure", 0)
 					      ->apply(invocation, NULL, parser->err) :
 				      0;
 }

@@ -250,9 +250,7 @@ static const struct option_spec options[] = {
 };
 
 const struct command probe_command = {
-	.name = "probe",
 	.summary = "kprobes, uprobes, eprobes, synthetic events and tracepoints",
-	.source = SOURCE_PROBES,
 	.options = options,
 	.settings_size = sizeof(struct probe_settings),
 	.free_settings = free_settings,

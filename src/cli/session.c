@@ -4,10 +4,12 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <ttop/base/crash.h>
+#include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/engine/feed.h>
 #include <ttop/formats/recording.h>
 #include <ttop/kernel/relay.h>
+#include <ttop/sources/sources.h>
 #include <unistd.h>
 
 #include "cli.h"
@@ -192,6 +194,17 @@ static int start(struct session *session, struct error *err)
 	if (session->feed)
 		feed_start(session->feed);
 	return 0;
+}
+
+void print_notice(const char *text)
+{
+	struct buffer line = { 0 };
+
+	buffer_add_text(&line, "ttop: ");
+	escape_message(&line, text);
+	buffer_add_char(&line, '\n');
+	file_write_all(STDERR_FILENO, line.data, line.length);
+	buffer_free(&line);
 }
 
 static void print_notices(struct engine *engine)

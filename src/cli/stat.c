@@ -183,10 +183,8 @@ static const struct option_spec options[] = {
 };
 
 const struct command stat_command = {
-	.name = "stat",
 	.summary = "counters; record and report write and read perf.data",
 	.verbs = (const char *const[]){ "record", "report", NULL },
-	.source = SOURCE_COUNTERS,
 	.options = options,
 	.settings_size = sizeof(struct stat_settings),
 	.free_settings = free_settings,

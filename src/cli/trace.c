@@ -105,9 +105,7 @@ static void free_settings(void *settings)
 }
 
 const struct command trace_command = {
-	.name = "trace",
 	.summary = "syscalls, with their arguments, results and callchains",
-	.source = SOURCE_SYSCALLS,
 	.options = options,
 	.settings_size = sizeof(struct trace_settings),
 	.run = run,

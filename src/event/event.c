@@ -2,6 +2,7 @@
 #include <ttop/base/units.h>
 #include <ttop/callchain/stack.h>
 #include <ttop/event/event.h>
+#include <ttop/event/source_class.h>
 #include <ttop/process/task.h>
 
 static void format_list(struct buffer *out, const struct string *list)
@@ -106,6 +107,31 @@ void event_format_group(struct buffer *out, const struct event *event, const cha
 		buffer_add_text(out, ": ");
 		value_format(out, value, true);
 		before = separator;
+	}
+}
+
+void event_format_summary(struct buffer *out, const struct event *event)
+{
+	const struct event_type *type = event->type;
+	const char *before = " ";
+
+	if (type->source->format_summary) {
+		type->source->format_summary(out, event);
+		return;
+	}
+	escape_c_string(out, type->name ?: type->kind);
+	for (const struct field *field = type->fields; field < type->fields + type->field_count;
+	     field++) {
+		struct value value = event_value(event, field->slot);
+
+		if (field->flags & FIELD_INTERNAL || value.kind == VALUE_NONE ||
+		    value.kind == VALUE_BYTES)
+			continue;
+		buffer_add_text(out, before);
+		escape_c_string(out, field->name);
+		buffer_add_text(out, ": ");
+		value_format(out, value, true);
+		before = ", ";
 	}
 }
 

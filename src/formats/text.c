@@ -6,6 +6,7 @@
 #include "stream_sink.h"
 
 #define STACK_INDENT 39
+#define DEFAULT_TID_WIDTH 6
 
 void text_format_origin(struct buffer *out, const struct event *event,
 			const struct trace_info *info, int tid_width)
@@ -107,13 +108,17 @@ void text_format_gap(struct buffer *out, const struct event *gap, uint64_t count
 static void format_head(struct buffer *out, const struct event *event,
 			const struct trace_info *info)
 {
-	if (!(event->flags & EVENT_GAP)) {
+	if (event->flags & EVENT_GAP) {
+		buffer_add_text(out, "--- ");
+		text_format_gap(out, event, event_value(event, GAP_COUNT).as.number);
+		buffer_add_text(out, " ---\n");
+	} else if (event->type->source->format_text) {
 		event->type->source->format_text(out, event, info);
-		return;
+	} else {
+		text_format_origin(out, event, info, DEFAULT_TID_WIDTH);
+		event_format_summary(out, event);
+		buffer_add_char(out, '\n');
 	}
-	buffer_add_text(out, "--- ");
-	text_format_gap(out, event, event_value(event, GAP_COUNT).as.number);
-	buffer_add_text(out, " ---\n");
 }
 
 /* Without callchains an event may still have a frame, to name its instruction. */

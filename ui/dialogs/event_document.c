@@ -5,6 +5,7 @@
 
 #include "inspector.h"
 #include "ui/fields.h"
+#include "ui/lookups.h"
 #include "ui/screen_private.h"
 
 #define TAB_WIDTH 4
@@ -15,7 +16,7 @@ static void add_summary(const struct event *event, struct document *document)
 	struct text *line = document_add(document);
 	struct buffer summary = { 0 };
 
-	event->type->source->format_summary(&summary, event);
+	event_format_summary(&summary, event);
 	text_take(line, event->flags & EVENT_FATAL ? STYLE_ERROR : STYLE_PLAIN, &summary);
 	document->items[document->count - 1].indent = 2;
 

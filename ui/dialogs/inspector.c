@@ -33,6 +33,15 @@ bool event_can_ask_why(const struct screen *screen, const struct event *event)
 	       event_role(event, ROLE_ERRNO).kind != VALUE_NONE;
 }
 
+static bool act_in_thread_dialog(struct screen *screen, const struct event *event,
+				 enum action action)
+{
+	if (action != ACTION_OPEN)
+		return event_act(screen, event, NULL, action);
+	inspector_open(screen, event);
+	return true;
+}
+
 bool event_act(struct screen *screen, const struct event *event, const struct stack_line *line,
 	       enum action action)
 {
@@ -42,7 +51,7 @@ bool event_act(struct screen *screen, const struct event *event, const struct st
 	if (pane && pane->class->act_on_event && pane->class->act_on_event(pane, event, action))
 		return true;
 	if (action == ACTION_THREAD && event->task)
-		thread_dialog_open(screen, event);
+		thread_dialog_open(screen, event, act_in_thread_dialog);
 	else if (action == ACTION_SNAPSHOT)
 		save_snapshot(screen, event);
 	else if (action == ACTION_SAVE_AS)
@@ -120,8 +129,6 @@ static bool handle_key(struct dialog *dialog, int key)
 		dialog_close(dialog);
 	else if (scroller_act(&inspector->scroller, action, inspector->rows))
 		inspector->has_moved = true;
-	else if (action == ACTION_PAUSE || action == ACTION_RUN_AGAIN)
-		screen_act(dialog->screen, action, key);
 	else
 		return event_act(dialog->screen, inspector->event, &inspector->line, action);
 	return true;
@@ -150,7 +157,8 @@ static void free_inspector(struct dialog *dialog)
 
 void inspector_open_shared(struct screen *screen, const struct event *event)
 {
-	static const struct dialog_class class = { draw, handle_key, add_hints, free_inspector };
+	static const struct dialog_class class = { draw, handle_key, add_hints, free_inspector,
+						   .shares_pane_keys = true };
 	struct inspector *inspector = xnew(struct inspector);
 
 	inspector->event = event_copy(event);

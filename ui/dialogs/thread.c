@@ -1,7 +1,6 @@
 /* What one thread did around an event, from all sources. */
 #include <ttop/base/units.h>
 
-#include "inspector.h"
 #include "ui/screen_private.h"
 
 #define EVENTS_EACH_WAY 500
@@ -10,6 +9,7 @@
 
 struct thread_dialog {
 	struct dialog dialog;
+	event_action *act;
 	struct event *centre;
 	struct event_copies events;
 	struct scroller scroller;
@@ -65,7 +65,7 @@ static void add_row(struct thread_dialog *thread, size_t index)
 	text_add_outside(&row->cells[1], STYLE_NAME, event->type->kind);
 	/* The summary ends with it too, but that end is often out of sight. */
 	text_add_value(&row->cells[2], STYLE_ERROR, event_role(event, ROLE_ERRNO));
-	event->type->source->format_summary(&summary, event);
+	event_format_summary(&summary, event);
 	text_take(&row->cells[3], event->flags & EVENT_FATAL ? STYLE_ERROR : STYLE_PLAIN, &summary);
 }
 
@@ -104,14 +104,12 @@ static bool handle_key(struct dialog *dialog, int key)
 	const struct event *event = thread->events.items[thread->scroller.selected];
 	enum action action = action_of_key(key);
 
-	if (action == ACTION_OPEN)
-		inspector_open(dialog->screen, event);
-	else if (action == ACTION_THREAD)
+	if (action == ACTION_THREAD)
 		dialog_close(dialog);
 	else
 		return scroller_act(&thread->scroller, action, thread->events.count) ||
 		       table_act(&thread->table, action) ||
-		       event_act(dialog->screen, event, NULL, action);
+		       thread->act(dialog->screen, event, action);
 	return true;
 }
 
@@ -132,11 +130,12 @@ static void free_dialog(struct dialog *dialog)
 	free(thread);
 }
 
-void thread_dialog_open(struct screen *screen, const struct event *event)
+void thread_dialog_open(struct screen *screen, const struct event *event, event_action *act)
 {
 	static const struct dialog_class class = { draw, handle_key, add_hints, free_dialog };
 	struct thread_dialog *thread = xnew(struct thread_dialog);
 
+	thread->act = act;
 	thread->centre = event_copy(event);
 	vector_push(&thread->events, thread->centre);
 	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {

@@ -202,8 +202,6 @@ static void describe_event(struct pane *pane, const struct event *event, bool br
 }
 
 const struct pane_class syscalls_pane = {
-	.title = "Syscalls",
-	.source = SOURCE_SYSCALLS,
 	.size = sizeof(struct syscalls_pane),
 	.columns = columns,
 	.groupings = groupings,

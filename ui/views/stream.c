@@ -3,7 +3,7 @@
 #include <ttop/base/file.h>
 
 #include "ui/fields.h"
-#include "ui/view.h"
+#include "ui/pane_private.h"
 
 #define MAX_ROW_COUNT ((1u << 30) - 1)
 
@@ -146,7 +146,7 @@ static void refresh_kept(struct stream_view *stream)
 
 	stream->kept_as_of = pane->history.first;
 	event_copies_free(&stream->kept);
-	store_copy_fatal(engine_store(pane->engine), pane->class->source, &fatal);
+	store_copy_fatal(engine_store(pane->engine), pane->entry->source, &fatal);
 	vector_for_each(copy, &fatal) {
 		if (history_has_passed(&pane->history, *copy) &&
 		    view_accepts(&stream->view, *copy, UINT64_MAX))
@@ -446,3 +446,11 @@ const struct view_class stream_view = {
 	.follows = follows,
 	.find = find,
 };
+
+void pane_drill_down(struct pane *pane, const struct scope *scope, const char *title)
+{
+	struct view *view = pane_push_view(pane, &stream_view);
+
+	view->scope = *scope;
+	view->title = xstrdup(title);
+}

@@ -447,6 +447,7 @@ static void add_hints(struct view *view, struct hints *hints)
 const struct view_class top_view = {
 	.name = "top",
 	.size = sizeof(struct top_view),
+	.counts_from_start = true,
 	.counts_lost_rows = true,
 	.init = init,
 	.clear = clear,

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <ttop/base/vector.h>
-#include <ttop/engine/source.h>
+#include <ttop/event/source_class.h>
 #include <ttop/event/trace_info.h>
 
 #define CHUNK_EVENTS 1024
@@ -22,7 +22,7 @@ void store_free(struct store *store);
 /* For a run without a screen: events go as soon as every cursor has read them. */
 void store_forget_when_read(struct store *store);
 
-/* The writing side needs the capture lock. */
+/* The writing side runs in capture. */
 
 /* False while a cursor is so far behind that the budget is spent on unread events. */
 bool store_has_room(struct store *store);

@@ -15,13 +15,13 @@
 #include "tests/support/unit.h"
 #include "ui/screen_private.h"
 
-extern const struct pane_class syscalls_pane;
+extern const struct pane_class syscalls_pane, default_pane;
 
 struct script {
 	const char *name;
 	const char *keys; /* names as in the help; other words are typed, with _ for a space */
 	int width, height;
-	bool ascii;
+	bool ascii, has_default_pane;
 };
 
 struct stage {
@@ -66,6 +66,8 @@ static const struct script scripts[] = {
 	{ "help", "?" },
 	{ "help_end", "? End" },
 	{ "save_as", "S Ctrl-U out.txt Tab Right Tab Right" },
+	{ "default_pane", "i", 140, 20, .has_default_pane = true },
+	{ "default_pane_by_field", "i v b b b", .has_default_pane = true },
 	{ "too_small", "Enter", 20, 3 },
 };
 
@@ -160,7 +162,10 @@ static void settle(struct stage *stage)
 
 static void open_stage(struct stage *stage, const struct script *script, size_t history_bytes)
 {
-	static const struct pane_class *const classes[] = { &syscalls_pane, NULL };
+	static const struct pane_entry own[2] = { { &syscalls_pane, SOURCE_SYSCALLS, "1",
+						    "Syscalls" } };
+	static const struct pane_entry plain[2] = { { &default_pane, SOURCE_SYSCALLS, "0",
+						      "Plain" } };
 
 	assert_non_null(setlocale(LC_CTYPE, script->ascii ? "C" : "C.UTF-8"));
 	setenv("NO_COLOR", "1", 1);
@@ -171,7 +176,8 @@ static void open_stage(struct stage *stage, const struct script *script, size_t 
 	canvas_init();
 	scene_open(&stage->scene, history_bytes);
 	add_story(&stage->scene);
-	stage->screen = screen_alloc(&(struct ui_options){ stage->scene.engine }, classes);
+	stage->screen = screen_alloc(&(struct ui_options){ stage->scene.engine },
+				     script->has_default_pane ? plain : own);
 	settle(stage);
 }
 

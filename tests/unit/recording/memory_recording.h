@@ -3,9 +3,9 @@
 
 #include <sys/mman.h>
 #include <ttop/base/file.h>
+#include <ttop/sources/sources.h>
 #include <unistd.h>
 
-#include "src/cli/cli.h"
 #include "src/formats/recording/reader.h"
 
 struct memory_recording {

@@ -136,8 +136,6 @@ static void describe_empty(struct pane *pane, struct document *document)
 }
 
 const struct pane_class counters_pane = {
-	.title = "Counters",
-	.source = SOURCE_COUNTERS,
 	.size = sizeof(struct pane),
 	.views = { &counts_view },
 	.describe_empty = describe_empty,

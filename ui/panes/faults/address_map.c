@@ -112,7 +112,7 @@ static void add_strip(struct text *out, const struct region *region, size_t widt
 		enum style style = recent ? STYLE_WARNING : STYLE_NAME;
 
 		text_add(out, level ? style : STYLE_DIM,
-			 (canvas_has_glyphs() ? shades : plain)[level]);
+			 (charset_has_glyphs() ? shades : plain)[level]);
 	}
 }
 

@@ -130,8 +130,6 @@ static void save_event(struct pane *pane, const struct event *event, struct buff
 }
 
 const struct pane_class faults_pane = {
-	.title = "Faults",
-	.source = SOURCE_FAULTS,
 	.size = sizeof(struct pane),
 	.columns = columns,
 	.groupings = groupings,

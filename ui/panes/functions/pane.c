@@ -155,8 +155,6 @@ static void inspect(struct pane *pane, const struct event *event)
 }
 
 const struct pane_class functions_pane = {
-	.title = "Functions",
-	.source = SOURCE_FUNCTIONS,
 	.starts_by_adding = true,
 	.size = sizeof(struct functions_state),
 	.columns = columns,

@@ -294,8 +294,6 @@ static const struct grouping groupings[] = {
 };
 
 const struct pane_class probes_pane = {
-	.title = "Probes",
-	.source = SOURCE_PROBES,
 	.starts_by_adding = true,
 	.size = sizeof(struct probes_pane),
 	.columns = columns,

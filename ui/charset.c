@@ -1,0 +1,20 @@
+#include "charset.h"
+
+#include <curses.h>
+#include <langinfo.h>
+#include <string.h>
+
+bool charset_has_utf8(void)
+{
+	const char *terminal = termname();
+
+	return !strcmp(nl_langinfo(CODESET), "UTF-8") && !(terminal && !strncmp(terminal, "vt", 2));
+}
+
+/* The console's fonts lack most of them. */
+bool charset_has_glyphs(void)
+{
+	const char *terminal = termname();
+
+	return charset_has_utf8() && !(terminal && !strncmp(terminal, "linux", strlen("linux")));
+}

@@ -1,0 +1,15 @@
+/* What the command line tells the screen. */
+#pragma once
+
+#include <ttop/engine/options.h>
+
+struct replay;
+
+struct ui_options {
+	struct engine *engine;
+	struct replay *replay; /* NULL for a live run */
+	enum source_id first_pane;
+	const char *filter;	     /* for the first pane */
+	const struct id_list *relay; /* the processes that carry the screen to the user */
+	bool mouse;
+};
