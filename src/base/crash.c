@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <ttop/base/crash.h>
-#include <ttop/base/file.h>
+#include <ttop/base/macros.h>
 #include <unistd.h>
 
 #define MAX_HOOKS 16
@@ -20,6 +20,14 @@ static struct {
 static pid_t own_pid;
 static pthread_mutex_t hooks_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sigaction earlier_actions[ARRAY_SIZE(fatal_signals)];
+
+/* A failure is ignored, since ttop is about to end. */
+static void say(const char *message)
+{
+	ssize_t written = write(STDERR_FILENO, message, strlen(message));
+
+	(void)written;
+}
 
 static void run_hooks(void)
 {
@@ -38,7 +46,7 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
 		sigaction(fatal_signals[i], &earlier_actions[i], NULL);
 	run_hooks();
-	file_write_all(STDERR_FILENO, message, sizeof(message) - 1);
+	say(message);
 	raise(number);
 }
 
@@ -125,6 +133,6 @@ void crash_hook_remove(crash_hook *hook, void *context)
 void crash_exit(const char *message)
 {
 	run_hooks();
-	file_write_all(STDERR_FILENO, message, strlen(message));
+	say(message);
 	_exit(EXIT_FAILURE);
 }

@@ -1,9 +1,9 @@
-/* What tracefs offers here, and why it refuses. */
+/* What tracefs offers here. */
+#include "tracefs_private.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <stdio.h>
-#include <ttop/base/errnos.h>
 #include <ttop/kernel/machine.h>
 #include <ttop/kernel/tracefs.h>
 #include <unistd.h>
@@ -37,44 +37,6 @@ static const struct requirement {
 	[TRACING_PIPES] = { "ftrace", "CONFIG_TRACING", "instances" },
 };
 
-static bool is_locked_down(void)
-{
-	const char *lockdown = machine_lockdown();
-
-	return lockdown && !strcmp(lockdown, "confidentiality");
-}
-
-static const char *reason_for(int cause)
-{
-	bool denied = cause == EPERM || cause == EACCES;
-
-	if (denied && geteuid())
-		return "tracefs is for root. Run ttop with sudo.";
-	/* Under lockdown, new files are not made, and so a new instance is invalid. */
-	if ((denied || cause == EINVAL || cause == ENOENT) && is_locked_down())
-		return "the kernel is in lockdown (confidentiality), which forbids tracing. "
-		       "Boot with lockdown=integrity, or without Secure Boot.";
-	if (denied && !machine_has_capability(CAP_SYS_ADMIN))
-		return "ttop lacks CAP_SYS_ADMIN. Run it on the host, or in a privileged "
-		       "container.";
-	if (denied)
-		return "the kernel refuses it even to root (Operation not permitted). A security "
-		       "module, a user namespace or the kernel's own policy forbids it: run ttop "
-		       "on a host that allows it.";
-	if (cause == EROFS)
-		return "tracefs is mounted read-only. Remount it, or give ttop CAP_SYS_ADMIN.";
-	if (cause == ENOMEM)
-		return "the kernel is out of memory. Lower --buffer.";
-	return errno_text(cause);
-}
-
-int tracing_explain(struct error *err, int cause, const char *what)
-{
-	error_set(err, "cannot %s: %s", what, reason_for(cause));
-	errno = cause;
-	return -1;
-}
-
 static bool is_listed(struct tracing *tracing, const struct requirement *needed)
 {
 	struct buffer text = { 0 };
@@ -94,7 +56,7 @@ int tracing_require(struct tracing *tracing, enum tracing_feature feature, struc
 
 	if (fd >= 0)
 		close(fd);
-	if (!is_listed(tracing, needed) || (cause == ENOENT && !is_locked_down()))
+	if (!is_listed(tracing, needed) || (cause == ENOENT && !tracing_is_locked_down()))
 		return error_set(err, "cannot use %s: this kernel was built without. It needs %s.",
 				 needed->name, needed->remedy);
 	snprintf(what, sizeof(what), "use %s", needed->name);
@@ -105,16 +67,7 @@ int tracing_require(struct tracing *tracing, enum tracing_feature feature, struc
 		return error_set(err,
 				 "cannot use ftrace from inside a PID namespace: it knows tasks "
 				 "only by the host's pids. Run ttop in the host's namespace.");
-	if (!cause && feature == TRACING_INSTANCES && is_locked_down())
+	if (!cause && feature == TRACING_INSTANCES && tracing_is_locked_down())
 		cause = EPERM;
 	return cause ? tracing_explain(err, cause, what) : 0;
-}
-
-int tracing_check(enum tracing_feature feature, struct error *err)
-{
-	struct tracing *tracing = tracing_open(err);
-	int result = tracing ? tracing_require(tracing, feature, err) : -1;
-
-	tracing_close(tracing);
-	return result;
 }

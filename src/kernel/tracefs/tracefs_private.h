@@ -16,6 +16,8 @@ struct tracing {
 
 /* One write after opening with @flags. Async-signal-safe; -1 leaves errno set. */
 int tracing_write(const struct tracing *tracing, const char *path, int flags, const char *text);
+/* Whether the kernel's lockdown forbids tracing. */
+bool tracing_is_locked_down(void);
 /* Takes and frees all steps, and gives up the identity. */
 void cleanup_finish(struct tracing *tracing);
 

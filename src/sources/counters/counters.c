@@ -201,7 +201,8 @@ static struct source *counters_alloc(struct engine *engine, const void *given)
 	struct error unreachable;
 
 	counters->source = (struct source){ &counters_source_class, engine };
-	counters->emitter = (struct round_emitter){ .add_type = add_type, .emit = emit };
+	counters->emitter = (struct round_emitter){ &counters_source_class, .add_type = add_type,
+						    .emit = emit };
 	pthread_mutex_init(&counters->lock, NULL);
 	condition_init(&counters->told_to_end);
 	counters->config.breakdown = config->breakdown;

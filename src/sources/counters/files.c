@@ -176,7 +176,7 @@ static int convert(int input, int output, struct error *err)
 		.visitor = { .info.version = PACKAGE_VERSION,
 			     .name_counter = counter_find_name,
 			     .on_round = record_round },
-		.emitter = { .add_type = copy_type, .emit = record_event },
+		.emitter = { &counters_source_class, .add_type = copy_type, .emit = record_event },
 		.output = { .fd = output, .name = "a file in memory" },
 		.event = xmalloc(event_size(EVENT_MAX_VALUES)),
 		.err = err,

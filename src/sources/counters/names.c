@@ -117,17 +117,6 @@ void counter_find_name(struct counter *counter)
 	vector_free(&fixed);
 }
 
-int counter_init(struct counter *counter, const char *name, struct error *err)
-{
-	*counter = (struct counter){ .scale = 1 };
-	if (strlen(name) >= sizeof(counter->name))
-		return error_usage(err,
-				   "'%.40s...' is longer than the %zu bytes of a counter's name.",
-				   name, sizeof(counter->name) - 1);
-	memcpy(counter->name, name, strlen(name));
-	return 0;
-}
-
 /* One of the kernel's fixed events, or a raw one such as r1a8. */
 static bool resolve_fixed(struct counter *counter)
 {

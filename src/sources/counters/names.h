@@ -4,7 +4,16 @@
 #include <ttop/sources/counters.h>
 
 /* A zeroed @counter with this name and a scale of 1. */
-int counter_init(struct counter *counter, const char *name, struct error *err);
+static inline int counter_init(struct counter *counter, const char *name, struct error *err)
+{
+	*counter = (struct counter){ .scale = 1 };
+	if (strlen(name) >= sizeof(counter->name))
+		return error_usage(err,
+				   "'%.40s...' is longer than the %zu bytes of a counter's name.",
+				   name, sizeof(counter->name) - 1);
+	memcpy(counter->name, name, strlen(name));
+	return 0;
+}
 
 /* Gives one of the kernel's fixed events its usual name, and leaves others alone. */
 void counter_find_name(struct counter *counter);

@@ -47,9 +47,9 @@ static const struct field end_fields[] = {
 	{ "has_rows", NULL, END_HAS_ROWS },
 };
 
-#define MODEL(kind, fields)                                                    \
-	{                                                                      \
-		&counters_source_class, kind, NULL, fields, ARRAY_SIZE(fields) \
+#define MODEL(kind, fields)                                  \
+	{                                                    \
+		NULL, kind, NULL, fields, ARRAY_SIZE(fields) \
 	}
 
 static const struct event_type row_model = MODEL("counter", row_fields);
@@ -67,6 +67,7 @@ static const struct event_type *find_type(struct round_emitter *emitter,
 	if (!type) {
 		struct event_type named = *model;
 
+		named.source = emitter->source;
 		named.name = name;
 		type = emitter->add_type(emitter, &named);
 		map_put(&emitter->types, key, (void *)type);

@@ -69,6 +69,7 @@ enum end_slot {
 
 /* Embed it, zeroed, and set the two functions. */
 struct round_emitter {
+	const struct source_class *source;
 	/* Returns a copy of @model that lives as long as the emitter. */
 	const struct event_type *(*add_type)(struct round_emitter *emitter,
 					     const struct event_type *model);

@@ -98,7 +98,7 @@ bool sheet_builder_feed(struct sheet_builder *builder, const struct event *event
 {
 	const char *kind = event->type->kind;
 
-	if (!(event->flags & EVENT_QUIET) || event->type->source != &counters_source_class)
+	if (!(event->flags & EVENT_QUIET) || event->type->source->id != SOURCE_COUNTERS)
 		return false;
 	if (!strcmp(kind, KIND_READING))
 		builder->readings += add_reading(&builder->next, event);
