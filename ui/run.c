@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
+#include <ttop/engine/capture.h>
 #include <ttop/engine/engine.h>
 #include <ttop/formats/recording.h>
 #include <ttop/process/console.h>
@@ -200,11 +201,13 @@ int ui_run(const struct ui_options *options, int signal_fd, struct error *err)
 
 	if (terminal_open(&run.terminal, signal_fd, options->mouse, err))
 		return -1;
+	capture_bar_thread(true);
 	run.screen = screen_alloc(options, pane_entries);
 	greet(&run);
 	loop(&run);
 	terminal_close(&run.terminal);
 	screen_free(run.screen);
+	capture_bar_thread(false);
 	if (options->replay || !(run.link_dropped || run.terminal.signal == SIGHUP))
 		return 0;
 	engine_stop(options->engine);

@@ -9,6 +9,11 @@ struct copy {
 	size_t size;
 };
 
+void capture_bar_thread(bool barred)
+{
+	loop_bar_thread(barred);
+}
+
 void capture_call(struct engine *engine, job_function *job, void *context)
 {
 	loop_call(engine->loop, job, context);

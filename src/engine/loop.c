@@ -40,12 +40,19 @@ struct loop {
 	VECTOR(struct ready_stream) heap;
 };
 
-static _Thread_local bool in_capture;
+static _Thread_local bool in_capture, is_barred;
+
+void loop_bar_thread(bool barred)
+{
+	is_barred = barred;
+}
 
 static void lock(struct loop *loop)
 {
 	if (in_capture)
 		crash_exit("ttop: internal error: capture waits for itself.\n");
+	if (is_barred)
+		crash_exit("ttop: internal error: the screen waits for capture.\n");
 	pthread_mutex_lock(&loop->turnstile);
 	pthread_mutex_lock(&loop->lock);
 	pthread_mutex_unlock(&loop->turnstile);

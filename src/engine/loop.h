@@ -35,6 +35,9 @@ void loop_start(struct loop *loop);
 void loop_stop(struct loop *loop);
 void loop_free(struct loop *loop);
 
+/* While the calling thread is barred, its taking the lock ends ttop. */
+void loop_bar_thread(bool barred);
+
 /* These wait for the lock, so neither a round's callbacks nor a job may call them. */
 
 /* Runs @job between two rounds, on the calling thread. */

@@ -11,6 +11,10 @@
 
 struct engine;
 
+/* The screen bars its thread from the calls below, so that every test of it proves it makes none.
+ */
+void capture_bar_thread(bool barred);
+
 /* These wait for the current round to end. Call them neither in capture nor from the screen. */
 
 /* Runs @job in capture, between two rounds. Capture waits for it, so it must not block. */
