@@ -17,8 +17,8 @@ static const struct argument_kind {
 	{ "PID", "-W '$(ls /proc | grep ^[0-9])'", "_pids" },
 	{ "CLOCK", "-W 'wall mono relative'", "(wall mono relative)" },
 	{ "SHELL", "-W 'bash zsh'", "(bash zsh)" },
-	{ "GUARD", "-W 'go-return many-functions high-rate'",
-	  "(go-return many-functions high-rate)" },
+	{ "GUARD", "-W 'user-return go-return many-functions high-rate'",
+	  "(user-return go-return many-functions high-rate)" },
 	{ "", "-W ''", " " },
 };
 

@@ -218,14 +218,16 @@ HANDLER(set_history)
 static int parse_allowance(const char *item, uint64_t *bit, struct error *err)
 {
 	*bit = !strcmp(item, "go-return")      ? ALLOW_GO_RETURN :
+	       !strcmp(item, "user-return")    ? ALLOW_USER_RETURN :
 	       !strcmp(item, "many-functions") ? ALLOW_MANY_FUNCTIONS :
 	       !strcmp(item, "high-rate")      ? ALLOW_HIGH_RATE :
 						 0;
 	if (!*bit)
-		return error_usage(err,
-				   "'%s' is no guard. Choose go-return, many-functions or "
-				   "high-rate.",
-				   item);
+		return error_usage(
+			err,
+			"'%s' is no guard. Choose user-return, go-return, many-functions or "
+			"high-rate.",
+			item);
 	return 0;
 }
 
@@ -272,7 +274,8 @@ const struct option_spec common_options[] = {
 	{ "read", 'r', "FILE", "replay a recording; - is standard input", set_replay },
 	{ "buffer", 0, "SIZE", "the kernel's ring for each CPU, like 8M", set_buffer },
 	{ "history", 0, "SIZE", "memory for scrolling back (128M)", set_history },
-	{ "allow", 0, "GUARD", "lift go-return, many-functions or high-rate", add_allowances },
+	{ "allow", 0, "GUARD", "user-return, go-return, many-functions, high-rate",
+	  add_allowances },
 	{ "mouse", 0, NULL, "use the mouse on the screen", set_mouse },
 	{ "completion", 0, "SHELL", "print completions for bash or zsh", set_completion },
 	{ "help", 'h', NULL, "print this help", set_help },

@@ -239,8 +239,9 @@ int probe_manage(struct invocation *invocation, struct error *err)
 	manager.resolver = (struct resolver){
 		.vmlinux_path = invocation->engine.vmlinux,
 		.allow_go_return = invocation->engine.allowed & ALLOW_GO_RETURN,
+		.allow_user_return = invocation->engine.allowed & ALLOW_USER_RETURN,
 		.dry_run = manager.settings->dry_run || !manager.settings->to_keep.count,
-		.pids = id_list_copy(&invocation->target.pids),
+		.programs.pids = id_list_copy(&invocation->target.pids),
 	};
 	result = manage(&manager, err);
 	if (result && !manager.output.pending.length)

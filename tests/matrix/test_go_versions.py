@@ -25,3 +25,4 @@ def test_go(tmp_path, root, cgo, kind):
                        GOROOT=root)
     go.check_entry_probe(program)
     go.check_callchain(program, inlines=version >= 16)
+    go.check_returns(program, timing=version >= 18)

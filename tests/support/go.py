@@ -37,3 +37,18 @@ def check_callchain(program, inlines=True):
     assert frame_of(event, "main.inner")["file"] == str(SOURCE)
     if inlines:
         assert_lines(event, SOURCE, prefix="main.")
+
+
+def check_returns(program, timing=True):
+    """Three goroutines take turns while their stacks grow, and are scanned."""
+    expected = sorted(3 * list(range(20)))
+    trace = ttop.trace("probe", "-x", program, "-e", "main.descend%return", program)
+    assert len(trace.events) == len(expected) and "sum 57" in trace.stderr
+    timed = ["-x", program, "--time", "main.descend depth=%ax:s64 ret=$retval:s64", program]
+    if not timing:
+        assert "Go 1.18" in ttop.run("probe", *timed, status=1).stderr
+        return
+    trace = ttop.trace("probe", *timed)
+    assert sorted((e["args"]["depth"], e["args"]["ret"]) for e in trace.events) == [
+        (depth, depth) for depth in expected]
+    assert "sum 57" in trace.stderr and "missed" not in trace.stderr

@@ -9,6 +9,7 @@ enum allowance {
 	ALLOW_GO_RETURN = 1 << 0,
 	ALLOW_MANY_FUNCTIONS = 1 << 1,
 	ALLOW_HIGH_RATE = 1 << 2,
+	ALLOW_USER_RETURN = 1 << 3,
 };
 
 enum command_streams {

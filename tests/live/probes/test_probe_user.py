@@ -120,16 +120,20 @@ def test_the_kernels_refusal_has_message_and_column():
 
 
 @pytest.mark.slow
-def test_a_return_probe_on_go_is_refused(tmp_path):
+def test_the_kernels_return_probe_on_go_is_refused(tmp_path):
     if not shutil.which("go"):
         pytest.skip("go is not installed")
     (tmp_path / "main.go").write_text("package main\nfunc main() {}\n")
     subprocess.run(["go", "build", "-o", "app", "main.go"], cwd=tmp_path, check=True,
                    env={"GOCACHE": str(tmp_path / "cache"), **os.environ})
     app = tmp_path / "app"
-    for way in (["-e", "main.main%return"], ["--time", "main.main"], ["-e", f"r:x {app}:0x1000"]):
-        error = ttop.run("probe", "-x", app, *way, app, status=1).stderr
-        assert "Go program" in error and "--allow go-return" in error
+    error = ttop.run("probe", "-e", f"r:x {app}:0x1000", app, status=1).stderr
+    assert "Go program" in error and "--allow go-return" in error
+    for way in (["-e", "main.main%return"], ["--time", "main.main"]):
+        if ttop.built_with("capstone"):
+            assert len(ttop.trace("probe", "-x", app, *way, app).events) == 1
+        else:
+            assert "--allow go-return" in ttop.run("probe", "-x", app, *way, app, status=1).stderr
     assert ttop.run("probe", "-x", app, "-n", "--allow", "go-return", "-e",
                     "main.main%return").stdout.startswith("r:")
     assert len(ttop.trace("probe", "-x", app, "-e", "main.main", app).events) == 1

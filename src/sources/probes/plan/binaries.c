@@ -1,11 +1,13 @@
-/* Finding programs and libraries by name. */
 #include <errno.h>
 #include <glob.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <ttop/base/file.h>
+#include <ttop/kernel/proc.h>
+#include <ttop/process/target_file.h>
 #include <unistd.h>
 
-#include "resolver.h"
+#include "binaries.h"
 
 #ifdef __x86_64__
 #define MULTIARCH "x86_64-linux-gnu"
@@ -14,7 +16,7 @@
 #endif
 #define LIBRARY_PATH "/usr/lib/" MULTIARCH ":/usr/lib64:/usr/lib:/usr/local/lib"
 
-static bool is_same_file(const char *a, const char *b)
+bool is_same_file(const char *a, const char *b)
 {
 	struct stat first, second;
 
@@ -22,43 +24,27 @@ static bool is_same_file(const char *a, const char *b)
 	       first.st_ino == second.st_ino;
 }
 
-/* The plainest path to a mapped file: in a container, or after an upgrade, its own is another's. */
-static char *reach_mapping(pid_t pid, const char *range, const char *path)
+bool binaries_mapped(pid_t pid, struct probe_choices *out)
 {
-	char *link = xasprintf("/proc/%d/map_files/%s", pid, range);
-	char *rooted = xasprintf("/proc/%d/root%s", pid, path);
-	char *best = xstrdup(is_same_file(link, path) || access(link, F_OK) ? path :
-			     is_same_file(link, rooted)			    ? rooted :
-									      link);
-
-	free(link);
-	free(rooted);
-	return best;
-}
-
-/* Adds each executable mapping's reachable path, and its own path as the detail. */
-static void list_mapped(pid_t pid, struct probe_choices *out)
-{
+	pid_t thread = proc_live_thread(pid, pid);
+	struct mapping_record record;
 	struct buffer maps = { 0 };
-	char *rest;
+	bool anonymous = false;
+	char *rest = file_read(&maps, 16 * MIB, "/proc/%d/maps", thread) ? NULL : maps.data;
 
-	if (file_read(&maps, 16 * MIB, "/proc/%d/maps", pid))
-		buffer_clear(&maps);
-	buffer_text(&maps);
-	rest = maps.data;
-	for (char *line; (line = strsep(&rest, "\n"));) {
-		char *path = strchr(line, '/'), *end, range[40], *reached;
-		unsigned long start = strtoul(line, &end, 16);
-		unsigned long stop = *end == '-' ? strtoul(end + 1, &end, 16) : 0;
-
-		if (!path || !stop || strlen(end) < 4 || end[3] != 'x')
+	while (mapping_record_next(&rest, &record)) {
+		if (!(record.protection & PROT_EXEC))
 			continue;
-		snprintf(range, sizeof(range), "%lx-%lx", start, stop);
-		reached = reach_mapping(pid, range, path);
-		probe_choices_add(out, reached, path);
-		free(reached);
+
+		char *path = record.inode ? target_mapping_path(thread, &record) : NULL;
+
+		anonymous |= !record.inode && record.path[0] != '[';
+		if (record.inode)
+			probe_choices_add(out, path ?: record.path, record.path);
+		free(path);
 	}
 	buffer_free(&maps);
+	return anonymous;
 }
 
 /* "libc", "c" and "libc.so.6" all name libc.so.6. */
@@ -103,6 +89,44 @@ static void glob_directories(const char *directories, const char *pattern, struc
 	free(copy);
 }
 
+/* The first file of this name in a list such as PATH. @origin is what $ORIGIN stands for. */
+static char *find_in(const char *directories, const char *name, const char *origin)
+{
+	char *copy = xstrdup(directories ?: ""), *rest = copy, *path = NULL;
+
+	for (char *directory; !path && (directory = strsep(&rest, ":"));) {
+		bool from_origin = !strncmp(directory, "$ORIGIN", strlen("$ORIGIN"));
+
+		path = xasprintf("%.*s%s/%s",
+				 from_origin ? (int)(path_basename(origin) - origin) : 0, origin,
+				 directory + (from_origin ? strlen("$ORIGIN") : 0), name);
+		if (!can_hold_code(path)) {
+			free(path);
+			path = NULL;
+		}
+	}
+	free(copy);
+	return path;
+}
+
+char *program_find(const char *name)
+{
+	return strchr(name, '/') ? xstrdup(name) : find_in(getenv("PATH"), name, "");
+}
+
+char *library_find(const char *name, const char *search_path, const char *user)
+{
+	if (strchr(name, '/'))
+		return xstrdup(name);
+
+	char *directories = xasprintf("%s:%s:" LIBRARY_PATH, getenv("LD_LIBRARY_PATH") ?: "",
+				      search_path ?: "");
+	char *path = find_in(directories, name, user);
+
+	free(directories);
+	return path;
+}
+
 static char *search(const char *name, const struct id_list *pids)
 {
 	struct probe_choices mapped = { 0 };
@@ -113,7 +137,7 @@ static char *search(const char *name, const struct id_list *pids)
 	if (!stat(name, &status) && S_ISREG(status.st_mode))
 		return xstrdup(name);
 	vector_for_each(pid, pids)
-		list_mapped(*pid, &mapped);
+		binaries_mapped(*pid, &mapped);
 	vector_for_each(mapping, &mapped)
 		if (names_file(name, mapping->detail))
 			name_list_add(&found, mapping->text);
@@ -159,7 +183,7 @@ void binaries_list(const struct id_list *pids, struct probe_choices *out)
 	size_t own;
 
 	vector_for_each(pid, pids)
-		list_mapped(*pid, &mapped);
+		binaries_mapped(*pid, &mapped);
 	vector_for_each(mapping, &mapped) {
 		bool known = false;
 

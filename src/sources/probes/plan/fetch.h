@@ -49,8 +49,12 @@ struct operand abi_parameter(const struct c_signature *signature, size_t index);
 #define ABI_RETURN_POP 8
 /* Where the return address is at entry. */
 #define ABI_RETURN_ADDRESS "$stack0"
+#define ABI_RESULT "%ax"
+#define ABI_GOROUTINE "%r14"
 #else
 #define ABI_ELF_MACHINE EM_AARCH64
 #define ABI_RETURN_POP 0
 #define ABI_RETURN_ADDRESS "%lr"
+#define ABI_RESULT "%x0"
+#define ABI_GOROUTINE "%x28"
 #endif

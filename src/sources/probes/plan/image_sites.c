@@ -4,6 +4,7 @@
 #include <link.h>
 #include <ttop/base/file.h>
 #include <ttop/base/fuzzy.h>
+#include <ttop/debuginfo/code.h>
 #include <ttop/kernel/kallsyms.h>
 
 #include "resolver.h"
@@ -26,7 +27,8 @@ static char *vmlinux_place(struct search *search, uint64_t address)
 	uint64_t start, size;
 
 	/* Code outside .text is freed after boot. */
-	if (!image_has_section(search->image, ".text", &start, &size) || address - start >= size)
+	if (!elf_file_section(search->image->debug.file, ".text", &start, &size) ||
+	    address - start >= size)
 		return NULL;
 	first = symbol ? kallsyms_find(table, symbol->name, NULL) : NULL;
 	if (!first || kallsyms_find(table, symbol->name, first))
@@ -138,6 +140,14 @@ static int find_symbols(struct search *search, struct error *err)
 		} else if (symbol->size && definition->offset >= symbol->size) {
 			result = error_usage(err, "%s has only %" PRIu64 " bytes", symbol->name,
 					     symbol->size);
+		} else if (search->sites->user && definition->offset &&
+			   address_splits_instruction(search->image->debug.file, scope.address)) {
+			result = error_usage(
+				err,
+				"%s+%" PRIu64 " is inside an instruction, where a probe "
+				"would corrupt the program. objdump -d shows where they "
+				"start.",
+				symbol->name, definition->offset);
 		} else {
 			add_site(search, &scope);
 			if (search->sites->count > before)

@@ -3,6 +3,7 @@
 #include <gelf.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <ttop/debuginfo/code.h>
 
 #include "resolver.h"
 
@@ -43,7 +44,7 @@ static void read_markers(const struct image *image, struct markers *out)
 	Elf *elf = elf_file_elf(image->debug.file);
 	uint64_t base = 0, size;
 
-	image_has_section(image, ".stapsdt.base", &base, &size);
+	elf_file_section(image->debug.file, ".stapsdt.base", &base, &size);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		size_t offset = 0, name, description;
 		GElf_Shdr header;

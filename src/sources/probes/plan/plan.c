@@ -1,9 +1,11 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <ttop/base/file.h>
 #include <unistd.h>
 
 #include "plan.h"
+#include "returns.h"
 #include "src/sources/probes/define/listing.h"
 
 /* Room for "__return_127". */
@@ -81,7 +83,12 @@ char *planner_find_event(const struct planner *planner, const char *reference, s
 	const char *name = group ? reference + length + 1 : reference;
 	const struct probe_plan *own = find_other(planner, group, name);
 
-	if (own)
+	if (own && own->paired && !own->timed)
+		error_set(err,
+			  "%s returns through a tail call, so no single event stands for it. Give "
+			  "--allow user-return, or build on the function that it calls.",
+			  own->name);
+	else if (own)
 		found = xasprintf("%s/%s", own->events.items[0].group, own->events.items[0].name);
 	else
 		found = events_find(planner->tracing, group, name, err);
@@ -136,24 +143,6 @@ static int choose_name(struct probe_plan *plan, const struct planner *planner,
 	return 0;
 }
 
-static int check_user_return(struct probe_plan *plan, const struct planner *planner,
-			     const struct image *image, struct error *err)
-{
-	uint64_t address, size;
-
-	if (elf_file_is_go(image->debug.file) && !planner->resolver->allow_go_return)
-		return error_set(err,
-				 "%s is a Go program. A return probe changes the return address on "
-				 "the stack, and Go crashes when it moves or scans that stack. "
-				 "Probe the function's last line, or give --allow go-return.",
-				 image->path);
-	if (image_has_section(image, ".gcc_except_table", &address, &size) &&
-	    strncmp(path_basename(image->path), "libc.so", 7) != 0)
-		name_list_add(&plan->notes, "an exception thrown through a function with a return "
-					    "probe ends the program");
-	return 0;
-}
-
 /* The kernel splits a line at spaces, also Latin-1's, and ends it at '#'. */
 static bool tracefs_takes_path(const char *path)
 {
@@ -179,63 +168,118 @@ struct site_plan {
 	const struct planner *planner;
 	const struct probe_definition *definition;
 	struct sites sites;
+	struct return_plan returns;
 	char *path; /* "PATH:" or "" */
+	struct name_list
+		signatures; /* of the events for the entries, or of those for the returns */
 };
 
-static void add_site_lines(struct probe_plan *plan, const struct site_plan *job,
-			   struct site_arguments *arguments, bool at_return)
+/* A goroutine's stack moves, so a frame there is known by its distance from the top. */
+static const char *pairing_fields(const struct probe_plan *plan, const struct site_plan *job,
+				  bool at_return)
 {
-	const struct sites *sites = &job->sites;
-	enum probe_kind kind = (sites->user ? PROBE_UPROBE : PROBE_KPROBE) + at_return;
-	const char *prefix = !at_return ? "p" : sites->user ? "r" : KRETPROBE_PREFIX;
-	const char *pairing = !plan->timed		? "" :
-			      at_return || !sites->user ? " " FIELD_STACK_POINTER "=$stack:x64" :
-							  " " FIELD_STACK_POINTER
-							  "=$stack:x64 " FIELD_RETURN_ADDRESS
-							  "=" ABI_RETURN_ADDRESS ":x64";
-	size_t event_of[SITES_MAX], first_event = plan->events.count;
-
-	for (size_t s = 0; s < sites->count; s++) {
-		struct planned_event *event;
-		size_t twin = 0;
-
-		while (strcmp(buffer_text(&arguments[twin].signature),
-			      buffer_text(&arguments[s].signature)) != 0)
-			twin++;
-		event_of[s] = twin < s ? event_of[twin] : plan->events.count;
-		if (twin == s) {
-			struct buffer suffix = { 0 };
-
-			buffer_add_text(&suffix, plan->timed && at_return ? "__return" : "");
-			if (plan->events.count > first_event)
-				buffer_printf(&suffix, "_%zu", plan->events.count - first_event);
-			plan_add_event(plan, job->planner, kind, buffer_text(&suffix))->part =
-				!plan->timed ? PART_HIT :
-				at_return    ? PART_RETURN :
-					       PART_ENTRY;
-			buffer_free(&suffix);
-		}
-		event = &plan->events.items[event_of[s]];
-		vector_push(&event->lines, xasprintf("%s:%s/%s %s%s%s%s", prefix, event->group,
-						     event->name, job->path, sites->items[s].place,
-						     buffer_text(&arguments[s].text), pairing));
-	}
-	plan->kind = kind;
+#define STACK_POINTER " " FIELD_STACK_POINTER "=$stack:x64"
+	if (!plan->paired)
+		return "";
+	if (plan->at_instructions && job->returns.in_goroutine)
+		return STACK_POINTER " " FIELD_GOROUTINE "=" ABI_GOROUTINE ":x64 " FIELD_STACK_TOP
+				     "=+8(" ABI_GOROUTINE "):x64";
+	if (plan->at_instructions || (job->sites.user && !at_return))
+		return STACK_POINTER " " FIELD_RETURN_ADDRESS "=" ABI_RETURN_ADDRESS ":x64";
+	return STACK_POINTER;
 }
 
-static int add_sites(struct probe_plan *plan, const struct site_plan *job, bool at_return,
+static void add_line(struct probe_plan *plan, struct site_plan *job, bool at_return,
+		     const char *place, const char *arguments, const char *signature)
+{
+	const char *prefix = !at_return || plan->at_instructions ? "p" :
+			     job->sites.user			 ? "r" :
+								   KRETPROBE_PREFIX;
+	size_t first = plan->events.count - job->signatures.count, index = 0;
+
+	plan->kind = (job->sites.user ? PROBE_UPROBE : PROBE_KPROBE) + at_return;
+	while (index < job->signatures.count &&
+	       strcmp(job->signatures.items[index], signature) != 0)
+		index++;
+	if (index == job->signatures.count) {
+		struct buffer suffix = { 0 };
+
+		buffer_add_text(&suffix, plan->paired && at_return ? "__return" : "");
+		if (index)
+			buffer_printf(&suffix, "_%zu", index);
+		plan_add_event(plan, job->planner, plan->kind, buffer_text(&suffix))->part =
+			!plan->paired ? PART_HIT :
+			at_return     ? PART_RETURN :
+					PART_ENTRY;
+		name_list_add(&job->signatures, signature);
+		buffer_free(&suffix);
+	}
+
+	struct planned_event *event = &plan->events.items[first + index];
+
+	vector_push(&event->lines,
+		    xasprintf("%s:%s/%s %s%s%s%s", prefix, event->group, event->name, job->path,
+			      place, arguments, pairing_fields(plan, job, at_return)));
+}
+
+/* The kernel knows $retval only in its own return probes. The caller frees the text. */
+static char *with_result_register(const char *arguments)
+{
+	struct buffer text = { 0 };
+
+	for (const char *at; (at = strstr(arguments, "$retval"));
+	     arguments = at + strlen("$retval"))
+		buffer_printf(&text, "%.*s%s", (int)(at - arguments), arguments, ABI_RESULT);
+	buffer_add_text(&text, arguments);
+	return buffer_take(&text);
+}
+
+/* At a jump there is no result yet, and so nothing that a filter on returns could judge. */
+static void add_exit_lines(struct probe_plan *plan, struct site_plan *job, size_t site,
+			   struct site_arguments *arguments)
+{
+	const struct return_plan *returns = &job->returns;
+	char *text = with_result_register(buffer_text(&arguments->text));
+
+	for (size_t i = site ? returns->ends[site - 1] : 0; i < returns->ends[site]; i++) {
+		const struct function_exit *exit = &returns->exits.items[i];
+		char *place = xasprintf("0x%" PRIx64, exit->address - job->sites.items[site].bias);
+
+		if (!exit->is_jump)
+			add_line(plan, job, true, place, text, buffer_text(&arguments->signature));
+		else if (plan->timed || !plan->filter)
+			add_line(plan, job, true, place, "", "");
+		free(place);
+	}
+	free(text);
+}
+
+static int add_sites(struct probe_plan *plan, struct site_plan *job, bool at_return,
 		     struct error *err)
 {
 	struct site_arguments *arguments = xcalloc(job->sites.count, sizeof(*arguments));
-	int result = sites_fetch(job->planner->resolver, &job->sites, job->definition, at_return,
-				 arguments, &plan->notes, err);
+	bool only_pairs = !at_return && job->definition->moment == PROBE_AT_RETURN;
+	int result = only_pairs ? 0 :
+				  sites_fetch(job->planner->resolver, &job->sites, job->definition,
+					      at_return, arguments, &plan->notes, err);
 
-	if (!result)
-		add_site_lines(plan, job, arguments, at_return);
 	for (size_t s = 0; s < job->sites.count; s++) {
+		if (!result && at_return && plan->at_instructions)
+			add_exit_lines(plan, job, s, &arguments[s]);
+		else if (!result)
+			add_line(plan, job, at_return, job->sites.items[s].place,
+				 buffer_text(&arguments[s].text),
+				 buffer_text(&arguments[s].signature));
 		buffer_free(&arguments[s].text);
 		buffer_free(&arguments[s].signature);
 	}
+	if (!result && !job->signatures.count)
+		result = error_usage(
+			err,
+			"%s ends only by jumping to other code, where there is no "
+			"result to filter. Probe that code, or give --allow user-return.",
+			job->definition->function);
+	name_list_free(&job->signatures);
 	free(arguments);
 	return result;
 }
@@ -251,15 +295,19 @@ static int plan_sites(struct probe_plan *plan, const struct planner *planner,
 		return -1;
 	job.path = job.sites.user ? name_binary(plan, job.sites.image, err) : xstrdup("");
 	if (!job.path || (job.sites.user && definition->moment != PROBE_AT_PLACE &&
-			  check_user_return(plan, planner, job.sites.image, err)))
+			  returns_plan(planner->resolver, &job.sites, definition,
+				       planner->private_group, &job.returns, &plan->notes, err)))
 		result = -1;
-	if (!result && definition->moment != PROBE_AT_RETURN)
+	plan->at_instructions = job.returns.at_instructions;
+	plan->paired = plan->timed || (plan->at_instructions && job.returns.exits.shared);
+	if (!result && (definition->moment == PROBE_AT_PLACE || plan->paired))
 		result = add_sites(plan, &job, false, err);
 	if (!result && definition->moment != PROBE_AT_PLACE)
 		result = add_sites(plan, &job, true, err);
 	if (result && (job.sites.image || plan->events.count))
 		result = -1;
 	free(job.path);
+	vector_free(&job.returns.exits);
 	sites_free(&job.sites);
 	return result;
 }
@@ -283,21 +331,17 @@ static int plan_point(struct probe_plan *plan, const struct planner *planner,
 	return plan_sites(plan, planner, definition, true, err) ? -1 : 0;
 }
 
-static int check_raw_uprobe(struct probe_plan *plan, const struct planner *planner, char *place,
-			    struct error *err)
+/* @place is PATH:OFFSET. */
+static int check_raw_uprobe(struct probe_plan *plan, const struct planner *planner,
+			    const char *place, struct error *err)
 {
-	char *colon = strrchr(place, ':');
-	const struct image *image;
-	struct error ignored;
+	const char *colon = strrchr(place, ':');
 
-	/* What is wrong with the line is for the kernel to say. */
-	if (!colon)
+	if (colon)
+		plan->binary = xstrndup(place, (size_t)(colon - place));
+	if (plan->kind != PROBE_URETPROBE)
 		return 0;
-	plan->binary = xstrndup(place, (size_t)(colon - place));
-	image = resolver_binary(planner->resolver, plan->binary, &ignored);
-	if (!image || plan->kind != PROBE_URETPROBE)
-		return 0;
-	return check_user_return(plan, planner, image, err);
+	return returns_check_line(planner->resolver, place, &plan->notes, err);
 }
 
 static int plan_raw(struct probe_plan *plan, const struct planner *planner,
@@ -333,6 +377,7 @@ static int plan_existing(struct probe_plan *plan, const struct planner *planner,
 	struct listing listing = { 0 };
 	const struct listed_event *listed;
 	struct error ignored;
+	int result = 0;
 
 	if (!found)
 		return -1;
@@ -343,9 +388,17 @@ static int plan_existing(struct probe_plan *plan, const struct planner *planner,
 	vector_push(&plan->events,
 		    (struct planned_event){ plan->kind, PART_HIT, xstrdup(plan->group),
 					    xstrdup(plan->name) });
+	for (size_t i = 0; plan->kind == PROBE_URETPROBE && !result && i < listed->lines.count;
+	     i++) {
+		const char *body = strchrnul(listed->lines.items[i], ' ');
+		char *place = *body ? xstrndup(body + 1, strcspn(body + 1, " ")) : xstrdup("");
+
+		result = returns_check_line(planner->resolver, place, &plan->notes, err);
+		free(place);
+	}
 	listing_free(&listing);
 	free(found);
-	return 0;
+	return result;
 }
 
 static int fill_plan(struct probe_plan *plan, const struct planner *planner,

@@ -8,12 +8,14 @@
 /* Fields that pair a return with its entry, and that nobody is shown. */
 #define FIELD_STACK_POINTER "ttop_sp"
 #define FIELD_RETURN_ADDRESS "ttop_ra"
+#define FIELD_GOROUTINE "ttop_g"
+#define FIELD_STACK_TOP "ttop_top"
 /* A hist trigger's table never forgets a key, and holds 2048 by default. */
 #define JOIN_TRIGGER_OPTIONS ":size=16384:clock=mono"
 
 enum event_part {
 	PART_HIT,
-	PART_ENTRY, /* of a timed function */
+	PART_ENTRY, /* these two are paired */
 	PART_RETURN,
 };
 
@@ -36,7 +38,9 @@ struct probe_plan {
 	char *filter;
 	enum probe_kind kind;
 	bool timed;
-	bool exists; /* it is someone else's event */
+	bool paired;	      /* it has events for entries and for returns */
+	bool at_instructions; /* its returns are plain uprobes on the instructions that return */
+	bool exists;	      /* it is someone else's event */
 	VECTOR(struct planned_event) events;
 	VECTOR(struct planned_trigger) triggers;
 	struct name_list bases; /* "group/name" of the events that it is built on */

@@ -39,7 +39,8 @@ void resolver_free(struct resolver *resolver)
 		kernel_types_free(resolver->btf);
 	if (resolver->kallsyms)
 		kallsyms_free(resolver->kallsyms);
-	vector_free(&resolver->pids);
+	hazard_cache_free(&resolver->hazards);
+	vector_free(&resolver->programs.pids);
 }
 
 void resolver_refresh(struct resolver *resolver)
@@ -68,7 +69,7 @@ static bool is_unchanged(const struct stat *a, const struct stat *b)
 struct image *resolver_binary(struct resolver *resolver, const char *name, struct error *err)
 {
 	struct image *image = &resolver->binary;
-	char *path = binary_find(name, &resolver->pids, err);
+	char *path = binary_find(name, &resolver->programs.pids, err);
 	struct stat identity = { 0 };
 
 	if (!path)
@@ -182,26 +183,4 @@ int image_load_dwarf(struct image *image, const char *purpose, struct error *err
 			  purpose, image->path);
 	free(package);
 	return -1;
-}
-
-bool image_has_section(const struct image *image, const char *name, uint64_t *address,
-		       uint64_t *size)
-{
-	Elf *elf = elf_file_elf(image->debug.file);
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names))
-		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		const char *own;
-
-		if (gelf_getshdr(section, &header) &&
-		    (own = elf_strptr(elf, names, header.sh_name)) && !strcmp(own, name)) {
-			*address = header.sh_addr;
-			*size = header.sh_size;
-			return true;
-		}
-	}
-	return false;
 }

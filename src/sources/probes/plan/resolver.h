@@ -7,6 +7,7 @@
 #include <ttop/sources/probe_definition.h>
 
 #include "debug_info.h"
+#include "hazards.h"
 
 #define SITES_MAX 128
 
@@ -23,11 +24,12 @@ struct image {
 /* Zero it, and set the first group. */
 struct resolver {
 	const char *vmlinux_path;
-	bool allow_go_return;
-	bool dry_run;	     /* a vmlinux need not be the running kernel's */
-	struct id_list pids; /* their libraries are found by name */
+	bool allow_go_return, allow_user_return;
+	bool dry_run; /* a vmlinux need not be the running kernel's */
+	struct probed_programs programs;
 
 	struct image binary, vmlinux;
+	struct hazard_cache hazards;
 	struct kallsyms *kallsyms;
 	uint64_t modules_hash;
 	struct kernel_types *btf, *module_btf;
@@ -45,13 +47,6 @@ const struct kallsyms *resolver_kallsyms(struct resolver *resolver);
 const struct kernel_types *resolver_btf(struct resolver *resolver, const char *module);
 /* Fails if the image has no DWARF; with a @purpose such as "lines", @err names the package. */
 int image_load_dwarf(struct image *image, const char *purpose, struct error *err);
-bool image_has_section(const struct image *image, const char *name, uint64_t *address,
-		       uint64_t *size);
-
-/* The path that @name stands for, which the caller frees. NULL sets @err. */
-char *binary_find(const char *name, const struct id_list *pids, struct error *err);
-/* Adds what @pids map, then the programs on PATH and the system's libraries. */
-void binaries_list(const struct id_list *pids, struct probe_choices *out);
 
 /* One address to probe. */
 struct site {

@@ -51,10 +51,12 @@ static int set_event_file(struct tap *tap, const char *file, const char *value,
 	return result;
 }
 
-/* A timed function's filter chooses among its entries. */
+/* A timed function's filter chooses among its entries, and that of %return among its returns. */
 static const char *filter_of(const struct tap *tap)
 {
-	return tap->event->part == PART_RETURN ? NULL : tap->probe->plan->filter;
+	const struct probe_plan *plan = tap->probe->plan;
+
+	return tap->event->part == (plan->timed ? PART_RETURN : PART_ENTRY) ? NULL : plan->filter;
 }
 
 static void expect_records(void *context)

@@ -30,9 +30,12 @@ static void follow_target(struct probe_source *probes)
 	struct engine *engine = probes->source.engine;
 	const struct target *target = engine_target(engine);
 	pid_t command = engine_status(engine).command;
-	struct id_list *pids = &probes->resolver.pids;
+	struct probed_programs *programs = &probes->resolver.programs;
+	struct id_list *pids = &programs->pids;
 
 	pids->count = 0;
+	programs->any = target_is_system(target);
+	programs->command = target_traces_command(target) ? target->command.items[0] : NULL;
 	/* Until its exec, a command maps what ttop does. */
 	if (engine_waiting_command(engine))
 		return;

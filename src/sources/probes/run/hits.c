@@ -1,8 +1,11 @@
 /* Records become events here, and a timed function's entry and return become one. */
+#include <ttop/base/hash.h>
+
 #include "source.h"
 
 /* Calls that longjmp() left never return, and must not pile up. */
 #define OPEN_CALLS_MAX 4096
+#define OPEN_FRAMES_MAX 65536
 
 /* A record from either road. */
 struct hit {
@@ -24,9 +27,13 @@ struct open_call {
 	size_t size;
 };
 
-/* Innermost last. */
+/*
+ * The kernel's return probes fire in order within a thread. Return instructions can come in any
+ * order and on any thread of the process, as coroutines take turns.
+ */
 struct open_calls {
-	VECTOR_FIELDS(struct open_call);
+	VECTOR_FIELDS(struct open_call); /* of a thread, innermost last */
+	struct map by_frame;		 /* of a process */
 };
 
 /* Every CPU's idle task has the number 0. */
@@ -44,6 +51,17 @@ static void drop_calls(struct open_calls *calls, size_t first, size_t count)
 	vector_remove(calls, first, count);
 }
 
+static void free_call(void *value)
+{
+	struct open_call *call = value;
+
+	if (!call)
+		return;
+	shared_put(call->stack);
+	free(call->data);
+	free(call);
+}
+
 static void free_calls(void *value)
 {
 	struct open_calls *calls = value;
@@ -51,6 +69,7 @@ static void free_calls(void *value)
 	if (!calls)
 		return;
 	drop_calls(calls, 0, calls->count);
+	map_free(&calls->by_frame, free_call);
 	vector_free(calls);
 	free(calls);
 }
@@ -64,7 +83,7 @@ void probe_forget_thread(struct probe *probe, pid_t tid)
 {
 	struct open_calls *calls = map_remove(&probe->open_calls, (uint64_t)tid);
 
-	probe->unreturned += calls ? calls->count : 0;
+	probe->unreturned += calls && probe->plan->timed ? calls->count + calls->by_frame.count : 0;
 	free_calls(calls);
 }
 
@@ -105,6 +124,26 @@ static void list_diverted(struct probe_source *probes, pid_t tid, struct user_st
 	user->diverted_count = probes->diverted.count;
 }
 
+/* A %return on an instruction gets the callchain that the kernel's return probe would give. */
+static bool starts_in_caller(const struct probe_plan *plan)
+{
+	return plan->at_instructions && !plan->timed;
+}
+
+static void step_to_caller(struct user_stack *user)
+{
+	const struct register_roles *roles = register_roles(ABI_NATIVE);
+	uint64_t *value = user->registers.value;
+
+	if (user->size < sizeof(*value))
+		return;
+	value[roles->ip] = value[roles->return_address];
+	memcpy(&value[roles->ip], user->bytes, ABI_RETURN_POP);
+	value[roles->sp] += ABI_RETURN_POP;
+	user->bytes = (const char *)user->bytes + ABI_RETURN_POP;
+	user->size -= ABI_RETURN_POP;
+}
+
 static const struct stack *unwind(struct probe_source *probes, const struct hit *hit)
 {
 	const struct perf_sample *sample = hit->sample;
@@ -123,6 +162,8 @@ static const struct stack *unwind(struct probe_source *probes, const struct hit 
 	list_diverted(probes, sample->tid, &user);
 	if (ABI_RETURN_POP && user.diverted_count)
 		repair_copy(&probes->repaired_stack, &user);
+	if (starts_in_caller(hit->tap->probe->plan))
+		step_to_caller(&user);
 	return source_unwind(&probes->source, hit->thread, sample->callchain,
 			     sample->callchain_length, &user, STACK_COMPLETE);
 }
@@ -138,13 +179,14 @@ static void emit(struct probe_source *probes, const struct hit *hit, const struc
 		.task = thread_task(hit->thread),
 		.stack = call ? call->stack : unwind(probes, hit),
 		.cpu = (int16_t)hit->cpu,
-		.flags = (call ? call->tap : hit->tap)->event->kind == PROBE_UPROBE ?
+		.flags = (call ? call->tap : hit->tap)->event->kind == PROBE_UPROBE &&
+					 !starts_in_caller(probe->plan) ?
 				 EVENT_IN_CALLEE :
 				 0,
 	};
 
 	memset(values, 0, probe->slot_count * sizeof(*values));
-	if (call) {
+	if (call && probe->plan->timed) {
 		values[TIMED_DURATION_SLOT] =
 			value_number(VALUE_DURATION, hit->time_ns - call->time_ns);
 		layout_decode(&call->tap->layout, &probes->source, call->data, call->size, values);
@@ -153,11 +195,50 @@ static void emit(struct probe_source *probes, const struct hit *hit, const struc
 	source_emit(&probes->source, &head, values, probe->slot_count);
 }
 
+static uint64_t owner_key(const struct hit *hit)
+{
+	if (hit->tap->probe->plan->at_instructions)
+		return (uint64_t)thread_pid(hit->thread);
+	return calls_key(thread_tid(hit->thread), hit->cpu);
+}
+
+/* What is the same at a call's entry and at its return instruction, and differs between calls. */
+static uint64_t frame_key(const struct hit *hit)
+{
+	const struct layout *layout = &hit->tap->layout;
+	uint64_t depth = record_word(hit->data, hit->size, layout->stack_top) -
+			 record_word(hit->data, hit->size, layout->stack_pointer);
+	/* Above 48 bits, arm64 may have signed the address. */
+	uint64_t caller = record_word(hit->data, hit->size, layout->return_address) << 16;
+
+	return hash_add(hash_add(hash_add(0, depth), caller),
+			record_word(hit->data, hit->size, layout->goroutine));
+}
+
+/* A Go function starts over once its stack has grown, which is no lost call. */
+static void open_frame(struct open_calls *calls, const struct hit *hit,
+		       const struct open_call *call)
+{
+	struct probe *probe = hit->tap->probe;
+	struct open_call *copy = xnew(struct open_call);
+
+	if (calls->by_frame.count == OPEN_FRAMES_MAX) {
+		probe->unreturned += probe->plan->timed ? OPEN_FRAMES_MAX : 0;
+		map_free(&calls->by_frame, free_call);
+	}
+	*copy = *call;
+
+	struct open_call *abandoned = map_put(&calls->by_frame, frame_key(hit), copy);
+
+	probe->unreturned += abandoned && probe->plan->timed && !hit->tap->layout.goroutine;
+	free_call(abandoned);
+}
+
 static void enter(struct probe_source *probes, const struct hit *hit)
 {
 	struct probe *probe = hit->tap->probe;
 	const struct layout *layout = &hit->tap->layout;
-	uint64_t key = calls_key(thread_tid(hit->thread), hit->cpu);
+	uint64_t key = owner_key(hit);
 	struct open_calls *calls = map_get(&probe->open_calls, key);
 	struct open_call call = {
 		.tap = hit->tap,
@@ -177,29 +258,42 @@ static void enter(struct probe_source *probes, const struct hit *hit)
 		probe->unreturned += OPEN_CALLS_MAX / 4;
 	}
 	call.stack = shared_get(unwind(probes, hit));
-	vector_push(calls, call);
+	if (probe->plan->at_instructions)
+		open_frame(calls, hit, &call);
+	else
+		vector_push(calls, call);
+}
+
+static void finish(struct probe_source *probes, const struct hit *hit, const struct open_call *call)
+{
+	struct probe *probe = hit->tap->probe;
+
+	probe->hits++;
+	if (probe->plan->timed && hit->time_ns - call->time_ns < probes->config->min_duration_ns)
+		source_count_filtered(&probes->source, 1);
+	else
+		emit(probes, hit, call);
 }
 
 /* The stack pointer tells which call returns, whatever was missed or skipped in between. */
 static void leave(struct probe_source *probes, const struct hit *hit)
 {
 	struct probe *probe = hit->tap->probe;
-	struct open_calls *calls =
-		map_get(&probe->open_calls, calls_key(thread_tid(hit->thread), hit->cpu));
+	struct open_calls *calls = map_get(&probe->open_calls, owner_key(hit));
+	struct open_call *by_frame = calls ? map_remove(&calls->by_frame, frame_key(hit)) : NULL;
 	uint64_t at_entry =
 		record_word(hit->data, hit->size, hit->tap->layout.stack_pointer) - ABI_RETURN_POP;
 
+	if (by_frame)
+		finish(probes, hit, by_frame);
+	free_call(by_frame);
 	for (size_t i = calls ? calls->count : 0; i-- > 0;) {
 		const struct open_call *call = &calls->items[i];
 
 		if (call->stack_pointer != at_entry)
 			continue;
-		probe->hits++;
 		probe->unreturned += calls->count - i - 1;
-		if (hit->time_ns - call->time_ns < probes->config->min_duration_ns)
-			source_count_filtered(&probes->source, 1);
-		else
-			emit(probes, hit, call);
+		finish(probes, hit, call);
 		drop_calls(calls, i, calls->count - i);
 		return;
 	}

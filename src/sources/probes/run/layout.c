@@ -73,7 +73,9 @@ static bool is_shown(const struct tep_format_field *field)
 {
 	return strncmp(field->name, "__probe_", strlen("__probe_")) != 0 &&
 	       strcmp(field->name, FIELD_STACK_POINTER) != 0 &&
-	       strcmp(field->name, FIELD_RETURN_ADDRESS) != 0;
+	       strcmp(field->name, FIELD_RETURN_ADDRESS) != 0 &&
+	       strcmp(field->name, FIELD_GOROUTINE) != 0 &&
+	       strcmp(field->name, FIELD_STACK_TOP) != 0;
 }
 
 int layout_load(struct layout *out, struct tracing *tracing, const char *group, const char *name,
@@ -90,6 +92,10 @@ int layout_load(struct layout *out, struct tracing *tracing, const char *group, 
 			out->stack_pointer = (uint32_t)field->offset;
 		else if (!strcmp(field->name, FIELD_RETURN_ADDRESS))
 			out->return_address = (uint32_t)field->offset;
+		else if (!strcmp(field->name, FIELD_GOROUTINE))
+			out->goroutine = (uint32_t)field->offset;
+		else if (!strcmp(field->name, FIELD_STACK_TOP))
+			out->stack_top = (uint32_t)field->offset;
 	}
 	out->id = event ? event->id : -1;
 	tep_free(formats);

@@ -23,7 +23,8 @@ struct field_layout {
 struct layout {
 	VECTOR_FIELDS(struct field_layout);
 	int id;
-	uint32_t stack_pointer, return_address; /* offsets of the pairing fields, or 0 */
+	/* The offsets of the fields that pair a return with its entry, or 0. */
+	uint32_t stack_pointer, return_address, goroutine, stack_top;
 };
 
 int layout_load(struct layout *out, struct tracing *tracing, const char *group, const char *name,

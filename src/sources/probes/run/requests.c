@@ -193,7 +193,7 @@ static int serve(struct probe_source *probes, struct probe_request *request, str
 		inspect(probes, request);
 		return 0;
 	case PROBE_LIST_BINARIES:
-		binaries_list(&probes->resolver.pids, &request->choices);
+		binaries_list(&probes->resolver.programs.pids, &request->choices);
 		return 0;
 	case PROBE_LIST_FUNCTIONS:
 		return choices_of_functions(&probes->resolver, request->text, &request->choices,

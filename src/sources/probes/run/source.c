@@ -17,6 +17,7 @@ static struct source *alloc_source(struct engine *engine, const void *config)
 	probes->config = config ?: &no_probes;
 	probes->resolver.vmlinux_path = options->vmlinux;
 	probes->resolver.allow_go_return = options->allowed & ALLOW_GO_RETURN;
+	probes->resolver.allow_user_return = options->allowed & ALLOW_USER_RETURN;
 	probes->surveyed_ns = monotonic_ns();
 	pthread_mutex_init(&probes->mutex, NULL);
 	return &probes->source;
@@ -100,6 +101,8 @@ static const char *cause_of_misses(const struct probe_plan *plan)
 {
 	if (plan->kind == PROBE_KRETPROBE)
 		return "more calls were open at once than its maxactive, the N of rN:NAME";
+	if (plan->at_instructions)
+		return "they never returned";
 	if (plan->timed)
 		return "they never returned, or were nested more than 64 deep";
 	return "it fired inside another kprobe";

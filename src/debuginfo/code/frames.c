@@ -1,0 +1,120 @@
+#include "frames.h"
+#include "src/debuginfo/cfi.h"
+#include <dwarf.h>
+#include <ttop/arch/branches.h>
+#include <ttop/debuginfo/code.h>
+
+#define SCANNED_MAX (512 * MIB)
+#define INSTRUCTION_START 4
+
+bool frame_base_at(Dwarf_CFI *table, uint64_t address, struct frame_base *out)
+{
+	Dwarf_Frame *frame;
+	Dwarf_Op *op;
+	size_t count;
+
+	if (!table || dwarf_cfi_addrframe(table, address, &frame))
+		return false;
+
+	bool plain = !dwarf_frame_cfa(frame, &op, &count) && count == 1 && op->atom == DW_OP_bregx;
+
+	if (plain)
+		*out = (struct frame_base){ op->number, (int64_t)op->number2 };
+	free(frame);
+	return plain;
+}
+
+/* libdw gives only a row's range, so this searches .eh_frame_hdr in the form that linkers write. */
+static bool unwind_entry_at(const struct image *image, uint64_t address, uint64_t *start,
+			    uint64_t *size)
+{
+	const uint64_t header = image->eh_frame_header;
+	uint32_t head[3], entry[4] = { 0 };
+	int32_t pair[2] = { 0 };
+
+	if (image_read(image, header, head, sizeof(head)) != sizeof(head) || head[0] != 0x3b031b01)
+		return false;
+	for (uint32_t low = 0, high = head[2]; low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+
+		image_read(image, header + sizeof(head) + middle * sizeof(pair), pair,
+			   sizeof(pair));
+		if (header + pair[0] > address) {
+			high = middle;
+			continue;
+		}
+		low = middle + 1;
+		*start = header + pair[0];
+		image_read(image, header + pair[1], entry, sizeof(entry));
+	}
+	*size = entry[3];
+	return *size && address - *start < *size;
+}
+
+bool function_bounds_at(struct elf_file *file, uint64_t address, uint64_t *start, uint64_t *size)
+{
+	const struct elf_symbol *symbol = elf_file_symbol_at(file, address);
+
+	if (!symbol || !symbol->size)
+		return unwind_entry_at(&file->main.image, address, start, size);
+	*start = symbol->address;
+	*size = symbol->size;
+	return true;
+}
+
+/* A compiler restores the stack pointer only in functions whose frame hangs on another register. */
+static bool is_switch(enum abi abi, Dwarf_CFI *table, uint64_t address, const uint8_t *code)
+{
+	enum stack_load load = stack_load_at(abi, code);
+	struct frame_base base;
+
+	if (load != STACK_LOAD_LOCAL)
+		return load == STACK_LOAD_FOREIGN;
+	return !frame_base_at(table, address, &base) ||
+	       register_from_dwarf(abi, base.dwarf_register) == register_roles(abi)->sp;
+}
+
+static bool section_switches_stacks(const struct image *image, Dwarf_CFI *table,
+				    const GElf_Shdr *text)
+{
+	size_t step = image->abi == ABI_ARM64 ? 4 : 1, size = MIN(text->sh_size, SCANNED_MAX);
+	uint8_t block[16 * KIB];
+
+	for (size_t at = 0, got; at < size; at += got - INSTRUCTION_START) {
+		got = image_read(image, text->sh_addr + at, block, MIN(sizeof(block), size - at));
+		if (got <= INSTRUCTION_START)
+			break;
+		for (size_t i = 0; i + INSTRUCTION_START < got; i += step)
+			if (is_switch(image->abi, table, text->sh_addr + at + i, block + i))
+				return true;
+	}
+	return false;
+}
+
+bool code_switches_stacks(struct elf_file *file)
+{
+	const struct image *image = &file->main.image;
+	GElf_Shdr text;
+
+	if (image->abi != ABI_NATIVE || !section_find(file->main.elf, ".text", &text))
+		return false;
+
+	Dwarf_CFI *table = cfi_open_eh_frame(image, file->main.elf);
+	bool switches = section_switches_stacks(image, table, &text);
+
+	if (table)
+		dwarf_cfi_end(table);
+	return switches;
+}
+
+/* The register came with Go 1.17 on x86-64, whose table cannot be told from that of 1.16. */
+enum goroutine_access goroutine_access_at(struct elf_file *file, uint64_t address)
+{
+	struct go_function function;
+
+	if (!go_function_at(&file->go, address, &function))
+		return file->go.image || !elf_file_is_go(file) ? GOROUTINE_NONE : GOROUTINE_HIDDEN;
+	return file->go.format >= GO_1_18 || file->main.image.abi == ABI_ARM64 ?
+		       GOROUTINE_IN_REGISTER :
+		       GOROUTINE_HIDDEN;
+}
