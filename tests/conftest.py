@@ -63,3 +63,4 @@ def pytest_collection_modifyitems(config, items):
         raise pytest.UsageError("tests/vm traces the whole system: start it with tests/run vm")
     items[:] = [item for item in items if is_for_this_kernel(item)
                 and (ttop.ON_ARM64 or not item.get_closest_marker("arm64"))]
+    items.sort(key=lambda item: bool(item.get_closest_marker("last")))

@@ -1,4 +1,4 @@
-"""Lockdown cannot be lifted again, so it has a guest of its own."""
+"""Lockdown cannot be lifted again, so this is the last test of its guest."""
 import re
 import subprocess
 
@@ -17,10 +17,10 @@ echo "== lockdown"; cat /sys/kernel/security/lockdown
 """
 
 
-@pytest.mark.slow
+@pytest.mark.last
+@pytest.mark.kernel("6.1")
 def test_lockdown_is_named_and_the_other_panes_work():
-    command = [ttop.SOURCE / "tests/in-vm", "-k", "6.1", "sh", "-c", SCRIPT, ttop.TTOP]
-    guest = subprocess.run(command, capture_output=True, text=True, cwd=ttop.SOURCE)
+    guest = subprocess.run(["sh", "-c", SCRIPT, ttop.TTOP], capture_output=True, text=True)
     assert guest.returncode == 0, guest.stderr
     _, *parts = re.split(r"^== (\w+)\n", guest.stdout, flags=re.MULTILINE)
     text = {name: " ".join(part.split()) for name, part in zip(parts[::2], parts[1::2])}
