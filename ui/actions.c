@@ -148,6 +148,9 @@ static bool act_on_pane(struct screen *screen, enum action action)
 	case ACTION_TARGET:
 		target_picker_open(screen);
 		break;
+	case ACTION_CHILDREN:
+		target_add_children(screen);
+		break;
 	case ACTION_RELAY:
 		target_toggle_relay(screen);
 		break;

@@ -112,6 +112,8 @@ static void describe_target(struct screen *screen, struct text *out)
 
 	if (screen->status.command_is_root && target_traces_command(&target))
 		text_add(out, STYLE_WARNING, " as root");
+	if (screen->status.left_out && !screen->status.ended)
+		text_add(out, STYLE_WARNING, " minus children (C)");
 	if (target.spared.count)
 		text_add(out, STYLE_DIM, " minus relay (X)");
 	target_free(&target);

@@ -84,6 +84,7 @@ void filter_prompt_open(struct pane *pane);
 void filter_like_selected(struct pane *pane, bool keep);
 void target_picker_open(struct screen *screen);
 /* Traces the terminal's relay, or spares it again. */
+void target_add_children(struct screen *screen);
 void target_toggle_relay(struct screen *screen);
 /* @act gets the keys that concern the selected event, and returns whether it used them. */
 typedef bool event_action(struct screen *screen, const struct event *event, enum action action);

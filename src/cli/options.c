@@ -6,6 +6,7 @@
 #include "cli.h"
 
 #define MAX_PID (4 * 1024 * 1024)
+#define TASK_SEPARATORS " \t\n"
 #define SMALLEST_RING (4 * KIB)
 #define LARGEST_RING (1024 * MIB)
 #define SMALLEST_HISTORY MIB
@@ -24,6 +25,7 @@
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 STORE(set_all, target.all, true)
+STORE(set_children, target.children, true)
 STORE(set_relay, traces_relay, true)
 STORE(set_callchains, callchains, true)
 STORE(set_no_callchains, no_callchains, true)
@@ -83,14 +85,29 @@ static int parse_user(const char *item, uint64_t *id, struct error *err)
 	return 0;
 }
 
+/* Ids may also be separated as pidof, pgrep and ps print them. */
+static int add_tasks(const char *list, struct id_list *ids, struct error *err)
+{
+	char *copy = xstrdup(list), *rest = copy;
+	int result =
+		list[strspn(list, TASK_SEPARATORS)] ?
+			0 :
+			error_usage(err, "the list is empty. Did pidof or pgrep find nothing?");
+
+	for (char *word; !result && (word = strsep(&rest, TASK_SEPARATORS));)
+		result = *word ? for_each_item(word, ids, parse_task, err) : 0;
+	free(copy);
+	return result;
+}
+
 HANDLER(add_pids)
 {
-	return for_each_item(argument, &invocation->target.pids, parse_task, err);
+	return add_tasks(argument, &invocation->target.pids, err);
 }
 
 HANDLER(add_tids)
 {
-	return for_each_item(argument, &invocation->target.tids, parse_task, err);
+	return add_tasks(argument, &invocation->target.tids, err);
 }
 
 HANDLER(add_users)
@@ -245,6 +262,8 @@ HANDLER(add_allowances)
 const struct option_spec common_options[] = {
 	{ "pid", 'p', "PID,...", "attach to processes, and follow their new children", add_pids },
 	{ "tid", 't', "TID,...", "attach to threads", add_tids },
+	{ "children", 0, NULL, "also older descendants, and those that outlive COMMAND",
+	  set_children },
 	{ "all-cpus", 'a', NULL, "the whole system, also while a COMMAND runs", set_all },
 	{ "cpu", 'C', "CPUS", "only these CPUs, like 0,2-3", add_cpus },
 	{ "uid", 'u', "USER,...", "only these users' processes", add_users },

@@ -9,6 +9,7 @@
 #include <ttop/engine/feed.h>
 #include <ttop/formats/recording.h>
 #include <ttop/kernel/relay.h>
+#include <ttop/process/console.h>
 #include <ttop/sources/sources.h>
 #include <unistd.h>
 
@@ -161,19 +162,20 @@ static int catch_signals(void)
 static void spare_relay(struct session *session)
 {
 	struct invocation *invocation = session->invocation;
+	struct target *target = &invocation->target;
 
 	if (invocation->output_path ||
-	    (invocation->batch && !target_is_system(&invocation->target)))
+	    (invocation->batch && !target_is_system(target) && !target->children))
 		return;
 	relay_find(STDOUT_FILENO, &session->relay);
-	if (invocation->traces_relay || !target_is_system(&invocation->target))
+	if (invocation->traces_relay)
 		return;
-	invocation->target.spared = id_list_copy(&session->relay);
-	if (invocation->batch && session->relay.count)
+	target_spare(target, &session->relay);
+	if (invocation->batch && target->spared.count)
 		engine_notice(session->engine,
 			      "pid %d%s carries this terminal and is left out; --relay traces it",
-			      session->relay.items[0],
-			      session->relay.count > 1 ? ", with others," : "");
+			      target->spared.items[0],
+			      target->spared.count > 1 ? ", with others," : "");
 }
 
 static int start(struct session *session, struct error *err)
@@ -281,6 +283,19 @@ static bool reader_left(const struct session *session)
 	       (is_stdout(session->invocation->record_path) && poll(&recording, 1, 0) > 0);
 }
 
+static void close_console(struct engine *engine)
+{
+	struct console *console = engine_console(engine);
+	pid_t keeper = console ? console_close(console) : 0;
+	char text[160];
+
+	snprintf(text, sizeof(text),
+		 "%s (pid %d) stays until what the command left has closed its terminal",
+		 CONSOLE_KEEPER_NAME, keeper);
+	if (keeper)
+		print_notice(text);
+}
+
 /* Returns the exit status, or -1 with @err set. */
 static int finish(struct session *session, struct error *err)
 {
@@ -292,6 +307,7 @@ static int finish(struct session *session, struct error *err)
 	replay_free(session->replay);
 	session->replay = NULL;
 	engine_stop(session->engine);
+	close_console(session->engine);
 	if (session->feed) {
 		feed_finish(session->feed, replayed.totals.filtered);
 		await_writer(session);

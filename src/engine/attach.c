@@ -1,8 +1,5 @@
-/* Attaching to a target: its command, and the records that follow its threads. */
+/* Attaching to a target: the records that follow its threads and mappings. */
 #include <linux/capability.h>
-#include <signal.h>
-#include <sys/syscall.h>
-#include <ttop/base/crash.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
 #include <ttop/engine/capture.h>
@@ -13,25 +10,15 @@
 #include <ttop/engine/status.h>
 #include <ttop/engine/task_records.h>
 #include <ttop/kernel/machine.h>
-#include <ttop/process/console.h>
 #include <unistd.h>
 
 #include "engine_private.h"
-#include "loop.h"
-#include "src/process/child.h"
 
 struct attachment {
 	/* Only for the control thread. */
 	struct perf_channel *task_channel;
 	struct perf_watch *task_watch;
-	struct stream command_stream;
-	struct rlimit open_files; /* as ttop found it, for the command */
 	bool follows_data;
-
-	/* Capture reaps @child while @awaits_end is set. */
-	struct child child;
-	bool awaits_end;
-	uint64_t deadline_ns;
 };
 
 struct maps_offer {
@@ -47,14 +34,7 @@ struct maps_scan {
 
 struct attachment *attachment_alloc(void)
 {
-	struct attachment *attachment = xnew(struct attachment);
-	struct rlimit *limit = &attachment->open_files;
-
-	attachment->child.gate_fd = attachment->command_stream.fd = -1;
-	/* Attaching takes a descriptor for each thread and CPU. */
-	getrlimit(RLIMIT_NOFILE, limit);
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit->rlim_max, limit->rlim_max });
-	return attachment;
+	return xnew(struct attachment);
 }
 
 static void on_task_record(void *context, const struct perf_event_header *record)
@@ -148,10 +128,14 @@ static void load_maps(struct engine *engine, pid_t tid)
 
 static void load_named_maps(struct engine *engine)
 {
-	vector_for_each(pid, &engine_target(engine)->pids)
+	struct id_list pids = { 0 };
+
+	current_target_list_processes(engine, &pids);
+	vector_for_each(pid, &pids)
 		load_maps(engine, *pid);
 	vector_for_each(tid, &engine_target(engine)->tids)
 		load_maps(engine, *tid);
+	vector_free(&pids);
 }
 
 /* One process at a time, so that other jobs get their turn. */
@@ -193,57 +177,15 @@ int engine_follow_data_mappings(struct engine *engine, struct error *err)
 	return 0;
 }
 
-static void kill_command(void *context)
-{
-	pid_t pid = ((struct child *)context)->pid;
-
-	if (pid > 0)
-		kill(pid, SIGKILL);
-}
-
-/* The command's descriptor only wakes the loop. */
-static uint64_t peek_nothing(struct stream *stream)
-{
-	return STREAM_EMPTY;
-}
-
-static int fork_command(struct engine *engine, struct error *err)
-{
-	struct attachment *attachment = engine->attachment;
-	struct child *child = &attachment->child;
-	enum command_streams streams = engine->options->command_streams;
-	struct console *console = engine_console(engine);
-
-	if (streams == COMMAND_OWN_TERMINAL && !console && !(console = console_alloc(err)))
-		return -1;
-	status_set_console(engine, console);
-
-	struct child_setup setup = {
-		.terminal_fd = console ? console_command_fd(console) : -1,
-		.stdout_to_stderr = streams == COMMAND_STDOUT_TO_STDERR,
-		.open_files = attachment->open_files,
-	};
-
-	if (child_fork(child, engine_target(engine), &setup, err))
-		return -1;
-	status_command_started(engine, child->pid, child->is_root);
-	crash_hook_add(kill_command, child);
-	attachment->command_stream.fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
-	attachment->command_stream.peek = peek_nothing;
-	loop_add_stream(engine->loop, &attachment->command_stream);
-	if (target_traces_command(engine_target(engine)))
-		current_target_set_waiting_command(engine, child->pid);
-	return 0;
-}
-
 int engine_attach(struct engine *engine, const struct target *target, struct error *err)
 {
 	current_target_set(engine, target);
-	if ((engine_target(engine)->command.count && fork_command(engine, err)) ||
+	if ((engine_target(engine)->command.count && engine_fork_command(engine, err)) ||
 	    open_task_records(engine, err))
 		return -1;
 	current_target_set_attached(engine, true);
 	load_named_maps(engine);
+	descendants_report_left_out(engine);
 	if (!target_is_system(engine_target(engine)))
 		return 0;
 	if (machine_in_pid_namespace())
@@ -256,72 +198,10 @@ int engine_attach(struct engine *engine, const struct target *target, struct err
 	return 0;
 }
 
-void engine_set_deadline(struct engine *engine, uint64_t deadline_ns)
-{
-	capture_set(engine, engine->attachment->deadline_ns, deadline_ns);
-}
-
-int engine_release_command(struct engine *engine, struct error *err)
-{
-	struct child *child = &engine->attachment->child;
-
-	if (child->gate_fd >= 0 && child_release(child, engine_target(engine), err))
-		return -1;
-	current_target_set_waiting_command(engine, 0);
-	status_set_ended(engine, false);
-	capture_set(engine, engine->attachment->awaits_end, true);
-	loop_wake(engine->loop);
-	return 0;
-}
-
-void engine_end_command(struct engine *engine)
-{
-	struct attachment *attachment = engine->attachment;
-
-	capture_set(engine, attachment->awaits_end, false);
-	current_target_set_waiting_command(engine, 0);
-
-	pid_t pid = atomic_exchange(&attachment->child.pid, 0);
-
-	status_command_ended(engine, -1);
-	file_close(&attachment->child.gate_fd);
-	if (pid)
-		child_end(pid);
-	crash_hook_remove(kill_command, &attachment->child);
-	loop_remove_stream(engine->loop, &attachment->command_stream);
-	file_close(&attachment->command_stream.fd);
-}
-
 void engine_detach(struct engine *engine)
 {
 	engine_end_command(engine);
 	close_task_records(engine);
 	current_target_set_attached(engine, false);
 	engine->attachment->follows_data = false;
-}
-
-enum target_state engine_check_target(struct engine *engine)
-{
-	struct attachment *attachment = engine->attachment;
-	const struct target *target = engine_target(engine);
-	int exit_status;
-
-	if (!attachment->awaits_end)
-		return TARGET_IDLE;
-	if (child_reap(&attachment->child, &exit_status)) {
-		status_command_ended(engine, exit_status);
-		/* On the screen, what a traced command leaves running is still followed. */
-		if (!engine->options->interactive || !target_traces_command(target))
-			attachment->deadline_ns = 1;
-	}
-	if (attachment->deadline_ns && monotonic_ns() >= attachment->deadline_ns) {
-		attachment->deadline_ns = 0;
-		return TARGET_DONE;
-	}
-	if (target_is_system(target) || threads_targeted_count(engine->threads) ||
-	    (target_traces_command(target) && attachment->child.pid))
-		return TARGET_RUNS;
-	attachment->awaits_end = false;
-	status_set_ended(engine, true);
-	return TARGET_IDLE;
 }

@@ -9,7 +9,7 @@
 /* The control thread changes it in capture, and so may read it at any time. */
 struct current_target {
 	struct target target;
-	pid_t waiting_command, own_pid;
+	pid_t waiting_command, own_pid, keeper_pid;
 	bool attached;		   /* only for the control thread */
 	uint64_t wanted_task_hash; /* the latest task that the narrowing let through; only in
 				      capture */
@@ -59,10 +59,16 @@ static void mark_threads(void *context)
 {
 	const struct thread_request *request = context;
 
-	vector_for_each(tid, request->tids)
-		thread_mark_targeted(request->pid ?
-					     threads_find(request->threads, request->pid, *tid) :
-					     threads_find_tid(request->threads, *tid));
+	vector_for_each(tid, request->tids) {
+		struct thread *thread = request->pid ?
+						threads_find(request->threads, request->pid, *tid) :
+						threads_find_tid(request->threads, *tid);
+
+		thread_mark_targeted(thread);
+		/* A process whose first event is its exit has left /proc by then. */
+		if (tid == request->tids->items)
+			thread_task(thread_leader(thread));
+	}
 }
 
 static void mark_process(struct engine *engine, pid_t pid)
@@ -85,13 +91,26 @@ static void list_targeted(void *context)
 	threads_list_targeted(request->threads, request->tids);
 }
 
+void current_target_list_processes(struct engine *engine, struct id_list *pids)
+{
+	const struct target *target = engine_target(engine);
+
+	vector_for_each(pid, &target->pids)
+		vector_push(pids, *pid);
+	if (target->children)
+		target_list_descendants(target, pids);
+}
+
 void engine_list_target_threads(struct engine *engine, struct id_list *tids)
 {
-	/* Once attached, the kernel's records tell of new threads, and a pid may have been reused.
-	 */
+	struct id_list pids = { 0 };
+
+	/* Once attached, the kernel's records tell of new threads, and a pid may be reused. */
 	if (!engine->target->attached)
-		vector_for_each(pid, &engine->target->target.pids)
-			mark_process(engine, *pid);
+		current_target_list_processes(engine, &pids);
+	vector_for_each(pid, &pids)
+		mark_process(engine, *pid);
+	vector_free(&pids);
 	capture_flush(engine);
 	capture_call(engine, list_targeted, &(struct thread_request){ engine->threads, 0, tids });
 }
@@ -101,6 +120,7 @@ static void mark_afresh(void *context)
 	struct engine *engine = context;
 
 	engine->target->wanted_task_hash = 0;
+	engine->target->keeper_pid = 0;
 	threads_unmark_all(engine->threads);
 	mark_threads(&(struct thread_request){ engine->threads, 0, &engine->target->target.tids });
 }
@@ -117,24 +137,33 @@ void current_target_set(struct engine *engine, const struct target *target)
 
 static void mark_command(void *context)
 {
-	struct engine *engine = context;
-	pid_t pid = engine->target->waiting_command;
+	const struct thread_request *request = context;
 
-	thread_mark_targeted(threads_find(engine->threads, pid, pid));
+	thread_mark_targeted(threads_find(request->threads, request->pid, request->pid));
 }
 
-void current_target_set_waiting_command(struct engine *engine, pid_t pid)
+void current_target_set_command(struct engine *engine, pid_t pid, pid_t keeper)
 {
-	capture_set(engine, engine->target->waiting_command, pid);
-	if (pid)
-		capture_call(engine, mark_command, engine);
+	capture_set(engine, engine->target->keeper_pid, keeper);
+	if (target_traces_command(engine_target(engine)))
+		capture_set(engine, engine->target->waiting_command, pid);
+	if (target_tracks_command(engine_target(engine)))
+		capture_call(engine, mark_command,
+			     &(struct thread_request){ engine->threads, pid });
+}
+
+void current_target_stop_waiting(struct engine *engine)
+{
+	capture_set(engine, engine->target->waiting_command, 0);
 }
 
 bool current_target_wants(struct engine *engine, struct thread *thread, int cpu)
 {
 	struct current_target *current = engine->target;
+	pid_t pid = thread_pid(thread);
 
-	if (thread_pid(thread) == current->own_pid || !target_wants_cpu(&current->target, cpu))
+	if (pid == current->own_pid || (pid && pid == current->keeper_pid) ||
+	    !target_wants_cpu(&current->target, cpu))
 		return false;
 
 	const struct task *task = thread_task(thread);

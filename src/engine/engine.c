@@ -34,6 +34,7 @@ struct engine *engine_alloc(const struct engine_options *options, struct error *
 	struct engine *engine = xnew(struct engine);
 
 	engine->attachment = attachment_alloc();
+	engine->command = command_run_alloc();
 	engine->loop = loop_alloc(&(struct loop_hooks){ after_round, engine }, err);
 	if (!engine->loop) {
 		free(engine->attachment);
@@ -78,6 +79,7 @@ void engine_free(struct engine *engine)
 	symbols_free(engine->symbols);
 	control_free(engine->control);
 	free(engine->attachment);
+	free(engine->command);
 	free(engine->emission);
 	current_target_free(engine->target);
 	event_types_free(engine->types);

@@ -24,6 +24,7 @@ struct engine {
 	struct current_target *target;
 	struct emission *emission;
 	struct attachment *attachment;
+	struct command_run *command;
 	struct source_slots *slots;
 	struct control *control;
 };
@@ -44,6 +45,7 @@ void status_free(struct status *status);
 void status_note_change(struct engine *engine);
 void status_set_ended(struct engine *engine, bool ended);
 void status_set_target(struct engine *engine, const struct target *target);
+void status_set_left_out(struct engine *engine, size_t count);
 /* Takes over @console, which is the same for every command. */
 void status_set_console(struct engine *engine, struct console *console);
 void status_command_started(struct engine *engine, pid_t pid, bool is_root);
@@ -67,8 +69,11 @@ struct current_target *current_target_alloc(void);
 void current_target_free(struct current_target *current);
 /* Keeps a copy, and marks the threads that it names. */
 void current_target_set(struct engine *engine, const struct target *target);
-/* Marks @pid as targeted. It waits for its exec until this is called with 0. */
-void current_target_set_waiting_command(struct engine *engine, pid_t pid);
+/* The command has been forked and waits for its exec. @keeper, of its terminal, is never traced. */
+void current_target_set_command(struct engine *engine, pid_t pid, pid_t keeper);
+void current_target_stop_waiting(struct engine *engine);
+/* Adds the processes of -p and, with --children, the descendants that /proc shows now. */
+void current_target_list_processes(struct engine *engine, struct id_list *pids);
 /* Whether the kernel's task records follow the target. */
 void current_target_set_attached(struct engine *engine, bool attached);
 bool current_target_is_attached(const struct engine *engine);
@@ -87,13 +92,23 @@ uint64_t emission_filtered(const struct engine *engine, enum source_id id);
 /* attach.c: on the control thread. */
 struct attachment *attachment_alloc(void);
 int engine_attach(struct engine *engine, const struct target *target, struct error *err);
+void engine_detach(struct engine *engine);
+/* Opens the task records again, on the same target. */
+int engine_reopen_task_records(struct engine *engine, struct error *err);
+
+/* descendants.c: on the control thread. */
+/* Names the descendants that attaching has left out. */
+void descendants_report_left_out(struct engine *engine);
+/* Names the processes that the command left running. @engine is a struct engine. */
+void descendants_report_survivors(void *engine);
+
+/* command.c: on the control thread. */
+struct command_run *command_run_alloc(void);
+int engine_fork_command(struct engine *engine, struct error *err);
 /* Capture is to stop at @deadline_ns, or never if that is 0. */
 void engine_set_deadline(struct engine *engine, uint64_t deadline_ns);
 int engine_release_command(struct engine *engine, struct error *err);
 void engine_end_command(struct engine *engine);
-void engine_detach(struct engine *engine);
-/* Opens the task records again, on the same target. */
-int engine_reopen_task_records(struct engine *engine, struct error *err);
 
 enum target_state {
 	TARGET_IDLE, /* not started, or gone */

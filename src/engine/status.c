@@ -147,6 +147,12 @@ void status_set_target(struct engine *engine, const struct target *target)
 	buffer_free(&text);
 }
 
+void status_set_left_out(struct engine *engine, size_t count)
+{
+	lock(engine)->run.left_out = count;
+	unlock(engine);
+}
+
 void status_set_console(struct engine *engine, struct console *console)
 {
 	lock(engine)->console = console;

@@ -3,6 +3,7 @@
 #include <sys/vfs.h>
 #include <time.h>
 #include <ttop/base/file.h>
+#include <ttop/base/map.h>
 #include <ttop/base/units.h>
 #include <ttop/kernel/machine.h>
 #include <ttop/kernel/proc.h>
@@ -134,20 +135,33 @@ bool proc_lives_since(pid_t tid, uint64_t time_ns)
 	       start_ns + age_ns <= (uint64_t)since_boot.tv_sec * NS_PER_S + since_boot.tv_nsec;
 }
 
+static void free_id_list(void *list)
+{
+	vector_free((struct id_list *)list);
+	free(list);
+}
+
 void proc_add_descendants(struct id_list *pids)
 {
-	struct id_list all = { 0 }, parents = { 0 };
+	struct map children_by_parent = { 0 };
+	struct id_list all = { 0 }, *children;
 	struct proc_status status;
 
 	machine_list_ids(&all, "/proc");
-	vector_for_each(pid, &all)
-		vector_push(&parents, proc_read_status(*pid, &status) ? -1 : status.parent);
-	for (size_t known = 0; known < pids->count; known++)
-		for (size_t i = 0; i < parents.count; i++)
-			if (parents.items[i] == pids->items[known])
-				id_list_add(pids, all.items[i]);
+	vector_for_each(pid, &all) {
+		if (*pid == getpid() || id_list_has(pids, *pid) || proc_read_status(*pid, &status))
+			continue;
+		if (!(children = map_get(&children_by_parent, status.parent)))
+			map_put(&children_by_parent, status.parent,
+				children = xnew(struct id_list));
+		vector_push(children, *pid);
+	}
+	for (size_t i = 0; i < pids->count; i++)
+		if ((children = map_get(&children_by_parent, pids->items[i])))
+			vector_for_each(child, children)
+				vector_push(pids, *child);
 	vector_free(&all);
-	vector_free(&parents);
+	map_free(&children_by_parent, free_id_list);
 }
 
 const char *cgroup_mount_point(void)

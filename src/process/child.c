@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <pwd.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -137,30 +136,24 @@ static int prepare(struct launch *launch, const struct target *target, struct er
 	return find_program(launch, target->command.items[0], err);
 }
 
-static int enter_surroundings(const struct launch *launch, const struct child_setup *setup)
+static int set_up_child(const struct launch *launch, const struct child_setup *setup)
 {
-	int terminal = setup->terminal_fd;
 	sigset_t none;
 
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	setrlimit(RLIMIT_NOFILE, &setup->open_files);
-	if (terminal >= 0) {
-		if (setsid() < 0 || ioctl(terminal, TIOCSCTTY, 0) ||
-		    (launch->changes_user && fchown(terminal, launch->uid, (gid_t)-1)))
-			return -1;
-		for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-			dup2(terminal, fd);
-	} else if (setup->stdout_to_stderr) {
+	if (setup->stdout_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	}
+	if (setup->console && launch->changes_user)
+		return fchown(STDIN_FILENO, launch->uid, (gid_t)-1);
 	return 0;
 }
 
 static _Noreturn void run_child(const struct launch *launch, const struct child_setup *setup,
 				int gate_fd)
 {
-	int cause = enter_surroundings(launch, setup) ? errno : 0;
+	int cause = set_up_child(launch, setup) ? errno : 0;
 	char go;
 
 	if (read(gate_fd, &go, 1) != 1)
@@ -185,7 +178,7 @@ static int fork_at_gate(struct child *child, const struct launch *launch,
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
 		return -1;
 
-	pid_t pid = fork();
+	pid_t pid = setup->console ? console_fork(setup->console) : fork();
 
 	if (!pid) {
 		close(gate[0]);
@@ -197,6 +190,7 @@ static int fork_at_gate(struct child *child, const struct launch *launch,
 		return -1;
 	}
 	child->gate_fd = gate[0];
+	child->console = setup->console;
 	child->is_root = !launch->uid;
 	child->pid = pid;
 	return 0;
@@ -209,8 +203,9 @@ int child_fork(struct child *child, const struct target *target, const struct ch
 	int result = prepare(&launch, target, err);
 
 	if (!result && fork_at_gate(child, &launch, setup))
-		result = error_set(err, "cannot start a process: %s. Check ulimit -u and -n.",
-				   errno_text(errno));
+		result = error_set(err, "cannot start a process%s: %s. Check ulimit -u and -n%s.",
+				   setup->console ? " on a new terminal" : "", errno_text(errno),
+				   setup->console ? ", or use -b to go without" : "");
 	free(launch.path);
 	vector_free(&launch.arguments);
 	name_list_free(&launch.environment);
@@ -236,6 +231,8 @@ bool child_reap(struct child *child, int *status)
 	if (!child->pid || waitpid(child->pid, &raw, WNOHANG) <= 0)
 		return false;
 	child->pid = 0;
+	if (child->console)
+		console_keep_open(child->console);
 	*status = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
 	return true;
 }
@@ -258,12 +255,11 @@ static void await_all(const struct id_list *pidfds)
 	}
 }
 
-void child_end(pid_t pid)
+static void end_process_tree(pid_t pid)
 {
 	struct id_list pids = { 0 }, pidfds = { 0 };
 
-	/* Descriptors, since the number of a process that ends meanwhile can be given to another.
-	 */
+	/* Signals go through pidfds, since the pid of a process that ends can be reused. */
 	vector_push(&pids, pid);
 	proc_add_descendants(&pids);
 	vector_for_each(each, &pids) {
@@ -283,4 +279,20 @@ void child_end(pid_t pid)
 		close(*fd);
 	vector_free(&pids);
 	vector_free(&pidfds);
+}
+
+void child_end(struct child *child)
+{
+	int status;
+
+	child_reap(child, &status);
+
+	pid_t pid = atomic_exchange(&child->pid, 0);
+
+	file_close(&child->gate_fd);
+	if (!pid)
+		return;
+	end_process_tree(pid);
+	if (child->console)
+		console_close(child->console);
 }

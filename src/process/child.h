@@ -3,16 +3,18 @@
 
 #include <stdatomic.h>
 #include <sys/resource.h>
+#include <ttop/process/console.h>
 #include <ttop/process/target.h>
 
 struct child {
 	_Atomic pid_t pid; /* 0 when there is none, or it has been reaped */
-	int gate_fd;	   /* while it waits */
+	int gate_fd;	   /* it waits for a byte on this socket before its exec; -1 afterwards */
+	struct console *console; /* borrowed; NULL if it has ttop's streams */
 	bool is_root;
 };
 
 struct child_setup {
-	int terminal_fd; /* -1 to inherit ttop's streams */
+	struct console *console; /* NULL to inherit ttop's streams */
 	bool stdout_to_stderr;
 	struct rlimit open_files; /* as ttop found it */
 };
@@ -21,7 +23,10 @@ int child_fork(struct child *child, const struct target *target, const struct ch
 	       struct error *err);
 /* Lets it execute, and returns once it has or could not. */
 int child_release(struct child *child, const struct target *target, struct error *err);
-/* True once, when it has ended; @status is as a shell reports it. */
+/*
+ * True once, when it has ended by itself; @status is as a shell reports it. Its terminal then stays
+ * open for the processes that it left.
+ */
 bool child_reap(struct child *child, int *status);
-/* Ends @pid, a child that nobody else reaps, and its descendants: SIGTERM, then SIGKILL. */
-void child_end(pid_t pid);
+/* Unless it has ended by itself, ends it and its descendants: SIGTERM, then SIGKILL. */
+void child_end(struct child *child);

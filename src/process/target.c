@@ -18,6 +18,7 @@ struct target target_copy(const struct target *target)
 		.pids = id_list_copy(&target->pids),
 		.tids = id_list_copy(&target->tids),
 		.all = target->all,
+		.children = target->children,
 		.cpus = id_list_copy(&target->cpus),
 		.uids = id_list_copy(&target->uids),
 		.comm_glob = copy_text(target->comm_glob),
@@ -147,6 +148,10 @@ void target_describe(const struct target *target, struct buffer *out)
 
 	describe_ids(out, "pid", &target->pids);
 	describe_ids(out, "tid", &target->tids);
+	if (target->children && out->length > start) {
+		out->length -= strlen(", ");
+		buffer_add_text(out, " and descendants, ");
+	}
 	describe_text(out, "cgroup ", target->cgroup);
 	describe_text(out, "unit ", target->unit);
 	describe_text(out, "container ", target->container);
@@ -176,9 +181,47 @@ bool target_traces_command(const struct target *target)
 	return target->command.count && !target->all && !target->pids.count && !target->tids.count;
 }
 
+bool target_tracks_command(const struct target *target)
+{
+	return target_traces_command(target) ||
+	       (target->command.count && target->all && target->children);
+}
+
 bool target_narrows_cgroup(const struct target *target)
 {
 	return target->cgroup || target->unit || target->container;
+}
+
+void target_list_descendants(const struct target *target, struct id_list *pids)
+{
+	struct id_list family = id_list_copy(&target->pids);
+	struct proc_status status;
+
+	vector_for_each(tid, &target->tids)
+		if (!proc_read_status(*tid, &status))
+			id_list_add(&family, status.pid);
+
+	size_t named = family.count;
+
+	if (named)
+		proc_add_descendants(&family);
+	for (size_t i = named; i < family.count; i++)
+		if (!id_list_has(&target->spared, family.items[i]))
+			vector_push(pids, family.items[i]);
+	vector_free(&family);
+}
+
+void target_spare(struct target *target, const struct id_list *relay)
+{
+	struct id_list descendants = { 0 };
+
+	vector_free(&target->spared);
+	if (target->children)
+		target_list_descendants(target, &descendants);
+	vector_for_each(pid, relay)
+		if (target_is_system(target) || id_list_has(&descendants, *pid))
+			vector_push(&target->spared, *pid);
+	vector_free(&descendants);
 }
 
 bool target_wants_cpu(const struct target *target, int cpu)

@@ -76,15 +76,17 @@ static int load(void *context, struct choices *choices, struct error *err)
 
 static void spare_relay(const struct screen *screen, struct target *target)
 {
-	if (target_is_system(target) && screen->options.relay)
-		target->spared = id_list_copy(screen->options.relay);
+	if (screen->options.relay)
+		target_spare(target, screen->options.relay);
 }
 
 static int choose(void *context, const struct choice *choice, const char *typed, struct error *err)
 {
 	struct screen *screen = context;
-	struct target target = { 0 };
+	struct target current = engine_copy_target(screen_engine(screen));
+	struct target target = { .children = current.children };
 
+	target_free(&current);
 	if (choice->id == CHOICE_CGROUP)
 		target_set_cgroup(&target, choice->name);
 	else if (choice->id != CHOICE_SYSTEM)
@@ -118,6 +120,39 @@ void target_picker_open(struct screen *screen)
 						      .context = screen,
 						      .describe = describe,
 						      .choose = choose });
+}
+
+static void drop_ended(struct id_list *ids)
+{
+	struct proc_status status;
+
+	for (size_t i = ids->count; i-- > 0;)
+		if (proc_read_status(ids->items[i], &status))
+			vector_remove(ids, i, 1);
+}
+
+void target_add_children(struct screen *screen)
+{
+	struct target target = engine_copy_target(screen_engine(screen));
+	bool has_all = target.children || !(target.pids.count || target.tids.count);
+
+	drop_ended(&target.pids);
+	drop_ended(&target.tids);
+	if (screen->status.recorded) {
+		screen_notice(screen, "This is a recording: its target cannot be changed.");
+	} else if (has_all) {
+		screen_notice(screen, "All descendants are part of the target already.");
+	} else if (target.command.count) {
+		screen_notice(screen, "That would run the command again. Use --children.");
+	} else if (target_is_system(&target)) {
+		screen_notice(screen, "The target has ended. p chooses another.");
+	} else {
+		target.children = true;
+		spare_relay(screen, &target);
+		engine_retarget(screen_engine(screen), &target);
+		screen_notice(screen, "Taking in the target's descendants.");
+	}
+	target_free(&target);
 }
 
 void target_toggle_relay(struct screen *screen)

@@ -36,7 +36,7 @@ pid_t proc_live_thread(pid_t pid, pid_t tid);
 /* Whether @tid is alive and was so at @time_ns: it is then no newcomer with a reused number. */
 bool proc_lives_since(pid_t tid, uint64_t time_ns);
 
-/* Adds the processes that descend from those in @pids. */
+/* Adds the processes that descend from the distinct ones in @pids, but not ttop or its own. */
 void proc_add_descendants(struct id_list *pids);
 /* Where the unified cgroup hierarchy is mounted; NULL if it is not. */
 const char *cgroup_mount_point(void);

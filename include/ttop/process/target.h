@@ -11,7 +11,8 @@ struct target {
 	struct name_list command;
 	char *run_as;
 	struct id_list pids, tids;
-	bool all; /* the whole system even though there is a command */
+	bool all;      /* the whole system even though there is a command */
+	bool children; /* also descendants that exist at attach, or that outlive the command */
 
 	/* These narrow it. */
 	struct id_list cpus;
@@ -35,7 +36,14 @@ void target_describe(const struct target *target, struct buffer *out);
 bool target_is_system(const struct target *target);
 /* With -a, -p or -t, a command only sets how long the trace lasts. */
 bool target_traces_command(const struct target *target);
+/* Whether the trace can last as long as the command's descendants: also with -a --children. */
+bool target_tracks_command(const struct target *target);
 bool target_narrows_cgroup(const struct target *target);
+
+/* Adds the descendants that the processes of -p and -t have now, less the spared. */
+void target_list_descendants(const struct target *target, struct id_list *pids);
+/* Spares those of the processes in @relay that the target takes in without naming them. */
+void target_spare(struct target *target, const struct id_list *relay);
 
 /* Sets the cgroup from a path with or without the mount point, or the unit from its short name. */
 void target_set_cgroup(struct target *target, const char *path);

@@ -1,0 +1,150 @@
+/* Running the target's command, and noticing when it or the whole target has ended. */
+#include <signal.h>
+#include <sys/syscall.h>
+#include <ttop/base/crash.h>
+#include <ttop/base/file.h>
+#include <ttop/base/units.h>
+#include <ttop/engine/capture.h>
+#include <ttop/engine/current_target.h>
+#include <ttop/engine/options.h>
+#include <ttop/engine/status.h>
+#include <unistd.h>
+
+#include "engine_private.h"
+#include "loop.h"
+#include "src/process/child.h"
+
+struct command_run {
+	/* Only for the control thread. */
+	struct stream exit_stream;
+	struct rlimit open_files; /* as ttop found it, for the command */
+
+	/* Capture reaps @child while @awaits_end is set. */
+	struct child child;
+	bool awaits_end;
+	bool awaits_survivors; /* under -a, the trace lasts as long as what the command left */
+	uint64_t deadline_ns;
+};
+
+struct command_run *command_run_alloc(void)
+{
+	struct command_run *run = xnew(struct command_run);
+	struct rlimit *limit = &run->open_files;
+
+	run->child.gate_fd = run->exit_stream.fd = -1;
+	/* Attaching takes a descriptor for each thread, CPU and event. */
+	getrlimit(RLIMIT_NOFILE, limit);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit->rlim_max, limit->rlim_max });
+	return run;
+}
+
+static void kill_command(void *context)
+{
+	pid_t pid = ((struct child *)context)->pid;
+
+	if (pid > 0)
+		kill(pid, SIGKILL);
+}
+
+/* The command's descriptor only wakes the loop. */
+static uint64_t peek_nothing(struct stream *stream)
+{
+	return STREAM_EMPTY;
+}
+
+int engine_fork_command(struct engine *engine, struct error *err)
+{
+	struct command_run *run = engine->command;
+	struct child *child = &run->child;
+	enum command_streams streams = engine->options->command_streams;
+	struct console *console = engine_console(engine);
+
+	if (streams == COMMAND_OWN_TERMINAL && !console)
+		status_set_console(engine, console = console_alloc());
+
+	struct child_setup setup = {
+		.console = console,
+		.stdout_to_stderr = streams == COMMAND_STDOUT_TO_STDERR,
+		.open_files = run->open_files,
+	};
+
+	if (child_fork(child, engine_target(engine), &setup, err))
+		return -1;
+	status_command_started(engine, child->pid, child->is_root);
+	crash_hook_add(kill_command, child);
+	run->exit_stream.fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
+	run->exit_stream.peek = peek_nothing;
+	loop_add_stream(engine->loop, &run->exit_stream);
+	current_target_set_command(engine, child->pid, console ? console_keeper(console) : 0);
+	return 0;
+}
+
+void engine_set_deadline(struct engine *engine, uint64_t deadline_ns)
+{
+	capture_set(engine, engine->command->deadline_ns, deadline_ns);
+}
+
+int engine_release_command(struct engine *engine, struct error *err)
+{
+	struct child *child = &engine->command->child;
+
+	if (child->gate_fd >= 0 && child_release(child, engine_target(engine), err))
+		return -1;
+	current_target_stop_waiting(engine);
+	status_set_ended(engine, false);
+	capture_set(engine, engine->command->awaits_end, true);
+	loop_wake(engine->loop);
+	return 0;
+}
+
+void engine_end_command(struct engine *engine)
+{
+	struct command_run *run = engine->command;
+
+	capture_set(engine, run->awaits_end, false);
+	capture_set(engine, run->awaits_survivors, false);
+	current_target_stop_waiting(engine);
+	status_command_ended(engine, -1);
+	child_end(&run->child);
+	crash_hook_remove(kill_command, &run->child);
+	loop_remove_stream(engine->loop, &run->exit_stream);
+	file_close(&run->exit_stream.fd);
+}
+
+static void on_command_exit(struct engine *engine, int exit_status)
+{
+	const struct target *target = engine_target(engine);
+	bool tracked = target_tracks_command(target);
+
+	status_command_ended(engine, exit_status);
+	if (tracked)
+		worker_post(engine->control_thread, descendants_report_survivors, engine);
+	/* The screen follows what a traced command leaves running even without --children. */
+	if (!tracked || !(target->children || engine->options->interactive))
+		engine->command->deadline_ns = 1;
+	engine->command->awaits_survivors = tracked && target_is_system(target);
+}
+
+enum target_state engine_check_target(struct engine *engine)
+{
+	struct command_run *run = engine->command;
+	const struct target *target = engine_target(engine);
+	int exit_status;
+
+	if (!run->awaits_end)
+		return TARGET_IDLE;
+	if (child_reap(&run->child, &exit_status))
+		on_command_exit(engine, exit_status);
+	if ((run->deadline_ns && monotonic_ns() >= run->deadline_ns) ||
+	    (run->awaits_survivors && !threads_targeted_count(engine->threads))) {
+		run->deadline_ns = 0;
+		run->awaits_survivors = false;
+		return TARGET_DONE;
+	}
+	if (target_is_system(target) || threads_targeted_count(engine->threads) ||
+	    (target_traces_command(target) && run->child.pid))
+		return TARGET_RUNS;
+	run->awaits_end = false;
+	status_set_ended(engine, true);
+	return TARGET_IDLE;
+}
