@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include <ttop/aggregate/groups.h>
 #include <ttop/event/filter.h>
 #include <ttop/explain/searches.h>
 #include <ttop/formats/output.h>
@@ -10,7 +11,6 @@
 #include "widgets/document.h"
 #include "widgets/table.h"
 
-#define MAX_GROUP_KEYS 5
 #define MAX_TALLIES 2
 #define MAX_VIEWS 8
 
@@ -19,16 +19,12 @@ struct view_class;
 
 struct event_column {
 	struct column column;
-	/*
-	 * What it shows, by the filter's name: a field of the event, or name, comm, pid, uid, cpu,
-	 * caller, cgroup or container. Also "time", "thread" for comm/tid, and "place" for the
-	 * container or else the end of the cgroup.
-	 */
-	const char *field;
+	const char *field; /* a name that aggregate/field.h knows, or "time" */
 	enum style style;
 	/* Optional, in place of the field's own text. */
 	void (*format)(struct text *out, const struct event *event);
 	bool shows_repeats; /* the stream puts a row's count, or its path search, here */
+	bool shows_key;	    /* only what the rows of a group share: a descriptor without its file */
 };
 
 /* Columns that most panes have. */
@@ -63,6 +59,7 @@ struct grouping {
 	const char *name;			  /* "call site" */
 	struct event_column keys[MAX_GROUP_KEYS]; /* up to the first without a field */
 	struct event_column example;		  /* optional: of the group's latest event */
+	const char *hidden_key; /* optional: one more field, which has no column */
 };
 
 /* One more count for each group, such as its major faults. */

@@ -11,7 +11,7 @@ struct view_class {
 	bool always_draws;
 	/* It is made with its pane, so it keeps what a flood pushes out of the history. */
 	bool counts_from_start;
-	/* It also gets the events that stand for lost rows, and goes by event_weight(). */
+	/* It also gets the events that stand for lost rows. */
 	bool counts_lost_rows;
 
 	void (*init)(struct view *view);

@@ -1,3 +1,4 @@
+#include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/memory.h>
@@ -162,4 +163,19 @@ bool event_call_site(const struct event *event, struct stack_line *line)
 			*line = at;
 	}
 	return user_frames || kernel_frames;
+}
+
+void stack_format_function(struct buffer *out, const struct stack_line *line)
+{
+	const struct location *location = line->frame->location;
+
+	if (line->name->symbol) {
+		escape_c_string(out, line->name->symbol);
+		return;
+	}
+	if (location->object && !location->kernel) {
+		escape_c_string(out, path_basename(location->object));
+		buffer_add_char(out, '+');
+	}
+	buffer_add_hex(out, location->offset);
 }

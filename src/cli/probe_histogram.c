@@ -1,7 +1,7 @@
 /* --histogram: a field's distribution for each probe, in place of the hits. */
 #include <inttypes.h>
+#include <ttop/aggregate/histogram.h>
 #include <ttop/base/escape.h>
-#include <ttop/sources/probe_histogram.h>
 
 #include "probe.h"
 
@@ -62,7 +62,7 @@ static void print_series(struct buffer *out, const struct series *series)
 {
 	struct histogram_bar bars[HISTOGRAM_MAX_BARS];
 	size_t count = histogram_bars(series->histogram, bars);
-	bool is_time = histogram_field_is_time(series->field->name);
+	bool is_time = field_is_time(series->field->name);
 	struct buffer range = { 0 };
 	uint64_t most = 1;
 

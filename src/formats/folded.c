@@ -1,28 +1,31 @@
-/* One line for each distinct callchain, outermost first, with its count. */
-#include <inttypes.h>
+/* One line for each distinct callchain, outermost first, with its count or sum. */
+#include <ttop/aggregate/groups.h>
 #include <ttop/base/escape.h>
-#include <ttop/base/hash.h>
-#include <ttop/base/map.h>
-#include <ttop/base/vector.h>
 #include <ttop/formats/output.h>
 #include <ttop/process/task.h>
 
 /* Beyond this the lines so far are written; flame graph tools add up repeated ones. */
 #define MAX_HELD_BYTES (64 * MIB)
 
+/* Callchains that differ only in their source lines are separate groups with equal text. */
 struct folded_line {
-	uint64_t count;
-	char text[];
+	struct group group;
+	char *text;
 };
 
 struct folded_sink {
 	struct sink sink;
 	struct output *output;
-	struct map by_event, by_text; /* the second owns the lines */
+	struct groups groups;
 	size_t held_bytes;
 	struct buffer text;
 	VECTOR(struct stack_line) lines;
 };
+
+static struct folded_line *line_of(struct group *group)
+{
+	return container_of(group, struct folded_line, group);
+}
 
 static struct folded_sink *folded_of(struct sink *sink)
 {
@@ -60,7 +63,7 @@ static void format_event(struct folded_sink *sink, const struct event *event)
 	for (size_t i = sink->lines.count; i-- > 0;) {
 		size_t start = text->length;
 
-		text_format_function(text, &sink->lines.items[i]);
+		stack_format_function(text, &sink->lines.items[i]);
 		end_part(text, start);
 		innermost = sink->lines.items[i].name->symbol;
 	}
@@ -70,43 +73,44 @@ static void format_event(struct folded_sink *sink, const struct event *event)
 	text->length--;
 }
 
-static struct folded_line *line_of_text(struct folded_sink *sink)
+/* Gives a new group the text that was just made. */
+static void take_text(struct folded_sink *sink, struct group *group)
 {
-	const char *text = buffer_text(&sink->text);
-	struct folded_line *line = map_get(&sink->by_text, hash_text(text));
-
-	if (!line) {
-		line = xcalloc(1, sizeof(*line) + sink->text.length + 1);
-		memcpy(line->text, text, sink->text.length);
-		map_put(&sink->by_text, hash_text(text), line);
-		sink->held_bytes += sink->text.length;
-	}
+	line_of(group)->text = xstrdup(buffer_text(&sink->text));
+	sink->held_bytes += sink->text.length + sizeof(struct folded_line);
 	buffer_clear(&sink->text);
-	return line;
+}
+
+static void free_text(struct group *group)
+{
+	free(line_of(group)->text);
 }
 
 static int compare_lines(const void *a, const void *b)
 {
-	return strcmp((*(struct folded_line *const *)a)->text,
-		      (*(struct folded_line *const *)b)->text);
+	return strcmp(line_of(*(struct group *const *)a)->text,
+		      line_of(*(struct group *const *)b)->text);
 }
 
 static int write_lines(struct folded_sink *sink, struct error *err)
 {
-	VECTOR(struct folded_line *) sorted = { 0 };
+	struct groups *groups = &sink->groups;
+	struct group **all = groups->all.items;
+	long double size = 0;
 	int result = 0;
 
-	map_for_each(entry, &sink->by_text)
-		vector_push(&sorted, entry->value);
-	vector_sort(&sorted, compare_lines);
-	for (size_t i = 0; i < sorted.count && !result; i++) {
-		buffer_printf(&sink->output->pending, "%s %" PRIu64 "\n", sorted.items[i]->text,
-			      sorted.items[i]->count);
+	vector_sort(&groups->all, compare_lines);
+	for (size_t i = 0; i < groups->all.count && !result; i++) {
+		size += weight_size(&groups->weight, &all[i]->amount);
+		if (i + 1 < groups->all.count && !compare_lines(&all[i], &all[i + 1]))
+			continue;
+		if (size > 0)
+			buffer_printf(&sink->output->pending, "%s %.0Lf\n", line_of(all[i])->text,
+				      size);
+		size = 0;
 		result = output_spill(sink->output, err);
 	}
-	vector_free(&sorted);
-	map_free(&sink->by_event, NULL);
-	map_free(&sink->by_text, free);
+	groups_clear(groups);
 	sink->held_bytes = 0;
 	return result ? result : output_flush(sink->output, err);
 }
@@ -114,28 +118,26 @@ static int write_lines(struct folded_sink *sink, struct error *err)
 static int write_event(struct sink *base, const struct event *event, struct error *err)
 {
 	struct folded_sink *sink = folded_of(base);
+	struct group *group;
 
-	if (event->flags & EVENT_GAP) {
-		buffer_add_text(&sink->text, "[lost]");
-		line_of_text(sink)->count += event_value(event, GAP_COUNT).as.number;
-	}
-	if (event->flags & (EVENT_GAP | EVENT_QUIET))
+	/* The gaps count all lost events, so the lost rows that describe them must not count again.
+	 */
+	if (event->flags & EVENT_QUIET)
 		return 0;
+	if (event->flags & EVENT_GAP) {
+		uint64_t count = event_value(event, GAP_COUNT).as.number;
 
-	uint64_t key = hash_add(hash_text(event->task ? event->task->comm : NULL), event->type->id);
-
-	key = hash_add(key, event->stack ? event->stack->code_hash : 0);
-	key = hash_add(key, value_hash(event_role(event, ROLE_ERRNO)));
-
-	struct folded_line *line = map_get(&sink->by_event, key);
-
-	if (!line) {
-		format_event(sink, event);
-		line = line_of_text(sink);
-		map_put(&sink->by_event, key, line);
-		sink->held_bytes += 4 * sizeof(struct map_entry);
+		group = groups_add_amount(&sink->groups, 0, &(struct amount){ count, count });
+	} else {
+		group = groups_add(&sink->groups, event);
 	}
-	line->count++;
+	if (line_of(group)->text)
+		return 0;
+	if (event->flags & EVENT_GAP)
+		buffer_add_text(&sink->text, "[lost]");
+	else
+		format_event(sink, event);
+	take_text(sink, group);
 	return sink->held_bytes > MAX_HELD_BYTES ? write_lines(sink, err) : 0;
 }
 
@@ -158,8 +160,7 @@ static void free_sink(struct sink *base)
 {
 	struct folded_sink *sink = folded_of(base);
 
-	map_free(&sink->by_event, NULL);
-	map_free(&sink->by_text, free);
+	groups_clear(&sink->groups);
 	buffer_free(&sink->text);
 	vector_free(&sink->lines);
 	free(sink);
@@ -172,5 +173,9 @@ struct sink *folded_sink_alloc(struct output *output)
 
 	sink->sink.class = &class;
 	sink->output = output;
+	groups_init(&sink->groups,
+		    &(struct groups_options){ { "comm", "name", "errno", "stack" },
+					      .group_size = sizeof(struct folded_line),
+					      .release = free_text });
 	return &sink->sink;
 }

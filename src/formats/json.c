@@ -1,7 +1,6 @@
 #include <inttypes.h>
 #include <ttop/base/escape.h>
 #include <ttop/engine/source.h>
-#include <ttop/explain/lost_totals.h>
 #include <ttop/process/task.h>
 
 #include "stream_sink.h"
@@ -181,30 +180,38 @@ static int begin(struct sink *base, const struct trace_info *info, struct error 
 	return end_line(&line, sink->output, err);
 }
 
-static void add_lost_calls(struct line *line, const struct map *sums)
+/* Without an @example, it stands for the groups that were dropped. */
+static void add_lost_call(struct line *line, const struct event *example, uint64_t count)
 {
-	struct lost_totals sorted = lost_totals_sorted(sums);
+	const struct task *task =
+		example && example->task && example->task->pid ? example->task : NULL;
 
-	if (!sorted.count)
+	buffer_add_char(line->out, '{');
+	add_number(line, "pid", task ? VALUE_SIGNED : VALUE_NONE, task ? task->pid : 0);
+	add_text(line, "comm", task ? task->comm : NULL);
+	add_text(line, "name", example ? example->type->name : NULL);
+	add_text(line, "errno", example ? value_text(event_role(example, ROLE_ERRNO)) : NULL);
+	add_number(line, "count", VALUE_UNSIGNED, count);
+	close_with(line, "},");
+}
+
+static void add_lost_calls(struct line *line, struct groups *groups)
+{
+	if (!groups->all.count)
 		return;
+	groups_sort(groups);
 	buffer_add_text(line->out, "\"lost_calls\":[");
-	vector_for_each(sum, &sorted) {
-		buffer_add_char(line->out, '{');
-		add_number(line, "pid", sum->pid ? VALUE_SIGNED : VALUE_NONE, sum->pid);
-		add_text(line, "comm", sum->pid ? sum->comm : NULL);
-		add_text(line, "name", sum->name);
-		add_text(line, "errno", sum->error[0] ? sum->error : NULL);
-		add_number(line, "count", VALUE_UNSIGNED, sum->count);
-		close_with(line, "},");
-	}
+	vector_for_each(group, &groups->all)
+		add_lost_call(line, (*group)->example, (*group)->amount.count);
+	if (groups->dropped)
+		add_lost_call(line, NULL, groups->of_dropped.count);
 	close_with(line, "],");
-	vector_free(&sorted);
 }
 
 static int write_event(struct sink *base, const struct event *event, struct error *err)
 {
 	if (event->flags & EVENT_LOST_ROWS)
-		lost_totals_add(&stream_sink_of(base)->lost_rows, event);
+		groups_add(&stream_sink_of(base)->lost_rows, event);
 	if (event->flags & EVENT_QUIET)
 		return 0;
 

@@ -3,6 +3,7 @@
 #include <ttop/base/memory.h>
 
 #define LONGEST_REMEMBERED (8 * KIB)
+#define MAX_LOST_GROUPS 100000
 
 struct sink *stream_sink_alloc(const struct sink_class *class, struct output *output)
 {
@@ -10,6 +11,9 @@ struct sink *stream_sink_alloc(const struct sink_class *class, struct output *ou
 
 	sink->sink.class = class;
 	sink->output = output;
+	groups_init(&sink->lost_rows, &(struct groups_options){ { "pid", "name", "errno" },
+								.limit = MAX_LOST_GROUPS,
+								.example = EXAMPLE_FIRST });
 	return &sink->sink;
 }
 
@@ -22,7 +26,7 @@ void stream_sink_free(struct sink *sink)
 {
 	for (size_t i = 0; i < REMEMBERED_TEXTS; i++)
 		buffer_free(&stream_sink_of(sink)->remembered[i].text);
-	map_free(&stream_sink_of(sink)->lost_rows, free);
+	groups_clear(&stream_sink_of(sink)->lost_rows);
 	free(stream_sink_of(sink));
 }
 

@@ -1,7 +1,7 @@
 /* What the text and JSON sinks share: each event is formatted and written as it comes. */
 #pragma once
 
-#include <ttop/base/map.h>
+#include <ttop/aggregate/groups.h>
 #include <ttop/formats/output.h>
 
 #define REMEMBERED_TEXTS 4096
@@ -15,7 +15,7 @@ struct stream_sink {
 		uint64_t key;
 		struct buffer text;
 	} remembered[REMEMBERED_TEXTS];
-	struct map lost_rows; /* for JSON's summary */
+	struct groups lost_rows; /* for JSON's summary */
 };
 
 struct sink *stream_sink_alloc(const struct sink_class *class, struct output *output);

@@ -26,21 +26,6 @@ void text_format_origin(struct buffer *out, const struct event *event,
 	buffer_add_text(out, ": ");
 }
 
-void text_format_function(struct buffer *out, const struct stack_line *line)
-{
-	const struct location *location = line->frame->location;
-
-	if (line->name->symbol) {
-		escape_c_string(out, line->name->symbol);
-		return;
-	}
-	if (location->object && !location->kernel) {
-		escape_c_string(out, path_basename(location->object));
-		buffer_add_char(out, '+');
-	}
-	buffer_add_hex(out, location->offset);
-}
-
 void text_format_source_line(struct buffer *out, const struct location_name *name)
 {
 	if (!name->file)

@@ -1,42 +1,15 @@
-/* Callchains merged by function: what the tree and the flame graph share. */
+/* What the tree view and the flame graph share. */
 #pragma once
 
-#include <ttop/base/map.h>
+#include <ttop/aggregate/tree.h>
 
 #include "ui/view.h"
-
-struct call_node {
-	struct call_node *parent;
-	VECTOR(struct call_node *) children;
-	uint64_t key; /* of the whole path to it */
-	uint64_t total, uncounted;
-	char *label; /* escaped */
-	enum call_role {
-		CALL_ROOT,
-		CALL_PROCESS,
-		CALL_USER,
-		CALL_KERNEL,
-		CALL_EVENT,
-	} role;
-	const struct event *example;
-	struct stack_line line; /* in the example's callchain */
-	enum {
-		FOLD_UNDECIDED,
-		FOLD_OPEN,
-		FOLD_SHUT,
-	} fold;
-};
 
 /* Both views begin with this, and use the functions below as their own. */
 struct call_view {
 	struct view view;
-	bool callees_first;
-	struct call_node root, *selected;
-
-	VECTOR(struct call_node *) nodes, touched;
-	struct map by_key, leaves;
-	struct event_copies examples;
-	VECTOR(struct stack_line) lines;
+	struct tree tree;
+	struct call_node *selected;
 };
 
 static inline struct call_view *call_view_of(struct view *view)
@@ -59,7 +32,3 @@ bool call_view_find(struct view *view, const char *text, int direction);
 void call_view_invert(struct call_view *calls);
 /* Opens the stream of the events that pass through @node. */
 void call_view_drill_down(struct call_view *calls, const struct call_node *node);
-
-/* Puts the largest child first. */
-void call_node_sort_by_total(struct call_node *node);
-double call_node_share(const struct call_view *calls, const struct call_node *node);

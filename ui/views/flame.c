@@ -47,7 +47,7 @@ static void lay_out_below(struct flame_view *flame, struct call_node *node, doub
 {
 	vector_sort(&node->children, compare_labels);
 	vector_for_each(child, &node->children) {
-		double end = x + (double)(*child)->total * scale;
+		double end = x + tree_share(&flame->calls.tree, *child) * scale;
 		struct box box = { *child, (int)(x + 0.5), (int)(end + 0.5) - (int)(x + 0.5),
 				   depth };
 
@@ -78,10 +78,11 @@ static const struct box *box_of(const struct flame_view *flame, const struct cal
 
 static void lay_out(struct flame_view *flame)
 {
-	struct call_node *top = flame->zoomed ? flame->zoomed : &flame->calls.root;
+	struct call_node *top = flame->zoomed ? flame->zoomed : &flame->calls.tree.root;
+	double share = tree_share(&flame->calls.tree, top);
 
 	flame->boxes.count = 0;
-	lay_out_below(flame, top, 0, flame->width / (double)MAX(top->total, 1),
+	lay_out_below(flame, top, 0, share > 0 ? flame->width / share : 0,
 		      lay_out_above(flame, top));
 }
 
@@ -93,7 +94,7 @@ static const struct box *selected_box(struct flame_view *flame)
 	while (calls->selected && !box_of(flame, calls->selected))
 		calls->selected = calls->selected->parent;
 	if (!calls->selected)
-		calls->selected = &calls->root;
+		calls->selected = &calls->tree.root;
 	return box_of(flame, calls->selected);
 }
 
@@ -110,15 +111,16 @@ static enum style style_of(const struct flame_view *flame, const struct call_nod
 	return (enum style)(STYLE_FLAME + hash_text(node->label) % FLAME_STYLES);
 }
 
-static uint64_t count_matches(const struct call_node *node, const char *search)
+static double share_of_matches(const struct tree *tree, const struct call_node *node,
+			       const char *search)
 {
-	uint64_t count = 0;
+	double share = 0;
 
 	if (node->label && strcasestr(node->label, search))
-		return node->total;
+		return tree_share(tree, node);
 	vector_for_each(child, &node->children)
-		count += count_matches(*child, search);
-	return count;
+		share += share_of_matches(tree, *child, search);
+	return share;
 }
 
 static void draw_caption(struct flame_view *flame, struct rect row)
@@ -129,15 +131,14 @@ static void draw_caption(struct flame_view *flame, struct rect row)
 
 	text_printf(&name, STYLE_STRONG, " %s", label_of(calls->selected));
 	text_add(&figures, STYLE_PLAIN, "  ");
-	text_add_count(&figures, STYLE_STRONG, (double)calls->selected->total);
+	text_add_count(&figures, STYLE_STRONG, (double)calls->selected->total.count);
 	text_printf(&figures, STYLE_PLAIN, " event%s, %.1f%%",
-		    calls->selected->total == 1 ? "" : "s",
-		    100 * call_node_share(calls, calls->selected));
+		    calls->selected->total.count == 1 ? "" : "s",
+		    100 * tree_share(&calls->tree, calls->selected));
 	if (search) {
 		text_separate(&figures);
 		text_printf(&figures, STYLE_MATCH, "%.1f%% match",
-			    100.0 * (double)count_matches(&calls->root, search) /
-				    (double)MAX(calls->root.total, 1));
+			    100 * share_of_matches(&calls->tree, &calls->tree.root, search));
 	}
 	text_add(&figures, STYLE_PLAIN, " ");
 	canvas_put_ends(row, 0, &name, &figures, STYLE_PLAIN);
@@ -179,7 +180,8 @@ static const struct box *neighbour(const struct flame_view *flame, const struct 
 		    (action == ACTION_LEFT && level && box < from) ||
 		    (action == ACTION_RIGHT && level && box > from && !best) ||
 		    (action == ACTION_DOWN && box->node->parent == from->node &&
-		     (!best || box->node->total > best->node->total)))
+		     (!best || amount_compare(&flame->calls.tree.weight, &box->node->total,
+					      &best->node->total) < 0)))
 			best = box;
 	}
 	return best;

@@ -2,9 +2,11 @@
 #include <inttypes.h>
 #include <ttop/base/units.h>
 
-#include "groups.h"
+#include "ui/fields.h"
 #include "ui/pane_private.h"
 
+#define MAX_GROUPS 16384
+#define GROUP_SECONDS 60
 #define RATE_SECONDS 5
 /* A group stands out for this long, unless it came when everything was new. */
 #define NEW_FOR_NS (10 * NS_PER_S)
@@ -25,8 +27,18 @@ struct top_column {
 	size_t tally;
 };
 
+struct top_group {
+	struct group group;
+	uint64_t tallies[MAX_TALLIES];
+	uint64_t last_second;
+	uint32_t per_second[GROUP_SECONDS];
+	double sort_number;
+	char *sort_text;
+};
+
 struct top_view {
 	struct view view;
+	const struct grouping *grouping;
 	struct groups groups;
 	struct top_column columns[MAX_COLUMNS];
 	size_t column_count, sorted;
@@ -47,6 +59,38 @@ static struct top_view *top_of(struct view *view)
 	return container_of(view, struct top_view, view);
 }
 
+static struct top_group *extras_of(const struct group *group)
+{
+	return container_of(group, struct top_group, group);
+}
+
+static void forget_sort_text(struct group *group)
+{
+	free(extras_of(group)->sort_text);
+	extras_of(group)->sort_text = NULL;
+}
+
+static void count_second(struct top_group *group, uint64_t second, uint64_t count)
+{
+	uint64_t latest = group->last_second;
+
+	for (uint64_t passed = 1; latest + passed <= second && passed <= GROUP_SECONDS; passed++)
+		group->per_second[(latest + passed) % GROUP_SECONDS] = 0;
+	group->per_second[second % GROUP_SECONDS] += (uint32_t)count;
+	group->last_second = MAX(latest, second);
+}
+
+/* Events in the @seconds up to the second numbered @last. */
+static uint64_t group_count_in(const struct group *group, uint64_t last, unsigned int seconds)
+{
+	uint64_t latest = extras_of(group)->last_second, count = 0;
+
+	for (uint64_t back = 0; back < seconds && back <= last; back++)
+		if (last - back <= latest && latest - (last - back) < GROUP_SECONDS)
+			count += extras_of(group)->per_second[(last - back) % GROUP_SECONDS];
+	return count;
+}
+
 static void add_column(struct top_view *top, enum top_content content, struct column column,
 		       const struct event_column *field, size_t tally)
 {
@@ -57,8 +101,16 @@ static void choose_grouping(struct top_view *top, const struct grouping *groupin
 {
 	const struct tally *tallies = top->view.pane->class->tallies;
 	struct column example = grouping->example.column;
+	struct groups_options options = { .limit = MAX_GROUPS,
+					  .example = EXAMPLE_LATEST,
+					  .group_size = sizeof(struct top_group),
+					  .release = forget_sort_text };
+	size_t key_count = columns_count(grouping->keys, MAX_GROUP_KEYS);
 
-	groups_choose(&top->groups, grouping, tallies);
+	grouping_list_keys(grouping, options.keys);
+	groups_clear(&top->groups);
+	groups_init(&top->groups, &options);
+	top->grouping = grouping;
 	top->column_count = 0;
 	add_column(top, SHOWS_COUNT, (struct column){ "COUNT", 5, 8, true }, NULL, 0);
 	for (size_t i = 0; i < MAX_TALLIES && tallies[i].title; i++)
@@ -67,13 +119,13 @@ static void choose_grouping(struct top_view *top, const struct grouping *groupin
 	add_column(top, SHOWS_RATE, (struct column){ "RATE", 4, 8, true }, NULL, 0);
 	add_column(top, SHOWS_MINUTE, (struct column){ "MINUTE", 6, GROUP_SECONDS, .drop_rank = 1 },
 		   NULL, 0);
-	for (size_t i = 0; i < top->groups.key_count; i++) {
+	for (size_t i = 0; i < key_count; i++) {
 		struct column key = grouping->keys[i].column;
 
 		key.drop_rank = 0;
 		add_column(top, SHOWS_FIELD, key, &grouping->keys[i], 0);
 	}
-	example.drop_rank = top->groups.key_count > 2 ? 2 : 0;
+	example.drop_rank = key_count > 2 ? 2 : 0;
 	if (example.title)
 		add_column(top, SHOWS_FIELD, example, &grouping->example, 0);
 	add_column(top, SHOWS_FIRST,
@@ -91,7 +143,7 @@ static void clear(struct view *view)
 {
 	struct top_view *top = top_of(view);
 
-	choose_grouping(top, top->groups.grouping);
+	choose_grouping(top, top->grouping);
 	table_free(&top->table);
 	top->has_choice = false;
 	top->scroller = (struct scroller){ 0 };
@@ -99,13 +151,19 @@ static void clear(struct view *view)
 
 static bool needs_names(struct view *view)
 {
-	return grouping_needs_names(top_of(view)->groups.grouping);
+	return groups_need_names(&top_of(view)->groups);
 }
 
 static void add(struct view *view, const struct event *event, uint64_t number)
 {
-	if (!(event->flags & EVENT_GAP))
-		groups_add(&top_of(view)->groups, event);
+	const struct tally *tallies = view->pane->class->tallies;
+	struct group *group = groups_add(&top_of(view)->groups, event);
+
+	if (!group)
+		return;
+	for (size_t i = 0; i < MAX_TALLIES && tallies[i].title; i++)
+		extras_of(group)->tallies[i] += tallies[i].counts(event);
+	count_second(extras_of(group), event->time_ns / NS_PER_S, event_weight(event));
 }
 
 static void settle(struct view *view)
@@ -158,15 +216,15 @@ static void format_cell(const struct top_view *top, const struct top_column *col
 	const struct trace_info *info = screen_info(top->view.pane->screen);
 
 	if (column->content == SHOWS_COUNT)
-		text_add_count(out, STYLE_STRONG, (double)group->count);
+		text_add_count(out, STYLE_STRONG, (double)group->amount.count);
 	else if (column->content == SHOWS_TALLY)
-		text_add_count(out, STYLE_PLAIN, (double)group->tallies[column->tally]);
+		text_add_count(out, STYLE_PLAIN, (double)extras_of(group)->tallies[column->tally]);
 	else if (column->content == SHOWS_RATE)
 		format_rate(rate_of(top, group), out);
 	else if (column->content == SHOWS_MINUTE)
 		format_minute(top, group, screen_width, out);
 	else if (column->content == SHOWS_FIELD)
-		column_format(column->field, group->latest, out);
+		column_format(column->field, group->example, out);
 	else
 		text_add_time(out, STYLE_DIM, info,
 			      column->content == SHOWS_FIRST ? group->first_ns : group->last_ns,
@@ -178,7 +236,7 @@ static double sort_number_of(const struct top_view *top, const struct top_column
 {
 	switch (column->content) {
 	case SHOWS_TALLY:
-		return (double)group->tallies[column->tally];
+		return (double)extras_of(group)->tallies[column->tally];
 	case SHOWS_RATE:
 		return rate_of(top, group);
 	case SHOWS_MINUTE:
@@ -189,7 +247,7 @@ static double sort_number_of(const struct top_view *top, const struct top_column
 	case SHOWS_LAST:
 		return (double)group->last_ns;
 	default:
-		return (double)group->count;
+		return (double)group->amount.count;
 	}
 }
 
@@ -197,9 +255,9 @@ static int compare_groups(const void *a, const void *b, void *context)
 {
 	const struct group *first = *(struct group *const *)a, *second = *(struct group *const *)b;
 	const struct top_view *top = context;
-	int order = first->sort_text && second->sort_text ?
-			    strverscmp(first->sort_text, second->sort_text) :
-			    COMPARE(first->sort_number, second->sort_number);
+	int order = extras_of(first)->sort_text && extras_of(second)->sort_text ?
+			    strverscmp(extras_of(first)->sort_text, extras_of(second)->sort_text) :
+			    COMPARE(extras_of(first)->sort_number, extras_of(second)->sort_number);
 
 	if (order)
 		return top->ascending ? order : -order;
@@ -216,16 +274,15 @@ static void sort(struct top_view *top)
 		struct group *group = *each;
 		struct text cell = { 0 };
 
-		group->sort_number = sort_number_of(top, column, group);
-		if (column->content == SHOWS_FIELD && group->sort_text &&
-		    column->field != &groups->grouping->example)
+		extras_of(group)->sort_number = sort_number_of(top, column, group);
+		if (column->content == SHOWS_FIELD && extras_of(group)->sort_text &&
+		    column->field != &top->grouping->example)
 			continue;
-		free(group->sort_text);
-		group->sort_text = NULL;
+		forget_sort_text(group);
 		if (column->content != SHOWS_FIELD)
 			continue;
-		column_format(column->field, group->latest, &cell);
-		group->sort_text = buffer_take(&cell.bytes);
+		column_format(column->field, group->example, &cell);
+		extras_of(group)->sort_text = buffer_take(&cell.bytes);
 		text_free(&cell);
 	}
 	if (groups->all.count > 1)
@@ -300,7 +357,7 @@ static const struct event *selected(struct view *view)
 {
 	const struct group *group = selected_group(top_of(view));
 
-	return group ? group->latest : NULL;
+	return group ? group->example : NULL;
 }
 
 static bool is_in_group(const struct scope *scope, const struct event *event, uint64_t number)
@@ -315,9 +372,9 @@ static void open_group(struct top_view *top, const struct group *group)
 	top->has_choice = true;
 	top->chosen_key = group->key;
 	text_add(&title, STYLE_PLAIN, "events of");
-	for (size_t i = 0; i < top->groups.key_count; i++) {
+	for (size_t i = 0; i < columns_count(top->grouping->keys, MAX_GROUP_KEYS); i++) {
 		text_pad(&title, title.width + (title.bytes.data[title.bytes.length - 1] != ' '));
-		column_format(&top->groups.grouping->keys[i], group->latest, &title);
+		column_format(&top->grouping->keys[i], group->example, &title);
 	}
 	pane_drill_down(top->view.pane, &(struct scope){ is_in_group, &top->view, group->key },
 			title.bytes.data);
@@ -328,16 +385,14 @@ static void sort_by(struct top_view *top, size_t column)
 {
 	top->sorted = column % top->column_count;
 	top->ascending = top->columns[top->sorted].content == SHOWS_FIELD;
-	vector_for_each(group, &top->groups.all) {
-		free((*group)->sort_text);
-		(*group)->sort_text = NULL;
-	}
+	vector_for_each(group, &top->groups.all)
+		forget_sort_text(*group);
 }
 
 static bool act(struct view *view, enum action action)
 {
 	struct top_view *top = top_of(view);
-	const struct grouping *next = top->groups.grouping + 1;
+	const struct grouping *next = top->grouping + 1;
 
 	if (action == ACTION_OPEN && selected_group(top)) {
 		open_group(top, selected_group(top));
@@ -380,7 +435,7 @@ static bool group_matches(void *context, size_t index)
 
 	for (size_t i = 0; i < top->column_count; i++) {
 		if (top->columns[i].field)
-			column_format(top->columns[i].field, top->groups.all.items[index]->latest,
+			column_format(top->columns[i].field, top->groups.all.items[index]->example,
 				      &cells);
 		text_add(&cells, STYLE_PLAIN, " ");
 	}
@@ -405,7 +460,7 @@ static bool find(struct view *view, const char *text, int direction)
 static void format_like(struct view *view, struct buffer *filter)
 {
 	if (selected(view))
-		grouping_format_filter(top_of(view)->groups.grouping, selected(view), filter);
+		grouping_format_filter(top_of(view)->grouping, selected(view), filter);
 }
 
 static void save(struct view *view, struct buffer *out)
@@ -420,8 +475,8 @@ static void save(struct view *view, struct buffer *out)
 	table_format(&table, out);
 	table_free(&table);
 	vector_for_each(group, &top->groups.all) {
-		buffer_printf(out, "\nThe latest of %" PRIu64 ":\n", (*group)->count);
-		text_format_event(out, (*group)->latest, &info);
+		buffer_printf(out, "\nThe latest of %" PRIu64 ":\n", (*group)->amount.count);
+		text_format_event(out, (*group)->example, &info);
 	}
 }
 
@@ -429,12 +484,12 @@ static void describe(struct view *view, struct text *line)
 {
 	const struct groups *groups = &top_of(view)->groups;
 
-	text_printf(line, STYLE_PLAIN, " by %s", groups->grouping->name);
-	if (groups->lost_rows)
+	text_printf(line, STYLE_PLAIN, " by %s", top_of(view)->grouping->name);
+	if (groups->weight.total.lost)
 		text_add(line, STYLE_PLAIN, ", lost rows counted");
-	if (groups->forgotten)
+	if (groups->dropped)
 		text_printf(line, STYLE_WARNING, ", %" PRIu64 " old groups dropped",
-			    groups->forgotten);
+			    groups->dropped);
 }
 
 static void add_hints(struct view *view, struct hints *hints)

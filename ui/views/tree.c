@@ -26,7 +26,7 @@ static struct tree_view *tree_of(struct view *view)
 
 static void init(struct view *view)
 {
-	call_view_of(view)->callees_first = true;
+	call_view_of(view)->tree.callees_first = true;
 }
 
 static void clear(struct view *view)
@@ -46,7 +46,7 @@ static bool starts_branch(const struct call_node *node)
 
 static void add_rows(struct tree_view *tree, struct call_node *parent, int depth, uint64_t guides)
 {
-	call_node_sort_by_total(parent);
+	tree_sort_children(&tree->calls.tree, parent);
 	for (size_t i = 0; i < parent->children.count; i++) {
 		struct tree_row row = { parent->children.items[i], depth, guides };
 
@@ -69,7 +69,7 @@ static void add_rows(struct tree_view *tree, struct call_node *parent, int depth
 static void list_rows(struct tree_view *tree)
 {
 	tree->rows.count = 0;
-	add_rows(tree, &tree->calls.root, 0, 0);
+	add_rows(tree, &tree->calls.tree.root, 0, 0);
 }
 
 static void format_outline(const struct tree_row *row, struct text *out)
@@ -101,10 +101,12 @@ static void add_table_row(struct tree_view *tree, size_t index)
 					     [CALL_EVENT] = STYLE_NAME };
 	const struct call_node *node = tree->rows.items[index].node;
 	struct text *cells = table_add_row(&tree->table, index == tree->scroller.selected)->cells;
-	double share = call_node_share(&tree->calls, node);
-	bool repeats_parent = !starts_branch(node) && node->total == node->parent->total;
+	double share = tree_share(&tree->calls.tree, node);
+	bool repeats_parent =
+		!starts_branch(node) && node->total.count == node->parent->total.count;
 
-	text_add_count(&cells[0], repeats_parent ? STYLE_DIM : STYLE_STRONG, (double)node->total);
+	text_add_count(&cells[0], repeats_parent ? STYLE_DIM : STYLE_STRONG,
+		       (double)node->total.count);
 	text_printf(&cells[1], repeats_parent ? STYLE_DIM : STYLE_PLAIN, "%.1f%%", 100 * share);
 	text_add_bar(&cells[2], STYLE_NAME, repeats_parent ? 0 : share, BAR_WIDTH);
 	format_outline(&tree->rows.items[index], &cells[3]);
@@ -167,7 +169,7 @@ static void fold_all(struct tree_view *tree, struct call_node *selected)
 
 	vector_for_each(row, &tree->rows)
 		any_shut |= row->node->children.count && row->node->fold == FOLD_SHUT;
-	vector_for_each(node, &tree->calls.nodes)
+	vector_for_each(node, &tree->calls.tree.nodes)
 		(*node)->fold = !any_shut && starts_branch(*node) ? FOLD_SHUT : FOLD_OPEN;
 	while (!any_shut && selected->parent->parent)
 		selected = selected->parent;

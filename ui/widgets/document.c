@@ -64,7 +64,7 @@ static void format_frame(const struct stack_line *line, struct text cells[3])
 	const struct location *location = line->frame->location;
 	struct buffer words = { 0 };
 
-	text_format_function(&words, line);
+	stack_format_function(&words, line);
 	text_take(&cells[0],
 		  !line->name->symbol ? STYLE_PLAIN :
 		  location->kernel    ? STYLE_KERNEL :

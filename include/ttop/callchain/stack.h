@@ -1,6 +1,7 @@
 /* A callchain, innermost first: kernel frames, then user frames. Immutable. */
 #pragma once
 
+#include <ttop/base/buffer.h>
 #include <ttop/callchain/unwind.h>
 
 #define STACK_DEFAULT_DEPTH 256
@@ -33,6 +34,8 @@ struct stack_line {
 
 /* Steps @line, zeroed at first, outward. False at the end. @stack may be NULL. */
 bool stack_next_line(const struct stack *stack, struct stack_line *line);
+/* "main", or "libc.so.6+0x2724a" without a symbol. Escaped. */
+void stack_format_function(struct buffer *out, const struct stack_line *line);
 
 /*
  * The innermost line of the program's own code: not the kernel's, the C library's, a wrapper's or

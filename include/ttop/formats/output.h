@@ -44,8 +44,6 @@ struct sink *folded_sink_alloc(struct output *output);
 /* "cat  855 [003]  6168.369657: ", as perf script begins a line. */
 void text_format_origin(struct buffer *out, const struct event *event,
 			const struct trace_info *info, int tid_width);
-/* "main", or "libc.so.6+0x2724a" without a symbol. */
-void text_format_function(struct buffer *out, const struct stack_line *line);
 /* "cat.c:686", or nothing. */
 void text_format_source_line(struct buffer *out, const struct location_name *name);
 /* A line of source code with its tabs expanded, not escaped. */

@@ -56,16 +56,17 @@ static int summary_flush(struct sink *sink, struct error *err)
 static void add_text_row(struct buffer *out, const struct total *total, bool is_process)
 {
 	const size_t name_width = 24;
+	uint64_t calls = total->group.amount.count, total_ns = (uint64_t)total->group.amount.sum;
 	size_t start = out->length;
 
 	escape_c_string(out, is_process && !total->pid ? "others" : total->name);
 	if (total->pid)
 		buffer_printf(out, "/%d", total->pid);
 	buffer_add_repeat(out, ' ', name_width - MIN(name_width, out->length - start));
-	buffer_printf(out, " %9" PRIu64 " %9" PRIu64 " ", total->calls, total->errors);
-	buffer_add_fixed(out, total->total_ns / 1000, 3, 12);
+	buffer_printf(out, " %9" PRIu64 " %9" PRIu64 " ", calls, total->errors);
+	buffer_add_fixed(out, total_ns / 1000, 3, 12);
 	buffer_add_char(out, ' ');
-	buffer_add_fixed(out, total->total_ns / MAX(total->calls, 1) / 1000, 3, 10);
+	buffer_add_fixed(out, total_ns / MAX(calls, 1) / 1000, 3, 10);
 	buffer_add_char(out, ' ');
 	buffer_add_fixed(out, total->max_ns / 1000, 3, 10);
 	vector_for_each(entry, &total->errnos) {
@@ -76,19 +77,20 @@ static void add_text_row(struct buffer *out, const struct total *total, bool is_
 	buffer_add_char(out, '\n');
 }
 
-static void add_table(struct buffer *out, const struct total_list *list, bool of_processes)
+static void add_table(struct buffer *out, const struct groups *groups, bool of_processes)
 {
 	struct total sum = { .name = "total" };
 
 	buffer_printf(out, "%-24s %9s %9s %12s %10s %10s  %s\n",
 		      of_processes ? "process" : "syscall", "calls", "errors", "total ms",
 		      "mean ms", "max ms", "errnos");
-	vector_for_each(total, list) {
-		add_text_row(out, *total, of_processes);
-		sum.calls += (*total)->calls;
-		sum.errors += (*total)->errors;
-		sum.total_ns += (*total)->total_ns;
-		sum.max_ns = MAX(sum.max_ns, (*total)->max_ns);
+	vector_for_each(group, &groups->all) {
+		const struct total *total = total_of(*group);
+
+		add_text_row(out, total, of_processes);
+		amount_add(&sum.group.amount, &total->group.amount);
+		sum.errors += total->errors;
+		sum.max_ns = MAX(sum.max_ns, total->max_ns);
 	}
 	if (!of_processes) {
 		add_text_row(out, &sum, false);
@@ -98,6 +100,8 @@ static void add_table(struct buffer *out, const struct total_list *list, bool of
 
 static void add_json_line(struct buffer *out, const struct total *total, bool is_process)
 {
+	uint64_t calls = total->group.amount.count, total_ns = (uint64_t)total->group.amount.sum;
+
 	if (is_process)
 		buffer_printf(out, "{\"type\":\"process_total\",\"pid\":%d,\"comm\":", total->pid);
 	else
@@ -107,8 +111,7 @@ static void add_json_line(struct buffer *out, const struct total *total, bool is
 	buffer_printf(out,
 		      ",\"calls\":%" PRIu64 ",\"errors\":%" PRIu64 ",\"total_ns\":%" PRIu64
 		      ",\"mean_ns\":%" PRIu64 ",\"max_ns\":%" PRIu64 ",\"errnos\":{",
-		      total->calls, total->errors, total->total_ns,
-		      total->total_ns / MAX(total->calls, 1), total->max_ns);
+		      calls, total->errors, total_ns, total_ns / MAX(calls, 1), total->max_ns);
 	vector_for_each(entry, &total->errnos) {
 		buffer_add_text(out, entry == total->errnos.items ? "\"" : ",\"");
 		format_errno(out, entry->error);
@@ -117,25 +120,23 @@ static void add_json_line(struct buffer *out, const struct total *total, bool is
 	buffer_add_text(out, "}}\n");
 }
 
-static void add_totals(struct summary *summary, const struct map *map, bool of_processes)
+static void add_totals(struct summary *summary, struct groups *groups, bool of_processes)
 {
 	struct buffer *out = &summary->output->pending;
-	struct total_list list = { 0 };
 
-	totals_list(map, &list);
+	totals_sort(groups);
 	if (summary->json)
-		vector_for_each(total, &list)
-			add_json_line(out, *total, of_processes);
+		vector_for_each(group, &groups->all)
+			add_json_line(out, total_of(*group), of_processes);
 	else
-		add_table(out, &list, of_processes);
-	vector_free(&list);
+		add_table(out, groups, of_processes);
 }
 
 static int summary_end(struct sink *sink, const struct totals *totals, struct error *err)
 {
 	struct summary *summary = summary_of(sink);
 	struct syscalls *syscalls = summary->syscalls;
-	const struct call_totals *counted =
+	struct call_totals *counted =
 		syscalls->config->count_only ? &syscalls->unsent : &summary->of_events;
 
 	add_totals(summary, &counted->by_name, false);

@@ -5,46 +5,45 @@
 
 #define MAX_PROCESSES 100000
 
-static struct total *find_total(struct map *map, uint64_t key)
+static void release_total(struct group *group)
 {
-	struct total *total = map_get(map, key);
-
-	if (!total) {
-		total = xnew(struct total);
-		map_put(map, key, total);
-	}
-	return total;
+	vector_free(&total_of(group)->errnos);
 }
 
-static void add_tally(struct total *total, int error, const struct tally *tally)
+static struct total *add_tally(struct groups *groups, uint64_t key, int error,
+			       const struct tally *tally)
 {
-	total->calls += tally->calls;
-	total->total_ns += tally->total_ns;
+	if (!groups->all.count)
+		groups_init(groups, &(struct groups_options){ .group_size = sizeof(struct total),
+							      .release = release_total });
+
+	struct total *total = total_of(groups_add_amount(
+		groups, key, &(struct amount){ tally->calls, .sum = tally->total_ns }));
+
 	total->max_ns = MAX(total->max_ns, tally->max_ns);
 	if (!error || is_restart_code(error))
-		return;
+		return total;
 	total->errors += tally->calls;
 	vector_for_each(entry, &total->errnos) {
 		if (entry->error == error) {
 			entry->count += tally->calls;
-			return;
+			return total;
 		}
 	}
 	vector_push(&total->errnos, (struct errno_count){ error, tally->calls });
+	return total;
 }
 
 void totals_add(struct call_totals *totals, const char *name, pid_t pid, int error,
 		const struct tally *tally)
 {
-	struct total *total = find_total(&totals->by_name, hash_text(name));
+	struct total *total = add_tally(&totals->by_name, hash_text(name), error, tally);
 
-	if (!total->calls)
+	if (!total->name[0])
 		snprintf(total->name, sizeof(total->name), "%s", name);
-	add_tally(total, error, tally);
-
-	if (totals->by_pid.count >= MAX_PROCESSES && !map_get(&totals->by_pid, pid))
+	if (totals->by_pid.all.count >= MAX_PROCESSES && !map_get(&totals->by_pid.by_key, pid))
 		pid = 0;
-	total = find_total(&totals->by_pid, pid);
+	total = add_tally(&totals->by_pid, pid, error, tally);
 	total->pid = pid;
 	/* Of a process's names, the one under which it made many calls is the likeliest to be
 	 * known. */
@@ -52,29 +51,20 @@ void totals_add(struct call_totals *totals, const char *name, pid_t pid, int err
 		memcpy(total->name, tally->comm, COMM_SIZE - 1);
 		total->calls_when_named = tally->calls;
 	}
-	add_tally(total, error, tally);
-}
-
-static void total_free(void *memory)
-{
-	struct total *total = memory;
-
-	vector_free(&total->errnos);
-	free(total);
 }
 
 void totals_free(struct call_totals *totals)
 {
-	map_free(&totals->by_name, total_free);
-	map_free(&totals->by_pid, total_free);
+	groups_clear(&totals->by_name);
+	groups_clear(&totals->by_pid);
 }
 
 static int compare_totals(const void *left, const void *right)
 {
-	const struct total *a = *(struct total *const *)left, *b = *(struct total *const *)right;
+	struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
 
-	return a->total_ns != b->total_ns ? COMPARE(b->total_ns, a->total_ns) :
-					    strcmp(a->name, b->name);
+	return a->amount.sum != b->amount.sum ? COMPARE(b->amount.sum, a->amount.sum) :
+						strcmp(total_of(a)->name, total_of(b)->name);
 }
 
 static int compare_errnos(const void *left, const void *right)
@@ -84,13 +74,9 @@ static int compare_errnos(const void *left, const void *right)
 	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->error, b->error);
 }
 
-void totals_list(const struct map *map, struct total_list *list)
+void totals_sort(struct groups *groups)
 {
-	map_for_each(entry, map) {
-		struct total *total = entry->value;
-
-		vector_sort(&total->errnos, compare_errnos);
-		vector_push(list, total);
-	}
-	vector_sort(list, compare_totals);
+	vector_for_each(group, &groups->all)
+		vector_sort(&total_of(*group)->errnos, compare_errnos);
+	vector_sort(&groups->all, compare_totals);
 }

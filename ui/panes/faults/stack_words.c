@@ -59,7 +59,7 @@ static void format_function(struct buffer *out, const struct stack *stack, size_
 
 	while (stack_next_line(stack, &line) && line.name->inlined && line.next_frame == frame)
 		;
-	text_format_function(out, &line);
+	stack_format_function(out, &line);
 }
 
 static void add_word(const struct stack_words *words, const struct stack_row *row,

@@ -1,5 +1,5 @@
 /* One numeric field of one probe, in powers of two. */
-#include <ttop/sources/probe_histogram.h>
+#include <ttop/aggregate/histogram.h>
 
 #include "probes.h"
 
@@ -46,9 +46,7 @@ static void learn_type(struct histogram_view *self, const struct event *event)
 
 			if (kind >= VALUE_SIGNED && kind <= VALUE_DURATION &&
 			    !(field->flags & FIELD_INTERNAL) &&
-			    rank == (histogram_field_is_time(field->name) ?
-					     0 :
-					     1 + (kind == VALUE_HEX)))
+			    rank == (field_is_time(field->name) ? 0 : 1 + (kind == VALUE_HEX)))
 				vector_push(&self->series, (struct series){ event->type, field });
 		}
 }
@@ -90,7 +88,7 @@ static void write_document(struct histogram_view *self, int width, struct docume
 		document_printf(out, STYLE_DIM, "No hit has a numeric field. Press e to add one.");
 		return;
 	}
-	is_time = histogram_field_is_time(self->series.items[self->chosen].field->name);
+	is_time = field_is_time(self->series.items[self->chosen].field->name);
 	histogram_format_summary(&text, &self->histogram, is_time);
 	text_take(document_add(out), STYLE_STRONG, &text);
 	if (self->view.has_gaps)

@@ -1,6 +1,6 @@
 #include <math.h>
+#include <ttop/aggregate/histogram.h>
 #include <ttop/base/units.h>
-#include <ttop/sources/probe_histogram.h>
 
 #define STEP_BITS 6
 
@@ -79,13 +79,6 @@ size_t histogram_bars(const struct histogram *histogram,
 			(struct histogram_bar){ low, low ? low - 1 + low : 0, counts[bits] };
 	}
 	return count;
-}
-
-bool histogram_field_is_time(const char *field)
-{
-	size_t length = strlen(field);
-
-	return length > 3 && !strcmp(field + length - 3, "_ns");
 }
 
 static void format_number(struct buffer *out, long double number, bool is_time)

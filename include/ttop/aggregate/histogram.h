@@ -1,7 +1,7 @@
 /* The distribution of a numeric field, in constant memory. */
 #pragma once
 
-#include <ttop/event/event.h>
+#include <ttop/aggregate/field.h>
 
 #define HISTOGRAM_STEPS 64 /* in each power of two: percentiles are right to 1/64 */
 #define HISTOGRAM_CELLS (59 * HISTOGRAM_STEPS)
@@ -28,8 +28,6 @@ long double histogram_percentile(const struct histogram *histogram, double perce
 size_t histogram_bars(const struct histogram *histogram,
 		      struct histogram_bar bars[HISTOGRAM_MAX_BARS]);
 
-/* Whether the field holds nanoseconds, by its name. */
-bool histogram_field_is_time(const char *field);
 /* "4 .. 7", "1.02 us .. 2.05 us". */
 void histogram_format_range(struct buffer *out, const struct histogram_bar *bar, bool is_time);
 /* "count 12  min 1  p50 4  p90 9  p99 12  max 12  mean 5". */

@@ -1,5 +1,5 @@
+#include <ttop/aggregate/histogram.h>
 #include <ttop/base/memory.h>
-#include <ttop/sources/probe_histogram.h>
 
 #include "tests/support/unit.h"
 

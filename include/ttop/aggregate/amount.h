@@ -1,0 +1,58 @@
+/* What an event adds to a group or to a node of a tree. */
+#pragma once
+
+#include <ttop/aggregate/field.h>
+
+struct amount {
+	uint64_t count;
+	uint64_t
+		lost; /* the part of the count whose rows never came; they add nothing to the sum */
+	long double sum; /* exact up to 2^64, and it cannot wrap */
+};
+
+static inline void amount_add(struct amount *amount, const struct amount *more)
+{
+	amount->count += more->count;
+	amount->lost += more->lost;
+	amount->sum += more->sum;
+}
+
+/* Weighs events by one field, or only counts them, and keeps the totals of a run. */
+struct weight {
+	struct field_reader field; /* its name is NULL if events are only counted */
+	bool skips_negative;
+	struct amount total;
+	uint64_t numbers;  /* the events that had a number in the field */
+	uint64_t negative; /* those of them that were skipped */
+	uint64_t in_gaps;  /* all lost events, of which total.lost are known by lost rows */
+};
+
+/* @field is borrowed, and may be NULL. */
+struct weight weight_of(const char *field);
+void weight_free(struct weight *weight);
+
+/* False for what is in no group: gaps and quiet events. */
+bool weight_measure(struct weight *weight, const struct event *event, struct amount *amount);
+
+/* The lost events of which nothing is known, or that a filter left out. */
+static inline uint64_t weight_unplaced(const struct weight *weight)
+{
+	return weight->in_gaps - MIN(weight->in_gaps, weight->total.lost);
+}
+
+/* What rows are ranked and sized by. */
+static inline long double weight_size(const struct weight *weight, const struct amount *amount)
+{
+	return weight->field.name ? amount->sum : (long double)amount->count;
+}
+
+/* For sorting: the heavier first, and then the more frequent. */
+static inline int amount_compare(const struct weight *weight, const struct amount *a,
+				 const struct amount *b)
+{
+	return weight->field.name && a->sum != b->sum ? COMPARE(b->sum, a->sum) :
+							COMPARE(b->count, a->count);
+}
+
+/* A sum for people: "1.50 ms" for a time, else all its digits, or "12.3k" if @brief. */
+void weight_format(struct buffer *out, const struct weight *weight, long double sum, bool brief);
