@@ -44,11 +44,12 @@ def test_perf_engine_gets_paths_from_a_probe_that_it_removes(tmp_path):
 
 @pytest.mark.kernel("6.1-rt")
 def test_perf_engine_reads_arguments_and_signals_behind_longer_common_fields():
-    trace = ttop.trace("trace", "--engine", "perf", "sh", "-c", "kill -USR1 $$",
-                       status=128 + signal.SIGUSR1)
+    trace = ttop.trace("trace", "--engine", "perf", "sh", "-c", "trap : USR1; kill -USR1 $$")
     call = trace.one(name="kill")
     assert call["duration_ns"] is not None and call["ret"] == 0
-    assert trace.one(type="signal")["name"] == "SIGUSR1"
+    assert trace.one(type="signal", name="SIGUSR1")["args"] == {"code": "USER",
+                                                                "action": "handled"}
+    assert trace.one(type="exit")["status"] == 0
 
 
 @pytest.mark.kernel("6.12")
