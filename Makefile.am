@@ -25,6 +25,7 @@ include src/callchain/files.am
 include src/process/files.am
 include src/event/files.am
 include src/engine/files.am
+include src/bpf/files.am
 include src/explain/files.am
 include src/sources/files.am
 include src/formats/files.am

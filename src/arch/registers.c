@@ -1,5 +1,6 @@
 #include <linux/perf_event.h>
 #include <string.h>
+#include <sys/user.h>
 #include <ttop/arch/registers.h>
 
 enum {
@@ -34,6 +35,29 @@ void registers_from_perf(struct registers *out, uint64_t perf_abi, const uint64_
 	out->abi = perf_abi == PERF_SAMPLE_REGS_ABI_32 ? ABI_COMPAT : ABI_NATIVE;
 	for (uint64_t left = PERF_REGISTER_MASK; left; left &= left - 1)
 		out->value[__builtin_ctzll(left)] = *packed++;
+}
+
+void registers_from_pt_regs(struct registers *out, const uint64_t *pt_regs)
+{
+#ifdef __x86_64__
+	const struct user_regs_struct *regs = (const void *)pt_regs;
+	const uint16_t compat_code_segment = 0x23;
+
+	*out = (struct registers){
+		(uint16_t)regs->cs == compat_code_segment ? ABI_COMPAT : ABI_NATIVE,
+		{ regs->rax, regs->rbx, regs->rcx,    regs->rdx, regs->rsi, regs->rdi, regs->rbp,
+		  regs->rsp, regs->rip, regs->eflags, regs->cs,	 regs->ss,  0,	       0,
+		  0,	     0,		regs->r8,     regs->r9,	 regs->r10, regs->r11, regs->r12,
+		  regs->r13, regs->r14, regs->r15 },
+	};
+#else
+	const uint64_t compat_mode = 0x10;
+
+	out->abi = pt_regs[REGISTERS_MAX] & compat_mode ? ABI_COMPAT : ABI_NATIVE;
+	memcpy(out->value, pt_regs, sizeof(out->value));
+	/* The kernel keeps a 32-bit program's pc only in the place of a 64-bit one's. */
+	out->value[register_roles(out->abi)->ip] = pt_regs[register_roles(ABI_NATIVE)->ip];
+#endif
 }
 
 const struct register_roles *register_roles(enum abi abi)

@@ -1,4 +1,5 @@
 /* Strings and callchains for events. Equal ones are shared. */
+#include <ttop/callchain/user_stack.h>
 #include <ttop/engine/capture.h>
 #include <ttop/engine/options.h>
 #include <ttop/kernel/perf.h>
@@ -74,13 +75,9 @@ const struct stack *source_unwind(struct source *source, struct thread *thread,
 const struct stack *source_unwind_sample(struct source *source, struct thread *thread,
 					 const struct perf_sample *sample)
 {
-	struct user_stack user = {
-		.bytes = sample->stack,
-		.size = sample->stack_size,
-		.full = sample->stack_size && sample->stack_size == sample->stack_requested,
-	};
+	struct user_stack user;
 
-	registers_from_perf(&user.registers, sample->registers_abi, sample->registers);
+	user_stack_from_sample(&user, sample);
 	/* A kernel thread has no user side, so its kernel stack is the whole of it. */
 	return source_unwind(source, thread, sample->callchain, sample->callchain_length,
 			     user.registers.abi == ABI_NONE ? NULL : &user, STACK_COMPLETE);

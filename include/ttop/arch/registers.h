@@ -31,6 +31,8 @@ struct registers {
 
 /* Unpacks a sample's registers, taken with PERF_REGISTER_MASK. @packed may be NULL. */
 void registers_from_perf(struct registers *out, uint64_t perf_abi, const uint64_t *packed);
+/* The same for the user registers at the start of the kernel's struct pt_regs. */
+void registers_from_pt_regs(struct registers *out, const uint64_t *pt_regs);
 uint64_t registers_ip(const struct registers *registers);
 uint64_t registers_sp(const struct registers *registers);
 

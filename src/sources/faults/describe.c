@@ -180,7 +180,7 @@ static void describe_pointed_mappings(struct description *d)
 
 static void describe_registers(struct description *d)
 {
-	const struct registers *registers = &d->fault->registers;
+	const struct registers *registers = &d->fault->user.registers;
 	size_t count;
 	const struct register_name *names = register_names(registers->abi, &count);
 
@@ -237,18 +237,17 @@ static void describe_state(struct description *d, bool may_be_crash)
 {
 	const struct fault *fault = d->fault;
 	struct source *source = d->describer->source;
-	const struct user_stack user = { fault->registers, fault->stack.data, fault->stack.length,
-					 fault->stack_full };
-	bool has_user = user.registers.abi != ABI_NONE;
+	const struct user_stack *user = &fault->user;
+	bool has_user = user->registers.abi != ABI_NONE;
 
 	d->draft->head.stack =
 		source_unwind(source, d->thread, fault->kernel_chain.items,
-			      fault->kernel_chain.count, has_user ? &user : NULL, STACK_COMPLETE);
+			      fault->kernel_chain.count, has_user ? user : NULL, STACK_COMPLETE);
 	if (!has_user)
 		return;
 	describe_registers(d);
 	if (may_be_crash || engine_options(source->engine)->interactive)
-		keep_stack_memory(d, &user, may_be_crash);
+		keep_stack_memory(d, user, may_be_crash);
 	describe_pointed_mappings(d);
 }
 

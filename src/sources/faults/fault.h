@@ -61,9 +61,9 @@ struct fault {
 	/* The command ended right after it, so its exit status tells whether this was a crash. */
 	bool awaits_exit_status;
 
-	bool has_state, stack_full;
+	bool has_state;
 	uint64_t resident_pages;
-	struct registers registers;
-	struct buffer stack;
+	struct user_stack user;
+	struct buffer stack_memory; /* what @user points into */
 	VECTOR(uint64_t) kernel_chain;
 };

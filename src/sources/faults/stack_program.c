@@ -2,15 +2,7 @@
 
 #ifdef HAVE_BPF
 
-#include <bpf/bpf.h>
-#include <ttop/kernel/machine.h>
-
-#ifdef __clang_analyzer__
-/* It would assume that a function from a system header frees nothing. */
-#include <bpf/libbpf.h>
-#define bpf_object__destroy_skeleton(skeleton) free_skeleton(skeleton)
-void free_skeleton(struct bpf_object_skeleton *skeleton);
-#endif
+#include <ttop/bpf/loader.h>
 
 #include "src/sources/faults/fault_stacks.skel.h"
 
@@ -20,17 +12,12 @@ struct stack_program {
 
 struct stack_program *stack_program_load(void)
 {
-	uint32_t cpus = (uint32_t)machine_cpu_limit();
-	struct fault_stacks_bpf *skeleton;
+	struct bpf_loader loader;
+	struct fault_stacks_bpf *skeleton = fault_stacks_bpf__open_opts(bpf_loader_begin(&loader));
 	struct stack_program *program;
+	struct error ignored;
 
-	libbpf_set_print(NULL);
-	skeleton = fault_stacks_bpf__open();
-	if (!skeleton)
-		return NULL;
-	if (bpf_map__set_max_entries(skeleton->maps.scratches, cpus) ||
-	    bpf_map__set_max_entries(skeleton->maps.rings, cpus) ||
-	    fault_stacks_bpf__load(skeleton)) {
+	if (bpf_loader_finish(&loader, skeleton ? skeleton->skeleton : NULL, &ignored)) {
 		fault_stacks_bpf__destroy(skeleton);
 		return NULL;
 	}
@@ -46,18 +33,12 @@ void stack_program_free(struct stack_program *program)
 	free(program);
 }
 
-int stack_program_connect(struct stack_program *program, const struct perf_watch *output,
-			  struct error *err)
+struct perf_watch *stack_program_open_rings(struct stack_program *program,
+					    struct perf_channel *channel,
+					    const struct perf_watch_options *options,
+					    struct error *err)
 {
-	int rings = bpf_map__fd(program->skeleton->maps.rings), cpus = machine_cpu_limit();
-
-	for (int cpu = 0; cpu < cpus; cpu++) {
-		int fd = perf_watch_fd(output, cpu);
-
-		if (fd >= 0 && bpf_map_update_elem(rings, &cpu, &fd, BPF_ANY))
-			return error_set(err, "cannot give BPF the ring of CPU %d: %m", cpu);
-	}
-	return 0;
+	return bpf_rings_open(channel, program->skeleton->maps.rings, *options, err);
 }
 
 int stack_program_fd(const struct stack_program *program, enum stack_trigger trigger)
@@ -74,8 +55,6 @@ int stack_program_fd(const struct stack_program *program, enum stack_trigger tri
 
 #else
 
-#include <ttop/base/optional.h>
-
 struct stack_program *stack_program_load(void)
 {
 	return NULL;
@@ -85,10 +64,12 @@ void stack_program_free(struct stack_program *program)
 {
 }
 
-int stack_program_connect(struct stack_program *program, const struct perf_watch *output,
-			  struct error *err)
+struct perf_watch *stack_program_open_rings(struct stack_program *program,
+					    struct perf_channel *channel,
+					    const struct perf_watch_options *options,
+					    struct error *err)
 {
-	return error_set(err, "%s", optional_part_lacking(OPTIONAL_BPF));
+	return NULL;
 }
 
 int stack_program_fd(const struct stack_program *program, enum stack_trigger trigger)

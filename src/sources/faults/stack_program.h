@@ -10,7 +10,9 @@ struct stack_program;
 /* NULL if this build, this kernel or this user cannot have it. */
 struct stack_program *stack_program_load(void);
 void stack_program_free(struct stack_program *program);
-/* Makes it write into the rings of @output, a watch on each CPU. */
-int stack_program_connect(struct stack_program *program, const struct perf_watch *output,
-			  struct error *err);
+/* Makes it write into @channel. See bpf_rings_open(). */
+struct perf_watch *stack_program_open_rings(struct stack_program *program,
+					    struct perf_channel *channel,
+					    const struct perf_watch_options *options,
+					    struct error *err);
 int stack_program_fd(const struct stack_program *program, enum stack_trigger trigger);

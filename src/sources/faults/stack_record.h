@@ -1,5 +1,4 @@
-/* What the BPF program sends. perf adds the time, the thread, the registers and the kernel stack.
- */
+/* What the BPF program sends. perf adds time, thread, registers and the kernel stack. */
 #pragma once
 
 #include <linux/types.h>
@@ -14,10 +13,9 @@ enum stack_trigger {
 	TRIGGER_OVERFLOW,
 };
 
-/* The user stack follows, from the stack pointer upward. */
+/* A struct stack_copy follows. */
 struct stack_record {
 	__u64 address;
 	__s64 resident_pages;
-	__u32 size;
-	__u32 trigger;
+	__u64 trigger;
 };

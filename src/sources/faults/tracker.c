@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <ttop/base/units.h>
+#include <ttop/callchain/user_stack.h>
 #include <ttop/engine/for_sources.h>
 
 #define MAX_SPARES 16
@@ -23,7 +24,7 @@ struct tracked_thread {
 
 static void destroy_fault(struct fault *fault)
 {
-	buffer_free(&fault->stack);
+	buffer_free(&fault->stack_memory);
 	vector_free(&fault->kernel_chain);
 	free(fault);
 }
@@ -57,7 +58,7 @@ static struct fault *make_fault(struct tracker *tracker, struct thread *thread,
 		.address = step->address,
 		.ip = step->ip,
 		.outcome = OUTCOME_UNRESOLVED,
-		.stack = fault->stack,
+		.stack_memory = fault->stack_memory,
 		.kernel_chain = fault->kernel_chain,
 	};
 	return fault;
@@ -67,10 +68,7 @@ static void keep_state(struct fault *fault, const struct fault_step *step)
 {
 	fault->has_state = true;
 	fault->resident_pages = step->resident_pages;
-	fault->registers = step->user.registers;
-	fault->stack_full = step->user.full;
-	buffer_clear(&fault->stack);
-	buffer_add(&fault->stack, step->user.bytes, step->user.size);
+	user_stack_keep(&fault->user, &fault->stack_memory, &step->user);
 	fault->kernel_chain.count = 0;
 	for (size_t i = 0; i < step->kernel_depth; i++)
 		vector_push(&fault->kernel_chain, step->kernel_chain[i]);
@@ -153,12 +151,10 @@ static void keep_best_state(struct tracked_thread *tracked, const struct fault_s
 	const struct fault *overflow = tracked->overflow;
 
 	if (step->has_state &&
-	    (!fault->has_state || (fault->stack_full && step->user.size > fault->stack.length)))
+	    (!fault->has_state || (fault->user.full && step->user.size > fault->user.size)))
 		keep_state(fault, step);
-	if (!fault->stack.length && overflow && overflow->address == fault->address) {
-		buffer_add(&fault->stack, overflow->stack.data, overflow->stack.length);
-		fault->stack_full = overflow->stack_full;
-	}
+	if (!fault->user.size && overflow && overflow->address == fault->address)
+		user_stack_keep(&fault->user, &fault->stack_memory, &overflow->user);
 }
 
 /* A handler that only reports and raises the signal again, or one that had no stack to run on. */

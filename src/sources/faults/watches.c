@@ -5,6 +5,7 @@
 #include "watches.h"
 
 #include <errno.h>
+#include <ttop/callchain/user_stack.h>
 #include <ttop/engine/for_sources.h>
 #include <ttop/kernel/trace_field.h>
 #include <ttop/kernel/tracefs.h>
@@ -67,10 +68,8 @@ static bool decode_stack_record(const struct perf_sample *sample, struct fault_s
 	step->selected = record.trigger != TRIGGER_OVERFLOW;
 	step->address = record.address;
 	step->resident_pages = (uint64_t)MAX(record.resident_pages, 0);
-	step->user.bytes = (const char *)sample->raw + sizeof(record);
-	step->user.size = MIN(record.size, sample->raw_size - sizeof(record));
-	step->user.full = record.size == STACK_RECORD_MAX_BYTES;
-	return true;
+	return user_stack_from_copy(&step->user, (const char *)sample->raw + sizeof(record),
+				    sample->raw_size - sizeof(record));
 }
 
 static void decode_exception(const struct watch *watch, const struct perf_sample *sample,
@@ -111,15 +110,12 @@ static void on_sample(void *context, void *tag, const struct perf_sample *sample
 		.address = sample->address,
 		.ip = sample->ip,
 		.has_state = sample->registers || sample->callchain_length,
-		.user.bytes = sample->stack,
-		.user.size = sample->stack_size,
-		.user.full = sample->stack_size && sample->stack_size == sample->stack_requested,
 		.kernel_chain = sample->callchain,
 		.kernel_depth = sample->callchain_length,
 	};
 
 	if (step.has_state)
-		registers_from_perf(&step.user.registers, sample->registers_abi, sample->registers);
+		user_stack_from_sample(&step.user, sample);
 	if (watch->from_program && !decode_stack_record(sample, &step))
 		return;
 	if (step.kind == STEP_ACCESS)
@@ -207,23 +203,20 @@ static void add_tracepoints(struct watches *watches)
 
 static int add_program(struct watches *watches, struct error *err)
 {
-	struct perf_watch_options options = {
-		.attr = { .type = PERF_TYPE_SOFTWARE,
-			  .config = PERF_COUNT_SW_BPF_OUTPUT,
-			  .sample_type = PERF_SAMPLE_RAW },
-		.scope = PERF_SCOPE_CPUS,
-	};
+	struct watch *watch = &watches->items[watches->count];
+	struct perf_watch_options options = { .what = "page faults", .tag = watch };
 
 	watches->program = stack_program_load();
 	if (!watches->program)
 		return 0;
 	want_user_state(&options.attr, 0);
 	want_kernel_chain(&options.attr);
-	if (add_watch(watches, watches->main, &(struct watch){ .from_program = true }, &options,
-		      err) < 0)
+	*watch = (struct watch){ .from_program = true };
+	watch->perf = stack_program_open_rings(watches->program, watches->main, &options, err);
+	if (!watch->perf)
 		return -1;
-	return stack_program_connect(watches->program, watches->items[watches->count - 1].perf,
-				     err);
+	watches->count++;
+	return 0;
 }
 
 /* perf's copy takes its full size in the ring, so a small ring gets a shallow one. */

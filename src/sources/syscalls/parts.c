@@ -18,7 +18,7 @@ static const struct item **place_of(struct parts *parts, const struct item *item
 	case ITEM_COMMAND_LINE:
 		return &parts->command_line;
 	case ITEM_STACK:
-		return item->length >= STACK_REGISTERS * sizeof(uint64_t) ? &parts->stack : NULL;
+		return item->length >= PT_REGS_WORDS * sizeof(uint64_t) ? &parts->stack : NULL;
 	default:
 		return NULL;
 	}

@@ -3,12 +3,12 @@
 
 #include <linux/types.h>
 #include <stdbool.h>
+#include <ttop/callchain/stack_copy.h>
 
 #define CALL_ARGUMENTS 6
 /* Higher and negative numbers share the last plan. */
 #define PLANNED_NUMBERS 1024
 #define ROUTINE_ERRNOS 4
-#define KERNEL_UIDS 16
 #define HIGHEST_ERRNO 4095
 #define FIRST_RESTART_CODE 512
 #define LAST_RESTART_CODE 516
@@ -158,7 +158,7 @@ enum record_flag {
 	RECORD_DEFERRED = 1 << 5, /* a connect whose failure getsockopt() has fetched */
 	RECORD_HAS_ENTRY = 1 << 6,
 	RECORD_STACK_SHED = 1 << 7,
-	RECORD_UNJUDGED = 1 << 8,  /* the kernel has no verdict on its comm or cgroup */
+	RECORD_UNCHECKED = 1 << 8, /* the kernel does not know if its comm or cgroup matches */
 	RECORD_NO_DETAIL = 1 << 9, /* a signal's sender, or the signal behind an exit, is unknown */
 	RECORD_NO_FIRST_ARGUMENT = 1 << 10, /* the result has replaced it */
 };
@@ -185,7 +185,7 @@ enum item_kind {
 	ITEM_FILE_TEXT,
 	ITEM_CREDENTIALS,
 	ITEM_COMMAND_LINE,
-	ITEM_STACK, /* STACK_REGISTERS words of the kernel's pt_regs, then the stack */
+	ITEM_STACK, /* PT_REGS_WORDS registers, then a struct stack_copy */
 };
 
 enum item_flag {
@@ -205,12 +205,6 @@ struct item {
 	__u16 flags;
 };
 
-#if defined(__x86_64__) || defined(__TARGET_ARCH_x86)
-#define STACK_REGISTERS 21
-#else
-#define STACK_REGISTERS 34
-#endif
-
 /* A pipe, a socket or another file that is in no directory. */
 struct unnamed_file {
 	__u64 magic, inode;
@@ -228,24 +222,6 @@ struct record_credentials {
 	__u32 uid, euid, fsuid, fsgid;
 	__u32 group_count;
 	__u32 groups[RECORD_GROUPS];
-};
-
-enum task_role {
-	TASK_OUTSIDER,
-	TASK_MEMBER,
-	TASK_WAITING, /* a member from its exec on */
-	TASK_SPARED,
-};
-
-/* The map of roles has thread ids as keys, and process ids with this bit. */
-#define ROLE_KEY_PROCESS (1U << 31)
-
-struct target_rules {
-	__u32 generation; /* outsiders are judged again when it changes */
-	__u32 pid_namespace;
-	__u32 uid_count;
-	__u32 uids[KERNEL_UIDS];
-	bool system, by_comm, by_cgroup;
 };
 
 /* Each side writes its own cache line. */

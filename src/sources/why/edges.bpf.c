@@ -1,15 +1,10 @@
-/* Entries to and returns from the watched functions, for the watched threads and their offspring.
- */
+/* Entries to and returns from the watched functions, in watched threads and their offspring. */
+#include "src/bpf/program/rings.h"
 #include "src/sources/why/edge_record.h"
 
 #include <asm/ptrace.h>
-#include <linux/bpf.h>
 
-#include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
-
-/* The kernel lends its tracing helpers only to programs that declare a compatible licence. */
-char licence[] SEC("license") = "Dual MIT/GPL";
 
 struct task_struct {
 	int pid;
@@ -21,12 +16,6 @@ struct {
 	__type(key, __u32);
 	__type(value, __u8);
 } threads SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-	__uint(key_size, sizeof(int));
-	__uint(value_size, sizeof(int));
-} rings SEC(".maps");
 
 static __always_inline int send(void *context, __u64 return_address, __u64 value)
 {

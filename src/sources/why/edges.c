@@ -5,17 +5,9 @@
 #ifdef HAVE_BPF
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <errno.h>
-#include <ttop/base/errnos.h>
-#include <ttop/kernel/machine.h>
+#include <ttop/bpf/loader.h>
 #include <unistd.h>
-
-/* The analyzer takes a library's functions never to free, and would see a leak in the skeleton. */
-#ifdef __clang_analyzer__
-#define bpf_object__destroy_skeleton(skeleton) free_skeleton(skeleton)
-void free_skeleton(struct bpf_object_skeleton *skeleton);
-#endif
 
 #include "src/sources/why/edges.skel.h"
 
@@ -25,14 +17,13 @@ struct edge_probes {
 	struct id_list links;
 };
 
-static int explain(struct error *err, int cause)
+static int explain(struct error *err, const char *step, int cause)
 {
 	if (cause == EOPNOTSUPP || cause == EINVAL || cause == ESRCH)
 		return error_set(err,
 				 "this kernel has no kprobe_multi, which needs Linux 5.18 with "
 				 "CONFIG_FPROBE and BTF");
-	return error_set(err, "the kernel refused the BPF program for kprobe_multi (%s)",
-			 errno_text(cause));
+	return bpf_explain_refusal(err, step, cause);
 }
 
 static int link_program(const struct bpf_program *program, const unsigned long *addresses,
@@ -51,19 +42,19 @@ static int link_program(const struct bpf_program *program, const unsigned long *
 
 static int load(struct edge_probes *probes, struct error *err)
 {
-	libbpf_set_print(NULL);
+	struct bpf_loader loader;
+	struct edges_bpf *programs = edges_bpf__open_opts(bpf_loader_begin(&loader));
 
-	struct edges_bpf *programs = probes->programs = edges_bpf__open_and_load();
-
-	if (!programs)
-		return explain(err, errno);
+	probes->programs = programs;
+	if (bpf_loader_finish(&loader, programs ? programs->skeleton : NULL, err) || !programs)
+		return explain(err, "load", errno);
 	/* With no addresses, a kernel that has kprobe_multi says EINVAL. */
 	if (link_program(programs->progs.on_entry, NULL, 0, 0) == -EOPNOTSUPP)
-		return explain(err, EOPNOTSUPP);
+		return explain(err, "attach", EOPNOTSUPP);
 	programs->links.on_exit = bpf_program__attach(programs->progs.on_exit);
 	if (programs->links.on_exit)
 		programs->links.on_fork = bpf_program__attach(programs->progs.on_fork);
-	return programs->links.on_fork ? 0 : explain(err, errno);
+	return programs->links.on_fork ? 0 : explain(err, "attach", errno);
 }
 
 int why_check_returns(struct error *err)
@@ -78,29 +69,13 @@ int why_check_returns(struct error *err)
 static int open_rings(struct edge_probes *probes, struct engine *engine,
 		      const struct perf_channel_options *options, struct error *err)
 {
-	struct perf_watch_options output = {
-		.attr = { .type = PERF_TYPE_SOFTWARE,
-			  .config = PERF_COUNT_SW_BPF_OUTPUT,
-			  .sample_type = PERF_SAMPLE_RAW },
-		.scope = PERF_SCOPE_CPUS,
-		.what = "the returns of kernel functions",
-	};
+	const struct perf_watch_options output = { .what = "the returns of kernel functions" };
 
 	probes->channel = perf_channel_open(engine, options, err);
-
-	struct perf_watch *watch =
-		probes->channel ? perf_watch_open(probes->channel, &output, err) : NULL;
-
-	if (!watch)
-		return -1;
-	for (int cpu = 0, limit = machine_cpu_limit(); cpu < limit; cpu++) {
-		int fd = perf_watch_fd(watch, cpu);
-
-		if (fd >= 0 && bpf_map_update_elem(bpf_map__fd(probes->programs->maps.rings), &cpu,
-						   &fd, BPF_ANY))
-			return explain(err, errno);
-	}
-	return 0;
+	return probes->channel && bpf_rings_open(probes->channel, probes->programs->maps.rings,
+						 output, err) ?
+		       0 :
+		       -1;
 }
 
 struct edge_probes *edge_probes_open(struct engine *engine,
@@ -143,7 +118,7 @@ int edge_probes_attach(struct edge_probes *probes, const unsigned long *addresse
 		link = link_program(probes->programs->progs.on_entry, addresses, count, 0);
 	}
 	if (link < 0)
-		return explain(err, -link);
+		return explain(err, "attach", -link);
 	vector_push(&probes->links, link);
 	return 0;
 }

@@ -3,8 +3,8 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/user.h>
 #include <ttop/base/units.h>
+#include <ttop/callchain/user_stack.h>
 #include <ttop/kernel/machine.h>
 
 #include "src/sources/syscalls/lost_calls.h"
@@ -18,33 +18,13 @@ static struct bpf_backend *bpf_of(struct backend *backend)
 	return container_of(backend, struct bpf_backend, backend);
 }
 
-static void read_stack(struct user_stack *stack, const struct item *item)
+static bool read_stack(struct user_stack *stack, const struct item *item)
 {
-	const size_t register_bytes = STACK_REGISTERS * sizeof(uint64_t);
-#ifdef __x86_64__
-	const struct user_regs_struct *regs = (const void *)item_data(item);
-	const uint16_t compat_code_segment = 0x23;
+	const size_t register_bytes = PT_REGS_WORDS * sizeof(uint64_t);
 
-	stack->registers = (struct registers){
-		(uint16_t)regs->cs == compat_code_segment ? ABI_COMPAT : ABI_NATIVE,
-		{ regs->rax, regs->rbx, regs->rcx,    regs->rdx, regs->rsi, regs->rdi, regs->rbp,
-		  regs->rsp, regs->rip, regs->eflags, regs->cs,	 regs->ss,  0,	       0,
-		  0,	     0,		regs->r8,     regs->r9,	 regs->r10, regs->r11, regs->r12,
-		  regs->r13, regs->r14, regs->r15 },
-	};
-#else
-	const uint64_t *regs = (const void *)item_data(item), compat_mode = 0x10;
-
-	stack->registers.abi = regs[REGISTERS_MAX] & compat_mode ? ABI_COMPAT : ABI_NATIVE;
-	memcpy(stack->registers.value, regs, sizeof(stack->registers.value));
-	/* The kernel keeps a 32-bit program's pc only in the place of a 64-bit one's. */
-	stack->registers.value[register_roles(stack->registers.abi)->ip] =
-		regs[register_roles(ABI_NATIVE)->ip];
-#endif
-	stack->diverted_count = 0;
-	stack->bytes = item_data(item) + register_bytes;
-	stack->size = item->length - register_bytes;
-	stack->full = item->flags & ITEM_CUT;
+	registers_from_pt_regs(&stack->registers, (const void *)item_data(item));
+	return user_stack_from_copy(stack, item_data(item) + register_bytes,
+				    item->length - register_bytes);
 }
 
 static void describe_thread(struct thread *thread, const struct parts *parts)
@@ -82,13 +62,14 @@ static bool is_wanted(struct bpf_backend *bpf, const struct record *record, stru
 {
 	struct source *source = &bpf->syscalls->source;
 
-	if (record->flags & RECORD_UNJUDGED)
-		bpf_target_judge(bpf, record, thread_task(thread));
-	/* These are in no total. */
+	if (record->flags & RECORD_UNCHECKED)
+		bpf_target_add_match(&bpf->target, thread_task(thread), record->comm,
+				     record->cgroup);
+	/* These make no event, so they must not be counted as filtered. */
 	if (record->kind == RECORD_ENTRY || record->kind == RECORD_FOUND)
 		return target_wants_task(engine_target(source->engine), thread_task(thread));
 	return source_wants(source, thread, cpu) &&
-	       !(record->flags & RECORD_UNJUDGED && syscalls_hides(bpf->syscalls, record));
+	       !(record->flags & RECORD_UNCHECKED && syscalls_hides(bpf->syscalls, record));
 }
 
 static void on_sample(void *context, void *tag, const struct perf_sample *sample)
@@ -113,10 +94,8 @@ static void on_sample(void *context, void *tag, const struct perf_sample *sample
 	describe_thread(where.thread, &parts);
 	if (!is_wanted(bpf, parts.record, where.thread, sample->cpu))
 		return;
-	if (parts.stack) {
-		read_stack(&stack, parts.stack);
+	if (parts.stack && read_stack(&stack, parts.stack))
 		where.stack = &stack;
-	}
 	events_handle(bpf->syscalls, &where, &parts);
 }
 
@@ -169,9 +148,9 @@ static void bpf_after_round(struct backend *backend, uint64_t handled_ns)
 		return;
 	bpf->next_check_ns = handled_ns + CHECK_INTERVAL_NS;
 	report_skipped_runs(bpf, handled_ns);
-	if (all_lost != bpf->lost_when_tallied && !bpf->syscalls->rules.count_only)
-		bpf_tallies_read(bpf);
-	bpf->lost_when_tallied = all_lost;
+	if (all_lost != bpf->lost_when_counted && !bpf->syscalls->rules.count_only)
+		bpf_read_unsent_calls(bpf);
+	bpf->lost_when_counted = all_lost;
 	lost_calls_emit(bpf->syscalls->lost_calls, handled_ns);
 }
 
@@ -199,7 +178,7 @@ static void settle_counts(void *context)
 		lost += bpf->cpus[cpu].lost;
 	}
 	report_skipped_runs(bpf, now_ns);
-	unsent = bpf_tallies_read(bpf);
+	unsent = bpf_read_unsent_calls(bpf);
 	if (syscalls->rules.count_only)
 		source_count_filtered(&syscalls->source, unsent - MIN(lost, unsent));
 	lost_calls_finish(syscalls->lost_calls, now_ns);
@@ -224,46 +203,60 @@ static void bpf_close(struct backend *backend)
 	free(bpf);
 }
 
+static int load(struct bpf_backend *bpf, struct error *err)
+{
+	struct engine *engine = bpf->syscalls->source.engine;
+	struct bpf_loader loader;
+	struct syscalls_bpf *skeleton = syscalls_bpf__open_opts(bpf_loader_begin(&loader));
+	void *cpus;
+
+	bpf->skeleton = skeleton;
+	if (!skeleton)
+		return bpf_loader_finish(&loader, NULL, err);
+	skeleton->rodata->want_stacks =
+		engine_options(engine)->max_stack && !bpf->syscalls->config->count_only;
+	bpf->target = BPF_TARGET_OF(engine, skeleton);
+	bpf_target_configure(&bpf->target);
+	bpf_program__set_autoload(skeleton->progs.task_forks, !bpf->target.rules->system);
+	if (bpf_loader_finish(&loader, skeleton->skeleton, err))
+		return -1;
+	cpus = mmap(NULL, bpf->cpu_count * sizeof(*bpf->cpus), PROT_READ | PROT_WRITE, MAP_SHARED,
+		    bpf_map__fd(skeleton->maps.cpus), 0);
+	if (cpus == MAP_FAILED)
+		return bpf_explain_refusal(err, "share memory with", errno);
+	bpf->cpus = cpus;
+	return 0;
+}
+
 static int open_rings(struct bpf_backend *bpf, struct error *err)
 {
 	const struct perf_channel_options channel = { .context = bpf, .on_sample = on_sample };
-	const struct perf_watch_options output = {
-		.attr = { .type = PERF_TYPE_SOFTWARE,
-			  .config = PERF_COUNT_SW_BPF_OUTPUT,
-			  .sample_type = PERF_SAMPLE_RAW },
-		.scope = PERF_SCOPE_CPUS,
-		.what = "syscalls",
-	};
+	const struct perf_watch_options options = { .what = "syscalls" };
+	const struct perf_watch *output;
 
 	bpf->channel = perf_channel_open(bpf->syscalls->source.engine, &channel, err);
-	bpf->output = bpf->channel ? perf_watch_open(bpf->channel, &output, err) : NULL;
-	if (!bpf->output)
+	if (!bpf->channel)
 		return -1;
-	for (int cpu = 0; cpu < bpf->cpu_count; cpu++) {
-		int fd = perf_watch_fd(bpf->output, cpu);
-
-		if (fd < 0)
-			continue;
-		if (bpf_map_update_elem(bpf_map__fd(bpf->skeleton->maps.rings), &cpu, &fd, BPF_ANY))
-			return bpf_refuse(err, "give a ring to", errno);
-		bpf->cpus[cpu].ring_bytes = perf_channel_ring_bytes(bpf->channel);
-	}
-	return 0;
+	output = bpf_rings_open(bpf->channel, bpf->skeleton->maps.rings, options, err);
+	for (int cpu = 0; output && cpu < bpf->cpu_count; cpu++)
+		if (perf_watch_fd(output, cpu) >= 0)
+			bpf->cpus[cpu].ring_bytes = perf_channel_ring_bytes(bpf->channel);
+	return output ? 0 : -1;
 }
 
 static int start(struct bpf_backend *bpf, bool *unavailable, struct error *err)
 {
-	*unavailable = bpf_load(bpf, err);
+	*unavailable = load(bpf, err);
 	if (*unavailable)
 		return -1;
-	bpf_learn_syscalls(bpf);
+	bpf_add_new_calls(bpf);
 	if (syscalls_prepare(bpf->syscalls, err) || open_rings(bpf, err) ||
-	    bpf_target_add_tasks(bpf, err))
+	    bpf_target_add_tasks(&bpf->target, err))
 		return -1;
 	*unavailable = syscalls_bpf__attach(bpf->skeleton);
 	if (*unavailable)
-		return bpf_refuse(err, "attach", errno);
-	if (bpf_target_add_tasks(bpf, err))
+		return bpf_explain_refusal(err, "attach", errno);
+	if (bpf_target_add_tasks(&bpf->target, err))
 		return -1;
 	/* Only now, so that no call is seen by half of the programs. */
 	bpf_apply_rules(&bpf->backend);

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <ttop/callchain/user_stack.h>
 
 #include "backend.h"
 
@@ -168,22 +169,17 @@ static void add_argument(struct perf_backend *perf, const struct thread_call *ca
 
 static void deliver(struct perf_backend *perf, const struct perf_sample *sample,
 		    const struct thread_call *call, const struct record *record,
-		    const struct registers *registers)
+		    const struct user_stack *stack)
 {
 	struct syscalls *syscalls = perf->syscalls;
 	struct occurrence where = { perf_sample_thread(syscalls->source.engine, sample),
 				    sample->time_ns, sample->cpu };
-	struct user_stack stack = { .bytes = sample->stack, .size = sample->stack_size };
 	struct parts parts;
 
 	if (!source_wants(&syscalls->source, where.thread, sample->cpu) ||
 	    syscalls_hides(syscalls, record))
 		return;
-	if (registers && sample->stack_requested) {
-		stack.registers = *registers;
-		stack.full = sample->stack_size == sample->stack_requested;
-		where.stack = &stack;
-	}
+	where.stack = sample->stack_requested ? stack : NULL;
 	buffer_clear(&perf->record);
 	buffer_add(&perf->record, record, sizeof(*record));
 	perf->read.tid = sample->tid;
@@ -312,8 +308,9 @@ static bool is_wanted(const struct perf_backend *perf, const struct record *reco
 }
 
 static void on_result(struct perf_backend *perf, const struct perf_sample *sample,
-		      const struct registers *registers)
+		      const struct user_stack *stack)
 {
+	const struct registers *registers = &stack->registers;
 	struct thread_call *call = map_get(&perf->calls, sample->tid);
 	struct record record = { .flags = registers->abi == ABI_COMPAT ? RECORD_COMPAT : 0 };
 	const struct exit_event event = { (int64_t)read_field(perf->formats.exit_number, sample),
@@ -331,16 +328,16 @@ static void on_result(struct perf_backend *perf, const struct perf_sample *sampl
 	record.result = record.flags & RECORD_COMPAT ? (int32_t)event.result : event.result;
 	/* After an exec, the stack is the new program's. */
 	if (plan_of(perf, &record)->flags & PLAN_EXECUTES && !record.result)
-		registers = NULL;
+		stack = NULL;
 	if (is_wanted(perf, &record))
-		deliver(perf, sample, call, &record, registers);
+		deliver(perf, sample, call, &record, stack);
 	else
 		source_count_filtered(&perf->syscalls->source, 1);
 	call_of(perf, sample->tid)->inside = false;
 }
 
 static void on_signal(struct perf_backend *perf, const struct perf_sample *sample,
-		      const struct registers *registers)
+		      const struct user_stack *stack)
 {
 	const struct call_rules *rules = &perf->syscalls->rules;
 	struct record record = { .kind = RECORD_SIGNAL, .flags = RECORD_NO_DETAIL };
@@ -357,18 +354,18 @@ static void on_signal(struct perf_backend *perf, const struct perf_sample *sampl
 	record.args[1] = (int)read_field(perf->formats.signal_code, sample);
 	record.args[3] = handler;
 	if (rules->signals && (fatal || !rules->failing_only))
-		deliver(perf, sample, NULL, &record, registers);
+		deliver(perf, sample, NULL, &record, stack);
 	if (fatal)
 		deliver_exit(perf, sample, number, 0);
 }
 
 void perf_calls_on_result(void *context, void *tag, const struct perf_sample *sample)
 {
-	struct registers registers;
+	struct user_stack stack;
 
-	registers_from_perf(&registers, sample->registers_abi, sample->registers);
+	user_stack_from_sample(&stack, sample);
 	if (tag)
-		on_signal(context, sample, &registers);
+		on_signal(context, sample, &stack);
 	else
-		on_result(context, sample, &registers);
+		on_result(context, sample, &stack);
 }

@@ -1,8 +1,9 @@
 /* Sends records, and under overload sheds stacks first, then rows, never counts. */
 #pragma once
 
-#include "stack.h"
-#include "target.h"
+#include "src/bpf/program/rings.h"
+#include "src/bpf/program/stack.h"
+#include "task_state.h"
 
 /* A thread that has sent this many records into a crowded ring is flooding it. */
 #define FLOOD_RECORDS 16
@@ -11,42 +12,34 @@
 
 const volatile bool want_stacks;
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-	__type(key, int);
-	__type(value, int);
-} rings SEC(".maps");
-
 /* These two have an entry for each CPU. A per-CPU map can be neither so large nor mapped. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, 1);
 	__type(key, __u32);
-	__type(value, struct draft);
-} drafts SEC(".maps");
+	__type(value, struct record_builder);
+} builders SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, struct cpu_state);
 } cpus SEC(".maps");
 
-/* Calls that are not sent. When it is full, the next one counts them under pid 0. */
+/* Counts of the calls that are not sent. When it is full, the next map has them under pid 0. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 8192);
 	__type(key, struct tally_key);
 	__type(value, struct tally);
-} tallies SEC(".maps");
+} unsent_calls SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 2048);
 	__type(key, struct tally_key);
 	__type(value, struct tally);
-} spare_tallies SEC(".maps");
+} unsent_overflow SEC(".maps");
 
 /* NULL on a CPU that is not traced. */
 static __always_inline struct cpu_state *this_cpu(void)
@@ -57,14 +50,14 @@ static __always_inline struct cpu_state *this_cpu(void)
 	return cpu && cpu->ring_bytes ? cpu : NULL;
 }
 
-static __always_inline struct draft *this_draft(void)
+static __always_inline struct record_builder *this_builder(void)
 {
 	__u32 number = bpf_get_smp_processor_id();
 
-	return bpf_map_lookup_elem(&drafts, &number);
+	return bpf_map_lookup_elem(&builders, &number);
 }
 
-static __always_inline struct tally *tally_in(void *map, const struct tally_key *key)
+static __always_inline struct tally *counts_in(void *map, const struct tally_key *key)
 {
 	struct tally *tally = bpf_map_lookup_elem(map, key), first = {};
 
@@ -76,7 +69,7 @@ static __always_inline struct tally *tally_in(void *map, const struct tally_key 
 }
 
 /* Returns whether there was room. */
-__noinline int tally_call(const struct record *head, __u32 pid, __u32 error, int last_resort)
+__noinline int count_unsent(const struct record *head, __u32 pid, __u32 error, int last_resort)
 {
 	struct tally_key key = { .pid = pid, .error = error };
 	struct tally *tally;
@@ -85,10 +78,10 @@ __noinline int tally_call(const struct record *head, __u32 pid, __u32 error, int
 		return 0;
 	key.number = head->number;
 	key.compat = head->flags & RECORD_COMPAT;
-	tally = tally_in(&tallies, &key);
+	tally = counts_in(&unsent_calls, &key);
 	key.pid = 0;
 	if (!tally && last_resort)
-		tally = tally_in(&spare_tallies, &key);
+		tally = counts_in(&unsent_overflow, &key);
 	if (!tally)
 		return 0;
 	__sync_fetch_and_add(&tally->calls, 1);
@@ -104,7 +97,8 @@ enum room {
 	ROOM_FOR_STACK,
 };
 
-/* The last quarter of the ring is for rows, and the last eighth for those who ask seldom. */
+/* The last quarter of the ring is for rows, and the last eighth for threads that do not flood it.
+ */
 __noinline int room_for(struct task_state *state, const struct cpu_state *cpu)
 {
 	__u64 waiting, eighth;
@@ -114,49 +108,62 @@ __noinline int room_for(struct task_state *state, const struct cpu_state *cpu)
 	waiting = cpu->sent_bytes - cpu->handled_bytes;
 	eighth = cpu->ring_bytes / 8;
 	if (waiting < 6 * eighth) {
-		state->pressed = 0;
+		state->crowded_records = 0;
 		return ROOM_FOR_STACK;
 	}
-	if (state->pressed < FLOOD_RECORDS) {
-		state->pressed++;
+	if (state->crowded_records < FLOOD_RECORDS) {
+		state->crowded_records++;
 		return waiting < 7 * eighth + eighth / 2 ? ROOM_FOR_STACK : ROOM_FOR_ROW;
 	}
 	return waiting < 7 * eighth ? ROOM_FOR_ROW : ROOM_FOR_NOTHING;
 }
 
-static __always_inline bool output(void *context, struct cpu_state *cpu, struct draft *draft)
+static __always_inline bool output(void *context, struct cpu_state *cpu,
+				   struct record_builder *builder)
 {
-	const __u64 skipped = sizeof(draft->head.perf_size);
-	__u64 size = at_most(draft->used - skipped, RECORD_LIMIT);
+	const __u64 skipped = sizeof(builder->head.perf_size);
+	__u64 size = at_most(builder->out.used - skipped, RECORD_LIMIT);
 
-	draft->head.lost = cpu->lost;
-	draft->head.position = cpu->sent_bytes + size + SAMPLE_OVERHEAD;
-	if (bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, draft->bytes + skipped, size))
+	builder->head.lost = cpu->lost;
+	builder->head.position = cpu->sent_bytes + size + SAMPLE_OVERHEAD;
+	if (bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, builder->out.bytes + skipped,
+				  size))
 		return false;
-	cpu->sent_bytes = draft->head.position;
+	cpu->sent_bytes = builder->head.position;
 	return true;
 }
 
-/* Completes the draft and sends it. */
-static __always_inline bool draft_send(void *context, struct cpu_state *cpu, struct draft *draft,
-				       struct task_state *state, bool with_stack)
+static __always_inline void add_stack(struct record_builder *builder)
+{
+	item_begin(builder, ITEM_STACK, 0);
+	bpf_probe_read_kernel(buffer_end(&builder->out), PT_REGS_WORDS * 8,
+			      registers_of(bpf_get_current_task_btf()));
+	builder->out.used += PT_REGS_WORDS * 8;
+	copy_user_stack(&builder->out, RECORD_LIMIT);
+	item_end(builder, 0);
+}
+
+/* Completes the record and sends it. */
+static __always_inline bool finish_and_send(void *context, struct cpu_state *cpu,
+					    struct record_builder *builder,
+					    struct task_state *state, bool with_stack)
 {
 	__u64 identity = identity_of(bpf_get_current_task_btf());
 	__u32 without_stack;
 	bool sent;
 
-	draft->head.cgroup = bpf_get_current_cgroup_id();
-	bpf_get_current_comm(draft->head.comm, sizeof(draft->head.comm));
+	builder->head.cgroup = bpf_get_current_cgroup_id();
+	bpf_get_current_comm(builder->head.comm, sizeof(builder->head.comm));
 	if (identity != state->described)
-		add_identity(draft);
-	without_stack = draft->used;
+		add_identity(builder);
+	without_stack = builder->out.used;
 	if (with_stack)
-		add_stack(draft);
-	sent = output(context, cpu, draft);
-	if (!sent && draft->used != without_stack) {
-		draft->used = without_stack;
-		draft->head.flags |= RECORD_STACK_SHED;
-		sent = output(context, cpu, draft);
+		add_stack(builder);
+	sent = output(context, cpu, builder);
+	if (!sent && builder->out.used != without_stack) {
+		builder->out.used = without_stack;
+		builder->head.flags |= RECORD_STACK_SHED;
+		sent = output(context, cpu, builder);
 	}
 	if (sent)
 		state->described = identity;

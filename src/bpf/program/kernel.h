@@ -118,12 +118,31 @@ struct socket {
 	struct sock *sk;
 };
 
+struct percpu_counter {
+	__s64 count;
+};
+
 struct mm_struct {
 	unsigned long start_stack, arg_start, arg_end, env_end;
+	struct percpu_counter rss_stat[4];
+};
+
+/* Before Linux 6.2. */
+struct mm_struct___old {
+	struct {
+		struct {
+			__s64 counter;
+		} count[4];
+	} rss_stat;
 };
 
 struct vm_area_struct {
-	unsigned long vm_end;
+	unsigned long vm_end, vm_flags;
+};
+
+/* It came with bpf_find_vma() and bpf_loop(), in Linux 5.17. */
+struct mmap_unlock_irq_work {
+	void *mm;
 };
 
 struct kernel_id {
@@ -203,6 +222,7 @@ struct syscall_metadata {
 
 #pragma clang attribute pop
 
+#define VM_READ 1
 #define PF_KTHREAD 0x00200000
 #define SIGNAL_GROUP_EXIT 4
 #define AT_FDCWD (-100)
@@ -211,6 +231,11 @@ struct syscall_metadata {
 #define TCP_SYN_SENT 2
 #define SOL_SOCKET 1
 #define SO_ERROR 4
+
+static __always_inline const struct pt_regs *registers_of(struct task_struct *task)
+{
+	return (const struct pt_regs *)bpf_task_pt_regs(task);
+}
 
 #ifdef __TARGET_ARCH_x86
 static __always_inline bool in_compat_call(const struct task_struct *task)
@@ -232,8 +257,7 @@ static __always_inline void call_arguments(const struct pt_regs *regs, bool comp
 		args[3] = (__u32)regs->si;
 		args[4] = (__u32)regs->di;
 		args[5] = (__u32)regs->bp;
-		/* Keeps the compiler from merging the branches' loads into one of no known member.
-		 */
+		/* Merged loads would have no member for libbpf to relocate. */
 		asm volatile("" ::: "memory");
 		return;
 	}
@@ -282,7 +306,7 @@ static __always_inline __u64 stack_pointer(const struct task_struct *task,
 {
 	__u64 native = regs->sp, compat = regs->regs[13];
 
-	/* Keeps the compiler from merging the loads into one of no known member. */
+	/* Merged loads would have no member for libbpf to relocate. */
 	asm volatile("" : "+r"(native), "+r"(compat));
 	return in_compat_call(task) ? (__u32)compat : native;
 }

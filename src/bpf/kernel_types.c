@@ -2,11 +2,14 @@
  * libbpf searches all of the kernel's types once for each structure that the program uses, which
  * takes longer than the rest of the start. So it is given an extract with only those structures.
  */
+#include "kernel_types.h"
+
 #include <bpf/btf.h>
+#include <bpf/libbpf.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
-
-#include "backend.h"
+#include <ttop/base/map.h>
+#include <ttop/base/memory.h>
 
 struct extract {
 	const struct btf *kernel;
@@ -91,7 +94,7 @@ static int write_extract(struct extract *extract, const struct btf *program, int
 	return data ? file_write_all(fd, data, size) : -1;
 }
 
-int bpf_types_write(const struct bpf_object *object, int fd)
+int kernel_types_write(const struct bpf_object *object, int fd)
 {
 	struct btf *kernel = btf__load_vmlinux_btf();
 	struct extract extract = { kernel, btf__new_empty() };

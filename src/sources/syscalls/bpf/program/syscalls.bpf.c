@@ -1,18 +1,10 @@
 /* Decides in the kernel which syscalls, signals and exits are wanted, and sends those. */
 #include <linux/errno.h>
 
-#include "findings.h"
+#include "pending.h"
 
 /* A search may be ended by any of the next few path calls that succeed. */
 #define SEARCH_SUCCESSES 3
-
-/* The kernel lends its tracing helpers only to programs under a licence that suits the GPL. */
-char licence[] SEC("license") = "Dual MIT/GPL";
-
-static __always_inline const struct pt_regs *registers_of(struct task_struct *task)
-{
-	return (const struct pt_regs *)bpf_task_pt_regs(task);
-}
 
 SEC("raw_tp/sys_enter")
 int call_enters(__u64 *context)
@@ -26,8 +18,8 @@ int call_enters(__u64 *context)
 	if (!(flags & PLAN_NOTE_ENTRY))
 		return 0;
 	state = state_of_current(task);
-	if (!state ||
-	    (state->role != TASK_MEMBER && !(state->role == TASK_WAITING && flags & PLAN_EXECUTES)))
+	if (!state || (state->target.role != TASK_MEMBER &&
+		       !(state->target.role == TASK_WAITING && flags & PLAN_EXECUTES)))
 		return 0;
 	state->phase = PHASE_INSIDE;
 	state->number = number;
@@ -37,7 +29,8 @@ int call_enters(__u64 *context)
 	if (!(flags & PLAN_SEND_ENTRY))
 		return 0;
 
-	struct finding entry = { { .kind = RECORD_ENTRY, .flags = compat }, .present = true };
+	struct pending_record entry = { { .kind = RECORD_ENTRY, .flags = compat },
+					.present = true };
 
 	entry.head.number = number;
 	entry.head.entry_ns = state->entry_ns;
@@ -46,7 +39,7 @@ int call_enters(__u64 *context)
 		entry.head.flags |= RECORD_NO_RESULT;
 	}
 	call_arguments(registers_of(task), compat, entry.head.args);
-	return report(context, &entry, state->pid);
+	return queue_and_send(context, &entry, state->target.pid);
 }
 
 /* Fills in the record of the call that is returning, but for its arguments. */
@@ -100,29 +93,29 @@ __noinline int classify(struct record *head, struct task_state *state)
 	return 0;
 }
 
-/* Adds the connect whose failure the posted getsockopt() has fetched, if there is one. */
-__noinline int post_failed_connect(void)
+/* Adds the connect whose failure the pending getsockopt() has fetched, if there is one. */
+__noinline int queue_failed_connect(void)
 {
-	struct draft *draft = this_draft();
-	struct finding *connect;
+	struct record_builder *builder = this_builder();
+	struct pending_record *connect;
 
-	if (!draft)
+	if (!builder)
 		return 0;
-	connect = &draft->findings[1];
-	connect->head = draft->findings[0].head;
+	connect = &builder->pending[1];
+	connect->head = builder->pending[0].head;
 	connect->error = become_failed_connect(&connect->head);
 	connect->present = connect->error && errno_set_has(&rules.errnos, connect->error) &&
 			   connect->head.duration_ns >= rules.min_duration_ns;
 	return 0;
 }
 
-/* Returns whether it has posted something. */
+/* Returns whether a record is pending. */
 __noinline int finish_call(struct task_state *state, __s64 result, int filtered)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct pt_regs *regs = registers_of(task);
 	bool compat = in_compat_call(task), asks_socket;
-	struct finding call = { { .flags = compat, .number = call_number(regs) } };
+	struct pending_record call = { { .flags = compat, .number = call_number(regs) } };
 	int error;
 
 	call.head.result = compat ? (__s32)result : result;
@@ -133,10 +126,10 @@ __noinline int finish_call(struct task_state *state, __s64 result, int filtered)
 	call.present = error >= 0;
 	call.error = error;
 	asks_socket = plan_of_record(&call.head)->flags & PLAN_GETSOCKOPT && !call.head.result;
-	if (!(call.present || asks_socket) || !post(&call, state->pid))
+	if (!(call.present || asks_socket) || !queue_record(&call, state->target.pid))
 		return false;
 	if (asks_socket)
-		post_failed_connect();
+		queue_failed_connect();
 	return true;
 }
 
@@ -165,9 +158,10 @@ int call_returns(__u64 *context)
 	state = state_of_current(task);
 	if (!state)
 		return 0;
-	if (state->role == TASK_WAITING && flags & PLAN_EXECUTES && !failed)
-		state->role = TASK_MEMBER;
-	if (matters && state->role == TASK_MEMBER && finish_call(state, context[1], filtered))
+	if (state->target.role == TASK_WAITING && flags & PLAN_EXECUTES && !failed)
+		state->target.role = TASK_MEMBER;
+	if (matters && state->target.role == TASK_MEMBER &&
+	    finish_call(state, context[1], filtered))
 		bpf_tail_call(context, &sender, 0);
 	state->phase = PHASE_OUTSIDE;
 	return 0;
@@ -178,12 +172,12 @@ int task_forks(__u64 *context)
 {
 	struct task_state *state = state_of_current(bpf_get_current_task_btf());
 
-	if (!state || state->role != TASK_MEMBER)
+	if (!state || state->target.role != TASK_MEMBER)
 		return 0;
 	state = bpf_task_storage_get(&states, (struct task_struct *)context[1], NULL,
 				     BPF_LOCAL_STORAGE_GET_F_CREATE);
 	if (state) {
-		state->role = TASK_MEMBER;
+		state->target.role = TASK_MEMBER;
 		state->phase = PHASE_OUTSIDE;
 	}
 	return 0;
@@ -195,21 +189,23 @@ int task_exits(__u64 *context)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_state *state = state_of_current(task);
 	struct signal_struct *group = task->signal;
-	struct finding end = { { .kind = RECORD_EXIT }, .present = true };
+	struct pending_record end = { { .kind = RECORD_EXIT }, .present = true };
 
-	if (!rules.exits || !state || state->role != TASK_MEMBER || group->live.counter)
+	if (!rules.exits || !state || state->target.role != TASK_MEMBER || group->live.counter)
 		return 0;
 	end.head.args[0] = task->exit_code;
 	if (group->flags & SIGNAL_GROUP_EXIT)
 		end.head.args[0] = BPF_CORE_READ(group, group_exit_code);
-	return end.head.args[0] || !rules.failing_only ? report(context, &end, state->pid) : 0;
+	return end.head.args[0] || !rules.failing_only ?
+		       queue_and_send(context, &end, state->target.pid) :
+		       0;
 }
 
 SEC("raw_tp/signal_deliver")
 int signal_arrives(__u64 *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct finding signal = { { .kind = RECORD_SIGNAL }, .present = true };
+	struct pending_record signal = { { .kind = RECORD_SIGNAL }, .present = true };
 	__u64 *args = signal.head.args;
 	struct task_state *state;
 	struct {
@@ -221,7 +217,7 @@ int signal_arrives(__u64 *context)
 	if (!rules.signals || task->signal->flags & SIGNAL_GROUP_EXIT)
 		return 0;
 	state = state_of_current(task);
-	if (!state || state->role != TASK_MEMBER)
+	if (!state || state->target.role != TASK_MEMBER)
 		return 0;
 	bpf_probe_read_kernel(&info, sizeof(info), (void *)context[1]);
 	args[0] = (__u32)context[0];
@@ -230,7 +226,7 @@ int signal_arrives(__u64 *context)
 	bpf_probe_read_kernel(&args[3], sizeof(args[3]), (void *)context[2]);
 	if (rules.failing_only && !signal_is_fatal(args[0], args[3]))
 		return 0;
-	return report(context, &signal, state->pid);
+	return queue_and_send(context, &signal, state->target.pid);
 }
 
 /* Run by user space: the number of the syscall whose tracefs "enable" file is open as args[0]. */

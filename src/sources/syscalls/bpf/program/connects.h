@@ -22,17 +22,18 @@ struct {
 	__type(value, struct connect);
 } connects SEC(".maps");
 
-static __always_inline void add_connect_address(struct draft *draft)
+static __always_inline void add_connect_address(struct record_builder *builder)
 {
-	struct sock *socket = socket_of(file_of((int)draft->head.args[0]));
+	struct sock *socket = socket_of(file_of((int)builder->head.args[0]));
 	const struct connect *connect = bpf_map_lookup_elem(&connects, &socket);
 
 	if (!connect)
 		return;
-	item_begin(draft, ITEM_MEMORY, 1);
-	bpf_probe_read_kernel(draft_end(draft), sizeof(connect->address), connect->address);
-	draft->used += at_most(connect->length, sizeof(connect->address));
-	item_end(draft, 0);
+	item_begin(builder, ITEM_MEMORY, 1);
+	bpf_probe_read_kernel(buffer_end(&builder->out), sizeof(connect->address),
+			      connect->address);
+	builder->out.used += at_most(connect->length, sizeof(connect->address));
+	item_end(builder, 0);
 	bpf_map_delete_elem(&connects, &socket);
 }
 

@@ -46,15 +46,15 @@ static void forget_ended(struct syscalls *syscalls, int map, const struct key_li
 	}
 }
 
-uint64_t bpf_tallies_read(struct bpf_backend *bpf)
+uint64_t bpf_read_unsent_calls(struct bpf_backend *bpf)
 {
-	int main_map = bpf_map__fd(bpf->skeleton->maps.tallies);
+	int main_map = bpf_map__fd(bpf->skeleton->maps.unsent_calls);
 	struct key_list keys = { 0 };
 	uint64_t calls = read_map(bpf->syscalls, main_map, &keys);
 
 	if (!bpf->syscalls->rules.count_only)
 		forget_ended(bpf->syscalls, main_map, &keys);
-	calls += read_map(bpf->syscalls, bpf_map__fd(bpf->skeleton->maps.spare_tallies), &keys);
+	calls += read_map(bpf->syscalls, bpf_map__fd(bpf->skeleton->maps.unsent_overflow), &keys);
 	vector_free(&keys);
 	return calls;
 }

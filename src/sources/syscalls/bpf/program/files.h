@@ -3,7 +3,7 @@
 
 #include <linux/magic.h>
 
-#include "draft.h"
+#include "builder.h"
 
 #define PATH_STEPS 96
 #define NAME_BYTES 256
@@ -28,17 +28,17 @@ static __always_inline struct sock *socket_of(struct file *file)
 }
 
 /* Moves one name or one mount towards the task's root. Returns 0 once it is there. */
-__noinline int step_up(struct draft *draft)
+__noinline int step_up(struct record_builder *builder)
 {
 	struct fs_struct *fs = bpf_get_current_task_btf()->fs;
 	struct dentry *dentry, *parent;
 	struct vfsmount *visible;
 	long length;
 
-	if (!draft)
+	if (!builder)
 		return 0;
-	dentry = draft->dentry;
-	visible = draft->mount;
+	dentry = builder->dentry;
+	visible = builder->mount;
 	if (dentry == fs->root.dentry && visible == fs->root.mnt)
 		return 0;
 	if (dentry == BPF_CORE_READ(visible, mnt_root)) {
@@ -47,40 +47,40 @@ __noinline int step_up(struct draft *draft)
 		struct mount *mount = (void *)visible - offset;
 		struct mount *above = BPF_CORE_READ(mount, mnt_parent);
 
-		draft->dentry = BPF_CORE_READ(mount, mnt_mountpoint);
-		draft->mount = (void *)above + offset;
+		builder->dentry = BPF_CORE_READ(mount, mnt_mountpoint);
+		builder->mount = (void *)above + offset;
 		return above != mount;
 	}
 	parent = BPF_CORE_READ(dentry, d_parent);
 	if (parent == dentry)
 		return 0;
-	length = bpf_probe_read_kernel_str(draft_end(draft), NAME_BYTES,
+	length = bpf_probe_read_kernel_str(buffer_end(&builder->out), NAME_BYTES,
 					   BPF_CORE_READ(dentry, d_name.name));
 	if (length > 0)
-		draft->used += length;
-	draft->dentry = parent;
+		builder->out.used += length;
+	builder->dentry = parent;
 	return 1;
 }
 
-/* Adds the path of the draft's dentry and mount. */
-__noinline int add_path(struct draft *draft, __u32 argument)
+/* Adds the path of the builder's dentry and mount. */
+__noinline int add_path(struct record_builder *builder, __u32 argument)
 {
 	struct dentry *dentry;
 	__u16 flags = ITEM_CUT;
 
-	if (!draft)
+	if (!builder)
 		return 0;
-	dentry = draft->dentry;
+	dentry = builder->dentry;
 	if (!BPF_CORE_READ(dentry, d_hash.pprev) && BPF_CORE_READ(dentry, d_parent) != dentry)
 		flags |= ITEM_DELETED;
-	item_begin(draft, ITEM_FILE_COMPONENTS, argument);
-	for (int i = 0; i < PATH_STEPS && draft->used - draft->item < STRING_BYTES; i++) {
-		if (!step_up(draft)) {
-			item_end(draft, flags & ~ITEM_CUT);
+	item_begin(builder, ITEM_FILE_COMPONENTS, argument);
+	for (int i = 0; i < PATH_STEPS && builder->out.used - builder->item < STRING_BYTES; i++) {
+		if (!step_up(builder)) {
+			item_end(builder, flags & ~ITEM_CUT);
 			return 0;
 		}
 	}
-	item_end(draft, flags);
+	item_end(builder, flags);
 	return 0;
 }
 
@@ -101,22 +101,22 @@ static __always_inline void describe_socket(struct unnamed_file *out, struct soc
 	}
 }
 
-__noinline int add_descriptor(struct draft *draft, __u32 argument, int fd)
+__noinline int add_descriptor(struct record_builder *builder, __u32 argument, int fd)
 {
 	struct file *file = file_of(fd);
 	struct unnamed_file *unnamed;
 	struct vfsmount *mount;
 	struct dentry *dentry;
 
-	if (!draft || !file)
+	if (!builder || !file)
 		return 0;
-	draft->dentry = dentry = BPF_CORE_READ(file, f_path.dentry);
-	draft->mount = mount = BPF_CORE_READ(file, f_path.mnt);
+	builder->dentry = dentry = BPF_CORE_READ(file, f_path.dentry);
+	builder->mount = mount = BPF_CORE_READ(file, f_path.mnt);
 	if (BPF_CORE_READ(dentry, d_parent) != dentry || BPF_CORE_READ(mount, mnt_root) == dentry)
-		return add_path(draft, argument);
+		return add_path(builder, argument);
 
-	item_begin(draft, ITEM_FILE_UNNAMED, argument);
-	unnamed = draft_end(draft);
+	item_begin(builder, ITEM_FILE_UNNAMED, argument);
+	unnamed = buffer_end(&builder->out);
 	unnamed->magic = BPF_CORE_READ(file, f_inode, i_sb, s_magic);
 	unnamed->inode = BPF_CORE_READ(file, f_inode, i_ino);
 	unnamed->family = 0;
@@ -124,16 +124,16 @@ __noinline int add_descriptor(struct draft *draft, __u32 argument, int fd)
 		describe_socket(unnamed, socket_of(file));
 	bpf_probe_read_kernel_str(unnamed->name, sizeof(unnamed->name),
 				  BPF_CORE_READ(dentry, d_name.name));
-	draft->used += sizeof(*unnamed);
-	item_end(draft, 0);
+	builder->out.used += sizeof(*unnamed);
+	item_end(builder, 0);
 	return 0;
 }
 
-static __always_inline void add_working_directory(struct draft *draft)
+static __always_inline void add_working_directory(struct record_builder *builder)
 {
 	struct fs_struct *fs = bpf_get_current_task_btf()->fs;
 
-	draft->dentry = fs->pwd.dentry;
-	draft->mount = fs->pwd.mnt;
-	add_path(draft, ITEM_CWD);
+	builder->dentry = fs->pwd.dentry;
+	builder->mount = fs->pwd.mnt;
+	add_path(builder, ITEM_CWD);
 }

@@ -1,4 +1,7 @@
-/* tracefs names a syscall and its arguments. Only the kernel's memory has its number. */
+/*
+ * Syscalls that are newer than the build. tracefs has their names and arguments, and the BPF
+ * program reads their numbers from the kernel's memory.
+ */
 #include <bpf/bpf.h>
 #include <event-parse.h>
 #include <fcntl.h>
@@ -53,8 +56,8 @@ static const char *guess_type(const struct tep_format_field *field)
 	return strchr(field->type, 'u') ? "uint" : "int";
 }
 
-static void learn_call(struct bpf_backend *bpf, struct tracing *tracing, struct tep_handle *formats,
-		       const char *event)
+static void add_call(struct bpf_backend *bpf, struct tracing *tracing, struct tep_handle *formats,
+		     const char *event)
 {
 	struct catalog *catalog = &bpf->syscalls->catalog;
 	int number = find_number(bpf, tracing, event);
@@ -75,7 +78,7 @@ static void learn_call(struct bpf_backend *bpf, struct tracing *tracing, struct 
 	buffer_free(&signature);
 }
 
-void bpf_learn_syscalls(struct bpf_backend *bpf)
+void bpf_add_new_calls(struct bpf_backend *bpf)
 {
 	struct name_list events = { 0 };
 	struct error ignored;
@@ -89,7 +92,7 @@ void bpf_learn_syscalls(struct bpf_backend *bpf)
 	vector_for_each(event, &events)
 		if (!strncmp(*event, ENTRY_PREFIX, strlen(ENTRY_PREFIX)) &&
 		    !catalog_find_name(&bpf->syscalls->catalog, *event + strlen(ENTRY_PREFIX)))
-			learn_call(bpf, tracing, formats, *event);
+			add_call(bpf, tracing, formats, *event);
 	name_list_free(&events);
 	tep_free(formats);
 	tracing_close(tracing);

@@ -1,0 +1,40 @@
+/*
+ * Memory in which a record is put together. A function that is not static is verified once instead
+ * of at each call, and the verifier does not track values that are kept in a map. So the copying
+ * functions are global and keep their state here, which makes loading quick. A global function must
+ * test its pointers. Linux 6.1 allows calls eight deep.
+ */
+#pragma once
+
+#include "kernel.h"
+
+#define OFFSET_MASK 0xffff
+#define PAGE_BYTES 4096
+
+/* Too large for a per-CPU map: use an array without max_entries, which gets one for each CPU. */
+struct record_buffer {
+	__u8 bytes[OFFSET_MASK + 1 + 2 * PAGE_BYTES];
+	__u32 used;
+	__u32 last_read; /* @used after the last page that could be read */
+	__u64 from, end; /* the user memory that is still to be copied */
+};
+
+static __always_inline void *buffer_at(struct record_buffer *buffer, const __u32 *offset)
+{
+	__u64 bounded = *(const volatile __u32 *)offset;
+
+	barrier_var(bounded);
+	return buffer->bytes + (bounded & OFFSET_MASK);
+}
+
+static __always_inline void *buffer_end(struct record_buffer *buffer)
+{
+	return buffer_at(buffer, &buffer->used);
+}
+
+/* Bounds a size in a way that the verifier can follow. */
+static __always_inline __u64 at_most(__u64 size, const __u64 limit)
+{
+	asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(size) : "i"(limit));
+	return size;
+}

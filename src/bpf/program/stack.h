@@ -1,0 +1,111 @@
+/*
+ * Copies the part of the current task's user stack that is in use. perf's own copy takes its full
+ * size in the ring, and stops at the first absent page.
+ */
+#pragma once
+
+#include <ttop/callchain/stack_copy.h>
+
+#include "buffer.h"
+
+/* The kernel maps nothing else this near to the main stack. */
+#define STACK_GUARD_GAP (1ULL << 20)
+#define MAIN_STACK_REACH (1ULL << 30)
+#define THREAD_STACK_REACH (64ULL << 20)
+#define STACK_PAGES 17
+
+/* After an overflow, the stack pointer is in a guard page, whose end is not the stack's. */
+static long note_mapping_end(struct task_struct *task, struct vm_area_struct *area, __u64 *end)
+{
+	*end = area->vm_flags & VM_READ ? area->vm_end : 0;
+	return 0;
+}
+
+/* Go keeps the running goroutine in a register. Its structure begins with the stack's bounds. */
+static __always_inline __u64 goroutine_stack_end(__u64 goroutine, __u64 sp)
+{
+	__u64 bounds[2], size;
+
+	/* A failed read is costly, so try only what lies in the same heap as the stack. */
+	if ((goroutine ^ sp) >> 36 ||
+	    bpf_probe_read_user(bounds, sizeof(bounds), (void *)goroutine))
+		return 0;
+	size = bounds[1] - bounds[0];
+	return sp - bounds[0] < size && size >= 2048 && size <= MAIN_STACK_REACH ? bounds[1] : 0;
+}
+
+/* The end of the stack that @sp is in; 0 if it is unknown. The cheapest tests come first. */
+__noinline __u64 stack_end(__u64 sp, __u64 goroutine)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 main_end = task->mm->start_stack + 8, end;
+
+	if (main_end - sp < STACK_GUARD_GAP)
+		return main_end;
+	end = goroutine_stack_end(goroutine, sp);
+	if (end)
+		return end;
+	/* The C libraries put a thread's control block right above its stack. */
+	end = thread_pointer(task);
+	if (end - sp < THREAD_STACK_REACH)
+		return end;
+	end = 0;
+	if (bpf_core_type_exists(struct mmap_unlock_irq_work))
+		bpf_find_vma(task, sp, note_mapping_end, &end, 0);
+	return !end && main_end - sp < MAIN_STACK_REACH ? main_end : end;
+}
+
+/* A page that was never touched cannot be read, and becomes the zeros that it holds. */
+__noinline int copy_stack_page(struct record_buffer *out)
+{
+	__u64 size;
+	long failed;
+
+	if (!out)
+		return 0;
+	size = PAGE_BYTES - out->from % PAGE_BYTES;
+	size = at_most(size < out->end - out->from ? size : out->end - out->from, PAGE_BYTES);
+	failed = bpf_probe_read_user(buffer_end(out), size, (void *)out->from);
+	out->used += size;
+	out->from += size;
+	out->last_read = failed ? out->last_read : out->used;
+	return 0;
+}
+
+/* Appends from @sp up to @end, until the buffer has @limit bytes. Returns whether more was left. */
+__noinline int copy_stack_range(struct record_buffer *out, __u64 sp, __u64 end, __u32 limit)
+{
+	__u32 room;
+
+	if (!out)
+		return false;
+	room = limit - out->used;
+	out->from = sp;
+	out->end = end && end - sp < room ? end : sp + room;
+	out->last_read = out->used;
+	for (int i = 0; i < STACK_PAGES && out->from != out->end; i++)
+		copy_stack_page(out);
+	out->used = out->last_read;
+	return end ? end != out->end : out->used == limit;
+}
+
+/* Appends a struct stack_copy and its bytes, until the buffer has @limit bytes. */
+__noinline int copy_user_stack(struct record_buffer *out, __u32 limit)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct pt_regs *regs = registers_of(task);
+	__u64 sp = stack_pointer(task, regs);
+	struct stack_copy *copy;
+	__u32 start;
+
+	if (!out)
+		return 0;
+	copy = buffer_end(out);
+	*copy = (struct stack_copy){};
+	start = out->used += sizeof(*copy);
+	if (!task->mm)
+		return 0;
+	copy->full = copy_stack_range(out, sp, stack_end(sp, goroutine_register(regs)), limit);
+	copy->size = out->used - start;
+	return 0;
+}

@@ -1,0 +1,79 @@
+/* What the program remembers of each task. */
+#pragma once
+
+#include "builder.h"
+#include "src/bpf/program/target.h"
+
+#define COMMAND_LINE_BYTES 2048
+
+enum phase {
+	PHASE_UNSEEN,
+	PHASE_INSIDE,
+	PHASE_OUTSIDE,
+};
+
+struct task_state {
+	__u64 entry_ns;
+	struct task_target target;
+	__s32 number;
+	__u8 phase;
+	bool compat, entry_sent;
+	__u8 searches;	       /* successful path calls that may still end a search */
+	__u32 crowded_records; /* records since the ring was last seen with room */
+	__u64 described;       /* the identity that user space knows */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct task_state);
+} states SEC(".maps");
+
+static __always_inline struct task_state *state_of_current(struct task_struct *task)
+{
+	struct task_state *state =
+		bpf_task_storage_get(&states, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+
+	if (state)
+		refresh_role(&state->target);
+	return state;
+}
+
+/* Changes with the credentials and the program. An address alone could be used again. */
+static __always_inline __u64 identity_of(struct task_struct *task)
+{
+	const struct cred *cred = task->cred;
+	__u64 address = 0;
+
+	bpf_core_read(&address, sizeof(address), &task->cred);
+	return address + ((__u64)cred->fsuid.val << 32) + ((__u64)cred->euid.val << 12) +
+	       (task->self_exec_id << 52);
+}
+
+__noinline int add_identity(struct record_builder *builder)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct cred *cred = task->cred;
+	struct group_info *groups = cred->group_info;
+	struct record_credentials *out;
+	struct mm_struct *mm = task->mm;
+	__u64 group_bytes;
+
+	if (!builder)
+		return 0;
+	item_begin(builder, ITEM_CREDENTIALS, 0);
+	out = buffer_end(&builder->out);
+	bpf_core_read(&out->capabilities, sizeof(out->capabilities), &cred->cap_effective);
+	out->uid = cred->uid.val;
+	out->euid = cred->euid.val;
+	out->fsuid = cred->fsuid.val;
+	out->fsgid = cred->fsgid.val;
+	out->group_count = groups->ngroups;
+	group_bytes = at_most((__u64)out->group_count * 4, sizeof(out->groups));
+	bpf_core_read(out->groups, group_bytes, &groups->gid);
+	builder->out.used += __builtin_offsetof(struct record_credentials, groups) + group_bytes;
+	item_end(builder, 0);
+	return add_memory(builder, ITEM_OF(ITEM_COMMAND_LINE, 0), mm->arg_start,
+			  mm->arg_end - mm->arg_start, COMMAND_LINE_BYTES);
+}
