@@ -123,6 +123,12 @@ void source_emit_lost(struct source *source, uint64_t time_ns, int cpu, uint64_t
 		append_gap(source, time_ns, cpu, count, remedy);
 }
 
+void source_emit_gap(struct source *source, uint64_t time_ns, const char *cause)
+{
+	if (has_room(source, time_ns, 1))
+		append_gap(source, time_ns, -1, 0, cause);
+}
+
 void emission_publish(struct engine *engine)
 {
 	struct emission *emission = engine->emission;

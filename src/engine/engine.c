@@ -16,6 +16,7 @@ static void after_round(void *context, uint64_t handled_ns)
 	interning_collect(engine->interning);
 	threads_reap(engine->threads, handled_ns);
 	symbols_collect(engine->symbols);
+	reattachment_after_round(engine);
 	control_after_round(engine, handled_ns);
 }
 
@@ -57,6 +58,7 @@ struct engine *engine_alloc(const struct engine_options *options, struct error *
 	engine->interning = interning_alloc(engine->options->max_stack);
 	engine->target = current_target_alloc();
 	engine->emission = emission_alloc(engine);
+	engine->reattachment = reattachment_alloc();
 	engine->control = control_alloc();
 	engine->control_thread = worker_alloc("ttop-control");
 	engine->slots = source_slots_alloc(engine);
@@ -80,6 +82,7 @@ void engine_free(struct engine *engine)
 	control_free(engine->control);
 	free(engine->attachment);
 	free(engine->command);
+	reattachment_free(engine->reattachment);
 	free(engine->emission);
 	current_target_free(engine->target);
 	event_types_free(engine->types);

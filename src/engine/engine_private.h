@@ -25,6 +25,7 @@ struct engine {
 	struct emission *emission;
 	struct attachment *attachment;
 	struct command_run *command;
+	struct reattachment *reattachment;
 	struct source_slots *slots;
 	struct control *control;
 };
@@ -118,6 +119,13 @@ enum target_state {
 
 /* In capture, after each round: notices the end of the command, of the target or of --for. */
 enum target_state engine_check_target(struct engine *engine);
+
+/* reattach.c */
+struct reattachment *reattachment_alloc(void);
+void reattachment_free(struct reattachment *reattachment);
+/* In capture. */
+void reattachment_mark_gaps(struct engine *engine, struct thread *thread, uint64_t time_ns);
+void reattachment_after_round(struct engine *engine);
 
 /* source_slots.c: on the control thread. @sources is a bit set of ids. */
 struct source_slots *source_slots_alloc(struct engine *engine);

@@ -199,6 +199,7 @@ void perf_channel_close(struct perf_channel *channel)
 {
 	if (!channel)
 		return;
+	task_events_unregister(channel->engine, &channel->task_events);
 	perf_channel_disable(channel);
 	while (channel->watches.count)
 		perf_watch_close(channel->watches.items[channel->watches.count - 1]);

@@ -6,6 +6,7 @@
 #include <ttop/engine/notices.h>
 #include <ttop/engine/options.h>
 #include <ttop/engine/perf_channel.h>
+#include <ttop/engine/reattach.h>
 
 #include "engine_private.h"
 #include "loop.h"
@@ -30,7 +31,11 @@ struct perf_watch {
 	struct perf_channel *channel;
 	struct perf_event_attr attr;
 	void *tag;
+	char *filter, *what;
+	int bpf_program;
+	bool opens_at_exec; /* the kernel enables new descriptors, at the command's exec */
 	VECTOR(struct watch_fd) fds;
+	size_t first_reopened; /* those from here on are for threads that the kernel had detached */
 	/* A thread born while attaching can have two events. The first that speaks for it wins. */
 	bool may_duplicate;
 	struct map chosen_fds;
@@ -44,6 +49,7 @@ struct perf_channel {
 	int ring_count;
 	VECTOR(struct perf_watch *) watches;
 	struct map watches_by_id;
+	struct task_events task_events; /* registered with the first watch on tasks */
 };
 
 /* The samples that @watch could not write on @cpu. */

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <ttop/base/errnos.h>
@@ -15,19 +16,33 @@ struct reading {
 	uint64_t count, lost;
 };
 
-struct new_fd {
+struct fd_change {
 	struct perf_watch *watch;
 	struct watch_fd entry;
 };
 
-/* Capture reads the lists that these three change. */
+/* Capture reads the lists that these four change. */
 
 static void add_fd(void *context)
 {
-	struct new_fd *added = context;
+	struct fd_change *added = context;
 
 	vector_push(&added->watch->fds, added->entry);
 	map_put(&added->watch->channel->watches_by_id, added->entry.id, added->watch);
+}
+
+static void remove_fd(void *context)
+{
+	const struct fd_change *removed = context;
+	struct perf_watch *watch = removed->watch;
+	struct reading last = { 0 };
+
+	if (read(removed->entry.fd, &last, sizeof(last)) > 0)
+		watch->channel->rings[removed->entry.cpu].lost_by_closed_watches += last.lost;
+	map_remove(&watch->channel->watches_by_id, removed->entry.id);
+	for (size_t i = watch->fds.count; i-- > watch->first_reopened;)
+		if (watch->fds.items[i].fd == removed->entry.fd)
+			vector_remove(&watch->fds, i, 1);
 }
 
 static void add_watch(void *context)
@@ -53,38 +68,40 @@ static void remove_watch(void *context)
 
 static int open_fd(struct perf_watch *watch, pid_t tid, int cpu)
 {
-	int fd = perf_event_open(&watch->attr, tid, cpu, -1);
+	struct perf_event_attr attr = watch->attr;
+
+	attr.enable_on_exec = watch->opens_at_exec;
+
+	int fd = perf_event_open(&attr, tid, cpu, -1);
 
 	/* Kernels before 6.0 do not count an event's losses. */
 	if (fd < 0 && errno == EINVAL && !watch->fds.count && watch->attr.read_format) {
-		watch->attr.read_format = 0;
-		fd = perf_event_open(&watch->attr, tid, cpu, -1);
+		watch->attr.read_format = attr.read_format = 0;
+		fd = perf_event_open(&attr, tid, cpu, -1);
 	}
 	return fd;
 }
 
-static int connect_fd(struct perf_watch *watch, const struct perf_watch_options *options,
-		      struct watch_fd *entry, struct error *err)
+static int connect_fd(struct perf_watch *watch, struct watch_fd *entry, struct error *err)
 {
 	struct perf_channel *channel = watch->channel;
 
-	if (options->filter && ioctl(entry->fd, PERF_EVENT_IOC_SET_FILTER, options->filter))
+	if (watch->filter && ioctl(entry->fd, PERF_EVENT_IOC_SET_FILTER, watch->filter))
 		return error_usage(err, "cannot watch %s: the kernel refuses the filter '%s' (%s).",
-				   options->what, options->filter, errno_text(errno));
+				   watch->what, watch->filter, errno_text(errno));
 	if (ioctl(entry->fd, PERF_EVENT_IOC_SET_OUTPUT, channel->rings[entry->cpu].stream.fd) ||
 	    ioctl(entry->fd, PERF_EVENT_IOC_ID, &entry->id) ||
-	    (options->bpf_program > 0 &&
-	     ioctl(entry->fd, PERF_EVENT_IOC_SET_BPF, options->bpf_program)))
-		return perf_explain_refusal(err, errno, options->what);
-	capture_call(channel->engine, add_fd, &(struct new_fd){ watch, *entry });
-	if (!watch->attr.enable_on_exec)
+	    (watch->bpf_program > 0 &&
+	     ioctl(entry->fd, PERF_EVENT_IOC_SET_BPF, watch->bpf_program)))
+		return perf_explain_refusal(err, errno, watch->what);
+	capture_call(channel->engine, add_fd, &(struct fd_change){ watch, *entry });
+	if (!watch->opens_at_exec)
 		ioctl(entry->fd, PERF_EVENT_IOC_ENABLE, 0);
 	return 0;
 }
 
 /* @tid is -1 for every task. A thread or CPU that has just gone is no failure. */
-static int open_task(struct perf_watch *watch, const struct perf_watch_options *options, pid_t tid,
-		     struct error *err)
+static int open_task(struct perf_watch *watch, pid_t tid, struct error *err)
 {
 	for (int cpu = 0; cpu < watch->channel->ring_count; cpu++) {
 		if (!watch->channel->rings[cpu].ring)
@@ -95,8 +112,8 @@ static int open_task(struct perf_watch *watch, const struct perf_watch_options *
 		if (entry.fd < 0 && (errno == ESRCH || (errno == ENODEV && watch->fds.count)))
 			continue;
 		if (entry.fd < 0)
-			return perf_explain_refusal(err, errno, options->what);
-		if (connect_fd(watch, options, &entry, err)) {
+			return perf_explain_refusal(err, errno, watch->what);
+		if (connect_fd(watch, &entry, err)) {
 			int cause = errno;
 
 			close(entry.fd);
@@ -120,8 +137,7 @@ static void list_threads(struct engine *engine, enum perf_scope scope, struct id
 }
 
 /* Inheritance covers only threads that are born later, so list again until none is new. */
-static int open_threads(struct perf_watch *watch, const struct perf_watch_options *options,
-			struct error *err)
+static int open_threads(struct perf_watch *watch, enum perf_scope scope, struct error *err)
 {
 	struct id_list tids = { 0 };
 	struct map opened = { 0 };
@@ -130,17 +146,51 @@ static int open_threads(struct perf_watch *watch, const struct perf_watch_option
 	for (size_t listing = 0, before = SIZE_MAX;
 	     !result && listing < MAX_LISTINGS && before != opened.count; listing++) {
 		before = opened.count;
-		list_threads(watch->channel->engine, options->scope, &tids);
+		list_threads(watch->channel->engine, scope, &tids);
 		for (size_t i = 0; !result && i < tids.count; i++) {
 			if (map_put(&opened, tids.items[i], watch))
 				continue;
 			capture_set(watch->channel->engine, watch->may_duplicate, listing > 0);
-			result = open_task(watch, options, tids.items[i], err);
+			result = open_task(watch, tids.items[i], err);
 		}
 	}
 	vector_free(&tids);
 	map_free(&opened, NULL);
 	return result;
+}
+
+/* Closes the descriptors from reopen_watches() whose threads and offspring have all ended. */
+static void close_ended_fds(struct perf_watch *watch)
+{
+	for (size_t i = watch->fds.count; i-- > watch->first_reopened;) {
+		struct fd_change ended = { watch, watch->fds.items[i] };
+		struct pollfd state = { .fd = ended.entry.fd };
+
+		if (poll(&state, 1, 0) <= 0)
+			continue;
+		capture_flush(watch->channel->engine);
+		capture_call(watch->channel->engine, remove_fd, &ended);
+		close(ended.entry.fd);
+	}
+}
+
+static int reopen_watches(struct task_events *events, const struct id_list *tids, struct error *err)
+{
+	struct perf_channel *channel = container_of(events, struct perf_channel, task_events);
+
+	vector_for_each(each, &channel->watches) {
+		struct perf_watch *watch = *each;
+
+		if (!watch->attr.inherit)
+			continue;
+		close_ended_fds(watch);
+		watch->opens_at_exec = false;
+		capture_set(channel->engine, watch->may_duplicate, true);
+		vector_for_each(tid, tids)
+			if (open_task(watch, *tid, err))
+				return -1;
+	}
+	return 0;
 }
 
 struct perf_watch *perf_watch_open(struct perf_channel *channel,
@@ -153,6 +203,9 @@ struct perf_watch *perf_watch_open(struct perf_channel *channel,
 
 	watch->channel = channel;
 	watch->tag = options->tag;
+	watch->filter = options->filter ? xstrdup(options->filter) : NULL;
+	watch->what = xstrdup(options->what);
+	watch->bpf_program = options->bpf_program;
 	*attr = options->attr;
 	attr->sample_type = PERF_SAMPLE_COMMON | (attr->sample_type & PERF_SAMPLE_SUPPORTED);
 	if (target_narrows_cgroup(target) && options->scope != PERF_SCOPE_CPUS)
@@ -164,15 +217,21 @@ struct perf_watch *perf_watch_open(struct perf_channel *channel,
 	attr->clockid = CLOCK_MONOTONIC;
 	attr->disabled = 1;
 	attr->inherit = !every_task;
-	attr->enable_on_exec = !every_task && engine_waiting_command(channel->engine);
+	watch->opens_at_exec = !every_task && engine_waiting_command(channel->engine);
 
 	capture_call(channel->engine, add_watch, watch);
-	if (every_task ? open_task(watch, options, -1, err) : open_threads(watch, options, err)) {
+	if (every_task ? open_task(watch, -1, err) : open_threads(watch, options->scope, err)) {
 		int cause = errno;
 
 		perf_watch_close(watch);
 		errno = cause;
 		return NULL;
+	}
+	watch->first_reopened = watch->fds.count;
+	if (!every_task && !channel->task_events.reopen) {
+		channel->task_events =
+			(struct task_events){ channel->options.source, reopen_watches };
+		task_events_register(channel->engine, &channel->task_events);
 	}
 	return watch;
 }
@@ -191,6 +250,8 @@ void perf_watch_close(struct perf_watch *watch)
 		close(entry->fd);
 	vector_free(&watch->fds);
 	map_free(&watch->chosen_fds, NULL);
+	free(watch->filter);
+	free(watch->what);
 	free(watch);
 }
 
@@ -231,7 +292,9 @@ int perf_watch_fd(const struct perf_watch *watch, int cpu)
 
 bool perf_watch_is_duplicate(struct perf_watch *watch, const struct perf_sample *sample)
 {
-	uint64_t key = (uint64_t)sample->tid << 32 | (uint32_t)sample->cpu;
+	struct thread *thread =
+		threads_find(watch->channel->engine->threads, sample->pid, sample->tid);
+	uint64_t key = thread_serial(thread) * (MAX_CPU_NUMBER + 1) + sample->cpu;
 	void *id = (void *)(uintptr_t)(sample->id + 1), *chosen = map_get(&watch->chosen_fds, key);
 
 	if (chosen)

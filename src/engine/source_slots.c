@@ -187,6 +187,8 @@ void source_slots_thread_changed(void *context, enum thread_change change, struc
 {
 	struct source_slot *all = ((struct engine *)context)->slots->all;
 
+	if (change == THREAD_DETACHED)
+		reattachment_mark_gaps(context, thread, time_ns);
 	for (struct source_slot *slot = all; slot < all + SOURCE_COUNT; slot++)
 		if (slot->hooked && slot->source->class->thread_changed)
 			slot->source->class->thread_changed(slot->source, change, thread, parent,

@@ -82,7 +82,10 @@ static void text_format_stack(struct buffer *out, const struct stack *stack, siz
 
 void text_format_gap(struct buffer *out, const struct event *gap, uint64_t count)
 {
-	buffer_printf(out, "lost %" PRIu64 " event%s", count, count == 1 ? "" : "s");
+	if (count)
+		buffer_printf(out, "lost %" PRIu64 " event%s", count, count == 1 ? "" : "s");
+	else
+		buffer_add_text(out, "gap");
 	if (gap->cpu >= 0 && count == event_value(gap, GAP_COUNT).as.number)
 		buffer_printf(out, " on CPU %d", gap->cpu);
 	buffer_add_text(out, " (");

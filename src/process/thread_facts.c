@@ -56,14 +56,7 @@ void thread_set_credentials(struct thread *thread, const struct credentials *cre
 
 void thread_set_command_line(struct thread *thread, const char *words, size_t length)
 {
-	struct process *process = thread->process;
-	bool was_known = process->command_line;
-
-	/* At a set-user-ID exec, the kernel takes a task's perf events away as if it had exited. */
-	if (string_update(&process->command_line, words, length) && was_known) {
-		process->maps = MAPS_STALE;
-		thread_set_exited(thread, false);
-	}
+	string_update(&thread->process->command_line, words, length);
 }
 
 static void set_parents(struct process *process, struct buffer *text)

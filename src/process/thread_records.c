@@ -64,7 +64,24 @@ static void on_fork(struct threads *threads, const struct task_record *record)
 	string_assign(&child->credentials, parent->credentials);
 	if (targeted)
 		thread_mark_targeted(child);
+	if (parent->detached)
+		thread_set_detached(child, record->time_ns);
 	threads->observer(threads->context, THREAD_FORKED, child, parent, record->time_ns);
+}
+
+void thread_report_fork(struct thread *parent, pid_t pid, pid_t tid, uint64_t time_ns)
+{
+	struct threads *threads = parent->threads;
+	const struct thread *known = map_get(&threads->by_tid, tid);
+
+	if (tid <= 0 || (known && !known->exited))
+		return;
+	on_fork(threads, &(struct task_record){ .pid = pid,
+						.parent_pid = thread_pid(parent),
+						.tid = tid,
+						.parent_tid = parent->tid,
+						.time_ns = time_ns });
+	thread_set_detached(threads_find(threads, pid, tid), time_ns);
 }
 
 /* The thread that executes takes the leader's id, and no exit is recorded for its old one. */
@@ -86,6 +103,32 @@ static void end_other_threads(struct threads *threads, struct thread *leader, ui
 	vector_free(&others);
 }
 
+static void on_exec(struct thread *thread, uint64_t time_ns)
+{
+	struct threads *threads = thread->threads;
+
+	thread_set_exited(thread, false);
+	if (thread->process->living_threads > 1)
+		end_other_threads(threads, thread, time_ns);
+	address_space_exec(thread->process->space);
+	thread->process->maps = MAPS_KNOWN;
+	string_assign(&thread->process->command_line, NULL);
+	thread->next_reading_ns = 0;
+	threads->observer(threads->context, THREAD_EXECUTED, thread, NULL, time_ns);
+}
+
+void thread_report_exec(struct thread *thread, uint64_t time_ns)
+{
+	if (thread->detached)
+		on_exec(thread, time_ns);
+}
+
+void thread_report_mapping(struct thread *thread, const struct mapping_record *mapping)
+{
+	thread->executing = false;
+	address_space_map(thread->process->space, mapping);
+}
+
 static void on_comm(struct threads *threads, const struct comm_record *record)
 {
 	if (record->tid <= 0)
@@ -98,41 +141,46 @@ static void on_comm(struct threads *threads, const struct comm_record *record)
 	thread_set_comm(thread, comm);
 	if (!(record->header.misc & PERF_RECORD_MISC_COMM_EXEC))
 		return;
-	thread_set_exited(thread, false);
-	if (thread->process->living_threads > 1)
-		end_other_threads(threads, thread, perf_record_time(&record->header));
-	address_space_exec(thread->process->space);
-	thread->process->maps = MAPS_KNOWN;
-	string_assign(&thread->process->command_line, NULL);
-	thread->next_reading_ns = 0;
-	threads->observer(threads->context, THREAD_EXECUTED, thread, NULL,
-			  perf_record_time(&record->header));
+	on_exec(thread, perf_record_time(&record->header));
+	thread->executing = true;
 }
 
 static void on_mmap(struct threads *threads, const struct mmap2_record *record)
 {
 	if (record->tid <= 0)
 		return;
-	address_space_map(threads_find(threads, record->pid, record->tid)->process->space,
-			  &(struct mapping_record){
-				  .start = record->start,
-				  .length = record->length,
-				  .file_offset = record->file_offset,
-				  .device_major = record->device_major,
-				  .device_minor = record->device_minor,
-				  .inode = record->inode,
-				  .inode_generation = record->inode_generation,
-				  .protection = record->protection,
-				  .path = record->path,
-				  .time_ns = perf_record_time(&record->header),
-			  });
+	thread_report_mapping(threads_find(threads, record->pid, record->tid),
+			      &(struct mapping_record){
+				      .start = record->start,
+				      .length = record->length,
+				      .file_offset = record->file_offset,
+				      .device_major = record->device_major,
+				      .device_minor = record->device_minor,
+				      .inode = record->inode,
+				      .inode_generation = record->inode_generation,
+				      .protection = record->protection,
+				      .path = record->path,
+				      .time_ns = perf_record_time(&record->header),
+			      });
 }
 
 static void on_exit_record(struct threads *threads, const struct task_record *record)
 {
+	if (record->tid <= 0)
+		return;
+
 	/* A source can keep state for a thread that it never looked up here. */
-	if (record->tid > 0)
-		thread_end(threads_find(threads, record->pid, record->tid), record->time_ns);
+	struct thread *thread = threads_find(threads, record->pid, record->tid);
+
+	if (!thread->executing) {
+		thread_end(thread, record->time_ns);
+		return;
+	}
+	/* The kernel reports detaching as an exit, after the exec and before its first mapping. */
+	thread->executing = false;
+	thread_set_detached(thread, record->time_ns);
+	if (thread->targeted)
+		threads->observer(threads->context, THREAD_DETACHED, thread, NULL, record->time_ns);
 }
 
 void threads_apply(struct threads *threads, const struct perf_event_header *record)

@@ -66,6 +66,7 @@ void threads_free(struct threads *threads)
 	map_free(&threads->by_pid, NULL);
 	cgroups_free(&threads->cgroups);
 	vector_free(&threads->ended);
+	vector_free(&threads->detached);
 	buffer_free(&threads->scratch);
 	free(threads);
 }
@@ -79,6 +80,7 @@ struct thread *thread_add(struct threads *threads, struct process *process, pid_
 	thread->threads = threads;
 	thread->process = process;
 	thread->tid = tid;
+	thread->serial = ++threads->last_serial;
 	process->threads++;
 	process->living_threads++;
 	free_thread(map_put(&threads->by_tid, tid, thread));
@@ -143,6 +145,11 @@ pid_t thread_tid(const struct thread *thread)
 	return thread->tid;
 }
 
+uint64_t thread_serial(const struct thread *thread)
+{
+	return thread->serial;
+}
+
 void thread_offer_maps(struct thread *thread, const char *maps)
 {
 	struct process *process = thread->process;
@@ -166,13 +173,19 @@ struct address_space *thread_space(struct thread *thread)
 	return thread->process->space;
 }
 
+void thread_distrust(struct thread *thread)
+{
+	thread->process->maps = MAPS_STALE;
+	thread->next_reading_ns = 0;
+}
+
 void threads_distrust(struct threads *threads)
 {
 	map_for_each(entry, &threads->by_tid) {
 		struct thread *thread = entry->value;
 
-		thread->process->maps = MAPS_STALE;
-		thread->next_reading_ns = 0;
+		thread_distrust(thread);
+		thread->executing = false;
 	}
 	threads->next_sweep_ns = 0;
 }

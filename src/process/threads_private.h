@@ -26,7 +26,10 @@ struct thread {
 	bool credentials_from_kernel;
 	uint64_t next_reading_ns; /* when /proc is asked again for the rest */
 	const struct task *task;
+	uint64_t serial;
 	bool targeted, exited;
+	bool executing; /* its last record was that of an exec */
+	bool detached;	/* it waits for its perf events to be opened again */
 };
 
 struct ended_thread {
@@ -42,6 +45,8 @@ struct threads {
 	struct cgroups cgroups;
 	VECTOR(struct ended_thread) ended;
 	size_t targeted_count;
+	struct id_list detached;
+	uint64_t detached_since_ns, last_serial;
 	uint64_t now_ns, next_sweep_ns;
 	struct buffer scratch;
 };
@@ -55,5 +60,9 @@ struct process *process_add(struct threads *threads, pid_t pid, struct address_s
 void thread_set_exited(struct thread *thread, bool exited);
 /* Marks it as exited and tells the observer, unless it has exited already. */
 void thread_end(struct thread *thread, uint64_t time_ns);
+/* Has the thread's facts and mappings read from /proc again when they are next needed. */
+void thread_distrust(struct thread *thread);
+/* Lists a targeted thread for threads_take_detached(). */
+void thread_set_detached(struct thread *thread, uint64_t time_ns);
 /* Records that @parent started @process. */
 void process_set_parent(struct process *process, struct thread *parent);

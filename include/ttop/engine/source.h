@@ -33,5 +33,7 @@ bool source_emit(struct source *source, const struct event *head, const struct v
 /* Marks a gap. @remedy names what would help, such as "raise --buffer". */
 void source_emit_lost(struct source *source, uint64_t time_ns, int cpu, uint64_t count,
 		      const char *remedy);
+/* Marks a gap of unknown size. */
+void source_emit_gap(struct source *source, uint64_t time_ns, const char *cause);
 /* Counts events that passed the kernel's filter and that the source then dropped on purpose. */
 void source_count_filtered(struct source *source, uint64_t count);

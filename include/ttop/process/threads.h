@@ -13,6 +13,7 @@ enum thread_change {
 	THREAD_FORKED, /* a new thread or process */
 	THREAD_EXECUTED,
 	THREAD_EXITED,
+	THREAD_DETACHED, /* the kernel has taken a targeted thread's perf events, after its exec */
 };
 
 /* @parent is set for THREAD_FORKED. */
@@ -29,6 +30,8 @@ struct thread *threads_find_tid(struct threads *threads, pid_t tid);
 
 pid_t thread_pid(const struct thread *thread);
 pid_t thread_tid(const struct thread *thread);
+/* Differs from that of an earlier thread with the same tid, and changes with THREAD_DETACHED. */
+uint64_t thread_serial(const struct thread *thread);
 /* The main thread, which stands for the whole process. Never NULL. */
 struct thread *thread_leader(struct thread *thread);
 struct address_space *thread_space(struct thread *thread);
@@ -40,6 +43,11 @@ void thread_set_comm(struct thread *thread, const char comm[COMM_SIZE]);
 void thread_set_cgroup(struct thread *thread, uint64_t cgroup_id);
 void thread_set_credentials(struct thread *thread, const struct credentials *credentials);
 void thread_set_command_line(struct thread *thread, const char *words, size_t length);
+
+/* For a source that sees a detached thread act. Whatever perf has reported already is skipped. */
+void thread_report_fork(struct thread *parent, pid_t pid, pid_t tid, uint64_t time_ns);
+void thread_report_exec(struct thread *thread, uint64_t time_ns);
+void thread_report_mapping(struct thread *thread, const struct mapping_record *mapping);
 
 /* The rest is for the engine. */
 
@@ -56,3 +64,11 @@ void thread_mark_targeted(struct thread *thread);
 void threads_unmark_all(struct threads *threads);
 size_t threads_targeted_count(const struct threads *threads);
 void threads_list_targeted(const struct threads *threads, struct id_list *tids);
+
+bool threads_have_detached(const struct threads *threads);
+/* Moves the tids of the detached threads to @tids. Returns when the first of them was detached. */
+uint64_t threads_take_detached(struct threads *threads, struct id_list *tids);
+/* Takes in a thread that a detached one has started, unless it is targeted already. */
+void thread_add_detached(struct thread *thread, uint64_t time_ns);
+/* Catches up with a thread whose events are open again, or that ended before. */
+void thread_reattached(struct thread *thread, bool has_ended);

@@ -1,6 +1,7 @@
 /* The source: a meter, and a thread that reads it at each interval. */
 #include <inttypes.h>
 #include <ttop/base/units.h>
+#include <ttop/engine/reattach.h>
 
 #include "meter.h"
 #include "rounds.h"
@@ -15,6 +16,7 @@ struct counters {
 	struct source source;
 	bool running; /* this and the ticker are the control thread's */
 	pthread_t ticker;
+	struct task_events task_events;
 	uint64_t last_exit_ns; /* with the capture lock */
 
 	/* Guards the rest. It is taken before the capture lock. */
@@ -158,6 +160,28 @@ static void *tick(void *context)
 	return NULL;
 }
 
+static int reopen_threads(struct task_events *events, const struct id_list *tids, struct error *err)
+{
+	struct counters *counters = container_of(events, struct counters, task_events);
+
+	pthread_mutex_lock(&counters->lock);
+
+	int result = counters->finished ? 0 : meter_reopen_threads(&counters->meter, tids, err);
+
+	pthread_mutex_unlock(&counters->lock);
+	return result;
+}
+
+/* Counters on whole CPUs or cgroups are never detached. With the lock. */
+static void register_if_on_threads(struct counters *counters)
+{
+	struct engine *engine = counters->source.engine;
+
+	task_events_unregister(engine, &counters->task_events);
+	if (sheet_tells_apart(&counters->meter.sheet, BREAKDOWN_THREAD))
+		task_events_register(engine, &counters->task_events);
+}
+
 static int counters_start(struct source *source, struct error *err)
 {
 	struct counters *counters = counters_of(source);
@@ -165,6 +189,8 @@ static int counters_start(struct source *source, struct error *err)
 	pthread_mutex_lock(&counters->lock);
 	counters->running = !meter_open(&counters->meter, source->engine, &counters->config, err);
 	counters->ending = counters->finished = counters->emitter.table_is_open = false;
+	if (counters->running)
+		register_if_on_threads(counters);
 	if (counters->running && engine_options(source->engine)->interactive)
 		take_round(counters, false);
 	pthread_mutex_unlock(&counters->lock);
@@ -189,6 +215,7 @@ static void counters_stop(struct source *source)
 {
 	struct counters *counters = counters_of(source);
 
+	task_events_unregister(source->engine, &counters->task_events);
 	pthread_join(counters->ticker, NULL);
 	meter_close(&counters->meter);
 	counters->running = false;
@@ -201,6 +228,7 @@ static struct source *counters_alloc(struct engine *engine, const void *given)
 	struct error unreachable;
 
 	counters->source = (struct source){ &counters_source_class, engine };
+	counters->task_events = (struct task_events){ &counters->source, reopen_threads };
 	counters->emitter = (struct round_emitter){ &counters_source_class, .add_type = add_type,
 						    .emit = emit };
 	pthread_mutex_init(&counters->lock, NULL);
@@ -332,6 +360,7 @@ static int reopen(struct counters *counters, enum breakdown breakdown, struct er
 	take_round(counters, true);
 	meter_close(&counters->meter);
 	counters->meter = meter;
+	register_if_on_threads(counters);
 	return 0;
 }
 

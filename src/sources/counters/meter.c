@@ -11,6 +11,9 @@
 
 #include "names.h"
 
+/* The upper half of a hardware event's config can name its PMU. */
+#define PMU_TYPE_SHIFT 32
+
 /* One counter on one place and CPU. */
 struct tap {
 	int fd;
@@ -20,6 +23,8 @@ struct tap {
 	 */
 	bool needs_clock;
 	int clock_fd; /* -1 if the counter is such an event itself */
+	/* Another kind of core's descriptor gives the cell its enabled time, which is the same. */
+	bool repeats_enabled_time;
 	size_t cell;
 	uint64_t cgroup;
 };
@@ -47,8 +52,9 @@ static void add_reading(struct reading *sum, const struct tap *tap)
 		return;
 	sum->value += own.value;
 	sum->running_ns += own.running_ns;
-	sum->enabled_ns +=
-		tap->needs_clock ? MAX(own.running_ns, clock.running_ns) : own.enabled_ns;
+	if (!tap->repeats_enabled_time)
+		sum->enabled_ns +=
+			tap->needs_clock ? MAX(own.running_ns, clock.running_ns) : own.enabled_ns;
 }
 
 static void close_tap(struct tap *tap)
@@ -66,12 +72,21 @@ static void control_taps(struct gauge *gauge, unsigned long request)
 	}
 }
 
+static bool uses_pmu(const struct counter *counter)
+{
+	return counter->type != PERF_TYPE_SOFTWARE && counter->type != PERF_TYPE_TRACEPOINT;
+}
+
 static int open_event(const struct meter *meter, const struct counter *counter,
-		      const struct place *place, int cpu)
+		      const struct core_pmu *core, const struct place *place, int cpu)
 {
 	struct perf_event_attr attr;
 
 	counter_to_attr(counter, &attr);
+	if (core && attr.type == PERF_TYPE_RAW)
+		attr.type = core->type;
+	else if (core)
+		attr.config |= (uint64_t)core->type << PMU_TYPE_SHIFT;
 	attr.disabled = 1;
 	attr.enable_on_exec = meter->at_exec;
 	attr.inherit = place->tid != ANY_THREAD;
@@ -88,10 +103,11 @@ static int open_event(const struct meter *meter, const struct counter *counter,
 }
 
 /* As perf does, counts the user's side alone if the kernel allows no more, and says so by name. */
-static int open_or_narrow(const struct meter *meter, struct counter *counter, bool may_narrow,
-			  const struct place *place, int cpu)
+static int open_or_narrow(const struct meter *meter, struct counter *counter,
+			  const struct core_pmu *core, bool may_narrow, const struct place *place,
+			  int cpu)
 {
-	int fd = open_event(meter, counter, place, cpu);
+	int fd = open_event(meter, counter, core, place, cpu);
 	struct counter narrowed = *counter;
 	size_t length = strlen(counter->name);
 
@@ -100,7 +116,7 @@ static int open_or_narrow(const struct meter *meter, struct counter *counter, bo
 		return fd;
 	narrowed.excluded = EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR;
 	snprintf(narrowed.name + length, sizeof(narrowed.name) - length, ":u");
-	fd = open_event(meter, &narrowed, place, cpu);
+	fd = open_event(meter, &narrowed, core, place, cpu);
 	if (fd >= 0 || errno != EACCES)
 		*counter = narrowed;
 	return fd;
@@ -116,7 +132,7 @@ static bool means_unsupported(int cause)
 static int check_cgroup(const struct meter *meter, const struct place *place, int cpu,
 			struct error *err)
 {
-	int fd = open_event(meter, &dummy_counter, place, cpu);
+	int fd = open_event(meter, &dummy_counter, NULL, place, cpu);
 	bool refused = fd < 0 && errno == ENOENT && !access(place->path, F_OK);
 
 	file_close(&fd);
@@ -129,28 +145,19 @@ static int check_cgroup(const struct meter *meter, const struct place *place, in
 		place->path);
 }
 
-static int open_tap(struct meter *meter, size_t index, const struct place *place, size_t cpu_index,
-		    struct error *err)
+/* Returns 0 or the errno. @core is NULL unless the event is for one kind of core. */
+static int add_tap(struct meter *meter, size_t index, const struct place *place, int cpu,
+		   const struct core_pmu *core, struct tap tap)
 {
 	struct counter *counter = &meter->sheet.counters.items[index];
 	struct gauge *gauge = meter->gauges.items[index];
-	int cpu = meter->sheet.cpus.items[cpu_index];
-	struct tap tap = { .needs_clock = place->tid != ANY_THREAD && cpu != ANY_CPU,
-			   .clock_fd = -1,
-			   .cell = sheet_cell(&meter->sheet, cpu_index, place->thread),
-			   .cgroup = place->cgroup };
-	bool uses_pmu =
-		counter->type != PERF_TYPE_SOFTWARE && counter->type != PERF_TYPE_TRACEPOINT;
 
-	gauge->settled[tap.cell].supported = false;
-	if (gauge->only_cpus.count && !id_list_has(&gauge->only_cpus, cpu))
-		return 0;
-	tap.fd = open_or_narrow(meter, counter, !gauge->taps.count, place, cpu);
+	tap.fd = open_or_narrow(meter, counter, core, !gauge->taps.count, place, cpu);
 
 	int last_fd = tap.fd;
 
-	if (tap.fd >= 0 && tap.needs_clock && uses_pmu)
-		last_fd = tap.clock_fd = open_event(meter, &dummy_counter, place, cpu);
+	if (tap.fd >= 0 && tap.needs_clock && uses_pmu(counter))
+		last_fd = tap.clock_fd = open_event(meter, &dummy_counter, NULL, place, cpu);
 
 	int cause = last_fd < 0 ? errno : 0;
 
@@ -158,8 +165,65 @@ static int open_tap(struct meter *meter, size_t index, const struct place *place
 		close_tap(&tap);
 	else
 		vector_push(&gauge->taps, tap);
+	return cause;
+}
+
+/* Whether the counter needs a descriptor for each kind of core. "PMU/EVENT/" names just one. */
+static bool is_for_all_cores(const struct meter *meter, const struct counter *counter)
+{
+	return meter->cores.count && uses_pmu(counter) && !strchr(counter->name, '/');
+}
+
+/* Returns 0 if some kind of core has the event, else the errno. */
+static int add_core_taps(struct meter *meter, size_t index, const struct place *place, int cpu,
+			 struct tap tap)
+{
+	const struct gauge *gauge = meter->gauges.items[index];
+	size_t before = gauge->taps.count;
+	int cause = ENOENT;
+
+	vector_for_each(core, &meter->cores) {
+		if (cpu != ANY_CPU && !id_list_has(&core->cpus, cpu))
+			continue;
+		tap.repeats_enabled_time = gauge->taps.count > before;
+		cause = add_tap(meter, index, place, cpu, core, tap);
+		/* Before Linux 6.6, arm takes no PMU in the config, but picks it by the CPU. */
+		bool by_cpu = cause == ENOENT;
+
+		for (size_t i = 0; by_cpu && i < core->cpus.count; i++) {
+			if (cpu != ANY_CPU && cpu != core->cpus.items[i])
+				continue;
+			tap.repeats_enabled_time = gauge->taps.count > before;
+			cause = add_tap(meter, index, place, core->cpus.items[i], NULL, tap);
+			by_cpu = !cause || cause == ENODEV;
+		}
+		if (cause && !means_unsupported(cause))
+			return cause;
+	}
+	return gauge->taps.count > before ? 0 : cause;
+}
+
+static int open_cell(struct meter *meter, size_t index, const struct place *place, size_t cpu_index,
+		     struct error *err)
+{
+	const struct counter *counter = &meter->sheet.counters.items[index];
+	struct gauge *gauge = meter->gauges.items[index];
+	int cpu = meter->sheet.cpus.items[cpu_index];
+	struct tap tap = { .needs_clock = place->tid != ANY_THREAD && cpu != ANY_CPU,
+			   .clock_fd = -1,
+			   .cell = sheet_cell(&meter->sheet, cpu_index, place->thread),
+			   .cgroup = place->cgroup };
+
+	gauge->settled[tap.cell].supported = false;
+	if (gauge->only_cpus.count && !id_list_has(&gauge->only_cpus, cpu))
+		return 0;
+
+	int cause = is_for_all_cores(meter, counter) ?
+			    add_core_taps(meter, index, place, cpu, tap) :
+			    add_tap(meter, index, place, cpu, NULL, tap);
+
 	/* A thread or cgroup that has just gone is not counted. */
-	gauge->settled[tap.cell].supported = !cause || (cause == ESRCH && !uses_pmu);
+	gauge->settled[tap.cell].supported = !cause || (cause == ESRCH && !uses_pmu(counter));
 	if (cause == ENOENT && place->path)
 		return check_cgroup(meter, place, cpu, err);
 	if (!cause || cause == ESRCH || means_unsupported(cause))
@@ -171,7 +235,7 @@ static int open_place(struct meter *meter, size_t index, const struct place *pla
 		      struct error *err)
 {
 	for (size_t cpu = 0; cpu < meter->sheet.cpus.count; cpu++)
-		if (open_tap(meter, index, place, cpu, err))
+		if (open_cell(meter, index, place, cpu, err))
 			return -1;
 	return 0;
 }
@@ -233,6 +297,7 @@ int meter_open(struct meter *meter, struct engine *engine, const struct counters
 {
 	meter->target = target_copy(engine_target(engine));
 	meter->at_exec = engine_waiting_command(engine) && !target_is_system(&meter->target);
+	pmu_list_cores(&meter->cores);
 	meter->sheet.breakdown = config->breakdown;
 	meter->sheet.interval_ms = config->interval_ms;
 
@@ -258,6 +323,7 @@ void meter_close(struct meter *meter)
 	while (meter->gauges.count)
 		meter_remove(meter, meter->gauges.count - 1);
 	vector_free(&meter->gauges);
+	pmu_free_cores(&meter->cores);
 	places_free(&meter->places);
 	sheet_free(&meter->sheet);
 	target_free(&meter->target);
@@ -305,6 +371,27 @@ int meter_follow_cgroups(struct meter *meter, struct error *err)
 	places_free(&meter->places);
 	meter->places = present;
 	return result;
+}
+
+/* Counts go to the thread's own row, or else to the first: its ancestor's is not known. */
+static size_t row_of_thread(const struct meter *meter, pid_t tid)
+{
+	vector_for_each(place, &meter->places)
+		if (place->tid == tid)
+			return place->thread;
+	return 0;
+}
+
+int meter_reopen_threads(struct meter *meter, const struct id_list *tids, struct error *err)
+{
+	for (size_t i = 0; i < meter->gauges.count; i++) {
+		vector_for_each(tid, tids)
+			if (open_place(meter, i,
+				       &(struct place){ *tid, row_of_thread(meter, *tid) }, err))
+				return -1;
+		control_taps(meter->gauges.items[i], PERF_EVENT_IOC_ENABLE);
+	}
+	return 0;
 }
 
 void meter_read(struct meter *meter)

@@ -30,3 +30,17 @@ int tracepoints_resolve(struct counter_list *counters, const char *system, const
 			struct error *err);
 /* Adds "SYSTEM:EVENT" for each of them, if this user may see them. */
 void tracepoints_list(struct name_list *names);
+
+/* The PMU of one kind of core: cpu_core or cpu_atom on Intel, a cluster's on arm big.LITTLE. */
+struct core_pmu {
+	uint32_t type;
+	struct id_list cpus;
+};
+
+struct core_pmu_list {
+	VECTOR_FIELDS(struct core_pmu);
+};
+
+/* Adds nothing unless the machine has several kinds of core. */
+void pmu_list_cores(struct core_pmu_list *cores);
+void pmu_free_cores(struct core_pmu_list *cores);

@@ -84,10 +84,14 @@ struct thread_lookup {
 static void look_up_thread(void *context)
 {
 	struct thread_lookup *lookup = context;
-	const struct task *task =
-		thread_task(threads_find_tid(engine_threads(lookup->engine), lookup->thread->tid));
+	struct thread *thread =
+		threads_find_tid(engine_threads(lookup->engine), lookup->thread->tid);
+	const struct task *task = thread_task(thread);
 
 	lookup->wanted = target_wants_task(engine_target(lookup->engine), task);
+	/* Also in a system-wide run, so that it is noticed if its counters are detached. */
+	if (lookup->wanted)
+		thread_mark_targeted(thread);
 	lookup->thread->pid = task->pid;
 	memcpy(lookup->thread->comm, task->comm, COMM_SIZE);
 }

@@ -166,3 +166,34 @@ void pmu_list_cpus(uint32_t type, struct id_list *cpus)
 	buffer_free(&text);
 	name_list_free(&paths);
 }
+
+void pmu_free_cores(struct core_pmu_list *cores)
+{
+	vector_for_each(core, cores)
+		vector_free(&core->cpus);
+	vector_free(cores);
+}
+
+void pmu_list_cores(struct core_pmu_list *cores)
+{
+	struct name_list paths = { 0 };
+	struct buffer text = { 0 };
+	struct error ignored;
+
+	find_files(PMU_ROOT "/*/cpus", &paths);
+	vector_for_each(path, &paths) {
+		char *rest = *path;
+		const char *pmu = strsep(&rest, "/");
+
+		if (paths.count < 2 || !read_attribute(&text, pmu, "", "type", ""))
+			continue;
+
+		struct core_pmu core = { (uint32_t)strtoul(text.data, NULL, 10) };
+
+		if (read_attribute(&text, pmu, "", "cpus", ""))
+			parse_ranges(text.data, MAX_CPU_NUMBER, &core.cpus, &ignored);
+		vector_push(cores, core);
+	}
+	buffer_free(&text);
+	name_list_free(&paths);
+}

@@ -183,10 +183,12 @@ static void syscalls_thread_changed(struct source *source, enum thread_change ch
 {
 	struct syscalls *syscalls = syscalls_of(source);
 
-	if (change != THREAD_EXITED || !syscalls->backend)
+	if (!syscalls->backend)
 		return;
-	events_forget_thread(syscalls, thread_tid(thread));
-	if (syscalls->backend->forget_thread)
+	if (change == THREAD_EXITED)
+		events_forget_thread(syscalls, thread_tid(thread));
+	if ((change == THREAD_EXITED || change == THREAD_DETACHED) &&
+	    syscalls->backend->forget_thread)
 		syscalls->backend->forget_thread(syscalls->backend, thread_tid(thread));
 }
 

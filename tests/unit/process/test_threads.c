@@ -220,6 +220,7 @@ static void a_process_keeps_its_name_after_its_main_thread_exits(void **state)
 	struct model *model = *state;
 
 	apply_name(model, PARENT, PARENT, "server", PERF_RECORD_MISC_COMM_EXEC);
+	apply_mapping(model, PARENT, 0x1000);
 	apply_fork(model, PARENT, PARENT, WORKER);
 	apply_name(model, PARENT, WORKER, "worker", 0);
 	apply_exit(model, PARENT, PARENT);
