@@ -1,5 +1,5 @@
 /* What the inspector reads from a recorded fault: code, pointed places and stack memory. */
-#include "src/sources/faults/unpack.h"
+#include "src/sources/faults/event/unpack.h"
 
 #include <ttop/arch/register_names.h>
 

@@ -1,6 +1,6 @@
 /*
- * The kernel reports a fault in steps. watches.c decodes them, tracker.c joins them into a fault,
- * describe.c makes that an event, and outbox.c emits it once the names in it have come.
+ * The kernel reports a fault in steps. capture/ reads the steps and joins them into a fault. event/
+ * makes that an event, and emits it once its symbols have been looked up.
  */
 #pragma once
 
@@ -18,14 +18,14 @@ enum step_kind {
 	STEP_BEGIN,
 	STEP_MINOR, /* the fault was served */
 	STEP_MAJOR,
-	STEP_OVERFLOW, /* only the state, for a signal that may follow */
+	STEP_OVERFLOW, /* registers and stack only, for a signal that may follow */
 	STEP_ACCESS,   /* the processor's exception, just before the beginning */
 	STEP_SIGNAL,   /* SIGSEGV or SIGBUS is being delivered */
 };
 
 struct fault_step {
 	enum step_kind kind;
-	bool selected; /* it stands for a fault that the user asked for */
+	bool selected; /* it is the one step that counts a fault which the user asked for */
 	bool in_kernel;
 	int cpu;
 	uint64_t time_ns, address, ip;
@@ -34,7 +34,7 @@ struct fault_step {
 	int signal, signal_code;
 	bool signal_kills;
 
-	bool has_state;
+	bool has_state;		 /* registers and stacks were sampled */
 	uint64_t resident_pages; /* 0 if not known */
 	struct user_stack user;
 	const uint64_t *kernel_chain;

@@ -1,22 +1,22 @@
 #include <ttop/base/units.h>
 #include <ttop/engine/for_sources.h>
 
-#include "describe.h"
-#include "text.h"
-#include "tracker.h"
-#include "unpack.h"
-#include "watches.h"
+#include "capture/sampler.h"
+#include "capture/tracker.h"
+#include "event/describe.h"
+#include "event/text.h"
+#include "event/unpack.h"
 
 /* How long a fault waits for its names before it goes out without them. */
-#define SCREEN_PATIENCE_NS (2 * NS_PER_S)
-#define BATCH_PATIENCE_NS (60 * NS_PER_S)
+#define SCREEN_TIMEOUT_NS (2 * NS_PER_S)
+#define BATCH_TIMEOUT_NS (60 * NS_PER_S)
 
 struct faults {
 	struct source source;
 	struct faults_config config;
-	struct watches *watches;
+	struct sampler *sampler;
 	struct tracker tracker;
-	struct outbox outbox;
+	struct name_queue queue;
 	struct describer describer;
 };
 
@@ -28,10 +28,10 @@ static struct faults *faults_of(struct source *source)
 static void on_fault(void *context, struct thread *thread, const struct fault *fault)
 {
 	struct faults *faults = context;
-	struct draft draft;
+	struct partial_event partial;
 
-	describe_fault(&faults->describer, thread, fault, &draft);
-	outbox_add(&faults->outbox, &draft);
+	describe_fault(&faults->describer, thread, fault, &partial);
+	name_queue_add(&faults->queue, &partial);
 }
 
 static void on_step(void *context, struct thread *thread, const struct fault_step *step)
@@ -47,7 +47,7 @@ static struct source *faults_alloc(struct engine *engine, const void *config)
 	if (config)
 		faults->config = *(const struct faults_config *)config;
 	faults->tracker = (struct tracker){ &faults->source, on_fault, faults };
-	faults->outbox.source = &faults->source;
+	faults->queue.source = &faults->source;
 	describer_init(&faults->describer, &faults->source, !faults->config.only_printed);
 	return &faults->source;
 }
@@ -56,18 +56,17 @@ static void faults_free(struct source *source)
 {
 	struct faults *faults = faults_of(source);
 
-	outbox_free(&faults->outbox);
+	name_queue_free(&faults->queue);
 	describer_free(&faults->describer);
 	free(faults);
 }
 
 static void release_ready(struct faults *faults)
 {
-	uint64_t patience = engine_options(faults->source.engine)->interactive ?
-				    SCREEN_PATIENCE_NS :
-				    BATCH_PATIENCE_NS;
+	uint64_t timeout = engine_options(faults->source.engine)->interactive ? SCREEN_TIMEOUT_NS :
+										BATCH_TIMEOUT_NS;
 
-	outbox_release(&faults->outbox, patience);
+	name_queue_release(&faults->queue, timeout);
 }
 
 static void finish_tracking(void *context)
@@ -75,7 +74,7 @@ static void finish_tracking(void *context)
 	struct faults *faults = context;
 
 	tracker_finish(&faults->tracker);
-	memory_watch_clear(&faults->describer.memory);
+	memory_cache_clear(&faults->describer.memory);
 }
 
 struct release {
@@ -87,9 +86,9 @@ static void release_and_count(void *context)
 {
 	struct release *release = context;
 
-	release->before = release->faults->outbox.count;
+	release->before = release->faults->queue.count;
 	release_ready(release->faults);
-	release->after = release->faults->outbox.count;
+	release->after = release->faults->queue.count;
 }
 
 static void faults_stop(struct source *source)
@@ -98,8 +97,8 @@ static void faults_stop(struct source *source)
 	struct release release = { faults };
 	uint64_t changes = 0;
 
-	watches_close(faults->watches);
-	faults->watches = NULL;
+	sampler_close(faults->sampler);
+	faults->sampler = NULL;
 	capture_call(source->engine, finish_tracking, faults);
 	do {
 		capture_call(source->engine, release_and_count, &release);
@@ -110,39 +109,39 @@ static void faults_stop(struct source *source)
 	} while (release.after);
 }
 
-static int watch(struct faults *faults, bool crashes_only, struct error *err)
+static int start_sampling(struct faults *faults, bool crashes_only, struct error *err)
 {
 	struct engine *engine = faults->source.engine;
-	struct watch_request request = { &faults->source, faults->config, crashes_only, on_step,
-					 faults };
+	struct sampler_options options = { &faults->source, faults->config, crashes_only, on_step,
+					   faults };
 	pid_t command = engine_waiting_command(engine) ?: engine_status(engine).command;
 	bool sees_every_end =
 		crashes_only || !(faults->config.major_only || faults->config.minor_only);
 
 	capture_set(engine, faults->tracker.crashes_only, crashes_only);
-	faults->watches = watches_open(&request, err);
-	if (!faults->watches) {
+	faults->sampler = sampler_open(&options, err);
+	if (!faults->sampler) {
 		faults_stop(&faults->source);
 		return -1;
 	}
-	capture_set(engine, faults->tracker.judged_by_exit,
-		    sees_every_end && !watches_see_signals(faults->watches) ? command : 0);
+	capture_set(engine, faults->tracker.command_pid,
+		    sees_every_end && !sampler_sees_signals(faults->sampler) ? command : 0);
 	return 0;
 }
 
 static int faults_start(struct source *source, struct error *err)
 {
-	return watch(faults_of(source), false, err);
+	return start_sampling(faults_of(source), false, err);
 }
 
 static int faults_watch_while_off(struct source *source, struct error *err)
 {
-	return watch(faults_of(source), true, err);
+	return start_sampling(faults_of(source), true, err);
 }
 
 static void faults_disable(struct source *source)
 {
-	watches_disable(faults_of(source)->watches);
+	sampler_disable(faults_of(source)->sampler);
 }
 
 static void faults_describe(struct source *source, struct buffer *out)

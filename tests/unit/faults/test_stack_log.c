@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "src/sources/faults/stack_log.h"
+#include "src/sources/faults/event/stack_log.h"
 #include "tests/support/unit.h"
 
 static void oldest_stacks_are_dropped_whole(void **state)

@@ -31,10 +31,10 @@ static const struct field common_fields[] = {
 	{ "stack_memory", NULL, FAULT_STACK_MEMORY, DETAIL },
 };
 
-const struct event_type *fault_type_add(struct engine *engine, enum abi abi)
+const struct event_type *fault_type_add(struct source *source, enum abi abi)
 {
 	struct field fields[ARRAY_SIZE(common_fields) + REGISTERS_MAX];
-	struct event_type model = { &faults_source_class, "fault", NULL, fields,
+	struct event_type model = { source->class, "fault", NULL, fields,
 				    ARRAY_SIZE(common_fields) };
 	size_t count;
 	const struct register_name *names = register_names(abi, &count);
@@ -44,5 +44,5 @@ const struct event_type *fault_type_add(struct engine *engine, enum abi abi)
 		fields[model.field_count++] =
 			(struct field){ names[i].name, "regs", (uint8_t)(FAULT_FIRST_REGISTER + i),
 					FIELD_VARIES };
-	return engine_add_type(engine, &model);
+	return engine_add_type(source->engine, &model);
 }

@@ -4,7 +4,7 @@
 
 #include <ttop/bpf/loader.h>
 
-#include "src/sources/faults/fault_stacks.skel.h"
+#include "src/sources/faults/capture/fault_stacks.skel.h"
 
 struct stack_program {
 	struct fault_stacks_bpf *skeleton;

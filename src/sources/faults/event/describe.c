@@ -12,13 +12,13 @@
 #define MAX_POINTED_MAPPINGS 48
 #define LOWEST_POINTER 4096
 
-/* One fault on its way to being a draft. */
+/* The fault that is being described. */
 struct description {
 	struct describer *describer;
 	struct thread *thread;
 	struct address_space *space;
 	const struct fault *fault;
-	struct draft *draft;
+	struct partial_event *partial;
 	const struct mapping *pointed[MAX_POINTED_MAPPINGS];
 	size_t pointed_count;
 };
@@ -32,7 +32,7 @@ void describer_init(struct describer *describer, struct source *source, bool for
 	describer->stacks.capacity = history ? history / 4 : DEFAULT_STACK_LOG_BYTES;
 	for (enum abi abi = ABI_NONE; abi <= ABI_ARM32; abi++)
 		if (abi == ABI_NONE || abi == ABI_NATIVE || abi == ABI_COMPAT)
-			describer->types[abi] = fault_type_add(source->engine, abi);
+			describer->types[abi] = fault_type_add(source, abi);
 }
 
 void describer_free(struct describer *describer)
@@ -43,20 +43,20 @@ void describer_free(struct describer *describer)
 
 static void set_number(struct description *d, size_t slot, enum value_kind kind, uint64_t number)
 {
-	d->draft->values[slot] = value_number(kind, number);
+	d->partial->values[slot] = value_number(kind, number);
 }
 
 static void set_text(struct description *d, size_t slot, enum value_kind kind, const char *text)
 {
 	if (text)
-		d->draft->values[slot] =
+		d->partial->values[slot] =
 			value_string(kind, source_string(d->describer->source, text, strlen(text)));
 }
 
 static void set_bytes(struct description *d, size_t slot, const struct buffer *bytes)
 {
 	if (bytes->length)
-		d->draft->values[slot] =
+		d->partial->values[slot] =
 			value_string(VALUE_BYTES, source_string(d->describer->source, bytes->data,
 								bytes->length));
 }
@@ -85,11 +85,11 @@ static void describe_outcome(struct description *d)
 	set_text(d, FAULT_MODE, VALUE_TEXT, fault->in_kernel ? "kernel" : "user");
 	set_text(d, FAULT_ACCESS, VALUE_TEXT, accesses[fault->access]);
 	if (fault->outcome > OUTCOME_MAJOR)
-		d->draft->head.flags |= EVENT_FAILED;
+		d->partial->head.flags |= EVENT_FAILED;
 	else if (fault->begin_ns && fault->end_ns >= fault->begin_ns)
 		set_number(d, FAULT_DURATION, VALUE_DURATION, fault->end_ns - fault->begin_ns);
 	if (fault->outcome == OUTCOME_CRASH)
-		d->draft->head.flags |= EVENT_FATAL;
+		d->partial->head.flags |= EVENT_FATAL;
 	if (fault->signal) {
 		set_text(d, FAULT_SIGNAL, VALUE_TEXT,
 			 fault->signal == SIGBUS ? "SIGBUS" : "SIGSEGV");
@@ -139,13 +139,13 @@ static void describe_address(struct description *d)
 	set_number(d, FAULT_MAPPING_START, VALUE_HEX, mapping->start);
 	set_number(d, FAULT_MAPPING_END, VALUE_HEX, mapping->end);
 	set_number(d, FAULT_PROTECTION, VALUE_UNSIGNED, mapping->protection);
-	d->draft->missing.variable = locate_symbol(d, mapping, fault->address);
+	d->partial->missing.variable = locate_symbol(d, mapping, fault->address);
 }
 
 /* Notes the mapping that @word points into, and asks for the symbol there. */
 static void note_pointer(struct description *d, uint64_t word)
 {
-	struct missing_names *missing = &d->draft->missing;
+	struct missing_names *missing = &d->partial->missing;
 	const struct mapping *mapping =
 		word < LOWEST_POINTER ? NULL : address_space_find(d->space, word);
 	const struct location *location;
@@ -193,14 +193,14 @@ static void describe_registers(struct description *d)
 		if (d->describer->for_inspector && names[i].role != REGISTER_FLAGS)
 			note_pointer(d, value);
 	}
-	d->draft->head.type = d->describer->types[registers->abi];
-	d->draft->value_count = FAULT_FIRST_REGISTER + count;
+	d->partial->head.type = d->describer->types[registers->abi];
+	d->partial->value_count = FAULT_FIRST_REGISTER + count;
 	if (d->describer->for_inspector)
-		d->draft->missing.code =
+		d->partial->missing.code =
 			address_space_locate(d->space, registers_ip(registers), false);
 }
 
-/* A fault that may be a crash owns its stack memory, so that it stays and is recorded. */
+/* A possible crash keeps its stack memory in the event, so that it is never overwritten. */
 static void keep_stack_memory(struct description *d, const struct user_stack *user, bool in_event)
 {
 	struct describer *describer = d->describer;
@@ -213,8 +213,8 @@ static void keep_stack_memory(struct description *d, const struct user_stack *us
 						       MIN(max, (size_t)STACK_MAX_FRAMES), &depth);
 	struct buffer *bytes = &describer->scratch;
 
-	if (!d->draft->head.stack)
-		d->draft->head.stack = engine_intern_stack(engine, describer->frames, depth, end);
+	if (!d->partial->head.stack)
+		d->partial->head.stack = engine_intern_stack(engine, describer->frames, depth, end);
 	for (size_t at = 0; at + word_size <= user->size; at += word_size) {
 		uint64_t word = 0;
 
@@ -240,7 +240,7 @@ static void describe_state(struct description *d, bool may_be_crash)
 	const struct user_stack *user = &fault->user;
 	bool has_user = user->registers.abi != ABI_NONE;
 
-	d->draft->head.stack =
+	d->partial->head.stack =
 		source_unwind(source, d->thread, fault->kernel_chain.items,
 			      fault->kernel_chain.count, has_user ? user : NULL, STACK_COMPLETE);
 	if (!has_user)
@@ -260,11 +260,11 @@ static void describe_ip(struct description *d)
 					   location_in_kernel(engine_symbols(engine), ip, false) :
 					   address_space_locate(d->space, ip, false) };
 
-	d->draft->head.stack = engine_intern_stack(engine, &frame, 1, STACK_MAX_DEPTH);
+	d->partial->head.stack = engine_intern_stack(engine, &frame, 1, STACK_MAX_DEPTH);
 }
 
 void describe_fault(struct describer *describer, struct thread *thread, const struct fault *fault,
-		    struct draft *out)
+		    struct partial_event *out)
 {
 	struct description d = { describer, thread, thread_space(thread), fault, out };
 	bool may_be_crash = fault->outcome == OUTCOME_CRASH || fault->awaits_exit_status;

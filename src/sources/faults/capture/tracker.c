@@ -157,7 +157,7 @@ static void keep_best_state(struct tracked_thread *tracked, const struct fault_s
 		user_stack_keep(&fault->user, &fault->stack_memory, &overflow->user);
 }
 
-/* A handler that only reports and raises the signal again, or one that had no stack to run on. */
+/* Whether the handler raised the signal again, or had no stack to run on. */
 static bool handling_failed(const struct fault *handled, const struct fault_step *step)
 {
 	if (!handled || !step->signal_kills)
@@ -250,7 +250,7 @@ void tracker_end_thread(struct tracker *tracker, struct thread *thread, bool exi
 		return;
 	if (tracked->open && !tracked->open->in_kernel)
 		tracked->open->awaits_exit_status =
-			exited && thread_pid(thread) == tracker->judged_by_exit;
+			exited && thread_pid(thread) == tracker->command_pid;
 	close_open_fault(tracker, thread, tracked);
 	forget_thread(tracker, tracked);
 }
@@ -268,7 +268,8 @@ void tracker_sweep(struct tracker *tracker, uint64_t now_ns)
 		if (!fault || !fault->selected || now_ns < fault->begin_ns + SWEEP_INTERVAL_NS)
 			continue;
 		thread = thread_of(tracker, fault);
-		/* The kernel refuses a bad pointer that a syscall was given without a word. */
+		/* A bad pointer in a syscall ends in EFAULT, and the kernel reports no end for it.
+		 */
 		if (now_ns > fault->begin_ns + LONGEST_FAULT_NS ||
 		    (fault->in_kernel && !address_space_find(thread_space(thread), fault->address)))
 			close_open_fault(tracker, thread, tracked);

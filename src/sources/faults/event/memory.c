@@ -47,7 +47,7 @@ const char *mapping_name(const struct address_space *space, const struct mapping
 	return is_first_heap(space, mapping) ? "[heap]" : "[anon]";
 }
 
-const struct mapping *memory_find_mapping(struct memory_watch *watch, struct thread *thread,
+const struct mapping *memory_find_mapping(struct memory_cache *cache, struct thread *thread,
 					  const struct fault *fault)
 {
 	struct address_space *space = thread_space(thread);
@@ -58,9 +58,9 @@ const struct mapping *memory_find_mapping(struct memory_watch *watch, struct thr
 	if (fault->signal == SIGSEGV && fault->signal_code == SEGV_MAPERR)
 		return NULL;
 	if (mapping || fault->outcome > OUTCOME_MAJOR ||
-	    fault->end_ns < watch->maps_read_ns + REREAD_INTERVAL_NS)
+	    fault->end_ns < cache->maps_read_ns + REREAD_INTERVAL_NS)
 		return mapping;
-	watch->maps_read_ns = fault->end_ns;
+	cache->maps_read_ns = fault->end_ns;
 	if (file_read(&maps, MAX_MAPS_BYTES, "/proc/%d/maps",
 		      proc_live_thread(thread_pid(thread), thread_tid(thread))) == 0)
 		address_space_load(space, maps.data, false);
@@ -79,20 +79,20 @@ uint64_t faults_resident_size(pid_t pid)
 	return pages * (uint64_t)getpagesize();
 }
 
-static struct resident *resident_of(struct memory_watch *watch, pid_t pid)
+static struct resident *resident_of(struct memory_cache *cache, pid_t pid)
 {
-	struct resident *known = map_get(&watch->residents, (uint64_t)pid);
+	struct resident *known = map_get(&cache->residents, (uint64_t)pid);
 
 	if (!known) {
 		known = xnew(struct resident);
-		map_put(&watch->residents, (uint64_t)pid, known);
+		map_put(&cache->residents, (uint64_t)pid, known);
 	}
 	return known;
 }
 
-const struct resident *memory_resident(struct memory_watch *watch, const struct fault *fault)
+const struct resident *memory_resident(struct memory_cache *cache, const struct fault *fault)
 {
-	struct resident *known = resident_of(watch, fault->task->pid);
+	struct resident *known = resident_of(cache, fault->task->pid);
 
 	if (fault->resident_pages) {
 		known->bytes = fault->resident_pages * (uint64_t)getpagesize();
@@ -108,17 +108,17 @@ const struct resident *memory_resident(struct memory_watch *watch, const struct 
 	return known;
 }
 
-void memory_note_exec(struct memory_watch *watch, pid_t pid)
+void memory_note_exec(struct memory_cache *cache, pid_t pid)
 {
-	*resident_of(watch, pid) = (struct resident){ .has_baseline = true };
+	*resident_of(cache, pid) = (struct resident){ .has_baseline = true };
 }
 
-void memory_note_exit(struct memory_watch *watch, pid_t pid)
+void memory_note_exit(struct memory_cache *cache, pid_t pid)
 {
-	free(map_remove(&watch->residents, (uint64_t)pid));
+	free(map_remove(&cache->residents, (uint64_t)pid));
 }
 
-void memory_watch_clear(struct memory_watch *watch)
+void memory_cache_clear(struct memory_cache *cache)
 {
-	map_free(&watch->residents, free);
+	map_free(&cache->residents, free);
 }

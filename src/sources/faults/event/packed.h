@@ -6,7 +6,7 @@
 /* FAULT_POINTED_MAPPINGS and FAULT_POINTED_SYMBOLS are runs of these, each before its name. */
 struct packed_place {
 	uint64_t start, end;
-	uint64_t offset; /* of @start from what the name stands for */
+	uint64_t offset; /* of @start within the file or symbol */
 	uint64_t name_length;
 };
 

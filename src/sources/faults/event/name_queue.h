@@ -1,14 +1,14 @@
 /*
  * An event holds finished text, but the names of variables and the machine code come late, from
- * the symbol worker. Faults wait here for them, in order. It needs the capture lock.
+ * the namer. Faults wait here for them, in order. It runs in capture.
  */
 #pragma once
 
-#include "fault.h"
+#include "src/sources/faults/fault.h"
 
 #define FAULT_SLOT_COUNT (FAULT_FIRST_REGISTER + REGISTERS_MAX)
 #define MAX_NAMED_POINTERS 96
-#define OUTBOX_BATCH 2048
+#define NAME_QUEUE_BATCH 2048
 
 /* What an event still lacks. Each location may be NULL. */
 struct missing_names {
@@ -19,7 +19,7 @@ struct missing_names {
 	struct frame pointers[MAX_NAMED_POINTERS];
 };
 
-struct draft {
+struct partial_event {
 	struct event head;
 	struct value values[FAULT_SLOT_COUNT];
 	size_t value_count;
@@ -27,14 +27,14 @@ struct draft {
 };
 
 /* Zero it, and set the source. */
-struct outbox {
+struct name_queue {
 	struct source *source;
 	struct waiting_fault *first, *last;
 	size_t count;
 	struct buffer scratch;
 };
 
-void outbox_add(struct outbox *outbox, struct draft *draft);
-/* Emits up to a batch of those that are ready, or have waited for @patience_ns. */
-void outbox_release(struct outbox *outbox, uint64_t patience_ns);
-void outbox_free(struct outbox *outbox);
+void name_queue_add(struct name_queue *queue, struct partial_event *partial);
+/* Emits up to a batch of those that are ready, or have waited for @timeout_ns. */
+void name_queue_release(struct name_queue *queue, uint64_t timeout_ns);
+void name_queue_free(struct name_queue *queue);

@@ -1,11 +1,11 @@
-/* Joins the steps of each thread's fault. All of it needs the capture lock. */
+/* Joins the steps of each thread's fault. All of It runs in capture. */
 #pragma once
 
 #include <ttop/base/map.h>
 
-#include "fault.h"
+#include "src/sources/faults/fault.h"
 
-/* Zero it, and set the first four. */
+/* Zero it, and set the first four members. */
 struct tracker {
 	struct source *source;
 	void (*on_fault)(void *context, struct thread *thread, const struct fault *fault);
@@ -13,7 +13,7 @@ struct tracker {
 	bool crashes_only;
 
 	/* The command, if only its exit status can tell of a crash; else 0. */
-	pid_t judged_by_exit;
+	pid_t command_pid;
 	struct map threads;
 	VECTOR(struct fault *) spares;
 	uint64_t swept_ns;

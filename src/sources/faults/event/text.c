@@ -26,7 +26,7 @@ static void add_value(struct buffer *out, const char *before, const struct event
 	value_format(out, event_value(event, slot), false);
 }
 
-/* Eight hex digits at once, in the order of memory: a fault prints some three hundred. */
+/* Makes eight hex digits at once, since the registers of one fault have some three hundred. */
 static uint64_t hex_digits(uint32_t number)
 {
 	const uint64_t ones = 0x0101010101010101;

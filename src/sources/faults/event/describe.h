@@ -1,15 +1,15 @@
-/* Turns a fault into the values of an event. It needs the capture lock. */
+/* Turns a fault into the values of an event. It runs in capture. */
 #pragma once
 
 #include "memory.h"
-#include "outbox.h"
+#include "name_queue.h"
 #include "stack_log.h"
 
 struct describer {
 	struct source *source;
 	bool for_inspector;
 	const struct event_type *types[ABI_ARM32 + 1];
-	struct memory_watch memory;
+	struct memory_cache memory;
 	struct stack_log stacks;
 	struct buffer scratch;
 	struct frame frames[STACK_MAX_FRAMES];
@@ -21,4 +21,4 @@ void describer_init(struct describer *describer, struct source *source, bool for
 void describer_free(struct describer *describer);
 
 void describe_fault(struct describer *describer, struct thread *thread, const struct fault *fault,
-		    struct draft *out);
+		    struct partial_event *out);

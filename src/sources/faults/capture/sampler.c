@@ -1,0 +1,361 @@
+/*
+ * Each selected fault makes exactly one record in the main channel, so that what is lost there is a
+ * count of faults. The steps that only add to a fault go through the side channel.
+ */
+#include "sampler.h"
+
+#include <errno.h>
+#include <ttop/callchain/user_stack.h>
+#include <ttop/engine/for_sources.h>
+#include <ttop/kernel/trace_field.h>
+#include <ttop/kernel/tracefs.h>
+
+#include "stack_program.h"
+
+#define MAX_EVENTS 10
+#define SMALL_RING (512 * KIB)
+/* x86's page-fault error code. */
+#define ERROR_CODE_WRITE 0x2
+#define ERROR_CODE_FETCH 0x10
+
+enum {
+	EXCEPTION_ADDRESS,
+	EXCEPTION_IP,
+	EXCEPTION_ERROR_CODE,
+};
+
+enum {
+	SIGNAL_NUMBER,
+	SIGNAL_CODE,
+	SIGNAL_HANDLER,
+};
+
+struct tracepoint {
+	const char *system, *name, *filter;
+	const char *fields[3];
+};
+
+struct sampled_event {
+	struct perf_watch *perf;
+	enum step_kind kind;
+	bool selects, from_program, in_kernel;
+	struct trace_field fields[3];
+};
+
+struct sampler {
+	struct sampler_options options;
+	struct engine *engine;
+	struct perf_channel *main, *side;
+	struct stack_program *program;
+	struct sampled_event items[MAX_EVENTS];
+	size_t count;
+	bool see_signals;
+};
+
+static uint64_t read_field(const struct sampled_event *event, const struct perf_sample *sample,
+			   int index)
+{
+	return trace_field_read(event->fields[index], sample->raw, sample->raw_size);
+}
+
+static bool decode_stack_record(const struct perf_sample *sample, struct fault_step *step)
+{
+	struct stack_record record;
+
+	if (sample->raw_size < sizeof(record))
+		return false;
+	memcpy(&record, sample->raw, sizeof(record));
+	step->kind = (enum step_kind)record.trigger;
+	step->selected = record.trigger != TRIGGER_OVERFLOW;
+	step->address = record.address;
+	step->resident_pages = (uint64_t)MAX(record.resident_pages, 0);
+	return user_stack_from_copy(&step->user, (const char *)sample->raw + sizeof(record),
+				    sample->raw_size - sizeof(record));
+}
+
+static void decode_exception(const struct sampled_event *event, const struct perf_sample *sample,
+			     struct fault_step *step)
+{
+	uint64_t code = read_field(event, sample, EXCEPTION_ERROR_CODE);
+
+	step->address = read_field(event, sample, EXCEPTION_ADDRESS);
+	step->ip = read_field(event, sample, EXCEPTION_IP);
+	step->in_kernel = event->in_kernel;
+	if (code & ERROR_CODE_FETCH)
+		step->access = ACCESS_EXECUTE;
+	else
+		step->access = code & ERROR_CODE_WRITE ? ACCESS_WRITE : ACCESS_READ;
+}
+
+static void decode_signal(const struct sampled_event *event, const struct perf_sample *sample,
+			  struct fault_step *step)
+{
+	step->signal = (int)read_field(event, sample, SIGNAL_NUMBER);
+	step->signal_code = (int)read_field(event, sample, SIGNAL_CODE);
+	step->signal_kills = read_field(event, sample, SIGNAL_HANDLER) == 0;
+	step->ip = registers_ip(&step->user.registers);
+	step->in_kernel = false;
+}
+
+static void on_sample(void *context, void *tag, const struct perf_sample *sample)
+{
+	struct sampler *sampler = context;
+	const struct sampled_event *event = tag;
+	struct fault_step step = {
+		.kind = event->kind,
+		.selected = event->selects,
+		.in_kernel =
+			(sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
+		.cpu = sample->cpu,
+		.time_ns = sample->time_ns,
+		.address = sample->address,
+		.ip = sample->ip,
+		.has_state = sample->registers || sample->callchain_length,
+		.kernel_chain = sample->callchain,
+		.kernel_depth = sample->callchain_length,
+	};
+
+	if (step.has_state)
+		user_stack_from_sample(&step.user, sample);
+	if (event->from_program && !decode_stack_record(sample, &step))
+		return;
+	if (step.kind == STEP_ACCESS)
+		decode_exception(event, sample, &step);
+	else if (step.kind == STEP_SIGNAL)
+		decode_signal(event, sample, &step);
+	sampler->options.on_step(sampler->options.context,
+				 perf_sample_thread(sampler->engine, sample), &step);
+}
+
+static int add_event(struct sampler *sampler, struct perf_channel *channel,
+		     const struct sampled_event *model, struct perf_watch_options *options,
+		     struct error *err)
+{
+	struct sampled_event *event = &sampler->items[sampler->count];
+
+	*event = *model;
+	options->tag = event;
+	options->what = "page faults";
+	event->perf = perf_watch_open(channel, options, err);
+	if (!event->perf)
+		return -1;
+	sampler->count++;
+	return 0;
+}
+
+static void want_user_state(struct perf_event_attr *attr, size_t stack_bytes)
+{
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | (stack_bytes ? PERF_SAMPLE_STACK_USER : 0);
+	attr->sample_regs_user = PERF_REGISTER_MASK;
+	attr->sample_stack_user = (uint32_t)stack_bytes;
+}
+
+static void want_kernel_chain(struct perf_event_attr *attr)
+{
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_user = 1;
+}
+
+/* Tracepoints only add detail, so one that cannot be opened is no error. */
+static bool add_tracepoint(struct sampler *sampler, struct tracing *tracing,
+			   const struct tracepoint *point, struct sampled_event model)
+{
+	struct perf_watch_options options = {
+		.attr = { .type = PERF_TYPE_TRACEPOINT, .sample_type = PERF_SAMPLE_RAW },
+		.filter = point->filter,
+	};
+	const struct trace_field_request fields[] = { { point->fields[0], &model.fields[0] },
+						      { point->fields[1], &model.fields[1] },
+						      { point->fields[2], &model.fields[2] },
+						      { NULL } };
+	struct error ignored;
+	int id = tracing_find_fields(tracing, point->system, point->name, fields, &ignored);
+
+	options.attr.config = id;
+	if (model.kind == STEP_SIGNAL)
+		want_user_state(&options.attr, STACK_RECORD_MAX_BYTES);
+	return id >= 0 && add_event(sampler, sampler->side, &model, &options, &ignored) == 0;
+}
+
+static void add_tracepoints(struct sampler *sampler)
+{
+	static const struct tracepoint signal = {
+		"signal", "signal_deliver", "sig == 11 || sig == 7", { "sig", "code", "sa_handler" }
+	};
+	struct tracepoint exception = { "exceptions", .fields = { "address", "ip", "error_code" } };
+	const struct faults_config *config = &sampler->options.config;
+	struct error ignored;
+	struct tracing *tracing = tracing_open(&ignored);
+
+	if (!tracing)
+		return;
+	if (!config->exclude_user) {
+		sampler->see_signals = add_tracepoint(
+			sampler, tracing, &signal, (struct sampled_event){ .kind = STEP_SIGNAL });
+		exception.name = "page_fault_user";
+		add_tracepoint(sampler, tracing, &exception,
+			       (struct sampled_event){ .kind = STEP_ACCESS });
+	}
+	exception.name = "page_fault_kernel";
+	if (!config->exclude_kernel)
+		add_tracepoint(sampler, tracing, &exception,
+			       (struct sampled_event){ .kind = STEP_ACCESS, .in_kernel = true });
+	tracing_close(tracing);
+}
+
+static int add_program(struct sampler *sampler, struct error *err)
+{
+	struct sampled_event *event = &sampler->items[sampler->count];
+	struct perf_watch_options options = { .what = "page faults", .tag = event };
+
+	sampler->program = stack_program_load();
+	if (!sampler->program)
+		return 0;
+	want_user_state(&options.attr, 0);
+	want_kernel_chain(&options.attr);
+	*event = (struct sampled_event){ .from_program = true };
+	event->perf = stack_program_open_rings(sampler->program, sampler->main, &options, err);
+	if (!event->perf)
+		return -1;
+	sampler->count++;
+	return 0;
+}
+
+/* perf's copy takes its full size in the ring, so a small ring gets a shallow one. */
+static size_t stack_bytes_for_ring(const struct sampler *sampler)
+{
+	return CLAMP(perf_channel_ring_bytes(sampler->main) / 512, 4 * KIB, 16 * KIB);
+}
+
+static int add_software(struct sampler *sampler, enum step_kind kind, bool selects, bool with_state,
+			struct error *err)
+{
+	static const uint64_t configs[] = {
+		[STEP_BEGIN] = PERF_COUNT_SW_PAGE_FAULTS,
+		[STEP_MINOR] = PERF_COUNT_SW_PAGE_FAULTS_MIN,
+		[STEP_MAJOR] = PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+		[STEP_OVERFLOW] = PERF_COUNT_SW_PAGE_FAULTS,
+	};
+	struct faults_config *config = &sampler->options.config;
+	struct perf_channel *channel = selects || with_state ? sampler->main : sampler->side;
+	const struct sampled_event model = { .kind = kind, .selects = selects };
+	struct perf_watch_options options = {
+		.attr = { .type = PERF_TYPE_SOFTWARE,
+			  .config = configs[kind],
+			  .sample_type = PERF_SAMPLE_ADDR,
+			  .exclude_user = config->exclude_user,
+			  .exclude_kernel = config->exclude_kernel },
+	};
+
+	if (with_state && sampler->program) {
+		options.bpf_program = stack_program_fd(sampler->program, (enum stack_trigger)kind);
+	} else if (with_state) {
+		want_user_state(&options.attr, stack_bytes_for_ring(sampler));
+		if (!config->exclude_kernel)
+			want_kernel_chain(&options.attr);
+	}
+	if (add_event(sampler, channel, &model, &options, err) == 0)
+		return 0;
+	if (errno != EACCES || config->exclude_kernel || config->exclude_user)
+		return -1;
+	options.attr.exclude_kernel = config->exclude_kernel = true;
+	options.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
+	if (add_event(sampler, channel, &model, &options, err) < 0)
+		return -1;
+	engine_notice(sampler->engine, "faults taken in the kernel are left out: "
+				       "kernel.perf_event_paranoid keeps them for root");
+	return 0;
+}
+
+/* The events that end a fault are opened first, so that none is seen without its end. */
+static int add_events(struct sampler *sampler, struct error *err)
+{
+	const struct sampler_options *options = &sampler->options;
+	bool major = options->config.major_only, minor = options->config.minor_only;
+	bool with_state = engine_options(sampler->engine)->max_stack > 0;
+	bool state_at_begin;
+
+	add_tracepoints(sampler);
+	if (options->crashes_only && sampler->see_signals)
+		major = minor = with_state = false;
+	state_at_begin = with_state && !major && !minor;
+	if ((with_state || sampler->see_signals) && add_program(sampler, err) < 0)
+		return -1;
+	if (with_state && !sampler->program)
+		engine_notice(sampler->engine,
+			      "without BPF, a fault carries only %zu KiB of its stack",
+			      stack_bytes_for_ring(sampler) / KIB);
+	if (sampler->program && sampler->see_signals && !state_at_begin &&
+	    add_software(sampler, STEP_OVERFLOW, false, true, err) < 0)
+		return -1;
+	if (options->crashes_only && sampler->see_signals)
+		return add_software(sampler, STEP_BEGIN, false, false, err);
+	if (major || minor) {
+		if (add_software(sampler, STEP_BEGIN, false, false, err) < 0)
+			return -1;
+		return add_software(sampler, major ? STEP_MAJOR : STEP_MINOR, true, with_state,
+				    err);
+	}
+	if (add_software(sampler, STEP_MINOR, false, false, err) < 0 ||
+	    add_software(sampler, STEP_MAJOR, false, false, err) < 0)
+		return -1;
+	return add_software(sampler, STEP_BEGIN, true, with_state, err);
+}
+
+static int open_channels(struct sampler *sampler, struct error *err)
+{
+	struct engine *engine = sampler->engine;
+	bool crashes_only = sampler->options.crashes_only;
+	bool with_state = engine_options(engine)->max_stack > 0;
+	struct perf_channel_options main = { .context = sampler, .on_sample = on_sample };
+	struct perf_channel_options side = main;
+
+	main.ring_bytes = crashes_only ? 2 * SMALL_RING : 0;
+	main.source = crashes_only ? NULL : sampler->options.source;
+	sampler->main = perf_channel_open(engine, &main, err);
+	if (!sampler->main)
+		return -1;
+	/* It must hold the steps of as many faults as the main ring does. */
+	side.ring_bytes = MAX(SMALL_RING, perf_channel_ring_bytes(sampler->main) >> with_state);
+	side.ignore_cpu_list = true;
+	sampler->side = perf_channel_open(engine, &side, err);
+	return sampler->side ? 0 : -1;
+}
+
+struct sampler *sampler_open(const struct sampler_options *options, struct error *err)
+{
+	struct sampler *sampler = xnew(struct sampler);
+
+	sampler->options = *options;
+	sampler->engine = options->source->engine;
+	if (options->crashes_only)
+		sampler->options.config = (struct faults_config){ .exclude_kernel = true };
+	if (engine_follow_data_mappings(sampler->engine, err) < 0 ||
+	    open_channels(sampler, err) < 0 || add_events(sampler, err) < 0) {
+		sampler_close(sampler);
+		return NULL;
+	}
+	return sampler;
+}
+
+void sampler_disable(struct sampler *sampler)
+{
+	/* In reverse, so that the ring of the BPF program outlasts the events that run it. */
+	for (size_t i = sampler->count; i > 0; i--)
+		perf_watch_set_enabled(sampler->items[i - 1].perf, false);
+}
+
+void sampler_close(struct sampler *sampler)
+{
+	if (!sampler)
+		return;
+	perf_channel_close(sampler->main);
+	perf_channel_close(sampler->side);
+	stack_program_free(sampler->program);
+	free(sampler);
+}
+
+bool sampler_sees_signals(const struct sampler *sampler)
+{
+	return sampler->see_signals;
+}
