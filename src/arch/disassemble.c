@@ -249,7 +249,7 @@ static uint64_t registers_holding(const struct registers *registers, uint64_t ad
 	const struct register_name *names = register_names(registers->abi, &count);
 	uint64_t bits = 0;
 
-	/* Too many registers are 0 for that to mean anything. */
+	/* Address 0 is skipped: many registers hold 0 by chance. */
 	for (size_t i = 0; address && i < count; i++)
 		if (names[i].role == REGISTER_GENERAL &&
 		    registers->value[names[i].index] == address)

@@ -85,7 +85,7 @@ static void catch_ending_signals(void)
 
 	own_pid = getpid();
 	crash_ending_signals(&action.sa_mask);
-	/* One that is ignored stays so, for the command to inherit. */
+	/* An ignored signal stays ignored, so that the command inherits that. */
 	for (int number = 1; number <= SIGRTMAX; number++)
 		if (sigismember(&action.sa_mask, number) && !sigaction(number, NULL, &earlier) &&
 		    earlier.sa_handler == SIG_DFL)

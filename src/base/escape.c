@@ -35,7 +35,7 @@ void utf8_encode(struct buffer *out, uint32_t code)
 		buffer_add_char(out, (char)(0x80 | (code >> 6 * extra & 0x3f)));
 }
 
-/* Steers a terminal, breaks a line, or hides or reorders its neighbours. */
+/* Whether @code controls a terminal, breaks a line, or hides or reorders other text. */
 static bool is_control(uint32_t code)
 {
 	return code < 0x20 || (code >= 0x7f && code <= 0x9f) || code == 0x61c || code == 0x200b ||
@@ -98,7 +98,7 @@ void escape_message(struct buffer *out, const char *text)
 	escape(out, text, strlen(text), "");
 }
 
-/* Could be taken for a number, a marker such as <unreadable>, or the list's punctuation. */
+/* Whether the text could be mistaken for a number, for <unreadable> or for punctuation. */
 static bool is_ambiguous(const char *bytes, size_t length)
 {
 	if (!length || bytes[0] == '<' || (length == 4 && !memcmp(bytes, "NULL", 4)) ||

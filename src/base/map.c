@@ -55,7 +55,7 @@ void *map_remove(struct map *map, uint64_t key)
 
 	size_t mask = map->capacity - 1, hole = entry_of(map, key) - map->entries;
 
-	/* Close the hole with later entries that could not be found across it. */
+	/* A lookup stops at an empty entry, so move later entries back into the hole. */
 	for (size_t at = (hole + 1) & mask; map->entries[at].value; at = (at + 1) & mask) {
 		if (((at - home_of(map, map->entries[at].key)) & mask) >= ((at - hole) & mask)) {
 			map->entries[hole] = map->entries[at];

@@ -22,7 +22,7 @@ static void prepare_signals(void)
 {
 	sigset_t become_errors;
 
-	/* Blocked, not ignored: a command would inherit that. */
+	/* Blocked rather than ignored, since the command would inherit an ignored signal. */
 	sigemptyset(&become_errors);
 	sigaddset(&become_errors, SIGPIPE);
 	sigaddset(&become_errors, SIGXFSZ);

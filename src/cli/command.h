@@ -18,7 +18,7 @@ struct invocation {
 	struct engine_options engine;
 	bool callchains, no_callchains, traces_relay, mouse;
 
-	bool batch; /* final by the time of run() */
+	bool batch; /* parsing also sets it for a pipe, --json and -o */
 	bool json, folded;
 	const char *output_path;
 	const char *old_output_path; /* where an existing output is moved; NULL to truncate it */
@@ -58,9 +58,9 @@ struct command {
 	const char *const *verbs;	   /* NULL, or a list that ends with NULL */
 	const struct option_spec *options; /* they win over common options of the same name */
 	size_t settings_size;
-	void (*free_settings)(void *settings); /* optional: what they own, not themselves */
+	void (*free_settings)(void *settings); /* optional: frees what the settings point to */
 	bool traces_nothing;		       /* so it has none of the common options */
-	bool lacks_manual;		       /* ttop(1) says all there is */
+	bool lacks_manual;		       /* it has no manual page of its own */
 	/* Returns the exit status, or -1 with @err set. */
 	int (*run)(struct invocation *invocation, struct error *err);
 };

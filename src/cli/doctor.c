@@ -1,4 +1,4 @@
-/* ttop doctor. Each check takes the road that its pane takes, so both give the same reason. */
+/* ttop doctor. Each check runs the code that its pane runs, so both give the same reason. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -25,14 +25,14 @@
 #define FEATURE(name) (1u << TRACING_##name)
 
 struct check {
-	const char *section; /* NULL within one */
+	const char *section; /* NULL to continue the previous section */
 	const char *name;
-	unsigned int features; /* of tracefs, tried first */
+	unsigned int features; /* the tracefs features to check first */
 	int (*run)(struct error *err);
 };
 
 /* A child that does nothing until @gate is closed. */
-static pid_t start_patient(int *gate, struct error *err)
+static pid_t start_idle_child(int *gate, struct error *err)
 {
 	int ends[2];
 	pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork();
@@ -54,13 +54,13 @@ static int try_source(enum source_id id, const void *config, struct error *err)
 					  .ring_bytes = TRIAL_RING_BYTES };
 	struct target target = { 0 };
 	int gate = -1;
-	pid_t patient = start_patient(&gate, err);
+	pid_t child = start_idle_child(&gate, err);
 
-	if (patient < 0)
+	if (child < 0)
 		return -1;
 	options.classes[id] = source_classes[id];
 	options.configs[id] = config;
-	id_list_add(&target.pids, patient);
+	id_list_add(&target.pids, child);
 
 	struct engine *engine = engine_alloc(&options, err);
 	int result = engine ? engine_start(engine, &target, 1u << id, err) : -1;
@@ -68,7 +68,7 @@ static int try_source(enum source_id id, const void *config, struct error *err)
 	engine_free(engine);
 	target_free(&target);
 	close(gate);
-	waitpid(patient, NULL, 0);
+	waitpid(child, NULL, 0);
 	return result;
 }
 
@@ -193,7 +193,7 @@ static int read_kernel_lines(struct error *err)
 	return check_lines(vmlinux_open(NULL, err), "the kernel's -dbg or -debuginfo package", err);
 }
 
-/* By path, since a static ttop maps none. */
+/* Looks for libc by its path, since a static ttop has none mapped. */
 static int read_libc_lines(struct error *err)
 {
 	static const char *const places[] = { "/lib/x86_64-linux-gnu/libc.so.6",

@@ -136,7 +136,7 @@ static int check_role(struct probe_definition *definition, const struct probe_wo
 	return 0;
 }
 
-/* An -x holds for what follows it, and the first also for what stands before it. */
+/* An -x applies to the probes after it. The first -x also applies to those before it. */
 static int read_word(struct invocation *invocation, const struct probe_word *word,
 		     struct error *err)
 {

@@ -36,7 +36,7 @@ static bool is_doomed(const struct probe_settings *settings, const struct listed
 	return false;
 }
 
-/* One that is busy does not save the others. The last failure is the error. */
+/* Goes on after a probe that is busy, and returns the last failure. */
 static int delete_listed(struct manager *manager, const struct listing *listing, struct error *err)
 {
 	const struct probe_settings *settings = manager->settings;
@@ -120,7 +120,7 @@ static int add_one(struct manager *manager, struct planner *planner, const char 
 	return -1;
 }
 
-/* All or none: until the end, closing tracefs takes back what was made. */
+/* Adds all or none: after a failure, closing tracefs removes those that were added. */
 static int add_events(struct manager *manager, struct error *err)
 {
 	struct planner planner = { &manager->resolver, manager->tracing };

@@ -148,7 +148,7 @@ static int prepare(struct session *session, struct error *err)
 	return alloc_engine(session, err) || open_sinks(session, err) ? -1 : 0;
 }
 
-/* From here on there is something to clean up, so signals are taken at a safe place. */
+/* From here on there is state to clean up, so signals are read from a descriptor. */
 static int catch_signals(void)
 {
 	sigset_t signals;
@@ -158,7 +158,10 @@ static int catch_signals(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-/* What ttop writes to a terminal makes its relay act, which ttop would write about in turn. */
+/*
+ * Leaves out the sshd or tmux that carries ttop's terminal. Each line that ttop prints makes it
+ * call the kernel, which would make ttop print again.
+ */
 static void spare_relay(struct session *session)
 {
 	struct invocation *invocation = session->invocation;
@@ -239,7 +242,10 @@ static void await_end(struct session *session)
 	}
 }
 
-/* A reader that never reads would hold ttop for ever; by now only output is at stake. */
+/*
+ * A signal ends this wait, since a reader that never reads would block ttop for ever. The kernel is
+ * clean by now, so only output can be lost.
+ */
 static void await_writer(struct session *session)
 {
 	struct pollfd fds[] = { { feed_done_fd(session->feed), POLLIN, 0 },
@@ -274,7 +280,7 @@ static void report_losses(struct engine *engine)
 			      sum.without_stack);
 }
 
-/* As head(1) does, or the ttop -r at the other end of a pipe. That is no failure. */
+/* Whether the pipe's reader has closed it, as head(1) does. That is no failure. */
 static bool reader_left(const struct session *session)
 {
 	struct pollfd recording = { .fd = STDOUT_FILENO };

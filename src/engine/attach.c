@@ -116,7 +116,7 @@ static void offer_maps(void *context)
 	thread_offer_maps(threads_find_tid(offer->threads, offer->tid), offer->maps.data);
 }
 
-/* Reading another process's mappings can block, so the capture thread is spared it if possible. */
+/* Reading another process's mappings can block, so it is done outside capture. */
 static void load_maps(struct engine *engine, pid_t tid)
 {
 	struct maps_offer offer = { engine->threads, tid };
@@ -191,7 +191,7 @@ int engine_attach(struct engine *engine, const struct target *target, struct err
 	if (machine_in_pid_namespace())
 		engine_notice(engine,
 			      "ttop runs in a PID namespace, and sees only the processes in it");
-	/* A narrowed target has few processes, which are read when they first speak. */
+	/* A narrowed target has few processes, whose mappings are read at their first event. */
 	if (engine->options->max_stack && !target_narrows_cgroup(engine_target(engine)) &&
 	    !engine_target(engine)->comm_glob && !engine_target(engine)->uids.count)
 		scan_all_maps(engine);

@@ -221,7 +221,7 @@ void engine_retarget(struct engine *engine, const struct target *target)
 	engine_post(engine, run_retarget, request);
 }
 
-/* Events bound to a CPU die when it goes offline, and none exist for one that was. */
+/* A CPU that comes online has no perf events, since going offline ends them. Open all again. */
 static void follow_cpus(void *context)
 {
 	struct engine *engine = context;

@@ -83,7 +83,7 @@ static void append_gap(struct source *source, uint64_t time_ns, int cpu, uint64_
 	engine_append(source->engine, &head, values, ARRAY_SIZE(values));
 }
 
-void emission_settle(void *source)
+void emission_report_unstored(void *source)
 {
 	struct source_counts *counts = counts_of(source);
 
@@ -135,7 +135,7 @@ void emission_publish(struct engine *engine)
 
 	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
 		if (emission->counts[id].unstored && store_has_room(engine->store))
-			emission_settle(emission->counts[id].source);
+			emission_report_unstored(emission->counts[id].source);
 	if (emission->has_news)
 		status_set_last_event(engine, emission->last_event_ns);
 	store_publish(engine->store);

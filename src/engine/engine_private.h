@@ -84,7 +84,7 @@ bool current_target_wants(struct engine *engine, struct thread *thread, int cpu)
 /* emission.c: in capture. */
 struct emission *emission_alloc(struct engine *engine);
 /* Marks the gap of the events of @source, a struct source, that found no room in the store. */
-void emission_settle(void *source);
+void emission_report_unstored(void *source);
 /* Lets readers see the round's events. */
 void emission_publish(struct engine *engine);
 /* Any thread. */

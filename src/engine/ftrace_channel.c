@@ -13,10 +13,10 @@
 
 /* The largest sub-buffer that a kernel can be set to. */
 #define PAGE_ROOM (512 * KIB)
-/* Wakes the loop early enough for a burst; its timer fetches a trickle. */
+/* Wakes the loop early enough for a burst. Below that, the loop's timer fetches records. */
 #define WAKE_PERCENT "10"
-/* Pages that one look may read without finding a record, as when all are other tasks' stacks. */
-#define PAGES_PER_LOOK 256
+/* The most pages to read in search of one record. All may hold other tasks' stacks. */
+#define PAGES_PER_PEEK 256
 #define MAX_THREAD_SCANS 16
 
 struct cpu_pipe {
@@ -70,12 +70,12 @@ static void report_losses(struct cpu_pipe *pipe, uint64_t time_ns)
 	pipe->lost = lost;
 }
 
-/* Reading can itself be traced, so a look ends at records that are younger than it. */
+/* Reading can itself be traced, so it stops at records that were made after @now_ns. */
 static void fill_queue(struct cpu_pipe *pipe, uint64_t now_ns)
 {
 	struct ftrace_channel *channel = pipe->channel;
 
-	for (int pages = 0; pages < PAGES_PER_LOOK || !channel->enabled; pages++) {
+	for (int pages = 0; pages < PAGES_PER_PEEK || !channel->enabled; pages++) {
 		ssize_t size = read(pipe->stream.fd, channel->page, PAGE_ROOM);
 
 		if (size <= 0)
@@ -182,7 +182,7 @@ static int confine_to_target(struct ftrace_channel *channel, bool functions, str
 	return added < 0 ? -1 : 0;
 }
 
-/* Reading records would make records. Where this fails, source_wants() drops them later. */
+/* ttop's own reads would make more records. If this fails, source_wants() drops them. */
 static void leave_out_ttop(struct ftrace_channel *channel, bool functions)
 {
 	struct id_list tids = { 0 }, written = { 0 };

@@ -14,12 +14,12 @@
 #include <ttop/base/vector.h>
 #include <unistd.h>
 
-/* Rings wake the loop only at a watermark, as a wake-up costs the traced program dearly. */
+/* Rings wake the loop only at a watermark, since each wake-up slows the traced program. */
 #define TIMER_MS 20
 /* Time for another CPU to finish writing a record that it has already stamped. */
 #define HOLD_BACK_NS (200 * NS_PER_US)
 #define RECORDS_PER_ROUND 4096
-/* Ahead of ttop's other threads: their work can wait, a ring cannot. */
+/* Above ttop's other threads, since a ring overflows while capture waits for a CPU. */
 #define CAPTURE_NICENESS (-10)
 
 struct ready_stream {
@@ -33,7 +33,7 @@ struct loop {
 	pthread_t thread;
 	atomic_bool running;
 
-	/* Whoever waits for @lock holds @turnstile, so that a busy loop cannot overtake them. */
+	/* A thread holds @turnstile while it waits for @lock, so a busy loop cannot starve it. */
 	pthread_mutex_t turnstile, lock;
 
 	VECTOR(struct stream *) streams;
@@ -130,7 +130,7 @@ static void raise_priority(void)
 {
 	struct sched_param parameters;
 
-	/* A thread that this one starts must not inherit it. */
+	/* A thread that this one starts must not inherit the priority. */
 	if (!sched_getparam(0, &parameters))
 		sched_setscheduler(0, sched_getscheduler(0) | SCHED_RESET_ON_FORK, &parameters);
 	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + CAPTURE_NICENESS);

@@ -35,7 +35,7 @@ void loop_start(struct loop *loop);
 void loop_stop(struct loop *loop);
 void loop_free(struct loop *loop);
 
-/* While the calling thread is barred, its taking the lock ends ttop. */
+/* A barred thread that takes the lock ends ttop with an internal error. */
 void loop_bar_thread(bool barred);
 
 /* These wait for the lock, so neither a round's callbacks nor a job may call them. */

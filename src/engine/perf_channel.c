@@ -41,7 +41,7 @@ static void count_lost(void *context)
 	struct cpu_ring *ring = context;
 	uint64_t total = ring->lost_by_closed_watches;
 
-	ring->was_tight = false;
+	ring->may_have_lost = false;
 	vector_for_each(watch, &ring->channel->watches)
 		total += perf_watch_lost(*watch, ring->cpu);
 	report_lost(ring, total);
@@ -53,11 +53,12 @@ static uint64_t peek(struct stream *stream)
 	const struct perf_event_header *record = perf_ring_peek(ring->ring);
 
 	if (record) {
-		ring->was_tight |= perf_ring_backlog(ring->ring) + LARGEST_RECORD >
-				   ring->channel->ring_bytes / 2;
+		ring->may_have_lost |= perf_ring_backlog(ring->ring) + LARGEST_RECORD >
+				       ring->channel->ring_bytes / 2;
 		return perf_record_time(record);
 	}
-	if (ring->was_tight && (ring->channel->options.source || ring->channel->options.on_lost))
+	if (ring->may_have_lost &&
+	    (ring->channel->options.source || ring->channel->options.on_lost))
 		count_lost(ring);
 	return STREAM_EMPTY;
 }

@@ -17,8 +17,8 @@ struct cpu_ring {
 	struct perf_ring *ring; /* NULL for a CPU that is not covered */
 	int cpu;
 	uint64_t last_time_ns;
-	bool was_tight; /* it may have overflowed since losses were last counted */
-	/* The kernel tells losses twice: in records, and in each event's counter. */
+	bool may_have_lost; /* it may have overflowed since losses were last counted */
+	/* The kernel reports losses twice: in records, and in each event's counter. */
 	uint64_t lost_by_records, lost_by_closed_watches, lost_reported;
 };
 
@@ -36,7 +36,9 @@ struct perf_watch {
 	bool opens_at_exec; /* the kernel enables new descriptors, at the command's exec */
 	VECTOR(struct watch_fd) fds;
 	size_t first_reopened; /* those from here on are for threads that the kernel had detached */
-	/* A thread born while attaching can have two events. The first that speaks for it wins. */
+	/*
+	 * A thread born while attaching can have two events. Only the first to report it is used.
+	 */
 	bool may_duplicate;
 	struct map chosen_fds;
 };

@@ -12,7 +12,7 @@ struct source_slot {
 	struct source *source;
 	/* Only for the control thread. A wanted source is started again on the next target. */
 	bool wanted, running, watching;
-	bool hooked; /* capture calls it */
+	bool gets_callbacks; /* capture calls it */
 	/* Under the lock. */
 	enum source_state state;
 	struct error failure;
@@ -89,7 +89,7 @@ void source_slots_watch_while_off(struct engine *engine)
 		    slot->watching)
 			continue;
 		slot->watching = !slot->source->class->watch_while_off(slot->source, &ignored);
-		capture_set(engine, slot->hooked, slot->watching);
+		capture_set(engine, slot->gets_callbacks, slot->watching);
 	}
 }
 
@@ -100,7 +100,7 @@ static void unwatch(struct engine *engine, enum source_id id)
 	if (!slot->watching)
 		return;
 	capture_flush(engine);
-	capture_set(engine, slot->hooked, false);
+	capture_set(engine, slot->gets_callbacks, false);
 	slot->source->class->unwatch(slot->source);
 	slot->watching = false;
 }
@@ -122,7 +122,7 @@ int engine_start_source(struct engine *engine, enum source_id id, struct error *
 		return -1;
 	}
 	slot->wanted = slot->running = true;
-	capture_set(engine, slot->hooked, true);
+	capture_set(engine, slot->gets_callbacks, true);
 	set_state(engine, id, SOURCE_RUNNING, NULL);
 	return 0;
 }
@@ -148,10 +148,10 @@ void source_slots_stop(struct engine *engine, unsigned int sources)
 
 		if (!(sources & 1u << id))
 			continue;
-		capture_set(engine, slot->hooked, false);
+		capture_set(engine, slot->gets_callbacks, false);
 		slot->source->class->stop(slot->source);
 		slot->running = false;
-		capture_call(engine, emission_settle, slot->source);
+		capture_call(engine, emission_report_unstored, slot->source);
 		set_state(engine, id, SOURCE_OFF, NULL);
 	}
 	capture_flush(engine);
@@ -178,7 +178,7 @@ void source_slots_after_round(struct engine *engine, uint64_t handled_ns)
 	struct source_slot *all = engine->slots->all;
 
 	for (struct source_slot *slot = all; slot < all + SOURCE_COUNT; slot++)
-		if (slot->hooked && slot->source->class->after_round)
+		if (slot->gets_callbacks && slot->source->class->after_round)
 			slot->source->class->after_round(slot->source, handled_ns);
 }
 
@@ -190,7 +190,7 @@ void source_slots_thread_changed(void *context, enum thread_change change, struc
 	if (change == THREAD_DETACHED)
 		reattachment_mark_gaps(context, thread, time_ns);
 	for (struct source_slot *slot = all; slot < all + SOURCE_COUNT; slot++)
-		if (slot->hooked && slot->source->class->thread_changed)
+		if (slot->gets_callbacks && slot->source->class->thread_changed)
 			slot->source->class->thread_changed(slot->source, change, thread, parent,
 							    time_ns);
 }

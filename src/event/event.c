@@ -40,7 +40,7 @@ void value_format(struct buffer *out, struct value value, bool in_list)
 		break;
 	case VALUE_TEXT:
 	case VALUE_LABELLED:
-		/* Escaped already, unless a recording lies. */
+		/* A source has escaped it, but a forged recording may not have. */
 		escape_message(out, value.as.string->text);
 		break;
 	case VALUE_STRING:

@@ -37,7 +37,7 @@ static bool name_matches(const struct node *node, const char *name)
 	return name && text_matches(node, name, strlen(name));
 }
 
-/* The memo's place for @hash; *@known tells whether it holds the answer. */
+/* The cache entry for @hash. *@known tells whether it holds the answer. */
 static uint64_t *memo_find(struct node *node, uint64_t hash, bool *known)
 {
 	if (!node->memo)
@@ -192,7 +192,7 @@ static bool comm_matches(struct node *node, const struct task *task)
 		       memo_keep(place, task->shared.hash, name_matches(node, task->comm));
 }
 
-/* A bare word looks at what a row shows. */
+/* A word without a field matches any text that the event's row shows. */
 static bool word_matches(struct node *node, const struct event *event)
 {
 	const struct task *task = event->task;

@@ -47,7 +47,7 @@ static const struct common_field {
 	{ "duration", SUBJECT_FIELD },
 };
 
-/* Longer ones first. */
+/* Longer operators come first, so that <= is not read as <. */
 static const struct operator_name {
 	const char *text;
 	enum comparison comparison;
@@ -158,7 +158,7 @@ static void read_number(struct node *node, uint64_t bare_unit_ns)
 	}
 }
 
-static bool settle_errno(struct parser *parser, struct node *node)
+static bool resolve_errno(struct parser *parser, struct node *node)
 {
 	int number = errno_parse(node->text);
 	struct suggestion suggestion = { node->text };
@@ -187,7 +187,7 @@ static bool settle_errno(struct parser *parser, struct node *node)
 }
 
 /* Checks the value against what its field can hold. */
-static bool settle_value(struct parser *parser, struct node *node)
+static bool check_value(struct parser *parser, struct node *node)
 {
 	const struct common_field *common = NULL;
 	bool is_duration = !strcmp(node->field, "duration");
@@ -199,7 +199,7 @@ static bool settle_value(struct parser *parser, struct node *node)
 	node->is_glob = node->comparison == COMPARE_MATCH && strpbrk(node->text, "*?[");
 	read_number(node, is_duration ? NS_PER_MS : 1);
 	if (!strcmp(node->field, "errno"))
-		return settle_errno(parser, node);
+		return resolve_errno(parser, node);
 	if (is_duration && !node->is_duration)
 		return mistake(parser, "this is not a time. Write it like 1ms, 20us or 2s.");
 	if (common && common->takes == TAKES_TRUTH && !node->is_number)
@@ -251,7 +251,7 @@ static struct node *parse_term(struct parser *parser)
 
 	if (!take_text(parser, node, ""))
 		return NULL;
-	if (!settle_value(parser, node)) {
+	if (!check_value(parser, node)) {
 		parser->at = value;
 		return NULL;
 	}
@@ -293,7 +293,7 @@ static struct node *parse_operand(struct parser *parser)
 	return node;
 }
 
-/* Neighbours are joined by "and" even without the word. */
+/* Adjacent terms are joined by "and" even without the word. */
 static struct node *parse_and(struct parser *parser)
 {
 	struct node *left = parse_operand(parser);

@@ -39,7 +39,7 @@ enum subject {
 	SUBJECT_ROUTINE,
 };
 
-/* What a node has worked out about one event type. */
+/* A node's cached lookups for one event type. */
 struct type_note {
 	bool known, matches;
 	uint8_t slot;
@@ -59,7 +59,7 @@ struct node {
 	uint64_t number, duration_ns;
 
 	VECTOR(struct type_note) types; /* by the type's id */
-	/* Answers for strings and stacks, by their hash; the lowest bit is the answer. */
+	/* Cached results for strings and stacks, by their hash. The lowest bit is the result. */
 	uint64_t *memo;
 };
 

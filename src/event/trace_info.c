@@ -29,9 +29,9 @@ static uint64_t local_ns(const struct trace_info *info, uint64_t time_ns)
 }
 
 void trace_format_time(struct buffer *out, const struct trace_info *info, uint64_t time_ns,
-		       enum clock_style habit)
+		       enum clock_style fallback)
 {
-	enum clock_style style = info->clock ? info->clock : habit;
+	enum clock_style style = info->clock ? info->clock : fallback;
 
 	if (style == CLOCK_STYLE_WALL) {
 		uint64_t local = local_ns(info, time_ns);

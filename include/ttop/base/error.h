@@ -12,7 +12,7 @@ struct error {
 
 void error_format(struct error *err, int status, const char *format, ...) PRINTF_LIKE(3);
 
-/* The value of a failed call; a function, so that it may be ignored. */
+/* Returns -1. As a function, it draws no warning when its value is unused. */
 static inline int error_result(void)
 {
 	return -1;

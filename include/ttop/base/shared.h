@@ -8,7 +8,7 @@ struct shared {
 	atomic_uint references;
 	uint32_t bytes; /* the memory that it takes */
 	uint64_t hash;	/* of the contents: equal hashes stand for equal objects in views */
-	/* The store's notes: the last chunk that took a reference, and the one that pays for it. */
+	/* For the store: the last chunk that took a reference, and the one whose size counts it. */
 	uint32_t held_by, charged_to;
 	void (*destroy)(struct shared *object); /* NULL for free() */
 };

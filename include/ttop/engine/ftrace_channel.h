@@ -1,6 +1,6 @@
 /*
  * The per-CPU pipes of an ftrace instance, drained by the loop, with the target applied. A channel
- * is opened, changed and closed on the control thread, without the capture lock.
+ * is opened, changed and closed on the control thread, outside capture.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ enum ftrace_scope {
 	FTRACE_SCOPE_NONE,	/* nothing: records of all tasks arrive */
 };
 
-/* The callbacks have the capture lock. */
+/* The callbacks run in capture. */
 struct ftrace_channel_options {
 	struct source *source;
 	enum ftrace_scope scope;

@@ -1,6 +1,6 @@
 /*
  * One perf ring for each CPU, drained by the loop, and the events that write into them. A channel
- * is opened, changed and closed on the control thread, without the capture lock.
+ * is opened, changed and closed on the control thread, outside capture.
  */
 #pragma once
 
@@ -11,10 +11,9 @@ struct perf_channel;
 /* One event, opened for every CPU and every thread of the target. */
 struct perf_watch;
 
-/* The callbacks have the capture lock. */
+/* The callbacks run in capture. */
 struct perf_channel_options {
-	size_t ring_bytes; /* for each CPU; 0 for --buffer. It shrinks if memory cannot be locked.
-			    */
+	size_t ring_bytes; /* for each CPU, at most; 0 for --buffer */
 	void *context;
 	void (*on_sample)(void *context, void *watch_tag, const struct perf_sample *sample);
 	/* Optional: records that are neither samples nor losses. */
@@ -42,7 +41,7 @@ struct perf_watch_options {
 	const char *filter; /* a tracepoint filter, or NULL */
 	const char *what;   /* for errors: "page faults" */
 	void *tag;
-	int bpf_program; /* if above 0, it decides about each occurrence */
+	int bpf_program; /* if above 0, a BPF program that filters the samples */
 };
 
 struct perf_channel *perf_channel_open(struct engine *engine,
@@ -59,7 +58,7 @@ struct perf_watch *perf_watch_open(struct perf_channel *channel,
 				   const struct perf_watch_options *options, struct error *err);
 /* Its records are all handled before this returns. NULL is fine. */
 void perf_watch_close(struct perf_watch *watch);
-/* Any thread may call this, with or without the capture lock. */
+/* Any thread may call this, in capture or outside. */
 void perf_watch_set_enabled(struct perf_watch *watch, bool enabled);
 /* For PERF_SCOPE_CPUS: the descriptor on @cpu, or -1. */
 int perf_watch_fd(const struct perf_watch *watch, int cpu);
@@ -68,5 +67,5 @@ int perf_watch_fd(const struct perf_watch *watch, int cpu);
  */
 void perf_attr_want_callchains(struct engine *engine, struct perf_event_attr *attr,
 			       uint32_t stack_bytes);
-/* The thread of a sample, with the sample's cgroup noted. Needs the capture lock. */
+/* In capture: the thread of a sample, with the sample's cgroup noted. */
 struct thread *perf_sample_thread(struct engine *engine, const struct perf_sample *sample);

@@ -46,9 +46,9 @@ struct source_class {
 	void (*stop)(struct source *source);
 
 	/*
-	 * Optional, on the control thread: a cheap watch for what must not be missed. It is kept on
-	 * the screen, over a command that ttop started, whenever the source is off. Meanwhile the
-	 * source gets the callbacks below, and may emit. A failure is ignored.
+	 * Optional, on the control thread: watches cheaply for rare events, such as crashes, while
+	 * the source is off. Only the screen uses it, and only on a command that ttop started. The
+	 * source gets the callbacks below meanwhile, and may emit. A failure is ignored.
 	 */
 	int (*watch_while_off)(struct source *source, struct error *err);
 	void (*unwatch)(struct source *source);

@@ -67,7 +67,8 @@ def test_unknown_and_harmless_keys_do_nothing(stage, tmp_path):
     (signal.SIGABRT, -signal.SIGABRT), (signal.SIGSEGV, -signal.SIGSEGV),
 ])
 def test_the_terminal_is_restored(stage, tmp_path, number, status):
-    with screen_on(stage, tmp_path, env={"ASAN_OPTIONS": "handle_segv=0"}) as screen:
+    env = {"ASAN_OPTIONS": "handle_segv=0", "TSAN_OPTIONS": "handle_segv=0"}
+    with screen_on(stage, tmp_path, env=env) as screen:
         assert not screen.is_restored()
         if number:
             screen.process.send_signal(number)
