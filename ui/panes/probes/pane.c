@@ -6,12 +6,6 @@
 
 #define MOST_ROWS_ON_TOP 8
 
-void probes_pane_ask(struct probes_pane *self, enum probe_action action, const char *key,
-		     const char *text)
-{
-	vector_push(&self->pending, probes_request(self->pane.source, action, key, text));
-}
-
 struct deletion {
 	struct probes_pane *self;
 	enum probe_action action;

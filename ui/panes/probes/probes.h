@@ -26,8 +26,11 @@ static inline struct probes_pane *probes_pane_of(struct pane *pane)
 }
 
 /* Asks the source, and shows the outcome when it comes. */
-void probes_pane_ask(struct probes_pane *self, enum probe_action action, const char *key,
-		     const char *text);
+static inline void probes_pane_ask(struct probes_pane *self, enum probe_action action,
+				   const char *key, const char *text)
+{
+	vector_push(&self->pending, probes_request(self->pane.source, action, key, text));
+}
 
 /* list.c */
 
