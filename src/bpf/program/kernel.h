@@ -205,6 +205,7 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct seccomp seccomp;
 	__u64 self_exec_id;
+	unsigned long sas_ss_sp, sas_ss_size;
 	struct thread_struct thread;
 };
 
@@ -222,6 +223,7 @@ struct syscall_metadata {
 
 #pragma clang attribute pop
 
+#define HAS_CALLBACKS bpf_core_type_exists(struct mmap_unlock_irq_work)
 #define VM_READ 1
 #define PF_KTHREAD 0x00200000
 #define SIGNAL_GROUP_EXIT 4
