@@ -65,7 +65,7 @@ struct interning *interning_alloc(size_t max_stack);
 void interning_free(struct interning *interning);
 void interning_collect(struct interning *interning);
 
-/* current_target.c: on the control thread. */
+/* target/current_target.c: on the control thread. */
 struct current_target *current_target_alloc(void);
 void current_target_free(struct current_target *current);
 /* Keeps a copy, and marks the threads that it names. */
@@ -90,20 +90,20 @@ void emission_publish(struct engine *engine);
 /* Any thread. */
 uint64_t emission_filtered(const struct engine *engine, enum source_id id);
 
-/* attach.c: on the control thread. */
+/* target/attach.c: on the control thread. */
 struct attachment *attachment_alloc(void);
 int engine_attach(struct engine *engine, const struct target *target, struct error *err);
 void engine_detach(struct engine *engine);
 /* Opens the task records again, on the same target. */
 int engine_reopen_task_records(struct engine *engine, struct error *err);
 
-/* descendants.c: on the control thread. */
+/* target/descendants.c: on the control thread. */
 /* Names the descendants that attaching has left out. */
 void descendants_report_left_out(struct engine *engine);
 /* Names the processes that the command left running. @engine is a struct engine. */
 void descendants_report_survivors(void *engine);
 
-/* command.c: on the control thread. */
+/* target/command.c: on the control thread. */
 struct command_run *command_run_alloc(void);
 int engine_fork_command(struct engine *engine, struct error *err);
 /* Capture is to stop at @deadline_ns, or never if that is 0. */

@@ -6,7 +6,7 @@
 #pragma once
 
 #include <ttop/base/thread.h>
-#include <ttop/engine/source.h>
+#include <ttop/event/source_class.h>
 #include <ttop/process/target.h>
 
 void engine_switch_source(struct engine *engine, enum source_id id, bool on);

@@ -1,7 +1,7 @@
 /* What the engine publishes. Any thread may read it, and never waits for capture. */
 #pragma once
 
-#include <ttop/engine/source.h>
+#include <ttop/event/source_class.h>
 #include <ttop/event/store.h>
 #include <ttop/process/target.h>
 

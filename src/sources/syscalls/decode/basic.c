@@ -31,6 +31,17 @@ enum value_kind decode_string(struct decoding *d)
 	return VALUE_STRING;
 }
 
+/* getcwd() counts the final NUL, readlink() writes none. */
+enum value_kind decode_name_out(struct decoding *d)
+{
+	if (!item_holds(d->memory, 1))
+		return VALUE_HEX;
+	buffer_add(d->text, item_data(d->memory), strnlen(item_data(d->memory), d->memory->length));
+	if (d->memory->flags & ITEM_CUT)
+		buffer_add_text(d->text, "...");
+	return VALUE_STRING;
+}
+
 void format_buffer(struct buffer *out, const struct item *item)
 {
 	const char *at = item_data(item), *end = at + item->length;

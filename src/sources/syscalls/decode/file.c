@@ -156,17 +156,6 @@ enum value_kind decode_stat(struct decoding *d)
 	return VALUE_TEXT;
 }
 
-/* getcwd() counts the final NUL, readlink() writes none. */
-enum value_kind decode_name_out(struct decoding *d)
-{
-	if (!item_holds(d->memory, 1))
-		return VALUE_HEX;
-	buffer_add(d->text, item_data(d->memory), strnlen(item_data(d->memory), d->memory->length));
-	if (d->memory->flags & ITEM_CUT)
-		buffer_add_text(d->text, "...");
-	return VALUE_STRING;
-}
-
 static enum value_kind decode_lock(struct decoding *d)
 {
 	struct flock lock;

@@ -4,7 +4,7 @@
 #include <ttop/kernel/machine.h>
 #include <unistd.h>
 
-#include "engine_private.h"
+#include "src/engine/engine_private.h"
 
 /* The control thread changes it in capture, and so may read it at any time. */
 struct current_target {

@@ -10,8 +10,8 @@
 #include <ttop/engine/status.h>
 #include <unistd.h>
 
-#include "engine_private.h"
-#include "loop.h"
+#include "src/engine/engine_private.h"
+#include "src/engine/loop.h"
 #include "src/process/child.h"
 
 struct command_run {

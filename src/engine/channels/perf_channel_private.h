@@ -8,8 +8,8 @@
 #include <ttop/engine/perf_channel.h>
 #include <ttop/engine/reattach.h>
 
-#include "engine_private.h"
-#include "loop.h"
+#include "src/engine/engine_private.h"
+#include "src/engine/loop.h"
 
 struct cpu_ring {
 	struct stream stream; /* its descriptor is a dummy event that owns the ring */

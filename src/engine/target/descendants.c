@@ -4,7 +4,7 @@
 #include <ttop/engine/notices.h>
 #include <ttop/engine/options.h>
 
-#include "engine_private.h"
+#include "src/engine/engine_private.h"
 
 /* Describes the live processes of @tids as "nginx/12 and 3 more", and returns their number. */
 static size_t describe_processes(const struct id_list *tids, struct buffer *out)

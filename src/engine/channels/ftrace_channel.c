@@ -8,8 +8,8 @@
 #include <ttop/kernel/machine.h>
 #include <unistd.h>
 
-#include "engine_private.h"
-#include "loop.h"
+#include "src/engine/engine_private.h"
+#include "src/engine/loop.h"
 
 /* The largest sub-buffer that a kernel can be set to. */
 #define PAGE_ROOM (512 * KIB)

@@ -6,7 +6,7 @@
 #include <ttop/engine/reattach.h>
 #include <ttop/kernel/machine.h>
 
-#include "engine_private.h"
+#include "src/engine/engine_private.h"
 
 /* /proc rounds the start of a task down to a clock tick. */
 #define START_TIME_ERROR_NS (20 * NS_PER_MS)

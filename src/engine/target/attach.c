@@ -12,7 +12,7 @@
 #include <ttop/kernel/machine.h>
 #include <unistd.h>
 
-#include "engine_private.h"
+#include "src/engine/engine_private.h"
 
 struct attachment {
 	/* Only for the control thread. */
