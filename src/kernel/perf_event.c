@@ -60,10 +60,11 @@ int perf_explain_refusal(struct error *err, int cause, const char *what)
 		errno = cause;
 		return -1;
 	case EMFILE:
+		reason = "each event takes a descriptor for each thread and CPU, and the limit on "
+			 "open files is reached. Raise it (ulimit -Hn), or use -a with --comm";
+		break;
 	case ENFILE:
-		reason = "it takes a descriptor for each thread and CPU, and the limit on open "
-			 "files "
-			 "is reached. Raise it (ulimit -n), or use -a with --comm";
+		reason = "the system's limit on open files is reached. Raise fs.file-max";
 		break;
 	case ENOSYS:
 		reason = "this kernel has no perf events. Boot one with CONFIG_PERF_EVENTS";

@@ -3,9 +3,16 @@
 #include <event-parse.h>
 #include <stdio.h>
 #include <ttop/kernel/cleanup.h>
+#include <ttop/kernel/machine.h>
+#include <unistd.h>
 
 /* Closing a tracepoint takes the kernel tens of milliseconds, so only this many are watched. */
 #define MAX_WATCHED_CALLS 12
+/* Each watch takes a descriptor for each thread and CPU, so calls times threads is bounded. */
+#define MAX_THREAD_WATCHES 2048
+/* Task records, entries, failures, other results and signals, which must find descriptors. */
+#define ESSENTIAL_WATCHES 5
+#define OTHER_DESCRIPTORS 256
 #define MAX_STRINGS 3
 /* The kernel cuts a string in a syscall's event to about this length, and ends it with "...". */
 #define SURELY_WHOLE_LENGTH 59
@@ -27,7 +34,8 @@ struct perf_strings {
 	struct perf_channel *channel;
 	struct tep_handle *formats;
 	struct cleanup *probe;
-	size_t count;
+	size_t count, limit;
+	bool was_limited;
 	struct string_event events[MAX_WATCHED_CALLS];
 };
 
@@ -86,6 +94,9 @@ static void watch_call(struct perf_strings *strings, const struct syscall *call)
 	for (size_t i = 0; i < strings->count; i++)
 		if (strings->events[i].number == call->number)
 			return;
+	strings->was_limited = strings->count == strings->limit;
+	if (strings->was_limited)
+		return;
 	format = load_entry_format(strings, call->name);
 	if (!format)
 		return;
@@ -170,16 +181,49 @@ static bool wants_paths(const struct perf_strings *strings)
 	return false;
 }
 
+static size_t affordable_watches(struct engine *engine)
+{
+	struct id_list tids = { 0 }, cpus = { 0 };
+
+	if (!target_is_system(engine_target(engine)))
+		engine_list_target_threads(engine, &tids);
+	machine_online_cpus(&cpus);
+
+	long threads = MAX((long)tids.count, 1);
+	long fitting =
+		(sysconf(_SC_OPEN_MAX) - OTHER_DESCRIPTORS) / (threads * MAX((long)cpus.count, 1)) -
+		ESSENTIAL_WATCHES;
+
+	vector_free(&tids);
+	vector_free(&cpus);
+	return CLAMP(MIN(MAX(MAX_THREAD_WATCHES / threads, 1), fitting), 0, MAX_WATCHED_CALLS);
+}
+
+/* The probe serves all calls with one watch, but it fires in every process of the machine. */
+static bool watch_paths(struct perf_strings *strings)
+{
+	strings->limit = affordable_watches(strings->syscalls->source.engine);
+	if (strings->limit < MAX_WATCHED_CALLS)
+		return watch_getname(strings) || watch_syscall_events(strings);
+	return watch_syscall_events(strings) || watch_getname(strings);
+}
+
 struct perf_strings *perf_strings_open(struct syscalls *syscalls, struct tracing *tracing,
 				       struct perf_channel *channel)
 {
 	struct perf_strings *strings = xnew(struct perf_strings);
 
 	*strings = (struct perf_strings){ syscalls, tracing, channel, tracing_formats_alloc() };
-	if (wants_paths(strings) && !watch_syscall_events(strings) && !watch_getname(strings))
+	if (wants_paths(strings) && !watch_paths(strings))
 		engine_notice(syscalls->source.engine,
 			      "this kernel has neither paths in its events nor kprobes: paths are "
 			      "read after the call, and may be wrong or missing");
+	if (strings->was_limited)
+		engine_notice(
+			syscalls->source.engine,
+			"to save descriptors, only %zu calls get their paths from the kernel; "
+			"the others' are read after the call, and may be wrong or missing",
+			strings->count);
 	return strings;
 }
 
