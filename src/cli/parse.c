@@ -162,7 +162,7 @@ static void choose_command(struct parser *parser)
 
 static bool names_a_target(const struct target *target)
 {
-	return !target_is_system(target) || target->all || target->cpus.count ||
+	return !target_is_system(target) || target->all || target->children || target->cpus.count ||
 	       target->uids.count || target->comm_glob || target_narrows_cgroup(target);
 }
 

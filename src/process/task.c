@@ -1,7 +1,10 @@
+#include <ttop/base/escape.h>
+#include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/process/task.h>
 
 #define CONTAINER_ID_DIGITS 64
+#define MAX_EMPTY_ARGUMENTS 4
 
 static void destroy_task(struct shared *object)
 {
@@ -37,6 +40,32 @@ const struct task *task_alloc(const struct task *model)
 	}
 	task->shared.hash = hash_add(hash, hash_text(task->comm));
 	return task;
+}
+
+/*
+ * A process that sets its title overwrites its arguments with it and pads with NULs. That looks
+ * like a program with only empty arguments, which is believed if they are few and the name fits.
+ */
+static bool is_padded_title(const char *words, size_t length, const char *comm)
+{
+	size_t first = strnlen(words, length);
+
+	for (size_t i = first; i < length; i++)
+		if (words[i])
+			return false;
+	return first == length || length - first - 1 > MAX_EMPTY_ARGUMENTS || strchr(words, ' ') ||
+	       strncmp(path_basename(words), comm, COMM_SIZE - 1);
+}
+
+void command_line_format(struct buffer *out, const char *words, size_t length, const char *comm)
+{
+	if (is_padded_title(words, length, comm))
+		length = strnlen(words, length);
+	for (size_t at = 0, size; at < length; at += size + 1) {
+		size = strnlen(words + at, length - at);
+		buffer_add_text(out, at ? " " : "");
+		escape_argument(out, words + at, size);
+	}
 }
 
 size_t cgroup_container(const char *path, const char **name)

@@ -23,6 +23,9 @@ struct task {
 /* A copy of @model that takes its own references to the strings. The caller owns one reference. */
 const struct task *task_alloc(const struct task *model);
 
+/* Adds a command line, which has a NUL after each word, quoted. @comm is the process's name. */
+void command_line_format(struct buffer *out, const char *words, size_t length, const char *comm);
+
 static inline const struct credentials *task_credentials(const struct task *task)
 {
 	const struct string *bytes = task->credentials;

@@ -198,6 +198,7 @@ struct task_struct {
 	int exit_code;
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
+	char comm[16];
 	struct pid *thread_pid;
 	const struct cred *cred;
 	struct fs_struct *fs;

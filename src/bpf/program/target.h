@@ -99,8 +99,17 @@ enum match {
 	MATCH_UNKNOWN,
 };
 
+/* The name of the current thread, or of its process. @comm must be zeroed. */
+static __always_inline void read_comm(char comm[16], bool of_process)
+{
+	if (of_process)
+		bpf_core_read_str(comm, 16, &bpf_get_current_task_btf()->group_leader->comm);
+	else
+		bpf_get_current_comm(comm, 16);
+}
+
 /* Applies -u, --comm and --cgroup to the current task. */
-__noinline int match_current_task(void)
+__noinline int match_current_task(int by_process_name)
 {
 	__u32 uid = bpf_get_current_task_btf()->cred->euid.val, i = 0;
 	enum match match = MATCH_YES;
@@ -115,7 +124,7 @@ __noinline int match_current_task(void)
 	if (target.by_comm) {
 		char comm[16] = {};
 
-		bpf_get_current_comm(comm, sizeof(comm));
+		read_comm(comm, by_process_name);
 		known = bpf_map_lookup_elem(&comm_matches, comm);
 		if (known && !*known)
 			return MATCH_NO;

@@ -91,6 +91,8 @@ static void on_sample(void *context, void *tag, const struct perf_sample *sample
 
 	where.thread = threads_find(engine_threads(bpf->syscalls->source.engine), sample->pid,
 				    sample->tid);
+	if (parts.record->kind == RECORD_EXIT)
+		where.thread = thread_leader(where.thread);
 	describe_thread(where.thread, &parts);
 	if (!is_wanted(bpf, parts.record, where.thread, sample->cpu))
 		return;

@@ -176,6 +176,8 @@ static void deliver(struct perf_backend *perf, const struct perf_sample *sample,
 				    sample->time_ns, sample->cpu };
 	struct parts parts;
 
+	if (record->kind == RECORD_EXIT)
+		where.thread = thread_leader(where.thread);
 	if (!source_wants(&syscalls->source, where.thread, sample->cpu) ||
 	    syscalls_hides(syscalls, record))
 		return;

@@ -57,7 +57,7 @@ __noinline int has_stack(const struct record *head, const struct task_state *sta
 __noinline int filter_record(struct record *head, struct task_state *state, struct cpu_state *cpu,
 			     __u32 error)
 {
-	enum match match = match_current_task();
+	enum match match = match_current_task(head && head->kind == RECORD_EXIT);
 
 	if (!head || !state || !cpu || match == MATCH_NO)
 		return -1;

@@ -153,7 +153,7 @@ static __always_inline bool finish_and_send(void *context, struct cpu_state *cpu
 	bool sent;
 
 	builder->head.cgroup = bpf_get_current_cgroup_id();
-	bpf_get_current_comm(builder->head.comm, sizeof(builder->head.comm));
+	read_comm(builder->head.comm, builder->head.kind == RECORD_EXIT);
 	if (identity != state->described)
 		add_identity(builder);
 	without_stack = builder->out.used;

@@ -51,6 +51,20 @@ static __always_inline __u64 identity_of(struct task_struct *task)
 	       (task->self_exec_id << 52);
 }
 
+__noinline int add_command_line(struct record_builder *builder, __u64 start, __u64 end)
+{
+	__u64 size = end - start;
+	char last = 0;
+
+	if (!builder)
+		return 0;
+	/* A title that is longer than the arguments goes on into the environment. */
+	if (!bpf_probe_read_user(&last, 1, (void *)end - 1) && last)
+		size = bpf_probe_read_user_str(buffer_end(&builder->out), COMMAND_LINE_BYTES,
+					       (void *)start);
+	return add_memory(builder, ITEM_OF(ITEM_COMMAND_LINE, 0), start, size, COMMAND_LINE_BYTES);
+}
+
 __noinline int add_identity(struct record_builder *builder)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -74,6 +88,5 @@ __noinline int add_identity(struct record_builder *builder)
 	bpf_core_read(out->groups, group_bytes, &groups->gid);
 	builder->out.used += __builtin_offsetof(struct record_credentials, groups) + group_bytes;
 	item_end(builder, 0);
-	return add_memory(builder, ITEM_OF(ITEM_COMMAND_LINE, 0), mm->arg_start,
-			  mm->arg_end - mm->arg_start, COMMAND_LINE_BYTES);
+	return add_command_line(builder, mm->arg_start, mm->arg_end);
 }
