@@ -39,6 +39,8 @@ static void go_back(struct screen *screen)
 		line_edit_remember(&line);
 		line_edit_free(&line);
 		pane_set_filter(pane, NULL, &column, &ignored);
+		if (pane->class->filter_chosen)
+			pane->class->filter_chosen(pane);
 		screen_notice(screen, "The filter is cleared. \\ and Up bring it back.");
 	}
 }

@@ -22,6 +22,14 @@ static void add_base64(struct buffer *out, const unsigned char *bytes, size_t le
 	}
 }
 
+/* sudo and ssh drop $TMUX, but pass $TERM on. */
+static bool may_be_in_tmux(void)
+{
+	const char *terminal = getenv("TERM") ?: "";
+
+	return getenv("TMUX") || !strncmp(terminal, "tmux", 4) || !strncmp(terminal, "screen", 6);
+}
+
 void save_to_clipboard(struct screen *screen, const struct event *event)
 {
 	struct view *view = pane_view(screen->pane);
@@ -39,7 +47,8 @@ void save_to_clipboard(struct screen *screen, const struct event *event)
 		buffer_add_text(&screen->to_terminal, "\033]52;c;");
 		add_base64(&screen->to_terminal, (const unsigned char *)text.data, text.length);
 		buffer_add_char(&screen->to_terminal, '\a');
-		screen_notice(screen, "Copied, if the terminal allows OSC 52.");
+		screen_notice(screen, "Copied, if the terminal allows OSC 52.%s",
+			      may_be_in_tmux() ? " tmux needs: tmux set -s set-clipboard on" : "");
 	}
 	buffer_free(&text);
 }

@@ -34,15 +34,25 @@ static struct view *view_alloc(struct pane *pane, const struct view_class *class
 
 	view->class = class;
 	view->pane = pane;
+	view->caught_up = class->counts_from_start;
 	if (class->init)
 		class->init(view);
 	return view;
+}
+
+static void set_frozen(struct view *view, bool frozen)
+{
+	if (!view || view->frozen == frozen)
+		return;
+	view->frozen = frozen;
+	view->class->freeze(view, frozen);
 }
 
 static void view_free(struct view *view)
 {
 	if (!view)
 		return;
+	set_frozen(view, false);
 	if (view->class->clear)
 		view->class->clear(view);
 	if (view->class->release)
@@ -55,10 +65,11 @@ void view_rescan(struct view *view)
 {
 	if (!view)
 		return;
+	set_frozen(view, false);
 	if (view->class->clear)
 		view->class->clear(view);
-	view->scanned = view->accepted = 0;
-	view->has_gaps = false;
+	view->scanned = view->accepted = view->missed = 0;
+	view->has_gaps = view->caught_up = false;
 }
 
 bool pane_is_recorded(const struct pane *pane)
@@ -118,6 +129,7 @@ void pane_free(struct pane *pane)
 		pane->class->release(pane);
 	vector_free(&pane->drilled);
 	history_release(&pane->history);
+	history_release(&pane->unfrozen);
 	searches_free(&pane->searches);
 	filter_free(pane->filter);
 	free(pane->filter_text);
@@ -191,6 +203,9 @@ void pane_set_paused(struct pane *pane, bool paused)
 {
 	pane->paused = paused;
 	pane->delivered_at_pause = pane->status.totals.delivered;
+	history_release(&pane->unfrozen);
+	for (size_t i = 0; i < MAX_VIEWS; i++)
+		set_frozen(pane->views[i], false);
 }
 
 bool view_accepts(struct view *view, const struct event *event, uint64_t number)
@@ -228,11 +243,13 @@ static uint64_t scan_limit(struct pane *pane)
 }
 
 /* Returns whether time ran out. */
-static bool scan(struct view *view, uint64_t limit, uint64_t deadline_ns)
+static bool scan_history(struct view *view, const struct history *history, uint64_t limit,
+			 uint64_t deadline_ns)
 {
-	const struct history *history = &view->pane->history;
 	bool waits_for_names = needs_names(view), late = false;
 
+	if (view->caught_up && view->scanned < history->first)
+		view->missed += history->first - view->scanned;
 	view->scanned = MAX(view->scanned, history->first);
 	view->awaits_names = false;
 	while (view->scanned < limit && !late) {
@@ -253,7 +270,21 @@ static bool scan(struct view *view, uint64_t limit, uint64_t deadline_ns)
 	}
 	if (view->class->settle)
 		view->class->settle(view);
+	view->caught_up |= view->scanned >= limit;
 	return late;
+}
+
+static bool scan(struct view *view, uint64_t limit, uint64_t deadline_ns)
+{
+	struct pane *pane = view->pane;
+	bool late = scan_history(view, &pane->history, limit, deadline_ns);
+
+	/* Searches are known only for the frozen history. */
+	if (!pane->paused || !view->class->freeze || pane->missing_only ||
+	    view->scanned < pane->history.end)
+		return late;
+	set_frozen(view, true);
+	return scan_history(view, &pane->unfrozen, pane->unfrozen.end, deadline_ns);
 }
 
 static void update_rate(struct pane *pane)
@@ -273,10 +304,10 @@ bool pane_tick(struct pane *pane, uint64_t deadline_ns)
 {
 	pane->status = engine_source_status(pane->engine, pane->entry->source);
 	update_rate(pane);
-	if (!pane->paused) {
-		history_refresh(&pane->history, engine_store(pane->engine), pane->entry->source);
+	history_refresh(pane->paused ? &pane->unfrozen : &pane->history, engine_store(pane->engine),
+			pane->entry->source);
+	if (!pane->paused)
 		pane->now_ns = engine_time(pane->engine);
-	}
 	if (pane->class->tick)
 		pane->class->tick(pane);
 	do
@@ -314,6 +345,10 @@ void pane_describe(struct pane *pane, struct text *line)
 	text_add(line, STYLE_TITLE, view->title ? view->title : view->class->name);
 	if (view->class->describe)
 		view->class->describe(view, line);
+	if (view->missed && view->class->counts_lost_rows) {
+		text_add(line, STYLE_WARNING, ", missed ");
+		text_add_count(line, STYLE_WARNING, (double)view->missed);
+	}
 	if (pane->missing_only) {
 		text_separate(line);
 		text_add(line, STYLE_WARNING, "never found (m)");

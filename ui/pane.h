@@ -154,6 +154,7 @@ struct pane {
 	struct view *views[MAX_VIEWS]; /* made when first shown */
 	size_t view_index;
 	VECTOR(struct view *) drilled; /* on top of that view */
+	struct history unfrozen;       /* while paused, for the views that go on counting */
 	uint64_t delivered_at_pause;
 	double rate;
 	uint64_t rate_since_ns, rate_since_count;

@@ -27,7 +27,7 @@ struct saving {
 	struct totals totals;
 	struct buffer text; /* what a text file begins with, or all of it */
 
-	VECTOR(const struct event *) events;
+	struct event_list events;
 	struct history histories[SOURCE_COUNT]; /* these hold the events */
 	struct event_copies fatal;
 	struct event *copy;
@@ -205,14 +205,9 @@ static int write_through(struct saving *saving, struct sink *sink)
 
 static int write_content(struct saving *saving, struct output *output)
 {
-	uint64_t next[SOURCE_COUNT];
-
-	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
-		next[id] = saving->histories[id].first;
 	if (saving->request.scope == SAVE_HISTORY)
-		for (const struct event *event;
-		     (event = history_merge_next(saving->histories, next));)
-			vector_push(&saving->events, event);
+		store_list_history(engine_store(saving->engine), saving->histories, &saving->fatal,
+				   &saving->events);
 	saving->names_deadline_ns = monotonic_ns() + NAMES_PATIENCE_NS;
 	switch (saving->request.format) {
 	case SAVE_JSON:

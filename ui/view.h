@@ -11,7 +11,7 @@ struct view_class {
 	bool always_draws;
 	/* It is made with its pane, so it keeps what a flood pushes out of the history. */
 	bool counts_from_start;
-	/* It also gets the events that stand for lost rows. */
+	/* It adds events up, so it also gets those that stand for lost rows. */
 	bool counts_lost_rows;
 
 	void (*init)(struct view *view);
@@ -26,6 +26,9 @@ struct view_class {
 	void (*add)(struct view *view, const struct event *event, uint64_t number);
 	/* After each run of add(), and after the history has moved on. */
 	void (*settle)(struct view *view);
+	/* Makes it show its present state until thawed, so that it can go on counting in a pause.
+	 */
+	void (*freeze)(struct view *view, bool frozen);
 
 	void (*draw)(struct view *view, struct rect area);
 	/* "by call site": after its name in the header. */
@@ -57,7 +60,8 @@ struct view {
 	struct pane *pane;
 	uint64_t scanned;  /* the number of the next event to look at */
 	uint64_t accepted; /* events given to add(), gaps aside */
-	bool has_gaps, awaits_names;
+	uint64_t missed;   /* events that left the history unseen, once it had caught up */
+	bool has_gaps, awaits_names, caught_up, frozen;
 	struct scope scope;
 	char *title; /* of a drilled-down view */
 };

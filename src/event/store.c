@@ -403,6 +403,34 @@ const struct event *history_merge_next(const struct history *histories, uint64_t
 	return earliest;
 }
 
+static int compare_times(const void *a, const void *b)
+{
+	return COMPARE((*(struct event *const *)a)->time_ns, (*(struct event *const *)b)->time_ns);
+}
+
+void store_list_history(struct store *store, const struct history *histories,
+			struct event_copies *fatal, struct event_list *list)
+{
+	struct event_list evicted = { 0 };
+	uint64_t next[SOURCE_COUNT];
+	size_t listed = 0;
+
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+		next[id] = histories[id].first;
+		store_copy_fatal(store, id, fatal);
+	}
+	vector_for_each(copy, fatal)
+		if (history_has_passed(&histories[(*copy)->type->source->id], *copy))
+			vector_push(&evicted, *copy);
+	vector_sort(&evicted, compare_times);
+	for (const struct event *event; (event = history_merge_next(histories, next));) {
+		while (listed < evicted.count && evicted.items[listed]->time_ns < event->time_ns)
+			vector_push(list, evicted.items[listed++]);
+		vector_push(list, event);
+	}
+	vector_free(&evicted);
+}
+
 const struct event *cursor_next(struct cursor *cursor)
 {
 	const struct event *event = NULL;

@@ -2,12 +2,16 @@
 #include <ttop/base/errnos.h>
 #include <ttop/sources/syscalls.h>
 
-#include "ui/pane.h"
+#include "ui/fields.h"
 #include "why/why.h"
 
 struct syscalls_pane {
 	struct pane pane;
 	bool failing_only, shows_routine;
+	bool captures_all;     /* the source was told to, while it could still act on that */
+	uint64_t all_since_ns; /* 0 for the whole run */
+	bool has_success;      /* among the events up to @checked */
+	uint64_t checked;
 	struct id_list named_errnos; /* routine ones that a filter has asked for */
 	struct why_panel why;
 };
@@ -71,7 +75,10 @@ static const struct event_column columns[] = {
 };
 
 static const struct grouping groupings[] = {
-	{ "call site", { COLUMN_COMM, COLUMN_CALL, COLUMN_ERRNO, COLUMN_CALLER }, COLUMN_SUBJECT },
+	{ "call site",
+	  { COLUMN_COMM, COLUMN_CALL, COLUMN_ERRNO, COLUMN_CALLER },
+	  COLUMN_SUBJECT,
+	  "script_subject" },
 	{ "process", { COLUMN_COMM, COLUMN_PID }, COLUMN_SUBJECT },
 	{ "syscall", { COLUMN_CALL }, COLUMN_SUBJECT },
 	{ "errno", { COLUMN_ERRNO }, COLUMN_SUBJECT },
@@ -85,6 +92,8 @@ static void init(struct pane *pane)
 {
 	syscalls_of(pane)->failing_only =
 		!pane_is_recorded(pane) && syscalls_failing_only(pane->source);
+	syscalls_of(pane)->captures_all =
+		!pane_is_recorded(pane) && !syscalls_of(pane)->failing_only;
 }
 
 static void release(struct pane *pane)
@@ -93,9 +102,38 @@ static void release(struct pane *pane)
 	why_panel_release(&syscalls_of(pane)->why);
 }
 
+static bool is_success(const struct event *event)
+{
+	return !(event->flags & (EVENT_FAILED | EVENT_QUIET | EVENT_GAP)) &&
+	       event_role(event, ROLE_ERRNO).kind == VALUE_NONE &&
+	       event_field(event, "ret").kind != VALUE_NONE;
+}
+
+static bool can_capture(const struct pane *pane)
+{
+	return !pane_is_recorded(pane) && !engine_status(pane->engine).ended;
+}
+
+static void switch_calls(struct syscalls_pane *syscalls, bool failing_only)
+{
+	struct pane *pane = &syscalls->pane;
+
+	syscalls->failing_only = failing_only;
+	syscalls->captures_all = !failing_only && can_capture(pane);
+	syscalls->all_since_ns = engine_time(pane->engine);
+	syscalls_set_failing_only(pane->source, failing_only);
+}
+
 static void tick(struct pane *pane)
 {
-	why_panel_tick(&syscalls_of(pane)->why, pane);
+	struct syscalls_pane *syscalls = syscalls_of(pane);
+
+	syscalls->checked = MAX(syscalls->checked, pane->history.first);
+	while (!syscalls->has_success && syscalls->checked < pane->history.end)
+		syscalls->has_success = is_success(history_at(&pane->history, syscalls->checked++));
+	if (!syscalls->failing_only && !syscalls->captures_all && can_capture(pane))
+		switch_calls(syscalls, false);
+	why_panel_tick(&syscalls->why, pane);
 }
 
 static void draw_top(struct pane *pane, struct rect *area)
@@ -130,9 +168,29 @@ static void filter_chosen(struct pane *pane)
 	struct syscalls_pane *syscalls = syscalls_of(pane);
 	size_t named = syscalls->named_errnos.count;
 
+	syscalls->named_errnos.count = 0;
 	filter_list_errnos(pane->filter, &syscalls->named_errnos);
-	if (syscalls->named_errnos.count != named)
+	if (named || syscalls->named_errnos.count)
 		ask_for_routine(syscalls);
+}
+
+/* Showing all calls cannot bring back those that were never captured. */
+static void describe_calls(const struct syscalls_pane *syscalls, struct text *line)
+{
+	if (syscalls->failing_only) {
+		text_add(line, STYLE_PLAIN, "failing");
+	} else if (!syscalls->captures_all) {
+		text_add(line, STYLE_PLAIN,
+			 syscalls->has_success ? "all captured calls" : "failures only");
+	} else {
+		text_add(line, STYLE_PLAIN,
+			 syscalls_narrowed(syscalls->pane.source) ? "chosen calls" : "all calls");
+		if (!syscalls->all_since_ns)
+			return;
+		text_add(line, STYLE_PLAIN, " since ");
+		text_add_time(line, STYLE_PLAIN, screen_info(syscalls->pane.screen),
+			      syscalls->all_since_ns, true);
+	}
 }
 
 static void describe_state(struct pane *pane, struct text *line)
@@ -141,7 +199,7 @@ static void describe_state(struct pane *pane, struct text *line)
 	uint64_t hidden = syscalls_routine_hidden(pane->source);
 
 	text_separate(line);
-	text_add(line, STYLE_PLAIN, syscalls->failing_only ? "failing" : "all calls");
+	describe_calls(syscalls, line);
 	if (syscalls->shows_routine) {
 		text_add(line, STYLE_DIM, ", routine too (r)");
 	} else if (hidden && syscalls->failing_only) {
@@ -178,8 +236,9 @@ static bool act(struct pane *pane, enum action action)
 		filter_list_errnos(pane->filter, &syscalls->named_errnos);
 		ask_for_routine(syscalls);
 	} else if (action == ACTION_FAILING) {
-		syscalls->failing_only = !syscalls->failing_only;
-		syscalls_set_failing_only(pane->source, syscalls->failing_only);
+		switch_calls(syscalls, !syscalls->failing_only);
+		if (!syscalls->failing_only && !syscalls->captures_all && !syscalls->has_success)
+			screen_notice(pane->screen, "No call that succeeded was captured.");
 		pane_rescan(pane);
 	} else if (action == ACTION_MISSING) {
 		pane->missing_only = !pane->missing_only;

@@ -264,6 +264,7 @@ static void add_hints(struct view *view, struct hints *hints)
 const struct view_class flame_view = {
 	.name = "flame",
 	.size = sizeof(struct flame_view),
+	.counts_lost_rows = true,
 	.clear = clear,
 	.needs_names = call_view_needs_names,
 	.add = call_view_add,

@@ -40,6 +40,7 @@ struct top_view {
 	struct view view;
 	const struct grouping *grouping;
 	struct groups groups;
+	struct groups counting; /* goes on while the view is frozen */
 	struct top_column columns[MAX_COLUMNS];
 	size_t column_count, sorted;
 	bool ascending;
@@ -154,10 +155,29 @@ static bool needs_names(struct view *view)
 	return groups_need_names(&top_of(view)->groups);
 }
 
+static struct groups *counting_groups(struct view *view)
+{
+	return view->frozen ? &top_of(view)->counting : &top_of(view)->groups;
+}
+
+static void freeze(struct view *view, bool frozen)
+{
+	struct top_view *top = top_of(view);
+
+	if (frozen) {
+		vector_for_each(group, &top->groups.all)
+			forget_sort_text(*group);
+		groups_copy(&top->counting, &top->groups);
+	} else {
+		groups_clear(&top->groups);
+		top->groups = top->counting;
+	}
+}
+
 static void add(struct view *view, const struct event *event, uint64_t number)
 {
 	const struct tally *tallies = view->pane->class->tallies;
-	struct group *group = groups_add(&top_of(view)->groups, event);
+	struct group *group = groups_add(counting_groups(view), event);
 
 	if (!group)
 		return;
@@ -168,7 +188,7 @@ static void add(struct view *view, const struct event *event, uint64_t number)
 
 static void settle(struct view *view)
 {
-	groups_settle(&top_of(view)->groups);
+	groups_settle(counting_groups(view));
 }
 
 static double rate_of(const struct top_view *top, const struct group *group)
@@ -397,9 +417,9 @@ static bool act(struct view *view, enum action action)
 	if (action == ACTION_OPEN && selected_group(top)) {
 		open_group(top, selected_group(top));
 	} else if (action == ACTION_GROUP) {
-		choose_grouping(top, next->name ? next : pane_groupings(view->pane));
-		sort_by(top, 0);
+		top->grouping = next->name ? next : pane_groupings(view->pane);
 		view_rescan(view);
+		sort_by(top, 0);
 	} else if (action == ACTION_SORT_NEXT || action == ACTION_SORT_PREVIOUS) {
 		sort_by(top,
 			top->sorted + (action == ACTION_SORT_NEXT ? 1 : top->column_count - 1));
@@ -509,6 +529,7 @@ const struct view_class top_view = {
 	.needs_names = needs_names,
 	.add = add,
 	.settle = settle,
+	.freeze = freeze,
 	.draw = draw,
 	.describe = describe,
 	.add_hints = add_hints,

@@ -220,6 +220,7 @@ static void add_hints(struct view *view, struct hints *hints)
 const struct view_class tree_view = {
 	.name = "tree",
 	.size = sizeof(struct tree_view),
+	.counts_lost_rows = true,
 	.init = init,
 	.clear = clear,
 	.needs_names = call_view_needs_names,

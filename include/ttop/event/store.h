@@ -74,6 +74,17 @@ void store_copy_fatal(struct store *store, enum source_id source, struct event_c
 uint64_t store_fatal_count(struct store *store, enum source_id source);
 void event_copies_free(struct event_copies *copies);
 
+struct event_list {
+	VECTOR_FIELDS(const struct event *);
+};
+
+/*
+ * Lists the events of each source's history in order, and among them the EVENT_FATAL ones that
+ * were evicted. @fatal, empty at first, holds those.
+ */
+void store_list_history(struct store *store, const struct history *histories,
+			struct event_copies *fatal, struct event_list *list);
+
 /* Adds an event, or a gap, to @totals. */
 void totals_count(struct totals *totals, const struct event *event);
 

@@ -45,10 +45,13 @@ struct sink *syscalls_summary_alloc(struct source *source, struct output *output
 bool syscalls_failing_only(struct source *source);
 void syscalls_set_failing_only(struct source *source, bool failing_only);
 
+/* Whether -e, --errno or --duration leave some calls out. */
+bool syscalls_narrowed(struct source *source);
+
 /* See ttop/sources/why.h. */
 struct why *syscalls_why(struct source *source);
 
 /* Routine failures that were counted instead of sent. */
 uint64_t syscalls_routine_hidden(struct source *source);
-/* From now on, sends routine failures with these errnos; with @all, every one. */
+/* From now on, sends routine failures with these errnos; with @all, every one. No others. */
 void syscalls_send_routine(struct source *source, bool all, const struct id_list *errnos);

@@ -22,20 +22,23 @@ static int write_history(struct engine *engine, struct output *output, struct er
 {
 	struct sink *sink = recording_sink_alloc(engine, output);
 	struct history histories[SOURCE_COUNT] = { 0 };
-	uint64_t positions[SOURCE_COUNT], changes = 0, deadline_ns = monotonic_ns() + NAMES_WAIT_NS;
+	uint64_t changes = 0, deadline_ns = monotonic_ns() + NAMES_WAIT_NS;
 	struct trace_info info = engine_info(engine);
 	struct totals totals = { 0 };
-	const struct event *event;
+	struct event_copies fatal = { 0 };
+	struct event_list events = { 0 };
 
 	for (int id = 0; id < SOURCE_COUNT; id++) {
 		history_refresh(&histories[id], engine_store(engine), id);
-		positions[id] = histories[id].first;
 		totals.filtered += engine_source_status(engine, id).totals.filtered;
 	}
+	store_list_history(engine_store(engine), histories, &fatal, &events);
 
 	int result = sink->class->begin(sink, &info, err);
 
-	while (!result && (event = history_merge_next(histories, positions))) {
+	for (size_t i = 0; i < events.count && !result; i++) {
+		const struct event *event = events.items[i];
+
 		while (!stack_is_named(event->stack) && monotonic_ns() < deadline_ns)
 			changes = engine_wait_for_change(engine, changes, deadline_ns);
 		result = sink->class->write(sink, event, err);
@@ -43,6 +46,8 @@ static int write_history(struct engine *engine, struct output *output, struct er
 	if (!result)
 		result = sink->class->end(sink, &totals, err);
 	sink->class->free(sink);
+	vector_free(&events);
+	event_copies_free(&fatal);
 	for (int id = 0; id < SOURCE_COUNT; id++)
 		history_release(&histories[id]);
 	return result;

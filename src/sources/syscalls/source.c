@@ -232,6 +232,13 @@ void syscalls_set_failing_only(struct source *source, bool failing_only)
 	engine_post(source->engine, apply_switches, syscalls);
 }
 
+bool syscalls_narrowed(struct source *source)
+{
+	const struct syscalls_config *config = syscalls_of(source)->config;
+
+	return config->calls.count || config->errnos.count || config->min_duration_ns;
+}
+
 struct why *syscalls_why(struct source *source)
 {
 	return syscalls_of(source)->why;
@@ -248,11 +255,9 @@ void syscalls_send_routine(struct source *source, bool all, const struct id_list
 	struct errno_set *sent = &syscalls->switches.routine_sent;
 
 	pthread_mutex_lock(&syscalls->switches_lock);
-	if (all)
-		memset(sent, 0xff, sizeof(*sent));
-	else
-		vector_for_each(error, errnos)
-			errno_set_add(sent, *error & HIGHEST_ERRNO);
+	memset(sent, all ? 0xff : 0, sizeof(*sent));
+	vector_for_each(error, errnos)
+		errno_set_add(sent, *error & HIGHEST_ERRNO);
 	pthread_mutex_unlock(&syscalls->switches_lock);
 	engine_post(source->engine, apply_switches, syscalls);
 }

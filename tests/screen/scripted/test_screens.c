@@ -288,6 +288,25 @@ static void a_flood_evicts_neither_paused_rows_nor_groups(void **state)
 	buffer_free(&shown);
 }
 
+static void the_top_view_counts_through_a_pause(void **state)
+{
+	struct buffer shown = { 0 };
+	struct stage stage;
+
+	open_stage(&stage, &scripts[0], MIB);
+	press(&stage, "v v V Space");
+	for (int i = 0; i < 30; i++)
+		flood(&stage, 1000);
+	assert_null(strstr(read_screen(&shown), "noisy"));
+	press(&stage, "Space");
+	assert_contains(read_screen(&shown), "> 30.0k ");
+	assert_null(strstr(shown.data, "missed"));
+	press(&stage, "v");
+	assert_contains(read_screen(&shown), "callees first, missed ");
+	close_stage(&stage);
+	buffer_free(&shown);
+}
+
 static void any_keys_at_any_size_keep_the_screen_whole(void **state)
 {
 	static const char *const keys[] = { "Up", "Down",  "Left", "Right", "PgUp",  "PgDn", "g",
@@ -332,15 +351,16 @@ static void no_key_has_two_actions(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[4 + ARRAY_SIZE(scripts)] = {
+	struct CMUnitTest tests[5 + ARRAY_SIZE(scripts)] = {
 		cmocka_unit_test(the_selection_stays_with_its_group),
 		cmocka_unit_test(a_flood_evicts_neither_paused_rows_nor_groups),
 		cmocka_unit_test(any_keys_at_any_size_keep_the_screen_whole),
+		cmocka_unit_test(the_top_view_counts_through_a_pause),
 		cmocka_unit_test(no_key_has_two_actions),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(scripts); i++)
-		tests[4 + i] = (struct CMUnitTest){ scripts[i].name, the_screen_is_as_expected,
+		tests[5 + i] = (struct CMUnitTest){ scripts[i].name, the_screen_is_as_expected,
 						    .initial_state = (void *)&scripts[i] };
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
