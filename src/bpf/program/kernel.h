@@ -11,7 +11,7 @@
 
 #ifdef __TARGET_ARCH_x86
 struct pt_regs {
-	unsigned long di, si, dx, r10, r8, r9, bx, cx, bp, r14, sp, orig_ax;
+	unsigned long di, si, dx, r10, r8, r9, bx, cx, bp, r14, sp, ip, orig_ax;
 };
 
 struct thread_info {
@@ -23,7 +23,7 @@ struct thread_struct {
 };
 #else
 struct pt_regs {
-	__u64 regs[31], sp, orig_x0;
+	__u64 regs[31], sp, pc, orig_x0;
 	__s32 syscallno;
 };
 
@@ -40,10 +40,12 @@ struct thread_struct {
 
 struct super_block {
 	unsigned long s_magic;
+	__u32 s_dev;
 };
 
 struct inode {
 	unsigned long i_ino;
+	__u32 i_generation;
 	struct super_block *i_sb;
 	void *i_private;
 };
@@ -123,7 +125,10 @@ struct percpu_counter {
 };
 
 struct mm_struct {
-	unsigned long start_stack, arg_start, arg_end, env_end;
+	struct {
+		void *vdso;
+	} context;
+	unsigned long start_code, start_stack, arg_start, arg_end, env_end;
 	struct percpu_counter rss_stat[4];
 };
 
@@ -137,7 +142,13 @@ struct mm_struct___old {
 };
 
 struct vm_area_struct {
-	unsigned long vm_end, vm_flags;
+	unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
+	struct file *vm_file;
+};
+
+struct linux_binprm {
+	unsigned int secureexec : 1;
+	unsigned int interp_flags;
 };
 
 /* It came with bpf_find_vma() and bpf_loop(), in Linux 5.17. */
@@ -206,8 +217,14 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct seccomp seccomp;
 	__u64 self_exec_id;
+	void *perf_event_ctxp;
 	unsigned long sas_ss_sp, sas_ss_size;
 	struct thread_struct thread;
+};
+
+/* Before Linux 6.2, software events have a context of their own: the second. */
+struct task_struct___contexts {
+	void *perf_event_ctxp[2];
 };
 
 struct trace_event_call {
@@ -276,6 +293,7 @@ static __always_inline void call_arguments(const struct pt_regs *regs, bool comp
 #define thread_pointer(task) ((task)->thread.fsbase)
 #define goroutine_register(regs) ((regs)->r14)
 #define stack_pointer(task, regs) ((regs)->sp)
+#define instruction_pointer(regs) ((regs)->ip)
 #else
 static __always_inline bool in_compat_call(const struct task_struct *task)
 {
@@ -303,6 +321,7 @@ static __always_inline void call_arguments(const struct pt_regs *regs, bool comp
 #define EXEC_KEEPS_NUMBER true
 #define thread_pointer(task) ((task)->thread.uw.tp_value)
 #define goroutine_register(regs) ((regs)->regs[28])
+#define instruction_pointer(regs) ((regs)->pc)
 
 static __always_inline __u64 stack_pointer(const struct task_struct *task,
 					   const struct pt_regs *regs)

@@ -118,6 +118,8 @@ static uint16_t special_plan_flag(const char *name)
 		return PLAN_GETSOCKOPT;
 	if (!strcmp(name, "ioctl"))
 		return PLAN_IOCTL;
+	if (!strncmp(name, "mmap", strlen("mmap")))
+		return PLAN_MMAP;
 	return strncmp(name, "fcntl", strlen("fcntl")) ? 0 : PLAN_FCNTL;
 }
 

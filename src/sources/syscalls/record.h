@@ -62,6 +62,7 @@ enum plan_flag {
 	PLAN_GETSOCKOPT = 1 << 11,
 	PLAN_FCNTL = 1 << 12,
 	PLAN_IOCTL = 1 << 13,
+	PLAN_MMAP = 1 << 14,
 };
 
 struct call_plan {
@@ -147,6 +148,20 @@ enum record_kind {
 	RECORD_FOUND,  /* a successful path call that is no row */
 	RECORD_SIGNAL, /* args: number, si_code, sender or address, handler */
 	RECORD_EXIT,   /* args: the wait status */
+	/* The rest stand in for perf's records of a detached task, and make no event. */
+	RECORD_FORK, /* args: the child's pid and tid */
+	RECORD_EXEC,
+	RECORD_MAPPING, /* args: enum mapping_argument; the file is the first argument's */
+	RECORD_VDSO,
+};
+
+enum mapping_argument {
+	MAPPING_START,
+	MAPPING_END,
+	MAPPING_FIRST_PAGE,
+	MAPPING_DEVICE, /* as the kernel keeps it, with 20 bits for the minor number */
+	MAPPING_INODE,
+	MAPPING_GENERATION,
 };
 
 enum record_flag {

@@ -96,3 +96,39 @@ def test_a_brief_command_leaves_a_gap_that_names_the_cause(programs, kind):
 def test_an_ordinary_program_leaves_no_gap(programs):
     trace = ttop.trace("faults", "--", programs / "setuid", "word")
     assert not trace.where(type="lost") and not trace.stderr
+
+
+needs_bpf = pytest.mark.skipif(not ttop.built_with("bpf"), reason="needs BPF")
+BPF = ("trace", "--engine", "bpf", "--failure", "-g")
+
+
+def check_whole_stacks(trace, opens):
+    assert not trace.where(type="lost") and not trace.stderr
+    calls = trace.where(type="syscall")
+    assert {call["stack_end"] for call in calls} == {"complete"}
+    ours = [call for call in calls if "look_for" in ttop.symbols(call)]
+    assert len(ours) == opens and all("main" in ttop.symbols(call) for call in ours)
+
+
+@needs_bpf
+@pytest.mark.parametrize("kind", MODES)
+def test_bpf_has_whole_stacks_of_a_brief_command(programs, kind):
+    check_whole_stacks(ttop.trace(*BPF, *NOBODY, "--", programs / kind, "word"), 1)
+
+
+@needs_bpf
+def test_bpf_has_whole_stacks_of_children_that_fork_and_exec(programs):
+    each = "".join(f"{programs / kind} a fork b exec c fork d; " for kind in MODES)
+    trace = ttop.trace(*BPF, *NOBODY, "--", "sh", "-c", each * 10)
+    check_whole_stacks(trace, 4 * len(MODES) * 10)
+
+
+@needs_bpf
+def test_bpf_stays_with_a_process_that_becomes_setuid(programs, spawn, background):
+    shell = spawn(*AS_NOBODY, "sh", "-c", f"echo ready; read _; exec {programs}/setuid a wait b")
+    assert shell.stdout.readline() == b"ready\n"
+    run = background(*BPF, "-p", shell.pid)
+    shell.stdin.write(b"\n")
+    run.wait_for("/absent/a")
+    shell.stdin.write(b"\n")
+    check_whole_stacks(run.finish(), 2)

@@ -6,6 +6,7 @@
 #include <ttop/base/units.h>
 #include <ttop/callchain/user_stack.h>
 #include <ttop/kernel/machine.h>
+#include <unistd.h>
 
 #include "src/sources/syscalls/lost_calls.h"
 
@@ -72,6 +73,46 @@ static bool is_wanted(struct bpf_backend *bpf, const struct record *record, stru
 	       !(record->flags & RECORD_UNCHECKED && syscalls_hides(bpf->syscalls, record));
 }
 
+static void report_mapping(struct thread *thread, const struct parts *parts, uint64_t time_ns)
+{
+	const __u64 *args = parts->record->args;
+	const int minor_bits = 20;
+	struct buffer path = { 0 };
+
+	if (parts->file[0])
+		format_file(&path, parts->file[0]);
+	else if (parts->record->kind == RECORD_VDSO)
+		buffer_add_text(&path, "[vdso]");
+	thread_report_mapping(
+		thread,
+		&(struct mapping_record){
+			.start = args[MAPPING_START],
+			.length = args[MAPPING_END] - args[MAPPING_START],
+			.file_offset =
+				parts->file[0] ? args[MAPPING_FIRST_PAGE] * getpagesize() : 0,
+			.device_major = (uint32_t)args[MAPPING_DEVICE] >> minor_bits,
+			.device_minor = args[MAPPING_DEVICE] & ((1u << minor_bits) - 1),
+			.inode = args[MAPPING_INODE],
+			.inode_generation = args[MAPPING_GENERATION],
+			.protection = PROT_READ | PROT_EXEC,
+			.path = buffer_text(&path),
+			.time_ns = time_ns,
+		});
+	buffer_free(&path);
+}
+
+static void follow_detached(struct thread *thread, const struct parts *parts, uint64_t time_ns)
+{
+	const struct record *record = parts->record;
+
+	if (record->kind == RECORD_FORK)
+		thread_report_fork(thread, (pid_t)record->args[0], (pid_t)record->args[1], time_ns);
+	else if (record->kind == RECORD_EXEC)
+		thread_report_exec(thread, time_ns);
+	else
+		report_mapping(thread, parts, time_ns);
+}
+
 static void on_sample(void *context, void *tag, const struct perf_sample *sample)
 {
 	const size_t size_word = sizeof(((struct record *)NULL)->perf_size);
@@ -93,6 +134,10 @@ static void on_sample(void *context, void *tag, const struct perf_sample *sample
 				    sample->tid);
 	if (parts.record->kind == RECORD_EXIT)
 		where.thread = thread_leader(where.thread);
+	if (parts.record->kind >= RECORD_FORK) {
+		follow_detached(where.thread, &parts, sample->time_ns);
+		return;
+	}
 	describe_thread(where.thread, &parts);
 	if (!is_wanted(bpf, parts.record, where.thread, sample->cpu))
 		return;
@@ -220,6 +265,7 @@ static int load(struct bpf_backend *bpf, struct error *err)
 	bpf->target = BPF_TARGET_OF(engine, skeleton);
 	bpf_target_configure(&bpf->target);
 	bpf_program__set_autoload(skeleton->progs.task_forks, !bpf->target.rules->system);
+	bpf_program__set_autoload(skeleton->progs.task_executes, !bpf->target.rules->system);
 	if (bpf_loader_finish(&loader, skeleton->skeleton, err))
 		return -1;
 	cpus = mmap(NULL, bpf->cpu_count * sizeof(*bpf->cpus), PROT_READ | PROT_WRITE, MAP_SHARED,

@@ -1,6 +1,7 @@
 /* Decides in the kernel which syscalls, signals and exits are wanted, and sends those. */
 #include <linux/errno.h>
 
+#include "detached.h"
 #include "pending.h"
 
 /* A search may be ended by any of the next few path calls that succeed. */
@@ -153,6 +154,8 @@ int call_returns(__u64 *context)
 	bool filtered = bpf_core_field_exists(task->seccomp.mode) && task->seccomp.mode;
 	struct task_state *state;
 
+	if (flags & PLAN_MMAP && !failed)
+		send_mapping_if_detached(context, task, context[1]);
 	if (!matters && !filtered)
 		return 0;
 	state = state_of_current(task);
@@ -170,16 +173,19 @@ int call_returns(__u64 *context)
 SEC("tp_btf/sched_process_fork")
 int task_forks(__u64 *context)
 {
-	struct task_state *state = state_of_current(bpf_get_current_task_btf());
+	struct task_state *parent = state_of_current(bpf_get_current_task_btf()), *state;
+	struct task_struct *child = (struct task_struct *)context[1];
 
-	if (!state || state->target.role != TASK_MEMBER)
+	if (!parent || parent->target.role != TASK_MEMBER)
 		return 0;
-	state = bpf_task_storage_get(&states, (struct task_struct *)context[1], NULL,
-				     BPF_LOCAL_STORAGE_GET_F_CREATE);
-	if (state) {
-		state->target.role = TASK_MEMBER;
-		state->phase = PHASE_OUTSIDE;
-	}
+	state = bpf_task_storage_get(&states, child, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!state)
+		return 0;
+	state->target.role = TASK_MEMBER;
+	state->phase = PHASE_OUTSIDE;
+	state->detached = parent->detached;
+	if (state->detached)
+		send_fork(context, child);
 	return 0;
 }
 

@@ -18,6 +18,7 @@ struct task_state {
 	__s32 number;
 	__u8 phase;
 	bool compat, entry_sent;
+	bool detached;	       /* it or an ancestor lost its perf events at an exec */
 	__u8 searches;	       /* successful path calls that may still end a search */
 	__u32 crowded_records; /* records since the ring was last seen with room */
 	__u64 described;       /* the identity that user space knows */
