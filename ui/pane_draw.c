@@ -18,6 +18,19 @@ static void describe_narrowed(struct pane *pane, struct document *document)
 				"No search for a file has come to nothing. m shows all again.");
 }
 
+static void describe_missed(struct pane *pane, struct document *document)
+{
+	bool off = pane->status.state == SOURCE_OFF;
+
+	document_printf(document, STYLE_PLAIN, "This pane's source %s.",
+			off ? "is off, and has not traced the target" :
+			      "was started after the target had ended");
+	if (off && pane->class->describe_empty)
+		pane->class->describe_empty(pane, document);
+	document_printf(document, STYLE_DIM,
+			"Capture has ended. R runs a command again, and p chooses another target.");
+}
+
 static void describe_idle(struct pane *pane, struct document *document)
 {
 	struct engine_status status = engine_status(pane->engine);
@@ -37,11 +50,16 @@ static void describe_idle(struct pane *pane, struct document *document)
 		document_printf(document, STYLE_PLAIN, "Starting...");
 		return;
 	}
+	if (status.ended && !pane->status.traces_target) {
+		describe_missed(pane, document);
+		return;
+	}
+	if (state == SOURCE_OFF && !status.ended)
+		document_printf(document, STYLE_PLAIN, "This pane's source is off.%s",
+				pane->class->describe_empty ? "" : " x starts it.");
 	if (pane->class->describe_empty)
 		pane->class->describe_empty(pane, document);
-	else if (state == SOURCE_OFF)
-		document_printf(document, STYLE_PLAIN, "This pane's source is off. x starts it.");
-	else if (!status.ended)
+	else if (state != SOURCE_OFF && !status.ended)
 		document_printf(document, STYLE_PLAIN, "Waiting for events.");
 	if (status.ended)
 		document_printf(document, STYLE_DIM,

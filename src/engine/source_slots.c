@@ -15,6 +15,7 @@ struct source_slot {
 	bool gets_callbacks; /* capture calls it */
 	/* Under the lock. */
 	enum source_state state;
+	bool traces_target;
 	struct error failure;
 };
 
@@ -59,6 +60,7 @@ struct source_status engine_source_status(struct engine *engine, enum source_id 
 	status.totals.filtered = emission_filtered(engine, id);
 	pthread_mutex_lock(&engine->slots->lock);
 	status.state = engine->slots->all[id].state;
+	status.traces_target = engine->slots->all[id].traces_target;
 	status.failure = engine->slots->all[id].failure;
 	pthread_mutex_unlock(&engine->slots->lock);
 	return status;
@@ -73,6 +75,27 @@ static void set_state(struct engine *engine, enum source_id id, enum source_stat
 		engine->slots->all[id].failure = *failure;
 	pthread_mutex_unlock(&engine->slots->lock);
 	notices_wake_reader(engine);
+}
+
+static void set_traces_target(struct engine *engine, enum source_id id, bool traces)
+{
+	pthread_mutex_lock(&engine->slots->lock);
+	engine->slots->all[id].traces_target = traces;
+	pthread_mutex_unlock(&engine->slots->lock);
+}
+
+static bool target_is_alive(struct engine *engine)
+{
+	struct id_list tids = { 0 };
+
+	if (!engine_status(engine).ended || target_is_system(engine_target(engine)))
+		return true;
+	engine_list_target_threads(engine, &tids);
+
+	bool alive = tids.count;
+
+	vector_free(&tids);
+	return alive;
 }
 
 void source_slots_watch_while_off(struct engine *engine)
@@ -122,6 +145,8 @@ int engine_start_source(struct engine *engine, enum source_id id, struct error *
 		return -1;
 	}
 	slot->wanted = slot->running = true;
+	if (target_is_alive(engine))
+		set_traces_target(engine, id, true);
 	capture_set(engine, slot->gets_callbacks, true);
 	set_state(engine, id, SOURCE_RUNNING, NULL);
 	return 0;
@@ -170,6 +195,7 @@ void source_slots_restart(struct engine *engine)
 void source_slots_switch_off(struct engine *engine, enum source_id id)
 {
 	engine->slots->all[id].wanted = false;
+	set_traces_target(engine, id, false);
 	source_slots_stop(engine, 1u << id);
 }
 

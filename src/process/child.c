@@ -233,6 +233,7 @@ bool child_reap(struct child *child, int *status)
 	child->pid = 0;
 	if (child->console)
 		console_keep_open(child->console);
+	child->fatal_signal = WIFSIGNALED(raw) ? WTERMSIG(raw) : 0;
 	*status = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
 	return true;
 }

@@ -213,7 +213,7 @@ static void describe_empty(struct pane *pane, struct document *document)
 {
 	bool failing_only = syscalls_of(pane)->failing_only;
 
-	if (engine_status(pane->engine).ended)
+	if (engine_status(pane->engine).ended && pane->status.traces_target)
 		document_printf(document, STYLE_PLAIN,
 				failing_only ? "No syscall failed." : "No syscall came.");
 	else if (pane->status.state != SOURCE_RUNNING)

@@ -15,6 +15,7 @@ enum source_state {
 
 struct source_status {
 	enum source_state state;
+	bool traces_target; /* it was started while the target ran, and not switched off since */
 	struct error failure;
 	struct totals totals;
 };

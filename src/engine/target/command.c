@@ -6,6 +6,7 @@
 #include <ttop/base/units.h>
 #include <ttop/engine/capture.h>
 #include <ttop/engine/current_target.h>
+#include <ttop/engine/notices.h>
 #include <ttop/engine/options.h>
 #include <ttop/engine/status.h>
 #include <unistd.h>
@@ -111,11 +112,28 @@ void engine_end_command(struct engine *engine)
 	file_close(&run->exit_stream.fd);
 }
 
+static void report_fatal_signal(struct engine *engine, int number)
+{
+	const char *name = sigabbrev_np(number);
+	bool crashed = number == SIGSEGV || number == SIGBUS || number == SIGABRT ||
+		       number == SIGFPE || number == SIGILL;
+	bool shown = engine_source_status(engine, SOURCE_FAULTS).state == SOURCE_RUNNING;
+	char *signal = name ? xasprintf("SIG%s (%s)", name, sigdescr_np(number)) :
+			      xasprintf("signal %d", number);
+
+	engine_notice(engine, "%s was killed by %s%s",
+		      path_basename(engine_target(engine)->command.items[0]), signal,
+		      crashed && !shown ? ". ttop faults shows where it crashed." : "");
+	free(signal);
+}
+
 static void on_command_exit(struct engine *engine, int exit_status)
 {
 	const struct target *target = engine_target(engine);
 	bool tracked = target_tracks_command(target);
 
+	if (engine->command->child.fatal_signal && !engine->options->interactive)
+		report_fatal_signal(engine, engine->command->child.fatal_signal);
 	status_command_ended(engine, exit_status);
 	if (tracked)
 		worker_post(engine->control_thread, descendants_report_survivors, engine);

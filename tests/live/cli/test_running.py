@@ -210,3 +210,16 @@ def test_a_recording_whose_reader_leaves_ends_quietly(spawn):
     assert writer.stdout.read(1)
     writer.stdout.close()
     assert writer.wait(ttop.PATIENCE) == 0 and b"cannot write" not in writer.stderr.read()
+
+
+@pytest.mark.parametrize("command", [("-b",), ("trace",), ("faults",), ("stat",)])
+@pytest.mark.parametrize("name", ["SEGV", "KILL"])
+def test_a_command_that_a_signal_kills_gets_a_notice(command, name):
+    number = getattr(signal, f"SIG{name}")
+    result = ttop.run(*command, "--", "sh", "-c", f"ulimit -c 0; kill -{name} $$",
+                      status=128 + number)
+    assert f"ttop: sh was killed by SIG{name} (" in result.stderr
+
+
+def test_an_exit_status_above_128_is_no_signal():
+    assert not ttop.run("-b", "--", "sh", "-c", "exit 139", status=139).stderr

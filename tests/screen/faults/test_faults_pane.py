@@ -124,3 +124,16 @@ def test_recorded_crash_is_inspected(terminal, tmp_path):
         terminal.keys("Tab", "Down", "v")
     terminal.wait_for("Callchain")
     terminal.quit()
+
+
+def test_panes_whose_source_never_ran_say_so(terminal):
+    terminal.start("faults", "--", "sh", "-c", "exit 3")
+    terminal.wait_for("exited 3")
+    for pane in "1235":
+        terminal.keys(pane)
+        screen = terminal.wait_for("source is off, and has not traced the target")
+        assert "No syscall" not in screen
+        terminal.keys("4")
+        terminal.wait_for("exited 3")
+    terminal.keys("1", "x")
+    assert "No syscall" not in terminal.wait_for("was started after the target had ended")
