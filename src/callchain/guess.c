@@ -1,5 +1,5 @@
 /* Steps through code that no unwind table covers. Each guess is checked as far as it can be. */
-#include "src/debuginfo/cursor.h"
+#include "cursor.h"
 
 /* A frame pointer further than this above the copy is no frame pointer. */
 #define FRAME_SIZE_MAX MIB
@@ -29,15 +29,30 @@ static bool is_arm64_call(const uint8_t *end)
 	return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
 }
 
+static bool read_code(struct symbols *symbols, struct object *object, uint64_t address, void *out,
+		      size_t size)
+{
+	struct image image = object->image;
+
+	if (!object_begin_reading(symbols, object, &image.fd) || image.fd < 0)
+		return false;
+
+	bool is_whole = image_read(&image, address, out, size) == size;
+
+	mapped_file_end(object->file);
+	return is_whole;
+}
+
 static bool follows_call(const struct cursor *cursor, uint64_t address)
 {
 	const struct mapping *mapping = code_before(cursor, address);
+	struct object *object = object_of_mapping(cursor->symbols, cursor->space, mapping);
 	uint8_t code[7];
 	uint64_t bias;
 
-	return mapping && mapping_bias(mapping, &bias) &&
-	       image_read(&mapping->object->image, without_signature(address) - bias - sizeof(code),
-			  code, sizeof(code)) == sizeof(code) &&
+	return object && mapping_bias(mapping, object, &bias) &&
+	       read_code(cursor->symbols, object, without_signature(address) - bias - sizeof(code),
+			 code, sizeof(code)) &&
 	       (cursor->abi == ABI_ARM64 ? is_arm64_call : ends_in_call)(code + sizeof(code));
 }
 
@@ -48,7 +63,11 @@ static bool is_i386_vdso(const struct cursor *cursor, const struct mapping *mapp
 
 static const struct site *site_of_return(const struct cursor *cursor, uint64_t address)
 {
-	return address_space_site(cursor->space, without_signature(address), true);
+	/* It stands in while a file is being read; the unwinder then starts again. */
+	static const struct site unknown = { .rule.kind = RULE_UNKNOWN };
+
+	return site_in_space(cursor->symbols, cursor->space, without_signature(address), true) ?:
+		       &unknown;
 }
 
 /*
@@ -179,7 +198,8 @@ static bool step_i386_signal(struct cursor *cursor)
 
 enum step guess_step(struct cursor *cursor, const struct mapping *mapping, bool copy_is_full)
 {
-	bool generated = mapping && mapping->object->kind == OBJECT_JIT;
+	const struct object *object = object_of_mapping(cursor->symbols, cursor->space, mapping);
+	bool generated = object && object->kind == OBJECT_JIT;
 
 	/* Its frames have no one layout. */
 	if (cursor->abi == ABI_ARM32)

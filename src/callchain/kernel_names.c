@@ -1,6 +1,6 @@
 #include "kernel_names.h"
-#include "namer.h"
 #include <ttop/base/units.h>
+#include <ttop/process/target_file.h>
 
 /* Modules, BPF programs and trampolines come and go. */
 #define TABLE_LIFE (5 * NS_PER_S)
@@ -12,7 +12,7 @@ static uint64_t address_of(const struct kallsyms *table, const char *name)
 	return symbol ? symbol->address : 0;
 }
 
-static void load_table(struct kernel_names *names, const struct symbols_options *options)
+static void load_table(struct kernel_names *names)
 {
 	kallsyms_free(names->table);
 	names->table = kallsyms_load();
@@ -20,34 +20,23 @@ static void load_table(struct kernel_names *names, const struct symbols_options 
 	names->text_start = address_of(names->table, "_stext");
 	names->text_end = address_of(names->table, "_etext");
 	if (names->table->hidden && !names->told_hidden) {
-		symbols_notice(
-			options,
-			"kernel frames stay raw addresses: /proc/kallsyms hides its own. Run "
-			"ttop as root, with the sysctl kernel.kptr_restrict at 0 or 1.");
+		notify(names->notifier,
+		       "kernel frames stay raw addresses: /proc/kallsyms hides its own. Run "
+		       "ttop as root, with the sysctl kernel.kptr_restrict at 0 or 1.");
 		names->told_hidden = true;
 	}
 }
 
-static void load_vmlinux(struct kernel_names *names, const struct symbols_options *options)
+static void load_vmlinux(struct kernel_names *names)
 {
 	struct error err;
-	struct elf_file *file = vmlinux_open(options->vmlinux, &err);
-	GElf_Shdr text;
+	uint64_t text = 0;
 
-	if (file && !vmlinux_is_running(file)) {
-		error_set(&err, "%s is not the running kernel's image.", elf_file_path(file));
-	} else if (file && !section_header_find(elf_file_elf(file), ".text", &text)) {
-		error_set(&err, "%s has no code.", elf_file_path(file));
-	} else if (file) {
-		file->for_naming = true;
-		names->vmlinux = file;
-		names->bias = names->text_start - text.sh_addr;
-		return;
-	}
-	if (options->vmlinux && !names->told_of_vmlinux)
-		symbols_notice(options, "kernel frames get no lines: %s", err.text);
-	names->told_of_vmlinux = true;
-	elf_file_close(file);
+	names->vmlinux = vmlinux_for_naming(names->vmlinux_path, target_file_open, &text, &err);
+	names->bias = names->text_start - text;
+	if (!names->vmlinux && names->vmlinux_path && !names->told_of_vmlinux)
+		notify(names->notifier, "kernel frames get no lines: %s", err.text);
+	names->told_of_vmlinux |= !names->vmlinux;
 }
 
 static bool is_in_core(const struct kernel_names *names, uint64_t address)
@@ -55,24 +44,22 @@ static bool is_in_core(const struct kernel_names *names, uint64_t address)
 	return address >= names->text_start && address < names->text_end;
 }
 
-void kernel_names_find(struct kernel_names *names, const struct symbols_options *options,
-		       uint64_t address, struct naming *naming)
+void kernel_names_find(struct kernel_names *names, uint64_t address, struct naming *naming)
 {
 	if (!names->table) {
-		load_table(names, options);
+		load_table(names);
 		if (names->text_start)
-			load_vmlinux(names, options);
+			load_vmlinux(names);
 	} else if (!names->table->hidden && !is_in_core(names, address) &&
 		   monotonic_ns() - names->loaded_at > TABLE_LIFE) {
-		load_table(names, options);
+		load_table(names);
 	}
 
 	const struct kernel_symbol *symbol = kallsyms_at(names->table, address);
 
 	if (!symbol || !kernel_symbol_is_function(symbol))
 		return;
-	if (names->vmlinux && is_in_core(names, address) &&
-	    !image_was_touched(&names->vmlinux->main.image))
+	if (names->vmlinux && is_in_core(names, address) && !vmlinux_was_written(names->vmlinux))
 		elf_file_name_code(names->vmlinux, address - names->bias, naming);
 	if (!naming->count)
 		naming_add(naming, NULL, NULL, 0);

@@ -1,5 +1,5 @@
 /* Lets libunwind read the copied stack and one mapped file as if they were the process. */
-#include "src/debuginfo/cursor.h"
+#include "cursor.h"
 #include <dwarf.h>
 #include <libunwind.h>
 
@@ -14,19 +14,17 @@ int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *t
 struct remote {
 	const struct cursor *cursor;
 	const struct mapping *mapping;
+	const struct image *image; /* only its unwind tables can be read */
 	uint64_t bias, ip;
 	size_t reads;
 	bool left_copy;
-	uint64_t block_address; /* the last piece of the file that was read */
-	size_t block_size;
-	char block[512];
 };
 
 static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *procedure,
 			  int need_unwind_info, void *context)
 {
 	const struct remote *remote = context;
-	const struct image *image = &remote->mapping->object->image;
+	const struct image *image = remote->image;
 	struct {
 		uint8_t version, frame_encoding, count_encoding, table_encoding;
 		uint32_t frame, count;
@@ -62,19 +60,12 @@ static int find_dynamic_info(unw_addr_space_t space, unw_word_t *address, void *
 	return -UNW_ENOINFO;
 }
 
-static bool read_file_word(struct remote *remote, uint64_t address, unw_word_t *word)
+/* The rest of the file reads as zeros: of that, only a personality routine's address is asked. */
+static bool read_file_word(const struct remote *remote, uint64_t address, unw_word_t *word)
 {
-	uint64_t at = address - remote->block_address;
-
-	if (at >= remote->block_size || remote->block_size - at < sizeof(*word)) {
-		remote->block_address = address;
-		remote->block_size = image_read(&remote->mapping->object->image, address,
-						remote->block, sizeof(remote->block));
-		at = 0;
-	}
 	*word = 0;
-	memcpy(word, remote->block + at, MIN(sizeof(*word), remote->block_size));
-	return remote->block_size;
+	return image_read(remote->image, address, word, sizeof(*word)) ||
+	       image_segment_at(remote->image, address);
 }
 
 static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int write,
@@ -87,7 +78,6 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 	if (cursor_read(remote->cursor, address, word) ||
 	    read_file_word(remote, address - remote->bias, word))
 		return 0;
-	/* The pointer to a personality routine lies in the file, so this is the stack. */
 	remote->left_copy = true;
 	return -UNW_EINVAL;
 }
@@ -128,16 +118,22 @@ static unw_addr_space_t space_of(struct symbols *symbols)
 
 enum step libunwind_step(struct cursor *cursor, const struct mapping *mapping)
 {
+	struct object *object = object_of_mapping(cursor->symbols, cursor->space, mapping);
+
+	if (!object || !object_prepare_tables(cursor->symbols, object) || !object->tables)
+		return STEP_FAILED;
+
 	struct remote remote = { .cursor = cursor,
 				 .mapping = mapping,
+				 .image = unwind_tables_image(object->tables),
 				 .ip = cursor->value[cursor->roles.ip] - cursor->in_call };
-	unw_addr_space_t space = space_of(cursor->space->symbols);
+	unw_addr_space_t space = space_of(cursor->symbols);
 	uint64_t value[REGISTERS_MAX];
 	unw_proc_info_t procedure;
 	unw_cursor_t frame;
 
 	/* Where it finds no procedure, unw_step() guesses. */
-	if (cursor->abi != ABI_NATIVE || !space || !mapping_bias(mapping, &remote.bias) ||
+	if (cursor->abi != ABI_NATIVE || !space || !mapping_bias(mapping, object, &remote.bias) ||
 	    unw_get_proc_info_by_ip(space, remote.ip, &procedure, &remote) ||
 	    unw_init_remote(&frame, space, &remote))
 		return STEP_FAILED;

@@ -1,4 +1,4 @@
-#include "naming.h"
+#include "unnamed_location.h"
 #include <ttop/base/hash.h>
 #include <ttop/base/memory.h>
 
@@ -29,18 +29,6 @@ static void destroy(struct shared *shared)
 	free(owned);
 }
 
-static char *copy_name(const char *text)
-{
-	return text && *text ? xstrndup(text, NAME_LENGTH_MAX) : NULL;
-}
-
-void naming_add(struct naming *naming, const char *symbol, const char *file, uint32_t line)
-{
-	if (naming->count < NAMES_MAX)
-		naming->names[naming->count++] =
-			(struct location_name){ copy_name(symbol), copy_name(file), line };
-}
-
 struct location *location_alloc(const struct string *object, uint64_t offset, uint64_t hash,
 				bool kernel)
 {
@@ -64,7 +52,7 @@ static void publish(struct location *location, struct location_name *names, size
 	atomic_store_explicit(&location->named, true, memory_order_release);
 }
 
-void location_publish(struct location *location, struct naming *naming)
+void location_publish(struct location *location, struct naming *naming, struct location_code *code)
 {
 	size_t count = naming && naming->count ? naming->count : 1;
 	struct location_name *names = xcalloc(count, sizeof(*names));
@@ -72,8 +60,8 @@ void location_publish(struct location *location, struct naming *naming)
 	if (naming) {
 		memcpy(names, naming->names, naming->count * sizeof(*names));
 		location->symbol_offset = naming->symbol_offset;
-		location->code = naming->code;
 	}
+	location->code = code;
 	publish(location, names, count);
 }
 
@@ -89,7 +77,7 @@ const struct location *location_alloc_named(const struct location *model)
 	for (size_t i = 0; i < model->name_count; i++) {
 		const struct location_name *name = &model->names[i];
 
-		names[i] = (struct location_name){ copy_name(name->symbol), copy_name(name->file),
+		names[i] = (struct location_name){ name_copy(name->symbol), name_copy(name->file),
 						   name->line, name->inlined };
 		hash = hash_add(hash_add(hash, hash_text(name->symbol)), name->line);
 		bytes += sizeof(*name) + (names[i].symbol ? strlen(names[i].symbol) : 0) +

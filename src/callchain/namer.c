@@ -1,15 +1,16 @@
 #include "namer.h"
 #include "kernel_names.h"
 #include "perf_map.h"
-#include "src/debuginfo/debuginfod.h"
+#include "unnamed_location.h"
 #include <malloc.h>
-#include <stdio.h>
+#include <ttop/base/escape.h>
 #include <ttop/base/thread.h>
 #include <ttop/base/units.h>
+#include <ttop/debuginfo/debuginfod.h>
 
-#define BOOKS_MAX 48
-#define BOOK_BYTES_MAX (256 * MIB)
-#define IDLE_BOOK_LIFE (15 * NS_PER_S)
+#define TABLES_MAX 48
+#define TABLE_BYTES_MAX (256 * MIB)
+#define IDLE_TABLE_LIFE (15 * NS_PER_S)
 #define IDLE_CHECK_INTERVAL (4 * NS_PER_S)
 /* Beyond this many waiting requests, locations stay without names. */
 #define BACKLOG_MAX 500000
@@ -17,17 +18,19 @@
 #define CODE_AFTER 64
 
 /* What has been loaded to name the places in one object. */
-struct book {
+struct name_table {
 	uint64_t hash;
 	uint64_t used_at;
-	uint64_t batch; /* the last one in which it was compared with its file */
+	uint64_t batch; /* the last one in which its file was looked at in vain, or its perf map */
 	struct elf_file *file;
 	struct perf_map perf_map;
-	bool complete; /* no debug file is on its way */
+	bool is_loaded, awaits_download;
 };
 
 struct namer {
-	struct symbols_options options;
+	const struct notifier *notifier;
+	void (*on_named)(void *context);
+	bool wants_debuginfod;
 	pthread_t thread;
 	bool started;
 	atomic_bool ending;
@@ -37,41 +40,25 @@ struct namer {
 	bool downloaded;	   /* under the lock */
 	/* The rest is the thread's own. */
 	struct request_list parked; /* until their debug files arrive */
-	VECTOR(struct book) books;
+	VECTOR(struct name_table) tables;
 	struct kernel_names kernel;
 	uint64_t kernel_used_at, unparked_at, batch;
 	struct debuginfod *debuginfod;
-	bool has_news;
+	bool has_news, told_of_dwarf;
 };
-
-const struct symbols_options *namer_options(const struct namer *namer)
-{
-	return &namer->options;
-}
-
-void symbols_notice(const struct symbols_options *options, const char *format, ...)
-{
-	struct buffer text = { 0 };
-	va_list args;
-
-	va_start(args, format);
-	buffer_vprintf(&text, format, args);
-	va_end(args);
-	if (options->on_notice)
-		options->on_notice(options->context, buffer_text(&text));
-	buffer_free(&text);
-}
 
 static void announce(struct namer *namer)
 {
-	if (namer->has_news && namer->options.on_named)
-		namer->options.on_named(namer->options.context);
+	if (namer->has_news && namer->on_named)
+		namer->on_named(namer->notifier->context);
 	namer->has_news = false;
 }
 
-static void finish(const struct request *request, struct naming *naming)
+static void finish(const struct request *request, struct naming *naming, struct location_code *code)
 {
-	location_publish(request->location, naming);
+	location_publish(request->location, naming, code);
+	if (request->object->file)
+		mapped_file_expect_reads(request->object->file, -1);
 	shared_put(request->location);
 	shared_put(request->object);
 }
@@ -79,7 +66,7 @@ static void finish(const struct request *request, struct naming *naming)
 static void give_up(struct request_list *requests)
 {
 	vector_for_each(request, requests)
-		finish(request, NULL);
+		finish(request, NULL, NULL);
 	vector_free(requests);
 }
 
@@ -90,35 +77,35 @@ static void move_requests(struct request_list *to, struct request_list *from)
 	from->count = 0;
 }
 
-static size_t book_bytes(const struct book *book)
+static size_t table_bytes(const struct name_table *table)
 {
-	return (book->file ? book->file->bytes : 0) + book->perf_map.names.capacity +
-	       book->perf_map.entries.capacity * sizeof(*book->perf_map.entries.items);
+	return (table->file ? elf_file_bytes(table->file) : 0) + table->perf_map.names.capacity +
+	       table->perf_map.entries.capacity * sizeof(*table->perf_map.entries.items);
 }
 
-static void close_book(struct namer *namer, size_t index)
+static void close_table(struct namer *namer, size_t index)
 {
-	elf_file_close(namer->books.items[index].file);
-	perf_map_free(&namer->books.items[index].perf_map);
-	vector_remove(&namer->books, index, 1);
+	elf_file_close(namer->tables.items[index].file);
+	perf_map_free(&namer->tables.items[index].perf_map);
+	vector_remove(&namer->tables, index, 1);
 }
 
 static void make_room(struct namer *namer)
 {
-	while (namer->books.count) {
-		const struct book *books = namer->books.items;
+	while (namer->tables.count) {
+		const struct name_table *tables = namer->tables.items;
 		size_t oldest = 0, bytes = 0, largest = 0;
 
-		for (size_t i = 0; i < namer->books.count; i++) {
-			bytes += book_bytes(&books[i]);
-			largest = MAX(largest, book_bytes(&books[i]));
-			if (books[i].used_at < books[oldest].used_at)
+		for (size_t i = 0; i < namer->tables.count; i++) {
+			bytes += table_bytes(&tables[i]);
+			largest = MAX(largest, table_bytes(&tables[i]));
+			if (tables[i].used_at < tables[oldest].used_at)
 				oldest = i;
 		}
 		/* One huge program must not be loaded again for each library beside it. */
-		if (namer->books.count < BOOKS_MAX && bytes - largest < BOOK_BYTES_MAX)
+		if (namer->tables.count < TABLES_MAX && bytes - largest < TABLE_BYTES_MAX)
 			return;
-		close_book(namer, oldest);
+		close_table(namer, oldest);
 	}
 }
 
@@ -126,13 +113,13 @@ static void close_idle(struct namer *namer, uint64_t now)
 {
 	bool freed = false;
 
-	for (size_t i = namer->books.count; i--;) {
-		if (now - namer->books.items[i].used_at > IDLE_BOOK_LIFE) {
-			close_book(namer, i);
+	for (size_t i = namer->tables.count; i--;) {
+		if (now - namer->tables.items[i].used_at > IDLE_TABLE_LIFE) {
+			close_table(namer, i);
 			freed = true;
 		}
 	}
-	if (namer->kernel.table && now - namer->kernel_used_at > IDLE_BOOK_LIFE) {
+	if (namer->kernel.table && now - namer->kernel_used_at > IDLE_TABLE_LIFE) {
 		kernel_names_unload(&namer->kernel);
 		freed = true;
 	}
@@ -140,44 +127,57 @@ static void close_idle(struct namer *namer, uint64_t now)
 		malloc_trim(0);
 }
 
-static struct book *find_book(struct namer *namer, const struct object *object)
+static struct name_table *find_table(struct namer *namer, const struct object *object)
 {
-	vector_for_each(book, &namer->books)
-		if (book->hash == object->shared.hash)
-			return book;
+	vector_for_each(table, &namer->tables)
+		if (table->hash == object->content_hash)
+			return table;
 	/* Loading takes a while, and nobody should wait for it who need not. */
 	announce(namer);
 	make_room(namer);
-	vector_push(&namer->books, (struct book){ .hash = object->shared.hash,
-						  .file = elf_file_for_object(object) });
-	return &namer->books.items[namer->books.count - 1];
+	vector_push(&namer->tables, (struct name_table){ .hash = object->content_hash });
+	return &namer->tables.items[namer->tables.count - 1];
 }
 
-/* NULL while the object's debug file is being downloaded. */
-static struct book *open_book(struct namer *namer, const struct object *object)
+static void report_dwarf_problem(struct namer *namer, const char *path, const char *problem)
 {
-	struct book *book = find_book(namer, object);
-	const char *path = NULL;
+	struct buffer shown = { 0 };
 
-	book->used_at = monotonic_ns();
-	if (book->batch != namer->batch) {
-		book->batch = namer->batch;
-		perf_map_update(&book->perf_map, &object->perf_map);
-		if (book->file && image_was_rewritten(&book->file->main.image)) {
-			elf_file_close(book->file);
-			book->file = NULL;
-		}
+	if (!problem || namer->told_of_dwarf)
+		return;
+	namer->told_of_dwarf = true;
+	escape_c_string(&shown, path);
+	notify(namer->notifier, "frames in %s get no lines: %s.", buffer_text(&shown), problem);
+	buffer_free(&shown);
+}
+
+/* Reads all symbols and DWARF at once, so that neither the file nor its debug files stay open. */
+static void load(struct namer *namer, struct name_table *table, const struct object *object, int fd)
+{
+	struct ancestry ancestry = mapped_file_ancestry(object->file);
+	struct debug_search search = { target_file_open };
+	const char *path = object->path->text, *downloaded = NULL;
+	size_t symbol_count;
+
+	memcpy(search.roots, ancestry.pids, sizeof(search.roots));
+
+	struct elf_file *file = elf_file_for_naming(fd, path, &search);
+
+	table->awaits_download =
+		file && namer->debuginfod && !elf_file_has_dwarf(file) &&
+		!debuginfod_fetch(namer->debuginfod, &object->image.build_id, path, &downloaded);
+	if (file && !table->awaits_download) {
+		if (downloaded)
+			elf_file_use_debug(file, downloaded);
+		elf_file_symbols(file, &symbol_count);
+		report_dwarf_problem(namer, path, elf_file_load_dwarf(file));
+		elf_file_detach(file);
 	}
-	if (book->complete || !book->file || !namer->debuginfod)
-		return book;
-	if (!elf_file_has_dwarf(book->file) &&
-	    !debuginfod_fetch(namer->debuginfod, &object->image.build_id, object->path->text,
-			      &path))
-		return NULL;
-	if (path)
-		elf_file_use_debug(book->file, path);
-	book->complete = true;
-	return book;
+	table->is_loaded = !table->awaits_download && !object_was_rewritten(object, fd);
+	if (table->is_loaded)
+		table->file = file;
+	else
+		elf_file_close(file);
 }
 
 static struct location_code *read_code(const struct image *image, uint64_t address,
@@ -205,48 +205,79 @@ static struct location_code *read_code(const struct image *image, uint64_t addre
 	return NULL;
 }
 
-static void name_from_book(struct book *book, const struct request *request, struct naming *naming)
+/* False while the debug file is being downloaded. */
+static bool name_from_file(struct namer *namer, struct name_table *table,
+			   const struct request *request, struct naming *naming,
+			   struct location_code **code)
 {
-	if (request->object->kind == OBJECT_JIT) {
-		naming_add(naming,
-			   perf_map_find(&book->perf_map, request->address, &naming->symbol_offset),
-			   NULL, 0);
-	} else if (book->file && request->kind == SITE_DATA) {
-		elf_file_name_data(book->file, request->address, naming);
-	} else if (book->file) {
-		elf_file_name_code(book->file, request->address, naming);
+	const struct object *object = request->object;
+	bool was_tried = table->batch == namer->batch;
+	int fd = was_tried ? -1 : mapped_file_begin(object->file);
+	bool is_rewritten = fd >= 0 && object_was_rewritten(object, fd);
+
+	table->awaits_download &= was_tried;
+	if (fd >= 0 && !is_rewritten && !table->is_loaded)
+		load(namer, table, object, fd);
+	if (fd < 0 || (!is_rewritten && !table->is_loaded))
+		table->batch = namer->batch;
+	/* What is in memory still serves when the file is out of reach. */
+	if (table->file && !is_rewritten) {
+		const struct image *image = elf_file_lend(table->file, fd);
+
+		if (request->kind == SITE_DATA)
+			elf_file_name_data(table->file, request->address, naming);
+		else
+			elf_file_name_code(table->file, request->address, naming);
 		if (request->kind == SITE_INSTRUCTION)
-			naming->code = read_code(&book->file->main.image, request->address, naming);
+			*code = read_code(image, request->address, naming);
+		elf_file_lend(table->file, -1);
 	}
+	if (fd >= 0)
+		mapped_file_end(object->file);
+	return is_rewritten || !table->awaits_download;
+}
+
+static void name_from_perf_map(struct namer *namer, struct name_table *table,
+			       const struct request *request, struct naming *naming)
+{
+	if (table->batch != namer->batch)
+		perf_map_update(&table->perf_map, request->object->file);
+	table->batch = namer->batch;
+	naming_add(naming,
+		   perf_map_find(&table->perf_map, request->address, &naming->symbol_offset), NULL,
+		   0);
 }
 
 static void serve(struct namer *namer, const struct request *request)
 {
+	struct location_code *code = NULL;
 	struct naming naming = { 0 };
 
 	if (atomic_load(&namer->ending) ||
 	    atomic_load(&request->location->shared.references) == 1) {
-		finish(request, NULL);
+		finish(request, NULL, NULL);
 		return;
 	}
 	if (request->object->kind == OBJECT_KERNEL) {
 		if (!namer->kernel.table)
 			announce(namer);
-		kernel_names_find(&namer->kernel, &namer->options, request->address, &naming);
+		kernel_names_find(&namer->kernel, request->address, &naming);
 		namer->kernel_used_at = monotonic_ns();
-	} else if (image_answers(&request->object->image)) {
-		struct book *book = open_book(namer, request->object);
+	} else {
+		struct name_table *table = find_table(namer, request->object);
 
-		if (!book && namer->parked.count < BACKLOG_MAX) {
+		if (request->object->kind == OBJECT_JIT) {
+			name_from_perf_map(namer, table, request, &naming);
+		} else if (!name_from_file(namer, table, request, &naming, &code) &&
+			   namer->parked.count < BACKLOG_MAX) {
 			vector_push(&namer->parked, *request);
 			return;
 		}
-		if (book)
-			name_from_book(book, request, &naming);
+		table->used_at = monotonic_ns();
 	}
 	if (naming.count && naming.names[naming.count - 1].symbol)
 		naming.symbol_offset += request->in_call;
-	finish(request, &naming);
+	finish(request, &naming, code);
 	namer->has_news = true;
 }
 
@@ -260,12 +291,13 @@ static void note_download(void *context)
 	pthread_mutex_unlock(&namer->lock);
 }
 
-/* Waits for requests, but while anything is loaded only until it is time to look for idle books. */
+/* Waits for requests, but while anything is loaded only until it is time to look for idle tables.
+ */
 static struct request_list take_batch(struct namer *namer)
 {
 	pthread_mutex_lock(&namer->lock);
 	if (!namer->queue.count && !namer->downloaded && !atomic_load(&namer->ending)) {
-		if (namer->books.count || namer->kernel.table)
+		if (namer->tables.count || namer->kernel.table)
 			condition_wait_until(&namer->wake, &namer->lock,
 					     monotonic_ns() + IDLE_CHECK_INTERVAL);
 		else
@@ -288,8 +320,8 @@ static void *run(void *context)
 {
 	struct namer *namer = context;
 
-	if (namer->options.debuginfod)
-		namer->debuginfod = debuginfod_alloc(&namer->options, note_download, namer);
+	if (namer->wants_debuginfod)
+		namer->debuginfod = debuginfod_alloc(namer->notifier, note_download, namer);
 	while (!atomic_load(&namer->ending)) {
 		struct request_list batch = take_batch(namer);
 
@@ -304,12 +336,15 @@ static void *run(void *context)
 	return NULL;
 }
 
-struct namer *namer_alloc(const struct symbols_options *options)
+struct namer *namer_alloc(const struct notifier *notifier, void (*on_named)(void *context),
+			  const char *vmlinux, bool debuginfod)
 {
 	struct namer *namer = xnew(struct namer);
 
-	namer->options = *options;
-	namer->options.vmlinux = options->vmlinux ? xstrdup(options->vmlinux) : NULL;
+	namer->notifier = namer->kernel.notifier = notifier;
+	namer->on_named = on_named;
+	namer->wants_debuginfod = debuginfod;
+	namer->kernel.vmlinux_path = vmlinux ? xstrdup(vmlinux) : NULL;
 	pthread_mutex_init(&namer->lock, NULL);
 	condition_init(&namer->wake);
 	return namer;
@@ -340,12 +375,12 @@ void namer_free(struct namer *namer, struct request_list *requests)
 	give_up(requests);
 	give_up(&namer->queue);
 	give_up(&namer->parked);
-	while (namer->books.count)
-		close_book(namer, namer->books.count - 1);
-	vector_free(&namer->books);
+	while (namer->tables.count)
+		close_table(namer, namer->tables.count - 1);
+	vector_free(&namer->tables);
 	kernel_names_unload(&namer->kernel);
 	pthread_mutex_destroy(&namer->lock);
 	pthread_cond_destroy(&namer->wake);
-	free((char *)namer->options.vmlinux);
+	free(namer->kernel.vmlinux_path);
 	free(namer);
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "object.h"
-#include <ttop/callchain/symbols.h>
+#include <ttop/base/notifier.h>
+#include <ttop/callchain/location.h>
 
-/* It holds a reference to its location and its object. */
+/* It holds references to its location and its object, and counts as an expected read. */
 struct request {
 	struct location *location;
 	struct object *object;
@@ -19,11 +20,10 @@ struct request_list {
 
 struct namer;
 
-struct namer *namer_alloc(const struct symbols_options *options);
+/* @notifier outlives the namer. @on_named gets its context. */
+struct namer *namer_alloc(const struct notifier *notifier, void (*on_named)(void *context),
+			  const char *vmlinux, bool debuginfod);
 /* Empties @requests. */
 void namer_submit(struct namer *namer, struct request_list *requests);
 /* What is still waiting, there or in @requests, is named as unknown. */
 void namer_free(struct namer *namer, struct request_list *requests);
-
-const struct symbols_options *namer_options(const struct namer *namer);
-void symbols_notice(const struct symbols_options *options, const char *format, ...) PRINTF_LIKE(2);

@@ -1,9 +1,9 @@
 /* What code is mapped from: a file, the vDSO, a process's JIT compiler, the kernel. */
 #pragma once
 
-#include "rule.h"
 #include <ttop/base/map.h>
-#include <ttop/callchain/space.h>
+#include <ttop/debuginfo/unwind_tables.h>
+#include <ttop/process/mapped_file.h>
 
 enum object_kind {
 	OBJECT_FILE,
@@ -18,65 +18,43 @@ enum site_kind {
 	SITE_DATA,
 };
 
-/* All that capture needs to know of one place in an object. */
-struct site {
-	struct location *location;
-	struct rule rule;
-	struct saved_register saves[];
+enum load_state {
+	LOAD_IDLE,
+	LOAD_RUNNING,
+	LOAD_DONE,
 };
 
-/* Where a process's /tmp/perf-PID.map is. */
-struct perf_map_place {
-	int directory; /* its own /tmp, held so that the map outlives it; or -1 */
-	pid_t pid;     /* in its own namespace */
-	uid_t owner;
-};
-
-/* A process and its forebears, latest first, which probably share its root. 0 ends the list. */
-struct lineage {
-	pid_t pids[4];
+/* One reading of the file. It is the loader's while it runs, and otherwise capture's. */
+struct object_load {
+	_Atomic enum load_state state;
+	bool wants_tables, succeeded;
+	struct image image;
+	struct unwind_tables *tables;
 };
 
 struct object {
-	struct shared shared; /* its hash tells one file's contents from another's */
-	/* These are constant, and the worker reads them. */
+	struct shared shared;
 	enum object_kind kind;
+	struct mapped_file *file; /* NULL for the kernel and for nowhere */
 	const struct string *path;
-	struct lineage lineage;
+	/* Constant once @has_image is set, which is before any request goes to the namer. */
+	bool has_image;
 	struct image image;
-	struct perf_map_place perf_map;
-	/* These need the capture lock. */
-	uint64_t key;
-	struct map sites;
+	uint64_t content_hash; /* by build id, where there is one */
+
+	struct object_load load;
+	/* The rest is capture's. */
+	bool is_unreadable; /* the latest load failed; the next sweep allows another */
 	struct unwind_tables *tables;
+	struct map sites;
 	uint64_t unused_since, tables_idle_since;
 	off_t perf_map_size;
-	bool was_silent; /* some sites were made while its file system did not answer */
 };
 
-static inline uint64_t site_key(uint64_t offset, enum site_kind kind)
-{
-	return offset << 2 | kind;
-}
-
-/* @offset is an address for data and where there is no file. Valid until symbols_collect(). */
-const struct site *site_create(struct symbols *symbols, struct object *object, uint64_t offset,
-			       enum site_kind kind);
-
-static inline const struct site *site_find(struct symbols *symbols, struct object *object,
-					   uint64_t offset, enum site_kind kind)
-{
-	const struct site *site = map_get(&object->sites, site_key(offset, kind));
-
-	return site ? site : site_create(symbols, object, offset, kind);
-}
-
-/* Objects belong to @symbols, which frees them a while after their last other reference is gone. */
-struct object *object_add(struct symbols *symbols, enum object_kind kind, const char *path,
-			  uint64_t hash);
-/* NULL if the mapping holds generated code. */
-struct object *object_for_mapping(struct symbols *symbols, const struct lineage *lineage,
-				  const struct mapping_record *record);
-struct object *object_for_jit(struct symbols *symbols, pid_t pid);
-/* Says once that a file system does not answer. */
-void object_report_silence(struct symbols *symbols, const char *path);
+struct object *object_alloc(enum object_kind kind, struct mapped_file *file);
+/* Whether @fd, from mapped_file_begin(), holds another program than the one that was mapped. */
+bool object_was_rewritten(const struct object *object, int fd);
+/* On the loader's thread: fills in @object->load. */
+void object_load(struct object *object);
+/* In capture: takes the result of a load that is done. */
+void object_finish_load(struct object *object);

@@ -1,7 +1,5 @@
 #include "perf_map.h"
 #include <ctype.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <ttop/base/file.h>
 #include <unistd.h>
 
@@ -13,55 +11,10 @@
 #define BUCKET_OF_LARGE UINT64_MAX
 #define CHUNK_SIZE (128 * KIB)
 
-/* The last number on the line of @status that begins with @label. */
-static long last_number(const char *status, const char *label, long otherwise)
-{
-	const char *line = strstr(status, label), *at = line ? strchrnul(line + 1, '\n') : NULL;
-
-	if (!line)
-		return otherwise;
-	while (isdigit((unsigned char)at[-1]))
-		at--;
-	return strtol(at, NULL, 10);
-}
-
-void perf_map_locate(struct perf_map_place *place, pid_t pid)
-{
-	const int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
-	struct buffer status = { 0 };
-	char path[40];
-
-	file_read(&status, 64 * KIB, "/proc/%d/status", pid);
-	place->pid = (pid_t)last_number(status.data, "\nNSpid:", pid);
-	place->owner = (uid_t)last_number(status.data, "\nUid:", geteuid());
-	snprintf(path, sizeof(path), "/proc/%d/root/tmp", pid);
-	/* A link would be followed in ttop's root, not in the process's. */
-	place->directory = open(path, flags | O_NOFOLLOW);
-	if (place->directory < 0 && place->pid == pid)
-		place->directory = open("/tmp", flags);
-	buffer_free(&status);
-}
-
-/* Anyone can write to /tmp, so only the process's own user and root are believed. */
-static int find_file(const struct perf_map_place *place, struct stat *status)
-{
-	char name[32];
-
-	if (place->directory < 0)
-		return -1;
-	snprintf(name, sizeof(name), "perf-%d.map", place->pid);
-
-	int fd = regular_file_find(place->directory, name, O_NOFOLLOW, status);
-
-	if (fd >= 0 && status->st_uid && status->st_uid != place->owner)
-		file_close(&fd);
-	return fd;
-}
-
-off_t perf_map_size(const struct perf_map_place *place)
+off_t perf_map_size(struct mapped_file *jit)
 {
 	struct stat status;
-	int fd = find_file(place, &status);
+	int fd = mapped_file_find_perf_map(jit, &status);
 
 	if (fd < 0)
 		return 0;
@@ -142,11 +95,14 @@ static void read_lines(struct perf_map *map, int fd, off_t size)
 	free(chunk);
 }
 
-void perf_map_update(struct perf_map *map, const struct perf_map_place *place)
+void perf_map_update(struct perf_map *map, struct mapped_file *jit)
 {
 	struct stat status = { 0 };
-	int fd = regular_file_reopen(find_file(place, &status));
+	int found = mapped_file_find_perf_map(jit, &status);
+	bool is_read = status.st_ino == map->inode && status.st_size == map->next;
+	int fd = is_read ? -1 : target_file_reopen(found);
 
+	file_close(&found);
 	if (fd < 0)
 		return;
 	if (status.st_ino != map->inode || status.st_size < map->next ||

@@ -1,7 +1,9 @@
 /* /tmp/perf-PID.map, in which a JIT compiler lists its code: "START SIZE NAME" a line. */
 #pragma once
 
-#include "object.h"
+#include <ttop/base/map.h>
+#include <ttop/base/vector.h>
+#include <ttop/process/mapped_file.h>
 
 struct perf_map_entry {
 	uint64_t start;
@@ -19,12 +21,11 @@ struct perf_map {
 	off_t first, next; /* the part of the file that has been read */
 };
 
-/* These two are quick enough for the capture thread. */
-void perf_map_locate(struct perf_map_place *place, pid_t pid);
-off_t perf_map_size(const struct perf_map_place *place);
+/* This is quick enough for the capture thread. */
+off_t perf_map_size(struct mapped_file *jit);
 
 /* Reads what has been appended. */
-void perf_map_update(struct perf_map *map, const struct perf_map_place *place);
+void perf_map_update(struct perf_map *map, struct mapped_file *jit);
 /* Adds the whole lines in @text, and returns their length. */
 size_t perf_map_parse(struct perf_map *map, const char *text, size_t length);
 /* The latest name for @address, or NULL. */

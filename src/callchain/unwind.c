@@ -1,4 +1,5 @@
-#include "src/debuginfo/cursor.h"
+#include "cursor.h"
+#include <ttop/callchain/unwind.h>
 
 /* The kernel's signal frame, with all vector state, is smaller than this. */
 #define SIGNAL_FRAME_MAX (16 * KIB)
@@ -61,18 +62,19 @@ static enum stack_end why_stopped(const struct cursor *cursor, const struct mapp
 	if (step == STEP_OFF_COPY || !cursor->size)
 		return copy_is_full ? STACK_COPY_FULL : STACK_UNREADABLE;
 
-	const struct object *object = mapping->object;
-	bool is_special = object->path->text[0] == '[';
+	const struct object *object = object_of_mapping(cursor->symbols, cursor->space, mapping);
 
-	if (object->was_silent || (object->image.abi == ABI_NONE && !is_special))
+	if (object && (object->is_unreadable ||
+		       (object->image.abi == ABI_NONE && object->path->text[0] != '[')))
 		return STACK_NO_FILE;
 	return STACK_NO_UNWIND_INFO;
 }
 
-static void cursor_init(struct cursor *cursor, struct address_space *space,
-			const struct user_stack *stack)
+static void cursor_init(struct cursor *cursor, struct symbols *symbols,
+			const struct address_space *space, const struct user_stack *stack)
 {
 	memcpy(cursor->value, stack->registers.value, sizeof(cursor->value));
+	cursor->symbols = symbols;
 	cursor->space = space;
 	cursor->abi = stack->registers.abi;
 	cursor->roles = *register_roles(cursor->abi);
@@ -82,17 +84,23 @@ static void cursor_init(struct cursor *cursor, struct address_space *space,
 	cursor->in_call = false;
 }
 
-static inline const struct site *site_at(struct address_space *space, uint64_t address,
-					 bool in_call)
+/* NULL while the file is being read. */
+static inline const struct site *site_at(const struct cursor *cursor, uint64_t stamp,
+					 uint64_t address)
 {
-	uint64_t tag = space->table->stamp + in_call;
+	uint64_t tag = stamp + cursor->in_call;
 	struct recent_site *recent =
-		&space->symbols->recent[(address ^ address >> 12 ^ tag * 97) % RECENT_SITES];
+		&cursor->symbols->recent[(address ^ address >> 12 ^ tag * 97) % RECENT_SITES];
 
-	if (recent->address != address || recent->tag != tag)
-		*recent = (struct recent_site){ address, tag,
-						address_space_site(space, address, in_call) };
-	return recent->site;
+	if (recent->address == address && recent->tag == tag)
+		return recent->site;
+
+	const struct site *site =
+		site_in_space(cursor->symbols, cursor->space, address, cursor->in_call);
+
+	if (site)
+		*recent = (struct recent_site){ address, tag, site };
+	return site;
 }
 
 /* Any step. When the chain ends here, it sets @end and returns false. */
@@ -160,24 +168,31 @@ static inline uint64_t outer_ip(const struct cursor *cursor, const struct user_s
 	return stack->diverted_count ? true_return_address(cursor, stack, ip) : ip;
 }
 
-enum stack_end unwind_user_with_pointers(struct address_space *space,
-					 const struct user_stack *stack, struct frame *frames,
-					 uint64_t *pointers, size_t max, size_t *count)
+bool unwind_try(struct symbols *symbols, const struct address_space *space,
+		const struct user_stack *stack, struct unwinding *out)
 {
+	const uint64_t stamp = address_space_stamp(space);
+	uint64_t *const pointers = out->stack_pointers;
+	struct frame *const frames = out->frames;
+	const size_t max = out->max;
 	enum stack_end end = STACK_MAX_DEPTH;
 	struct cursor cursor;
 	size_t depth = 0;
 
-	*count = 0;
+	out->depth = 0;
+	out->end = STACK_COMPLETE;
 	if (stack->registers.abi == ABI_NONE)
-		return STACK_COMPLETE;
-	cursor_init(&cursor, space, stack);
+		return true;
+	cursor_init(&cursor, symbols, space, stack);
+	symbols->awaited = NULL;
 
 	const struct register_roles roles = cursor.roles;
 
 	for (uint64_t ip = cursor.value[roles.ip]; depth < max;) {
-		const struct site *site = site_at(space, ip, cursor.in_call);
+		const struct site *site = site_at(&cursor, stamp, ip);
 
+		if (!site)
+			return false;
 		if (pointers)
 			pointers[depth] = cursor.value[roles.sp];
 		frames[depth++] = (struct frame){ ip, site->location };
@@ -187,7 +202,7 @@ enum stack_end unwind_user_with_pointers(struct address_space *space,
 		}
 		if (step_quickly(&cursor, site))
 			cursor.in_call = true;
-		else if (step_carefully(&cursor, site, stack->full, &end))
+		else if (step_carefully(&cursor, site, stack->full, &end) && !symbols->awaited)
 			cursor.in_call = !cursor.left_signal_frame;
 		else
 			break;
@@ -201,13 +216,15 @@ enum stack_end unwind_user_with_pointers(struct address_space *space,
 			break;
 		}
 	}
-	*count = depth;
+	out->depth = depth;
 	/* A source may copy less when it knows that few frames are wanted. */
-	return depth == max && end == STACK_COPY_FULL ? STACK_MAX_DEPTH : end;
+	out->end = depth == max && end == STACK_COPY_FULL ? STACK_MAX_DEPTH : end;
+	return !symbols->awaited;
 }
 
-enum stack_end unwind_user(struct address_space *space, const struct user_stack *stack,
-			   struct frame *frames, size_t max, size_t *count)
+void unwind_user(struct symbols *symbols, const struct address_space *space,
+		 const struct user_stack *stack, struct unwinding *out)
 {
-	return unwind_user_with_pointers(space, stack, frames, NULL, max, count);
+	while (!unwind_try(symbols, space, stack, out))
+		loader_wait(symbols->loader, symbols->awaited);
 }

@@ -12,6 +12,7 @@
 #include <ttop/kernel/machine.h>
 #include <ttop/kernel/perf.h>
 #include <ttop/kernel/tracefs.h>
+#include <ttop/process/target_file.h>
 #include <ttop/sources/sources.h>
 #include <ttop/sources/syscalls.h>
 #include <ttop/sources/why.h>
@@ -190,7 +191,8 @@ static int check_lines(struct elf_file *file, const char *packages, struct error
 
 static int read_kernel_lines(struct error *err)
 {
-	return check_lines(vmlinux_open(NULL, err), "the kernel's -dbg or -debuginfo package", err);
+	return check_lines(vmlinux_open(NULL, target_file_open, err),
+			   "the kernel's -dbg or -debuginfo package", err);
 }
 
 /* Looks for libc by its path, since a static ttop has none mapped. */
@@ -202,7 +204,7 @@ static int read_libc_lines(struct error *err)
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
 		if (!access(places[i], R_OK))
-			return check_lines(elf_file_open(places[i], err),
+			return check_lines(elf_file_open(places[i], target_file_open, err),
 					   "libc6-dbg or glibc-debuginfo", err);
 	return error_set(err,
 			 "no GNU C library is in its usual place. Install the debug package of "

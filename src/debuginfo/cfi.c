@@ -1,8 +1,6 @@
 #include "cfi.h"
 #include <dwarf.h>
 
-/* These are read on the capture thread. */
-#define TABLE_MAX (64 * MIB)
 #define COMPRESSED_TABLE_MAX (2 * MIB)
 #define ENTRY_MAX MIB
 #define REGISTER_MAX 512
@@ -249,9 +247,9 @@ static bool segment_is_tame(const struct image *image, Elf *elf)
 			return false;
 
 	/* From here on libelf works on a copy, which cannot change after the check. */
-	char *file = (size_t)image->status.st_size <= TABLE_MAX ? elf_rawfile(elf, &size) : NULL;
+	char *file = image->size <= CFI_TABLE_MAX ? elf_rawfile(elf, &size) : NULL;
 
-	if (!file || size > TABLE_MAX || part.p_offset >= size || part.p_filesz < 8 ||
+	if (!file || size > CFI_TABLE_MAX || part.p_offset >= size || part.p_filesz < 8 ||
 	    part.p_filesz > size - part.p_offset ||
 	    file[part.p_offset + 1] != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
 		return false;
@@ -279,7 +277,8 @@ static bool eh_frame_is_tame(const struct image *image, Elf *elf)
 			index = at;
 			index_header = header;
 		} else if (!strcmp(name, ".eh_frame")) {
-			return header.sh_size <= TABLE_MAX && index_header.sh_size <= TABLE_MAX &&
+			return header.sh_size <= CFI_TABLE_MAX &&
+			       index_header.sh_size <= CFI_TABLE_MAX &&
 			       table_is_tame(elf, elf_rawdata(at, NULL), true,
 					     elf_rawdata(index, NULL),
 					     header.sh_addr - index_header.sh_addr);
@@ -301,7 +300,7 @@ Dwarf *cfi_open_debug_frame(const struct image *image, Elf *elf)
 
 	if (!wanted || elf_getshdrstrndx(elf, &names) ||
 	    section_cost(image, elf, &header) >
-		    (header.sh_flags & SHF_COMPRESSED ? COMPRESSED_TABLE_MAX : TABLE_MAX))
+		    (header.sh_flags & SHF_COMPRESSED ? COMPRESSED_TABLE_MAX : CFI_TABLE_MAX))
 		return NULL;
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));)
 		if (at != wanted && elf_ndxscn(at) != names)

@@ -6,6 +6,8 @@
 
 #include "image.h"
 
+#define CFI_TABLE_MAX (64 * MIB)
+
 /* NULL if there is none, or if it is too large or not tame. End it with dwarf_cfi_end(). */
 Dwarf_CFI *cfi_open_eh_frame(const struct image *image, Elf *elf);
 /* Loads .debug_frame alone, and spoils @elf for other uses. NULL as above. */

@@ -1,14 +1,15 @@
 /* The client library is loaded only on request: it brings libcurl and thirty more with it. */
-#include "debuginfod.h"
-#include "src/callchain/namer.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/map.h>
+#include <ttop/base/shared.h>
 #include <ttop/base/thread.h>
 #include <ttop/base/units.h>
+#include <ttop/debuginfo/debuginfod.h>
 #include <unistd.h>
 
 #define LIBRARY "libdebuginfod.so.1"
@@ -43,7 +44,7 @@ struct debuginfod {
 	struct shared shared;
 	struct library library;
 	pthread_mutex_t lock; /* for all that follows */
-	const struct symbols_options *options;
+	const struct notifier *notifier;
 	void (*on_done)(void *context);
 	void *context;
 	VECTOR(struct download *) downloads;
@@ -79,9 +80,8 @@ static int report_progress(struct debuginfod_client *session, long done, long to
 			buffer_add_text(&sizes, " of ");
 			format_size(&sizes, total);
 		}
-		symbols_notice(client->options, "debuginfod: %s: %s so far",
-			       client->downloads.items[client->finished]->name,
-			       buffer_text(&sizes));
+		notify(client->notifier, "debuginfod: %s: %s so far",
+		       client->downloads.items[client->finished]->name, buffer_text(&sizes));
 		client->reported_at = now;
 	}
 	pthread_mutex_unlock(&client->lock);
@@ -117,8 +117,8 @@ static void *run_downloads(void *context)
 
 		client->received = client->callbacks = 0;
 		client->reported_at = monotonic_ns();
-		symbols_notice(client->options, "debuginfod: asking for the debug file of %s",
-			       download->name);
+		notify(client->notifier, "debuginfod: asking for the debug file of %s",
+		       download->name);
 		pthread_mutex_unlock(&client->lock);
 
 		int failure = transfer(&client->library, download);
@@ -130,10 +130,10 @@ static void *run_downloads(void *context)
 			client->heard_at = monotonic_ns();
 		if (client->ending)
 			break;
-		symbols_notice(client->options, "debuginfod: %s: %s", download->name,
-			       !failure		 ? "done" :
-			       failure == ENOENT ? "no server has it" :
-						   errno_text(failure));
+		notify(client->notifier, "debuginfod: %s: %s", download->name,
+		       !failure		 ? "done" :
+		       failure == ENOENT ? "no server has it" :
+					   errno_text(failure));
 		client->on_done(client->context);
 	}
 	client->running = false;
@@ -171,27 +171,26 @@ static bool load_library(struct library *library)
 	return library->begin && library->end && library->set_progress && library->find;
 }
 
-struct debuginfod *debuginfod_alloc(const struct symbols_options *options,
-				    void (*on_done)(void *context), void *context)
+struct debuginfod *debuginfod_alloc(const struct notifier *notifier, void (*on_done)(void *context),
+				    void *context)
 {
 	const char *servers = getenv("DEBUGINFOD_URLS");
 	struct library library;
 
 	if (!servers || !*servers) {
-		symbols_notice(options,
-			       "--debuginfod has no server to ask. Set DEBUGINFOD_URLS, and "
-			       "pass it on with sudo --preserve-env=DEBUGINFOD_URLS.");
+		notify(notifier, "--debuginfod has no server to ask. Set DEBUGINFOD_URLS, and "
+				 "pass it on with sudo --preserve-env=DEBUGINFOD_URLS.");
 		return NULL;
 	}
 	if (!load_library(&library)) {
-		symbols_notice(options, "--debuginfod needs " LIBRARY
-					". Install it (Debian: libdebuginfod1).");
+		notify(notifier,
+		       "--debuginfod needs " LIBRARY ". Install it (Debian: libdebuginfod1).");
 		return NULL;
 	}
 
 	struct debuginfod *client = shared_alloc(sizeof(*client), 0, destroy);
 
-	client->options = options;
+	client->notifier = notifier;
 	client->on_done = on_done;
 	client->context = context;
 	client->library = library;
@@ -232,10 +231,10 @@ static bool has_lost_patience(struct debuginfod *client)
 	if (monotonic_ns() - client->heard_at < PATIENCE_SECONDS * NS_PER_S)
 		return false;
 	if (!client->told_of_silence)
-		symbols_notice(client->options,
-			       "debuginfod: no answer for %d seconds, so frames are named without "
-			       "it. Check DEBUGINFOD_URLS.",
-			       PATIENCE_SECONDS);
+		notify(client->notifier,
+		       "debuginfod: no answer for %d seconds, so frames are named without "
+		       "it. Check DEBUGINFOD_URLS.",
+		       PATIENCE_SECONDS);
 	client->told_of_silence = true;
 	return true;
 }

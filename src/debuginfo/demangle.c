@@ -1,7 +1,7 @@
-#include "src/callchain/naming.h"
 #include <ttop/base/buffer.h>
 #include <ttop/base/memory.h>
 #include <ttop/debuginfo/elf_file.h>
+#include <ttop/debuginfo/naming.h>
 
 #ifdef HAVE_IBERTY
 

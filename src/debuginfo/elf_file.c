@@ -1,7 +1,6 @@
-/* Opens a file and finds its debug information. libdw is never left to open a file itself. */
+/* An ELF file and its debug information. libdw is never left to open a file itself. */
 #include "elf_parts.h"
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/file.h>
@@ -13,22 +12,33 @@
 #define DWARF_ALWAYS_ALLOWED (64 * MIB)
 /* libdw takes up to a hundred bytes for each byte of a line program. */
 #define LINES_ALWAYS_ALLOWED (4 * MIB)
+#define COMPRESSED_WITH_ZSTD 2
 #define LINK_MAX_SIZE (8 * KIB)
 #define CHECKSUMMED_MAX (1024 * MIB)
 
+static void part_detach(struct elf_part *part)
+{
+	if (part->elf)
+		elf_cntl(part->elf, ELF_C_FDDONE);
+	if (!part->borrows_fd)
+		file_close(&part->image.fd);
+	part->image.fd = -1;
+}
+
 static void part_close(struct elf_part *part)
 {
+	part_detach(part);
 	dwarf_end(part->dwarf);
 	elf_end(part->elf);
-	image_close(&part->image);
+	image_free(&part->image);
 	free(part->path);
 	*part = (struct elf_part){ .image.fd = -1 };
 }
 
-/* Completes a part whose image was @opened, or else closes it. */
-static bool part_begin(struct elf_part *part, bool opened, const char *path)
+/* Completes a part whose image @is_right, or else closes it. */
+static bool part_begin(struct elf_part *part, bool is_right, const char *path)
 {
-	part->elf = opened ? image_begin(&part->image) : NULL;
+	part->elf = is_right ? image_begin(&part->image) : NULL;
 	if (part->elf)
 		part->path = xstrdup(path);
 	else
@@ -36,12 +46,15 @@ static bool part_begin(struct elf_part *part, bool opened, const char *path)
 	return part->elf;
 }
 
-static struct elf_file *open_descriptor(int fd, const char *path)
+static struct elf_file *open_descriptor(int fd, bool is_borrowed, const char *path,
+					const struct debug_search *search)
 {
 	struct elf_file *file = xnew(struct elf_file);
 
 	file->debug.image.fd = file->common.image.fd = -1;
-	if (!part_begin(&file->main, image_open(&file->main.image, fd), path)) {
+	file->main.borrows_fd = is_borrowed;
+	file->search = *search;
+	if (!part_begin(&file->main, image_parse(&file->main.image, fd), path)) {
 		free(file);
 		return NULL;
 	}
@@ -49,17 +62,23 @@ static struct elf_file *open_descriptor(int fd, const char *path)
 	return file;
 }
 
-struct elf_file *elf_file_open(const char *path, struct error *err)
+struct elf_file *elf_file_open(const char *path, file_opener *open, struct error *err)
 {
-	struct stat status;
-	int fd = regular_file_reopen(regular_file_find(AT_FDCWD, path, 0, &status));
+	int fd = open(0, path);
 
+	if (fd < 0 && errno == EWOULDBLOCK) {
+		error_set(err,
+			  "a process holds a lease on %s, which reading it would break. Try again "
+			  "when the lease has ended (see /proc/locks).",
+			  path);
+		return NULL;
+	}
 	if (fd < 0 && errno != ENOEXEC) {
 		error_set(err, "cannot open %s: %s. Check the path.", path, errno_text(errno));
 		return NULL;
 	}
 
-	struct elf_file *file = open_descriptor(fd, path);
+	struct elf_file *file = open_descriptor(fd, false, path, &(struct debug_search){ open });
 
 	if (!file)
 		error_set(err, "%s is no ELF file, or is damaged. Name a program or library.",
@@ -67,19 +86,31 @@ struct elf_file *elf_file_open(const char *path, struct error *err)
 	return file;
 }
 
-struct elf_file *elf_file_for_object(const struct object *object)
+struct elf_file *elf_file_for_naming(int fd, const char *path, const struct debug_search *search)
 {
-	if (object->image.abi == ABI_NONE || image_was_rewritten(&object->image))
-		return NULL;
+	struct elf_file *file = open_descriptor(fd, true, path, search);
 
-	struct elf_file *file =
-		open_descriptor(fcntl(object->image.fd, F_DUPFD_CLOEXEC, 0), object->path->text);
-
-	if (file) {
-		file->lineage = object->lineage;
+	if (file)
 		file->for_naming = true;
-	}
 	return file;
+}
+
+void elf_file_detach(struct elf_file *file)
+{
+	part_detach(&file->main);
+	part_detach(&file->debug);
+	part_detach(&file->common);
+}
+
+const struct image *elf_file_lend(struct elf_file *file, int fd)
+{
+	file->main.image.fd = fd;
+	return &file->main.image;
+}
+
+size_t elf_file_bytes(const struct elf_file *file)
+{
+	return file->bytes;
 }
 
 void elf_file_close(struct elf_file *file)
@@ -155,9 +186,10 @@ static uint32_t checksum(const struct image *image)
 }
 
 /* Opens @path, and frees it, if it has the build @id or, for want of one, the @crc. */
-static bool try_part(struct elf_part *part, char *path, const struct build_id *id, uint32_t crc)
+static bool try_part(const struct elf_file *file, struct elf_part *part, pid_t root, char *path,
+		     const struct build_id *id, uint32_t crc)
 {
-	bool right = image_open_path(&part->image, path) &&
+	bool right = image_parse(&part->image, file->search.open(root, path)) &&
 		     (id->length ? build_id_equal(id, &part->image.build_id) :
 				   checksum(&part->image) == crc);
 
@@ -184,7 +216,7 @@ static int directory_length(const char *path)
 	return (int)(path_basename(path) - path);
 }
 
-static bool seek_debug_below(struct elf_file *file, const char *root)
+static bool seek_debug_below(struct elf_file *file, pid_t root)
 {
 	const struct build_id *id = &file->main.image.build_id;
 	struct elf_part *debug = &file->debug;
@@ -193,7 +225,7 @@ static bool seek_debug_below(struct elf_file *file, const char *root)
 	char link[LINK_MAX_SIZE];
 	uint32_t crc;
 
-	if (id->length && try_part(debug, build_id_path(root, id), id, 0))
+	if (id->length && try_part(file, debug, root, build_id_path(id), id, 0))
 		return true;
 
 	size_t rest = read_link(&file->main, ".gnu_debuglink", link);
@@ -203,25 +235,20 @@ static bool seek_debug_below(struct elf_file *file, const char *root)
 	memcpy(&crc, link + strlen(link) + 1 + rest - sizeof(crc), sizeof(crc));
 	/* A link to the file's own name means the one in another directory. */
 	return (strcmp(link, path + directory) &&
-		try_part(debug, xasprintf("%s%.*s%s", root, directory, path, link), id, crc)) ||
-	       try_part(debug, xasprintf("%s%.*s.debug/%s", root, directory, path, link), id,
+		try_part(file, debug, root, xasprintf("%.*s%s", directory, path, link), id, crc)) ||
+	       try_part(file, debug, root, xasprintf("%.*s.debug/%s", directory, path, link), id,
 			crc) ||
-	       try_part(debug, xasprintf("%s/usr/lib/debug%.*s%s", root, directory, path, link), id,
-			crc);
+	       try_part(file, debug, root, xasprintf("/usr/lib/debug%.*s%s", directory, path, link),
+			id, crc);
 }
 
-/* Tries ttop's own root, then those of the process that mapped the file and its forebears. */
-static bool seek_in_roots(struct elf_file *file, bool (*seek)(struct elf_file *, const char *))
+static bool seek_in_roots(struct elf_file *file, bool (*seek)(struct elf_file *, pid_t))
 {
-	const pid_t *pids = file->lineage.pids;
-	bool found = seek(file, "");
+	const pid_t *roots = file->search.roots;
+	bool found = seek(file, 0);
 
-	for (size_t i = 0; !found && i < ARRAY_SIZE(file->lineage.pids) && pids[i]; i++) {
-		char root[32];
-
-		snprintf(root, sizeof(root), "/proc/%d/root", pids[i]);
-		found = seek(file, root);
-	}
+	for (size_t i = 0; !found && i < DEBUG_ROOTS_MAX && roots[i]; i++)
+		found = seek(file, roots[i]);
 	return found;
 }
 
@@ -247,13 +274,13 @@ void elf_file_use_debug(struct elf_file *file, const char *path)
 {
 	struct elf_part part = { 0 };
 
-	if (try_part(&part, xstrdup(path), &file->main.image.build_id, 0)) {
+	if (try_part(file, &part, 0, xstrdup(path), &file->main.image.build_id, 0)) {
 		part_close(&file->debug);
 		file->debug = part;
 	}
 }
 
-static bool seek_common_below(struct elf_file *file, const char *root)
+static bool seek_common_below(struct elf_file *file, pid_t root)
 {
 	const struct elf_part *part = dwarf_part(file);
 	struct elf_part *common = &file->common;
@@ -264,9 +291,9 @@ static bool seek_common_below(struct elf_file *file, const char *root)
 	if (!length || length > sizeof(id.bytes))
 		return false;
 	memcpy(id.bytes, link + strlen(link) + 1, length);
-	return try_part(common, build_id_path(root, &id), &id, 0) ||
-	       try_part(common,
-			xasprintf("%s%.*s%s", root, *link == '/' ? 0 : directory_length(part->path),
+	return try_part(file, common, root, build_id_path(&id), &id, 0) ||
+	       try_part(file, common, root,
+			xasprintf("%.*s%s", *link == '/' ? 0 : directory_length(part->path),
 				  part->path, link),
 			&id, 0);
 }
@@ -284,11 +311,6 @@ static bool is_unwanted(const struct elf_file *file, const char *name)
 		if (strstr(name, not_for_naming[i]))
 			return true;
 	return false;
-}
-
-static uint64_t bytes_on_disk(const struct elf_part *part)
-{
-	return (uint64_t)part->image.status.st_blocks * 512;
 }
 
 /* libdw hands out strings without checking that they end within their section. */
@@ -313,10 +335,25 @@ static void terminate_strings(Elf *elf)
 	}
 }
 
+/* libdw passes over a section that it cannot decompress, and leaves it marked as compressed. */
+static bool has_section_in_zstd(Elf *elf)
+{
+	GElf_Shdr header;
+	GElf_Chdr compression;
+
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);)
+		if (header.sh_flags & SHF_COMPRESSED &&
+		    !strncmp(section_name(elf, &header), ".debug_", 7) &&
+		    gelf_getchdr(at, &compression) && compression.ch_type == COMPRESSED_WITH_ZSTD &&
+		    elf_compress(at, 0, 0) < 0)
+			return true;
+	return false;
+}
+
 /* libdw reads and decompresses all debug sections at once. */
 static Dwarf *part_load_dwarf(struct elf_file *file, struct elf_part *part)
 {
-	uint64_t cost = 0, on_disk = bytes_on_disk(part);
+	uint64_t cost = 0, on_disk = part->image.size_on_disk;
 	GElf_Shdr header;
 
 	if (!part->elf)
@@ -332,12 +369,18 @@ static Dwarf *part_load_dwarf(struct elf_file *file, struct elf_part *part)
 		else if (strstr(name, "debug_"))
 			cost += section_cost(&part->image, part->elf, &header);
 	}
-	if (cost > CLAMP(on_disk * DWARF_EXPANSION_MAX, DWARF_ALWAYS_ALLOWED, DWARF_MAX))
+	if (cost > CLAMP(on_disk * DWARF_EXPANSION_MAX, DWARF_ALWAYS_ALLOWED, DWARF_MAX)) {
+		file->dwarf_problem = "its debug information passes the limit on its size";
 		return NULL;
+	}
 	file->bytes += cost;
 	part->dwarf = dwarf_begin_elf(part->elf, DWARF_C_READ, NULL);
 	if (part->dwarf)
 		terminate_strings(part->elf);
+	if (has_section_in_zstd(part->elf))
+		file->dwarf_problem = "its debug sections are compressed with zstd, which this "
+				      "libelf cannot read. Use elfutils 0.189 or later, or run "
+				      "objcopy --compress-debug-sections=zlib on it";
 	return part->dwarf;
 }
 
@@ -356,8 +399,14 @@ Dwarf *elf_file_dwarf(struct elf_file *file)
 	if (!file->dwarf)
 		return NULL;
 	file->lines = elf_getdata(part->lines, NULL);
-	file->line_budget = MAX(bytes_on_disk(part) / 4, LINES_ALWAYS_ALLOWED);
+	file->line_budget = MAX(part->image.size_on_disk / 4, LINES_ALWAYS_ALLOWED);
 	if (part_load_dwarf(file, &file->common))
 		dwarf_setalt(file->dwarf, file->common.dwarf);
 	return file->dwarf;
+}
+
+const char *elf_file_load_dwarf(struct elf_file *file)
+{
+	elf_file_dwarf(file);
+	return file->dwarf_problem;
 }

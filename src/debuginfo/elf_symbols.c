@@ -15,7 +15,7 @@
 /* A copy of the section's contents with a NUL after them, or NULL. */
 static char *read_section(const struct image *image, const GElf_Shdr *header, size_t limit)
 {
-	if (header->sh_size > limit || header->sh_size > (uint64_t)image->status.st_size)
+	if (header->sh_size > limit || header->sh_size > image->size)
 		return NULL;
 
 	char *bytes = xcalloc(1, header->sh_size + 1);
@@ -107,13 +107,14 @@ static void add_mini_debug(struct elf_file *file)
 		file_close(&fd);
 	free(packed);
 	free(bytes);
-	if (image_open(&image, fd)) {
+	if (image_parse(&image, fd)) {
 		Elf *elf = image_begin(&image);
 
 		add_table(file, &image, elf, SHT_SYMTAB);
 		elf_end(elf);
 	}
-	image_close(&image);
+	image_free(&image);
+	file_close(&fd);
 }
 #else
 static void add_mini_debug(struct elf_file *file)

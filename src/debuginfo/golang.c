@@ -1,5 +1,5 @@
 #include "golang.h"
-#include "src/callchain/naming.h"
+#include <ttop/debuginfo/naming.h>
 
 #define FUNCTIONS_MAX 2000000
 #define TEXT_MAX (4 * KIB)

@@ -1,54 +1,16 @@
 #include "image.h"
-#include "src/callchain/remote.h"
 #include <endian.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <ttop/base/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SEGMENTS_MAX 256
 #define SECTIONS_MAX 8192
 #define SECTION_NAMES_MAX MIB
 #define NOTES_MAX 1024
-/* Only root's files of this size are mapped: a copy of a kernel's debug information is too dear. */
-#define MAPPED_FROM (128 * MIB)
-
-int regular_file_find(int directory, const char *path, int flags, struct stat *status)
-{
-	int fd = openat(directory, path, O_PATH | O_CLOEXEC | flags);
-
-	if (fd >= 0 && (fstat(fd, status) || !S_ISREG(status->st_mode))) {
-		file_close(&fd);
-		errno = ENOEXEC;
-	}
-	return fd;
-}
-
-int regular_file_reopen(int found)
-{
-	char path[32];
-
-	if (found < 0)
-		return -1;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", found);
-
-	/* O_NONBLOCK keeps a lease from holding it up. */
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), cause = errno;
-
-	close(found);
-	errno = cause;
-	return fd;
-}
-
-bool image_answers(const struct image *image)
-{
-	return !image->remote || remote_answers(image->status.st_dev, image->fd);
-}
 
 static size_t read_at(const struct image *image, uint64_t offset, void *out, size_t size)
 {
-	ssize_t got = image_answers(image) ? pread(image->fd, out, size, (off_t)offset) : 0;
+	ssize_t got = pread(image->fd, out, size, (off_t)offset);
 
 	return got < 0 ? 0 : got;
 }
@@ -74,11 +36,8 @@ static bool header_is_modest(const struct image *image)
 	       (sections || !(wide ? header.wide.e_shoff : header.narrow.e_shoff));
 }
 
-Elf *image_begin(const struct image *image)
+static Elf *begin(const struct image *image, Elf_Cmd command)
 {
-	const struct stat *status = &image->status;
-	bool mapped = (size_t)status->st_size >= MAPPED_FROM && !status->st_uid &&
-		      !(status->st_mode & (S_IWGRP | S_IWOTH));
 	GElf_Shdr names;
 	size_t index;
 
@@ -86,7 +45,7 @@ Elf *image_begin(const struct image *image)
 		return NULL;
 	elf_version(EV_CURRENT);
 
-	Elf *elf = elf_begin(image->fd, mapped ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
+	Elf *elf = elf_begin(image->fd, command, NULL);
 
 	if (elf && !elf_getshdrstrndx(elf, &index) &&
 	    gelf_getshdr(elf_getscn(elf, index), &names) &&
@@ -95,6 +54,16 @@ Elf *image_begin(const struct image *image)
 		return NULL;
 	}
 	return elf;
+}
+
+Elf *image_begin(const struct image *image)
+{
+	return begin(image, ELF_C_READ);
+}
+
+Elf *image_begin_mapped(const struct image *image)
+{
+	return begin(image, ELF_C_READ_MMAP_PRIVATE);
 }
 
 void build_id_from_notes(struct build_id *id, const void *notes, size_t size)
@@ -167,59 +136,29 @@ static void read_outline(struct image *image, Elf *elf)
 	}
 }
 
-bool image_open(struct image *image, int fd)
+bool image_parse(struct image *image, int fd)
 {
-	*image = (struct image){ .fd = fd };
+	struct stat status;
 
-	Elf *elf = fd < 0 || fstat(fd, &image->status) ? NULL : image_begin(image);
+	*image = (struct image){ .fd = fd };
+	if (fstat(fd, &status))
+		return false;
+	image->size = status.st_size;
+	image->size_on_disk = (uint64_t)status.st_blocks * 512;
+
+	Elf *elf = image_begin(image);
 
 	if (elf)
 		read_outline(image, elf);
 	elf_end(elf);
-	image->remote = fd >= 0 && device_may_be_remote(image->status.st_dev) && file_is_remote(fd);
 	return image->abi != ABI_NONE;
 }
 
-bool image_open_path(struct image *image, const char *path)
+void image_free(struct image *image)
 {
-	struct stat status;
-
-	return image_open(image,
-			  regular_file_reopen(regular_file_find(AT_FDCWD, path, 0, &status)));
-}
-
-void image_close(struct image *image)
-{
-	if (image->remote)
-		remote_close(&image->fd);
-	file_close(&image->fd);
 	vector_free(&image->segments);
-	image->abi = ABI_NONE;
-}
-
-bool image_was_touched(const struct image *image)
-{
-	const struct stat *then = &image->status;
-	struct stat now;
-
-	return image->fd >= 0 && image_answers(image) &&
-	       (fstat(image->fd, &now) || now.st_size != then->st_size ||
-		now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-		now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
-}
-
-bool image_was_rewritten(const struct image *image)
-{
-	struct image now;
-
-	if (!image_was_touched(image))
-		return false;
-
-	bool same = image_open(&now, image->fd) && now.status.st_size == image->status.st_size &&
-		    build_id_equal(&now.build_id, &image->build_id);
-
-	vector_free(&now.segments);
-	return !same;
+	vector_free(&image->resident);
+	*image = (struct image){ .fd = -1 };
 }
 
 const struct segment *image_segment_at(const struct image *image, uint64_t address)
@@ -243,6 +182,16 @@ bool image_address_of(const struct image *image, uint64_t offset, uint64_t *addr
 
 size_t image_read(const struct image *image, uint64_t address, void *out, size_t size)
 {
+	vector_for_each(range, &image->resident) {
+		uint64_t at = address - range->address;
+
+		if (at < range->size) {
+			size = MIN(size, range->size - at);
+			memcpy(out, range->bytes + at, size);
+			return size;
+		}
+	}
+
 	const struct segment *segment = image_segment_at(image, address);
 	uint64_t into = segment ? address - segment->address : 0;
 
@@ -314,11 +263,11 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b)
 	return a->length && a->length == b->length && !memcmp(a->bytes, b->bytes, a->length);
 }
 
-char *build_id_path(const char *root, const struct build_id *id)
+char *build_id_path(const struct build_id *id)
 {
 	struct buffer path = { 0 };
 
-	buffer_printf(&path, "%s/usr/lib/debug/.build-id/", root);
+	buffer_add_text(&path, "/usr/lib/debug/.build-id/");
 	for (size_t i = 0; i < id->length; i++)
 		buffer_printf(&path, "%02x%s", id->bytes[i], i ? "" : "/");
 	buffer_add_text(&path, ".debug");

@@ -1,6 +1,10 @@
 #include "elf_parts.h"
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <ttop/base/file.h>
+
+/* From this size on it is mapped, since a copy of a kernel's debug information is too dear. */
+#define MAPPED_FROM (128 * MIB)
 
 struct build_id kernel_build_id(void)
 {
@@ -20,11 +24,39 @@ bool vmlinux_is_running(const struct elf_file *file)
 	return !id.length || build_id_equal(&id, &file->main.image.build_id);
 }
 
+static struct elf_file *open_image(const char *path, file_opener *open, struct error *err)
+{
+	struct elf_file *file = elf_file_open(path, open, err);
+	struct stat status;
+
+	if (!file || fstat(file->main.image.fd, &status))
+		return file;
+	file->written_at = status.st_mtim;
+
+	bool may_map = (size_t)status.st_size >= MAPPED_FROM && !status.st_uid &&
+		       !(status.st_mode & (S_IWGRP | S_IWOTH));
+	Elf *mapped = may_map ? image_begin_mapped(&file->main.image) : NULL;
+
+	if (mapped) {
+		elf_end(file->main.elf);
+		file->main.elf = mapped;
+	}
+	return file;
+}
+
+bool vmlinux_was_written(const struct elf_file *file)
+{
+	struct stat now;
+
+	return fstat(file->main.image.fd, &now) ||
+	       memcmp(&now.st_mtim, &file->written_at, sizeof(now.st_mtim)) != 0;
+}
+
 /* Frees @path. */
-static struct elf_file *try_path(char *path)
+static struct elf_file *try_path(char *path, file_opener *open)
 {
 	struct error ignored;
-	struct elf_file *file = elf_file_open(path, &ignored);
+	struct elf_file *file = open_image(path, open, &ignored);
 
 	free(path);
 	if (file && vmlinux_is_running(file) && elf_file_has_dwarf(file))
@@ -33,14 +65,14 @@ static struct elf_file *try_path(char *path)
 	return NULL;
 }
 
-static struct elf_file *try_build_id(void)
+static struct elf_file *try_build_id(file_opener *open)
 {
 	struct build_id id = kernel_build_id();
 
-	return id.length < 2 ? NULL : try_path(build_id_path("", &id));
+	return id.length < 2 ? NULL : try_path(build_id_path(&id), open);
 }
 
-struct elf_file *vmlinux_open(const char *path, struct error *err)
+struct elf_file *vmlinux_open(const char *path, file_opener *open, struct error *err)
 {
 	/* What comes before and after the kernel's release. */
 	static const char *const places[][2] = {
@@ -54,17 +86,37 @@ struct elf_file *vmlinux_open(const char *path, struct error *err)
 	struct utsname system = { 0 };
 
 	if (path)
-		return elf_file_open(path, err);
+		return open_image(path, open, err);
 	uname(&system);
 
-	struct elf_file *file = try_build_id();
+	struct elf_file *file = try_build_id(open);
 
 	for (size_t i = 0; !file && i < ARRAY_SIZE(places); i++)
-		file = try_path(xasprintf("%s%s%s", places[i][0], system.release, places[i][1]));
+		file = try_path(xasprintf("%s%s%s", places[i][0], system.release, places[i][1]),
+				open);
 	if (!file)
 		error_set(err,
 			  "no vmlinux with debug information was found for Linux %s. Install it "
 			  "(Debian: linux-image-%s-dbg).",
 			  system.release, system.release);
 	return file;
+}
+
+struct elf_file *vmlinux_for_naming(const char *path, file_opener *open, uint64_t *text,
+				    struct error *err)
+{
+	struct elf_file *file = vmlinux_open(path, open, err);
+	GElf_Shdr header;
+
+	if (file && !vmlinux_is_running(file)) {
+		error_set(err, "%s is not the running kernel's image.", elf_file_path(file));
+	} else if (file && !section_header_find(file->main.elf, ".text", &header)) {
+		error_set(err, "%s has no code.", elf_file_path(file));
+	} else if (file) {
+		file->for_naming = true;
+		*text = header.sh_addr;
+		return file;
+	}
+	elf_file_close(file);
+	return NULL;
 }

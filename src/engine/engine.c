@@ -15,7 +15,7 @@ static void after_round(void *context, uint64_t handled_ns)
 	emission_publish(engine);
 	interning_collect(engine->interning);
 	threads_reap(engine->threads, handled_ns);
-	symbols_collect(engine->symbols);
+	symbols_collect(engine->symbols, handled_ns);
 	reattachment_after_round(engine);
 	control_after_round(engine, handled_ns);
 }
@@ -53,7 +53,10 @@ struct engine *engine_alloc(const struct engine_options *options, struct error *
 		.on_notice = on_symbols_notice,
 		.context = engine,
 	});
-	engine->threads = threads_alloc(engine->symbols, source_slots_thread_changed, engine);
+	if (options->max_stack)
+		symbols_want_user_code(engine->symbols);
+	engine->threads =
+		threads_alloc(symbols_files(engine->symbols), source_slots_thread_changed, engine);
 	engine->types = event_types_alloc();
 	engine->interning = interning_alloc(engine->options->max_stack);
 	engine->target = current_target_alloc();

@@ -1,4 +1,5 @@
 /* Strings and callchains for events. Equal ones are shared. */
+#include <ttop/callchain/locate.h>
 #include <ttop/callchain/user_stack.h>
 #include <ttop/engine/capture.h>
 #include <ttop/engine/options.h>
@@ -50,8 +51,7 @@ const struct stack *source_unwind(struct source *source, struct thread *thread,
 {
 	struct engine *engine = source->engine;
 	struct frame *frames = engine->interning->frames;
-	size_t max = engine->options->max_stack, depth = 0, user_depth = 0;
-	enum stack_end end = end_without_user;
+	size_t max = engine->options->max_stack, depth = 0;
 
 	if (!max)
 		return NULL;
@@ -64,12 +64,14 @@ const struct stack *source_unwind(struct source *source, struct thread *thread,
 									      kernel[i], depth) };
 		depth++;
 	}
-	if (user && depth == max)
-		end = STACK_MAX_DEPTH;
-	else if (user)
-		end = unwind_user(thread_space(thread), user, frames + depth, max - depth,
-				  &user_depth);
-	return engine_intern_stack(engine, frames, depth + user_depth, end);
+	if (!user || depth == max)
+		return engine_intern_stack(engine, frames, depth,
+					   user ? STACK_MAX_DEPTH : end_without_user);
+
+	struct unwinding found = { frames + depth, .max = max - depth };
+
+	unwind_user(engine->symbols, thread_space(thread), user, &found);
+	return engine_intern_stack(engine, frames, depth + found.depth, found.end);
 }
 
 const struct stack *source_unwind_sample(struct source *source, struct thread *thread,

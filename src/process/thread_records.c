@@ -110,7 +110,7 @@ static void on_exec(struct thread *thread, uint64_t time_ns)
 	thread_set_exited(thread, false);
 	if (thread->process->living_threads > 1)
 		end_other_threads(threads, thread, time_ns);
-	address_space_exec(thread->process->space);
+	address_space_exec(thread->process->space, time_ns);
 	thread->process->maps = MAPS_KNOWN;
 	string_assign(&thread->process->command_line, NULL);
 	thread->next_reading_ns = 0;

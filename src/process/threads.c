@@ -10,11 +10,11 @@
 #define LINGER_NS NS_PER_S
 #define SWEEP_NS_PER_THREAD (3 * NS_PER_MS)
 
-struct threads *threads_alloc(struct symbols *symbols, thread_observer *observer, void *context)
+struct threads *threads_alloc(struct mapped_files *files, thread_observer *observer, void *context)
 {
 	struct threads *threads = xnew(struct threads);
 
-	threads->symbols = symbols;
+	threads->files = files;
 	threads->observer = observer;
 	threads->context = context;
 	threads->now_ns = monotonic_ns();
@@ -109,6 +109,9 @@ void thread_end(struct thread *thread, uint64_t time_ns)
 		return;
 	thread_set_exited(thread, true);
 	threads->observer(threads->context, THREAD_EXITED, thread, NULL, time_ns);
+	/* Unless the main thread was seen to end, threads that were never seen may live on. */
+	if (!thread->process->living_threads && map_get(&threads->by_tid, thread->process->pid))
+		address_space_exit(thread->process->space, time_ns);
 }
 
 struct thread *threads_find(struct threads *threads, pid_t pid, pid_t tid)
@@ -121,7 +124,7 @@ struct thread *threads_find(struct threads *threads, pid_t pid, pid_t tid)
 	struct process *process = map_get(&threads->by_pid, pid);
 
 	if (!process)
-		process = process_add(threads, pid, address_space_alloc(threads->symbols, pid));
+		process = process_add(threads, pid, address_space_alloc(threads->files, pid));
 	return thread_add(threads, process, tid);
 }
 

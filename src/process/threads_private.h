@@ -38,7 +38,7 @@ struct ended_thread {
 };
 
 struct threads {
-	struct symbols *symbols;
+	struct mapped_files *files;
 	thread_observer *observer;
 	void *context;
 	struct map by_tid, by_pid;

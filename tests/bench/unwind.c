@@ -7,6 +7,7 @@
 #include <ttop/base/file.h>
 #include <ttop/callchain/symbols.h>
 #include <ttop/callchain/unwind.h>
+#include <ttop/process/address_space.h>
 #include <unistd.h>
 
 #define OWN_FRAMES 10
@@ -27,13 +28,14 @@ static void walk_plainly(unw_context_t *context, long rounds)
 static void walk_cached(unw_context_t *context, long rounds)
 {
 	struct symbols *symbols = symbols_alloc(&(struct symbols_options){ 0 });
-	struct address_space *space = address_space_alloc(symbols, getpid());
+	struct address_space *space = address_space_alloc(symbols_files(symbols), getpid());
 	struct user_stack stack = { { ABI_NATIVE } };
 	struct buffer maps = { 0 };
 	struct frame frames[64];
+	struct unwinding found = { frames, .max = ARRAY_SIZE(frames) };
 	unw_cursor_t cursor;
-	size_t count = 0;
 
+	symbols_want_user_code(symbols);
 	file_read(&maps, MIB, "/proc/self/maps");
 	address_space_load(space, maps.data, true);
 	unw_init_local(&cursor, context);
@@ -43,8 +45,8 @@ static void walk_cached(unw_context_t *context, long rounds)
 	stack.bytes = (const void *)registers_sp(&stack.registers);
 	stack.size = (const char *)environ - (const char *)stack.bytes;
 	while (rounds--)
-		unwind_user(space, &stack, frames, ARRAY_SIZE(frames), &count);
-	depth = count;
+		unwind_user(symbols, space, &stack, &found);
+	depth = found.depth;
 	buffer_free(&maps);
 	address_space_free(space);
 	symbols_free(symbols);

@@ -2,6 +2,7 @@
 #include "src/callchain/perf_map.h"
 #include <ttop/callchain/symbols.h>
 #include <ttop/kernel/kallsyms.h>
+#include <ttop/process/address_space.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -21,17 +22,15 @@ static void check_perf_map(const char *text, size_t size)
 static void check_maps(const char *text)
 {
 	struct symbols *symbols = symbols_alloc(&(struct symbols_options){ 0 });
-	struct address_space *space = address_space_alloc(symbols, 0);
-	size_t count;
+	struct address_space *space = address_space_alloc(symbols_files(symbols), 0);
 
+	symbols_want_user_code(symbols);
 	for (int replace = 0; replace < 2; replace++) {
 		address_space_load(space, text, replace);
-
-		const struct mapping *mappings = address_space_mappings(space, &count);
-
-		for (size_t i = 0; i < count; i++)
-			if (address_space_find(space, mappings[i].start) != &mappings[i] ||
-			    address_space_find(space, mappings[i].end - 1) != &mappings[i])
+		for (const struct mapping *at = address_space_next(space, 0); at;
+		     at = address_space_next(space, at->end))
+			if (address_space_find(space, at->start) != at ||
+			    address_space_find(space, at->end - 1) != at)
 				abort();
 	}
 	address_space_free(space);

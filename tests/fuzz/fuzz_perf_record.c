@@ -63,9 +63,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!symbols)
 		symbols = symbols_alloc(&(struct symbols_options){ .on_named = ignore_names,
 								   .on_notice = ignore_notice });
+	symbols_want_user_code(symbols);
 	attr.sample_type = data[0] * 0x010101u ^ data[1] << 8;
 
-	struct threads *threads = threads_alloc(symbols, ignore_change, NULL);
+	struct threads *threads = threads_alloc(symbols_files(symbols), ignore_change, NULL);
 
 	for (size_t at = 2; size - at >= sizeof(header); at += header.size) {
 		memcpy(&header, data + at, sizeof(header));
@@ -82,6 +83,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		free(record);
 	}
 	threads_free(threads);
-	symbols_collect(symbols);
+	symbols_collect(symbols, UINT64_MAX);
 	return 0;
 }

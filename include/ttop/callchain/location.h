@@ -3,16 +3,7 @@
 
 #include <ttop/arch/registers.h>
 #include <ttop/base/shared.h>
-
-struct symbols;
-
-/* One function at a location. What is unknown is NULL or 0. */
-struct location_name {
-	const char *symbol; /* demangled */
-	const char *file;   /* the full path, as the compiler saw it */
-	uint32_t line;
-	bool inlined;
-};
+#include <ttop/debuginfo/naming.h>
 
 /* The machine code around a location, from its file. */
 struct location_code {
@@ -49,12 +40,3 @@ static inline bool location_is_named(const struct location *location)
 
 /* A named copy of all of @model from its object on, with one reference. */
 const struct location *location_alloc_named(const struct location *model);
-
-/*
- * With the capture lock. The result is valid until symbols_collect(), and beyond with a reference.
- * For a return address, the names are those of the call before it.
- */
-const struct location *location_in_kernel(struct symbols *symbols, uint64_t address,
-					  bool is_return_address);
-/* Called after each round of capture: frees what is no longer wanted, and wakes the worker. */
-void symbols_collect(struct symbols *symbols);

@@ -1,13 +1,14 @@
-/* The files that processes map, and the worker thread that gives their addresses names. */
+/* What is known of the code that processes map, and the threads that read and name it. */
 #pragma once
 
-#include <ttop/base/error.h>
+#include <ttop/base/macros.h>
 
 struct symbols_options {
 	bool debuginfod;
 	const char *vmlinux; /* NULL to search the usual places */
-	/* Both may be called on any thread. */
-	void (*on_named)(void *context); /* locations have got their names */
+	/* These may be called on any thread. */
+	void (*on_named)(void *context);  /* locations have got their names */
+	void (*on_loaded)(void *context); /* unwind_try() may succeed now */
 	void (*on_notice)(void *context, const char *text);
 	void *context;
 };
@@ -15,5 +16,15 @@ struct symbols_options {
 struct symbols;
 
 struct symbols *symbols_alloc(const struct symbols_options *options);
-/* Locations that are still referenced stay valid. */
+/* Locations that are still referenced stay valid. Free all address spaces first. */
 void symbols_free(struct symbols *symbols);
+
+/* For address spaces. */
+struct mapped_files *symbols_files(struct symbols *symbols);
+/* Call it before tracing starts, if user code is to be named. Else no target's file is touched. */
+void symbols_want_user_code(struct symbols *symbols);
+/*
+ * After each round of capture: frees what is no longer wanted, and wakes the namer. No event before
+ * @handled_ns has a stack that is yet to be unwound.
+ */
+void symbols_collect(struct symbols *symbols, uint64_t handled_ns);

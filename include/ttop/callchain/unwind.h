@@ -2,7 +2,10 @@
 #pragma once
 
 #include <ttop/arch/registers.h>
-#include <ttop/callchain/space.h>
+#include <ttop/callchain/location.h>
+
+struct address_space;
+struct symbols;
 
 /* Why a callchain ends where it does. Recordings store these numbers: add only at the end. */
 enum stack_end {
@@ -34,13 +37,20 @@ struct user_stack {
 	size_t diverted_count;
 };
 
+/* Room for a callchain, innermost frame first, and what was found. */
+struct unwinding {
+	struct frame *frames;
+	uint64_t *stack_pointers; /* each frame's; may be NULL */
+	size_t max, depth;
+	enum stack_end end;
+};
+
 /*
- * Fills up to @max frames, innermost first, and sets @count. Needs the capture lock; the frames'
- * locations are valid for as long as location_in_kernel()'s result.
+ * In capture. The frames' locations are valid until symbols_collect(). False if a file has to be
+ * read first: another thread then does so, and calls on_loaded when it is time to try again.
  */
-enum stack_end unwind_user(struct address_space *space, const struct user_stack *stack,
-			   struct frame *frames, size_t max, size_t *count);
-/* The same, and each frame's stack pointer in @pointers, which has room for @max. */
-enum stack_end unwind_user_with_pointers(struct address_space *space,
-					 const struct user_stack *stack, struct frame *frames,
-					 uint64_t *pointers, size_t max, size_t *count);
+bool unwind_try(struct symbols *symbols, const struct address_space *space,
+		const struct user_stack *stack, struct unwinding *out);
+/* The same, but it waits for that thread. */
+void unwind_user(struct symbols *symbols, const struct address_space *space,
+		 const struct user_stack *stack, struct unwinding *out);

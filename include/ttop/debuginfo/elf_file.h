@@ -6,6 +6,7 @@
 
 #include <elfutils/libdw.h>
 #include <ttop/base/error.h>
+#include <ttop/debuginfo/file_opener.h>
 
 struct elf_symbol {
 	uint64_t address, size;
@@ -17,10 +18,10 @@ struct elf_symbol {
 
 struct elf_file;
 
-/* NULL sets @err. Only a regular file is opened. */
-struct elf_file *elf_file_open(const char *path, struct error *err);
+/* NULL sets @err. The file stays open until elf_file_close(). */
+struct elf_file *elf_file_open(const char *path, file_opener *open, struct error *err);
 /* The running kernel's image, from the usual places; or @path, if that is not NULL. */
-struct elf_file *vmlinux_open(const char *path, struct error *err);
+struct elf_file *vmlinux_open(const char *path, file_opener *open, struct error *err);
 void elf_file_close(struct elf_file *file);
 
 const char *elf_file_path(const struct elf_file *file);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <sys/types.h>
 #include <ttop/base/buffer.h>
 
 /* A line of /proc/PID/maps, or the kernel's record of an mmap(). */

@@ -3,7 +3,7 @@
 
 #include <linux/perf_event.h>
 #include <ttop/base/vector.h>
-#include <ttop/callchain/space.h>
+#include <ttop/process/address_space.h>
 #include <ttop/process/task.h>
 
 struct thread;
@@ -20,7 +20,7 @@ enum thread_change {
 typedef void thread_observer(void *context, enum thread_change change, struct thread *thread,
 			     struct thread *parent, uint64_t time_ns);
 
-struct threads *threads_alloc(struct symbols *symbols, thread_observer *observer, void *context);
+struct threads *threads_alloc(struct mapped_files *files, thread_observer *observer, void *context);
 void threads_free(struct threads *threads);
 
 /* Never NULL: an unknown thread is read from /proc. Valid until the capture lock is released. */

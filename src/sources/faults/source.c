@@ -1,4 +1,5 @@
 #include <ttop/base/units.h>
+#include <ttop/callchain/symbols.h>
 #include <ttop/engine/for_sources.h>
 
 #include "capture/sampler.h"
@@ -49,6 +50,9 @@ static struct source *faults_alloc(struct engine *engine, const void *config)
 	faults->tracker = (struct tracker){ &faults->source, on_fault, faults };
 	faults->queue.source = &faults->source;
 	describer_init(&faults->describer, &faults->source, !faults->config.only_printed);
+	/* Faults and crashes are named even without callchains. */
+	if (config || engine_options(engine)->interactive)
+		symbols_want_user_code(engine_symbols(engine));
 	return &faults->source;
 }
 

@@ -36,7 +36,7 @@ static int set_up(void **state)
 	struct model *model = xnew(struct model);
 
 	model->symbols = symbols_alloc(&(struct symbols_options){ 0 });
-	model->threads = threads_alloc(model->symbols, observe, model);
+	model->threads = threads_alloc(symbols_files(model->symbols), observe, model);
 	model->now_ns = monotonic_ns();
 	*state = model;
 	return 0;

@@ -7,13 +7,17 @@
 #include <ttop/base/file.h>
 #include <ttop/base/thread.h>
 #include <ttop/base/units.h>
+#include <ttop/callchain/locate.h>
 #include <ttop/callchain/symbols.h>
 #include <ttop/callchain/unwind.h>
 #include <unistd.h>
 
 static inline struct symbols *start_symbols(void)
 {
-	return symbols_alloc(&(struct symbols_options){ 0 });
+	struct symbols *symbols = symbols_alloc(&(struct symbols_options){ 0 });
+
+	symbols_want_user_code(symbols);
+	return symbols;
 }
 
 /* The caller owns a reference to the result. */
@@ -23,7 +27,7 @@ static inline const struct location *named(struct symbols *symbols, const struct
 
 	assert_non_null(location);
 	shared_get(location);
-	symbols_collect(symbols);
+	symbols_collect(symbols, monotonic_ns());
 	while (!location_is_named(location)) {
 		assert_true(monotonic_ns() < deadline);
 		usleep(200);

@@ -111,10 +111,11 @@ static void compare_stop(struct comparison *run, pid_t tid)
 	struct user_stack stack = { .bytes = copy };
 	struct frame frames[DEPTH];
 	uint64_t plain[DEPTH], hash = 0;
-	size_t count;
+	struct unwinding found = { frames, .max = DEPTH };
 
 	if (!space)
-		map_put(&run->spaces, tid, space = address_space_alloc(run->symbols, tid));
+		map_put(&run->spaces, tid,
+			space = address_space_alloc(symbols_files(run->symbols), tid));
 	load_maps(space, tid);
 	read_registers(tid, &stack.registers);
 
@@ -123,7 +124,10 @@ static void compare_stop(struct comparison *run, pid_t tid)
 
 	stack.size = MAX(got, 0);
 
-	enum stack_end end = unwind_user(space, &stack, frames, DEPTH, &count);
+	unwind_user(run->symbols, space, &stack, &found);
+
+	enum stack_end end = found.end;
+	size_t count = found.depth;
 
 	run->stacks++;
 	run->complete += end == STACK_COMPLETE;

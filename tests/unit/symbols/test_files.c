@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <ttop/base/hash.h>
+#include <ttop/process/target_file.h>
 
 static struct buffer read_workload(void)
 {
@@ -41,7 +42,7 @@ static void test_the_c_librarys_symbols(void **state)
 
 	assert_true(dladdr(function, &loaded));
 
-	struct elf_file *file = elf_file_open(loaded.dli_fname, &err);
+	struct elf_file *file = elf_file_open(loaded.dli_fname, target_file_open, &err);
 	const struct elf_symbol *symbol = symbol_called(file, "mkdir");
 	int fd = open(loaded.dli_fname, O_RDONLY);
 
@@ -67,11 +68,11 @@ static void test_what_is_no_elf_file_is_refused(void **state)
 
 	assert_int_equal(mkfifo(fifo, 0600), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		assert_null(elf_file_open(paths[i], &err));
+		assert_null(elf_file_open(paths[i], target_file_open, &err));
 		assert_contains(err.text, "is no ELF file");
 	}
 	unlink(fifo);
-	assert_null(elf_file_open(fifo, &err));
+	assert_null(elf_file_open(fifo, target_file_open, &err));
 	assert_contains(err.text, "No such file");
 	rmdir(directory);
 	free(fifo);
@@ -110,7 +111,7 @@ static void test_huge_sections_are_not_read(void **state)
 	assert_int_equal(ftruncate(fd, (off_t)1 << 41), 0);
 	for (size_t i = 1; i < header->e_shnum; i++) {
 		struct symbols *symbols = start_symbols();
-		struct address_space *space = address_space_alloc(symbols, getpid());
+		struct address_space *space = address_space_alloc(symbols_files(symbols), getpid());
 		Elf64_Shdr *section = (Elf64_Shdr *)(bytes.data + header->e_shoff) + i;
 		uint64_t size = section->sh_size;
 		struct rusage usage;
@@ -119,8 +120,8 @@ static void test_huge_sections_are_not_read(void **state)
 		assert_int_equal(pwrite(fd, bytes.data, bytes.length, 0), bytes.length);
 		section->sh_size = size;
 		map_descriptor(space, fd, path);
-		shared_put(named(symbols, address_space_locate(
-						  space, CRAFTED_BASE + header->e_entry, false)));
+		shared_put(named(symbols, location_of_code(symbols, space,
+							   CRAFTED_BASE + header->e_entry, false)));
 		address_space_free(space);
 		symbols_free(symbols);
 		getrusage(RUSAGE_SELF, &usage);
@@ -135,7 +136,7 @@ static void test_a_file_truncated_while_it_is_mapped(void **state)
 {
 	struct buffer bytes = read_workload();
 	struct symbols *symbols = start_symbols();
-	struct address_space *space = address_space_alloc(symbols, getpid());
+	struct address_space *space = address_space_alloc(symbols_files(symbols), getpid());
 	uint64_t entry = CRAFTED_BASE + ((const Elf64_Ehdr *)bytes.data)->e_entry;
 	int fd = memfd_create("truncated", 0);
 	char *path = xasprintf("/proc/self/fd/%d", fd);
@@ -143,13 +144,14 @@ static void test_a_file_truncated_while_it_is_mapped(void **state)
 	file_write_all(fd, bytes.data, bytes.length);
 	map_descriptor(space, fd, path);
 
-	const struct location *before = named(symbols, address_space_locate(space, entry, false));
+	const struct location *before =
+		named(symbols, location_of_code(symbols, space, entry, false));
 
 	assert_int_equal(ftruncate(fd, 100), 0);
-	unwind_from(space, entry - CRAFTED_BASE + 100);
+	unwind_from(symbols, space, entry - CRAFTED_BASE + 100);
 
 	const struct location *after =
-		named(symbols, address_space_locate(space, entry + 4, false));
+		named(symbols, location_of_code(symbols, space, entry + 4, false));
 
 	assert_string_equal(function_of(before), "_start");
 	assert_string_equal(function_of(after), "?");
@@ -181,7 +183,7 @@ static void test_descriptors_level_off_under_churn(void **state)
 	struct symbols *symbols = start_symbols();
 
 	for (int i = 0; i < 1000; i++) {
-		struct address_space *space = address_space_alloc(symbols, getpid());
+		struct address_space *space = address_space_alloc(symbols_files(symbols), getpid());
 		int fd = memfd_create("program", 0);
 		char *path = xasprintf("/proc/self/fd/%d", fd);
 
@@ -190,7 +192,7 @@ static void test_descriptors_level_off_under_churn(void **state)
 		close(fd);
 
 		const struct location *start =
-			named(symbols, address_space_locate(space, entry, false));
+			named(symbols, location_of_code(symbols, space, entry, false));
 
 		assert_string_equal(function_of(start), "_start");
 		shared_put(start);

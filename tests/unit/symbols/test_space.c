@@ -24,7 +24,7 @@ static void test_mappings_replace_what_they_overlap(void **state)
 {
 	static const char *const paths[] = { "/a", "/b", "/c", "/d", "/e" };
 	struct symbols *symbols = start_symbols();
-	struct address_space *space = address_space_alloc(symbols, 0);
+	struct address_space *space = address_space_alloc(symbols_files(symbols), 0);
 	const char *expected[200] = { 0 };
 	uint64_t random = 1;
 
@@ -50,7 +50,7 @@ static void test_mappings_replace_what_they_overlap(void **state)
 static void test_a_child_has_its_own_copy(void **state)
 {
 	struct symbols *symbols = start_symbols();
-	struct address_space *parent = address_space_alloc(symbols, 0);
+	struct address_space *parent = address_space_alloc(symbols_files(symbols), 0);
 
 	map(parent, 10, 20, "/inherited");
 
@@ -58,7 +58,7 @@ static void test_a_child_has_its_own_copy(void **state)
 
 	map(parent, 10, 15, "/later");
 	assert_string_equal(path_at(child, 10), "/inherited");
-	address_space_exec(child);
+	address_space_exec(child, 0);
 	assert_string_equal(path_at(child, 10), "");
 	assert_string_equal(path_at(parent, 10), "/later");
 	assert_string_equal(path_at(parent, 15), "/inherited");
@@ -72,8 +72,7 @@ static void test_loading_fills_gaps_or_overrules(void **state)
 	const char *maps = "1000-5000 rw-p 00002000 08:01 12      /a b\nrubbish\n"
 			   "6000-7000 r--p 00000000 00:00 0 \n";
 	struct symbols *symbols = start_symbols();
-	struct address_space *space = address_space_alloc(symbols, 0);
-	size_t count;
+	struct address_space *space = address_space_alloc(symbols_files(symbols), 0);
 
 	map(space, 0x2000, 0x3000, "/known");
 	address_space_load(space, maps, false);
@@ -83,8 +82,9 @@ static void test_loading_fills_gaps_or_overrules(void **state)
 	assert_int_equal(address_space_find(space, 0x3000)->file_offset, 0x4000);
 	assert_int_equal(address_space_find(space, 0x3000)->protection, PROT_READ | PROT_WRITE);
 	address_space_load(space, maps, true);
-	assert_int_equal(address_space_mappings(space, &count)->end, 0x5000);
-	assert_int_equal(count, 2);
+	assert_int_equal(address_space_next(space, 0)->end, 0x5000);
+	assert_int_equal(address_space_next(space, 0x5000)->start, 0x6000);
+	assert_null(address_space_next(space, 0x7000));
 	address_space_free(space);
 	symbols_free(symbols);
 }
@@ -92,20 +92,22 @@ static void test_loading_fills_gaps_or_overrules(void **state)
 static void test_code_and_data_of_this_program(void **state)
 {
 	struct symbols *symbols = start_symbols();
-	struct address_space *space = address_space_alloc(symbols, getpid());
+	struct address_space *space = address_space_alloc(symbols_files(symbols), getpid());
 
 	load_maps(space, getpid());
 
-	const struct location
-		*code = named(symbols, address_space_locate(space, (uintptr_t)path_at + 4, false)),
-		*zeroed =
-			named(symbols,
-			      address_space_locate_data(space, (uintptr_t)&zeroed_variable[70000])),
-		*filled = named(symbols,
-				address_space_locate_data(space, (uintptr_t)&filled_variable[1])),
-		*nowhere = named(symbols, address_space_locate(space, 8, false));
+	const struct location *code = named(symbols,
+					    location_of_code(symbols, space, (uintptr_t)path_at + 4,
+							     false)),
+			      *zeroed = named(symbols,
+					      location_of_data(symbols, space,
+							       (uintptr_t)&zeroed_variable[70000])),
+			      *filled = named(symbols,
+					      location_of_data(symbols, space,
+							       (uintptr_t)&filled_variable[1])),
+			      *nowhere = named(symbols, location_of_code(symbols, space, 8, false));
 
-	assert_null(address_space_locate_data(space, (uintptr_t)&space));
+	assert_null(location_of_data(symbols, space, (uintptr_t)&space));
 	address_space_free(space);
 	symbols_free(symbols);
 
@@ -128,15 +130,16 @@ static void test_code_and_data_of_this_program(void **state)
 static void test_old_locations_are_released(void **state)
 {
 	struct symbols *symbols = start_symbols();
-	struct address_space *space = address_space_alloc(symbols, 0);
-	const struct location *first = shared_get(address_space_locate(space, 1, false));
+	struct address_space *space = address_space_alloc(symbols_files(symbols), 0);
+	const struct location *first = shared_get(location_of_code(symbols, space, 1, false));
 
-	assert_ptr_equal(address_space_locate(space, 1, false), first);
+	assert_ptr_equal(location_of_code(symbols, space, 1, false), first);
 	for (uint64_t address = 2; address < 200000; address++)
-		address_space_locate(space, address, false);
-	symbols_collect(symbols);
+		location_of_code(symbols, space, address, false);
+	symbols_collect(symbols, 0);
 	assert_int_equal(first->shared.references, 1);
-	assert_int_equal(address_space_locate(space, 1, false)->shared.hash, first->shared.hash);
+	assert_int_equal(location_of_code(symbols, space, 1, false)->shared.hash,
+			 first->shared.hash);
 	shared_put(first);
 	address_space_free(space);
 	symbols_free(symbols);

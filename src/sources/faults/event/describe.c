@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <ttop/arch/register_names.h>
+#include <ttop/callchain/locate.h>
 #include <ttop/engine/for_sources.h>
 
 #include "packed.h"
@@ -108,12 +109,17 @@ static void describe_resident_size(struct description *d)
 	set_number(d, FAULT_RESIDENT_CHANGE, VALUE_SIGNED, resident->bytes - resident->baseline);
 }
 
+static struct symbols *symbols_of(const struct description *d)
+{
+	return engine_symbols(d->describer->source->engine);
+}
+
 static const struct location *locate_symbol(struct description *d, const struct mapping *mapping,
 					    uint64_t address)
 {
 	if (mapping->protection & PROT_EXEC)
-		return address_space_locate(d->space, address, false);
-	return address_space_locate_data(d->space, address);
+		return location_of_code(symbols_of(d), d->space, address, false);
+	return location_of_data(symbols_of(d), d->space, address);
 }
 
 static uint64_t first_offset(const struct mapping *mapping)
@@ -197,7 +203,7 @@ static void describe_registers(struct description *d)
 	d->partial->value_count = FAULT_FIRST_REGISTER + count;
 	if (d->describer->for_inspector)
 		d->partial->missing.code =
-			address_space_locate(d->space, registers_ip(registers), false);
+			location_of_code(symbols_of(d), d->space, registers_ip(registers), false);
 }
 
 /* A possible crash keeps its stack memory in the event, so that it is never overwritten. */
@@ -206,25 +212,27 @@ static void keep_stack_memory(struct description *d, const struct user_stack *us
 	struct describer *describer = d->describer;
 	struct engine *engine = describer->source->engine;
 	struct packed_stack packed = { registers_sp(&user->registers) };
-	size_t word_size = abi_word_size(user->registers.abi), depth;
+	size_t word_size = abi_word_size(user->registers.abi);
 	size_t max = engine_options(engine)->max_stack ?: STACK_DEFAULT_DEPTH;
-	enum stack_end end = unwind_user_with_pointers(d->space, user, describer->frames,
-						       describer->frame_starts,
-						       MIN(max, (size_t)STACK_MAX_FRAMES), &depth);
+	struct unwinding found = { describer->frames, describer->frame_starts,
+				   MIN(max, (size_t)STACK_MAX_FRAMES) };
 	struct buffer *bytes = &describer->scratch;
 
+	unwind_user(symbols_of(d), d->space, user, &found);
 	if (!d->partial->head.stack)
-		d->partial->head.stack = engine_intern_stack(engine, describer->frames, depth, end);
+		d->partial->head.stack =
+			engine_intern_stack(engine, describer->frames, found.depth, found.end);
 	for (size_t at = 0; at + word_size <= user->size; at += word_size) {
 		uint64_t word = 0;
 
 		memcpy(&word, (const char *)user->bytes + at, word_size);
 		note_pointer(d, word);
 	}
-	packed.frame_count = depth;
+	packed.frame_count = found.depth;
 	buffer_clear(bytes);
 	buffer_add(bytes, &packed, sizeof(packed));
-	buffer_add(bytes, describer->frame_starts, depth * sizeof(describer->frame_starts[0]));
+	buffer_add(bytes, describer->frame_starts,
+		   found.depth * sizeof(describer->frame_starts[0]));
 	buffer_add(bytes, user->bytes, user->size);
 	if (in_event)
 		set_bytes(d, FAULT_STACK_MEMORY, bytes);
@@ -257,8 +265,8 @@ static void describe_ip(struct description *d)
 	struct engine *engine = d->describer->source->engine;
 	uint64_t ip = d->fault->ip;
 	struct frame frame = { ip, d->fault->in_kernel ?
-					   location_in_kernel(engine_symbols(engine), ip, false) :
-					   address_space_locate(d->space, ip, false) };
+					   location_in_kernel(symbols_of(d), ip, false) :
+					   location_of_code(symbols_of(d), d->space, ip, false) };
 
 	d->partial->head.stack = engine_intern_stack(engine, &frame, 1, STACK_MAX_DEPTH);
 }

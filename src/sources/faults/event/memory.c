@@ -28,16 +28,21 @@ bool mapping_is_file(const struct mapping *mapping)
  */
 static bool is_first_heap(const struct address_space *space, const struct mapping *mapping)
 {
-	size_t count, at = 0;
-	const struct mapping *all = address_space_mappings(space, &count);
+	const struct mapping *first = address_space_next(space, 0), *last = first, *next = first;
 
-	if (mapping == all || mapping - all > MAX_PROGRAM_MAPPINGS || !mapping_is_file(all))
+	if (mapping == first || !mapping_is_file(first))
 		return false;
-	while (at < count && !strcmp(all[at].path->text, all->path->text))
-		at++;
-	if (at < count && all[at].start == all[at - 1].end && is_anonymous(&all[at]))
-		at++;
-	return mapping == &all[at] && mapping->start - all[at - 1].end <= HEAP_RANDOM_RANGE;
+	for (int i = 0; next && !strcmp(next->path->text, first->path->text); i++) {
+		if (i == MAX_PROGRAM_MAPPINGS)
+			return false;
+		last = next;
+		next = address_space_next(space, last->end);
+	}
+	if (next && next->start == last->end && is_anonymous(next)) {
+		last = next;
+		next = address_space_next(space, last->end);
+	}
+	return mapping == next && mapping->start - last->end <= HEAP_RANDOM_RANGE;
 }
 
 const char *mapping_name(const struct address_space *space, const struct mapping *mapping)

@@ -4,6 +4,7 @@
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/debuginfo/code.h>
+#include <ttop/process/target_file.h>
 
 #include "hazards.h"
 
@@ -89,7 +90,7 @@ static struct file_facts *facts_of(struct hazard_cache *cache, const char *path)
 		hash_add(hash_bytes(&status.st_ctim, sizeof(status.st_ctim)), status.st_dev),
 		status.st_ino);
 	struct file_facts *facts = map_get(&cache->files, key);
-	struct elf_file *file = facts ? NULL : elf_file_open(path, &ignored);
+	struct elf_file *file = facts ? NULL : elf_file_open(path, target_file_open, &ignored);
 
 	if (file) {
 		facts = xnew(struct file_facts);

@@ -6,6 +6,7 @@
 #include <ttop/base/hash.h>
 #include <ttop/kernel/btf.h>
 #include <ttop/kernel/kallsyms.h>
+#include <ttop/process/target_file.h>
 
 #include "resolver.h"
 
@@ -82,7 +83,7 @@ struct image *resolver_binary(struct resolver *resolver, const char *name, struc
 	image_close(image);
 	image->path = path;
 	image->identity = identity;
-	image->debug.file = elf_file_open(path, err);
+	image->debug.file = elf_file_open(path, target_file_open, err);
 	return image->debug.file ? image : NULL;
 }
 
@@ -94,7 +95,7 @@ struct image *resolver_vmlinux(struct resolver *resolver, struct error *err)
 
 	if (image->debug.file)
 		return image;
-	file = vmlinux_open(resolver->vmlinux_path, err);
+	file = vmlinux_open(resolver->vmlinux_path, target_file_open, err);
 	if (!file && !resolver->vmlinux_path && !uname(&system))
 		error_set(err,
 			  "the kernel's lines and local variables need its debug information. "

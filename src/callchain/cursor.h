@@ -1,12 +1,12 @@
-/* A walk's place on a copied stack. */
+/* The unwinder's position on a copied stack. */
 #pragma once
 
-#include "src/callchain/state.h"
-#include <ttop/callchain/unwind.h>
+#include "site.h"
 
 struct cursor {
 	uint64_t value[REGISTERS_MAX];
-	struct address_space *space;
+	struct symbols *symbols;
+	const struct address_space *space;
 	enum abi abi;
 	struct register_roles roles;
 	const char *bytes;
@@ -43,7 +43,7 @@ static inline const struct mapping *code_before(const struct cursor *cursor,
 	const struct mapping *mapping =
 		address_space_find(cursor->space, without_signature(return_address) - 1);
 
-	return mapping && mapping->object ? mapping : NULL;
+	return mapping && mapping->file ? mapping : NULL;
 }
 
 enum step {

@@ -1,7 +1,8 @@
-/* How to get from one place in code to its caller, boiled down from the unwind tables. */
+/* How to get from one place in code to its caller, by a file's unwind tables. */
 #pragma once
 
-#include "src/debuginfo/image.h"
+#include <ttop/debuginfo/elf_image.h>
+#include <ttop/debuginfo/file_opener.h>
 
 enum rule_kind {
 	RULE_PLAIN, /* the CFA is a register plus an offset, and all saves lie 8 or more below it */
@@ -35,8 +36,14 @@ struct rule {
 /* The unwind tables of one file. */
 struct unwind_tables;
 
-struct unwind_tables *unwind_tables_open(const struct image *image);
-void unwind_tables_close(struct unwind_tables *tables);
-/* @saves has room for REGISTERS_MAX. For a return address, pass an @address within its call. */
-void unwind_tables_find(struct unwind_tables *tables, uint64_t address, bool in_call,
+/* Reads all of them into memory, so @fd may be closed afterwards. */
+struct unwind_tables *unwind_tables_load(int fd, file_opener *open);
+void unwind_tables_free(struct unwind_tables *tables);
+/* Its resident ranges are the tables. */
+const struct image *unwind_tables_image(const struct unwind_tables *tables);
+/*
+ * @saves has room for REGISTERS_MAX. For a return address, pass an @address within its call. Only
+ * on arm64 is @fd read, for the instructions of a signal trampoline; it may be -1.
+ */
+void unwind_tables_find(struct unwind_tables *tables, int fd, uint64_t address, bool in_call,
 			struct rule *rule, struct saved_register *saves);

@@ -1,10 +1,12 @@
-#include "rule.h"
-#include "src/debuginfo/cfi.h"
-#include "src/debuginfo/golang.h"
+#include "cfi.h"
+#include "golang.h"
 #include <dwarf.h>
+#include <ttop/base/file.h>
+#include <ttop/debuginfo/unwind_tables.h>
 
 /* The dynamic linker's entry code has no table, and calls out within this many bytes. */
 #define ENTRY_CODE_SIZE 80
+#define GO_TABLE_MAX (256 * MIB)
 
 struct debug_frame {
 	Elf *elf;
@@ -13,13 +15,12 @@ struct debug_frame {
 };
 
 struct unwind_tables {
-	const struct image *image;
+	struct image image;
 	Elf *elf;
 	Dwarf_CFI *eh_frame;
 	struct go_table go;
-	bool looked_for_debug_frame;
+	char *go_bytes;
 	struct debug_frame debug;
-	struct image debug_image;
 };
 
 /* A DWARF expression of the form base + offset, perhaps loaded, plus addend. */
@@ -29,35 +30,11 @@ struct term {
 	bool loaded, is_value;
 };
 
-struct unwind_tables *unwind_tables_open(const struct image *image)
-{
-	struct unwind_tables *tables = xnew(struct unwind_tables);
-
-	tables->image = image;
-	tables->debug_image.fd = -1;
-	tables->elf = image_was_rewritten(image) ? NULL : image_begin(image);
-	tables->eh_frame = cfi_open_eh_frame(image, tables->elf);
-	go_table_open(&tables->go, image, tables->elf);
-	return tables;
-}
-
 static void debug_frame_close(struct debug_frame *debug)
 {
 	dwarf_end(debug->dwarf);
 	elf_end(debug->elf);
 	*debug = (struct debug_frame){ 0 };
-}
-
-void unwind_tables_close(struct unwind_tables *tables)
-{
-	if (!tables)
-		return;
-	debug_frame_close(&tables->debug);
-	image_close(&tables->debug_image);
-	if (tables->eh_frame)
-		dwarf_cfi_end(tables->eh_frame);
-	elf_end(tables->elf);
-	free(tables);
 }
 
 static bool debug_frame_open(struct debug_frame *debug, const struct image *image)
@@ -67,25 +44,110 @@ static bool debug_frame_open(struct debug_frame *debug, const struct image *imag
 	debug->cfi = dwarf_getcfi(debug->dwarf);
 	if (!debug->cfi)
 		debug_frame_close(debug);
+	else
+		elf_cntl(debug->elf, ELF_C_FDDONE);
 	return debug->cfi;
 }
 
-static Dwarf_CFI *debug_frame_of(struct unwind_tables *tables)
+static void load_debug_frame(struct unwind_tables *tables, file_opener *open)
 {
-	const struct build_id *id = &tables->image->build_id;
-	struct image *separate = &tables->debug_image;
+	const struct build_id *id = &tables->image.build_id;
+	struct image separate;
 
-	if (tables->elf && !tables->looked_for_debug_frame &&
-	    !debug_frame_open(&tables->debug, tables->image) && id->length) {
-		char *path = build_id_path("", id);
+	if (debug_frame_open(&tables->debug, &tables->image) || !id->length)
+		return;
 
-		if (!image_open_path(separate, path) || !build_id_equal(id, &separate->build_id) ||
-		    !debug_frame_open(&tables->debug, separate))
-			image_close(separate);
-		free(path);
+	char *path = build_id_path(id);
+	int fd = open(0, path);
+
+	if (image_parse(&separate, fd) && build_id_equal(id, &separate.build_id))
+		debug_frame_open(&tables->debug, &separate);
+	image_free(&separate);
+	file_close(&fd);
+	free(path);
+}
+
+static void add_resident(struct image *image, uint64_t address, const void *bytes, size_t size)
+{
+	if (bytes)
+		vector_push(&image->resident, (struct resident_range){ address, size, bytes });
+}
+
+/* libelf has these in memory already. Without sections, it has the whole file. */
+static void keep_eh_frame(struct unwind_tables *tables)
+{
+	static const char *const names[] = { ".eh_frame_hdr", ".eh_frame" };
+	struct image *image = &tables->image;
+	size_t size = 0;
+	const char *file = elf_nextscn(tables->elf, NULL) ? NULL : elf_rawfile(tables->elf, &size);
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		Elf_Scn *section = section_find(tables->elf, names[i], &header);
+		const Elf_Data *data = section && header.sh_size <= CFI_TABLE_MAX ?
+					       elf_rawdata(section, NULL) :
+					       NULL;
+
+		if (data)
+			add_resident(image, header.sh_addr, data->d_buf, data->d_size);
 	}
-	tables->looked_for_debug_frame = true;
-	return tables->debug.cfi;
+	vector_for_each(segment, &image->segments)
+		if (segment->offset < size)
+			add_resident(image, segment->address, file + segment->offset,
+				     MIN(segment->file_size, size - segment->offset));
+}
+
+/* The names come first in every format, and nothing says where the last record ends. */
+static void keep_go_table(struct unwind_tables *tables)
+{
+	uint64_t start = tables->go.names;
+	const struct segment *segment = image_segment_at(&tables->image, start);
+
+	if (!segment || start - segment->address >= segment->file_size)
+		return;
+
+	size_t size = MIN(segment->file_size - (start - segment->address),
+			  MIN(tables->image.size, GO_TABLE_MAX));
+
+	tables->go_bytes = xmalloc(size);
+	size = image_read(&tables->image, start, tables->go_bytes, size);
+	add_resident(&tables->image, start, tables->go_bytes, size);
+}
+
+struct unwind_tables *unwind_tables_load(int fd, file_opener *open)
+{
+	struct unwind_tables *tables = xnew(struct unwind_tables);
+
+	tables->elf = image_parse(&tables->image, fd) ? image_begin(&tables->image) : NULL;
+	if (tables->elf) {
+		if (go_table_open(&tables->go, &tables->image, tables->elf))
+			keep_go_table(tables);
+		tables->eh_frame = cfi_open_eh_frame(&tables->image, tables->elf);
+		if (tables->eh_frame)
+			keep_eh_frame(tables);
+		load_debug_frame(tables, open);
+		elf_cntl(tables->elf, ELF_C_FDDONE);
+	}
+	tables->image.fd = -1;
+	return tables;
+}
+
+void unwind_tables_free(struct unwind_tables *tables)
+{
+	if (!tables)
+		return;
+	debug_frame_close(&tables->debug);
+	if (tables->eh_frame)
+		dwarf_cfi_end(tables->eh_frame);
+	elf_end(tables->elf);
+	image_free(&tables->image);
+	free(tables->go_bytes);
+	free(tables);
+}
+
+const struct image *unwind_tables_image(const struct unwind_tables *tables)
+{
+	return &tables->image;
 }
 
 static bool parse_term(enum abi abi, const Dwarf_Op *ops, size_t count, struct term *term)
@@ -229,13 +291,14 @@ static enum rule_kind find_in_go(const struct go_table *table, uint64_t address,
 }
 
 /* Whether the instruction at @address belongs to "mov x8, #139; svc #0" or follows it. */
-static bool is_arm64_signal_return(const struct image *image, uint64_t address, bool in_call)
+static bool is_arm64_signal_return(struct image image, int fd, uint64_t address, bool in_call)
 {
 	static const uint32_t trampoline[] = { 0xd2801168, 0xd4000001 };
 	uint32_t code[ARRAY_SIZE(trampoline)];
 
+	image.fd = fd;
 	for (uint64_t back = 0; back <= (in_call ? 0 : sizeof(code)); back += sizeof(*code))
-		if (image_read(image, address - back, code, sizeof(code)) == sizeof(code) &&
+		if (image_read(&image, address - back, code, sizeof(code)) == sizeof(code) &&
 		    !memcmp(code, trampoline, sizeof(code)))
 			return true;
 	return false;
@@ -260,7 +323,7 @@ static enum rule_kind describe_arm64_signal_frame(struct rule *rule, struct save
 
 static bool is_entry_code(const struct unwind_tables *tables, uint64_t address)
 {
-	uint64_t entry = tables->image->entry;
+	uint64_t entry = tables->image.entry;
 	GElf_Shdr header;
 
 	if (!entry || address - entry >= ENTRY_CODE_SIZE)
@@ -271,14 +334,14 @@ static bool is_entry_code(const struct unwind_tables *tables, uint64_t address)
 	       !section_find(tables->elf, ".dynamic", &header);
 }
 
-void unwind_tables_find(struct unwind_tables *tables, uint64_t address, bool in_call,
+void unwind_tables_find(struct unwind_tables *tables, int fd, uint64_t address, bool in_call,
 			struct rule *rule, struct saved_register *saves)
 {
-	const struct image *image = tables->image;
+	const struct image *image = &tables->image;
 	enum rule_kind kind = find_in_cfi(image->abi, tables->eh_frame, address, rule, saves);
 
 	if ((kind == RULE_UNKNOWN || rule->signal_frame) && image->abi == ABI_ARM64 &&
-	    is_arm64_signal_return(image, address + in_call, in_call))
+	    is_arm64_signal_return(*image, fd, address + in_call, in_call))
 		kind = describe_arm64_signal_frame(rule, saves);
 	/* A signal trampoline is returned to at its first byte, and ends with its syscall. */
 	if (kind == RULE_UNKNOWN &&
@@ -289,7 +352,7 @@ void unwind_tables_find(struct unwind_tables *tables, uint64_t address, bool in_
 	if (kind == RULE_UNKNOWN)
 		kind = find_in_go(&tables->go, address, in_call, rule, saves);
 	if (kind == RULE_UNKNOWN) {
-		kind = find_in_cfi(image->abi, debug_frame_of(tables), address, rule, saves);
+		kind = find_in_cfi(image->abi, tables->debug.cfi, address, rule, saves);
 		/* libunwind reads only .eh_frame. */
 		if (kind == RULE_LIBUNWIND)
 			kind = RULE_UNKNOWN;

@@ -1,14 +1,14 @@
 /* Downloads debug files on a thread of its own. One thread at a time asks. */
 #pragma once
 
-#include "image.h"
-#include <ttop/callchain/symbols.h>
+#include <ttop/base/notifier.h>
+#include <ttop/debuginfo/elf_image.h>
 
 struct debuginfod;
 
 /* NULL, after a notice, if there is no client library or no server. @on_done is told of each. */
-struct debuginfod *debuginfod_alloc(const struct symbols_options *options,
-				    void (*on_done)(void *context), void *context);
+struct debuginfod *debuginfod_alloc(const struct notifier *notifier, void (*on_done)(void *context),
+				    void *context);
 /* Gives up what is under way. */
 void debuginfod_free(struct debuginfod *client);
 

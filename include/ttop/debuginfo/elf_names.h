@@ -1,0 +1,39 @@
+/* Names for the addresses of an ELF file. One thread at a time uses a file. */
+#pragma once
+
+#include <ttop/debuginfo/elf_file.h>
+#include <ttop/debuginfo/elf_image.h>
+#include <ttop/debuginfo/naming.h>
+
+#define DEBUG_ROOTS_MAX 4
+
+/* Debug files are sought in ttop's root, then in those of these processes. 0 ends the list. */
+struct debug_search {
+	file_opener *open;
+	pid_t roots[DEBUG_ROOTS_MAX];
+};
+
+/* NULL if it is no sound ELF file. @fd stays the caller's, and open until elf_file_detach(). */
+struct elf_file *elf_file_for_naming(int fd, const char *path, const struct debug_search *search);
+bool elf_file_has_dwarf(struct elf_file *file);
+/* Takes @path as the debug file, if its build id is right. Only before anything is loaded. */
+void elf_file_use_debug(struct elf_file *file, const char *path);
+/* Lets go of every descriptor. Symbols and DWARF that are not loaded by then stay unknown. */
+void elf_file_detach(struct elf_file *file);
+/* Go's tables and machine code are read on demand, from @fd. It may be -1. */
+const struct image *elf_file_lend(struct elf_file *file, int fd);
+
+/* Loads the DWARF. If the file has some that cannot be read, this is why; else NULL. */
+const char *elf_file_load_dwarf(struct elf_file *file);
+/* Roughly, the memory that it takes. */
+size_t elf_file_bytes(const struct elf_file *file);
+
+/* The functions and lines at @address. */
+void elf_file_name_code(struct elf_file *file, uint64_t address, struct naming *naming);
+void elf_file_name_data(struct elf_file *file, uint64_t address, struct naming *naming);
+
+/* As vmlinux_open(), but only the running kernel's. It sets @text to the address of its code. */
+struct elf_file *vmlinux_for_naming(const char *path, file_opener *open, uint64_t *text,
+				    struct error *err);
+/* A large vmlinux is mapped, so it must not be read once it has been written to. */
+bool vmlinux_was_written(const struct elf_file *file);

@@ -1,0 +1,25 @@
+/* All files that processes map as code, and the thread that releases them. For use in capture. */
+#pragma once
+
+#include <ttop/base/notifier.h>
+#include <ttop/process/mapped_file.h>
+
+struct mapped_files;
+
+struct mapped_files *mapped_files_alloc(const struct notifier *notifier);
+/* No file may be referenced any more. */
+void mapped_files_free(struct mapped_files *files);
+/* Until this is called, no file is touched and mappings have none. */
+void mapped_files_enable(struct mapped_files *files);
+/* After each round. No event before @handled_ns has a stack that is yet to be unwound. */
+void mapped_files_collect(struct mapped_files *files, uint64_t handled_ns);
+
+/*
+ * These are for address spaces. The results are valid until mapped_files_collect(), and beyond
+ * with a reference.
+ */
+
+/* NULL for anonymous memory. */
+struct mapped_file *mapped_files_find(struct mapped_files *files, const struct ancestry *ancestry,
+				      const struct mapping_record *record);
+struct mapped_file *mapped_files_add_jit(struct mapped_files *files, pid_t pid);
