@@ -49,11 +49,14 @@ def terminal(tmp_path):
 def is_for_this_kernel(item):
     """The real-time guest runs the tests marked for it; in the matrix, also all those of 6.1."""
     series = os.environ.get("TTOP_GUEST", "")
+    in_matrix = os.environ.get("TTOP_TIER") == "matrix"
+    if item.get_closest_marker("matrix") and not in_matrix:
+        return False
     wanted = {mark.args[0] for mark in item.iter_markers("kernel")}
     if wanted == {series} or not series.endswith("-rt"):
         return wanted <= {series}
     return (wanted <= {series.removesuffix("-rt")}
-            and (item.get_closest_marker("realtime") or os.environ.get("TTOP_TIER") == "matrix"))
+            and (item.get_closest_marker("realtime") or in_matrix))
 
 
 def pytest_collection_modifyitems(config, items):
