@@ -130,6 +130,12 @@ static bool act_on_pane(struct screen *screen, enum action action)
 	case ACTION_SORT_PREVIOUS:
 		pane_show_view(pane, &top_view);
 		break;
+	case ACTION_GROUP_BY_FIELDS:
+		group_prompt_open(pane);
+		break;
+	case ACTION_SUM:
+		sum_picker_open(pane);
+		break;
 	case ACTION_PREVIEW:
 		screen->hides_preview = !screen->hides_preview;
 		break;

@@ -3,6 +3,7 @@
 
 #include "lookups.h"
 #include "screen_private.h"
+#include "views/top.h"
 
 /* The longest that a key waits behind other work. */
 #define SLICE_NS (6 * NS_PER_MS)
@@ -35,6 +36,15 @@ static void add_panes(struct screen *screen, const struct pane_entry *entries)
 					screen->panes[entry->source];
 }
 
+static void show_report(struct pane *pane, const struct report_options *report)
+{
+	pane_set_sum(pane, report->sum);
+	if (report->keys[0])
+		top_group_by(pane, report->keys);
+	else
+		pane_show_view(pane, report->view == REPORT_TREE ? &tree_view : &top_view);
+}
+
 struct screen *screen_alloc(const struct ui_options *options, const struct pane_entry *entries)
 {
 	struct screen *screen = xnew(struct screen);
@@ -48,6 +58,8 @@ struct screen *screen_alloc(const struct ui_options *options, const struct pane_
 	screen->needs_frame = true;
 	add_panes(screen, entries);
 	screen_show_pane(screen, options->first_pane);
+	if (options->report.view)
+		show_report(screen->pane, &options->report);
 	if (options->filter && !pane_set_filter(screen->pane, options->filter, &column, &ignored) &&
 	    screen->pane->class->filter_chosen)
 		screen->pane->class->filter_chosen(screen->pane);

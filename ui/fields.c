@@ -37,7 +37,7 @@ void column_format(const struct event_column *column, const struct event *event,
 
 	if (reader.kind == KIND_CALLER)
 		format_caller(out, column->style, event);
-	else if (reader.kind == KIND_THREAD)
+	else if (reader.kind == KIND_THREAD && !column->shows_key)
 		format_thread(out, column->style, event);
 	else if (reader.kind == KIND_VALUE && !column->shows_key)
 		text_add_value(out, column->style, event_field(event, column->field));
@@ -106,6 +106,14 @@ bool event_repeats(const struct event *earlier, const struct event *later)
 			return false;
 	}
 	return true;
+}
+
+void text_add_sum(struct text *text, enum style style, const struct weight *weight, long double sum)
+{
+	struct buffer words = { 0 };
+
+	weight_format(&words, weight, sum, true);
+	text_take(text, style, &words);
 }
 
 void text_add_time(struct text *text, enum style style, const struct trace_info *info,

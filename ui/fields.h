@@ -14,6 +14,8 @@ void grouping_format_filter(const struct grouping *grouping, const struct event 
 
 /* Whether @later says nothing that @earlier did not, but for its time and the like. */
 bool event_repeats(const struct event *earlier, const struct event *later);
+void text_add_sum(struct text *text, enum style style, const struct weight *weight,
+		  long double sum);
 /* To the millisecond, or to the second if @coarse. */
 void text_add_time(struct text *text, enum style style, const struct trace_info *info,
 		   uint64_t time_ns, bool coarse);

@@ -17,7 +17,7 @@ static size_t view_count(const struct pane *pane)
 	return count;
 }
 
-const struct grouping *pane_groupings(const struct pane *pane)
+const struct grouping *pane_groupings(const struct pane_class *class)
 {
 	static const struct grouping plain[] = {
 		{ "call site",
@@ -25,7 +25,7 @@ const struct grouping *pane_groupings(const struct pane *pane)
 		{ NULL },
 	};
 
-	return pane->class->groupings ? pane->class->groupings : plain;
+	return class->groupings ? class->groupings : plain;
 }
 
 static struct view *view_alloc(struct pane *pane, const struct view_class *class)
@@ -133,6 +133,7 @@ void pane_free(struct pane *pane)
 	searches_free(&pane->searches);
 	filter_free(pane->filter);
 	free(pane->filter_text);
+	free(pane->sum);
 	free(pane);
 }
 
@@ -199,6 +200,17 @@ int pane_set_filter(struct pane *pane, const char *text, size_t *column, struct 
 	return 0;
 }
 
+void pane_set_sum(struct pane *pane, const char *field)
+{
+	char *borrowed_by_views = pane->sum;
+
+	pane->sum = field ? xstrdup(field) : NULL;
+	for (size_t i = 0; i < MAX_VIEWS; i++)
+		if (pane->views[i] && pane->views[i]->class->adds_up)
+			view_rescan(pane->views[i]);
+	free(borrowed_by_views);
+}
+
 void pane_set_paused(struct pane *pane, bool paused)
 {
 	pane->paused = paused;
@@ -213,7 +225,7 @@ bool view_accepts(struct view *view, const struct event *event, uint64_t number)
 	struct pane *pane = view->pane;
 
 	if (event->flags & (EVENT_QUIET | EVENT_GAP) &&
-	    !(event->flags & EVENT_LOST_ROWS && view->class->counts_lost_rows))
+	    !(event->flags & EVENT_LOST_ROWS && view->class->adds_up))
 		return event->flags & EVENT_GAP && !view->scope.unfolded;
 	if (pane->missing_only) {
 		struct search_place place = searches_place(&pane->searches, number);
@@ -345,7 +357,11 @@ void pane_describe(struct pane *pane, struct text *line)
 	text_add(line, STYLE_TITLE, view->title ? view->title : view->class->name);
 	if (view->class->describe)
 		view->class->describe(view, line);
-	if (view->missed && view->class->counts_lost_rows) {
+	if (pane->sum && view->class->adds_up) {
+		text_add(line, STYLE_PLAIN, ", sum of ");
+		text_add_outside(line, STYLE_PLAIN, pane->sum);
+	}
+	if (view->missed && view->class->adds_up) {
 		text_add(line, STYLE_WARNING, ", missed ");
 		text_add_count(line, STYLE_WARNING, (double)view->missed);
 	}

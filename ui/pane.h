@@ -146,6 +146,7 @@ struct pane {
 	uint64_t now_ns; /* the views' present: frozen too */
 	char *filter_text;
 	struct filter *filter;
+	char *sum; /* the field that weighs events; NULL to count them */
 	struct searches searches;
 	bool missing_only;
 
@@ -172,6 +173,8 @@ const struct event *pane_selected_event(struct pane *pane);
 void pane_rescan(struct pane *pane);
 /* NULL or "" clears the filter. On a mistake it stays as it was. */
 int pane_set_filter(struct pane *pane, const char *text, size_t *column, struct error *err);
+/* @field is copied, and may be NULL. */
+void pane_set_sum(struct pane *pane, const char *field);
 
 /* Which events a drilled-down stream shows. */
 struct scope {

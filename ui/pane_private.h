@@ -25,7 +25,7 @@ void pane_cycle_view(struct pane *pane, int step);
 /* Leaves a drilled-down view, if one is shown. */
 bool pane_drill_up(struct pane *pane);
 /* The pane's groupings, or a plain one. */
-const struct grouping *pane_groupings(const struct pane *pane);
+const struct grouping *pane_groupings(const struct pane_class *class);
 /* "failing, top by call site": what the pane and its view say of themselves. */
 void pane_describe(struct pane *pane, struct text *line);
 

@@ -1,5 +1,7 @@
 /* The panes of src/sources/sources.def. */
+#include "fields.h"
 #include "pane_private.h"
+#include "ui.h"
 
 #define SOURCE(name, id, class, subcommand, command, pane, key, title) \
 	extern const struct pane_class pane;
@@ -12,3 +14,10 @@ const struct pane_entry pane_entries[] = {
 #undef SOURCE
 	{ NULL },
 };
+
+void ui_list_default_keys(enum source_id source, const char *keys[MAX_GROUP_KEYS])
+{
+	for (const struct pane_entry *entry = pane_entries; entry->class; entry++)
+		if (entry->source == source)
+			grouping_list_keys(pane_groupings(entry->class), keys);
+}

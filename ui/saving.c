@@ -32,6 +32,7 @@ struct saving {
 	struct event_copies fatal;
 	struct event *copy;
 
+	char *sum; /* what weighs folded stacks; may be NULL */
 	char *path;
 	bool replace, exists;
 	uint64_t names_deadline_ns;
@@ -49,6 +50,7 @@ static void free_saving(void *context)
 	event_copies_free(&saving->fatal);
 	event_free(saving->copy);
 	buffer_free(&saving->text);
+	free(saving->sum);
 	free(saving->path);
 	free(saving);
 }
@@ -131,6 +133,8 @@ static struct saving *prepare(struct screen *screen, const struct save_request *
 		if (request->scope == SAVE_HISTORY)
 			saving->histories[id] = history_copy(&each->history);
 	}
+	if (request->scope == SAVE_VIEW && view->class->adds_up && pane->sum)
+		saving->sum = xstrdup(pane->sum);
 	if (request->scope == SAVE_EVENT)
 		saving->copy = event_copy(request->event);
 	if (is_text)
@@ -213,7 +217,7 @@ static int write_content(struct saving *saving, struct output *output)
 	case SAVE_JSON:
 		return write_through(saving, json_sink_alloc(output));
 	case SAVE_FOLDED:
-		return write_through(saving, folded_sink_alloc(output));
+		return write_through(saving, folded_sink_alloc(output, saving->sum));
 	case SAVE_RECORDING:
 		return write_through(saving, recording_sink_alloc(saving->engine, output));
 	case SAVE_PANE_FORMAT:

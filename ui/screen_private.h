@@ -82,6 +82,8 @@ void search_prompt_open(struct screen *screen);
 void filter_prompt_open(struct pane *pane);
 /* Narrows the filter to rows like the selected one, or to all others. */
 void filter_like_selected(struct pane *pane, bool keep);
+void group_prompt_open(struct pane *pane);
+void sum_picker_open(struct pane *pane);
 void target_picker_open(struct screen *screen);
 /* Traces the terminal's relay, or spares it again. */
 void target_add_children(struct screen *screen);

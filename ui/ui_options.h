@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ttop/engine/options.h>
+#include <ttop/formats/report.h>
 
 struct replay;
 
@@ -9,7 +10,8 @@ struct ui_options {
 	struct engine *engine;
 	struct replay *replay; /* NULL for a live run */
 	enum source_id first_pane;
-	const char *filter;	     /* for the first pane */
-	const struct id_list *relay; /* the processes that carry the screen to the user */
+	const char *filter;	      /* for the first pane */
+	struct report_options report; /* the first pane's view */
+	const struct id_list *relay;  /* the processes that carry the screen to the user */
 	bool mouse;
 };

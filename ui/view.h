@@ -11,8 +11,8 @@ struct view_class {
 	bool always_draws;
 	/* It is made with its pane, so it keeps what a flood pushes out of the history. */
 	bool counts_from_start;
-	/* It adds events up, so it also gets those that stand for lost rows. */
-	bool counts_lost_rows;
+	/* It weighs events by the pane's sum, and also gets those that stand for lost rows. */
+	bool adds_up;
 
 	void (*init)(struct view *view);
 	/* Forgets all events. It is called before the view is freed, too. */

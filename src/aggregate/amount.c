@@ -15,7 +15,8 @@ static long double read_number(struct weight *weight, const struct event *event)
 {
 	struct value value = field_read(&weight->field, event);
 
-	if (value.kind < VALUE_SIGNED || value.kind > VALUE_DURATION)
+	weight->hexadecimal += value.kind == VALUE_HEX;
+	if (!value_is_quantity(value))
 		return 0;
 	weight->numbers++;
 	if (value.kind != VALUE_SIGNED || value.as.signed_number >= 0)

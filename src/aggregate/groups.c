@@ -4,6 +4,7 @@
 void groups_init(struct groups *groups, const struct groups_options *options)
 {
 	*groups = (struct groups){ *options, .weight = weight_of(options->sum) };
+	groups->weight.skips_negative = options->skips_negative;
 	groups->options.group_size = MAX(groups->options.group_size, sizeof(struct group));
 	for (size_t i = 0; i < MAX_GROUP_KEYS && groups->options.keys[i]; i++)
 		groups->keys[groups->key_count++] = field_reader_of(groups->options.keys[i]);
@@ -49,6 +50,8 @@ void groups_copy(struct groups *copy, struct groups *groups)
 
 	copy->weight = groups->weight;
 	copy->weight.field = own;
+	for (size_t i = 0; i < groups->key_count; i++)
+		copy->keys[i].seen = groups->keys[i].seen;
 	copy->dropped = groups->dropped;
 	copy->of_dropped = groups->of_dropped;
 	vector_for_each(each, &groups->all) {

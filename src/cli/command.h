@@ -6,6 +6,7 @@
 #include <ttop/engine/notices.h>
 #include <ttop/engine/status.h>
 #include <ttop/formats/recording.h>
+#include <ttop/formats/report.h>
 
 /* What every command's options ask for. */
 struct invocation {
@@ -20,6 +21,8 @@ struct invocation {
 
 	bool batch; /* parsing also sets it for a pipe, --json and -o */
 	bool json, folded;
+	struct report_options report;
+	struct name_list group_fields; /* owns the report's keys */
 	const char *output_path;
 	const char *old_output_path; /* where an existing output is moved; NULL to truncate it */
 	struct name_list inputs;     /* files that the command's own options read */

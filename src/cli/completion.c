@@ -1,6 +1,8 @@
 /* Shell completions, from the option tables. */
 #include "cli.h"
 
+#define GROUP_FIELDS "comm pid tid uid cpu name errno path caller stack failed cgroup container"
+
 struct shell {
 	const char *name, *head, *tail;
 	void (*print_option)(FILE *out, const char *flag, const struct option_spec *option);
@@ -16,6 +18,9 @@ static const struct argument_kind {
 	{ "USER", "-u", "_users" },
 	{ "PID", "-W '$(ls /proc | grep ^[0-9])'", "_pids" },
 	{ "CLOCK", "-W 'wall mono relative'", "(wall mono relative)" },
+	{ "VIEW", "-W 'top tree'", "(top tree)" },
+	{ "FIELD,", "-W '" GROUP_FIELDS "'", "_values -s , field " GROUP_FIELDS },
+	{ "FIELD", "-W 'duration ret'", "(duration ret)" },
 	{ "SHELL", "-W 'bash zsh'", "(bash zsh)" },
 	{ "GUARD", "-W 'user-return go-return many-functions high-rate'",
 	  "(user-return go-return many-functions high-rate)" },

@@ -212,6 +212,36 @@ HANDLER(set_clock)
 	return error_usage(err, "'%s' is no clock. Choose wall, mono or relative.", argument);
 }
 
+HANDLER(set_view)
+{
+	if (strcmp(argument, "top") && strcmp(argument, "tree"))
+		return error_usage(
+			err, "'%s' is no view. Choose top or tree; --folded serves flame graphs.",
+			argument);
+	invocation->report.view = strcmp(argument, "top") ? REPORT_TREE : REPORT_TOP;
+	return 0;
+}
+
+HANDLER(add_group_fields)
+{
+	struct name_list *fields = &invocation->group_fields;
+
+	if (field_list_parse(fields, argument, MAX_GROUP_KEYS, err))
+		return -1;
+	for (size_t i = 0; i < fields->count; i++)
+		invocation->report.keys[i] = fields->items[i];
+	return 0;
+}
+
+HANDLER(set_sum)
+{
+	if (check_single(invocation->report.sum, argument, err) ||
+	    field_check_summable(argument, err))
+		return -1;
+	invocation->report.sum = argument;
+	return 0;
+}
+
 HANDLER(set_buffer)
 {
 	size_t *bytes = &invocation->engine.ring_bytes;
@@ -288,6 +318,10 @@ const struct option_spec common_options[] = {
 	{ "output", 'o', "FILE", "print to FILE", set_output },
 	{ "json", 0, NULL, "print JSON lines", set_json },
 	{ "folded", 0, NULL, "print folded stacks, for flame graph tools", set_folded },
+	{ "view", 0, "VIEW", "add the events up, as top or tree", set_view },
+	{ "by", 0, "FIELD,...", "count the events by these fields, like comm,errno",
+	  add_group_fields },
+	{ "sum", 0, "FIELD", "weigh top, tree or --folded by a number, like duration", set_sum },
 	{ "write", 'w', "FILE", "record to FILE; - is standard output", set_record },
 	{ "rotate", 0, "SIZE,COUNT", "keep the recording in COUNT parts of SIZE", set_rotate },
 	{ "read", 'r', "FILE", "replay a recording; - is standard input", set_replay },

@@ -183,11 +183,28 @@ static int check_replay(const struct parser *parser)
 	return 0;
 }
 
+static int settle_report(struct invocation *invocation, struct error *err)
+{
+	struct report_options *report = &invocation->report;
+
+	if (invocation->folded && (report->view || report->keys[0]))
+		return error_usage(
+			err, "--folded is a kind of output of its own. Leave out --view and --by.");
+	if (report->view == REPORT_TREE && report->keys[0])
+		return error_usage(err,
+				   "--by makes the groups of --view top. Leave out --view tree.");
+	if (!report->view && (report->keys[0] || report->sum))
+		report->view = invocation->folded ? REPORT_FOLDED : REPORT_TOP;
+	return 0;
+}
+
 static int settle(const struct parser *parser)
 {
 	struct invocation *invocation = parser->invocation;
 	bool records_to_stdout = invocation->record_path && !strcmp(invocation->record_path, "-");
 
+	if (settle_report(invocation, parser->err))
+		return -1;
 	if (invocation->json && invocation->folded)
 		return error_usage(parser->err, "--json and --folded are two formats. Choose one.");
 	if (invocation->callchains && invocation->no_callchains)
@@ -195,7 +212,7 @@ static int settle(const struct parser *parser)
 	if (invocation->rotation.count && !invocation->record_path)
 		return error_usage(parser->err, "--rotate bounds a recording. Add -w FILE.");
 	if (records_to_stdout && !invocation->output_path &&
-	    (invocation->json || invocation->folded))
+	    (invocation->json || invocation->folded || invocation->report.view))
 		return error_usage(parser->err, "-w - takes standard output. Add -o FILE.");
 	if (invocation->replay_path && check_replay(parser))
 		return -1;
@@ -238,4 +255,5 @@ void invocation_free(struct invocation *invocation)
 	free(invocation->settings);
 	target_free(&invocation->target);
 	name_list_free(&invocation->inputs);
+	name_list_free(&invocation->group_fields);
 }

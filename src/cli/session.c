@@ -48,7 +48,7 @@ static int parse_filter(struct filter **filter, const char *option, const char *
 }
 
 /* Only sources that have started know their fields. */
-static int check_filter_fields(void *context, struct engine *engine, struct error *err)
+static int check_fields(void *context, struct engine *engine, struct error *err)
 {
 	const struct session *session = context;
 	const struct feed_options *feeding = &session->feeding;
@@ -62,7 +62,7 @@ static int check_filter_fields(void *context, struct engine *engine, struct erro
 	else if (feeding->stop_on && filter_check_fields(feeding->stop_on, &known, &column, err))
 		result = locate_mistake("--stop-on", session->invocation->stop_on, column, err);
 	name_list_free(&known);
-	return result;
+	return result ? result : report_check_fields(&session->invocation->report, engine, err);
 }
 
 static bool is_stdout(const char *path)
@@ -80,7 +80,7 @@ static int alloc_engine(struct session *session, struct error *err)
 	options.configs[invocation->command->source] = session->plan->config;
 	options.interactive = !invocation->batch;
 	options.duration_ns = invocation->duration_ns;
-	options.approve_start = check_filter_fields;
+	options.approve_start = check_fields;
 	options.context = session;
 	if (!options.max_stack && !invocation->no_callchains &&
 	    (invocation->callchains || options.interactive))
@@ -105,8 +105,11 @@ static struct sink *open_printer(struct session *session, struct error *err)
 		return NULL;
 	if (session->plan->alloc_sink)
 		return session->plan->alloc_sink(invocation, session->engine, output, err);
+	if (invocation->report.view)
+		return report_sink_alloc(&invocation->report, invocation->json, session->engine,
+					 output);
 	return invocation->json	  ? json_sink_alloc(output) :
-	       invocation->folded ? folded_sink_alloc(output) :
+	       invocation->folded ? folded_sink_alloc(output, NULL) :
 				    text_sink_alloc(output);
 }
 
@@ -124,8 +127,37 @@ static int open_sinks(struct session *session, struct error *err)
 		return -1;
 	feeding->max_events = invocation->max_events;
 	feeding->filter_only_counts = !invocation->batch;
+	feeding->filters_lost_rows =
+		invocation->batch && (invocation->report.view || session->plan->alloc_sink);
 	if (feeding->sinks[0] || feeding->sinks[1] || feeding->max_events || feeding->stop_on)
 		session->feed = feed_alloc(session->engine, feeding);
+	return 0;
+}
+
+/* Plain ttop opens a recording on a pane that has something to show. */
+static enum source_id first_pane(const struct session *session)
+{
+	const struct invocation *invocation = session->invocation;
+	unsigned int recorded = session->replay ? replay_sources(session->replay) : 0;
+
+	return recorded && invocation->is_plain ? (enum source_id)__builtin_ctz(recorded) :
+						  invocation->command->source;
+}
+
+/* Gives a printed report the fields that the screen would group by, and the callchains it needs. */
+static int prepare_report(struct session *session, struct error *err)
+{
+	struct invocation *invocation = session->invocation;
+	struct report_options *report = &invocation->report;
+
+	if (report->view && session->plan->alloc_sink)
+		return error_usage(err, "-s and --histogram are kinds of output of their own. "
+					"Leave out --view, --by and --sum.");
+	if (invocation->batch && report->view == REPORT_TOP && !report->keys[0])
+		ui_list_default_keys(first_pane(session), report->keys);
+	invocation->callchains |= report->view == REPORT_TREE;
+	for (size_t i = 0; i < MAX_GROUP_KEYS && report->keys[i]; i++)
+		invocation->callchains |= field_needs_names(report->keys[i]);
 	return 0;
 }
 
@@ -143,7 +175,7 @@ static int prepare(struct session *session, struct error *err)
 		session->replay = replay_open_fd(session->plan->replay_fd, replay_path, err);
 	else if (replay_path)
 		session->replay = replay_open(replay_path, err);
-	if (replay_path && !session->replay)
+	if ((replay_path && !session->replay) || prepare_report(session, err))
 		return -1;
 	return alloc_engine(session, err) || open_sinks(session, err) ? -1 : 0;
 }
@@ -334,16 +366,6 @@ static int finish(struct session *session, struct error *err)
 	return MAX(status.exit_status, 0);
 }
 
-/* Plain ttop opens a recording on a pane that has something to show. */
-static enum source_id first_pane(const struct session *session)
-{
-	const struct invocation *invocation = session->invocation;
-	unsigned int recorded = session->replay ? replay_sources(session->replay) : 0;
-
-	return recorded && invocation->is_plain ? (enum source_id)__builtin_ctz(recorded) :
-						  invocation->command->source;
-}
-
 static int show_screen(struct session *session, struct error *err)
 {
 	const struct invocation *invocation = session->invocation;
@@ -352,6 +374,7 @@ static int show_screen(struct session *session, struct error *err)
 		.replay = session->replay,
 		.first_pane = first_pane(session),
 		.filter = invocation->filter,
+		.report = invocation->report,
 		.relay = &session->relay,
 		.mouse = invocation->mouse,
 	};

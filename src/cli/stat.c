@@ -154,6 +154,9 @@ static int run_stat(struct invocation *invocation, struct error *err)
 	if (settings->input_path && !reports)
 		return error_usage(err,
 				   "-i names the file of ttop stat report. For intervals, use -I.");
+	if (invocation->report.view)
+		return error_usage(
+			err, "counters have no events to group or sum. Use -A or --per-thread.");
 	if (invocation->folded)
 		return error_usage(err, "counters have no callchains to fold. Use -b or --json.");
 	if (reports && (config->counters.count || config->interval_ms || config->breakdown))

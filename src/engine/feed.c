@@ -53,6 +53,9 @@ static bool admit(struct feed *feed, const struct event *event)
 {
 	const struct feed_options *options = &feed->options;
 
+	if (event->flags & EVENT_LOST_ROWS && options->filters_lost_rows &&
+	    !filter_matches(options->filter, event))
+		return false;
 	if (event->flags & EVENT_QUIET)
 		return !feed->enough;
 	if (event->flags & EVENT_GAP) {

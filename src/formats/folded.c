@@ -166,7 +166,7 @@ static void free_sink(struct sink *base)
 	free(sink);
 }
 
-struct sink *folded_sink_alloc(struct output *output)
+struct sink *folded_sink_alloc(struct output *output, const char *sum)
 {
 	static const struct sink_class class = { begin, write_event, flush, end, free_sink };
 	struct folded_sink *sink = xnew(struct folded_sink);
@@ -175,6 +175,8 @@ struct sink *folded_sink_alloc(struct output *output)
 	sink->output = output;
 	groups_init(&sink->groups,
 		    &(struct groups_options){ { "comm", "name", "errno", "stack" },
+					      sum,
+					      .skips_negative = true,
 					      .group_size = sizeof(struct folded_line),
 					      .release = free_text });
 	return &sink->sink;

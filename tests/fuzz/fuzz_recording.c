@@ -46,7 +46,7 @@ static void print_events(struct memory_recording *recording)
 	struct output printed = { .fd = memfd_create("printed", 0), .name = "printed" };
 	struct output recorded = { .fd = memfd_create("recorded", 0), .name = "recorded" };
 	struct sink *sinks[] = { text_sink_alloc(&printed), json_sink_alloc(&printed),
-				 folded_sink_alloc(&printed),
+				 folded_sink_alloc(&printed, NULL),
 				 recording_sink_alloc(NULL, &recorded) };
 	struct sheet_builder builder = { 0 };
 	const struct event *event;

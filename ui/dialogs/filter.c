@@ -113,7 +113,8 @@ void filter_like_selected(struct pane *pane, bool keep)
 	if (view->class->format_like)
 		view->class->format_like(view, &like);
 	else if (pane_selected_event(pane))
-		grouping_format_filter(pane_groupings(pane), pane_selected_event(pane), &like);
+		grouping_format_filter(pane_groupings(pane->class), pane_selected_event(pane),
+				       &like);
 	if (pane->filter)
 		buffer_printf(&filter,
 			      filter_is_alternative(pane->filter) ? "(%s) and " : "%s and ",

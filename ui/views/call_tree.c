@@ -10,7 +10,7 @@ void call_view_clear(struct view *view)
 	struct call_view *calls = call_view_of(view);
 
 	tree_free(&calls->tree);
-	tree_init(&calls->tree, NULL, calls->tree.callees_first);
+	tree_init(&calls->tree, view->pane->sum, calls->tree.callees_first);
 	calls->selected = NULL;
 }
 
@@ -33,6 +33,8 @@ void call_view_describe(struct view *view, struct text *line)
 {
 	text_add(line, STYLE_PLAIN,
 		 call_view_of(view)->tree.callees_first ? ", callees first" : ", callers first");
+	if (call_view_of(view)->tree.weight.negative)
+		text_add(line, STYLE_WARNING, ", negatives as 0");
 }
 
 const struct event *call_view_selected_frame(struct view *view, struct stack_line *line)

@@ -2,6 +2,7 @@
 #include <ttop/base/hash.h>
 
 #include "call_tree.h"
+#include "ui/fields.h"
 
 struct box {
 	struct call_node *node;
@@ -19,6 +20,11 @@ struct flame_view {
 static struct flame_view *flame_of(struct view *view)
 {
 	return container_of(view, struct flame_view, calls.view);
+}
+
+static void init(struct view *view)
+{
+	tree_init(&call_view_of(view)->tree, view->pane->sum, false);
 }
 
 static void clear(struct view *view)
@@ -131,6 +137,11 @@ static void draw_caption(struct flame_view *flame, struct rect row)
 
 	text_printf(&name, STYLE_STRONG, " %s", label_of(calls->selected));
 	text_add(&figures, STYLE_PLAIN, "  ");
+	if (calls->tree.weight.field.name) {
+		text_add_sum(&figures, STYLE_STRONG, &calls->tree.weight,
+			     calls->selected->total.sum);
+		text_add(&figures, STYLE_PLAIN, " in ");
+	}
 	text_add_count(&figures, STYLE_STRONG, (double)calls->selected->total.count);
 	text_printf(&figures, STYLE_PLAIN, " event%s, %.1f%%",
 		    calls->selected->total.count == 1 ? "" : "s",
@@ -259,12 +270,14 @@ static void add_hints(struct view *view, struct hints *hints)
 	if (flame->zoomed)
 		hints_add(hints, ACTION_BACK, "Zoom out");
 	hints_add(hints, ACTION_INVERT, NULL);
+	hints_add(hints, ACTION_SUM, NULL);
 }
 
 const struct view_class flame_view = {
 	.name = "flame",
 	.size = sizeof(struct flame_view),
-	.counts_lost_rows = true,
+	.adds_up = true,
+	.init = init,
 	.clear = clear,
 	.needs_names = call_view_needs_names,
 	.add = call_view_add,

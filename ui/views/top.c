@@ -1,11 +1,16 @@
 /* Groups of events, with their counts, rates and last minute. */
+#include "top.h"
+
+#include <ctype.h>
 #include <inttypes.h>
+#include <ttop/base/escape.h>
 #include <ttop/base/units.h>
 
 #include "ui/fields.h"
 #include "ui/pane_private.h"
 
 #define MAX_GROUPS 16384
+#define MAX_TYPED_WIDTH 24
 #define GROUP_SECONDS 60
 #define RATE_SECONDS 5
 /* A group stands out for this long, unless it came when everything was new. */
@@ -15,6 +20,7 @@
 struct top_column {
 	enum top_content {
 		SHOWS_COUNT,
+		SHOWS_SUM,
 		SHOWS_TALLY,
 		SHOWS_RATE,
 		SHOWS_MINUTE,
@@ -39,6 +45,8 @@ struct top_group {
 struct top_view {
 	struct view view;
 	const struct grouping *grouping;
+	struct grouping typed; /* of the fields that the user named */
+	struct name_list typed_texts;
 	struct groups groups;
 	struct groups counting; /* goes on while the view is frozen */
 	struct top_column columns[MAX_COLUMNS];
@@ -102,18 +110,25 @@ static void choose_grouping(struct top_view *top, const struct grouping *groupin
 {
 	const struct tally *tallies = top->view.pane->class->tallies;
 	struct column example = grouping->example.column;
-	struct groups_options options = { .limit = MAX_GROUPS,
+	struct groups_options options = { .sum = top->view.pane->sum,
+					  .limit = MAX_GROUPS,
 					  .example = EXAMPLE_LATEST,
 					  .group_size = sizeof(struct top_group),
 					  .release = forget_sort_text };
 	size_t key_count = columns_count(grouping->keys, MAX_GROUP_KEYS);
 
 	grouping_list_keys(grouping, options.keys);
+	if (!options.sum != !top->groups.options.sum) {
+		top->sorted = options.sum != NULL;
+		top->ascending = false;
+	}
 	groups_clear(&top->groups);
 	groups_init(&top->groups, &options);
 	top->grouping = grouping;
 	top->column_count = 0;
 	add_column(top, SHOWS_COUNT, (struct column){ "COUNT", 5, 8, true }, NULL, 0);
+	if (options.sum)
+		add_column(top, SHOWS_SUM, (struct column){ "SUM", 5, 10, true }, NULL, 0);
 	for (size_t i = 0; i < MAX_TALLIES && tallies[i].title; i++)
 		add_column(top, SHOWS_TALLY, (struct column){ tallies[i].title, 5, 8, true }, NULL,
 			   i);
@@ -137,7 +152,7 @@ static void choose_grouping(struct top_view *top, const struct grouping *groupin
 
 static void init(struct view *view)
 {
-	choose_grouping(top_of(view), pane_groupings(view->pane));
+	choose_grouping(top_of(view), pane_groupings(view->pane->class));
 }
 
 static void clear(struct view *view)
@@ -148,6 +163,11 @@ static void clear(struct view *view)
 	table_free(&top->table);
 	top->has_choice = false;
 	top->scroller = (struct scroller){ 0 };
+}
+
+static void release(struct view *view)
+{
+	name_list_free(&top_of(view)->typed_texts);
 }
 
 static bool needs_names(struct view *view)
@@ -237,6 +257,8 @@ static void format_cell(const struct top_view *top, const struct top_column *col
 
 	if (column->content == SHOWS_COUNT)
 		text_add_count(out, STYLE_STRONG, (double)group->amount.count);
+	else if (column->content == SHOWS_SUM)
+		text_add_sum(out, STYLE_STRONG, &top->groups.weight, group->amount.sum);
 	else if (column->content == SHOWS_TALLY)
 		text_add_count(out, STYLE_PLAIN, (double)extras_of(group)->tallies[column->tally]);
 	else if (column->content == SHOWS_RATE)
@@ -255,6 +277,8 @@ static double sort_number_of(const struct top_view *top, const struct top_column
 			     const struct group *group)
 {
 	switch (column->content) {
+	case SHOWS_SUM:
+		return (double)group->amount.sum;
 	case SHOWS_TALLY:
 		return (double)extras_of(group)->tallies[column->tally];
 	case SHOWS_RATE:
@@ -409,6 +433,61 @@ static void sort_by(struct top_view *top, size_t column)
 		forget_sort_text(*group);
 }
 
+static void regroup(struct top_view *top, const struct grouping *grouping)
+{
+	top->grouping = grouping;
+	view_rescan(&top->view);
+	sort_by(top, top->view.pane->sum != NULL);
+}
+
+static const char *keep_text(struct top_view *top, char *text)
+{
+	vector_push(&top->typed_texts, text);
+	return text;
+}
+
+static struct event_column column_for(struct top_view *top, const char *field)
+{
+	enum field_kind kind = field_kind_of(field);
+	struct buffer title = { 0 };
+
+	escape_c_string(&title, field);
+	for (size_t i = 0; i < title.length; i++)
+		title.data[i] = (char)toupper((unsigned char)title.data[i]);
+
+	int width = (int)CLAMP(title.length, 6, MAX_TYPED_WIDTH);
+	bool is_long = kind == KIND_CALLER || kind == KIND_STACK || kind == KIND_CGROUP ||
+		       kind == KIND_VALUE;
+
+	return (struct event_column){
+		{ keep_text(top, buffer_take(&title)), width, is_long ? 0 : MAX_TYPED_WIDTH,
+		  .cut_start = kind == KIND_VALUE || kind == KIND_CGROUP },
+		keep_text(top, xstrdup(field)),
+		.shows_key = true,
+	};
+}
+
+void top_group_by(struct pane *pane, const char *const keys[MAX_GROUP_KEYS])
+{
+	pane_show_view(pane, &top_view);
+	if (pane_view(pane)->class != &top_view)
+		return;
+
+	struct top_view *top = top_of(pane_view(pane));
+	struct name_list earlier = top->typed_texts;
+	struct buffer name = { 0 };
+
+	top->typed_texts = (struct name_list){ 0 };
+	top->typed = (struct grouping){ 0 };
+	for (size_t i = 0; i < MAX_GROUP_KEYS && keys[i]; i++) {
+		top->typed.keys[i] = column_for(top, keys[i]);
+		buffer_printf(&name, "%s%s", i ? "," : "", keys[i]);
+	}
+	top->typed.name = keep_text(top, buffer_take(&name));
+	regroup(top, &top->typed);
+	name_list_free(&earlier);
+}
+
 static bool act(struct view *view, enum action action)
 {
 	struct top_view *top = top_of(view);
@@ -417,9 +496,9 @@ static bool act(struct view *view, enum action action)
 	if (action == ACTION_OPEN && selected_group(top)) {
 		open_group(top, selected_group(top));
 	} else if (action == ACTION_GROUP) {
-		top->grouping = next->name ? next : pane_groupings(view->pane);
-		view_rescan(view);
-		sort_by(top, 0);
+		regroup(top, top->grouping != &top->typed && next->name ?
+				     next :
+				     pane_groupings(view->pane->class));
 	} else if (action == ACTION_SORT_NEXT || action == ACTION_SORT_PREVIOUS) {
 		sort_by(top,
 			top->sorted + (action == ACTION_SORT_NEXT ? 1 : top->column_count - 1));
@@ -505,6 +584,10 @@ static void describe(struct view *view, struct text *line)
 	const struct groups *groups = &top_of(view)->groups;
 
 	text_printf(line, STYLE_PLAIN, " by %s", top_of(view)->grouping->name);
+	for (size_t i = 0; i < groups->key_count && groups->all.count; i++)
+		if (top_of(view)->grouping == &top_of(view)->typed &&
+		    groups->keys[i].kind == KIND_VALUE && !groups->keys[i].seen)
+			text_printf(line, STYLE_WARNING, ", no event has %s", groups->keys[i].name);
 	if (groups->weight.total.lost)
 		text_add(line, STYLE_PLAIN, ", lost rows counted");
 	if (groups->dropped)
@@ -515,7 +598,8 @@ static void describe(struct view *view, struct text *line)
 static void add_hints(struct view *view, struct hints *hints)
 {
 	hints_add(hints, ACTION_OPEN, "Events");
-	hints_add(hints, ACTION_GROUP, NULL);
+	hints_add_key(hints, "b/B", "Group");
+	hints_add(hints, ACTION_SUM, NULL);
 	hints_add(hints, ACTION_SORT_NEXT, NULL);
 }
 
@@ -523,9 +607,10 @@ const struct view_class top_view = {
 	.name = "top",
 	.size = sizeof(struct top_view),
 	.counts_from_start = true,
-	.counts_lost_rows = true,
+	.adds_up = true,
 	.init = init,
 	.clear = clear,
+	.release = release,
 	.needs_names = needs_names,
 	.add = add,
 	.settle = settle,

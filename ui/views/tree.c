@@ -2,6 +2,7 @@
 #include <ttop/base/file.h>
 
 #include "call_tree.h"
+#include "ui/fields.h"
 
 #define MAX_GUIDES 64
 #define BAR_WIDTH 8
@@ -26,7 +27,7 @@ static struct tree_view *tree_of(struct view *view)
 
 static void init(struct view *view)
 {
-	call_view_of(view)->tree.callees_first = true;
+	tree_init(&call_view_of(view)->tree, view->pane->sum, true);
 }
 
 static void clear(struct view *view)
@@ -107,6 +108,9 @@ static void add_table_row(struct tree_view *tree, size_t index)
 
 	text_add_count(&cells[0], repeats_parent ? STYLE_DIM : STYLE_STRONG,
 		       (double)node->total.count);
+	if (tree->calls.tree.weight.field.name)
+		text_add_sum(++cells, repeats_parent ? STYLE_DIM : STYLE_STRONG,
+			     &tree->calls.tree.weight, node->total.sum);
 	text_printf(&cells[1], repeats_parent ? STYLE_DIM : STYLE_PLAIN, "%.1f%%", 100 * share);
 	text_add_bar(&cells[2], STYLE_NAME, repeats_parent ? 0 : share, BAR_WIDTH);
 	format_outline(&tree->rows.items[index], &cells[3]);
@@ -119,11 +123,9 @@ static void add_table_row(struct tree_view *tree, size_t index)
 static void draw(struct view *view, struct rect area)
 {
 	static const struct column columns[] = {
-		{ "COUNT", 5, 8, true },
-		{ "SHARE", 6, 6, true },
-		{ "", BAR_WIDTH, BAR_WIDTH, .drop_rank = 1 },
-		{ "CALLCHAIN", 40, 0 },
-		{ "OBJECT", 6, 24, .drop_rank = 2 },
+		{ "COUNT", 5, 8, true }, { "SUM", 5, 10, true },
+		{ "SHARE", 6, 6, true }, { "", BAR_WIDTH, BAR_WIDTH, .drop_rank = 1 },
+		{ "CALLCHAIN", 40, 0 },	 { "OBJECT", 6, 24, .drop_rank = 2 },
 	};
 	struct tree_view *tree = tree_of(view);
 
@@ -134,7 +136,8 @@ static void draw(struct view *view, struct rect area)
 	table_begin(&tree->table);
 	tree->table.highlight = screen_search(view->pane->screen);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		table_add_column(&tree->table, &columns[i]);
+		if (view->pane->sum || strcmp(columns[i].title, "SUM"))
+			table_add_column(&tree->table, &columns[i]);
 	for (size_t i = tree->scroller.top; i < end; i++)
 		add_table_row(tree, i);
 	table_draw(&tree->table, area);
@@ -220,7 +223,7 @@ static void add_hints(struct view *view, struct hints *hints)
 const struct view_class tree_view = {
 	.name = "tree",
 	.size = sizeof(struct tree_view),
-	.counts_lost_rows = true,
+	.adds_up = true,
 	.init = init,
 	.clear = clear,
 	.needs_names = call_view_needs_names,

@@ -17,14 +17,22 @@ static inline void amount_add(struct amount *amount, const struct amount *more)
 	amount->sum += more->sum;
 }
 
+/* Hexadecimal values are addresses or flags, whose sum means nothing. */
+static inline bool value_is_quantity(struct value value)
+{
+	return value.kind >= VALUE_SIGNED && value.kind <= VALUE_DURATION &&
+	       value.kind != VALUE_HEX;
+}
+
 /* Weighs events by one field, or only counts them, and keeps the totals of a run. */
 struct weight {
 	struct field_reader field; /* its name is NULL if events are only counted */
-	bool skips_negative;
+	bool skips_negative;	   /* for shares, which cannot be negative */
 	struct amount total;
-	uint64_t numbers;  /* the events that had a number in the field */
-	uint64_t negative; /* those of them that were skipped */
-	uint64_t in_gaps;  /* all lost events, of which total.lost are known by lost rows */
+	uint64_t numbers;     /* the events that had a number in the field */
+	uint64_t negative;    /* those of them that were skipped */
+	uint64_t hexadecimal; /* the events that had an address or flags there */
+	uint64_t in_gaps;     /* all lost events, of which total.lost are known by lost rows */
 };
 
 /* @field is borrowed, and may be NULL. */

@@ -14,6 +14,7 @@ struct feed_options {
 	struct sink *sinks[FEED_MAX_SINKS];
 	struct filter *filter;
 	bool filter_only_counts; /* it chooses what @max_events counts, but the sinks get all */
+	bool filters_lost_rows;	 /* for a sink that adds them to the events that match */
 	struct filter *stop_on;
 	uint64_t max_events;
 };

@@ -39,7 +39,8 @@ void output_give_to_user(int fd);
 /* The sinks borrow @output. */
 struct sink *text_sink_alloc(struct output *output);
 struct sink *json_sink_alloc(struct output *output);
-struct sink *folded_sink_alloc(struct output *output);
+/* @sum, which may be NULL, names the field that weighs the lines. */
+struct sink *folded_sink_alloc(struct output *output, const char *sum);
 
 /* "cat  855 [003]  6168.369657: ", as perf script begins a line. */
 void text_format_origin(struct buffer *out, const struct event *event,

@@ -1,0 +1,111 @@
+#include "json_line.h"
+
+#include <stdlib.h>
+#include <ttop/base/escape.h>
+
+static void add_bytes(struct json_line *line, const char *bytes, size_t length)
+{
+	line->escaped |= escape_json(line->out, bytes, length);
+}
+
+void json_add_key(struct json_line *line, const char *key)
+{
+	add_bytes(line, key, strlen(key));
+	buffer_add_char(line->out, ':');
+}
+
+void json_close_with(struct json_line *line, const char *ending)
+{
+	line->out->length -= line->out->data[line->out->length - 1] == ',';
+	buffer_add_text(line->out, ending);
+}
+
+void json_add_value(struct json_line *line, struct value value)
+{
+	struct buffer *out = line->out;
+	const struct string *string = value.as.string;
+
+	switch (value.kind) {
+	case VALUE_SIGNED:
+	case VALUE_BOOL:
+		value_format(out, value, false);
+		break;
+	case VALUE_UNSIGNED:
+	case VALUE_DURATION:
+		buffer_add_unsigned(out, value.as.number);
+		break;
+	case VALUE_HEX:
+		buffer_add_char(out, '"');
+		buffer_add_hex(out, value.as.number);
+		buffer_add_char(out, '"');
+		break;
+	case VALUE_TEXT:
+	case VALUE_STRING:
+		add_bytes(line, string->text, string->length);
+		break;
+	case VALUE_LABELLED:
+		buffer_add_signed(out, strtoll(string->text, NULL, 10));
+		break;
+	case VALUE_LIST:
+		buffer_add_char(out, '[');
+		for (size_t at = 0; at < string->length; at += strlen(string->text + at) + 1) {
+			add_bytes(line, string->text + at, strlen(string->text + at));
+			buffer_add_char(out, ',');
+		}
+		json_close_with(line, "]");
+		break;
+	default:
+		buffer_add_text(out, "null");
+	}
+	buffer_add_char(out, ',');
+}
+
+void json_add_number(struct json_line *line, const char *key, enum value_kind kind, uint64_t number)
+{
+	json_add_key(line, key);
+	json_add_value(line, value_number(kind, number));
+}
+
+void json_add_text(struct json_line *line, const char *key, const char *text)
+{
+	json_add_key(line, key);
+	if (text)
+		add_bytes(line, text, strlen(text));
+	buffer_add_text(line->out, text ? "," : "null,");
+}
+
+struct json_line json_begin_line(struct output *output, const char *type)
+{
+	struct json_line line = { &output->pending };
+
+	buffer_add_char(line.out, '{');
+	json_add_text(&line, "type", type);
+	return line;
+}
+
+int json_end_line(struct json_line *line, struct output *output, struct error *err)
+{
+	if (line->escaped)
+		json_add_number(line, "escaped", VALUE_BOOL, true);
+	json_close_with(line, "}\n");
+	return output_spill(output, err);
+}
+
+void json_add_stack(struct json_line *line, const struct stack *stack)
+{
+	buffer_add_text(line->out, "\"stack\":[");
+	for (struct stack_line at = { 0 }; stack_next_line(stack, &at);) {
+		buffer_add_char(line->out, '{');
+		json_add_number(line, "addr", VALUE_HEX, at.frame->address);
+		json_add_text(line, "symbol", at.name->symbol);
+		json_add_text(line, "object", at.frame->location->object);
+		json_add_text(line, "file", at.name->file);
+		json_add_number(line, "line", at.name->line ? VALUE_UNSIGNED : VALUE_NONE,
+				at.name->line);
+		json_add_number(line, "inlined", VALUE_BOOL, at.name->inlined);
+		json_add_number(line, "kernel", VALUE_BOOL, at.frame->location->kernel);
+		json_close_with(line, "},");
+	}
+	json_close_with(line, "],");
+	json_add_text(line, "stack_end", stack_end_name(stack->end));
+}
