@@ -1,10 +1,9 @@
-#include <fcntl.h>
 #include <pwd.h>
-#include <sys/stat.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/units.h>
 #include <ttop/explain/path_failure.h>
+#include <ttop/process/target_file.h>
 #include <unistd.h>
 
 #include "lookups.h"
@@ -17,35 +16,22 @@
 /* It holds nothing of the engine's, since its thread may outlive that. */
 struct question {
 	enum lookup_kind kind;
-	struct path_failure failure;
+	struct failure *failure;
 	pid_t pid, tid;
 	uid_t uid;
 	char *text; /* a file's path, or a thread's name */
 	struct buffer answer;
 };
 
-/* A path in debug information can name anything, so nothing but a plain file is opened. */
-static int read_plain_file(struct buffer *out, const char *path)
-{
-	int fd = open(path, O_PATH | O_CLOEXEC), result = -1;
-	struct stat status;
-
-	if (fd >= 0 && !fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_size > 0 &&
-	    (size_t)status.st_size <= LARGEST_SOURCE)
-		result = file_read(out, status.st_size, "/proc/self/fd/%d", fd);
-	file_close(&fd);
-	return result;
-}
-
 static void read_source(struct question *question)
 {
-	char *in_target = xasprintf("/proc/%d/root/%s",
-				    proc_live_thread(question->pid, question->pid), question->text);
+	pid_t tid = proc_live_thread(question->pid, question->pid);
+	const char *path = question->text;
 
-	if ((question->text[0] != '/' || read_plain_file(&question->answer, in_target)) &&
-	    read_plain_file(&question->answer, question->text))
+	if ((!tid || *path != '/' ||
+	     target_file_read(&question->answer, LARGEST_SOURCE, tid, path)) &&
+	    target_file_read(&question->answer, LARGEST_SOURCE, 0, path))
 		buffer_clear(&question->answer);
-	free(in_target);
 }
 
 /* The name shows whether the process still runs the program that it ran at the event. */
@@ -65,7 +51,7 @@ static void answer(void *context)
 	char room[4 * KIB];
 
 	if (question->kind == LOOKUP_PATH)
-		path_failure_explain(&question->failure, &question->answer);
+		path_failure_explain(question->failure, &question->answer);
 	else if (question->kind == LOOKUP_SOURCE)
 		read_source(question);
 	else if (question->kind == LOOKUP_USER &&
@@ -94,7 +80,7 @@ static void free_question(void *context)
 {
 	struct question *question = context;
 
-	path_failure_free(&question->failure);
+	path_failure_free(question->failure);
 	buffer_free(&question->answer);
 	free(question->text);
 	free(question);
@@ -150,7 +136,7 @@ const struct buffer *lookup_path_failure(struct screen *screen, const struct eve
 
 	lookup->answered |= renews;
 	if (question)
-		path_failure_init(&question->failure, event);
+		question->failure = path_failure_alloc(event);
 	return ask(screen, LOOKUP_PATH, key, question);
 }
 

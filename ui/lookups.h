@@ -26,7 +26,7 @@ struct lookups {
 
 /* Each returns NULL while there is no answer yet, and an empty buffer if there is none. */
 
-/* Why the event's path fails now; see path_diagnose(). */
+/* Why the event's path fails now; see path_failure_explain(). */
 const struct buffer *lookup_path_failure(struct screen *screen, const struct event *event);
 /* A NUL after each word. */
 const struct buffer *lookup_command_line(struct screen *screen, const struct task *task);

@@ -26,6 +26,12 @@ static int set_why(struct invocation *invocation, const char *argument, struct e
 	return 0;
 }
 
+static int set_explain(struct invocation *invocation, const char *argument, struct error *err)
+{
+	invocation->engine.explains = true;
+	return 0;
+}
+
 static int add_calls(struct invocation *invocation, const char *list, struct error *err)
 {
 	return syscalls_config_add_calls(&settings_of(invocation)->config, list, err);
@@ -68,6 +74,8 @@ static const struct option_spec options[] = {
 	{ "duration", 0, "MS", "only calls that took at least this long", set_duration },
 	{ "summary", 's', NULL, "print totals by syscall and process instead of the calls",
 	  set_summary, .suits_replay = true },
+	{ "explain", 0, NULL, "add each failure's cause; show fatal signals and failed exits",
+	  set_explain, .suits_replay = true },
 	{ "why", 0, NULL, "name the kernel function that each errno came from", set_why },
 	{ "engine", 0, "bpf|perf", "how to trace; by default BPF where it is available",
 	  set_engine },

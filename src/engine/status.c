@@ -47,6 +47,8 @@ struct status *status_alloc(const struct engine_options *options)
 	trace_info_init(&status->info);
 	status->info.clock = options->clock;
 	status->info.callchains = options->max_stack;
+	status->info.explains = options->explains;
+	status->info.on_screen = options->interactive;
 	snprintf(status->info.command_line, sizeof(status->info.command_line), "%s",
 		 options->command_line ?: "");
 	return status;
@@ -201,6 +203,8 @@ void engine_start_recorded(struct engine *engine, const struct trace_info *info)
 
 	status->info = *info;
 	status->info.clock = engine->options->clock ?: info->clock;
+	status->info.explains |= engine->options->explains;
+	status->info.on_screen = engine->options->interactive;
 	status->run.recorded = true;
 	unlock(engine);
 }

@@ -99,6 +99,20 @@ static int end_line(struct line *line, struct output *output, struct error *err)
 	return output_spill(output, err);
 }
 
+static void add_processes(struct line *line, const struct string *list)
+{
+	buffer_add_char(line->out, '[');
+	for (const char *at = list->text; at < list->text + list->length; at += strlen(at) + 1) {
+		char *comm;
+
+		buffer_add_char(line->out, '{');
+		add_number(line, "pid", VALUE_SIGNED, strtoll(at, &comm, 10));
+		add_text(line, "comm", comm + (*comm == ' '));
+		close_with(line, "},");
+	}
+	close_with(line, "],");
+}
+
 static void add_fields(struct line *line, const struct event *event)
 {
 	const struct event_type *type = event->type;
@@ -111,7 +125,8 @@ static void add_fields(struct line *line, const struct event *event)
 		bool omitted_if_absent = field->flags & FIELD_OPTIONAL || field->group;
 
 		if (field->flags & FIELD_INTERNAL || value.kind == VALUE_BYTES ||
-		    (value.kind == VALUE_NONE && omitted_if_absent))
+		    (value.kind == VALUE_NONE ? omitted_if_absent :
+						field->flags & FIELD_NULL_GROUP))
 			continue;
 		if (group && (!field->group || strcmp(group, field->group))) {
 			close_with(line, "},");
@@ -124,7 +139,10 @@ static void add_fields(struct line *line, const struct event *event)
 			buffer_add_char(line->out, '{');
 		}
 		add_key(line, field->name);
-		add_value(line, value);
+		if (field->flags & FIELD_PROCESSES && value.kind == VALUE_LIST)
+			add_processes(line, value.as.string);
+		else
+			add_value(line, value);
 	}
 	if (group)
 		close_with(line, "},");

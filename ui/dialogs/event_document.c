@@ -1,5 +1,6 @@
 /* The parts of which the preview, the inspector and a saved event are made. */
 #include <ttop/base/escape.h>
+#include <ttop/explain/cause.h>
 #include <ttop/explain/path_failure.h>
 #include <ttop/formats/output.h>
 
@@ -55,21 +56,31 @@ void event_format_origin(struct screen *screen, const struct event *event, struc
 	}
 }
 
-static void add_explanation(struct screen *screen, const struct event *event,
+/* The stored cause, and with @looks what stands in the path's way at present, if that differs. */
+static void add_explanation(struct screen *screen, const struct event *event, bool looks,
 			    struct document *document)
 {
-	if (screen->status.recorded || !path_failure_applies(event))
+	looks &= !screen->status.recorded && path_failure_applies(event);
+
+	const struct buffer *now = looks ? lookup_path_failure(screen, event) : NULL;
+	struct buffer cause = { 0 };
+	bool has_cause = cause_format(&cause, event);
+
+	if (has_cause && now && cause_equals(event, now->data)) {
+		text_add(document_add_labelled(document, "cause, as of now:"), STYLE_WARNING,
+			 now->data);
+		buffer_free(&cause);
 		return;
-
-	const struct buffer *answer = lookup_path_failure(screen, event);
-
-	if (answer && answer->length)
-		text_add(document_add_labelled(document, "as of now:"), STYLE_WARNING,
-			 answer->data);
-	else if (!answer)
+	}
+	if (has_cause)
+		text_take(document_add_labelled(document, "cause:"), STYLE_WARNING, &cause);
+	if (now && now->length)
+		text_add(document_add_labelled(document, "as of now:"), STYLE_WARNING, now->data);
+	else if (looks && !now && lookup_is_stuck(screen, LOOKUP_PATH))
 		text_add(document_add_labelled(document, "as of now:"), STYLE_DIM,
-			 lookup_is_stuck(screen, LOOKUP_PATH) ? "the file system does not answer" :
-								"looking...");
+			 "the file system does not answer");
+	else if (looks && !now && !has_cause)
+		text_add(document_add_labelled(document, "as of now:"), STYLE_DIM, "looking...");
 }
 
 static void add_pane_part(struct screen *screen, const struct event *event, bool brief,
@@ -85,18 +96,15 @@ void inspector_add_head(struct screen *screen, const struct event *event, struct
 {
 	add_summary(event, document);
 	event_format_origin(screen, event, document_add(document));
-	add_explanation(screen, event, document);
+	add_explanation(screen, event, true, document);
 }
 
-static void add_command_line(struct document *document, const char *words, size_t length)
+static void add_command_line(struct document *document, const char *words, size_t length,
+			     const char *comm)
 {
 	struct buffer line = { 0 };
 
-	for (size_t at = 0, size; at < length; at += size + 1) {
-		size = strnlen(words + at, length - at);
-		buffer_add_text(&line, at ? " " : "");
-		escape_argument(&line, words + at, size);
-	}
+	command_line_format(&line, words, length, comm);
 	if (length)
 		text_take(document_add_labelled(document, "command"), STYLE_PLAIN, &line);
 }
@@ -135,9 +143,10 @@ void inspector_add_process(struct screen *screen, const struct event *event,
 		return;
 	document_add_heading(document, "Process");
 	if (task->command_line)
-		add_command_line(document, task->command_line->text, task->command_line->length);
+		add_command_line(document, task->command_line->text, task->command_line->length,
+				 task->comm);
 	else if (!screen->status.recorded && (words = lookup_command_line(screen, task)))
-		add_command_line(document, words->data, words->length);
+		add_command_line(document, words->data, words->length, task->comm);
 	text_printf(document_add_labelled(document, "pid"), STYLE_PLAIN, "%d", task->pid);
 	if (task->parents && task->parents->length)
 		text_add_outside(document_add_labelled(document, "parents"), STYLE_PLAIN,
@@ -236,9 +245,8 @@ void preview_draw(struct screen *screen, const struct event *event, struct rect 
 		return;
 	area = rect_inset(area, 1);
 	add_summary(event, &document);
-	/* Rows that rush past are no reason to touch the target's files. */
-	if (is_chosen)
-		add_explanation(screen, event, &document);
+	/* Rows that rush past are no reason to ask a remote file system. */
+	add_explanation(screen, event, is_chosen, &document);
 	add_pane_part(screen, event, true, &document);
 	document_wrap(&document, area.width);
 

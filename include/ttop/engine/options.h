@@ -28,6 +28,7 @@ struct engine_options {
 	enum clock_style clock;
 	enum command_streams command_streams;
 	bool interactive; /* there is a screen */
+	bool explains;	  /* --explain; the screen has causes without it */
 	bool debuginfod;
 	const char *vmlinux;
 	const char *command_line; /* ttop's own */

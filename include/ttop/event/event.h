@@ -77,6 +77,9 @@ enum field_flag {
 	FIELD_OPTIONAL = 1 << 0, /* left out of JSON when absent, instead of null */
 	FIELD_INTERNAL = 1 << 1, /* never in JSON */
 	FIELD_VARIES = 1 << 2,	 /* differs between repeats, which still fold into one row */
+	/* It has a group's name and shares a value with it. JSON has the group, or else null. */
+	FIELD_NULL_GROUP = 1 << 3,
+	FIELD_PROCESSES = 1 << 4, /* a list of "PID COMM": objects in JSON */
 };
 
 struct field {

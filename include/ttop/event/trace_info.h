@@ -18,6 +18,8 @@ struct trace_info {
 	int32_t utc_offset_s;
 	enum clock_style clock;
 	bool callchains;
+	bool explains;	/* --explain was given, to this run or to the recorded one */
+	bool on_screen; /* of this run only: snapshots have causes even without --explain */
 };
 
 /* seen = delivered + filtered + lost */

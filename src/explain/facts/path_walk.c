@@ -68,13 +68,15 @@ bool access_is_allowed(int fd, const struct credentials *credentials, int wanted
 	struct acl acl;
 	char path[32];
 
+	*has_acl = false;
+	if (!credentials)
+		return true;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 
 	ssize_t size = getxattr(path, "system.posix_acl_access", &acl, sizeof(acl));
 
 	*has_acl = size > (ssize_t)sizeof(acl.header);
-	if (!credentials || fstat(fd, &status) ||
-	    capabilities_allow(&status, credentials->capabilities, wanted))
+	if (fstat(fd, &status) || capabilities_allow(&status, credentials->capabilities, wanted))
 		return true;
 	if (status.st_uid == credentials->fsuid)
 		return ((int)(status.st_mode >> 6) & wanted) == wanted;
@@ -122,6 +124,19 @@ static void read_link(struct path_walk *walk, int fd, const char *name)
 	target->length = MAX(length, 0);
 }
 
+static bool is_protected_link(const struct path_walk *walk, const struct stat *link)
+{
+	struct stat directory;
+	long protects = 0;
+
+	if (!walk->credentials || !walk->at_last || link->st_uid == walk->credentials->fsuid ||
+	    fstat(walk->fd, &directory) || link->st_uid == directory.st_uid ||
+	    (directory.st_mode & (S_ISVTX | S_IWOTH)) != (S_ISVTX | S_IWOTH))
+		return false;
+	file_read_number("/proc/sys/fs/protected_symlinks", &protects);
+	return protects;
+}
+
 /* Steps into @name. If that is a link to follow, stays where it is, and sets @is_link. */
 static enum walk_end step(struct path_walk *walk, const char *name, bool follows, bool *is_link)
 {
@@ -144,6 +159,11 @@ static enum walk_end step(struct path_walk *walk, const char *name, bool follows
 		buffer_printf(&walk->path, "/%s", name);
 	if (fd < 0)
 		return walk->cause == ENOENT ? WALK_MISSING : WALK_FAILED;
+	if (!walk->may_enter(walk->context, fd)) {
+		close(fd);
+		walk->cause = EREMOTE;
+		return WALK_FAILED;
+	}
 	*is_link = follows && !fstat(fd, &status) && S_ISLNK(status.st_mode);
 	if (!*is_link) {
 		move_to(walk, fd);
@@ -154,7 +174,7 @@ static enum walk_end step(struct path_walk *walk, const char *name, bool follows
 	buffer_clear(&walk->link);
 	buffer_add_text(&walk->link, buffer_text(&walk->path));
 	drop_last_component(walk);
-	return WALK_FOUND;
+	return is_protected_link(walk, &status) ? WALK_PROTECTED_LINK : WALK_FOUND;
 }
 
 void path_walk(struct path_walk *walk, const char *path)
@@ -165,7 +185,7 @@ void path_walk(struct path_walk *walk, const char *path)
 	int links = 0;
 
 	walk->fd = walk->directory_fd = -1;
-	walk->end = WALK_FOUND;
+	walk->end = walk->may_enter(walk->context, walk->root_fd) ? WALK_FOUND : WALK_FAILED;
 	return_to_root(walk);
 	while (walk->end == WALK_FOUND && *(rest += strspn(rest, "/"))) {
 		char *name = xstrndup(rest, strcspn(rest, "/"));
@@ -193,6 +213,7 @@ void path_walk(struct path_walk *walk, const char *path)
 	free(whole);
 	if (!walk->path.length)
 		buffer_add_char(&walk->path, '/');
+	buffer_text(&walk->path);
 }
 
 void path_walk_free(struct path_walk *walk)

@@ -10,6 +10,9 @@ struct path_walk {
 	pid_t pid; /* what /proc/self stands for */
 	const struct credentials *credentials;
 	bool follows_last;
+	/* Is asked about the root and each step, before anything that could reach a server. */
+	bool (*may_enter)(void *context, int fd);
+	void *context;
 
 	enum walk_end {
 		WALK_FOUND,
@@ -17,7 +20,8 @@ struct path_walk {
 		WALK_NOT_DIRECTORY,
 		WALK_NOT_SEARCHABLE,
 		WALK_LOOP,
-		WALK_FAILED, /* ttop's own look did; see @cause */
+		WALK_PROTECTED_LINK, /* fs.protected_symlinks forbids following @link */
+		WALK_FAILED,	     /* ttop's own look did; see @cause */
 	} end;
 	int cause;
 	bool at_last; /* it ended at the path's last component */
@@ -31,6 +35,13 @@ struct path_walk {
 /* @path is absolute. */
 void path_walk(struct path_walk *walk, const char *path);
 void path_walk_free(struct path_walk *walk);
+
+/* Whether it found the file, or at least the directory where the file would be. */
+static inline bool walk_reached_place(const struct path_walk *walk)
+{
+	return walk->fd >= 0 &&
+	       (walk->end == WALK_FOUND || (walk->end == WALK_MISSING && walk->at_last));
+}
 
 /* Whether mode bits, ACL and capabilities allow @wanted (R_OK and so on). Tells if it has an ACL.
  */

@@ -107,6 +107,8 @@ void recording_head_encode(struct buffer *out, const struct trace_info *info, st
 	put_property(out, "utc_offset_s", "%" PRId32, info->utc_offset_s);
 	put_property(out, "clock", "%s", clock_names[info->clock]);
 	put_property(out, "callchains", "%d", info->callchains);
+	if (info->explains)
+		put_property(out, "explains", "1");
 	if (part)
 		put_property(out, "part", "%" PRIu64, part);
 	if (!engine)
@@ -149,6 +151,8 @@ static void apply_property(struct recording_head *head, const char *key, const c
 		info->utc_offset_s = (int32_t)((int64_t)number % SECONDS_PER_DAY);
 	else if (!strcmp(key, "callchains"))
 		info->callchains = number;
+	else if (!strcmp(key, "explains"))
+		info->explains = number;
 	else if (!strcmp(key, "source") && number < SOURCE_COUNT)
 		head->sources |= 1u << number;
 }

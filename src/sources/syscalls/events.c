@@ -3,7 +3,8 @@
 #include <ttop/base/hash.h>
 
 #include "blocked.h"
-#include "lost_calls.h"
+#include "causes.h"
+#include "evidence.h"
 
 #define MAX_SLOTS (SLOT_ARGUMENTS + CALL_ARGUMENTS + TRAILER_NOTHING)
 
@@ -47,7 +48,9 @@ const struct event_type *events_call_type(struct syscalls *syscalls, struct sysc
 		  FIELD_VARIES | (syscalls->config->why ? 0 : FIELD_OPTIONAL) },
 		{ "ran_through", NULL, trailer + TRAILER_WHY + WHY_RAN_THROUGH,
 		  FIELD_VARIES | FIELD_OPTIONAL },
+		CAUSE_FIELDS(trailer + TRAILER_CAUSE),
 	};
+	size_t common_count = ARRAY_SIZE(common) - (syscalls->causes ? 0 : CAUSE_FIELD_COUNT);
 	struct field fields[CALL_ARGUMENTS + ARRAY_SIZE(common)];
 	size_t count = 0;
 
@@ -59,7 +62,7 @@ const struct event_type *events_call_type(struct syscalls *syscalls, struct sysc
 	call->type =
 		engine_add_type(syscalls->source.engine,
 				&(struct event_type){ syscalls->source.class, "syscall", call->name,
-						      fields, count + ARRAY_SIZE(common) });
+						      fields, count + common_count });
 	return call->type;
 }
 
@@ -232,12 +235,16 @@ static void emit_call(struct syscalls *syscalls, struct syscall *call, const str
 	values[trailer + TRAILER_STATE] = mark_state(syscalls, record, head);
 	if (head->flags & EVENT_FAILED)
 		why_explain(syscalls->why, head, values, count, &values[trailer + TRAILER_WHY]);
-	if (!source_emit(&syscalls->source, head, values, count) && syscalls->lost_calls &&
-	    !(head->flags & (EVENT_QUIET | EVENT_BLOCKED)))
-		lost_calls_add(
-			syscalls->lost_calls,
-			&(struct tally_key){ head->task->pid, record->number, error, call->compat },
-			head->task->comm);
+
+	struct tally_key key = { head->task->pid, record->number, error, call->compat };
+	bool has_cause = syscalls->causes && head->flags & EVENT_FAILED &&
+			 (!(head->flags & EVENT_ROUTINE) || error == EINPROGRESS);
+	struct evidence evidence;
+
+	if (has_cause)
+		evidence_collect(&evidence, syscalls, call, parts);
+	causes_emit(syscalls, head, values, count, has_cause ? &evidence : NULL,
+		    head->flags & (EVENT_QUIET | EVENT_BLOCKED) ? NULL : &key);
 }
 
 static void entry_free(void *memory)

@@ -129,6 +129,8 @@ void syscalls_format_text(struct buffer *out, const struct event *event,
 	}
 	syscalls_format_summary(out, event);
 	buffer_add_char(out, '\n');
+	if (info->explains || info->on_screen)
+		cause_format_text(out, event);
 	if (has_trailer(event))
 		why_format_text(out, event);
 }

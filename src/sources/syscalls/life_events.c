@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <ttop/base/units.h>
 
-#include "source.h"
+#include "causes.h"
 
 /* Threads that end together can each take themselves for the last. */
 #define SAME_EXIT_NS NS_PER_S
@@ -106,7 +106,7 @@ static void emit_signal(struct syscalls *syscalls, const struct record *record, 
 		values[SIGNAL_ADDRESS] = value_number(VALUE_HEX, detail);
 	else if (detailed && (codes || code == SI_USER || code == SI_TKILL || code == SI_QUEUE))
 		values[SIGNAL_SENDER] = value_number(VALUE_SIGNED, (uint32_t)detail);
-	source_emit(&syscalls->source, head, values, SIGNAL_SLOTS);
+	causes_emit(syscalls, head, values, SIGNAL_SLOTS, NULL, NULL);
 }
 
 static bool is_repeated_exit(struct syscalls *syscalls, const struct event *head)
@@ -143,7 +143,7 @@ static void emit_exit(struct syscalls *syscalls, const struct record *record, st
 		format_wait_status(&syscalls->text, status);
 	}
 	values[EXIT_SUBJECT] = value_string(VALUE_TEXT, events_take_text(syscalls));
-	source_emit(&syscalls->source, head, values, EXIT_SLOTS);
+	causes_emit(syscalls, head, values, EXIT_SLOTS, NULL, NULL);
 }
 
 void life_events_handle(struct syscalls *syscalls, const struct record *record, struct event *head)

@@ -285,7 +285,7 @@ static void plan_call(struct call_plan *plan, const struct syscall *call,
 		if (call->plan_flags & PLAN_NEVER_RETURNS ||
 		    (destroys_arguments(call) && !rules->count_only))
 			plan->flags |= PLAN_SEND_ENTRY;
-	} else if (switches->interactive && call->path != NO_ARGUMENT) {
+	} else if (switches->explains && call->path != NO_ARGUMENT) {
 		plan->flags |= PLAN_SEARCHES | PLAN_SEE_SUCCESS;
 	}
 	for (int i = 0; i < call->argument_count && !rules->count_only; i++)
@@ -307,8 +307,7 @@ void selection_make_rules(struct call_rules *rules, const struct syscalls_config
 	static const struct syscall nameless = { .path = NO_ARGUMENT, .descriptor = NO_ARGUMENT };
 	bool connects = selects(config, catalog, "connect");
 	bool life_events = !config->errnos.count && !config->min_duration_ns &&
-			   !config->count_only &&
-			   (!switches->failing_only || switches->interactive);
+			   !config->count_only && (!switches->failing_only || switches->explains);
 
 	*rules = (struct call_rules){
 		.min_duration_ns = config->min_duration_ns,

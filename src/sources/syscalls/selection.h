@@ -8,7 +8,7 @@
 /* What the screen can change. */
 struct switches {
 	bool failing_only;
-	bool interactive;
+	bool interactive, explains;
 	struct errno_set routine_sent;
 };
 

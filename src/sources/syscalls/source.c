@@ -3,6 +3,7 @@
 #include "source.h"
 
 #include "blocked.h"
+#include "causes.h"
 
 static struct source *syscalls_alloc(struct engine *engine, const void *config)
 {
@@ -13,6 +14,10 @@ static struct source *syscalls_alloc(struct engine *engine, const void *config)
 	syscalls->config = config ? config : &for_screen;
 	syscalls->switches.failing_only = syscalls->config->failing_only;
 	syscalls->switches.interactive = engine_options(engine)->interactive;
+	syscalls->switches.explains =
+		syscalls->switches.interactive || engine_options(engine)->explains;
+	if (syscalls->switches.explains)
+		syscalls->causes = causes_alloc(syscalls);
 	pthread_mutex_init(&syscalls->switches_lock, NULL);
 	syscalls->blocked = blocked_alloc(syscalls);
 	syscalls->why = why_alloc(&syscalls->source, syscalls->config->why);
@@ -25,6 +30,7 @@ static void syscalls_free(struct source *source)
 
 	for (size_t i = 0; i < ARRAY_SIZE(syscalls->errno_texts); i++)
 		shared_put(syscalls->errno_texts[i]);
+	causes_free(syscalls->causes);
 	why_free(syscalls->why);
 	blocked_free(syscalls->blocked);
 	catalog_free(&syscalls->catalog);
@@ -131,6 +137,7 @@ static void close_backend(struct syscalls *syscalls)
 	/* Closing handles the last records, which still need their entries. */
 	capture_set(syscalls->source.engine, syscalls->backend, NULL);
 	backend->close(backend);
+	causes_finish(syscalls->causes);
 	capture_call(syscalls->source.engine, forget_entries, syscalls);
 }
 
@@ -174,6 +181,7 @@ static void syscalls_after_round(struct source *source, uint64_t handled_ns)
 		return;
 	if (backend->after_round)
 		backend->after_round(backend, handled_ns);
+	causes_after_round(syscalls->causes);
 	why_after_round(syscalls->why);
 	blocked_after_round(syscalls->blocked, handled_ns);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ttop/engine/for_sources.h>
+#include <ttop/explain/cause.h>
 #include <ttop/sources/why.h>
 
 #include "selection.h"
@@ -23,7 +24,8 @@ enum {
 	TRAILER_STATE,
 	TRAILER_LATE,
 	TRAILER_WHY,
-	TRAILER_NOTHING = TRAILER_WHY + WHY_SLOT_COUNT,
+	TRAILER_CAUSE = TRAILER_WHY + WHY_SLOT_COUNT,
+	TRAILER_NOTHING = TRAILER_CAUSE + CAUSE_SLOTS,
 };
 
 enum {
@@ -55,6 +57,7 @@ struct syscalls {
 	const struct syscalls_config *config;
 	struct why *why;
 	struct blocked *blocked;
+	struct causes *causes; /* NULL if none are wanted */
 
 	/* What the screen asks for; the control thread applies it. */
 	pthread_mutex_t switches_lock;

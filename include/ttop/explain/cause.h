@@ -1,0 +1,81 @@
+/*
+ * Why a call failed or a process died. The cause is found on a thread of its own while the source
+ * holds the event back, and is then stored in the event's fields.
+ */
+#pragma once
+
+#include <sys/socket.h>
+#include <ttop/event/event.h>
+#include <ttop/explain/kernel_facts.h>
+
+/* The values of a cause, in slots that follow each other. */
+enum {
+	CAUSE_TEXT,    /* one sentence */
+	CAUSE_WHEN,    /* "at-call" if all of it was noted at that moment, else "later" */
+	CAUSE_HOLDERS, /* a list of "PID COMM" */
+	CAUSE_SLOTS
+};
+
+/* The fields of a cause whose slots begin at @first. Filters know its text as "cause". */
+#define CAUSE_FIELDS(first)                                                                 \
+	{ "cause", NULL, (first) + CAUSE_TEXT, FIELD_VARIES | FIELD_NULL_GROUP },           \
+		{ "text", "cause", (first) + CAUSE_TEXT, FIELD_VARIES },                    \
+		{ "when", "cause", (first) + CAUSE_WHEN, FIELD_VARIES },                    \
+	{                                                                                   \
+		"holders", "cause", (first) + CAUSE_HOLDERS, FIELD_VARIES | FIELD_PROCESSES \
+	}
+#define CAUSE_FIELD_COUNT 4
+
+/* What the source knows beyond the event's fields. What is unknown is zero. */
+struct evidence {
+	uint64_t args[6];
+	/* The kernel left the call without ever entering it. */
+	bool skipped_entry;
+	/* The socket address, lock or limit that the call was given. */
+	size_t input_size;
+	struct sockaddr_storage input;
+	/* The directory that the relative path "newname" starts from. */
+	const struct string *new_base;
+	/* For EMFILE: the names of evenly spread descriptors, a NUL after each. */
+	const struct string *open_files;
+	/* For an exit: where the process looked in vain for its last library, a NUL after each. */
+	const struct string *library_tries;
+
+	bool has_task, has_descriptor;
+	struct task_facts task;
+	struct descriptor_facts descriptor;
+	struct table_facts table;
+	struct exec_facts exec;
+	struct pids_facts pids;
+	struct death_facts death;
+};
+
+/* One thread at a time uses an explainer and its questions. */
+struct explainer;
+struct question;
+
+struct explainer *explainer_alloc(void);
+/* Leaves a thread behind if a file system holds it. */
+void explainer_free(struct explainer *explainer);
+
+/*
+ * Starts looking for the cause of @event, unless an equal failure has just been looked at. It never
+ * blocks. NULL if there will be no cause; else the caller releases it with shared_put().
+ */
+struct question *explainer_ask(struct explainer *explainer, const struct event *event,
+			       const struct evidence *evidence);
+/*
+ * Whether the wait for @question is over, which takes a few seconds at most, and no time with
+ * @give_up. Then @cause has the values, which the question owns; they are VALUE_NONE without one.
+ */
+bool explainer_answer(struct explainer *explainer, struct question *question, bool give_up,
+		      struct value cause[CAUSE_SLOTS]);
+/* How many failures were not looked at, because they came too fast or the look took too long. */
+uint64_t explainer_skipped(const struct explainer *explainer);
+
+/* The stored cause, escaped, with a remark if it was found later. False if there is none. */
+bool cause_format(struct buffer *out, const struct event *event);
+/* Whether the stored cause reads the same as the escaped @text. */
+bool cause_equals(const struct event *event, const char *text);
+/* The lines of batch text for the cause and for an exit's last words. */
+void cause_format_text(struct buffer *out, const struct event *event);

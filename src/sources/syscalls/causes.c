@@ -1,0 +1,162 @@
+#include "causes.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "lost_calls.h"
+
+/* Beyond this many, the oldest goes on without its cause. */
+#define MAX_HELD 65536
+
+/* An event, or without one a gap. */
+struct held {
+	struct held *next;
+	struct event *event;
+	struct question *question;
+	size_t count;
+	bool has_lost_key;
+	struct tally_key lost_key;
+	struct {
+		uint64_t time_ns, count;
+		int cpu;
+		const char *remedy;
+	} gap;
+};
+
+struct causes {
+	struct syscalls *syscalls;
+	struct explainer *explainer;
+	struct held *first, **last;
+	size_t held_count;
+	uint64_t reported_skips;
+};
+
+struct causes *causes_alloc(struct syscalls *syscalls)
+{
+	struct causes *causes = xnew(struct causes);
+
+	*causes = (struct causes){ syscalls, explainer_alloc(), .last = &causes->first };
+	return causes;
+}
+
+void causes_free(struct causes *causes)
+{
+	if (causes)
+		explainer_free(causes->explainer);
+	free(causes);
+}
+
+static void emit(struct syscalls *syscalls, const struct event *head, const struct value *values,
+		 size_t count, const struct tally_key *lost_key)
+{
+	if (!source_emit(&syscalls->source, head, values, count) && lost_key &&
+	    syscalls->lost_calls)
+		lost_calls_add(syscalls->lost_calls, lost_key, head->task->comm);
+}
+
+/* Emits the oldest, unless it must wait for its cause. */
+static bool release_first(struct causes *causes, bool give_up)
+{
+	struct held *held = causes->first;
+	struct value values[EVENT_MAX_VALUES];
+
+	for (size_t slot = 0; slot < held->count; slot++)
+		values[slot] = event_value(held->event, slot);
+	if (held->question && !explainer_answer(causes->explainer, held->question, give_up,
+						values + held->count - CAUSE_SLOTS))
+		return false;
+	if (held->event)
+		emit(causes->syscalls, held->event, values, held->count,
+		     held->has_lost_key ? &held->lost_key : NULL);
+	else
+		source_emit_lost(&causes->syscalls->source, held->gap.time_ns, held->gap.cpu,
+				 held->gap.count, held->gap.remedy);
+	causes->first = held->next;
+	if (!causes->first)
+		causes->last = &causes->first;
+	causes->held_count--;
+	shared_put(held->question);
+	event_free(held->event);
+	free(held);
+	return true;
+}
+
+static void hold(struct causes *causes, struct held model)
+{
+	if (causes->held_count == MAX_HELD)
+		release_first(causes, true);
+	*causes->last = xnew(struct held);
+	**causes->last = model;
+	causes->last = &(*causes->last)->next;
+	causes->held_count++;
+}
+
+void causes_emit(struct syscalls *syscalls, const struct event *head, struct value *values,
+		 size_t count, const struct evidence *evidence, const struct tally_key *lost_key)
+{
+	struct causes *causes = syscalls->causes;
+	struct question *question = NULL;
+	union {
+		struct event event;
+		struct value room[EVENT_MAX_VALUES];
+	} packed;
+
+	if (!causes || (!evidence && !causes->first)) {
+		emit(syscalls, head, values, count, lost_key);
+		return;
+	}
+	event_pack(&packed.event, head, values, count);
+	if (evidence)
+		question = explainer_ask(causes->explainer, &packed.event, evidence);
+	if (!causes->first && (!question || explainer_answer(causes->explainer, question, false,
+							     values + count - CAUSE_SLOTS))) {
+		emit(syscalls, head, values, count, lost_key);
+		shared_put(question);
+		return;
+	}
+	hold(causes, (struct held){ NULL, event_copy(&packed.event), question, count, lost_key,
+				    lost_key ? *lost_key : (struct tally_key){ 0 } });
+}
+
+void causes_emit_lost(struct syscalls *syscalls, uint64_t time_ns, int cpu, uint64_t count,
+		      const char *remedy)
+{
+	if (syscalls->causes && syscalls->causes->first)
+		hold(syscalls->causes, (struct held){ .gap = { time_ns, count, cpu, remedy } });
+	else
+		source_emit_lost(&syscalls->source, time_ns, cpu, count, remedy);
+}
+
+void causes_after_round(struct causes *causes)
+{
+	while (causes && causes->first && release_first(causes, false))
+		;
+}
+
+static void release_answered(void *causes)
+{
+	causes_after_round(causes);
+}
+
+void causes_finish(struct causes *causes)
+{
+	const useconds_t pause_us = 500;
+
+	if (!causes)
+		return;
+
+	struct engine *engine = causes->syscalls->source.engine;
+
+	for (capture_call(engine, release_answered, causes); causes->first; usleep(pause_us))
+		capture_call(engine, release_answered, causes);
+
+	uint64_t skipped = explainer_skipped(causes->explainer) - causes->reported_skips;
+
+	/* The screen looks at a path when the user inspects it. */
+	if (skipped && !engine_options(engine)->interactive)
+		engine_notice(engine,
+			      "%" PRIu64 " failures came too fast, or took too long, to look for "
+			      "their causes; narrow the trace with -e or --errno",
+			      skipped);
+	causes->reported_skips += skipped;
+}
