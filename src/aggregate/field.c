@@ -1,4 +1,3 @@
-#include <fnmatch.h>
 #include <ttop/aggregate/field.h>
 #include <ttop/base/file.h>
 #include <ttop/base/fuzzy.h>
@@ -266,7 +265,9 @@ bool field_needs_names(const char *name)
 
 bool field_is_time(const char *name)
 {
-	return !fnmatch("?*_ns", name, 0) || !strcmp(name, "duration");
+	size_t length = strlen(name);
+
+	return (length > 3 && !strcmp(name + length - 3, "_ns")) || !strcmp(name, "duration");
 }
 
 static void add_test(struct buffer *filter, const char *name, const char *text, size_t length)

@@ -83,3 +83,13 @@ def stop(process):
     process.send_signal(signal.SIGSTOP)
     threads = Path(f"/proc/{process.pid}/task")
     ttop.wait_until(lambda: all(process_state(t.name) == "T" for t in threads.iterdir()), "a stop")
+
+
+def trace_while_stopped(background, processes, *options):
+    run = background("trace", "--failure", "-e", "openat", "--buffer", "256K", *options,
+                     "-p", ",".join(str(process.pid) for process in processes))
+    stop(run.process)
+    for process in processes:
+        release(process)
+    run.process.send_signal(signal.SIGINT)
+    return run.finish(signal.SIGCONT)

@@ -9,11 +9,6 @@
 /* How far back the fields to offer are looked for. */
 #define SAMPLED_EVENTS 5000
 
-struct summing {
-	struct pane *pane;
-	struct choices choices;
-};
-
 static void offer_field(struct choices *choices, const struct event *event,
 			const struct field *field)
 {
@@ -35,14 +30,20 @@ static void offer_field(struct choices *choices, const struct event *event,
 	free(name);
 }
 
-/* The fields that the latest events have filled: the top-level ones, and then the arguments. */
+/* Times come first, then the other top-level fields, then the arguments. */
+static int rank_of(const struct field *field)
+{
+	return field_is_time(field->name) ? 0 : field->group ? 2 : 1;
+}
+
+/* The fields that the latest events have filled. */
 static void offer_fields(struct pane *pane, bool quantities, struct choices *choices)
 {
 	const struct history *history = &pane->history;
 	uint64_t first = history->end - MIN(history->end - history->first, SAMPLED_EVENTS);
 	struct map offered = { 0 };
 
-	for (int grouped = 0; grouped <= 1; grouped++) {
+	for (int rank = 0; rank <= 2; rank++) {
 		for (uint64_t number = history->end; number-- > first;) {
 			const struct event *event = history_at(history, number);
 			size_t count = event->flags & (EVENT_GAP | EVENT_QUIET) ?
@@ -53,8 +54,7 @@ static void offer_fields(struct pane *pane, bool quantities, struct choices *cho
 				const struct field *field = &event->type->fields[i];
 				struct value value = event_value(event, field->slot);
 
-				if ((field->group != NULL) == grouped &&
-				    !(field->flags & FIELD_INTERNAL) &&
+				if (rank_of(field) == rank && !(field->flags & FIELD_INTERNAL) &&
 				    (quantities ? value_is_quantity(value) :
 						  value.kind != VALUE_NONE) &&
 				    !map_put(&offered, (uintptr_t)field, pane))
@@ -132,17 +132,10 @@ void group_prompt_open(struct pane *pane)
 						      .complete = complete_field });
 }
 
-static int copy_choices(void *context, struct choices *choices, struct error *err)
-{
-	vector_for_each(choice, &((const struct summing *)context)->choices)
-		choices_add(choices, choice->name, choice->detail, choice->id);
-	return 0;
-}
-
 static int choose_sum(void *context, const struct choice *choice, const char *typed,
 		      struct error *err)
 {
-	struct pane *pane = ((struct summing *)context)->pane;
+	struct pane *pane = context;
 
 	if (!choice && (field_check_summable(typed, err) || check_name(pane, typed, err)))
 		return -1;
@@ -152,29 +145,16 @@ static int choose_sum(void *context, const struct choice *choice, const char *ty
 	return 0;
 }
 
-static void free_summing(void *context)
-{
-	choices_free(&((struct summing *)context)->choices);
-	free(context);
-}
-
 void sum_picker_open(struct pane *pane)
 {
+	struct picker_options options = { "Sum a number, and weigh top, tree and flame graph by it",
+					  .accepts_typed = true, .context = pane,
+					  .choose = choose_sum };
+
 	if (!has_groups(pane))
 		return;
-
-	struct summing *summing = xnew(struct summing);
-
-	summing->pane = pane;
 	if (pane->sum)
-		choices_add(&summing->choices, "(nothing)", "only count the events", 0);
-	offer_fields(pane, true, &summing->choices);
-	picker_open(pane->screen,
-		    &(struct picker_options){
-			    .title = "Sum a number, and weigh top, tree and flame graph by it",
-			    .accepts_typed = true,
-			    .load = copy_choices,
-			    .context = summing,
-			    .choose = choose_sum,
-			    .free_context = free_summing });
+		choices_add(&options.ready, "(nothing)", "only count the events", 0);
+	offer_fields(pane, true, &options.ready);
+	picker_open(pane->screen, &options);
 }

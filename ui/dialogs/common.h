@@ -33,7 +33,8 @@ struct picker_options {
 	bool accepts_typed; /* Enter takes the typed text if nothing matches, or it is a glob */
 	/* On a thread of its own, so it may use only @context, and only to read. */
 	int (*load)(void *context, struct choices *choices, struct error *err);
-	bool load_may_hang; /* see JOB_MAY_HANG */
+	struct choices ready; /* without load(): the list, which the picker takes over */
+	bool load_may_hang;   /* see JOB_MAY_HANG */
 	void *context;
 	/* Optional: a line under the list, such as a count of matches. */
 	void (*describe)(void *context, const char *typed, const struct choices *all,

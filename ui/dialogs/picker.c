@@ -155,12 +155,19 @@ void picker_open(struct screen *screen, const struct picker_options *options)
 	static const struct job_class jobs[] = { { JOB_OWN_THREAD, load, take_list, free },
 						 { JOB_MAY_HANG, load, take_list, free } };
 	struct picker *picker = xnew(struct picker);
-	struct loading *loading = xnew(struct loading);
 
-	picker->options = loading->options = *options;
+	picker->options = *options;
 	picker->chooser.matches_details = options->matches_details;
 	line_edit_set(&picker->edit, options->initial ? options->initial : "");
 	chooser_narrow(&picker->chooser, line_edit_text(&picker->edit));
 	dialog_open(screen, &picker->dialog, &class);
+	if (!options->load) {
+		chooser_set(&picker->chooser, &picker->options.ready);
+		return;
+	}
+
+	struct loading *loading = xnew(struct loading);
+
+	loading->options = *options;
 	picker->job = job_start(screen, &jobs[options->load_may_hang], picker, loading);
 }

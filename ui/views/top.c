@@ -483,6 +483,11 @@ void top_group_by(struct pane *pane, const char *const keys[MAX_GROUP_KEYS])
 		top->typed.keys[i] = column_for(top, keys[i]);
 		buffer_printf(&name, "%s%s", i ? "," : "", keys[i]);
 	}
+	/* The header needs room for what follows, and the columns name the fields. */
+	if (name.length > MAX_TYPED_WIDTH && keys[1]) {
+		buffer_clear(&name);
+		buffer_printf(&name, "%zu fields", columns_count(top->typed.keys, MAX_GROUP_KEYS));
+	}
 	top->typed.name = keep_text(top, buffer_take(&name));
 	regroup(top, &top->typed);
 	name_list_free(&earlier);

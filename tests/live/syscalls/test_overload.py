@@ -1,24 +1,13 @@
 """What is shed when ttop cannot keep up, and what stays exact. Here it is stopped outright."""
 import collections
 import os
-import signal
 import subprocess
 
 from support import ttop
-from support.syscalls import LOAD, both_engines, needs_bpf, release, start_gated, stop
+from support.syscalls import LOAD, both_engines, needs_bpf, start_gated, trace_while_stopped
 
 ONE_CPU = "taskset", "-c", min(os.sched_getaffinity(0))
 FLOOD = 20_000
-
-
-def trace_while_stopped(background, processes, *options):
-    run = background("trace", "--failure", "-e", "openat", "--buffer", "256K", *options,
-                     "-p", ",".join(str(process.pid) for process in processes))
-    stop(run.process)
-    for process in processes:
-        release(process)
-    run.process.send_signal(signal.SIGINT)
-    return run.finish(signal.SIGCONT)
 
 
 @both_engines

@@ -54,6 +54,13 @@ static const struct script scripts[] = {
 	{ "top_by_path_sorted", "i v b b b b > > > I" },
 	{ "top_drilled", "v Down Enter" },
 	{ "top_returned", "i v Down Enter Esc" },
+	{ "top_by_fields", "i B comm,pa Tab Enter # dur Enter" },
+	{ "top_by_fields_listed", "B comm, Tab" },
+	{ "top_by_fields_mistake", "B comm,erno Enter" },
+	{ "top_by_fields_kept", "i B errno,failed Enter Down +" },
+	{ "sum_picker", "# Enter #" },
+	{ "tree_summed", "v v # dur Enter" },
+	{ "flame_summed", "V # dur Enter Down", 80, 14 },
 	{ "tree", "v v" },
 	{ "tree_callers_unfolded", "v v I *", 80, 34 },
 	{ "tree_folded", "v v Left Down Right" },
@@ -309,11 +316,12 @@ static void the_top_view_counts_through_a_pause(void **state)
 
 static void any_keys_at_any_size_keep_the_screen_whole(void **state)
 {
-	static const char *const keys[] = { "Up", "Down",  "Left", "Right", "PgUp",  "PgDn", "g",
-					    "G",  "Enter", "Esc",  "Esc",   "Space", "v",    "v",
-					    "b",  ">",	   "<",	   "I",	    "*",     "i",    "t",
-					    "/",  "n",	   "N",	   "\\",    "+",     "-",    "m",
-					    "r",  "f",	   "?",	   "o",	    "y",     "Tab" };
+	static const char *const keys[] = { "Up", "Down", "Left",  "Right", "PgUp", "PgDn",
+					    "g",  "G",	  "Enter", "Esc",   "Esc",  "Space",
+					    "v",  "v",	  "b",	   ">",	    "<",    "I",
+					    "*",  "i",	  "t",	   "/",	    "n",    "N",
+					    "\\", "+",	  "-",	   "m",	    "r",    "f",
+					    "?",  "o",	  "y",	   "Tab",   "B",    "#" };
 	struct buffer shown = { 0 };
 	struct stage stage;
 	uint64_t seed = 4;
