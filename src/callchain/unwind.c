@@ -1,8 +1,6 @@
 #include "cursor.h"
+#include <ttop/callchain/stack_copy.h>
 #include <ttop/callchain/unwind.h>
-
-/* The kernel's signal frame, with all vector state, is smaller than this. */
-#define SIGNAL_FRAME_MAX (16 * KIB)
 
 /* The usual step, with one check for all its reads. False leaves it to step_by_rule(). */
 static inline bool step_quickly(struct cursor *cursor, const struct site *site)
@@ -168,6 +166,17 @@ static inline uint64_t outer_ip(const struct cursor *cursor, const struct user_s
 	return stack->diverted_count ? true_return_address(cursor, stack, ip) : ip;
 }
 
+/* After a step out of a signal frame. Returns whether the rest is in the other copy. */
+static bool enter_interrupted_stack(struct cursor *cursor, const struct interrupted_stack *stack)
+{
+	if (!stack->sp || cursor->value[cursor->roles.sp] != stack->sp)
+		return false;
+	cursor->bytes = stack->bytes;
+	cursor->base = stack->sp;
+	cursor->size = stack->size;
+	return true;
+}
+
 bool unwind_try(struct symbols *symbols, const struct address_space *space,
 		const struct user_stack *stack, struct unwinding *out)
 {
@@ -177,6 +186,7 @@ bool unwind_try(struct symbols *symbols, const struct address_space *space,
 	const size_t max = out->max;
 	enum stack_end end = STACK_MAX_DEPTH;
 	struct cursor cursor;
+	bool copy_is_full = stack->full;
 	size_t depth = 0;
 
 	out->depth = 0;
@@ -202,10 +212,12 @@ bool unwind_try(struct symbols *symbols, const struct address_space *space,
 		}
 		if (step_quickly(&cursor, site))
 			cursor.in_call = true;
-		else if (step_carefully(&cursor, site, stack->full, &end) && !symbols->awaited)
+		else if (step_carefully(&cursor, site, copy_is_full, &end) && !symbols->awaited)
 			cursor.in_call = !cursor.left_signal_frame;
 		else
 			break;
+		if (!cursor.in_call && enter_interrupted_stack(&cursor, &stack->interrupted))
+			copy_is_full = stack->interrupted.full;
 		ip = outer_ip(&cursor, stack);
 		cursor.value[roles.ip] = ip;
 		if (!ip && cursor.in_call) {

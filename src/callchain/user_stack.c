@@ -2,12 +2,16 @@
 #include <ttop/callchain/stack_copy.h>
 #include <ttop/callchain/user_stack.h>
 
+/* Anything larger is a pointer that happens to lie where the size would. */
+#define ALTERNATE_STACK_MAX (1024 * MIB)
+
 void user_stack_from_sample(struct user_stack *stack, const struct perf_sample *sample)
 {
 	registers_from_perf(&stack->registers, sample->registers_abi, sample->registers);
 	stack->bytes = sample->stack;
 	stack->size = sample->stack_size;
 	stack->full = sample->stack_size && sample->stack_size == sample->stack_requested;
+	stack->interrupted = (struct interrupted_stack){ 0 };
 	stack->diverted_count = 0;
 }
 
@@ -22,7 +26,41 @@ bool user_stack_from_copy(struct user_stack *stack, const void *copy, size_t siz
 	stack->size = head.size;
 	stack->full = head.full;
 	stack->diverted_count = 0;
-	return stack->size <= size - sizeof(head);
+	if ((size_t)head.size + head.interrupted_size > size - sizeof(head))
+		return false;
+	stack->interrupted =
+		(struct interrupted_stack){ head.interrupted_sp,
+					    (const char *)stack->bytes + head.size,
+					    head.interrupted_size, head.interrupted_full };
+	return true;
+}
+
+/* Whether @head, at @address, can be the kernel's frame at the top of the stack that @sp is in. */
+static bool tops_alternate_stack(const struct ucontext_head *head, uint64_t address, uint64_t sp)
+{
+	return !head->link && head->stack_start && head->stack_size <= ALTERNATE_STACK_MAX &&
+	       sp - head->stack_start < head->stack_size &&
+	       head->stack_start + head->stack_size - address < SIGNAL_FRAME_MAX;
+}
+
+uint64_t user_stack_find_interrupted(const struct user_stack *stack)
+{
+	uint64_t sp = registers_sp(&stack->registers);
+	union {
+		struct ucontext_head head;
+		uint64_t words[UCONTEXT_SP + 1];
+	} context;
+
+	for (size_t at = -sp % UCONTEXT_ALIGNMENT; at + sizeof(context) <= stack->size;
+	     at += UCONTEXT_ALIGNMENT) {
+		memcpy(&context, (const char *)stack->bytes + at, sizeof(context));
+		/* The frame of a nested signal leads to the alternate stack itself. */
+		if (tops_alternate_stack(&context.head, sp + at, sp) &&
+		    context.words[UCONTEXT_SP] - context.head.stack_start >=
+			    context.head.stack_size)
+			return context.words[UCONTEXT_SP];
+	}
+	return 0;
 }
 
 void user_stack_keep(struct user_stack *kept, struct buffer *memory, const struct user_stack *stack)
@@ -30,5 +68,7 @@ void user_stack_keep(struct user_stack *kept, struct buffer *memory, const struc
 	*kept = *stack;
 	buffer_clear(memory);
 	buffer_add(memory, stack->bytes, stack->size);
+	buffer_add(memory, stack->interrupted.bytes, stack->interrupted.size);
 	kept->bytes = memory->data;
+	kept->interrupted.bytes = stack->interrupted.size ? memory->data + stack->size : NULL;
 }

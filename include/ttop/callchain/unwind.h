@@ -27,6 +27,14 @@ struct diverted_return {
 	uint64_t sp, address;
 };
 
+/* The stack of the code that a handler on sigaltstack has interrupted, from @sp upward. */
+struct interrupted_stack {
+	uint64_t sp; /* 0 for none */
+	const void *bytes;
+	size_t size;
+	bool full;
+};
+
 struct user_stack {
 	struct registers registers;
 	const void *bytes; /* from the stack pointer upward */
@@ -35,6 +43,7 @@ struct user_stack {
 	/* For arm64, where only unwinding finds the place of a return address. Oldest first. */
 	const struct diverted_return *diverted;
 	size_t diverted_count;
+	struct interrupted_stack interrupted;
 };
 
 /* Room for a callchain, innermost frame first, and what was found. */

@@ -34,12 +34,19 @@ static __always_inline __u64 goroutine_stack_end(__u64 goroutine, __u64 sp)
 	return sp - bounds[0] < size && size >= 2048 && size <= MAIN_STACK_REACH ? bounds[1] : 0;
 }
 
+static __always_inline bool is_on_alternate_stack(const struct task_struct *task, __u64 sp)
+{
+	return sp - task->sas_ss_sp < task->sas_ss_size;
+}
+
 /* The end of the stack that @sp is in; 0 if it is unknown. The cheapest tests come first. */
 __noinline __u64 stack_end(__u64 sp, __u64 goroutine)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 main_end = task->mm->start_stack + 8, end;
 
+	if (is_on_alternate_stack(task, sp))
+		return task->sas_ss_sp + task->sas_ss_size;
 	if (main_end - sp < STACK_GUARD_GAP)
 		return main_end;
 	end = goroutine_stack_end(goroutine, sp);
@@ -50,7 +57,7 @@ __noinline __u64 stack_end(__u64 sp, __u64 goroutine)
 	if (end - sp < THREAD_STACK_REACH)
 		return end;
 	end = 0;
-	if (bpf_core_type_exists(struct mmap_unlock_irq_work))
+	if (HAS_CALLBACKS)
 		bpf_find_vma(task, sp, note_mapping_end, &end, 0);
 	return !end && main_end - sp < MAIN_STACK_REACH ? main_end : end;
 }
@@ -89,6 +96,48 @@ __noinline int copy_stack_range(struct record_buffer *out, __u64 sp, __u64 end, 
 	return end ? end != out->end : out->used == limit;
 }
 
+struct ucontext_search {
+	__u64 stack_start, stack_size, address;
+	__u64 interrupted_sp, goroutine;
+};
+
+/* The frame's place depends on the CPU's vector state, so it is searched for from the top down. */
+static long try_next_ucontext(__u32 index, struct ucontext_search *search)
+{
+	struct ucontext_head head;
+	const __u64 *words = (const __u64 *)(search->address -= UCONTEXT_ALIGNMENT);
+
+	bpf_probe_read_user(&head, sizeof(head), words);
+	if (head.link || head.stack_start != search->stack_start ||
+	    head.stack_size != search->stack_size)
+		return 0;
+	bpf_probe_read_user(&search->interrupted_sp, sizeof(*words), words + UCONTEXT_SP);
+	bpf_probe_read_user(&search->goroutine, sizeof(*words), words + UCONTEXT_GOROUTINE);
+	return 1;
+}
+
+/* For a handler on the alternate stack, appends the stack of the code that it has interrupted. */
+__noinline int copy_interrupted_stack(struct record_buffer *out, struct stack_copy *copy,
+				      __u32 limit)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct ucontext_search search = { task->sas_ss_sp, task->sas_ss_size };
+	__u64 sp;
+	__u32 start;
+
+	if (!out || !copy || !HAS_CALLBACKS)
+		return 0;
+	search.address = (search.stack_start + search.stack_size) & -UCONTEXT_ALIGNMENT;
+	bpf_loop(SIGNAL_FRAME_MAX / UCONTEXT_ALIGNMENT, try_next_ucontext, &search, 0);
+	sp = copy->interrupted_sp = search.interrupted_sp;
+	if (!sp)
+		return 0;
+	start = out->used;
+	copy->interrupted_full = copy_stack_range(out, sp, stack_end(sp, search.goroutine), limit);
+	copy->interrupted_size = out->used - start;
+	return 0;
+}
+
 /* Appends a struct stack_copy and its bytes, until the buffer has @limit bytes. */
 __noinline int copy_user_stack(struct record_buffer *out, __u32 limit)
 {
@@ -107,5 +156,7 @@ __noinline int copy_user_stack(struct record_buffer *out, __u32 limit)
 		return 0;
 	copy->full = copy_stack_range(out, sp, stack_end(sp, goroutine_register(regs)), limit);
 	copy->size = out->used - start;
+	if (is_on_alternate_stack(task, sp) && !copy->full)
+		copy_interrupted_stack(out, copy, limit);
 	return 0;
 }

@@ -5,6 +5,8 @@
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/units.h>
+#include <ttop/bpf/task_registers.h>
+#include <ttop/callchain/user_stack.h>
 #include <unistd.h>
 
 #include "late_read.h"
@@ -30,6 +32,7 @@ struct blocked {
 	/* On the control thread. */
 	struct map sleeps;
 	struct buffer file, record;
+	struct register_reader registers;
 };
 
 struct blocked *blocked_alloc(struct syscalls *syscalls)
@@ -46,6 +49,7 @@ void blocked_free(struct blocked *blocked)
 	map_free(&blocked->sleeps, free);
 	buffer_free(&blocked->file);
 	buffer_free(&blocked->record);
+	register_reader_free(&blocked->registers);
 	free(blocked);
 }
 
@@ -145,6 +149,26 @@ static void registers_make_compat(struct registers *registers)
 	registers->value[register_roles(ABI_COMPAT)->sp] = sp;
 }
 
+/* Returns the memory that @stack points into, for the caller to free. */
+static void *read_stack(struct blocked *blocked, pid_t tid, struct user_stack *stack)
+{
+	struct interrupted_stack *interrupted = &stack->interrupted;
+	char *bytes = xmalloc(2 * STACK_BYTES);
+
+	register_reader_complete(&blocked->registers, tid, &stack->registers);
+	stack->bytes = bytes;
+	stack->size = late_read_memory(tid, registers_sp(&stack->registers), bytes, STACK_BYTES);
+	stack->full = stack->size == STACK_BYTES;
+	interrupted->sp = user_stack_find_interrupted(stack);
+	if (interrupted->sp) {
+		interrupted->bytes = bytes + STACK_BYTES;
+		interrupted->size =
+			late_read_memory(tid, interrupted->sp, bytes + STACK_BYTES, STACK_BYTES);
+		interrupted->full = interrupted->size == STACK_BYTES;
+	}
+	return bytes;
+}
+
 static void show_call(struct blocked *blocked, pid_t tid, struct record *record,
 		      struct user_stack *stack)
 {
@@ -167,12 +191,8 @@ static void show_call(struct blocked *blocked, pid_t tid, struct record *record,
 	stack->registers.abi = ABI_NATIVE;
 	if (compat)
 		registers_make_compat(&stack->registers);
-	if (engine_options(blocked->syscalls->source.engine)->max_stack) {
-		stack->bytes = bytes = xmalloc(STACK_BYTES);
-		stack->size =
-			late_read_memory(tid, registers_sp(&stack->registers), bytes, STACK_BYTES);
-		stack->full = stack->size == STACK_BYTES;
-	}
+	if (engine_options(blocked->syscalls->source.engine)->max_stack)
+		bytes = read_stack(blocked, tid, stack);
 	emit(blocked, tid, stack);
 	free(bytes);
 	buffer_free(&read.scratch);

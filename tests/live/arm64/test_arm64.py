@@ -63,14 +63,14 @@ def test_the_first_argument_and_the_callers_of_a_failing_call(tmp_path, engine, 
     assert_chain(event, "__libc_start_main", "_start")
 
 
-def test_a_call_blocked_in_a_leaf_does_not_claim_a_whole_chain(tmp_path, spawn, background):
+def test_a_call_blocked_in_a_leaf_has_its_link_register(tmp_path, spawn, background):
     read = "mov x0, #0; sub x1, sp, #16; mov x2, #1; mov x8, #63; svc #0; ret"
     process = spawn(assemble(tmp_path, with_table(read)))
     ttop.wait_until(lambda: process_state(process.pid) == "S")
     run = background("trace", "-g", "-e", "read", "-p", process.pid)
     run.wait_for("blocked")
     event = run.finish(signal.SIGINT).one(state="blocked")
-    assert (ttop.symbols(event), event["stack_end"]) == (["code"], "unreadable")
+    assert_chain(event, "code", "main", "_start")
 
 
 @both_engines

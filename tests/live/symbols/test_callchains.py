@@ -122,10 +122,6 @@ def test_a_32_bit_signal_handler_and_vdso(spawn, background, tmp_path, handler, 
     assert event["stack"][0]["symbol"] == ("__kernel_vsyscall" if alive else None)
 
 
-def test_a_handler_on_its_own_stack_says_so():
-    assert_chain(failure(CHAIN, "altstack"), "inner", "handler", end="other-stack")
-
-
 def test_the_vdso():
     trace = ttop.trace("trace", "-g", "--failure", "-e", "clock_gettime", CHAIN, "vdso")
     event = trace.one(errno="EINVAL")

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from support import ttop
-from support.syscalls import LOAD, SITUATIONS, both_engines, check_families, needs_bpf, situation
+from support.symbols import assert_chain
+from support.syscalls import (LOAD, SITUATIONS, both_engines, check_families, needs_bpf,
+                              process_state, situation)
 
 CGROUPS = Path("/sys/fs/cgroup")
 
@@ -29,6 +31,18 @@ def test_bpf_situations(tmp_path):
     assert trace.one(errno="ECONNREFUSED")["state"] == "deferred"
     assert trace.one(path="/tmp")["duration_ns"] is None
     assert trace.one(type="exit")["status"] == 0
+
+
+@needs_bpf
+def test_a_thread_blocked_in_a_handler_has_its_whole_chain_before_and_after(spawn, background):
+    process = spawn(ttop.workload("syscalls/stacks"), "handler", "wait")
+    ttop.wait_until(lambda: process_state(process.pid) == "S")
+    run = background("trace", "--engine", "bpf", "-g", "-e", "read", "-p", process.pid)
+    run.wait_for("blocked")
+    process.stdin.write(b"x")
+    blocked, continued = run.finish().events
+    for event in blocked, continued:
+        assert_chain(event, "do_job", "handler", "interrupted", "main")
 
 
 @pytest.mark.realtime

@@ -60,9 +60,6 @@ static void handler(int number)
 
 static __attribute__((noinline)) void interrupted(int flags)
 {
-	static char other_stack[1 << 16];
-
-	sigaltstack(&(stack_t){ .ss_sp = other_stack, .ss_size = sizeof(other_stack) }, NULL);
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = flags }, NULL);
 	raise(SIGUSR1);
 	depth++;
@@ -128,8 +125,6 @@ int main(int argc, char **argv)
 			interrupted(0);
 		else if (!strcmp(argv[i], "siginfo"))
 			interrupted(SA_SIGINFO);
-		else if (!strcmp(argv[i], "altstack"))
-			interrupted(SA_ONSTACK);
 		else if (!strcmp(argv[i], "leaf"))
 			fault_in_leaf();
 		else if (!strcmp(argv[i], "vdso"))

@@ -70,16 +70,18 @@ int fault_major(struct sample *sample)
 	return send(sample, TRIGGER_MAJOR);
 }
 
-/* Only where perf's copy would be empty, as it is at the signal for a stack overflow. */
+/*
+ * Sends only what perf's copy at a signal would lack: all of an overflowed stack, and the stack
+ * below a handler on sigaltstack.
+ */
 SEC("perf_event")
 int fault_overflow(struct sample *sample)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 sp = stack_pointer(task, registers_of(task));
 	char byte;
+	bool overflows = sample->address - sp + PAGE_BYTES <= STACK_RECORD_MAX_BYTES &&
+			 bpf_probe_read_user(&byte, 1, (const void *)sp);
 
-	if (sample->address - sp + PAGE_BYTES > STACK_RECORD_MAX_BYTES ||
-	    !bpf_probe_read_user(&byte, 1, (const void *)sp))
-		return 0;
-	return send(sample, TRIGGER_OVERFLOW);
+	return overflows || is_on_alternate_stack(task, sp) ? send(sample, TRIGGER_OVERFLOW) : 0;
 }

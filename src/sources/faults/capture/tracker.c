@@ -153,7 +153,8 @@ static void keep_best_state(struct tracked_thread *tracked, const struct fault_s
 	if (step->has_state &&
 	    (!fault->has_state || (fault->user.full && step->user.size > fault->user.size)))
 		keep_state(fault, step);
-	if (!fault->user.size && overflow && overflow->address == fault->address)
+	if (overflow && overflow->address == fault->address &&
+	    (!fault->user.size || overflow->user.interrupted.size))
 		user_stack_keep(&fault->user, &fault->stack_memory, &overflow->user);
 }
 

@@ -228,6 +228,10 @@ static void keep_stack_memory(struct description *d, const struct user_stack *us
 		memcpy(&word, (const char *)user->bytes + at, word_size);
 		note_pointer(d, word);
 	}
+	/* The inspector shows one piece of memory, and an interrupted stack is another. */
+	while (user->interrupted.sp && found.depth &&
+	       describer->frame_starts[found.depth - 1] - packed.start > user->size)
+		found.depth--;
 	packed.frame_count = found.depth;
 	buffer_clear(bytes);
 	buffer_add(bytes, &packed, sizeof(packed));
