@@ -24,6 +24,7 @@ include src/debuginfo/files.am
 include src/callchain/files.am
 include src/process/files.am
 include src/event/files.am
+include src/aggregate/files.am
 include src/engine/files.am
 include src/bpf/files.am
 include src/explain/files.am
