@@ -39,14 +39,22 @@ static void run_hooks(void)
 	}
 }
 
+static const char *last_words(int number)
+{
+	if (number == SIGXCPU)
+		return "ttop: out of CPU time. Raise the limit on that (ulimit -t).\n";
+	if (number == SIGSYS)
+		return "ttop: a seccomp filter forbids one of its syscalls. Run it outside the "
+		       "sandbox.\n";
+	return "ttop: crashed. Please report this, with the command line.\n";
+}
+
 static void on_fatal_signal(int number, siginfo_t *info, void *context)
 {
-	static const char message[] = "ttop: crashed. Please report this, with the command line.\n";
-
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
 		sigaction(fatal_signals[i], &earlier_actions[i], NULL);
 	run_hooks();
-	say(message);
+	say(last_words(number));
 	raise(number);
 }
 
@@ -130,9 +138,13 @@ void crash_hook_remove(crash_hook *hook, void *context)
 	pthread_mutex_unlock(&hooks_lock);
 }
 
-void crash_exit(const char *message)
+void crash_exit(const char *failure, const char *remedy)
 {
 	run_hooks();
-	say(message);
+	say("ttop: ");
+	say(failure);
+	say(". ");
+	say(remedy);
+	say("\n");
 	_exit(EXIT_FAILURE);
 }

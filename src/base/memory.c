@@ -1,13 +1,15 @@
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <ttop/base/crash.h>
+#include <ttop/base/limits.h>
 #include <ttop/base/memory.h>
 
 static void *checked(void *memory)
 {
 	if (!memory)
-		crash_exit("ttop: out of memory. Lower --history or --buffer.\n");
+		crash_exit("out of memory", limit_behind(ENOMEM) ?: "Lower --history or --buffer.");
 	return memory;
 }
 

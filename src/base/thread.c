@@ -1,5 +1,6 @@
 #include <signal.h>
 #include <ttop/base/crash.h>
+#include <ttop/base/limits.h>
 #include <ttop/base/thread.h>
 #include <ttop/base/units.h>
 #include <ttop/base/vector.h>
@@ -30,7 +31,7 @@ pthread_t thread_spawn(const char *name, void *(*run)(void *context), void *cont
 		sigdelset(&blocked, synchronous[i]);
 	pthread_sigmask(SIG_SETMASK, &blocked, &before);
 	if (pthread_create(&thread, NULL, run, context))
-		crash_exit("ttop: cannot start a thread. Raise the process limit (ulimit -u).\n");
+		crash_exit("cannot start a thread", limit_behind_thread());
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_setname_np(thread, name);
 	return thread;

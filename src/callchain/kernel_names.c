@@ -20,9 +20,10 @@ static void load_table(struct kernel_names *names)
 	names->text_start = address_of(names->table, "_stext");
 	names->text_end = address_of(names->table, "_etext");
 	if (names->table->hidden && !names->told_hidden) {
-		notify(names->notifier,
-		       "kernel frames stay raw addresses: /proc/kallsyms hides its own. Run "
-		       "ttop as root, with the sysctl kernel.kptr_restrict at 0 or 1.");
+		struct error why;
+
+		kallsyms_explain(names->table, "kernel frames stay raw addresses", &why);
+		notify(names->notifier, "%s", why.text);
 		names->told_hidden = true;
 	}
 }

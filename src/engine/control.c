@@ -1,5 +1,6 @@
 /* Starting and stopping, on the control thread. */
 #include <semaphore.h>
+#include <ttop/base/limits.h>
 #include <ttop/base/units.h>
 #include <ttop/engine/control.h>
 #include <ttop/engine/current_target.h>
@@ -112,6 +113,13 @@ static int start(struct engine *engine, const struct target *target, unsigned in
 	if (options->approve_start && options->approve_start(options->context, engine, err))
 		return -1;
 	source_slots_watch_while_off(engine);
+
+	const char *limit = limit_nearly_reached();
+
+	if (limit)
+		engine_notice(engine,
+			      "a limit is nearly reached, so names and details may be missing. %s",
+			      limit);
 	engine_set_deadline(engine,
 			    options->duration_ns ? monotonic_ns() + options->duration_ns : 0);
 	/* Relative times count from the command's start, not from the preparations. */

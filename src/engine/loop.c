@@ -50,9 +50,9 @@ void loop_bar_thread(bool barred)
 static void lock(struct loop *loop)
 {
 	if (in_capture)
-		crash_exit("ttop: internal error: capture waits for itself.\n");
+		crash_exit("internal error: capture waits for itself", "Please report this.");
 	if (is_barred)
-		crash_exit("ttop: internal error: the screen waits for capture.\n");
+		crash_exit("internal error: the screen waits for capture", "Please report this.");
 	pthread_mutex_lock(&loop->turnstile);
 	pthread_mutex_lock(&loop->lock);
 	pthread_mutex_unlock(&loop->turnstile);

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <ttop/base/file.h>
 #include <ttop/kernel/kallsyms.h>
 
@@ -61,9 +62,25 @@ struct kallsyms *kallsyms_parse(char *text)
 struct kallsyms *kallsyms_load(void)
 {
 	struct buffer text = { 0 };
+	int cause = file_read(&text, TEXT_MAX, "/proc/kallsyms") ? errno : 0;
+	struct kallsyms *table = kallsyms_parse(buffer_take(&text));
 
-	file_read(&text, TEXT_MAX, "/proc/kallsyms");
-	return kallsyms_parse(buffer_take(&text));
+	table->read_errno = cause;
+	return table;
+}
+
+int kallsyms_explain(const struct kallsyms *table, const char *consequence, struct error *err)
+{
+	if (table->read_errno)
+		return error_set(err, "%s: cannot read /proc/kallsyms: %s.", consequence,
+				 strerror(table->read_errno));
+	if (!table->count)
+		return error_set(err, "%s: /proc/kallsyms is empty. A container may be masking it.",
+				 consequence);
+	return error_set(err,
+			 "%s: /proc/kallsyms hides its addresses. Run ttop as root, with the "
+			 "sysctl kernel.kptr_restrict at 0 or 1.",
+			 consequence);
 }
 
 void kallsyms_free(struct kallsyms *table)

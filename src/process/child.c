@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/file.h>
+#include <ttop/base/limits.h>
 #include <ttop/base/units.h>
 #include <unistd.h>
 
@@ -203,9 +204,11 @@ int child_fork(struct child *child, const struct target *target, const struct ch
 	int result = prepare(&launch, target, err);
 
 	if (!result && fork_at_gate(child, &launch, setup))
-		result = error_set(err, "cannot start a process%s: %s. Check ulimit -u and -n%s.",
+		result = error_set(err, "cannot start a process%s: %s. %s",
 				   setup->console ? " on a new terminal" : "", errno_text(errno),
-				   setup->console ? ", or use -b to go without" : "");
+				   limit_behind(errno)	  ?:
+					   setup->console ? "Use -b to go without." :
+							    "Free some memory.");
 	free(launch.path);
 	vector_free(&launch.arguments);
 	name_list_free(&launch.environment);

@@ -14,4 +14,4 @@ void crash_install(void);
 void crash_hook_add(crash_hook *hook, void *context);
 void crash_hook_remove(crash_hook *hook, void *context);
 /* Runs the hooks, prints @message and exits with status 1. */
-_Noreturn void crash_exit(const char *message);
+_Noreturn void crash_exit(const char *failure, const char *remedy);

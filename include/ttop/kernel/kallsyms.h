@@ -1,6 +1,7 @@
 /* The running kernel's symbols. A table is immutable, so any thread may read it. */
 #pragma once
 
+#include <ttop/base/error.h>
 #include <ttop/base/vector.h>
 
 struct kernel_symbol {
@@ -13,11 +14,14 @@ struct kernel_symbol {
 struct kallsyms {
 	VECTOR_FIELDS(struct kernel_symbol); /* in order of address */
 	bool hidden;			     /* the kernel gave no addresses */
+	int read_errno;			     /* 0 if the file could be read */
 	char *text;
 };
 
 /* Reads /proc/kallsyms, which is too slow for the capture thread. Never NULL, but may be empty. */
 struct kallsyms *kallsyms_load(void);
+/* For a hidden table: says that @consequence holds, why, and what to do. Returns -1. */
+int kallsyms_explain(const struct kallsyms *table, const char *consequence, struct error *err);
 /* Takes over @text. */
 struct kallsyms *kallsyms_parse(char *text);
 void kallsyms_free(struct kallsyms *table);

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <time.h>
 #include <ttop/base/file.h>
+#include <ttop/base/limits.h>
 #include <ttop/base/units.h>
 #include <ttop/kernel/machine.h>
 #include <unistd.h>
@@ -88,6 +89,10 @@ static void consume(struct stream *stream)
 	} else if (record->type == PERF_RECORD_LOST) {
 		ring->lost_by_records += ((const struct lost_record *)(const void *)record)->count;
 		report_lost(ring, ring->lost_by_records);
+	} else if (record->type == PERF_RECORD_THROTTLE && options->source) {
+		source_emit_gap(
+			options->source, ring->last_time_ns,
+			"the kernel throttles an event: raise kernel.perf_event_max_sample_rate");
 	} else if (options->on_record) {
 		options->on_record(options->context, record);
 	}
@@ -104,7 +109,7 @@ static void unmap_rings(struct perf_channel *channel)
 	}
 }
 
-/* Returns 1 if the memory could not be locked. An event on ttop itself needs the least rights. */
+/* Returns mmap()'s errno if that fails. An event on ttop itself needs the least rights. */
 static int map_rings(struct perf_channel *channel, const struct id_list *cpus, struct error *err)
 {
 	struct perf_event_attr owner = {
@@ -131,7 +136,7 @@ static int map_rings(struct perf_channel *channel, const struct id_list *cpus, s
 			return perf_explain_refusal(err, errno, "any process");
 		ring->ring = perf_ring_map(ring->stream.fd, channel->ring_bytes);
 		if (!ring->ring)
-			return 1;
+			return errno;
 	}
 	return 0;
 }
@@ -140,26 +145,31 @@ static int map_largest_rings(struct perf_channel *channel, size_t wanted, struct
 {
 	size_t page = sysconf(_SC_PAGESIZE);
 	struct id_list cpus = { 0 };
-	int result;
+	int result, cause = 0;
 
 	for (channel->ring_bytes = page; channel->ring_bytes < wanted;)
 		channel->ring_bytes *= 2;
 	machine_online_cpus(&cpus);
 	while ((result = map_rings(channel, &cpus, err)) > 0 &&
 	       channel->ring_bytes > LARGEST_RECORD) {
+		cause = result;
 		unmap_rings(channel);
 		channel->ring_bytes /= 2;
 	}
 	vector_free(&cpus);
+	if (result > 0 && result != EPERM)
+		return error_set(err, "cannot map the kernel's rings: %s. Lower --buffer.",
+				 strerror(result));
 	if (result > 0)
 		return error_set(err,
 				 "cannot lock memory for the kernel's rings. Raise ulimit -l or "
 				 "kernel.perf_event_mlock_kb, or run ttop with sudo.");
 	if (!result && channel->ring_bytes < wanted && engine_options(channel->engine)->ring_bytes)
-		engine_notice(channel->engine,
-			      "the rings have only %zu KiB each: no more memory can be locked "
-			      "(ulimit -l)",
-			      channel->ring_bytes / KIB);
+		engine_notice(channel->engine, "the rings have only %zu KiB each. %s",
+			      channel->ring_bytes / KIB,
+			      cause == EPERM	  ? "No more memory can be locked (ulimit -l)." :
+			      limit_behind(cause) ?:
+						    "The kernel has no more memory.");
 	return result;
 }
 

@@ -102,10 +102,12 @@ static int start_tracers(struct functions *functions, struct error *err)
 		return 0;
 	run->symbols = kallsyms_load();
 	/* With callchains, the note comes from naming their frames. */
-	if (run->symbols->hidden && !engine_options(engine)->max_stack)
-		engine_notice(engine,
-			      "kernel functions are shown as addresses, since /proc/kallsyms "
-			      "is all zeros. Lower kernel.kptr_restrict to 1.");
+	if (run->symbols->hidden && !engine_options(engine)->max_stack) {
+		struct error why;
+
+		kallsyms_explain(run->symbols, "kernel functions are shown as addresses", &why);
+		engine_notice(engine, "%s", why.text);
+	}
 	if ((graph && graph_tracer_start(&functions->graph, err)) ||
 	    (calls && call_tracer_start(&functions->calls, err)))
 		return -1;

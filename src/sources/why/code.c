@@ -67,9 +67,8 @@ struct kernel_code *kernel_code_load(struct error *err)
 
 	code->symbols = kallsyms_load();
 	if (code->symbols->hidden || !code->symbols->count) {
+		kallsyms_explain(code->symbols, "cannot name kernel functions", err);
 		kernel_code_free(code);
-		error_set(err, "cannot name kernel functions: /proc/kallsyms gives no addresses. "
-			       "Lower kernel.kptr_restrict to 1.");
 		return NULL;
 	}
 	code->types = kernel_types_load(&ignored);
