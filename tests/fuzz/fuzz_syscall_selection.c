@@ -1,5 +1,5 @@
 /* The lists of -e and --errno. */
-#include "src/sources/syscalls/selection.h"
+#include "src/sources/syscalls/catalog/selection.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

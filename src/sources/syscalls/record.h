@@ -253,14 +253,14 @@ struct cpu_state {
 };
 
 /* Calls that got no row are counted under these keys. */
-struct tally_key {
+struct call_key {
 	__u32 pid;
 	__s32 number;
 	__u32 error;
 	__u32 compat;
 };
 
-struct tally {
+struct call_counts {
 	__u64 calls, total_ns, max_ns;
 	char comm[16];
 };

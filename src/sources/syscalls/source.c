@@ -1,9 +1,10 @@
 #include <ttop/base/optional.h>
 
-#include "source.h"
-
-#include "blocked.h"
-#include "causes.h"
+#include "backend.h"
+#include "events/calls.h"
+#include "events/causes.h"
+#include "events/format.h"
+#include "proc/blocked.h"
 
 static struct source *syscalls_alloc(struct engine *engine, const void *config)
 {
@@ -35,60 +36,10 @@ static void syscalls_free(struct source *source)
 	blocked_free(syscalls->blocked);
 	catalog_free(&syscalls->catalog);
 	totals_free(&syscalls->unsent);
+	map_free(&syscalls->active_threads, NULL);
 	buffer_free(&syscalls->text);
 	pthread_mutex_destroy(&syscalls->switches_lock);
 	free(syscalls);
-}
-
-static struct switches current_switches(struct syscalls *syscalls)
-{
-	struct switches switches;
-
-	pthread_mutex_lock(&syscalls->switches_lock);
-	switches = syscalls->switches;
-	pthread_mutex_unlock(&syscalls->switches_lock);
-	return switches;
-}
-
-/* In capture. */
-static void make_rules(void *context)
-{
-	struct syscalls *syscalls = context;
-	struct switches switches = current_switches(syscalls);
-
-	selection_make_rules(&syscalls->rules, syscalls->config, &syscalls->catalog, &switches);
-}
-
-int syscalls_prepare(struct syscalls *syscalls, struct error *err)
-{
-	if (selection_check(syscalls->config, &syscalls->catalog, err))
-		return -1;
-	capture_call(syscalls->source.engine, make_rules, syscalls);
-	for (size_t number = 0; number < PLANNED_NUMBERS - 1; number++)
-		if (syscalls->catalog.planned[0][number])
-			events_call_type(syscalls, syscalls->catalog.planned[0][number]);
-	life_events_add_types(syscalls);
-	return 0;
-}
-
-uint32_t syscalls_errno(const struct syscalls *syscalls, const struct record *record)
-{
-	return plan_errno(
-		rules_plan(&syscalls->rules, record->flags & RECORD_COMPAT, record->number),
-		record->args[1], record->result);
-}
-
-bool syscalls_hides(struct syscalls *syscalls, const struct record *record)
-{
-	const struct call_rules *rules = &syscalls->rules;
-	uint32_t error = syscalls_errno(syscalls, record);
-
-	if (!errno_set_has(&rules->hidden, error) ||
-	    !plan_is_routine(rules_plan(rules, record->flags & RECORD_COMPAT, record->number),
-			     record->args[1], error))
-		return false;
-	syscalls->routine_hidden++;
-	return true;
 }
 
 #ifndef HAVE_BPF
@@ -221,13 +172,13 @@ static void apply_switches(void *context)
 
 	if (!syscalls->backend)
 		return;
-	capture_call(syscalls->source.engine, make_rules, syscalls);
+	syscalls_update_rules(syscalls);
 	syscalls->backend->apply_rules(syscalls->backend);
 }
 
 bool syscalls_failing_only(struct source *source)
 {
-	return current_switches(syscalls_of(source)).failing_only;
+	return syscalls_switches(syscalls_of(source)).failing_only;
 }
 
 void syscalls_set_failing_only(struct source *source, bool failing_only)

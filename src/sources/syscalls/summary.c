@@ -4,7 +4,8 @@
 #include <ttop/base/escape.h>
 #include <ttop/formats/output.h>
 
-#include "source.h"
+#include "events/format.h"
+#include "state.h"
 
 struct summary {
 	struct sink sink;
@@ -31,7 +32,7 @@ static int summary_write(struct sink *sink, const struct event *event, struct er
 	struct summary *summary = summary_of(sink);
 	struct value duration = event_role(event, ROLE_DURATION);
 	const char *error = value_text(event_role(event, ROLE_ERRNO));
-	struct tally tally = { .calls = event_weight(event) };
+	struct call_counts counts = { .calls = event_weight(event) };
 
 	if (event->flags & EVENT_GAP && summary->json)
 		return summary->json->class->write(summary->json, event, err);
@@ -41,10 +42,10 @@ static int summary_write(struct sink *sink, const struct event *event, struct er
 	if (!(is_call || event->flags & EVENT_LOST_ROWS) || !event->task || !event->type->name)
 		return 0;
 	if (duration.kind == VALUE_DURATION)
-		tally.total_ns = tally.max_ns = duration.as.number;
-	memcpy(tally.comm, event->task->comm, sizeof(tally.comm));
+		counts.total_ns = counts.max_ns = duration.as.number;
+	memcpy(counts.comm, event->task->comm, sizeof(counts.comm));
 	totals_add(&summary->of_events, event->type->name, event->task->pid,
-		   error ? errno_parse(error) : 0, &tally);
+		   error ? errno_parse(error) : 0, &counts);
 	return 0;
 }
 

@@ -11,45 +11,45 @@ static void release_total(struct group *group)
 }
 
 static struct total *add_tally(struct groups *groups, uint64_t key, int error,
-			       const struct tally *tally)
+			       const struct call_counts *counts)
 {
 	if (!groups->all.count)
 		groups_init(groups, &(struct groups_options){ .group_size = sizeof(struct total),
 							      .release = release_total });
 
 	struct total *total = total_of(groups_add_amount(
-		groups, key, &(struct amount){ tally->calls, .sum = tally->total_ns }));
+		groups, key, &(struct amount){ counts->calls, .sum = counts->total_ns }));
 
-	total->max_ns = MAX(total->max_ns, tally->max_ns);
+	total->max_ns = MAX(total->max_ns, counts->max_ns);
 	if (!error || is_restart_code(error))
 		return total;
-	total->errors += tally->calls;
+	total->errors += counts->calls;
 	vector_for_each(entry, &total->errnos) {
 		if (entry->error == error) {
-			entry->count += tally->calls;
+			entry->count += counts->calls;
 			return total;
 		}
 	}
-	vector_push(&total->errnos, (struct errno_count){ error, tally->calls });
+	vector_push(&total->errnos, (struct errno_count){ error, counts->calls });
 	return total;
 }
 
 void totals_add(struct call_totals *totals, const char *name, pid_t pid, int error,
-		const struct tally *tally)
+		const struct call_counts *counts)
 {
-	struct total *total = add_tally(&totals->by_name, hash_text(name), error, tally);
+	struct total *total = add_tally(&totals->by_name, hash_text(name), error, counts);
 
 	if (!total->name[0])
 		snprintf(total->name, sizeof(total->name), "%s", name);
 	if (totals->by_pid.all.count >= MAX_PROCESSES && !map_get(&totals->by_pid.by_key, pid))
 		pid = 0;
-	total = add_tally(&totals->by_pid, pid, error, tally);
+	total = add_tally(&totals->by_pid, pid, error, counts);
 	total->pid = pid;
 	/* Of a process's names, the one under which it made many calls is the likeliest to be
 	 * known. */
-	if (pid && tally->calls >= total->calls_when_named) {
-		memcpy(total->name, tally->comm, COMM_SIZE - 1);
-		total->calls_when_named = tally->calls;
+	if (pid && counts->calls >= total->calls_when_named) {
+		memcpy(total->name, counts->comm, COMM_SIZE - 1);
+		total->calls_when_named = counts->calls;
 	}
 }
 

@@ -33,7 +33,7 @@ static inline struct total *total_of(struct group *group)
 
 /* Beyond a bound, new processes count under pid 0. A restart code is no error. */
 void totals_add(struct call_totals *totals, const char *name, pid_t pid, int error,
-		const struct tally *tally);
+		const struct call_counts *counts);
 void totals_free(struct call_totals *totals);
 /* Puts the longest total time first. */
 void totals_sort(struct groups *groups);

@@ -3,7 +3,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-#include "src/sources/syscalls/selection.h"
+#include "src/sources/syscalls/catalog/selection.h"
 #include "tests/support/unit.h"
 
 struct fixture {
@@ -28,7 +28,7 @@ static int tear_down(void **state)
 
 #define CALL(name, signature) #name,
 static const char *const described[] = {
-#include "src/sources/syscalls/calls.def"
+#include "src/sources/syscalls/catalog/calls.def"
 };
 
 static void descriptions_are_sorted(void **state)
@@ -89,8 +89,8 @@ static void a_learnt_call_replaces_only_a_number(void **state)
 	struct catalog *catalog = &((struct fixture *)*state)->catalog;
 
 	assert_false(catalog_find(catalog, false, 900)->known);
-	catalog_learn(catalog, 900, "novel", "dfd:dirfd where:path ");
-	catalog_learn(catalog, SYS_read, "other", "");
+	catalog_add(catalog, 900, "novel", "dfd:dirfd where:path ");
+	catalog_add(catalog, SYS_read, "other", "");
 	assert_int_equal(catalog_find_name(catalog, "novel")->path, 1);
 	assert_string_equal(catalog_find(catalog, false, SYS_read)->name, "read");
 }

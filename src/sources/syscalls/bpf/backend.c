@@ -8,7 +8,7 @@
 #include <ttop/kernel/machine.h>
 #include <unistd.h>
 
-#include "src/sources/syscalls/lost_calls.h"
+#include "src/sources/syscalls/events/lost_calls.h"
 
 /* The program reads our progress for each record, so a write costs it a cache miss. */
 #define PROGRESS_STEP (4 * KIB)
@@ -28,24 +28,24 @@ static bool read_stack(struct user_stack *stack, const struct item *item)
 				    item->length - register_bytes);
 }
 
-static void describe_thread(struct thread *thread, const struct parts *parts)
+static void describe_thread(struct thread *thread, const struct record_items *items)
 {
-	thread_set_comm(thread, parts->record->comm);
-	thread_set_cgroup(thread, parts->record->cgroup);
-	if (parts->credentials) {
+	thread_set_comm(thread, items->record->comm);
+	thread_set_cgroup(thread, items->record->cgroup);
+	if (items->credentials) {
 		struct record_credentials given;
 		struct credentials credentials;
 
-		item_copy(&given, sizeof(given), parts->credentials);
+		item_copy(&given, sizeof(given), items->credentials);
 		credentials =
 			(struct credentials){ given.capabilities, given.uid,   given.euid,
 					      given.fsuid,	  given.fsgid, given.group_count };
 		memcpy(credentials.groups, given.groups, sizeof(given.groups));
 		thread_set_credentials(thread, &credentials);
 	}
-	if (item_holds(parts->command_line, 1))
-		thread_set_command_line(thread, item_data(parts->command_line),
-					parts->command_line->length);
+	if (item_holds(items->command_line, 1))
+		thread_set_command_line(thread, item_data(items->command_line),
+					items->command_line->length);
 }
 
 static void report_lost(struct bpf_backend *bpf, int cpu, uint32_t lost, uint64_t time_ns)
@@ -73,15 +73,16 @@ static bool is_wanted(struct bpf_backend *bpf, const struct record *record, stru
 	       !(record->flags & RECORD_UNCHECKED && syscalls_hides(bpf->syscalls, record));
 }
 
-static void report_mapping(struct thread *thread, const struct parts *parts, uint64_t time_ns)
+static void report_mapping(struct thread *thread, const struct record_items *items,
+			   uint64_t time_ns)
 {
-	const __u64 *args = parts->record->args;
+	const __u64 *args = items->record->args;
 	const int minor_bits = 20;
 	struct buffer path = { 0 };
 
-	if (parts->file[0])
-		format_file(&path, parts->file[0]);
-	else if (parts->record->kind == RECORD_VDSO)
+	if (items->file[0])
+		format_file(&path, items->file[0]);
+	else if (items->record->kind == RECORD_VDSO)
 		buffer_add_text(&path, "[vdso]");
 	thread_report_mapping(
 		thread,
@@ -89,7 +90,7 @@ static void report_mapping(struct thread *thread, const struct parts *parts, uin
 			.start = args[MAPPING_START],
 			.length = args[MAPPING_END] - args[MAPPING_START],
 			.file_offset =
-				parts->file[0] ? args[MAPPING_FIRST_PAGE] * getpagesize() : 0,
+				items->file[0] ? args[MAPPING_FIRST_PAGE] * getpagesize() : 0,
 			.device_major = (uint32_t)args[MAPPING_DEVICE] >> minor_bits,
 			.device_minor = args[MAPPING_DEVICE] & ((1u << minor_bits) - 1),
 			.inode = args[MAPPING_INODE],
@@ -101,49 +102,50 @@ static void report_mapping(struct thread *thread, const struct parts *parts, uin
 	buffer_free(&path);
 }
 
-static void follow_detached(struct thread *thread, const struct parts *parts, uint64_t time_ns)
+static void follow_detached(struct thread *thread, const struct record_items *items,
+			    uint64_t time_ns)
 {
-	const struct record *record = parts->record;
+	const struct record *record = items->record;
 
 	if (record->kind == RECORD_FORK)
 		thread_report_fork(thread, (pid_t)record->args[0], (pid_t)record->args[1], time_ns);
 	else if (record->kind == RECORD_EXEC)
 		thread_report_exec(thread, time_ns);
 	else
-		report_mapping(thread, parts, time_ns);
+		report_mapping(thread, items, time_ns);
 }
 
 static void on_sample(void *context, void *tag, const struct perf_sample *sample)
 {
 	const size_t size_word = sizeof(((struct record *)NULL)->perf_size);
 	struct bpf_backend *bpf = context;
-	struct occurrence where = { .time_ns = sample->time_ns, .cpu = sample->cpu };
+	struct record_origin where = { .time_ns = sample->time_ns, .cpu = sample->cpu };
 	volatile struct cpu_state *cpu = &bpf->cpus[sample->cpu];
 	struct user_stack stack;
-	struct parts parts;
+	struct record_items items;
 
-	if (!parts_parse(&parts, (const char *)sample->raw - size_word,
-			 sample->raw_size + size_word))
+	if (!record_items_parse(&items, (const char *)sample->raw - size_word,
+				sample->raw_size + size_word))
 		return;
-	bpf->progress[sample->cpu].handled_bytes = parts.record->position;
-	if (parts.record->position - cpu->handled_bytes >= PROGRESS_STEP)
-		cpu->handled_bytes = parts.record->position;
-	report_lost(bpf, sample->cpu, parts.record->lost, sample->time_ns);
+	bpf->progress[sample->cpu].handled_bytes = items.record->position;
+	if (items.record->position - cpu->handled_bytes >= PROGRESS_STEP)
+		cpu->handled_bytes = items.record->position;
+	report_lost(bpf, sample->cpu, items.record->lost, sample->time_ns);
 
 	where.thread = threads_find(engine_threads(bpf->syscalls->source.engine), sample->pid,
 				    sample->tid);
-	if (parts.record->kind == RECORD_EXIT)
+	if (items.record->kind == RECORD_EXIT)
 		where.thread = thread_leader(where.thread);
-	if (parts.record->kind >= RECORD_FORK) {
-		follow_detached(where.thread, &parts, sample->time_ns);
+	if (items.record->kind >= RECORD_FORK) {
+		follow_detached(where.thread, &items, sample->time_ns);
 		return;
 	}
-	describe_thread(where.thread, &parts);
-	if (!is_wanted(bpf, parts.record, where.thread, sample->cpu))
+	describe_thread(where.thread, &items);
+	if (!is_wanted(bpf, items.record, where.thread, sample->cpu))
 		return;
-	if (parts.stack && read_stack(&stack, parts.stack))
+	if (items.stack && read_stack(&stack, items.stack))
 		where.stack = &stack;
-	events_handle(bpf->syscalls, &where, &parts);
+	events_handle(bpf->syscalls, &where, &items);
 }
 
 /*

@@ -4,7 +4,8 @@
 #include <ttop/bpf/loader.h>
 #include <ttop/bpf/target.h>
 
-#include "src/sources/syscalls/source.h"
+#include "src/sources/syscalls/backend.h"
+#include "src/sources/syscalls/events/calls.h"
 /* It needs the types of record.h. */
 #include "src/sources/syscalls/bpf/program/syscalls.skel.h"
 

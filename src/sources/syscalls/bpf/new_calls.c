@@ -74,7 +74,7 @@ static void add_call(struct bpf_backend *bpf, struct tracing *tracing, struct te
 	for (struct tep_format_field *field = format->format.fields; field; field = field->next)
 		if (strncmp(field->name, "__", 2))
 			buffer_printf(&signature, "%s:%s ", field->name, guess_type(field));
-	catalog_learn(catalog, number, event + strlen(ENTRY_PREFIX), buffer_text(&signature));
+	catalog_add(catalog, number, event + strlen(ENTRY_PREFIX), buffer_text(&signature));
 	buffer_free(&signature);
 }
 

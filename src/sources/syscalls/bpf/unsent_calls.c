@@ -4,30 +4,30 @@
 #include <signal.h>
 
 #include "backend.h"
-#include "src/sources/syscalls/lost_calls.h"
+#include "src/sources/syscalls/events/lost_calls.h"
 
 struct key_list {
-	VECTOR_FIELDS(struct tally_key);
+	VECTOR_FIELDS(struct call_key);
 };
 
 /* With -s they go into the totals. Returns how many calls there are. */
 static uint64_t read_map(struct syscalls *syscalls, int map, struct key_list *keys)
 {
-	struct tally_key key;
-	struct tally tally;
+	struct call_key key;
+	struct call_counts counts;
 	uint64_t calls = 0;
 
 	for (const void *after = NULL; !bpf_map_get_next_key(map, after, &key); after = &key) {
-		if (bpf_map_lookup_elem(map, &key, &tally) || !tally.calls)
+		if (bpf_map_lookup_elem(map, &key, &counts) || !counts.calls)
 			continue;
 		if (syscalls->rules.count_only)
 			totals_add(&syscalls->unsent,
 				   catalog_find(&syscalls->catalog, key.compat, key.number)->name,
-				   (pid_t)key.pid, (int)key.error, &tally);
+				   (pid_t)key.pid, (int)key.error, &counts);
 		else
-			lost_calls_update(syscalls->lost_calls, &key, &tally);
+			lost_calls_update(syscalls->lost_calls, &key, &counts);
 		vector_push(keys, key);
-		calls += tally.calls;
+		calls += counts.calls;
 	}
 	return calls;
 }
@@ -35,13 +35,13 @@ static uint64_t read_map(struct syscalls *syscalls, int map, struct key_list *ke
 /* Only the count of a process that has ended can be deleted without a race. */
 static void forget_ended(struct syscalls *syscalls, int map, const struct key_list *keys)
 {
-	struct tally tally;
+	struct call_counts counts;
 
 	vector_for_each(key, keys) {
 		if (!key->pid || !kill((pid_t)key->pid, 0) || errno != ESRCH ||
-		    bpf_map_lookup_elem(map, key, &tally) || bpf_map_delete_elem(map, key))
+		    bpf_map_lookup_elem(map, key, &counts) || bpf_map_delete_elem(map, key))
 			continue;
-		lost_calls_update(syscalls->lost_calls, key, &tally);
+		lost_calls_update(syscalls->lost_calls, key, &counts);
 		lost_calls_restart(syscalls->lost_calls, key);
 	}
 }

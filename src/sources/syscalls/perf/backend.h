@@ -7,7 +7,9 @@
 #include <asm/perf_regs.h>
 #include <ttop/kernel/trace_field.h>
 
-#include "src/sources/syscalls/late_read.h"
+#include "src/sources/syscalls/backend.h"
+#include "src/sources/syscalls/events/calls.h"
+#include "src/sources/syscalls/proc/late_read.h"
 #include "strings.h"
 
 #ifdef __x86_64__

@@ -172,9 +172,9 @@ static void deliver(struct perf_backend *perf, const struct perf_sample *sample,
 		    const struct user_stack *stack)
 {
 	struct syscalls *syscalls = perf->syscalls;
-	struct occurrence where = { perf_sample_thread(syscalls->source.engine, sample),
-				    sample->time_ns, sample->cpu };
-	struct parts parts;
+	struct record_origin where = { perf_sample_thread(syscalls->source.engine, sample),
+				       sample->time_ns, sample->cpu };
+	struct record_items items;
 
 	if (record->kind == RECORD_EXIT)
 		where.thread = thread_leader(where.thread);
@@ -191,8 +191,8 @@ static void deliver(struct perf_backend *perf, const struct perf_sample *sample,
 		add_argument(perf, call, record, i);
 	perf->read.record = NULL;
 	perf->read.stack = NULL;
-	if (parts_parse(&parts, perf->record.data, perf->record.length))
-		events_handle(syscalls, &where, &parts);
+	if (record_items_parse(&items, perf->record.data, perf->record.length))
+		events_handle(syscalls, &where, &items);
 }
 
 static void deliver_exit(struct perf_backend *perf, const struct perf_sample *sample, int status,

@@ -4,7 +4,7 @@
 #include <ttop/engine/perf_channel.h>
 #include <ttop/kernel/tracefs.h>
 
-#include "src/sources/syscalls/source.h"
+#include "src/sources/syscalls/state.h"
 
 /* For a string that may be any call's. */
 #define ANY_CALL (-1)

@@ -30,15 +30,15 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 8192);
-	__type(key, struct tally_key);
-	__type(value, struct tally);
+	__type(key, struct call_key);
+	__type(value, struct call_counts);
 } unsent_calls SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 2048);
-	__type(key, struct tally_key);
-	__type(value, struct tally);
+	__type(key, struct call_key);
+	__type(value, struct call_counts);
 } unsent_overflow SEC(".maps");
 
 /* NULL on a CPU that is not traced. */
@@ -57,12 +57,12 @@ static __always_inline struct record_builder *this_builder(void)
 	return bpf_map_lookup_elem(&builders, &number);
 }
 
-static __always_inline struct tally *counts_in(void *map, const struct tally_key *key)
+static __always_inline struct call_counts *counts_in(void *map, const struct call_key *key)
 {
-	struct tally *tally = bpf_map_lookup_elem(map, key), first = {};
+	struct call_counts *counts = bpf_map_lookup_elem(map, key), first = {};
 
-	if (tally)
-		return tally;
+	if (counts)
+		return counts;
 	bpf_get_current_comm(first.comm, sizeof(first.comm));
 	bpf_map_update_elem(map, key, &first, BPF_NOEXIST);
 	return bpf_map_lookup_elem(map, key);
@@ -71,23 +71,23 @@ static __always_inline struct tally *counts_in(void *map, const struct tally_key
 /* Returns whether there was room. */
 __noinline int count_unsent(const struct record *head, __u32 pid, __u32 error, int last_resort)
 {
-	struct tally_key key = { .pid = pid, .error = error };
-	struct tally *tally;
+	struct call_key key = { .pid = pid, .error = error };
+	struct call_counts *counts;
 
 	if (!head)
 		return 0;
 	key.number = head->number;
 	key.compat = head->flags & RECORD_COMPAT;
-	tally = counts_in(&unsent_calls, &key);
+	counts = counts_in(&unsent_calls, &key);
 	key.pid = 0;
-	if (!tally && last_resort)
-		tally = counts_in(&unsent_overflow, &key);
-	if (!tally)
+	if (!counts && last_resort)
+		counts = counts_in(&unsent_overflow, &key);
+	if (!counts)
 		return 0;
-	__sync_fetch_and_add(&tally->calls, 1);
-	__sync_fetch_and_add(&tally->total_ns, head->duration_ns);
-	if (head->duration_ns > tally->max_ns)
-		tally->max_ns = head->duration_ns;
+	__sync_fetch_and_add(&counts->calls, 1);
+	__sync_fetch_and_add(&counts->total_ns, head->duration_ns);
+	if (head->duration_ns > counts->max_ns)
+		counts->max_ns = head->duration_ns;
 	return 1;
 }
 

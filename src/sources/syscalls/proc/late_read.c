@@ -2,7 +2,7 @@
 
 #include <sys/uio.h>
 
-#include "source.h"
+#include "src/sources/syscalls/record_items.h"
 
 /* Most strings are shorter, and copying a page costs more than a second try. */
 #define FIRST_STRING_BYTES 256

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "late_read.h"
-#include "source.h"
+#include "src/sources/syscalls/events/calls.h"
 
 /* A call counts as blocked when two looks in a row find the thread in the same sleep. */
 #define LOOK_INTERVAL_NS (500 * NS_PER_MS)
@@ -24,9 +24,7 @@ struct sleep {
 struct blocked {
 	struct syscalls *syscalls;
 
-	/* With the capture lock. */
-	struct map active;
-	pid_t last_active;
+	/* In capture. */
 	uint64_t handled_ns, next_look_ns;
 
 	/* On the control thread. */
@@ -45,7 +43,6 @@ struct blocked *blocked_alloc(struct syscalls *syscalls)
 
 void blocked_free(struct blocked *blocked)
 {
-	map_free(&blocked->active, NULL);
 	map_free(&blocked->sleeps, free);
 	buffer_free(&blocked->file);
 	buffer_free(&blocked->record);
@@ -53,14 +50,7 @@ void blocked_free(struct blocked *blocked)
 	free(blocked);
 }
 
-void blocked_note_activity(struct blocked *blocked, pid_t tid)
-{
-	if (tid != blocked->last_active)
-		map_put(&blocked->active, tid, blocked);
-	blocked->last_active = tid;
-}
-
-/* Returns what identifies this very sleep, or 0 if the thread is in no call. */
+/* Returns a hash that changes whenever the thread wakes, or 0 if the thread is in no call. */
 static uint64_t read_call(struct blocked *blocked, pid_t tid, struct record *record,
 			  struct registers *registers)
 {
@@ -123,14 +113,14 @@ static void emit_found(void *context)
 	const struct found_call *found = context;
 	struct blocked *blocked = found->blocked;
 	struct engine *engine = blocked->syscalls->source.engine;
-	struct occurrence where = { .cpu = -1, .stack = found->stack };
-	struct parts parts;
+	struct record_origin where = { .cpu = -1, .stack = found->stack };
+	struct record_items items;
 
 	where.time_ns = blocked->handled_ns;
 	where.thread = threads_find_tid(engine_threads(engine), found->tid);
-	if (parts_parse(&parts, blocked->record.data, blocked->record.length) &&
+	if (record_items_parse(&items, blocked->record.data, blocked->record.length) &&
 	    target_wants_task(engine_target(engine), thread_task(where.thread)))
-		events_handle(blocked->syscalls, &where, &parts);
+		events_handle(blocked->syscalls, &where, &items);
 }
 
 static void emit(struct blocked *blocked, pid_t tid, const struct user_stack *stack)
@@ -139,7 +129,7 @@ static void emit(struct blocked *blocked, pid_t tid, const struct user_stack *st
 		     &(struct found_call){ blocked, tid, stack });
 }
 
-/* Moves the two that /proc gives. */
+/* Moves the stack and instruction pointers to their places in a 32-bit program. */
 static void registers_make_compat(struct registers *registers)
 {
 	uint64_t ip = registers_ip(registers), sp = registers_sp(registers);
@@ -242,12 +232,12 @@ static void list_candidates(void *context)
 	struct engine *engine = blocked->syscalls->source.engine;
 
 	if (target_is_system(engine_target(engine)))
-		map_for_each(entry, &blocked->active)
+		map_for_each(entry, &blocked->syscalls->active_threads)
 			vector_push(out->tids, (int)entry->key);
 	else if (!engine_waiting_command(engine))
 		threads_list_targeted(engine_threads(engine), out->tids);
-	map_free(&blocked->active, NULL);
-	blocked->last_active = 0;
+	map_free(&blocked->syscalls->active_threads, NULL);
+	blocked->syscalls->last_active_thread = 0;
 }
 
 static void look(struct blocked *blocked, bool last_look)

@@ -4,6 +4,9 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/hash.h>
 
+#include "format.h"
+#include "values.h"
+
 /* Beyond this many keys, new ones count under pid 0, as in the kernel. */
 #define MAX_KEYS 16384
 
@@ -15,7 +18,7 @@ enum {
 };
 
 struct count {
-	struct tally_key key;
+	struct call_key key;
 	char comm[COMM_SIZE];
 	uint64_t in_kernel, waiting, total;
 };
@@ -41,12 +44,12 @@ void lost_calls_free(struct lost_calls *lost)
 	free(lost);
 }
 
-static uint64_t hash_key(const struct tally_key *key)
+static uint64_t hash_key(const struct call_key *key)
 {
 	return hash_bytes(key, sizeof(*key));
 }
 
-static struct count *find_count(struct lost_calls *lost, const struct tally_key *key,
+static struct count *find_count(struct lost_calls *lost, const struct call_key *key,
 				const char *comm)
 {
 	struct count *count = map_get(&lost->counts, hash_key(key));
@@ -68,25 +71,25 @@ static void add_calls(struct lost_calls *lost, struct count *count, uint64_t cal
 		lost->largest = *count;
 }
 
-void lost_calls_add(struct lost_calls *lost, const struct tally_key *key, const char *comm)
+void lost_calls_add(struct lost_calls *lost, const struct call_key *key, const char *comm)
 {
-	struct tally_key bounded = *key;
+	struct call_key bounded = *key;
 
 	if (lost->counts.count >= MAX_KEYS && !map_get(&lost->counts, hash_key(key)))
 		bounded.pid = 0;
 	add_calls(lost, find_count(lost, &bounded, comm), 1);
 }
 
-void lost_calls_update(struct lost_calls *lost, const struct tally_key *key,
-		       const struct tally *tally)
+void lost_calls_update(struct lost_calls *lost, const struct call_key *key,
+		       const struct call_counts *counts)
 {
-	struct count *count = find_count(lost, key, tally->comm);
+	struct count *count = find_count(lost, key, counts->comm);
 
-	add_calls(lost, count, tally->calls - count->in_kernel);
-	count->in_kernel = tally->calls;
+	add_calls(lost, count, counts->calls - count->in_kernel);
+	count->in_kernel = counts->calls;
 }
 
-void lost_calls_restart(struct lost_calls *lost, const struct tally_key *key)
+void lost_calls_restart(struct lost_calls *lost, const struct call_key *key)
 {
 	struct count *count = map_get(&lost->counts, hash_key(key));
 
@@ -127,7 +130,7 @@ static const struct task *task_of(struct syscalls *syscalls, const struct count 
 static void emit_count(struct syscalls *syscalls, struct count *count, uint64_t time_ns)
 {
 	static const char subject[] = "(rows lost)";
-	const struct tally_key *key = &count->key;
+	const struct call_key *key = &count->key;
 	struct syscall *call = catalog_find(&syscalls->catalog, key->compat, key->number);
 	struct event head = { time_ns, type_of(syscalls, call), task_of(syscalls, count), .cpu = -1,
 			      .flags = EVENT_QUIET | EVENT_LOST_ROWS };
@@ -173,7 +176,7 @@ void lost_calls_emit(struct lost_calls *lost, uint64_t time_ns)
 void lost_calls_finish(struct lost_calls *lost, uint64_t time_ns)
 {
 	struct syscalls *syscalls = lost->syscalls;
-	const struct tally_key *key = &lost->largest.key;
+	const struct call_key *key = &lost->largest.key;
 	struct buffer text = { 0 };
 
 	emit_all(lost, time_ns);

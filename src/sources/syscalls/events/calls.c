@@ -1,10 +1,12 @@
-/* Makes an event of a call's record. */
+#include "calls.h"
+
 #include <errno.h>
 #include <ttop/base/hash.h>
 
-#include "blocked.h"
 #include "causes.h"
 #include "evidence.h"
+#include "signals_and_exits.h"
+#include "values.h"
 
 #define MAX_SLOTS (SLOT_ARGUMENTS + CALL_ARGUMENTS + TRAILER_NOTHING)
 
@@ -66,16 +68,6 @@ const struct event_type *events_call_type(struct syscalls *syscalls, struct sysc
 	return call->type;
 }
 
-const struct string *events_take_text(struct syscalls *syscalls)
-{
-	struct buffer *text = &syscalls->text;
-	const struct string *string =
-		source_string(&syscalls->source, buffer_text(text), text->length);
-
-	buffer_clear(text);
-	return string;
-}
-
 static const struct string *file_name(struct syscalls *syscalls, const struct item *file)
 {
 	if (!file)
@@ -84,22 +76,14 @@ static const struct string *file_name(struct syscalls *syscalls, const struct it
 	return events_take_text(syscalls);
 }
 
-struct value events_errno_value(struct syscalls *syscalls, uint32_t error)
-{
-	if (error && !syscalls->errno_texts[error]) {
-		format_errno(&syscalls->text, (int)error);
-		syscalls->errno_texts[error] = shared_get(events_take_text(syscalls));
-	}
-	return value_string(VALUE_TEXT, syscalls->errno_texts[error]);
-}
-
 static struct value decode_argument(struct syscalls *syscalls, struct syscall *call,
-				    const struct parts *parts, int index, const struct string *file)
+				    const struct record_items *items, int index,
+				    const struct string *file)
 {
 	struct argument *argument = &call->arguments[index];
-	uint64_t number = parts->record->args[index];
+	uint64_t number = items->record->args[index];
 
-	if (ABI_NATIVE == ABI_ARM64 && !index && parts->record->flags & RECORD_NO_FIRST_ARGUMENT)
+	if (ABI_NATIVE == ABI_ARM64 && !index && items->record->flags & RECORD_NO_FIRST_ARGUMENT)
 		return (struct value){ VALUE_UNREADABLE };
 	if (argument->last_text && argument->last_number == number)
 		return value_string(VALUE_TEXT, argument->last_text);
@@ -108,12 +92,12 @@ static struct value decode_argument(struct syscalls *syscalls, struct syscall *c
 		.text = &syscalls->text,
 		.number = number,
 		.constants = argument->constants,
-		.record = parts->record,
+		.record = items->record,
 		.index = index,
 		.compat = call->compat,
 		.narrow = call->narrow,
-		.memory = parts->memory[index],
-		.payload = parts->payload[index],
+		.memory = items->memory[index],
+		.payload = items->payload[index],
 		.file = file,
 	};
 	struct value value = { argument_decode(argument->type, &decoding) };
@@ -136,29 +120,30 @@ static bool is_late(const struct item *item)
 }
 
 static void decode_arguments(struct syscalls *syscalls, struct syscall *call,
-			     const struct parts *parts, struct event *head, struct value *values)
+			     const struct record_items *items, struct event *head,
+			     struct value *values)
 {
 	struct value *trailer = values + SLOT_ARGUMENTS + call->argument_count;
-	const struct string *base = file_name(syscalls, parts->file[ITEM_CWD]);
+	const struct string *base = file_name(syscalls, items->file[ITEM_CWD]);
 
 	for (int i = 0; i < call->argument_count; i++) {
-		const struct string *file = file_name(syscalls, parts->file[i]);
+		const struct string *file = file_name(syscalls, items->file[i]);
 
-		values[SLOT_ARGUMENTS + i] = decode_argument(syscalls, call, parts, i, file);
+		values[SLOT_ARGUMENTS + i] = decode_argument(syscalls, call, items, i, file);
 		if (i == call->descriptor)
 			trailer[TRAILER_FD_PATH] = value_string(VALUE_STRING, file);
 		if (file && i + 1 == call->path &&
 		    call->arguments[i].type->capture == CAPTURE_DIRFD &&
-		    item_holds(parts->memory[i + 1], 0) &&
-		    (!parts->memory[i + 1]->length || *item_data(parts->memory[i + 1]) != '/'))
+		    item_holds(items->memory[i + 1], 0) &&
+		    (!items->memory[i + 1]->length || *item_data(items->memory[i + 1]) != '/'))
 			base = file;
-		if (is_late(parts->memory[i]) || is_late(parts->payload[i]))
+		if (is_late(items->memory[i]) || is_late(items->payload[i]))
 			head->flags |= EVENT_LATE;
 	}
 	trailer[TRAILER_CWD] = value_string(VALUE_STRING, base);
 	if (head->flags & EVENT_LATE)
 		trailer[TRAILER_LATE] = value_number(VALUE_BOOL, true);
-	if (call->path != NO_ARGUMENT && is_late(parts->memory[call->path]))
+	if (call->path != NO_ARGUMENT && is_late(items->memory[call->path]))
 		values[SLOT_PATH_LATE].as.number = true;
 }
 
@@ -208,10 +193,10 @@ static bool track_search(struct syscalls *syscalls, pid_t tid, const struct item
 	return was_missed;
 }
 
-static void emit_call(struct syscalls *syscalls, struct syscall *call, const struct parts *parts,
-		      struct event *head)
+static void emit_call(struct syscalls *syscalls, struct syscall *call,
+		      const struct record_items *items, struct event *head)
 {
-	const struct record *record = parts->record;
+	const struct record *record = items->record;
 	const struct call_plan *plan = rules_plan(&syscalls->rules, call->compat, record->number);
 	size_t trailer = SLOT_ARGUMENTS + call->argument_count, count = trailer + TRAILER_NOTHING;
 	struct value values[MAX_SLOTS] = { [SLOT_PATH_LATE] = { VALUE_BOOL } };
@@ -225,24 +210,24 @@ static void emit_call(struct syscalls *syscalls, struct syscall *call, const str
 	if (call->path != NO_ARGUMENT && !error && !(record->flags & RECORD_NO_RESULT))
 		head->flags |= EVENT_FOUND;
 	if (plan->flags & PLAN_SEARCHES && error == ENOENT)
-		track_search(syscalls, head->task->tid, parts->memory[call->path], true);
+		track_search(syscalls, head->task->tid, items->memory[call->path], true);
 
 	values[SLOT_RESULT] = result_value(call, record, error);
 	values[SLOT_ERRNO] = events_errno_value(syscalls, error);
 	if (record->flags & RECORD_TIMED)
 		values[SLOT_DURATION] = value_number(VALUE_DURATION, record->duration_ns);
-	decode_arguments(syscalls, call, parts, head, values);
+	decode_arguments(syscalls, call, items, head, values);
 	values[trailer + TRAILER_STATE] = mark_state(syscalls, record, head);
 	if (head->flags & EVENT_FAILED)
 		why_explain(syscalls->why, head, values, count, &values[trailer + TRAILER_WHY]);
 
-	struct tally_key key = { head->task->pid, record->number, error, call->compat };
+	struct call_key key = { head->task->pid, record->number, error, call->compat };
 	bool has_cause = syscalls->causes && head->flags & EVENT_FAILED &&
 			 (!(head->flags & EVENT_ROUTINE) || error == EINPROGRESS);
 	struct evidence evidence;
 
 	if (has_cause)
-		evidence_collect(&evidence, syscalls, call, parts);
+		evidence_collect(&evidence, syscalls, call, items);
 	causes_emit(syscalls, head, values, count, has_cause ? &evidence : NULL,
 		    head->flags & (EVENT_QUIET | EVENT_BLOCKED) ? NULL : &key);
 }
@@ -257,29 +242,29 @@ static void entry_free(void *memory)
 }
 
 /* A thread that executes a program takes over the number of the main thread, which ends. */
-static uint64_t successor_key(const struct task *task)
+static uint64_t thread_exec_key(const struct task *task)
 {
 	return (uint64_t)task->pid << 32;
 }
 
 static uint64_t entry_key(const struct syscall *call, const struct task *task)
 {
-	bool succeeds_main_thread = call->plan_flags & PLAN_EXECUTES && task->tid != task->pid;
+	bool becomes_main_thread = call->plan_flags & PLAN_EXECUTES && task->tid != task->pid;
 
-	return succeeds_main_thread ? successor_key(task) : (uint64_t)task->tid;
+	return becomes_main_thread ? thread_exec_key(task) : (uint64_t)task->tid;
 }
 
 static void keep_entry(struct syscalls *syscalls, const struct syscall *call,
-		       const struct parts *parts, const struct event *head)
+		       const struct record_items *items, const struct event *head)
 {
-	size_t size = parts->stack ?
-			      (size_t)((const char *)parts->stack - (const char *)parts->record) :
-			      parts->size;
+	size_t size = items->stack ?
+			      (size_t)((const char *)items->stack - (const char *)items->record) :
+			      items->size;
 	struct entry *entry = xmalloc(offsetof(struct entry, record) + size);
 
 	entry->stack = shared_get(head->stack);
 	entry->size = size;
-	memcpy((char *)entry + offsetof(struct entry, record), parts->record, size);
+	memcpy((char *)entry + offsetof(struct entry, record), items->record, size);
 	entry_free(map_put(&syscalls->entries, entry_key(call, head->task), entry));
 }
 
@@ -288,64 +273,73 @@ static bool is_whole(const struct item *item)
 	return item && !(item->flags & ITEM_UNREADABLE);
 }
 
-/* What was seen on entry wins, unless its page was not resident then. */
-static void merge_entry(const struct entry *entry, const struct syscall *call, struct parts *parts)
+/* Prefers each argument's copy from the entry, unless its page was not resident then. */
+static void merge_entry(const struct entry *entry, const struct syscall *call,
+			struct record_items *items)
 {
-	struct parts earlier;
+	struct record_items earlier;
 
-	parts_parse(&earlier, &entry->record, entry->size);
+	record_items_parse(&earlier, &entry->record, entry->size);
 	for (int i = 0; i < call->argument_count; i++) {
 		enum capture_kind kind = call->arguments[i].type->capture;
 
-		if (kind == CAPTURE_ARGV && !parts->record->result &&
-		    !is_whole(earlier.memory[i]) && item_holds(parts->command_line, 1))
-			parts->memory[i] = parts->command_line;
-		else if (!parts->memory[i] ||
+		if (kind == CAPTURE_ARGV && !items->record->result &&
+		    !is_whole(earlier.memory[i]) && item_holds(items->command_line, 1))
+			items->memory[i] = items->command_line;
+		else if (!items->memory[i] ||
 			 (is_whole(earlier.memory[i]) && kind != CAPTURE_POLLFDS))
-			parts->memory[i] = earlier.memory[i];
+			items->memory[i] = earlier.memory[i];
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(parts->file); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(items->file); i++)
 		if (earlier.file[i])
-			parts->file[i] = earlier.file[i];
+			items->file[i] = earlier.file[i];
 }
 
-static void finish_call(struct syscalls *syscalls, struct syscall *call, struct parts *parts,
+static void finish_call(struct syscalls *syscalls, struct syscall *call, struct record_items *items,
 			struct event *head)
 {
 	struct entry *entry = NULL;
 	struct record merged;
 
-	if (parts->record->flags & RECORD_HAS_ENTRY)
+	if (items->record->flags & RECORD_HAS_ENTRY)
 		entry = map_remove(&syscalls->entries, entry_key(call, head->task));
 	if (!entry && call->plan_flags & PLAN_EXECUTES)
-		entry = map_remove(&syscalls->entries, successor_key(head->task));
-	if (entry && entry->record.entry_ns == parts->record->entry_ns) {
-		merge_entry(entry, call, parts);
-		merged = *parts->record;
+		entry = map_remove(&syscalls->entries, thread_exec_key(head->task));
+	if (entry && entry->record.entry_ns == items->record->entry_ns) {
+		merge_entry(entry, call, items);
+		merged = *items->record;
 		memcpy(merged.args, entry->record.args, sizeof(merged.args));
-		parts->record = &merged;
+		items->record = &merged;
 		if (entry->stack && !merged.result)
 			head->stack = entry->stack;
 	}
-	emit_call(syscalls, call, parts, head);
-	parts->record = NULL;
+	emit_call(syscalls, call, items, head);
+	items->record = NULL;
 	entry_free(entry);
 }
 
 static void count_call(struct syscalls *syscalls, const struct syscall *call,
 		       const struct record *record, const struct task *task)
 {
-	struct tally tally = { 1, record->duration_ns, record->duration_ns };
+	struct call_counts counts = { 1, record->duration_ns, record->duration_ns };
 
-	memcpy(tally.comm, task->comm, sizeof(tally.comm));
+	memcpy(counts.comm, task->comm, sizeof(counts.comm));
 	totals_add(&syscalls->unsent, call->name, task->pid, (int)syscalls_errno(syscalls, record),
-		   &tally);
+		   &counts);
 	source_count_filtered(&syscalls->source, 1);
 }
 
-void events_handle(struct syscalls *syscalls, const struct occurrence *where, struct parts *parts)
+static void note_active_thread(struct syscalls *syscalls, pid_t tid)
 {
-	const struct record *record = parts->record;
+	if (tid != syscalls->last_active_thread)
+		map_put(&syscalls->active_threads, tid, syscalls);
+	syscalls->last_active_thread = tid;
+}
+
+void events_handle(struct syscalls *syscalls, const struct record_origin *where,
+		   struct record_items *items)
+{
+	const struct record *record = items->record;
 	struct event head = { .time_ns = where->time_ns,
 			      .task = thread_task(where->thread),
 			      .cpu = (int16_t)where->cpu };
@@ -356,23 +350,23 @@ void events_handle(struct syscalls *syscalls, const struct occurrence *where, st
 					   record->flags & RECORD_STACK_SHED ? STACK_SHED :
 									       STACK_KERNEL_ONLY);
 	if (record->kind == RECORD_SIGNAL || record->kind == RECORD_EXIT) {
-		life_events_handle(syscalls, record, &head);
+		emit_signal_or_exit(syscalls, record, &head);
 		return;
 	}
 	call = catalog_find(&syscalls->catalog, record->flags & RECORD_COMPAT, record->number);
 	if (record->kind == RECORD_ENTRY) {
-		keep_entry(syscalls, call, parts, &head);
+		keep_entry(syscalls, call, items, &head);
 	} else if (record->kind == RECORD_FOUND) {
 		head.flags = EVENT_QUIET;
 		if (call->path != NO_ARGUMENT &&
-		    track_search(syscalls, head.task->tid, parts->memory[call->path], false))
-			emit_call(syscalls, call, parts, &head);
+		    track_search(syscalls, head.task->tid, items->memory[call->path], false))
+			emit_call(syscalls, call, items, &head);
 	} else if (syscalls->rules.count_only) {
 		count_call(syscalls, call, record, head.task);
 	} else {
 		if (!syscalls->rules.failing_only && !(record->flags & RECORD_BLOCKED))
-			blocked_note_activity(syscalls->blocked, head.task->tid);
-		finish_call(syscalls, call, parts, &head);
+			note_active_thread(syscalls, head.task->tid);
+		finish_call(syscalls, call, items, &head);
 	}
 }
 

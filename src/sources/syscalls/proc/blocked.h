@@ -1,4 +1,4 @@
-/* Calls that have not returned. No tracepoint tells of them, so they are looked for in /proc. */
+/* Calls that have not returned. No tracepoint reports them, so they are looked for in /proc. */
 #pragma once
 
 #include <sys/types.h>
@@ -10,10 +10,7 @@ struct syscalls;
 struct blocked *blocked_alloc(struct syscalls *syscalls);
 void blocked_free(struct blocked *blocked);
 
-/* With the capture lock. */
-
-/* Of the whole system, only threads that have made a call are looked at. */
-void blocked_note_activity(struct blocked *blocked, pid_t tid);
+/* In capture. Of the whole system, only threads that have made a call are looked at. */
 void blocked_after_round(struct blocked *blocked, uint64_t handled_ns);
 
 /* On the control thread: shows what is blocked as tracing ends, however briefly. */

@@ -1,37 +1,37 @@
-#include "source.h"
+#include "record_items.h"
 
-static const struct item **place_of(struct parts *parts, const struct item *item)
+static const struct item **place_of(struct record_items *items, const struct item *item)
 {
 	bool is_argument = item->argument < CALL_ARGUMENTS;
 
 	switch (item->kind) {
 	case ITEM_MEMORY:
-		return is_argument ? &parts->memory[item->argument] : NULL;
+		return is_argument ? &items->memory[item->argument] : NULL;
 	case ITEM_PAYLOAD:
-		return is_argument ? &parts->payload[item->argument] : NULL;
+		return is_argument ? &items->payload[item->argument] : NULL;
 	case ITEM_FILE_COMPONENTS:
 	case ITEM_FILE_UNNAMED:
 	case ITEM_FILE_TEXT:
-		return item->argument <= ITEM_CWD ? &parts->file[item->argument] : NULL;
+		return item->argument <= ITEM_CWD ? &items->file[item->argument] : NULL;
 	case ITEM_CREDENTIALS:
-		return &parts->credentials;
+		return &items->credentials;
 	case ITEM_COMMAND_LINE:
-		return &parts->command_line;
+		return &items->command_line;
 	case ITEM_STACK:
-		return item->length >= PT_REGS_WORDS * sizeof(uint64_t) ? &parts->stack : NULL;
+		return item->length >= PT_REGS_WORDS * sizeof(uint64_t) ? &items->stack : NULL;
 	default:
 		return NULL;
 	}
 }
 
-bool parts_parse(struct parts *parts, const void *record, size_t size)
+bool record_items_parse(struct record_items *items, const void *record, size_t size)
 {
-	*parts = (struct parts){ record, size };
+	*items = (struct record_items){ record, size };
 	if (size < sizeof(struct record))
 		return false;
 	for (size_t at = sizeof(struct record); at + sizeof(struct item) <= size;) {
 		const struct item *item = (const void *)((const char *)record + at);
-		const struct item **place = place_of(parts, item);
+		const struct item **place = place_of(items, item);
 
 		at += sizeof(*item);
 		if (!place || item->length > size - at)

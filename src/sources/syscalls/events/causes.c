@@ -15,7 +15,7 @@ struct held {
 	struct question *question;
 	size_t count;
 	bool has_lost_key;
-	struct tally_key lost_key;
+	struct call_key lost_key;
 	struct {
 		uint64_t time_ns, count;
 		int cpu;
@@ -47,7 +47,7 @@ void causes_free(struct causes *causes)
 }
 
 static void emit(struct syscalls *syscalls, const struct event *head, const struct value *values,
-		 size_t count, const struct tally_key *lost_key)
+		 size_t count, const struct call_key *lost_key)
 {
 	if (!source_emit(&syscalls->source, head, values, count) && lost_key &&
 	    syscalls->lost_calls)
@@ -92,7 +92,7 @@ static void hold(struct causes *causes, struct held model)
 }
 
 void causes_emit(struct syscalls *syscalls, const struct event *head, struct value *values,
-		 size_t count, const struct evidence *evidence, const struct tally_key *lost_key)
+		 size_t count, const struct evidence *evidence, const struct call_key *lost_key)
 {
 	struct causes *causes = syscalls->causes;
 	struct question *question = NULL;
@@ -115,7 +115,7 @@ void causes_emit(struct syscalls *syscalls, const struct event *head, struct val
 		return;
 	}
 	hold(causes, (struct held){ NULL, event_copy(&packed.event), question, count, lost_key,
-				    lost_key ? *lost_key : (struct tally_key){ 0 } });
+				    lost_key ? *lost_key : (struct call_key){ 0 } });
 }
 
 void causes_emit_lost(struct syscalls *syscalls, uint64_t time_ns, int cpu, uint64_t count,

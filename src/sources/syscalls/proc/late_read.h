@@ -1,4 +1,6 @@
-/* Copies what a call's arguments point to from outside the process, as bpf/arguments.h does inside.
+/*
+ * Copies what a call's arguments point to from outside the process. bpf/program/arguments.h does
+ * the same in the kernel.
  */
 #pragma once
 
@@ -6,7 +8,7 @@
 #include <ttop/base/buffer.h>
 #include <ttop/callchain/unwind.h>
 
-#include "record.h"
+#include "src/sources/syscalls/record.h"
 
 struct late_read {
 	pid_t tid;

@@ -306,15 +306,16 @@ void selection_make_rules(struct call_rules *rules, const struct syscalls_config
 {
 	static const struct syscall nameless = { .path = NO_ARGUMENT, .descriptor = NO_ARGUMENT };
 	bool connects = selects(config, catalog, "connect");
-	bool life_events = !config->errnos.count && !config->min_duration_ns &&
-			   !config->count_only && (!switches->failing_only || switches->explains);
+	bool shows_signals_and_exits = !config->errnos.count && !config->min_duration_ns &&
+				       !config->count_only &&
+				       (!switches->failing_only || switches->explains);
 
 	*rules = (struct call_rules){
 		.min_duration_ns = config->min_duration_ns,
 		.failing_only = switches->failing_only,
 		.count_only = config->count_only,
-		.signals = life_events && selects(config, catalog, "kill"),
-		.exits = life_events && selects(config, catalog, "exit_group"),
+		.signals = shows_signals_and_exits && selects(config, catalog, "kill"),
+		.exits = shows_signals_and_exits && selects(config, catalog, "exit_group"),
 	};
 	choose_errnos(rules, config, switches);
 	for (size_t i = 0; i < PLANNED_CALLS + 2; i++) {
@@ -329,7 +330,7 @@ void selection_make_rules(struct call_rules *rules, const struct syscalls_config
 			plan->flags &= ~PLAN_SEND_ENTRY;
 		if (!connects)
 			plan->flags &= ~PLAN_GETSOCKOPT;
-		/* An exec admits the command, and getsockopt() may tell of a connect. */
+		/* An exec starts the tracing of the command, and getsockopt() may end a connect. */
 		if (plan->flags & (PLAN_EXECUTES | PLAN_GETSOCKOPT))
 			plan->flags |= PLAN_SEE_SUCCESS;
 		/* Their exits could otherwise be taken for those of other calls. */

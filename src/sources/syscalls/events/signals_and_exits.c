@@ -1,11 +1,13 @@
-/* Signals and exits, which stand among the calls. */
+#include "signals_and_exits.h"
+
 #include <signal.h>
 #include <sys/wait.h>
 #include <ttop/base/units.h>
 
 #include "causes.h"
+#include "values.h"
 
-/* Threads that end together can each take themselves for the last. */
+/* When threads end together, several may report the exit of their process. */
 #define SAME_EXIT_NS NS_PER_S
 
 enum {
@@ -24,7 +26,7 @@ enum {
 	EXIT_SLOTS
 };
 
-void life_events_add_types(struct syscalls *syscalls)
+void signals_and_exits_add_types(struct syscalls *syscalls)
 {
 	static const struct field signal_fields[] = {
 		{ "code", "args", SIGNAL_CODE },
@@ -146,7 +148,7 @@ static void emit_exit(struct syscalls *syscalls, const struct record *record, st
 	causes_emit(syscalls, head, values, EXIT_SLOTS, NULL, NULL);
 }
 
-void life_events_handle(struct syscalls *syscalls, const struct record *record, struct event *head)
+void emit_signal_or_exit(struct syscalls *syscalls, const struct record *record, struct event *head)
 {
 	if (record->kind == RECORD_SIGNAL)
 		emit_signal(syscalls, record, head);

@@ -179,7 +179,7 @@ void catalog_free(struct catalog *catalog)
 	syscall_free(catalog->other);
 }
 
-void catalog_learn(struct catalog *catalog, int number, const char *name, const char *signature)
+void catalog_add(struct catalog *catalog, int number, const char *name, const char *signature)
 {
 	const char *described = native_signature(name);
 	struct syscall **slot;

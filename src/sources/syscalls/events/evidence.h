@@ -1,8 +1,8 @@
 /* Collects what a record knows about a failure beyond the event's fields. */
 #pragma once
 
-#include "source.h"
+#include "src/sources/syscalls/state.h"
 
 /* @call is NULL for a signal or an exit. Its strings are valid until the end of the round. */
 void evidence_collect(struct evidence *evidence, struct syscalls *syscalls,
-		      const struct syscall *call, const struct parts *parts);
+		      const struct syscall *call, const struct record_items *items);

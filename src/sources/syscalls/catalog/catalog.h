@@ -4,7 +4,7 @@
 #include <ttop/base/map.h>
 #include <ttop/event/event.h>
 
-#include "decode/decode.h"
+#include "src/sources/syscalls/decode/decode.h"
 
 #define NO_ARGUMENT (-1)
 
@@ -42,7 +42,7 @@ struct catalog {
 void catalog_init(struct catalog *catalog);
 void catalog_free(struct catalog *catalog);
 /* Adds a native call, unless the number has a name. @signature is as in calls.def. */
-void catalog_learn(struct catalog *catalog, int number, const char *name, const char *signature);
+void catalog_add(struct catalog *catalog, int number, const char *name, const char *signature);
 /* Never NULL: a number without a name gets one like "syscall_9999". */
 struct syscall *catalog_find(struct catalog *catalog, bool compat, int number);
 /* NULL if no native call has this name. */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "source.h"
+#include "src/sources/syscalls/state.h"
 
 struct causes *causes_alloc(struct syscalls *syscalls);
 void causes_free(struct causes *causes);
@@ -15,7 +15,7 @@ void causes_free(struct causes *causes);
  * @lost_key is counted under it.
  */
 void causes_emit(struct syscalls *syscalls, const struct event *head, struct value *values,
-		 size_t count, const struct evidence *evidence, const struct tally_key *lost_key);
+		 size_t count, const struct evidence *evidence, const struct call_key *lost_key);
 /* As source_emit_lost(), but it keeps its place among the held events. @remedy is a constant. */
 void causes_emit_lost(struct syscalls *syscalls, uint64_t time_ns, int cpu, uint64_t count,
 		      const char *remedy);

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include "values.h"
+
 static bool is_input(const struct argument *argument)
 {
 	static const char *const types[] = { "sockaddr", "msghdr", "rlimit", "fcntl_arg" };
@@ -14,11 +16,11 @@ static bool is_input(const struct argument *argument)
 
 /* The directory that the path in argument @index starts from. */
 static const struct string *base_of(struct syscalls *syscalls, const struct syscall *call,
-				    const struct parts *parts, int index)
+				    const struct record_items *items, int index)
 {
 	bool has_directory = call->arguments[index - 1].type->capture == CAPTURE_DIRFD &&
-			     (int)parts->record->args[index - 1] != AT_FDCWD;
-	const struct item *base = parts->file[has_directory ? index - 1 : ITEM_CWD];
+			     (int)items->record->args[index - 1] != AT_FDCWD;
+	const struct item *base = items->file[has_directory ? index - 1 : ITEM_CWD];
 
 	if (!base)
 		return NULL;
@@ -27,23 +29,23 @@ static const struct string *base_of(struct syscalls *syscalls, const struct sysc
 }
 
 void evidence_collect(struct evidence *evidence, struct syscalls *syscalls,
-		      const struct syscall *call, const struct parts *parts)
+		      const struct syscall *call, const struct record_items *items)
 {
-	const struct record *record = parts->record;
+	const struct record *record = items->record;
 
 	*evidence = (struct evidence){
 		.skipped_entry = call && !(record->flags & (RECORD_TIMED | RECORD_CONTINUED)),
 	};
 	memcpy(evidence->args, record->args, sizeof(evidence->args));
 	for (int i = 1; call && i < call->argument_count; i++) {
-		if (!item_holds(parts->memory[i], 1))
+		if (!item_holds(items->memory[i], 1))
 			continue;
 		if (call->arguments[i].type->capture == CAPTURE_PATH && i != call->path) {
-			evidence->new_base = base_of(syscalls, call, parts, i);
+			evidence->new_base = base_of(syscalls, call, items, i);
 		} else if (i != call->path && is_input(&call->arguments[i])) {
-			item_copy(&evidence->input, sizeof(evidence->input), parts->memory[i]);
+			item_copy(&evidence->input, sizeof(evidence->input), items->memory[i]);
 			evidence->input_size =
-				MIN(parts->memory[i]->length, sizeof(evidence->input));
+				MIN(items->memory[i]->length, sizeof(evidence->input));
 		}
 	}
 }

@@ -2,7 +2,8 @@
 #include <ttop/base/errnos.h>
 #include <ttop/base/escape.h>
 
-#include "source.h"
+#include "format.h"
+#include "src/sources/syscalls/state.h"
 
 void format_errno(struct buffer *out, int error)
 {

@@ -1,0 +1,20 @@
+/* The items that follow the head of a record. */
+#pragma once
+
+#include <ttop/base/buffer.h>
+
+#include "record.h"
+
+/* A record, and its items by kind and argument. What it lacks is NULL. */
+struct record_items {
+	const struct record *record;
+	size_t size;
+	const struct item *memory[CALL_ARGUMENTS], *payload[CALL_ARGUMENTS];
+	const struct item *file[CALL_ARGUMENTS + 1];
+	const struct item *credentials, *command_line, *stack;
+};
+
+/* False if the record is damaged. */
+bool record_items_parse(struct record_items *items, const void *record, size_t size);
+/* Appends an item to a record that is made in user space. */
+void record_add_item(struct buffer *record, struct item item, const void *data);
