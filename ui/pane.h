@@ -7,7 +7,7 @@
 #include <ttop/explain/searches.h>
 #include <ttop/formats/output.h>
 
-#include "screen.h"
+#include "screen/screen.h"
 #include "widgets/document.h"
 #include "widgets/table.h"
 

@@ -1,5 +1,5 @@
 /* The panes of src/sources/sources.def. */
-#include "fields.h"
+#include "columns.h"
 #include "pane_private.h"
 #include "ui.h"
 

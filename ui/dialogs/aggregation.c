@@ -3,7 +3,7 @@
 #include <ttop/engine/event_types.h>
 
 #include "common.h"
-#include "ui/screen_private.h"
+#include "ui/screen/screen_private.h"
 #include "ui/views/top.h"
 
 /* How far back the fields to offer are looked for. */

@@ -1,7 +1,7 @@
 /* Dialogs that any pane can use. Each takes over its @context, if given a free_context(). */
 #pragma once
 
-#include "ui/screen.h"
+#include "ui/screen/screen.h"
 #include "ui/widgets/chooser.h"
 #include "ui/widgets/document.h"
 #include "ui/widgets/line_edit.h"

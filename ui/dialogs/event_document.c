@@ -5,9 +5,9 @@
 #include <ttop/formats/output.h>
 
 #include "inspector.h"
-#include "ui/fields.h"
-#include "ui/lookups.h"
-#include "ui/screen_private.h"
+#include "ui/columns.h"
+#include "ui/screen/lookups.h"
+#include "ui/screen/screen_private.h"
 
 #define TAB_WIDTH 4
 

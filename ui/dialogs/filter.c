@@ -3,8 +3,8 @@
 #include <ttop/base/errnos.h>
 
 #include "common.h"
-#include "ui/fields.h"
-#include "ui/screen_private.h"
+#include "ui/columns.h"
+#include "ui/screen/screen_private.h"
 
 struct filtering {
 	struct pane *pane;

@@ -1,7 +1,7 @@
 #include <ttop/formats/recording.h>
 
 #include "common.h"
-#include "ui/screen_private.h"
+#include "ui/screen/screen_private.h"
 
 #define KEYS_WIDTH 15
 

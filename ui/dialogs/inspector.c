@@ -1,7 +1,7 @@
 #include "inspector.h"
 
-#include "ui/saving.h"
-#include "ui/screen_private.h"
+#include "ui/saving/saving.h"
+#include "ui/screen/screen_private.h"
 
 #define LEAST_ROWS_FOR_SOURCE 16
 

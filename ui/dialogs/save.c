@@ -1,7 +1,7 @@
 /* Save as: the file, what goes into it, and its format. */
 #include "common.h"
-#include "ui/saving.h"
-#include "ui/screen_private.h"
+#include "ui/saving/saving.h"
+#include "ui/screen/screen_private.h"
 
 #define WIDTH 72
 #define LABEL_WIDTH 9

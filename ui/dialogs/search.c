@@ -1,6 +1,6 @@
 /* The search prompt, which takes effect as the user types. */
 #include "common.h"
-#include "ui/screen_private.h"
+#include "ui/screen/screen_private.h"
 
 static void set_search(struct screen *screen, const char *text)
 {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common.h"
-#include "ui/screen_private.h"
+#include "ui/screen/screen_private.h"
 
 /* A choice's id is a pid, or one of these. */
 #define CHOICE_SYSTEM 0

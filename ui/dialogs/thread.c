@@ -1,7 +1,7 @@
 /* What one thread did around an event, from all sources. */
 #include <ttop/base/units.h>
 
-#include "ui/screen_private.h"
+#include "ui/screen/screen_private.h"
 
 #define EVENTS_EACH_WAY 500
 /* How far each way a source's history is searched, so that opening takes no noticeable time. */

@@ -2,7 +2,7 @@
 #include <ttop/base/errnos.h>
 #include <ttop/sources/syscalls.h>
 
-#include "ui/fields.h"
+#include "ui/columns.h"
 #include "why/why.h"
 
 struct syscalls_pane {

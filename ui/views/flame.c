@@ -2,7 +2,7 @@
 #include <ttop/base/hash.h>
 
 #include "call_tree.h"
-#include "ui/fields.h"
+#include "ui/columns.h"
 
 struct box {
 	struct call_node *node;

@@ -2,7 +2,7 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 
-#include "ui/fields.h"
+#include "ui/columns.h"
 #include "ui/pane_private.h"
 
 #define MAX_ROW_COUNT ((1u << 30) - 1)

@@ -6,7 +6,7 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/units.h>
 
-#include "ui/fields.h"
+#include "ui/columns.h"
 #include "ui/pane_private.h"
 
 #define MAX_GROUPS 16384

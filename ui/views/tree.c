@@ -2,7 +2,7 @@
 #include <ttop/base/file.h>
 
 #include "call_tree.h"
-#include "ui/fields.h"
+#include "ui/columns.h"
 
 #define MAX_GUIDES 64
 #define BAR_WIDTH 8

@@ -4,7 +4,7 @@
 #include <ttop/base/vector.h>
 
 #include "scroller.h"
-#include "ui/canvas.h"
+#include "ui/terminal/canvas.h"
 
 struct choice {
 	char *name;   /* what is matched; outside text is fine */

@@ -5,7 +5,7 @@
 #include <ttop/callchain/stack.h>
 
 #include "scroller.h"
-#include "ui/canvas.h"
+#include "ui/terminal/canvas.h"
 
 struct document_line {
 	struct text text;

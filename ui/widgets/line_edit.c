@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <ttop/base/escape.h>
 
-#include "ui/keys.h"
+#include "ui/terminal/keys.h"
 
 #define MAX_REMEMBERED 100
 

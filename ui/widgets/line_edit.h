@@ -3,7 +3,7 @@
 
 #include <ttop/base/vector.h>
 
-#include "ui/canvas.h"
+#include "ui/terminal/canvas.h"
 
 #define LINE_EDIT_MAX_BYTES 8192
 

@@ -1,7 +1,7 @@
 /* The selected row and the visible part of a list. A zeroed one is at the top. */
 #pragma once
 
-#include "ui/keys.h"
+#include "ui/terminal/keys.h"
 
 struct scroller {
 	size_t selected, top;

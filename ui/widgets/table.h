@@ -3,8 +3,8 @@
 
 #include <ttop/base/vector.h>
 
-#include "ui/canvas.h"
-#include "ui/keys.h"
+#include "ui/terminal/canvas.h"
+#include "ui/terminal/keys.h"
 
 #define MAX_COLUMNS 16
 /* From this drop_rank on, a column goes as soon as it would crowd the flexible ones. */

@@ -13,7 +13,7 @@
 #include "tests/support/scene.h"
 #include "tests/support/seeded.h"
 #include "tests/support/unit.h"
-#include "ui/screen_private.h"
+#include "ui/screen/screen_private.h"
 
 extern const struct pane_class syscalls_pane, default_pane;
 

@@ -7,8 +7,8 @@
 #include <ttop/engine/options.h>
 #include <ttop/engine/status.h>
 
-#include "canvas.h"
-#include "keys.h"
+#include "ui/terminal/canvas.h"
+#include "ui/terminal/keys.h"
 
 struct dialog;
 struct pane;

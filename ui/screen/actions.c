@@ -1,8 +1,8 @@
 /* What a key does on a pane: the pane is asked first, then its view, then the code here. */
-#include "dialogs/inspector.h"
-#include "saving.h"
 #include "screen_private.h"
-#include "widgets/line_edit.h"
+#include "ui/dialogs/inspector.h"
+#include "ui/saving/saving.h"
+#include "ui/widgets/line_edit.h"
 
 static void show_next_pane(struct screen *screen, int step)
 {

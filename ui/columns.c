@@ -1,4 +1,4 @@
-#include "fields.h"
+#include "columns.h"
 
 static void format_caller(struct text *out, enum style style, const struct event *event)
 {

@@ -1,6 +1,6 @@
 /* Copying through the terminal, which works over SSH. */
 #include "saving.h"
-#include "screen_private.h"
+#include "ui/screen/screen_private.h"
 
 /* Terminals drop longer OSC 52 sequences. */
 #define MAX_CLIPBOARD_BYTES 74000

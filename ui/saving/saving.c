@@ -9,10 +9,10 @@
 #include <ttop/formats/recording.h>
 #include <ttop/formats/saved_file.h>
 
-#include "dialogs/common.h"
-#include "dialogs/inspector.h"
-#include "fields.h"
-#include "screen_private.h"
+#include "ui/columns.h"
+#include "ui/dialogs/common.h"
+#include "ui/dialogs/inspector.h"
+#include "ui/screen/screen_private.h"
 
 #define NAMES_PATIENCE_NS (5 * NS_PER_S)
 #define MAX_NUMBERED_NAMES 100

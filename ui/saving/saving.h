@@ -1,7 +1,7 @@
 /* Snapshots. What is saved is fixed at the key; the writing happens on a thread of its own. */
 #pragma once
 
-#include "screen.h"
+#include "ui/screen/screen.h"
 
 enum save_scope {
 	SAVE_EVENT,

@@ -1,8 +1,8 @@
 /* The screen's state, and how the terminal's loop or a test drives it. */
 #pragma once
 
-#include "pane_private.h"
-#include "ui_options.h"
+#include "ui/pane_private.h"
+#include "ui/ui_options.h"
 
 #define KEPT_NOTICES 32
 #define FILTER_PROMPT "Filter"

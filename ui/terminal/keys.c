@@ -13,7 +13,7 @@ static const char spaced_pane_keys[] =
 const struct action_info action_table[] = {
 #define SECTION(title) { .help = (title) },
 #define ACTION(name, keys, label, help) { (keys), (label), (help), ACTION_##name },
-#include "actions.def"
+#include "ui/actions.def"
 	{ NULL },
 };
 

@@ -3,8 +3,8 @@
 #include <ttop/base/units.h>
 #include <ttop/formats/recording.h>
 
-#include "dialogs/inspector.h"
 #include "screen_private.h"
+#include "ui/dialogs/inspector.h"
 
 #define LEAST_WIDTH 40
 #define LEAST_HEIGHT 8

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "screen_private.h"
-#include "terminal.h"
-#include "ui.h"
+#include "ui/terminal/terminal.h"
+#include "ui/ui.h"
 
 #define TICK_MS 50
 #define JOB_TICK_MS 10

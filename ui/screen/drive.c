@@ -3,7 +3,7 @@
 
 #include "lookups.h"
 #include "screen_private.h"
-#include "views/top.h"
+#include "ui/views/top.h"
 
 /* The longest that a key waits behind other work. */
 #define SLICE_NS (6 * NS_PER_MS)

@@ -33,7 +33,7 @@ enum action {
 	ACTION_NONE,
 #define SECTION(title)
 #define ACTION(name, keys, label, help) ACTION_##name,
-#include "actions.def"
+#include "ui/actions.def"
 #undef SECTION
 #undef ACTION
 };
