@@ -57,6 +57,17 @@ class Orders(contextlib.AbstractContextManager):
         self.close()
 
 
+def check_uprobe_outlasts_helpers(background, directory):
+    """On one CPU, the kernel swaps the events of a server and its helpers."""
+    with Orders(directory) as orders:
+        run = background("probe", "-x", FAMILY, "-e", "serve", "--", FAMILY, "wrap", cwd=directory,
+                         preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+        server = int(orders.reply())
+        ttop.wait_until(lambda: orders.give("hit") or f'"pid":{server}' in run.out.read_text(),
+                        "a hit")
+    run.finish()
+
+
 class Nginx(contextlib.AbstractContextManager):
     """A master and two workers that serve an empty directory on the loopback interface."""
 

@@ -41,6 +41,7 @@ struct perf_watch_options {
 	const char *filter; /* a tracepoint filter, or NULL */
 	const char *what;   /* for errors: "page faults" */
 	void *tag;
+	bool is_uprobe;
 	int bpf_program; /* if above 0, a BPF program that filters the samples */
 };
 
@@ -51,6 +52,8 @@ struct perf_channel *perf_channel_open(struct engine *engine,
 void perf_channel_disable(struct perf_channel *channel);
 /* Closes the watches that are left. NULL is fine. */
 void perf_channel_close(struct perf_channel *channel);
+/* Keeps its uprobes in the target's descendants; call it a few times a second. NULL is fine. */
+void perf_channel_anchor_uprobes(struct perf_channel *channel);
 size_t perf_channel_ring_bytes(const struct perf_channel *channel);
 
 /* The watch is enabled. On failure errno is the kernel's reason. */

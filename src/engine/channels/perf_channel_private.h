@@ -27,6 +27,11 @@ struct watch_fd {
 	uint64_t id;
 };
 
+struct uprobe_anchor {
+	pid_t pid;
+	int fd; /* -1 if it could not be opened */
+};
+
 struct perf_watch {
 	struct perf_channel *channel;
 	struct perf_event_attr attr;
@@ -41,6 +46,8 @@ struct perf_watch {
 	 */
 	bool may_duplicate;
 	struct map chosen_fds;
+	bool is_uprobe;
+	VECTOR(struct uprobe_anchor) anchors;
 };
 
 struct perf_channel {
@@ -51,6 +58,7 @@ struct perf_channel {
 	int ring_count;
 	VECTOR(struct perf_watch *) watches;
 	struct map watches_by_id;
+	struct perf_watch *swap_guard;	/* NULL until there is a uprobe on tasks */
 	struct task_events task_events; /* registered with the first watch on tasks */
 };
 

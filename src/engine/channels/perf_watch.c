@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <time.h>
 #include <ttop/base/errnos.h>
+#include <ttop/base/file.h>
 #include <ttop/kernel/machine.h>
 #include <unistd.h>
 
@@ -74,6 +75,11 @@ static int open_fd(struct perf_watch *watch, pid_t tid, int cpu)
 
 	int fd = perf_event_open(&attr, tid, cpu, -1);
 
+	/* Kernels before 6.12 refuse this pair; see prevent_context_swaps(). */
+	if (fd < 0 && errno == EINVAL && attr.inherit && attr.sample_type & PERF_SAMPLE_READ) {
+		watch->attr.inherit = attr.inherit = 0;
+		fd = perf_event_open(&attr, tid, cpu, -1);
+	}
 	/* Kernels before 6.0 do not count an event's losses. */
 	if (fd < 0 && errno == EINVAL && !watch->fds.count && watch->attr.read_format) {
 		watch->attr.read_format = attr.read_format = 0;
@@ -193,8 +199,9 @@ static int reopen_watches(struct task_events *events, const struct id_list *tids
 	return 0;
 }
 
-struct perf_watch *perf_watch_open(struct perf_channel *channel,
-				   const struct perf_watch_options *options, struct error *err)
+static struct perf_watch *open_watch(struct perf_channel *channel,
+				     const struct perf_watch_options *options,
+				     uint64_t more_sample_type, struct error *err)
 {
 	const struct target *target = engine_target(channel->engine);
 	bool every_task = options->scope == PERF_SCOPE_CPUS || target_is_system(target);
@@ -203,11 +210,13 @@ struct perf_watch *perf_watch_open(struct perf_channel *channel,
 
 	watch->channel = channel;
 	watch->tag = options->tag;
+	watch->is_uprobe = options->is_uprobe;
 	watch->filter = options->filter ? xstrdup(options->filter) : NULL;
 	watch->what = xstrdup(options->what);
 	watch->bpf_program = options->bpf_program;
 	*attr = options->attr;
-	attr->sample_type = PERF_SAMPLE_COMMON | (attr->sample_type & PERF_SAMPLE_SUPPORTED);
+	attr->sample_type =
+		PERF_SAMPLE_COMMON | more_sample_type | (attr->sample_type & PERF_SAMPLE_SUPPORTED);
 	if (target_narrows_cgroup(target) && options->scope != PERF_SCOPE_CPUS)
 		attr->sample_type |= PERF_SAMPLE_CGROUP;
 	attr->sample_period = MAX(attr->sample_period, 1);
@@ -236,6 +245,31 @@ struct perf_watch *perf_watch_open(struct perf_channel *channel,
 	return watch;
 }
 
+/*
+ * See uprobe_anchors.c for the harm. An inherited event with PERF_SAMPLE_READ stops all swaps.
+ * Where that is refused, one that is not inherited stops those with the attached threads.
+ */
+static int prevent_context_swaps(struct perf_channel *channel, const char *what, struct error *err)
+{
+	struct perf_watch_options dummy = {
+		.attr = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY },
+		.what = what,
+	};
+
+	if (channel->swap_guard || target_is_system(engine_target(channel->engine)))
+		return 0;
+	channel->swap_guard = open_watch(channel, &dummy, PERF_SAMPLE_READ, err);
+	return channel->swap_guard ? 0 : -1;
+}
+
+struct perf_watch *perf_watch_open(struct perf_channel *channel,
+				   const struct perf_watch_options *options, struct error *err)
+{
+	if (options->is_uprobe && prevent_context_swaps(channel, options->what, err))
+		return NULL;
+	return open_watch(channel, options, 0, err);
+}
+
 void perf_watch_close(struct perf_watch *watch)
 {
 	if (!watch)
@@ -248,6 +282,9 @@ void perf_watch_close(struct perf_watch *watch)
 	capture_call(channel->engine, remove_watch, watch);
 	vector_for_each(entry, &watch->fds)
 		close(entry->fd);
+	vector_for_each(anchor, &watch->anchors)
+		file_close(&anchor->fd);
+	vector_free(&watch->anchors);
 	vector_free(&watch->fds);
 	map_free(&watch->chosen_fds, NULL);
 	free(watch->filter);

@@ -81,6 +81,19 @@ static int leave(int detaches)
 	return obey();
 }
 
+/* As a shell that starts a server, which runs helpers before it obeys. */
+static int wrap(void)
+{
+	if (fork())
+		return wait(NULL) < 0;
+	for (int i = 0; i < 200; i++) {
+		if (!fork())
+			_exit(0);
+		wait(NULL);
+	}
+	return obey();
+}
+
 static void *exit_from_thread(void *unused)
 {
 	prctl(PR_SET_NAME, "pool-1");
@@ -143,6 +156,8 @@ int main(int argc, char **argv)
 
 	if (!strcmp(name, "master"))
 		return master();
+	if (!strcmp(name, "wrap"))
+		return wrap();
 	if (!strcmp(name, "obey"))
 		return obey();
 	if (!strcmp(name, "background") || !strcmp(name, "daemon"))

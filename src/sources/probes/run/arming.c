@@ -102,6 +102,7 @@ static int arm_tap(struct tap *tap, struct probe_failure *failure)
 		.filter = filter_of(tap),
 		.what = tap->probe->label,
 		.tag = tap,
+		.is_uprobe = probe_kind_is_user(tap->event->kind),
 	};
 
 	if (tap->event->kind == PROBE_EPROBE || tap->event->kind == PROBE_SYNTHETIC)

@@ -252,6 +252,7 @@ static void survey_job(void *context)
 {
 	struct probe_source *probes = context;
 
+	perf_channel_anchor_uprobes(probes->perf);
 	probes_survey(probes);
 	probes->survey_posted = false;
 }
