@@ -36,6 +36,9 @@ ON_ANY_MACHINE = {
     "ttop trace -b -g --for 1s -p 871": Expect(r"read\((?s:.*) main "),
     "ttop trace --failure -g -p 871": SERVICE_FAILS,
     "ttop trace --failure -g -p PID": SERVICE_FAILS,
+    "sudo ttop trace -b --by name,errno --sum duration ./app":
+        Expect(r"COUNT +SUM +NAME +ERRNO\n(?s:.*) \d+ +[\d.]+ [mun]?s +openat +ENOENT", CRASHED),
+    "ttop trace --by comm,caller CMD": Expect(r"\d+ +app +\w+ app.c:\d+", CRASHED),
     "ttop trace CMD": Expect(r"timerfd_create\(", CRASHED),
     "ttop trace -e %file CMD": Expect(MISSING, CRASHED),
     "ttop trace -s CMD": Expect(r"timerfd_create +1 ", CRASHED),

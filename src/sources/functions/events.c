@@ -36,6 +36,13 @@ const struct string *function_run_name(struct function_run *run, uint64_t addres
 	return name;
 }
 
+const struct event_type *function_type_add(struct source *source, const char *name)
+{
+	return engine_add_type(source->engine,
+			       &(struct event_type){ source->class, "function", name, fields,
+						     ARRAY_SIZE(fields) });
+}
+
 static const struct event_type *type_at(struct function_run *run, uint64_t address)
 {
 	const struct event_type *type = map_get(&run->types_by_address, address);
@@ -47,10 +54,7 @@ static const struct event_type *type_at(struct function_run *run, uint64_t addre
 
 	type = map_get(run->types_by_name, name->shared.hash);
 	if (!type) {
-		struct event_type model = { run->source->class, "function", name->text, fields,
-					    ARRAY_SIZE(fields) };
-
-		type = engine_add_type(run->source->engine, &model);
+		type = function_type_add(run->source, name->text);
 		map_put(run->types_by_name, name->shared.hash, (void *)type);
 	}
 	map_put(&run->types_by_address, address, (void *)type);

@@ -31,6 +31,9 @@ struct function_run {
 	atomic_bool *overloaded; /* the source's, for the screen */
 };
 
+/* events.c, on any thread. */
+const struct event_type *function_type_add(struct source *source, const char *name);
+
 /* events.c, with the capture lock. */
 
 /* The function that holds @address, or else the address in hex. */

@@ -7,6 +7,7 @@
 struct functions {
 	struct source source;
 	struct map types_by_name;
+	bool has_fields;
 	atomic_bool overloaded;
 
 	struct function_run run;
@@ -91,6 +92,10 @@ static int start_tracers(struct functions *functions, struct error *err)
 	bool calls = run->choice.patterns[FUNCTIONS_TRACED].count;
 	bool graph = run->choice.patterns[FUNCTIONS_GRAPHED].count;
 
+	/* A function gets its type at its first call, but --filter and --by are checked before. */
+	if (!functions->has_fields)
+		function_type_add(run->source, NULL);
+	functions->has_fields = true;
 	/* With nothing chosen the screen opens even where tracing is refused, and says so. */
 	if (!calls && !graph)
 		return 0;

@@ -41,6 +41,15 @@ def test_counts_are_exact_and_stacks_are_the_kernels(spawn):
 
 
 @pytest.mark.kernel("6.1")
+def test_fields_are_known_before_the_first_call():
+    trace = ttop.trace("ftrace", "-T", "vfs_read", "--filter", "parent=ksys_read", "--view", "top",
+                       READS, 5)
+    group = trace.one(type="group")
+    assert (group["name"], group["parent"]) == ("vfs_read", "ksys_read")
+    assert group["count"] == trace.summary["delivered"] >= 5
+
+
+@pytest.mark.kernel("6.1")
 def test_text_reads_like_the_kernels():
     lines = ttop.run("ftrace", "-b", "-T", "vfs_read", "--func-call-graph", READS, 1).stdout
     head = r" {11}reads-\d+ +\[00\d\] +\d+\.\d{6}: "
