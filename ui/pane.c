@@ -2,10 +2,10 @@
 
 #include "pane_private.h"
 
-/* Few, since one event with a new callchain can cost a tree as much as a hundred others. */
+/* Small, since an event with a new callchain can cost a tree as much time as a hundred others. */
 #define EVENTS_PER_CLOCK_CHECK 64
 #define MARKS_PER_CLOCK_CHECK 8192
-/* How long a search is given to find its file before it counts as having failed. */
+/* A path search counts as failed if it has not found its file within this time. */
 #define SEARCH_PATIENCE_NS (200 * NS_PER_MS)
 
 static size_t view_count(const struct pane *pane)
@@ -291,7 +291,7 @@ static bool scan(struct view *view, uint64_t limit, uint64_t deadline_ns)
 	struct pane *pane = view->pane;
 	bool late = scan_history(view, &pane->history, limit, deadline_ns);
 
-	/* Searches are known only for the frozen history. */
+	/* "Never found" needs path searches, which are tracked only in the frozen history. */
 	if (!pane->paused || !view->class->freeze || pane->missing_only ||
 	    view->scanned < pane->history.end)
 		return late;

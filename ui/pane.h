@@ -1,4 +1,5 @@
-/* A pane shows one source's events through views. Filter, search, inspector and saving are shared.
+/*
+ * A pane shows one source's events through views. Filter, search, inspector and saving are shared.
  */
 #pragma once
 
@@ -23,7 +24,7 @@ struct event_column {
 	enum style style;
 	/* Optional, in place of the field's own text. */
 	void (*format)(struct text *out, const struct event *event);
-	bool shows_repeats; /* the stream puts a row's count, or its path search, here */
+	bool shows_repeats; /* the stream adds a row's repeat count or path search here */
 	bool shows_key;	    /* only what the rows of a group share: a descriptor without its file */
 };
 
@@ -44,10 +45,10 @@ struct event_column {
 	{                                                   \
 		{ "PID", 3, 8, .align_right = true }, "pid" \
 	}
-#define COLUMN_PLACE                                                                       \
-	{                                                                                  \
-		{ "CGROUP", 6, 24, .drop_rank = LUXURY_RANK + 1, .hides_if_empty = true }, \
-			"place", STYLE_DIM                                                 \
+#define COLUMN_PLACE                                                                           \
+	{                                                                                      \
+		{ "CGROUP", 6, 24, .drop_rank = SPARE_ROOM_RANK + 1, .hides_if_empty = true }, \
+			"place", STYLE_DIM                                                     \
 	}
 #define COLUMN_CALLER                                                     \
 	{                                                                 \
@@ -75,11 +76,13 @@ struct pane_class {
 
 	/* The stream's columns, up to the first without a title. */
 	const struct event_column *columns;
-	/* Up to the first without a name. The first is the default, and defines "like" for + and -.
+	/*
+	 * Up to the first without a name. The first is the default, and defines "like" for + and -.
 	 */
 	const struct grouping *groupings;
 	struct tally tallies[MAX_TALLIES];
-	/* In the order of `v`, up to the first NULL. None means stream, top, tree and flame graph.
+	/*
+	 * In the order of `v`, up to the first NULL. None means stream, top, tree and flame graph.
 	 */
 	const struct view_class *views[MAX_VIEWS];
 
@@ -102,10 +105,11 @@ struct pane_class {
 
 	/* Gets each action before the view and the shared code do. Returns whether it was used. */
 	bool (*act)(struct pane *pane, enum action action);
-	/* They stand before the view's in the key bar. */
+	/* Adds the pane's hints, which come before the view's in the key bar. */
 	void (*add_hints)(struct pane *pane, struct hints *hints);
 
-	/* More about an event, before its callchain: for the preview if @brief, else the inspector.
+	/*
+	 * More about an event, before its callchain: for the preview if @brief, else the inspector.
 	 */
 	void (*describe_event)(struct pane *pane, const struct event *event, bool brief,
 			       struct document *document);
@@ -115,13 +119,14 @@ struct pane_class {
 	bool (*act_on_event)(struct pane *pane, const struct event *event, enum action action);
 	/* More text after the event in a snapshot or copy of that one event. */
 	void (*save_event)(struct pane *pane, const struct event *event, struct buffer *out);
-	/* Optional: one more format for `S`, such as "perf.data". write() runs on another thread.
+	/*
+	 * Optional: one more format for `S`, such as "perf.data". write() runs on another thread.
 	 */
 	struct extra_format {
 		const char *name, *suffix;
 		int (*write)(struct engine *engine, struct output *output, struct error *err);
 	} extra_format;
-	/* `a` on a line of any pane's callchain comes to the pane that has this. */
+	/* Handles `a` on a callchain line of any pane. Only one pane has this. */
 	void (*add_at_frame)(struct pane *pane, const struct event *event,
 			     const struct stack_line *line);
 };
@@ -143,18 +148,18 @@ struct pane {
 
 	struct history history; /* frozen while paused */
 	bool paused;
-	uint64_t now_ns; /* the views' present: frozen too */
+	uint64_t now_ns; /* the current time for the views; frozen while paused */
 	char *filter_text;
 	struct filter *filter;
 	char *sum; /* the field that weighs events; NULL to count them */
 	struct searches searches;
 	bool missing_only;
 
-	/* The rest belongs to the shared code. */
+	/* Only pane.c and the screen use the rest. */
 	const struct view_class *const *view_classes;
 	struct view *views[MAX_VIEWS]; /* made when first shown */
 	size_t view_index;
-	VECTOR(struct view *) drilled; /* on top of that view */
+	VECTOR(struct view *) drilled; /* drill-downs over the shown view, innermost last */
 	struct history unfrozen;       /* while paused, for the views that go on counting */
 	uint64_t delivered_at_pause;
 	double rate;
@@ -166,7 +171,8 @@ bool pane_is_recorded(const struct pane *pane);
 struct view *pane_view(struct pane *pane);
 /* Shows the pane's view of this class. */
 void pane_show_view(struct pane *pane, const struct view_class *class);
-/* The event of the selected row, or NULL. It is valid until the next tick: event_copy() keeps it.
+/*
+ * The event of the selected row, or NULL. It is valid until the next tick: event_copy() keeps it.
  */
 const struct event *pane_selected_event(struct pane *pane);
 /* Builds all views again from the history. */
@@ -181,7 +187,7 @@ struct scope {
 	bool (*holds)(const struct scope *scope, const struct event *event, uint64_t number);
 	struct view *parent;
 	uint64_t key;
-	bool unfolded; /* neither repeats nor searches fold */
+	bool unfolded; /* shows repeats and path searches as separate rows */
 };
 
 /* Opens a stream of some of the events over the current view. Esc returns. */

@@ -1,4 +1,4 @@
-/* A pane's body: its own top part, the view or why there is none, and the preview. */
+/* Draws a pane: its top part, the view or the reason why it is empty, and the preview. */
 #include "dialogs/inspector.h"
 #include "pane_private.h"
 

@@ -1,4 +1,4 @@
-/* A pane, as the screen drives it. */
+/* The part of a pane's interface that only the screen and the views use. */
 #pragma once
 
 #include "view.h"
@@ -26,7 +26,7 @@ void pane_cycle_view(struct pane *pane, int step);
 bool pane_drill_up(struct pane *pane);
 /* The pane's groupings, or a plain one. */
 const struct grouping *pane_groupings(const struct pane_class *class);
-/* "failing, top by call site": what the pane and its view say of themselves. */
+/* Adds the header's description of the view and the pane: "top by call site, failing". */
 void pane_describe(struct pane *pane, struct text *line);
 
 /* pane_draw.c */

@@ -1,4 +1,4 @@
-/* A view is built bit by bit from the pane's history, so that no key waits for it. */
+/* A view reads the pane's history in short slices, so that no key has to wait for it. */
 #pragma once
 
 #include "pane.h"
@@ -7,7 +7,7 @@
 struct view_class {
 	const char *name;
 	size_t size; /* of the zeroed state, which begins with a struct view */
-	/* It is never "empty": it draws even before any event has come. */
+	/* It is drawn even before any event has come. */
 	bool always_draws;
 	/* It is made with its pane, so it keeps what a flood pushes out of the history. */
 	bool counts_from_start;
@@ -21,12 +21,14 @@ struct view_class {
 
 	/* Whether add() must wait until an event's callchain has its names. */
 	bool (*needs_names)(struct view *view);
-	/* Each event that the pane accepts, and each gap, in order. Valid until settle() returns.
+	/*
+	 * Each event that the pane accepts, and each gap, in order. Valid until settle() returns.
 	 */
 	void (*add)(struct view *view, const struct event *event, uint64_t number);
 	/* After each run of add(), and after the history has moved on. */
 	void (*settle)(struct view *view);
-	/* Makes it show its present state until thawed, so that it can go on counting in a pause.
+	/*
+	 * A frozen view keeps showing the same rows, while add() goes on counting during a pause.
 	 */
 	void (*freeze)(struct view *view, bool frozen);
 
@@ -34,22 +36,26 @@ struct view_class {
 	/* "by call site": after its name in the header. */
 	void (*describe)(struct view *view, struct text *line);
 	void (*add_hints)(struct view *view, struct hints *hints);
-	/* Returns whether it was used. ACTION_OPEN, if it is not, inspects selected(). */
+	/* Returns whether the action was used. An unused ACTION_OPEN inspects selected(). */
 	bool (*act)(struct view *view, enum action action);
 	/* A click, in rows and columns of what draw() was given. */
 	void (*click)(struct view *view, int x, int y);
 
 	/* The event of the selected row, or NULL. A view that has this gets a preview. */
 	const struct event *(*selected)(struct view *view);
-	/* For a view of functions: the selected one, and an event whose callchain has it; or NULL.
+	/*
+	 * For a view of functions: the selected one, and an event whose callchain has it; or NULL.
 	 */
 	const struct event *(*selected_frame)(struct view *view, struct stack_line *line);
 	/* Whether the selection moves by itself. */
 	bool (*follows)(struct view *view);
-	/* Selects the next match in @direction, 1 or -1; 0 is forward, the selected row included.
+	/*
+	 * Selects the next match in @direction, 1 or -1; 0 is forward, the selected row included.
 	 */
 	bool (*find)(struct view *view, const char *text, int direction);
-	/* The filter for rows like the selected one, if not by the pane's first grouping. */
+	/*
+	 * Writes the filter for rows like the selected one. By default the first grouping gives it.
+	 */
 	void (*format_like)(struct view *view, struct buffer *filter);
 	/* The view as plain text. Without it, a snapshot lists the events. */
 	void (*save)(struct view *view, struct buffer *out);

@@ -1,4 +1,4 @@
-/* The parts of which the preview, the inspector and a saved event are made. */
+/* Formats the parts of an event for the preview, the inspector and snapshots. */
 #include <ttop/base/escape.h>
 #include <ttop/explain/cause.h>
 #include <ttop/explain/path_failure.h>
@@ -56,7 +56,7 @@ void event_format_origin(struct screen *screen, const struct event *event, struc
 	}
 }
 
-/* The stored cause, and with @looks what stands in the path's way at present, if that differs. */
+/* Adds the stored cause. With @looks, also checks the path now and adds any difference. */
 static void add_explanation(struct screen *screen, const struct event *event, bool looks,
 			    struct document *document)
 {
@@ -208,7 +208,7 @@ void inspector_add_all(struct screen *screen, const struct event *event, int wid
 	inspector_add_process(screen, event, document);
 }
 
-/* Frames inside the C library give way, so that the program's own line is in sight. */
+/* Drops the C library's frames if needed, so that the program's own line is visible. */
 static void show_call_site(const struct event *event, struct document *document, size_t first_frame,
 			   int rows)
 {
@@ -245,7 +245,9 @@ void preview_draw(struct screen *screen, const struct event *event, struct rect 
 		return;
 	area = rect_inset(area, 1);
 	add_summary(event, &document);
-	/* Rows that rush past are no reason to ask a remote file system. */
+	/*
+	 * Checks the path only for a row that stays selected, since the file system may be remote.
+	 */
 	add_explanation(screen, event, is_chosen, &document);
 	add_pane_part(screen, event, true, &document);
 	document_wrap(&document, area.width);

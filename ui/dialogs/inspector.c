@@ -19,7 +19,7 @@ static struct inspector *inspector_of(struct dialog *dialog)
 	return container_of(dialog, struct inspector, dialog);
 }
 
-static struct pane *frame_taker(struct screen *screen)
+static struct pane *pane_that_adds_probes(struct screen *screen)
 {
 	for (enum source_id id = 0; id < SOURCE_COUNT && !screen->status.recorded; id++)
 		if (screen->panes[id] && screen->panes[id]->class->add_at_frame)
@@ -46,7 +46,7 @@ bool event_act(struct screen *screen, const struct event *event, const struct st
 	       enum action action)
 {
 	struct pane *pane = screen_pane(screen, event->type->source->id),
-		    *taker = frame_taker(screen);
+		    *taker = pane_that_adds_probes(screen);
 
 	if (pane && pane->class->act_on_event && pane->class->act_on_event(pane, event, action))
 		return true;
@@ -112,7 +112,7 @@ static void draw(struct dialog *dialog, struct rect area)
 	inspector->line =
 		document.items[MIN(inspector->scroller.selected, document.count - 1)].frame;
 	draw_source(inspector, &area);
-	/* The head matters more than the call site, where both do not fit. */
+	/* If the summary and the call site do not both fit, the summary is shown. */
 	if (!inspector->has_moved && inspector->scroller.selected >= (size_t)area.height)
 		inspector->scroller.selected = 0;
 	document_draw_scrolled(&document, area, &inspector->scroller,
@@ -142,7 +142,7 @@ static void add_hints(struct dialog *dialog, struct hints *hints)
 	if (event_can_ask_why(dialog->screen, inspector->event))
 		hints_add(hints, ACTION_WHY, NULL);
 	hints_add(hints, ACTION_THREAD, NULL);
-	if (inspector->line.frame && frame_taker(dialog->screen))
+	if (inspector->line.frame && pane_that_adds_probes(dialog->screen))
 		hints_add(hints, ACTION_ADD, "Probe here");
 	hints_add(hints, ACTION_SNAPSHOT, NULL);
 	hints_add(hints, ACTION_COPY, NULL);

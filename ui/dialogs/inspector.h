@@ -8,8 +8,8 @@ void inspector_open(struct screen *screen, const struct event *event);
 void inspector_open_shared(struct screen *screen, const struct event *event);
 
 /*
- * What every dialog on one event offers: t, s, S, y, the pane's act_on_event(), and `a` on @line,
- * which may be NULL. Returns whether the action was used.
+ * Handles the keys that any dialog on one event has: t, s, S, y, the pane's act_on_event(), and `a`
+ * on @line, which may be NULL. Returns whether the action was used.
  */
 bool event_act(struct screen *screen, const struct event *event, const struct stack_line *line,
 	       enum action action);

@@ -17,7 +17,7 @@ struct picker {
 	struct line_edit edit;
 	struct chooser chooser;
 	struct error err;
-	bool enter_waits; /* for the list */
+	bool enter_waits; /* Enter was pressed while the list was loading */
 };
 
 static struct picker *picker_of(struct dialog *dialog)

@@ -67,7 +67,7 @@ static void report_change(struct prompt *prompt)
 					&prompt->remark);
 }
 
-/* Goes as far as all candidates agree, and lists them if there are several. */
+/* Completes the common prefix of the candidates, and lists them if there are several. */
 static void complete(struct prompt *prompt)
 {
 	struct line_edit *edit = &prompt->edit;

@@ -7,7 +7,7 @@ struct reader {
 	char *title;
 	struct document document;
 	struct scroller scroller;
-	size_t rows; /* as last wrapped */
+	size_t rows; /* after the latest wrapping */
 };
 
 static struct reader *reader_of(struct dialog *dialog)

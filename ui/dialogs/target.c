@@ -1,4 +1,4 @@
-/* Choosing whom to trace. */
+/* The picker for the target. */
 #include <dirent.h>
 #include <pwd.h>
 #include <ttop/base/file.h>

@@ -4,8 +4,8 @@
 #include "ui/screen/screen_private.h"
 
 #define EVENTS_EACH_WAY 500
-/* How far each way a source's history is searched, so that opening takes no noticeable time. */
-#define REACH 300000
+/* Limits the search in each direction, so that the dialog opens at once. */
+#define MAX_EVENTS_SEARCHED 300000
 
 struct thread_dialog {
 	struct dialog dialog;
@@ -25,7 +25,7 @@ static void collect(struct thread_dialog *thread, const struct history *history,
 {
 	uint64_t number = history_find_time(history, thread->centre->time_ns) - (direction < 0);
 
-	for (size_t found = 0, steps = 0; found < EVENTS_EACH_WAY && steps < REACH &&
+	for (size_t found = 0, steps = 0; found < EVENTS_EACH_WAY && steps < MAX_EVENTS_SEARCHED &&
 					  number >= history->first && number < history->end;
 	     steps++, number += direction) {
 		const struct event *event = history_at(history, number);
@@ -63,7 +63,7 @@ static void add_row(struct thread_dialog *thread, size_t index)
 				  MAX(time_ns, centre_ns) - MIN(time_ns, centre_ns));
 	}
 	text_add_outside(&row->cells[1], STYLE_NAME, event->type->kind);
-	/* The summary ends with it too, but that end is often out of sight. */
+	/* The summary ends with the errno too, but is often cut before it. */
 	text_add_value(&row->cells[2], STYLE_ERROR, event_role(event, ROLE_ERRNO));
 	event_format_summary(&summary, event);
 	text_take(&row->cells[3], event->flags & EVENT_FATAL ? STYLE_ERROR : STYLE_PLAIN, &summary);

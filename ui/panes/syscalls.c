@@ -8,7 +8,7 @@
 struct syscalls_pane {
 	struct pane pane;
 	bool failing_only, shows_routine;
-	bool captures_all;     /* the source was told to, while it could still act on that */
+	bool captures_all;     /* the source was set to all calls while capture was running */
 	uint64_t all_since_ns; /* 0 for the whole run */
 	bool has_success;      /* among the events up to @checked */
 	uint64_t checked;
@@ -68,7 +68,7 @@ static const struct event_column columns[] = {
 	COLUMN_PLACE,
 	COLUMN_CALL,
 	{ { "RESULT", 6, 16 }, "errno", .format = format_result },
-	{ { "TOOK", 4, 9, true, .drop_rank = LUXURY_RANK }, "duration_ns", STYLE_DIM },
+	{ { "TOOK", 4, 9, true, .drop_rank = SPARE_ROOM_RANK }, "duration_ns", STYLE_DIM },
 	COLUMN_SUBJECT,
 	COLUMN_CALLER,
 	{ { NULL } },

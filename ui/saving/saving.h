@@ -1,4 +1,4 @@
-/* Snapshots. What is saved is fixed at the key; the writing happens on a thread of its own. */
+/* Snapshots. Their content is fixed when the key is pressed, and another thread writes it. */
 #pragma once
 
 #include "ui/screen/screen.h"
@@ -31,8 +31,8 @@ void save_start(struct screen *screen, const struct save_request *request);
 /* "ttop-DATE-TIME" and @suffix. The caller frees it. */
 char *save_default_name(const char *suffix);
 
-/* All that the inspector knows of one event, as plain text. */
+/* The inspector's whole text for one event. */
 void save_format_event(struct screen *screen, const struct event *event, struct buffer *out);
-/* Both take the view if @event is NULL. */
+/* If @event is NULL, these two save or copy the view. */
 void save_snapshot(struct screen *screen, const struct event *event);
 void save_to_clipboard(struct screen *screen, const struct event *event);

@@ -1,4 +1,4 @@
-/* The screen's life, and what the terminal's loop or a test feeds it: ticks, keys and clicks. */
+/* Creates and frees the screen, and handles the ticks, keys and clicks from the loop or a test. */
 #include <ttop/base/units.h>
 
 #include "lookups.h"
@@ -144,7 +144,7 @@ bool screen_tick(struct screen *screen)
 	return busy;
 }
 
-/* What works over any dialog that has no use for the key. */
+/* Handles the global keys that a dialog has not used. */
 static void act_over_dialog(struct dialog *dialog, int key)
 {
 	enum action action = action_of_key(key);

@@ -119,7 +119,7 @@ static void describe_target(struct screen *screen, struct text *out)
 	target_free(&target);
 }
 
-/* The target's name gives way first: the user knows it. */
+/* The target's name is shortened first, since the user already knows it. */
 static void draw_state(struct screen *screen, struct rect row)
 {
 	struct text name = { 0 }, state = { 0 }, run = { 0 };

@@ -13,8 +13,8 @@
 #define MAX_HUNG_THREADS 16
 #define LARGEST_SOURCE (4 * MIB)
 
-/* It holds nothing of the engine's, since its thread may outlive that. */
-struct question {
+/* It must not point into the engine, since its thread may outlive the engine. */
+struct request {
 	enum lookup_kind kind;
 	struct failure *failure;
 	pid_t pid, tid;
@@ -23,67 +23,67 @@ struct question {
 	struct buffer answer;
 };
 
-static void read_source(struct question *question)
+static void read_source(struct request *request)
 {
-	pid_t tid = proc_live_thread(question->pid, question->pid);
-	const char *path = question->text;
+	pid_t tid = proc_live_thread(request->pid, request->pid);
+	const char *path = request->text;
 
 	if ((!tid || *path != '/' ||
-	     target_file_read(&question->answer, LARGEST_SOURCE, tid, path)) &&
-	    target_file_read(&question->answer, LARGEST_SOURCE, 0, path))
-		buffer_clear(&question->answer);
+	     target_file_read(&request->answer, LARGEST_SOURCE, tid, path)) &&
+	    target_file_read(&request->answer, LARGEST_SOURCE, 0, path))
+		buffer_clear(&request->answer);
 }
 
-/* The name shows whether the process still runs the program that it ran at the event. */
-static void read_command_line(struct question *question)
+/* Compares the thread's name, to notice a process that has run another program since the event. */
+static void read_command_line(struct request *request)
 {
-	pid_t tid = proc_live_thread(question->pid, question->tid);
+	pid_t tid = proc_live_thread(request->pid, request->tid);
 	struct proc_status status;
 
-	if (!proc_read_status(tid, &status) && !strcmp(status.comm, question->text))
-		file_read(&question->answer, 4 * KIB, "/proc/%d/cmdline", tid);
+	if (!proc_read_status(tid, &status) && !strcmp(status.comm, request->text))
+		file_read(&request->answer, 4 * KIB, "/proc/%d/cmdline", tid);
 }
 
 static void answer(void *context)
 {
-	struct question *question = context;
+	struct request *request = context;
 	struct passwd entry, *user = NULL;
 	char room[4 * KIB];
 
-	if (question->kind == LOOKUP_PATH)
-		path_failure_explain(question->failure, &question->answer);
-	else if (question->kind == LOOKUP_SOURCE)
-		read_source(question);
-	else if (question->kind == LOOKUP_USER &&
-		 !getpwuid_r(question->uid, &entry, room, sizeof(room), &user) && user)
-		buffer_add_text(&question->answer, user->pw_name);
-	else if (question->kind == LOOKUP_COMMAND_LINE)
-		read_command_line(question);
-	buffer_text(&question->answer);
+	if (request->kind == LOOKUP_PATH)
+		path_failure_explain(request->failure, &request->answer);
+	else if (request->kind == LOOKUP_SOURCE)
+		read_source(request);
+	else if (request->kind == LOOKUP_USER &&
+		 !getpwuid_r(request->uid, &entry, room, sizeof(room), &user) && user)
+		buffer_add_text(&request->answer, user->pw_name);
+	else if (request->kind == LOOKUP_COMMAND_LINE)
+		read_command_line(request);
+	buffer_text(&request->answer);
 }
 
 static void take_answer(void *owner, void *context)
 {
-	struct question *question = context;
+	struct request *request = context;
 	struct lookup *lookup = owner;
 
 	if (!lookup)
 		return;
 	buffer_free(&lookup->answer);
-	lookup->answer = question->answer;
-	question->answer = (struct buffer){ 0 };
+	lookup->answer = request->answer;
+	request->answer = (struct buffer){ 0 };
 	lookup->job = NULL;
 	lookup->answered = true;
 }
 
-static void free_question(void *context)
+static void free_request(void *context)
 {
-	struct question *question = context;
+	struct request *request = context;
 
-	path_failure_free(question->failure);
-	buffer_free(&question->answer);
-	free(question->text);
-	free(question);
+	path_failure_free(request->failure);
+	buffer_free(&request->answer);
+	free(request->text);
+	free(request);
 }
 
 bool lookup_is_stuck(struct screen *screen, enum lookup_kind kind)
@@ -93,8 +93,8 @@ bool lookup_is_stuck(struct screen *screen, enum lookup_kind kind)
 	return lookup->job && monotonic_ns() - lookup->asked_ns > STUCK_NS;
 }
 
-/* A new question for the caller to fill and ask(); NULL if @key's is known, or must wait. */
-static struct question *begin(struct screen *screen, enum lookup_kind kind, uint64_t key)
+/* Returns a request to fill in and start; NULL if @key is already answered, or has to wait. */
+static struct request *begin(struct screen *screen, enum lookup_kind kind, uint64_t key)
 {
 	struct lookup *lookup = &screen->lookups->of_kind[kind];
 
@@ -105,24 +105,24 @@ static struct question *begin(struct screen *screen, enum lookup_kind kind, uint
 	job_disown(lookup->job);
 	*lookup = (struct lookup){ key, monotonic_ns(), .answer = lookup->answer };
 
-	struct question *question = xnew(struct question);
+	struct request *request = xnew(struct request);
 
-	question->kind = kind;
-	return question;
+	request->kind = kind;
+	return request;
 }
 
 static const struct buffer *ask(struct screen *screen, enum lookup_kind kind, uint64_t key,
-				struct question *question)
+				struct request *request)
 {
-	static const struct job_class class = { JOB_MAY_HANG, answer, take_answer, free_question };
+	static const struct job_class class = { JOB_MAY_HANG, answer, take_answer, free_request };
 	struct lookup *lookup = &screen->lookups->of_kind[kind];
 
-	if (question)
-		lookup->job = job_start(screen, &class, lookup, question);
+	if (request)
+		lookup->job = job_start(screen, &class, lookup, request);
 	return lookup->answered && lookup->key == key ? &lookup->answer : NULL;
 }
 
-/* "Now" moves on, so the answer is renewed every few seconds; the old one shows meanwhile. */
+/* Files change, so the answer is renewed every few seconds. The old one is shown meanwhile. */
 const struct buffer *lookup_path_failure(struct screen *screen, const struct event *event)
 {
 	struct lookup *lookup = &screen->lookups->of_kind[LOOKUP_PATH];
@@ -132,46 +132,46 @@ const struct buffer *lookup_path_failure(struct screen *screen, const struct eve
 
 	lookup->asked_ns = renews ? 0 : lookup->asked_ns;
 
-	struct question *question = begin(screen, LOOKUP_PATH, key);
+	struct request *request = begin(screen, LOOKUP_PATH, key);
 
 	lookup->answered |= renews;
-	if (question)
-		question->failure = path_failure_alloc(event);
-	return ask(screen, LOOKUP_PATH, key, question);
+	if (request)
+		request->failure = path_failure_alloc(event);
+	return ask(screen, LOOKUP_PATH, key, request);
 }
 
 const struct buffer *lookup_command_line(struct screen *screen, const struct task *task)
 {
-	struct question *question = begin(screen, LOOKUP_COMMAND_LINE, task->shared.hash);
+	struct request *request = begin(screen, LOOKUP_COMMAND_LINE, task->shared.hash);
 
-	if (question) {
-		question->pid = task->pid;
-		question->tid = task->tid;
-		question->text = xstrdup(task->comm);
+	if (request) {
+		request->pid = task->pid;
+		request->tid = task->tid;
+		request->text = xstrdup(task->comm);
 	}
-	return ask(screen, LOOKUP_COMMAND_LINE, task->shared.hash, question);
+	return ask(screen, LOOKUP_COMMAND_LINE, task->shared.hash, request);
 }
 
 const struct buffer *lookup_user_name(struct screen *screen, uid_t uid)
 {
-	struct question *question = begin(screen, LOOKUP_USER, uid);
+	struct request *request = begin(screen, LOOKUP_USER, uid);
 
-	if (question)
-		question->uid = uid;
-	return ask(screen, LOOKUP_USER, uid, question);
+	if (request)
+		request->uid = uid;
+	return ask(screen, LOOKUP_USER, uid, request);
 }
 
 const struct buffer *lookup_source(struct screen *screen, const struct task *task, const char *file)
 {
 	pid_t pid = task && !screen->status.recorded ? task->pid : 0;
 	uint64_t key = hash_add(hash_text(file), pid);
-	struct question *question = begin(screen, LOOKUP_SOURCE, key);
+	struct request *request = begin(screen, LOOKUP_SOURCE, key);
 
-	if (question) {
-		question->pid = pid;
-		question->text = xstrdup(file);
+	if (request) {
+		request->pid = pid;
+		request->text = xstrdup(file);
 	}
-	return ask(screen, LOOKUP_SOURCE, key, question);
+	return ask(screen, LOOKUP_SOURCE, key, request);
 }
 
 void lookups_free(struct lookups *lookups)

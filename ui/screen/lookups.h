@@ -14,7 +14,7 @@ enum lookup_kind {
 	LOOKUP_KIND_COUNT,
 };
 
-/* The latest question of each kind. A zeroed one is empty. */
+/* The latest request of each kind. A zeroed one is empty. */
 struct lookups {
 	struct lookup {
 		uint64_t key, asked_ns;
@@ -35,6 +35,6 @@ const struct buffer *lookup_user_name(struct screen *screen, uid_t uid);
 const struct buffer *lookup_source(struct screen *screen, const struct task *task,
 				   const char *file);
 
-/* Whether the latest question of this kind has gone unanswered for a suspiciously long time. */
+/* Whether the latest request of this kind has been running for so long that it may hang. */
 bool lookup_is_stuck(struct screen *screen, enum lookup_kind kind);
 void lookups_free(struct lookups *lookups);

@@ -27,9 +27,9 @@ struct run {
 	struct screen *screen;
 	struct terminal terminal;
 	uint64_t frame_ns, next_frame_ns;
-	bool key_waits; /* for its frame */
+	bool key_waits; /* a key has been handled, and its frame is not drawn yet */
 	bool link_dropped;
-	struct console *console; /* while the user is on it */
+	struct console *console; /* set while the command's terminal is shown */
 	uint64_t console_position;
 	bool told_of_exit;
 };
@@ -43,7 +43,7 @@ static void enter_console(struct run *run)
 {
 	run->console = engine_console(screen_engine(run->screen));
 	run->told_of_exit = false;
-	terminal_step_aside(&run->terminal);
+	terminal_leave_screen(&run->terminal);
 	send_text(run, "\r[ttop: this is the command's terminal; Ctrl-] returns]\r\n");
 }
 
@@ -97,8 +97,9 @@ static void draw(struct run *run)
 	file_write_all(run->terminal.output_fd, extra->data, extra->length);
 	buffer_clear(extra);
 	run->frame_ns = monotonic_ns();
-	/* What a key brings about, such as a filter's result, is not held back by the key's own
-	 * frame. */
+	/*
+	 * A key's frame does not delay the next one, which may show its result, such as a filter's.
+	 */
 	run->next_frame_ns =
 		run->frame_ns + (run->key_waits ? 0 :
 						  CLAMP(changes * NS_PER_CHANGED_CELL,
@@ -118,8 +119,7 @@ static void read_keys(struct run *run)
 
 		if (input.kind == INPUT_NONE)
 			break;
-		/* A key acts on what the one before it brought about, unless both are just typing.
-		 */
+		/* A key must see the result of the previous one, unless both only type text. */
 		if (run->key_waits &&
 		    !(dialog && dialog->class->takes_text && input.key != PRESS_ENTER) &&
 		    action_of_key(input.key) > ACTION_LAST) {
@@ -142,8 +142,7 @@ static bool frame_is_due(struct run *run)
 
 	if (run->key_waits)
 		return true;
-	/* A terminal that has stopped reading gets one frame when it is back, not a queue of them.
-	 */
+	/* Draws nothing while the terminal is not reading, so that frames do not queue up. */
 	return now_ns >= (run->screen->needs_frame ? run->next_frame_ns :
 						     run->frame_ns + IDLE_FRAME_NS) &&
 	       poll(&output, 1, 0) > 0;
@@ -180,7 +179,7 @@ static void loop(struct run *run)
 	}
 }
 
-static void greet(struct run *run)
+static void show_start_notices(struct run *run)
 {
 	const char *term = getenv("TERM");
 	char *rescued = run->screen->options.replay ? NULL : recording_take_rescued();
@@ -203,7 +202,7 @@ int ui_run(const struct ui_options *options, int signal_fd, struct error *err)
 		return -1;
 	capture_bar_thread(true);
 	run.screen = screen_alloc(options, pane_entries);
-	greet(&run);
+	show_start_notices(&run);
 	loop(&run);
 	terminal_close(&run.terminal);
 	screen_free(run.screen);

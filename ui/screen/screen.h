@@ -18,12 +18,13 @@ struct screen;
 struct dialog_class {
 	/* @area is what lies between the header and the key bar. What is below has been drawn. */
 	void (*draw)(struct dialog *dialog, struct rect area);
-	/* Returns whether the key was used. If not, Esc and q close the dialog; ? and Ctrl-L work.
+	/*
+	 * Returns whether the key was used. If not, Esc and q close the dialog; ? and Ctrl-L work.
 	 */
 	bool (*key)(struct dialog *dialog, int key);
 	void (*add_hints)(struct dialog *dialog, struct hints *hints);
 	void (*free)(struct dialog *dialog);
-	bool takes_text;       /* so Alt-b, Alt-f, Alt-d and Alt-Backspace are editing keys */
+	bool takes_text;       /* makes Alt-b, Alt-f, Alt-d and Alt-Backspace editing keys */
 	bool shares_pane_keys; /* pausing and running again work through it */
 };
 
@@ -67,7 +68,7 @@ struct job;
 struct job_class {
 	enum job_place place;
 	job_function *work;
-	/* Optional; on the screen's thread. @owner is NULL if it has let go. */
+	/* Optional; on the screen's thread. @owner is NULL after job_disown(). */
 	void (*done)(void *owner, void *context);
 	job_function *free; /* optional: after done() */
 };
@@ -75,5 +76,5 @@ struct job_class {
 /* Work that must not hold up a key. The handle is valid until done() is called. */
 struct job *job_start(struct screen *screen, const struct job_class *class, void *owner,
 		      void *context);
-/* For an owner that goes before its job is done. NULL is fine. */
+/* Call it when the owner is freed before its job is done. @job may be NULL. */
 void job_disown(struct job *job);

@@ -41,7 +41,7 @@ struct screen {
 	/* As last drawn, for the mouse. */
 	struct rect view_area;
 
-	/* What only the terminal's loop can do. */
+	/* Requests that run.c carries out, since it owns the terminal. */
 	enum screen_request {
 		REQUEST_NONE,
 		REQUEST_QUIT,

@@ -27,14 +27,14 @@ int canvas_end(void);
 
 void canvas_fill(struct rect area, enum style style);
 /*
- * Fills row @row of @area with @text from its column @skip on; a cut is marked. A @background other
- * than STYLE_PLAIN replaces the text's styles, but for matches.
+ * Fills row @row of @area with @text from its column @skip on, and marks a cut. A @background other
+ * than STYLE_PLAIN replaces the text's styles, except on search matches.
  */
 void canvas_draw(struct rect area, int row, const struct text *text, int skip,
 		 enum style background);
 /* canvas_draw() from the start, and then frees @text. */
 void canvas_put(struct rect area, int row, struct text *text, enum style background);
-/* One row with @left and @right at its ends; the left gives way. Frees both. */
+/* Draws @left and @right at the ends of one row, cutting @left if needed. Frees both. */
 void canvas_put_ends(struct rect area, int row, struct text *left, struct text *right,
 		     enum style background);
 /* A horizontal line with @title in it, which may be empty. Frees @title. */

@@ -11,7 +11,7 @@ bool charset_has_utf8(void)
 	return !strcmp(nl_langinfo(CODESET), "UTF-8") && !(terminal && !strncmp(terminal, "vt", 2));
 }
 
-/* The console's fonts lack most of them. */
+/* The fonts of the Linux console lack most of these glyphs. */
 bool charset_has_glyphs(void)
 {
 	const char *terminal = termname();

@@ -20,7 +20,7 @@
 #define STUCK_WRITE_MS 1000
 #define WHEEL_DOWN BUTTON5_PRESSED
 
-/* Terminals send these whatever their description says. */
+/* Terminals send these sequences even if their terminfo entry lists others. */
 static const struct {
 	const char *sequence;
 	int code;
@@ -66,7 +66,7 @@ static void prepare_leave_sequence(struct terminal *terminal, bool mouse)
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		const char *sequence = tigetstr(names[i]);
 
-		/* Without its padding, such as $<2>. */
+		/* Leaves out terminfo's padding, such as $<2>, which only tputs() understands. */
 		if (sequence && (intptr_t)sequence != -1)
 			buffer_add(&terminal->leave_sequence, sequence, strcspn(sequence, "$"));
 	}
@@ -86,7 +86,9 @@ static void *watch_signals(void *context)
 	if (poll(fds, 1, STUCK_WRITE_MS) > 0)
 		return NULL;
 
-	/* The terminal does not read. The interrupted write starts again, and goes nowhere. */
+	/*
+	 * The terminal is not reading. The interrupted write is restarted, and goes to /dev/null.
+	 */
 	int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
 
 	dup3(nowhere, terminal->output_fd, O_CLOEXEC);
@@ -270,7 +272,7 @@ void terminal_repaint(struct terminal *terminal)
 	clearok(curscr, TRUE);
 }
 
-void terminal_step_aside(struct terminal *terminal)
+void terminal_leave_screen(struct terminal *terminal)
 {
 	struct termios raw_mode = terminal->original;
 

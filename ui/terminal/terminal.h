@@ -37,7 +37,7 @@ void terminal_close(struct terminal *terminal);
 
 /* Does not wait. With @for_text, Alt and a letter is one editing key. */
 struct input terminal_read(struct terminal *terminal, bool for_text);
-/* Has the next frame sent whole. */
+/* Makes the next frame redraw every cell. */
 void terminal_repaint(struct terminal *terminal);
 /* Shows the ordinary screen, in raw mode, until the next frame. */
-void terminal_step_aside(struct terminal *terminal);
+void terminal_leave_screen(struct terminal *terminal);

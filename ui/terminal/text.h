@@ -63,7 +63,7 @@ void text_free(struct text *text);
 /* Whatever the terminal must not or cannot show is escaped; backslashes stay as they are. */
 void text_add(struct text *text, enum style style, const char *words);
 void text_printf(struct text *text, enum style style, const char *format, ...) PRINTF_LIKE(3);
-/* Outside text, reversibly escaped. NULL adds nothing. */
+/* Adds text from a traced program, escaped reversibly. NULL adds nothing. */
 void text_add_outside(struct text *text, enum style style, const char *bytes);
 /* Adds what @buffer holds, as text_add() does, and frees it. */
 void text_take(struct text *text, enum style style, struct buffer *buffer);

@@ -92,7 +92,7 @@ static void lay_out(struct flame_view *flame)
 		      lay_out_above(flame, top));
 }
 
-/* A selected box that has become too narrow gives way to its caller. */
+/* If the selected box has become too narrow to draw, its parent is selected. */
 static const struct box *selected_box(struct flame_view *flame)
 {
 	struct call_view *calls = &flame->calls;
@@ -252,7 +252,7 @@ static bool find(struct view *view, const char *text, int direction)
 
 	if (!call_view_find(view, text, direction))
 		return false;
-	/* Zooms out, or else onto the match, if it is not in sight. */
+	/* If the match is not visible, zooms out; if it is still too narrow, zooms onto it. */
 	for (int attempt = 0; attempt < 2; attempt++) {
 		lay_out(flame);
 		if (!box_of(flame, flame->calls.selected))

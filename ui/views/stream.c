@@ -15,7 +15,7 @@ struct row {
 
 struct stream_view {
 	struct view view;
-	/* Fatal events that the history has let go. They stand before the rows. */
+	/* Copies of fatal events that were evicted. They are shown before the rows. */
 	struct event_copies kept;
 	uint64_t kept_as_of;
 	VECTOR(struct row) rows;
@@ -44,7 +44,7 @@ static size_t row_count(const struct stream_view *stream)
 	return stream->kept.count + stream->rows.count - stream->start;
 }
 
-/* NULL for a kept event. */
+/* Returns NULL for an evicted fatal event, which has no row. */
 static const struct row *row_at(const struct stream_view *stream, size_t index)
 {
 	return index < stream->kept.count ?
@@ -103,7 +103,7 @@ static bool join_repeat(struct stream_view *stream, const struct event *event, u
 	return true;
 }
 
-/* Gaps with no row between them share one, whose count is of the events lost. */
+/* Consecutive gaps share one row, which counts their lost events. */
 static void add_gap(struct stream_view *stream, const struct event *gap, uint64_t number)
 {
 	struct row *last = stream->rows.count > stream->start ?
@@ -170,7 +170,9 @@ static void settle(struct view *view)
 	uint64_t first = view->pane->history.first;
 	size_t start = stream->start, kept = stream->kept.count;
 
-	/* Rows are in the order of their first events; a row stays while its last one is held. */
+	/*
+	 * Rows are ordered by their first event, and stay while their last event is in the history.
+	 */
 	for (size_t i = start; i < stream->rows.count; i++) {
 		const struct row *row = &stream->rows.items[i];
 
@@ -216,7 +218,7 @@ static void format_search(const struct event *last_try, unsigned int failures, b
 		text_add(out, STYLE_WARNING, ", never found");
 }
 
-/* A row of one try is a search too if the next try, which is no failure, found the file. */
+/* A single failed try also counts as a path search if the next try found the file. */
 static bool shows_search(const struct stream_view *stream, const struct row *row)
 {
 	if (!row || stream->view.scope.unfolded)
@@ -243,7 +245,7 @@ static void format_gap(const struct event *gap, uint64_t lost, struct text *out)
 	text_take(out, STYLE_WARNING, &words);
 }
 
-/* A search stands where it began, and other threads' rows may have come since. */
+/* A path search has the time of its first try, which keeps the rows in order. */
 static uint64_t time_of(const struct stream_view *stream, size_t index)
 {
 	const struct history *history = &stream->view.pane->history;
@@ -300,7 +302,7 @@ static void draw(struct view *view, struct rect area)
 	struct stream_view *stream = stream_of(view);
 	const struct event_column *columns = view->pane->class->columns;
 
-	/* Only here, since a click counts from the top row that was drawn. */
+	/* Scrolls only when drawing, since a click refers to the rows that were last drawn. */
 	if (!stream->stopped)
 		stream->scroller.top = SIZE_MAX;
 
@@ -390,7 +392,7 @@ static bool row_matches(void *context, size_t index)
 	return filter_matches(search->word, event_at(search->stream, index));
 }
 
-/* As a bare word of the filter, which is far quicker than formatting each row. */
+/* Searches with a filter of one word, which is much faster than formatting each row. */
 static bool find(struct view *view, const char *text, int direction)
 {
 	struct stream_search search = { stream_of(view) };

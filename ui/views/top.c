@@ -13,7 +13,7 @@
 #define MAX_TYPED_WIDTH 24
 #define GROUP_SECONDS 60
 #define RATE_SECONDS 5
-/* A group stands out for this long, unless it came when everything was new. */
+/* A new group is marked for this long, unless it appeared just after the start. */
 #define NEW_FOR_NS (10 * NS_PER_S)
 #define ALL_NEW_NS (2 * NS_PER_S)
 
@@ -68,15 +68,15 @@ static struct top_view *top_of(struct view *view)
 	return container_of(view, struct top_view, view);
 }
 
-static struct top_group *extras_of(const struct group *group)
+static struct top_group *top_group_of(const struct group *group)
 {
 	return container_of(group, struct top_group, group);
 }
 
 static void forget_sort_text(struct group *group)
 {
-	free(extras_of(group)->sort_text);
-	extras_of(group)->sort_text = NULL;
+	free(top_group_of(group)->sort_text);
+	top_group_of(group)->sort_text = NULL;
 }
 
 static void count_second(struct top_group *group, uint64_t second, uint64_t count)
@@ -92,11 +92,11 @@ static void count_second(struct top_group *group, uint64_t second, uint64_t coun
 /* Events in the @seconds up to the second numbered @last. */
 static uint64_t group_count_in(const struct group *group, uint64_t last, unsigned int seconds)
 {
-	uint64_t latest = extras_of(group)->last_second, count = 0;
+	uint64_t latest = top_group_of(group)->last_second, count = 0;
 
 	for (uint64_t back = 0; back < seconds && back <= last; back++)
 		if (last - back <= latest && latest - (last - back) < GROUP_SECONDS)
-			count += extras_of(group)->per_second[(last - back) % GROUP_SECONDS];
+			count += top_group_of(group)->per_second[(last - back) % GROUP_SECONDS];
 	return count;
 }
 
@@ -145,8 +145,8 @@ static void choose_grouping(struct top_view *top, const struct grouping *groupin
 	if (example.title)
 		add_column(top, SHOWS_FIELD, example, &grouping->example, 0);
 	add_column(top, SHOWS_FIRST,
-		   (struct column){ "FIRST", 5, 12, .drop_rank = LUXURY_RANK + 1 }, NULL, 0);
-	add_column(top, SHOWS_LAST, (struct column){ "LAST", 5, 12, .drop_rank = LUXURY_RANK },
+		   (struct column){ "FIRST", 5, 12, .drop_rank = SPARE_ROOM_RANK + 1 }, NULL, 0);
+	add_column(top, SHOWS_LAST, (struct column){ "LAST", 5, 12, .drop_rank = SPARE_ROOM_RANK },
 		   NULL, 0);
 }
 
@@ -202,8 +202,8 @@ static void add(struct view *view, const struct event *event, uint64_t number)
 	if (!group)
 		return;
 	for (size_t i = 0; i < MAX_TALLIES && tallies[i].title; i++)
-		extras_of(group)->tallies[i] += tallies[i].counts(event);
-	count_second(extras_of(group), event->time_ns / NS_PER_S, event_weight(event));
+		top_group_of(group)->tallies[i] += tallies[i].counts(event);
+	count_second(top_group_of(group), event->time_ns / NS_PER_S, event_weight(event));
 }
 
 static void settle(struct view *view)
@@ -233,7 +233,7 @@ static void format_rate(double rate, struct text *out)
 	text_add(out, STYLE_DIM, "/s");
 }
 
-/* Each column keeps to its own seconds, so that the line moves without changing shape. */
+/* Each cell covers fixed seconds, so that the sparkline scrolls without changing shape. */
 static void format_minute(const struct top_view *top, const struct group *group, int screen_width,
 			  struct text *out)
 {
@@ -260,7 +260,8 @@ static void format_cell(const struct top_view *top, const struct top_column *col
 	else if (column->content == SHOWS_SUM)
 		text_add_sum(out, STYLE_STRONG, &top->groups.weight, group->amount.sum);
 	else if (column->content == SHOWS_TALLY)
-		text_add_count(out, STYLE_PLAIN, (double)extras_of(group)->tallies[column->tally]);
+		text_add_count(out, STYLE_PLAIN,
+			       (double)top_group_of(group)->tallies[column->tally]);
 	else if (column->content == SHOWS_RATE)
 		format_rate(rate_of(top, group), out);
 	else if (column->content == SHOWS_MINUTE)
@@ -280,7 +281,7 @@ static double sort_number_of(const struct top_view *top, const struct top_column
 	case SHOWS_SUM:
 		return (double)group->amount.sum;
 	case SHOWS_TALLY:
-		return (double)extras_of(group)->tallies[column->tally];
+		return (double)top_group_of(group)->tallies[column->tally];
 	case SHOWS_RATE:
 		return rate_of(top, group);
 	case SHOWS_MINUTE:
@@ -299,9 +300,11 @@ static int compare_groups(const void *a, const void *b, void *context)
 {
 	const struct group *first = *(struct group *const *)a, *second = *(struct group *const *)b;
 	const struct top_view *top = context;
-	int order = extras_of(first)->sort_text && extras_of(second)->sort_text ?
-			    strverscmp(extras_of(first)->sort_text, extras_of(second)->sort_text) :
-			    COMPARE(extras_of(first)->sort_number, extras_of(second)->sort_number);
+	int order = top_group_of(first)->sort_text && top_group_of(second)->sort_text ?
+			    strverscmp(top_group_of(first)->sort_text,
+				       top_group_of(second)->sort_text) :
+			    COMPARE(top_group_of(first)->sort_number,
+				    top_group_of(second)->sort_number);
 
 	if (order)
 		return top->ascending ? order : -order;
@@ -318,15 +321,15 @@ static void sort(struct top_view *top)
 		struct group *group = *each;
 		struct text cell = { 0 };
 
-		extras_of(group)->sort_number = sort_number_of(top, column, group);
-		if (column->content == SHOWS_FIELD && extras_of(group)->sort_text &&
+		top_group_of(group)->sort_number = sort_number_of(top, column, group);
+		if (column->content == SHOWS_FIELD && top_group_of(group)->sort_text &&
 		    column->field != &top->grouping->example)
 			continue;
 		forget_sort_text(group);
 		if (column->content != SHOWS_FIELD)
 			continue;
 		column_format(column->field, group->example, &cell);
-		extras_of(group)->sort_text = buffer_take(&cell.bytes);
+		top_group_of(group)->sort_text = buffer_take(&cell.bytes);
 		text_free(&cell);
 	}
 	if (groups->all.count > 1)

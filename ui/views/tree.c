@@ -9,7 +9,7 @@
 
 struct tree_row {
 	struct call_node *node;
-	int depth;	 /* in branchings */
+	int depth;	 /* counts only the nodes that have siblings */
 	uint64_t guides; /* a bit for each depth at which more branches follow */
 };
 

@@ -2,7 +2,7 @@
 
 #include <ttop/base/fuzzy.h>
 
-/* Between a name that holds the typed text whole and one that only has its letters. */
+/* Ranks a match in the details below a substring of the name, and above a fuzzy match. */
 #define DETAIL_SCORE 5000
 
 void choices_add(struct choices *choices, const char *name, const char *detail, uint64_t id)

@@ -7,7 +7,7 @@
 #include "ui/terminal/canvas.h"
 
 struct choice {
-	char *name;   /* what is matched; outside text is fine */
+	char *name;   /* what is matched; it is escaped when drawn */
 	char *detail; /* shown dim beside it; may be NULL */
 	uint64_t id;
 };

@@ -22,7 +22,7 @@ struct document {
 struct text *document_add(struct document *document);
 struct text *document_printf(struct document *document, enum style style, const char *format, ...)
 	PRINTF_LIKE(3);
-/* A line for each of those in @lines. */
+/* Adds one line for each line of @lines. */
 void document_add_lines(struct document *document, const char *lines);
 /* A line that begins with a dim @label, and whose rest lines up with others like it. */
 struct text *document_add_labelled(struct document *document, const char *label);

@@ -72,8 +72,8 @@ static int total_width(const struct table *table, const int *widths)
 	return total - GAP;
 }
 
-/* How narrow a column may get. Of the flexible ones, a path keeps twice as much as the others. */
-static int floor_of(const struct column *column, int width, int flexible_floor)
+/* The least width of a column. Among flexible ones, a path gets twice that of the others. */
+static int least_width(const struct column *column, int width, int flexible_floor)
 {
 	int share = column->cut_start ? flexible_floor : flexible_floor / 2;
 	int floor = column->max_width ? column->min_width : MAX(column->min_width, share);
@@ -81,7 +81,7 @@ static int floor_of(const struct column *column, int width, int flexible_floor)
 	return MIN(width, floor);
 }
 
-/* Leaves out columns of at least @rank until the others fit without going below their floors. */
+/* Leaves out columns of at least @rank until the others fit at their least widths. */
 static void drop_columns(const struct table *table, int *widths, int room, int rank,
 			 int flexible_floor)
 {
@@ -93,7 +93,7 @@ static void drop_columns(const struct table *table, int *widths, int room, int r
 
 			least[i] = column->max_width && !column->shrinks ?
 					   widths[i] :
-					   floor_of(column, widths[i], flexible_floor);
+					   least_width(column, widths[i], flexible_floor);
 			if (widths[i] && column->drop_rank > best &&
 			    table->sorted_column != (int)i + 1) {
 				best = column->drop_rank;
@@ -106,7 +106,7 @@ static void drop_columns(const struct table *table, int *widths, int room, int r
 	}
 }
 
-/* Takes from whichever column is furthest above its floor, until all fit or none can give. */
+/* Narrows the column furthest above its least width, until all fit or none can shrink. */
 static void narrow_columns(const struct table *table, int *widths, int room, bool only_flexible,
 			   bool only_willing)
 {
@@ -116,7 +116,7 @@ static void narrow_columns(const struct table *table, int *widths, int room, boo
 		for (size_t i = 0; i < table->column_count; i++) {
 			const struct column *column = &table->columns[i];
 			int spare = widths[i] -
-				    floor_of(column, widths[i], only_flexible ? room / 3 : 0);
+				    least_width(column, widths[i], only_flexible ? room / 3 : 0);
 
 			if (column->max_width &&
 			    (only_flexible || (only_willing && !column->shrinks)))
@@ -140,7 +140,7 @@ static void fit_widths(struct table *table, int room, int *widths)
 		table->widest[i] = MAX(table->widest[i], MIN(natural_width(table, i), room));
 		widths[i] = max_width ? MIN(table->widest[i], max_width) : table->widest[i];
 	}
-	drop_columns(table, widths, room, LUXURY_RANK, room * 2 / 5);
+	drop_columns(table, widths, room, SPARE_ROOM_RANK, room * 2 / 5);
 	drop_columns(table, widths, room, 1, 0);
 	narrow_columns(table, widths, room, true, true);
 	narrow_columns(table, widths, room, false, true);

@@ -7,15 +7,15 @@
 #include "ui/terminal/keys.h"
 
 #define MAX_COLUMNS 16
-/* From this drop_rank on, a column goes as soon as it would crowd the flexible ones. */
-#define LUXURY_RANK 3
+/* A column with at least this drop_rank is shown only if the flexible ones have room to spare. */
+#define SPARE_ROOM_RANK 3
 
 struct column {
 	const char *title;
 	int min_width;
 	int max_width; /* 0: it takes what is left */
 	bool align_right;
-	bool cut_start; /* its end says more, as a path's does */
+	bool cut_start; /* cut at the start, since the end of a path matters most */
 	int drop_rank;	/* above 0 it is left out when room is short, the highest first */
 	bool hides_if_empty;
 	bool shrinks; /* towards its min_width, before another column is left out */
@@ -35,7 +35,7 @@ struct table_row {
 struct table {
 	struct column columns[MAX_COLUMNS];
 	size_t column_count;
-	int sorted_column; /* plus 1; 0 for none */
+	int sorted_column; /* its index plus 1; 0 for none */
 	bool descending;
 	const char *highlight;
 

@@ -120,7 +120,7 @@ static void save_event(struct pane *pane, const struct event *event, struct buff
 	stack_words_init(&words, pane->source, event);
 	document_add_heading(&document, "Stack memory");
 	if (!words.rows.count)
-		document_printf(&document, STYLE_PLAIN, "%s", stack_words_excuse(&words));
+		document_printf(&document, STYLE_PLAIN, "%s", stack_words_why_empty(&words));
 	for (size_t i = 0; i < words.rows.count; i++)
 		stack_words_add_row(&words, i, true, &document);
 	stack_words_free(&words);

@@ -115,7 +115,7 @@ static int draw_in_columns(const struct document *document, struct rect area)
 	return (int)document->count - shown;
 }
 
-/* Of a caller, only the source is known. */
+/* The instruction is known only for the innermost frame; callers get their source lines. */
 static void add_instruction(struct fault_inspector *inspector, int rows, struct document *document)
 {
 	struct stack_line line = selected_line(inspector);
@@ -187,7 +187,7 @@ static void draw_pages(struct fault_inspector *inspector, struct rect *area)
 		draw_page(inspector, next, rect_take_top(area, DETAIL_ROWS + 1));
 }
 
-/* Frames are cut, so that a row is a frame; the notes after them are wrapped. */
+/* Frames are cut to one row each, so that rows and frames correspond. Notes are wrapped. */
 static void draw_callchain(struct fault_inspector *inspector, struct rect area)
 {
 	struct scroller *scroller = &inspector->scrollers[FOCUS_CALLCHAIN];
@@ -224,7 +224,7 @@ static void draw_memory(struct fault_inspector *inspector, struct rect area)
 	draw_title(&area, "Stack memory", focused);
 	inspector->row_counts[FOCUS_MEMORY] = words->rows.count;
 	if (!words->rows.count) {
-		document_printf(&rows, STYLE_WARNING, "%s", stack_words_excuse(words));
+		document_printf(&rows, STYLE_WARNING, "%s", stack_words_why_empty(words));
 		document_draw(&rows, area);
 	}
 	end = scroller_fit(scroller, words->rows.count, area.height);

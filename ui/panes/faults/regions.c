@@ -31,7 +31,7 @@ static void free_process(struct process_regions *process)
 	free(process);
 }
 
-static void drop_quietest(struct regions *regions)
+static void drop_least_recent(struct regions *regions)
 {
 	struct process_regions **all = regions->processes.items;
 	size_t quietest = 0;
@@ -50,7 +50,7 @@ static struct process_regions *find_process(struct regions *regions, const struc
 
 	if (!process) {
 		if (regions->processes.count == MAX_PROCESSES)
-			drop_quietest(regions);
+			drop_least_recent(regions);
 		process = xnew(struct process_regions);
 		map_put(&regions->by_pid, (uint64_t)task->pid, process);
 		vector_push(&regions->processes, process);
@@ -62,7 +62,7 @@ static struct process_regions *find_process(struct regions *regions, const struc
 	return process;
 }
 
-/* A recording may hold anything. */
+/* Checks the extent, since a damaged recording can hold any numbers. */
 static void read_extent(const struct event *event, uint64_t *start, uint64_t *end)
 {
 	uint64_t address = fault_number(event, FAULT_ADDRESS);

@@ -16,7 +16,7 @@ struct bucket {
 	uint32_t latest_ms; /* it wraps */
 };
 
-/* A mapping, over all the extents that it has had. */
+/* A mapping. Its range covers every size that it has had. */
 struct region {
 	uint64_t start, end; /* both 0 for faults outside any mapping */
 	uint32_t protection;
@@ -39,7 +39,8 @@ struct process_regions {
 
 struct regions {
 	struct map by_pid;
-	VECTOR(struct process_regions *) processes; /* the one that was quiet longest makes room */
+	VECTOR(struct process_regions *)
+	processes; /* when full, the one whose last fault is oldest is dropped */
 };
 
 void regions_add(struct regions *regions, const struct event *event);

@@ -41,7 +41,7 @@ void stack_words_free(struct stack_words *words)
 	vector_free(&words->rows);
 }
 
-const char *stack_words_excuse(const struct stack_words *words)
+const char *stack_words_why_empty(const struct stack_words *words)
 {
 	if (words->state == FAULT_STACK_DROPPED)
 		return "This stack was dropped for newer ones; its callchain is kept. Raise "
@@ -52,7 +52,7 @@ const char *stack_words_excuse(const struct stack_words *words)
 	       "crashes.";
 }
 
-/* The function that owns the frame, as against those inlined into it. */
+/* Formats the frame's own function, and not those inlined into it. */
 static void format_function(struct buffer *out, const struct stack *stack, size_t frame)
 {
 	struct stack_line line = { .next_frame = frame };

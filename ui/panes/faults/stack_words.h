@@ -22,7 +22,7 @@ struct stack_words {
 void stack_words_init(struct stack_words *words, struct source *source, const struct event *event);
 void stack_words_free(struct stack_words *words);
 /* Why there are no rows. */
-const char *stack_words_excuse(const struct stack_words *words);
+const char *stack_words_why_empty(const struct stack_words *words);
 /* Adds a row, with its whole address or else its offset from the stack pointer. */
 void stack_words_add_row(const struct stack_words *words, size_t index, bool whole_address,
 			 struct document *document);

@@ -10,7 +10,7 @@ struct adder {
 	size_t count;
 };
 
-struct proposal {
+struct pending_choice {
 	struct pane *pane;
 	struct function_choice choice;
 };
@@ -59,32 +59,33 @@ static void describe_matches(void *context, const char *typed, const struct choi
 
 static void accept_many(void *context)
 {
-	struct proposal *proposal = context;
+	struct pending_choice *pending_choice = context;
 
-	proposal->choice.allow_many = true;
-	functions_choose(proposal->pane->source, &proposal->choice);
+	pending_choice->choice.allow_many = true;
+	functions_choose(pending_choice->pane->source, &pending_choice->choice);
 }
 
-static void free_proposal(void *context)
+static void free_pending_choice(void *context)
 {
-	struct proposal *proposal = context;
+	struct pending_choice *pending_choice = context;
 
-	function_choice_free(&proposal->choice);
-	free(proposal);
+	function_choice_free(&pending_choice->choice);
+	free(pending_choice);
 }
 
 static void ask_about_many(struct pane *pane, const struct function_choice *choice, size_t count)
 {
-	struct proposal *proposal = xnew(struct proposal);
+	struct pending_choice *pending_choice = xnew(struct pending_choice);
 	char *question =
 		xasprintf("That makes %zu functions. Each call of one costs a kernel stack, "
 			  "in every process, so more than %d can slow the whole machine "
 			  "badly.\nTrace them all?",
 			  count, FUNCTIONS_MANY);
 
-	*proposal = (struct proposal){ pane, function_choice_copy(choice) };
-	confirm_open(pane->screen, &(struct confirm_options){ "Many functions", question, proposal,
-							      accept_many, free_proposal });
+	*pending_choice = (struct pending_choice){ pane, function_choice_copy(choice) };
+	confirm_open(pane->screen,
+		     &(struct confirm_options){ "Many functions", question, pending_choice,
+						accept_many, free_pending_choice });
 	free(question);
 }
 
@@ -170,10 +171,10 @@ void functions_open_adder(struct pane *pane, enum function_role role)
 
 static int load_patterns(void *context, struct choices *choices, struct error *err)
 {
-	const struct proposal *proposal = context;
+	const struct pending_choice *pending_choice = context;
 
 	for (enum function_role role = 0; role < FUNCTION_ROLE_COUNT; role++)
-		vector_for_each(pattern, &proposal->choice.patterns[role])
+		vector_for_each(pattern, &pending_choice->choice.patterns[role])
 			choices_add(choices, *pattern, function_role_verb(role), role);
 	return 0;
 }
@@ -181,21 +182,21 @@ static int load_patterns(void *context, struct choices *choices, struct error *e
 static int delete_pattern(void *context, const struct choice *picked, const char *typed,
 			  struct error *err)
 {
-	struct proposal *proposal = context;
+	struct pending_choice *pending_choice = context;
 
-	remove_pattern(&proposal->choice.patterns[picked->id], picked->name);
-	functions_choose(proposal->pane->source, &proposal->choice);
+	remove_pattern(&pending_choice->choice.patterns[picked->id], picked->name);
+	functions_choose(pending_choice->pane->source, &pending_choice->choice);
 	return 0;
 }
 
 void functions_open_remover(struct pane *pane)
 {
-	struct proposal *proposal = xnew(struct proposal);
+	struct pending_choice *pending_choice = xnew(struct pending_choice);
 
-	*proposal = (struct proposal){ pane, functions_copy_choice(pane->source) };
+	*pending_choice = (struct pending_choice){ pane, functions_copy_choice(pane->source) };
 	picker_open(pane->screen, &(struct picker_options){ .title = "Delete a function or glob",
 							    .load = load_patterns,
-							    .context = proposal,
+							    .context = pending_choice,
 							    .choose = delete_pattern,
-							    .free_context = free_proposal });
+							    .free_context = free_pending_choice });
 }

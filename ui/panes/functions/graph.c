@@ -9,7 +9,7 @@
 
 struct node {
 	struct graph_call call;
-	uint64_t own_ns;    /* without what it called */
+	uint64_t own_ns;    /* excluding its callees */
 	size_t parent, end; /* @end is the first node that is not below it */
 	bool folded;
 };
@@ -187,7 +187,7 @@ bool call_graph_open(struct screen *screen, const struct event *event)
 
 	struct graph_dialog *graph = xnew(struct graph_dialog);
 
-	/* The copy keeps the string that the names lie in. */
+	/* The copy keeps alive the string that holds the calls' names. */
 	graph->event = event_copy(event);
 	build_tree(graph, &calls);
 	list_rows(graph, 0);

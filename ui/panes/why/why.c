@@ -16,7 +16,7 @@ static bool command_has_ended(struct pane *pane)
 {
 	struct target target = engine_copy_target(pane->engine);
 	struct engine_status status = engine_status(pane->engine);
-	/* What it left running may still fail again. */
+	/* Processes that the command left running may still repeat the failure. */
 	bool ended = target.command.count && !status.command && (status.ended || target.all);
 
 	target_free(&target);
@@ -28,7 +28,7 @@ static void run_again(void *engine)
 	engine_retarget(engine, NULL);
 }
 
-/* Each run has its side effects, so each is asked for. */
+/* Asks before each new run, since the command may have side effects. */
 static void offer_to_run_again(struct why_panel *panel, struct pane *pane)
 {
 	if (panel->status.phase == WHY_PREPARING ||

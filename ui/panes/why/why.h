@@ -1,4 +1,4 @@
-/* "Why" on the syscall pane, whose hooks call these. */
+/* The search for an errno's origin (`w`). The syscall pane's hooks call these. */
 #pragma once
 
 #include <ttop/sources/why.h>
@@ -14,14 +14,14 @@ struct why_panel {
 };
 
 void why_panel_tick(struct why_panel *panel, struct pane *pane);
-/* w. */
+/* Handles `w`. */
 bool why_panel_act_on_event(struct why_panel *panel, struct pane *pane, const struct event *event,
 			    enum action action);
-/* Esc, while it waits. */
+/* Handles Esc while the search waits for the failure to repeat. */
 bool why_panel_act(struct why_panel *panel, struct pane *pane, enum action action);
-/* What it waits for. */
+/* Draws which failure the search waits for. */
 void why_panel_draw_top(struct why_panel *panel, struct pane *pane, struct rect *area);
-/* The kernel's part of the story. It belongs directly above the callchain. */
+/* Adds the kernel functions that led to the errno. They go directly above the callchain. */
 void why_panel_describe_event(struct why_panel *panel, struct pane *pane, const struct event *event,
 			      bool brief, struct document *document);
 void why_panel_release(struct why_panel *panel);
