@@ -180,7 +180,7 @@ static int check_lines(struct elf_file *file, const char *packages, struct error
 {
 	int result = file ? 0 : -1;
 
-	if (file && !elf_file_dwarf(file))
+	if (file && !elf_file_has_scopes(file))
 		result = error_set(err,
 				   "%s has no debug information. Install %s, or pass --debuginfod.",
 				   elf_file_path(file), packages);

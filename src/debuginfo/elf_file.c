@@ -1,4 +1,5 @@
 /* An ELF file and its debug information. libdw is never left to open a file itself. */
+#include "cfi.h"
 #include "elf_parts.h"
 #include <errno.h>
 #include <stdio.h>
@@ -113,17 +114,27 @@ size_t elf_file_bytes(const struct elf_file *file)
 	return file->bytes;
 }
 
+static void free_index(void *index)
+{
+	vector_free(&((struct scope_index *)index)->inside);
+	free(index);
+}
+
 void elf_file_close(struct elf_file *file)
 {
 	if (!file)
 		return;
+	if (file->eh_frame)
+		dwarf_cfi_end(file->eh_frame);
+	dwarf_end(file->debug_frame);
+	elf_end(file->debug_frame_elf);
 	part_close(&file->main);
 	part_close(&file->debug);
 	part_close(&file->common);
 	vector_free(&file->symbols);
 	name_list_free(&file->strings);
 	vector_free(&file->units);
-	map_free(&file->unit_indexes, unit_index_free);
+	map_free(&file->scope_indexes, free_index);
 	free(file);
 }
 
@@ -132,9 +143,9 @@ const char *elf_file_path(const struct elf_file *file)
 	return file->main.path;
 }
 
-Elf *elf_file_elf(const struct elf_file *file)
+bool elf_file_is_native(const struct elf_file *file)
 {
-	return file->main.elf;
+	return file->main.image.abi == ABI_NATIVE && gelf_getclass(file->main.elf) == ELFCLASS64;
 }
 
 bool elf_file_is_go(const struct elf_file *file)
@@ -398,11 +409,38 @@ Dwarf *elf_file_dwarf(struct elf_file *file)
 	file->dwarf = part_load_dwarf(file, part);
 	if (!file->dwarf)
 		return NULL;
-	file->lines = elf_getdata(part->lines, NULL);
 	file->line_budget = MAX(part->image.size_on_disk / 4, LINES_ALWAYS_ALLOWED);
+	/* A search for a source line runs the programs of all units. */
+	if (!file->for_naming)
+		file->line_budget += MIN(part->image.size_on_disk, DWARF_ALWAYS_ALLOWED);
 	if (part_load_dwarf(file, &file->common))
 		dwarf_setalt(file->dwarf, file->common.dwarf);
 	return file->dwarf;
+}
+
+bool elf_file_has_scopes(struct elf_file *file)
+{
+	return elf_file_dwarf(file);
+}
+
+Dwarf_CFI *elf_file_eh_frame(struct elf_file *file)
+{
+	if (!file->loaded_eh_frame)
+		file->eh_frame = cfi_open_eh_frame(&file->main.image, file->main.elf);
+	file->loaded_eh_frame = true;
+	return file->eh_frame;
+}
+
+Dwarf_CFI *elf_file_debug_frame(struct elf_file *file)
+{
+	const struct elf_part *part = dwarf_part(file);
+
+	if (!file->loaded_debug_frame && part->elf) {
+		file->debug_frame_elf = image_begin(&part->image);
+		file->debug_frame = cfi_open_debug_frame(&part->image, file->debug_frame_elf);
+	}
+	file->loaded_debug_frame = true;
+	return dwarf_getcfi(file->debug_frame);
 }
 
 const char *elf_file_load_dwarf(struct elf_file *file)

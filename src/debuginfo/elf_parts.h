@@ -24,9 +24,10 @@ struct range_list {
 	VECTOR_FIELDS(struct code_range);
 };
 
-struct unit_index {
-	struct range_list functions;
-	bool has_lines;
+/* Of a unit, or of a function or block. */
+struct scope_index {
+	struct range_list inside;
+	bool indexed, lines_judged, has_lines;
 };
 
 struct elf_file {
@@ -43,14 +44,20 @@ struct elf_file {
 	VECTOR(struct elf_symbol) symbols;
 	struct name_list strings; /* the blocks that symbols' names lie in */
 	struct range_list units;
-	struct map unit_indexes; /* of the units that have been asked about */
-	Elf_Data *lines;
+	struct map scope_indexes; /* by the entry's address in memory */
+	bool loaded_eh_frame, loaded_debug_frame;
+	Dwarf_CFI *eh_frame;
+	Elf *debug_frame_elf;
+	Dwarf *debug_frame;
 	uint64_t line_budget; /* the bytes of line programs that may yet be run */
 };
 
 /* The separate debug file; its elf is NULL if there is none. */
 struct elf_part *elf_file_debug_part(struct elf_file *file);
-void unit_index_free(void *index);
+/* These are loaded on first use and belong to the file. NULL if there is none that is sound. */
+Dwarf *elf_file_dwarf(struct elf_file *file);
+Dwarf_CFI *elf_file_eh_frame(struct elf_file *file);
+Dwarf_CFI *elf_file_debug_frame(struct elf_file *file);
 
 /* The running kernel's; empty if it does not tell. */
 struct build_id kernel_build_id(void);

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include <elfutils/libdw.h>
 #include <ttop/base/error.h>
 #include <ttop/debuginfo/file_opener.h>
 
@@ -25,7 +24,8 @@ struct elf_file *vmlinux_open(const char *path, file_opener *open, struct error 
 void elf_file_close(struct elf_file *file);
 
 const char *elf_file_path(const struct elf_file *file);
-Elf *elf_file_elf(const struct elf_file *file);
+/* Whether it is a 64-bit file for the processor that ttop runs on. */
+bool elf_file_is_native(const struct elf_file *file);
 bool elf_file_is_go(const struct elf_file *file);
 /* Whether @file has the running kernel's build id. True if the kernel does not tell. */
 bool vmlinux_is_running(const struct elf_file *file);
@@ -40,10 +40,8 @@ bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t 
 const struct elf_symbol *elf_file_symbols(struct elf_file *file, size_t *count);
 const struct elf_symbol *elf_file_symbol_at(struct elf_file *file, uint64_t address);
 
-/* From the file itself or its separate debug file; NULL if there is none. The file owns it. */
-Dwarf *elf_file_dwarf(struct elf_file *file);
-/* The compilation unit that holds @address. Unlike dwarf_addrdie(), it needs no .debug_aranges. */
-bool elf_file_unit_at(struct elf_file *file, uint64_t address, Dwarf_Die *unit);
+/* Loads the DWARF of the file, or of its separate debug file. False if there is none to use. */
+bool elf_file_has_scopes(struct elf_file *file);
 
 /* A C++ or Rust name without its parameters, which the caller frees. NULL for any other name. */
 char *demangle(const char *name);

@@ -1,6 +1,5 @@
 /* Finds a function's returns by decoding it, its cold parts, and the functions that it jumps to. */
 #include "frames.h"
-#include "src/debuginfo/cfi.h"
 #include <inttypes.h>
 #include <ttop/arch/branches.h>
 #include <ttop/base/optional.h>
@@ -16,7 +15,6 @@ struct part {
 
 struct search {
 	struct elf_file *file;
-	Dwarf_CFI *frames;
 	bool follow;
 	struct part parts[PARTS_MAX];
 	size_t part_count;
@@ -50,7 +48,7 @@ static bool has_frame(const struct search *search, uint64_t address)
 	enum abi abi = search->file->main.image.abi;
 	struct frame_base base;
 
-	return frame_base_at(search->frames, address, &base) &&
+	return frame_base_at(elf_file_eh_frame(search->file), address, &base) &&
 	       (register_from_dwarf(abi, base.dwarf_register) != register_roles(abi)->sp ||
 		base.offset != (abi == ABI_X86_64 ? 8 : 0));
 }
@@ -147,11 +145,8 @@ int function_exits_find(struct elf_file *file, uint64_t address, bool follow,
 	if (!function_bounds_at(file, address, &whole->start, &whole->size) ||
 	    whole->start != address)
 		return error_set(err, "the bounds of the function are unknown");
-	search.frames = cfi_open_eh_frame(&file->main.image, file->main.elf);
 	for (size_t i = 0; i < search.part_count && !result; i++)
 		result = search_part(&search, search.parts[i], err);
-	if (search.frames)
-		dwarf_cfi_end(search.frames);
 	return result;
 }
 

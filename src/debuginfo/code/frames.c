@@ -1,5 +1,4 @@
 #include "frames.h"
-#include "src/debuginfo/cfi.h"
 #include <dwarf.h>
 #include <ttop/arch/branches.h>
 #include <ttop/debuginfo/code.h>
@@ -98,13 +97,7 @@ bool code_switches_stacks(struct elf_file *file)
 
 	if (image->abi != ABI_NATIVE || !section_find(file->main.elf, ".text", &text))
 		return false;
-
-	Dwarf_CFI *table = cfi_open_eh_frame(image, file->main.elf);
-	bool switches = section_switches_stacks(image, table, &text);
-
-	if (table)
-		dwarf_cfi_end(table);
-	return switches;
+	return section_switches_stacks(image, elf_file_eh_frame(file), &text);
 }
 
 /* The register came with Go 1.17 on x86-64, whose table cannot be told from that of 1.16. */

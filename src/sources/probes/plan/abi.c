@@ -40,13 +40,14 @@ static bool is_one_word(const struct c_type *type, int depth)
 {
 	struct c_shape shape = c_type_shape(type);
 	struct c_members members = { 0 };
-	bool integers = true;
+	bool integers;
 
-	if (shape.size > WORD_SIZE || !shape.size || depth > 4)
+	if (shape.size > WORD_SIZE || !shape.size || depth > 3)
 		return false;
 	if (shape.class != C_RECORD)
 		return shape.class == C_INTEGER || shape.class == C_POINTER;
 	c_record_members(type, &members);
+	integers = members.count <= 8 * WORD_SIZE;
 	vector_for_each(member, &members)
 		integers = integers && is_one_word(&member->type, depth + 1);
 	vector_free(&members);

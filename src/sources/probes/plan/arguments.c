@@ -1,18 +1,40 @@
 /* A definition's arguments, as each site can fetch them. */
 #include <ctype.h>
-#include <gelf.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <ttop/arch/registers.h>
 #include <ttop/base/fuzzy.h>
 
 #include "resolver.h"
 
 #define FIELD_NAME_MAX 32
 
-static bool is_native(const struct image *image)
+/* A STORAGE_POSITION holds an address until the site's bias is taken off. */
+static struct operand operand_of(const struct debug_variable *variable, bool in_kernel)
 {
-	GElf_Ehdr header;
+	const char *name = abi_register_name(variable->dwarf_register);
+	struct operand operand = { STORAGE_NONE };
 
-	return gelf_getehdr(elf_file_elf(image->debug.file), &header) &&
-	       header.e_machine == ABI_ELF_MACHINE && header.e_ident[EI_CLASS] == ELFCLASS64;
+	if (variable->home == HOME_CONSTANT) {
+		operand.storage = STORAGE_VALUE;
+		snprintf(operand.base, sizeof(operand.base), "\\0x%" PRIx64, variable->number);
+	} else if (variable->home == HOME_ADDRESS || variable->home == HOME_DECLARED) {
+		operand = in_kernel ? operand_at(STORAGE_SYMBOL, variable->name, 0) :
+				      operand_at(STORAGE_POSITION, "", (int64_t)variable->number);
+	} else if (variable->home != HOME_NOWHERE && name) {
+		operand = operand_at(variable->home == HOME_MEMORY ? STORAGE_MEMORY : STORAGE_VALUE,
+				     name, (int64_t)variable->number);
+	}
+	operand.type = variable->type;
+	return operand;
+}
+
+/* On arm64, clang counts a frame's slots upward from the stack pointer that the prologue leaves. */
+static bool operand_needs_prologue(const struct operand *operand)
+{
+	return operand->storage == STORAGE_MEMORY &&
+	       (ABI_NATIVE == ABI_ARM64 || strcmp(operand->base, "%sp") != 0 ||
+		operand->offset < ABI_RETURN_POP);
 }
 
 /* At a function's entry the calling convention knows better than a frame that is not yet built. */
@@ -47,11 +69,16 @@ void site_read_values(struct resolver *resolver, const struct sites *sites, cons
 	if (site->marker_args) {
 		marker_list_variables(site->marker_args, &out->variables);
 		out->typed = true;
-	} else if (site->scope.depth && is_native(sites->image)) {
-		Dwarf_Die function = site->scope.chain[site->scope.owner];
+	} else if (site->scope.depth && elf_file_is_native(sites->image->file)) {
+		struct debug_variables found = { 0 };
 
-		scope_list_variables(&sites->image->debug, &site->scope, &out->variables);
-		c_signature_of_die(&function, &signature);
+		scope_list_variables(&site->scope, &found);
+		vector_for_each(variable, &found)
+			vector_push(&out->variables,
+				    (struct variable){ variable->name, variable->is_parameter,
+						       operand_of(variable, !sites->user) });
+		vector_free(&found);
+		scope_signature(&site->scope, &signature);
 		out->typed = true;
 	} else if (!sites->user && site->symbol) {
 		const struct kernel_types *btf = resolver_btf(resolver, site->module);
@@ -105,7 +132,7 @@ static int look_up(const struct sites *sites, const struct site *site,
 
 		if (*end || !position || position > 64)
 			return error_usage(err, "arguments count from $arg1 to $arg64");
-		if (!site->symbol || (sites->user && !is_native(sites->image)))
+		if (!site->symbol || (sites->user && !elf_file_is_native(sites->image->file)))
 			return error_usage(err,
 					   "%s is known only at the entry of a function of "
 					   "this architecture that is not inlined",
@@ -118,9 +145,13 @@ static int look_up(const struct sites *sites, const struct site *site,
 			*out = variable->operand;
 			return 0;
 		}
-	if (sites->image && scope_find_global(&sites->image->debug, &site->scope, name, out))
-		return 0;
-	return refuse_unknown(sites, values, name, err);
+
+	struct debug_variable global;
+
+	if (!scope_find_global(&site->scope, name, sites->user, &global))
+		return refuse_unknown(sites, values, name, err);
+	*out = operand_of(&global, !sites->user);
+	return 0;
 }
 
 int site_evaluate(const struct sites *sites, const struct site *site,

@@ -56,7 +56,7 @@ static void merge_namesakes(struct probe_choices *choices)
 static void add_binary_functions(struct image *image, struct probe_choices *out)
 {
 	size_t count;
-	const struct elf_symbol *symbols = elf_file_symbols(image->debug.file, &count);
+	const struct elf_symbol *symbols = elf_file_symbols(image->file, &count);
 
 	for (size_t i = 0; i < count; i++) {
 		const char *name = symbols[i].name;

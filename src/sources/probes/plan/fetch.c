@@ -5,44 +5,12 @@
 
 #include "fetch.h"
 
-#define MEMBERS_MAX 4096
-
 struct operand operand_at(enum storage storage, const char *base, int64_t offset)
 {
 	struct operand operand = { .storage = storage, .offset = offset };
 
 	snprintf(operand.base, sizeof(operand.base), "%s", base);
 	return operand;
-}
-
-static void add_members(const struct c_type *record, uint64_t bit_offset, int depth,
-			struct c_members *out)
-{
-	struct c_members own = { 0 };
-
-	if (depth > 8 || out->count > MEMBERS_MAX || c_type_shape(record).class != C_RECORD)
-		return;
-	record->reader->members(record, &own);
-	vector_for_each(member, &own) {
-		member->bit_offset += bit_offset;
-		if (member->name)
-			vector_push(out, *member);
-		else
-			add_members(&member->type, member->bit_offset, depth + 1, out);
-	}
-	vector_free(&own);
-}
-
-void c_record_members(const struct c_type *record, struct c_members *out)
-{
-	add_members(record, 0, 0, out);
-}
-
-bool c_type_is_text(const struct c_type *type)
-{
-	struct c_shape shape = c_type_shape(type), target = c_type_shape(&shape.target);
-
-	return target.is_char && (shape.class == C_ARRAY || target.is_const);
 }
 
 static void format_fetch(struct buffer *out, const struct operand *operand)

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <ttop/base/error.h>
-
-#include "c_type.h"
+#include <ttop/debuginfo/c_type.h>
 
 enum storage {
 	STORAGE_NONE,	  /* optimised away here */
@@ -22,17 +21,22 @@ struct operand {
 	uint32_t bit_size, bit_shift;
 };
 
+struct variable {
+	const char *name;
+	bool is_parameter;
+	struct operand operand;
+};
+
+struct variables {
+	VECTOR_FIELDS(struct variable);
+};
+
 struct operand operand_at(enum storage storage, const char *base, int64_t offset);
 /* Applies @path, such as "->name[2].length". */
 int operand_follow(struct operand *operand, const char *path, struct error *err);
 /* Adds "FETCH:TYPE". Without a @type, the operand's own decides. */
 int operand_format(struct buffer *out, const struct operand *operand, const char *type,
 		   struct error *err);
-
-/* Adds the members of a record, those of its unnamed members included. */
-void c_record_members(const struct c_type *record, struct c_members *out);
-/* Whether it is an array of char or points at constant ones. */
-bool c_type_is_text(const struct c_type *type);
 
 /* The calling convention. */
 
@@ -44,7 +48,6 @@ struct operand abi_argument(size_t index);
 struct operand abi_parameter(const struct c_signature *signature, size_t index);
 
 #ifdef __x86_64__
-#define ABI_ELF_MACHINE EM_X86_64
 /* How far the stack pointer is above its value at entry once a function has returned. */
 #define ABI_RETURN_POP 8
 /* Where the return address is at entry. */
@@ -52,7 +55,6 @@ struct operand abi_parameter(const struct c_signature *signature, size_t index);
 #define ABI_RESULT "%ax"
 #define ABI_GOROUTINE "%r14"
 #else
-#define ABI_ELF_MACHINE EM_AARCH64
 #define ABI_RETURN_POP 0
 #define ABI_RETURN_ADDRESS "%lr"
 #define ABI_RESULT "%x0"

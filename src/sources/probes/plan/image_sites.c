@@ -21,13 +21,13 @@ struct search {
 
 static char *vmlinux_place(struct search *search, uint64_t address)
 {
-	const struct elf_symbol *symbol = elf_file_symbol_at(search->image->debug.file, address);
+	const struct elf_symbol *symbol = elf_file_symbol_at(search->image->file, address);
 	const struct kallsyms *table = resolver_kallsyms(search->resolver);
 	const struct kernel_symbol *first;
 	uint64_t start, size;
 
 	/* Code outside .text is freed after boot. */
-	if (!elf_file_section(search->image->debug.file, ".text", &start, &size) ||
+	if (!elf_file_section(search->image->file, ".text", &start, &size) ||
 	    address - start >= size)
 		return NULL;
 	first = symbol ? kallsyms_find(table, symbol->name, NULL) : NULL;
@@ -38,7 +38,7 @@ static char *vmlinux_place(struct search *search, uint64_t address)
 
 static void add_site(struct search *search, const struct scope *scope)
 {
-	struct elf_file *file = search->image->debug.file;
+	struct elf_file *file = search->image->file;
 	const struct elf_symbol *symbol = elf_file_symbol_at(file, scope->address);
 	struct site site = { .scope = *scope };
 	uint64_t offset;
@@ -75,7 +75,7 @@ static uint64_t follow_ifunc(struct search *search, const struct elf_symbol *sym
 		address = (uintptr_t)code - own->l_addr;
 	if (library)
 		dlclose(library);
-	chosen = elf_file_symbol_at(search->image->debug.file, address);
+	chosen = elf_file_symbol_at(search->image->file, address);
 	if (address == symbol->address)
 		vector_push(search->notes,
 			    xasprintf("%s is an IFUNC: this probes the resolver, which runs once "
@@ -110,7 +110,7 @@ static int find_symbols(struct search *search, struct error *err)
 	const struct probe_definition *definition = search->definition;
 	struct name_list probed = { 0 }, left_out = { 0 };
 	size_t count;
-	const struct elf_symbol *symbols = elf_file_symbols(search->image->debug.file, &count);
+	const struct elf_symbol *symbols = elf_file_symbols(search->image->file, &count);
 	const struct elf_symbol *last = NULL;
 	int result = 0;
 
@@ -126,7 +126,7 @@ static int find_symbols(struct search *search, struct error *err)
 			continue;
 		last = symbol;
 		address = symbol->ifunc ? follow_ifunc(search, symbol) : symbol->address;
-		scope_at(&search->image->debug, address + definition->offset, &scope);
+		scope_at(search->image->file, address + definition->offset, &scope);
 		if (!is_in_wanted_file(search, &scope))
 			continue;
 		vector_push(&search->functions, scope);
@@ -141,7 +141,7 @@ static int find_symbols(struct search *search, struct error *err)
 			result = error_usage(err, "%s has only %" PRIu64 " bytes", symbol->name,
 					     symbol->size);
 		} else if (search->sites->user && definition->offset &&
-			   address_splits_instruction(search->image->debug.file, scope.address)) {
+			   address_splits_instruction(search->image->file, scope.address)) {
 			result = error_usage(
 				err,
 				"%s+%" PRIu64 " is inside an instruction, where a probe "
@@ -165,20 +165,20 @@ static const struct scopes *find_inlined(struct search *search)
 	struct image *image = search->image;
 	const char *name = search->linkage_name ?: search->definition->function;
 
-	if (!name || !image->debug.dwarf ||
+	if (!name || !elf_file_has_scopes(image->file) ||
 	    (image->inlined_name && !strcmp(image->inlined_name, name)))
 		return &image->inlined;
 	free(image->inlined_name);
 	image->inlined_name = xstrdup(name);
 	image->inlined.count = 0;
 	/* The kernel is linked unit by unit, so a function with a symbol is inlined only in its. */
-	if (image->debug.kernel && search->functions.count) {
+	if (image->is_kernel && search->functions.count) {
 		vector_for_each(function, &search->functions)
 			if (function->depth)
-				scopes_of_inlined(&image->debug, &function->unit, name,
+				scopes_of_inlined(image->file, function->unit, name,
 						  &image->inlined);
 	} else {
-		scopes_of_inlined(&image->debug, NULL, name, &image->inlined);
+		scopes_of_inlined(image->file, NULL, name, &image->inlined);
 	}
 	return &image->inlined;
 }
@@ -224,12 +224,11 @@ static void find_line_in(struct search *search, const struct scopes *copies, str
 		uint32_t line = definition->line + (definition->file ? 0 : first);
 
 		if (!file || !is_in_wanted_file(search, copy) ||
-		    (copy->unit.addr == last_unit && line == last_line))
+		    (copy->unit == last_unit && line == last_line))
 			continue;
-		last_unit = copy->unit.addr;
+		last_unit = copy->unit;
 		last_line = line;
-		scopes_of_line(&search->image->debug, &copy->unit, scope_function_name(copy), file,
-			       line, out);
+		scopes_of_line(copy, file, line, out);
 	}
 }
 
@@ -242,8 +241,9 @@ static int add_lines(struct search *search, struct error *err)
 		find_line_in(search, &search->functions, &found);
 		find_line_in(search, find_inlined(search), &found);
 	} else {
-		scopes_of_line(&search->image->debug, NULL, NULL, definition->file,
-			       definition->line, &found);
+		/* Reading all of the kernel's line tables is worth it only for a header. */
+		scopes_of_source_line(search->image->file, definition->file, definition->line,
+				      search->image->is_kernel, &found);
 	}
 	vector_for_each(scope, &found)
 		add_site(search, scope);
@@ -264,7 +264,7 @@ static int refuse_unknown(struct search *search, struct error *err)
 {
 	struct suggestion suggestion = { .typed = search->definition->function };
 	size_t count;
-	const struct elf_symbol *symbols = elf_file_symbols(search->image->debug.file, &count);
+	const struct elf_symbol *symbols = elf_file_symbols(search->image->file, &count);
 
 	for (size_t i = 0; i < count; i++)
 		if (symbols[i].function)

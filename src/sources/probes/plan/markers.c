@@ -1,72 +1,16 @@
 /* USDT markers, from a binary's .note.stapsdt. */
 #include <ctype.h>
-#include <gelf.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <ttop/debuginfo/code.h>
+#include <ttop/debuginfo/markers.h>
 
 #include "resolver.h"
-
-#define NT_STAPSDT 3
-
-struct marker {
-	uint64_t address, semaphore;
-	const char *provider, *name, *operands;
-};
-
-struct markers {
-	VECTOR_FIELDS(struct marker);
-};
-
-static void read_note(const char *note, size_t size, uint64_t base, struct markers *out)
-{
-	const char *texts[3], *end = note + size;
-	uint64_t words[3], shift;
-
-	if (size < sizeof(words))
-		return;
-	memcpy(words, note, sizeof(words));
-	note += sizeof(words);
-	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
-		texts[i] = note;
-		note = memchr(note, '\0', (size_t)(end - note));
-		if (!note++)
-			return;
-	}
-	/* Prelinking moves the file but not its notes. */
-	shift = base ? base - words[1] : 0;
-	vector_push(out, (struct marker){ words[0] + shift, words[2] ? words[2] + shift : 0,
-					  texts[0], texts[1], texts[2] });
-}
-
-static void read_markers(const struct image *image, struct markers *out)
-{
-	Elf *elf = elf_file_elf(image->debug.file);
-	uint64_t base = 0, size;
-
-	elf_file_section(image->debug.file, ".stapsdt.base", &base, &size);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		size_t offset = 0, name, description;
-		GElf_Shdr header;
-		GElf_Nhdr note;
-		Elf_Data *data;
-
-		if (gelf_getclass(elf) != ELFCLASS64 || !gelf_getshdr(section, &header) ||
-		    header.sh_type != SHT_NOTE || !(data = elf_getdata(section, NULL)))
-			continue;
-		while ((offset = gelf_getnote(data, offset, &note, &name, &description)))
-			if (note.n_type == NT_STAPSDT && note.n_namesz == sizeof("stapsdt") &&
-			    !memcmp((char *)data->d_buf + name, "stapsdt", sizeof("stapsdt")))
-				read_note((char *)data->d_buf + description, note.n_descsz, base,
-					  out);
-	}
-}
 
 void markers_list(const struct image *image, struct probe_choices *out)
 {
 	struct markers markers = { 0 };
 
-	read_markers(image, &markers);
+	markers_read(image->file, &markers);
 	vector_for_each(marker, &markers) {
 		char *text = xasprintf("%%%s:%s", marker->provider, marker->name);
 
@@ -89,10 +33,10 @@ static bool is_named(const struct marker *marker, const char *wanted)
 
 int sites_of_marker(const char *wanted, struct sites *out, struct error *err)
 {
-	struct elf_file *file = out->image->debug.file;
+	struct elf_file *file = out->image->file;
 	struct markers markers = { 0 };
 
-	read_markers(out->image, &markers);
+	markers_read(file, &markers);
 	vector_for_each(marker, &markers) {
 		struct buffer place = { 0 };
 		uint64_t offset, counter;
@@ -159,24 +103,8 @@ static struct operand read_operand(const char *text)
 	return name ? operand_at(STORAGE_MEMORY, name, number) : operand;
 }
 
-/* A marker gives an integer's size in bytes, negative if it is signed. It is kept as the id. */
-static struct c_shape read_shape(const struct c_type *type)
-{
-	int32_t size = (int32_t)type->id;
-
-	return (struct c_shape){ C_INTEGER, (uint64_t)abs(size), size < 0 };
-}
-
-static void format_type(struct buffer *out, const struct c_type *type)
-{
-	struct c_shape shape = read_shape(type);
-
-	buffer_printf(out, "%c%" PRIu64, shape.is_signed ? 's' : 'u', 8 * shape.size);
-}
-
 void marker_list_variables(const char *operands, struct variables *out)
 {
-	static const struct c_type_reader reader = { read_shape, NULL, format_type };
 	static const char *const names[] = { "arg1", "arg2", "arg3", "arg4",  "arg5",  "arg6",
 					     "arg7", "arg8", "arg9", "arg10", "arg11", "arg12" };
 
@@ -192,7 +120,7 @@ void marker_list_variables(const char *operands, struct variables *out)
 		length = strcspn(at, *at == '[' ? "]" : " ");
 		text = xstrndup(at, length);
 		operand = read_operand(text);
-		operand.type = (struct c_type){ .reader = &reader, .id = (uint32_t)size };
+		operand.type = c_type_integer((int32_t)size);
 		vector_push(out, (struct variable){ names[i], true, operand });
 		operands = at + length + (at[length] == ']');
 		free(text);

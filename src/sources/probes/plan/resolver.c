@@ -1,5 +1,4 @@
 /* The files that the resolver keeps open between questions. */
-#include <gelf.h>
 #include <glob.h>
 #include <sys/utsname.h>
 #include <ttop/base/file.h>
@@ -12,10 +11,7 @@
 
 static void image_close(struct image *image)
 {
-	if (image->debug.eh_frame)
-		dwarf_cfi_end(image->debug.eh_frame);
-	if (image->debug.file)
-		elf_file_close(image->debug.file);
+	elf_file_close(image->file);
 	vector_free(&image->inlined);
 	free(image->inlined_name);
 	free(image->path);
@@ -75,7 +71,7 @@ struct image *resolver_binary(struct resolver *resolver, const char *name, struc
 
 	if (!path)
 		return NULL;
-	if (!stat(path, &identity) && image->debug.file && !strcmp(path, image->path) &&
+	if (!stat(path, &identity) && image->file && !strcmp(path, image->path) &&
 	    is_unchanged(&identity, &image->identity)) {
 		free(path);
 		return image;
@@ -83,8 +79,8 @@ struct image *resolver_binary(struct resolver *resolver, const char *name, struc
 	image_close(image);
 	image->path = path;
 	image->identity = identity;
-	image->debug.file = elf_file_open(path, target_file_open, err);
-	return image->debug.file ? image : NULL;
+	image->file = elf_file_open(path, target_file_open, err);
+	return image->file ? image : NULL;
 }
 
 struct image *resolver_vmlinux(struct resolver *resolver, struct error *err)
@@ -93,7 +89,7 @@ struct image *resolver_vmlinux(struct resolver *resolver, struct error *err)
 	struct elf_file *file;
 	struct utsname system;
 
-	if (image->debug.file)
+	if (image->file)
 		return image;
 	file = vmlinux_open(resolver->vmlinux_path, target_file_open, err);
 	if (!file && !resolver->vmlinux_path && !uname(&system))
@@ -111,7 +107,8 @@ struct image *resolver_vmlinux(struct resolver *resolver, struct error *err)
 		return NULL;
 	}
 	image->path = xstrdup(elf_file_path(file));
-	image->debug = (struct debug_info){ .file = file, .kernel = true };
+	image->file = file;
+	image->is_kernel = true;
 	return image;
 }
 
@@ -164,12 +161,9 @@ static char *package_of(const char *path)
 
 int image_load_dwarf(struct image *image, const char *purpose, struct error *err)
 {
-	struct debug_info *debug = &image->debug;
 	char *package;
 
-	if (!debug->dwarf && (debug->dwarf = elf_file_dwarf(debug->file)))
-		debug->eh_frame = dwarf_getcfi_elf(elf_file_elf(debug->file));
-	if (debug->dwarf)
+	if (elf_file_has_scopes(image->file))
 		return 0;
 	if (!purpose)
 		return -1;

@@ -2,18 +2,20 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <ttop/debuginfo/scopes.h>
 #include <ttop/kernel/tracefs.h>
 #include <ttop/sources/probe_choices.h>
 #include <ttop/sources/probe_definition.h>
 
-#include "debug_info.h"
+#include "fetch.h"
 #include "hazards.h"
 
 #define SITES_MAX 128
 
 /* An open binary or vmlinux. */
 struct image {
-	struct debug_info debug;
+	struct elf_file *file;
+	bool is_kernel;
 	char *path;
 	struct stat identity;
 	/* The last search for inlined copies, which the editor repeats at each key. */

@@ -26,7 +26,7 @@ static int accept_kernel_probe(const struct hazard *hazard, const char *obstacle
 static int find_exits(const struct sites *sites, bool timed, bool follow, struct return_plan *out,
 		      struct error *err)
 {
-	struct elf_file *file = sites->image->debug.file;
+	struct elf_file *file = sites->image->file;
 
 	vector_free(&out->exits);
 	*out = (struct return_plan){ 0 };
@@ -112,7 +112,7 @@ int returns_check_line(struct resolver *resolver, const char *place, struct name
 
 	struct hazard hazard =
 		hazard_find(&resolver->hazards, &resolver->programs, image->path,
-			    function_at_offset(image->debug.file, strtoull(colon + 1, NULL, 0)));
+			    function_at_offset(image->file, strtoull(colon + 1, NULL, 0)));
 
 	if (is_allowed(resolver, &hazard))
 		return 0;

@@ -1,21 +1,17 @@
 /* C types, whether DWARF or BTF describes them. */
 #pragma once
 
-#include <elfutils/libdw.h>
 #include <ttop/base/buffer.h>
 #include <ttop/base/vector.h>
-
-/* Damaged descriptions can refer to themselves. */
-#define C_TYPE_MAX_DEPTH 24
 
 struct kernel_types;
 struct c_type_reader;
 
-/* A zeroed one is void. */
+/* A zeroed one is void. It is valid as long as the file or the BTF that it came from. */
 struct c_type {
 	const struct c_type_reader *reader;
-	Dwarf_Die die;
-	const struct kernel_types *btf;
+	const void *owner; /* these are the reader's */
+	const void *entry;
 	uint32_t id;
 };
 
@@ -35,6 +31,9 @@ struct c_shape {
 	bool is_signed, is_char, is_const;
 	struct c_type target; /* of a pointer or an array */
 };
+
+/* Members and parameters beyond this many are left out. */
+#define C_MEMBERS_MAX 4096
 
 /* A member of a record, or a parameter of a function. */
 struct c_member {
@@ -72,9 +71,12 @@ static inline void c_type_format(struct buffer *out, const struct c_type *type)
 		buffer_add_text(out, "void");
 }
 
-/* The type of a variable, a member or a function's result. */
-struct c_type c_type_of_die(Dwarf_Die *die);
-void c_signature_of_die(Dwarf_Die *function, struct c_signature *out);
+/* Adds the members of a record, those of its unnamed members included. */
+void c_record_members(const struct c_type *record, struct c_members *out);
+/* Whether it is an array of char or points at constant ones. */
+bool c_type_is_text(const struct c_type *type);
+/* An integer of @size bytes, which is signed if @size is negative. */
+struct c_type c_type_integer(int32_t size);
 /* False if BTF does not describe the function. */
 bool c_signature_of_btf(const struct kernel_types *btf, const char *function,
 			struct c_signature *out);

@@ -1,6 +1,5 @@
+#include <ttop/debuginfo/c_type.h>
 #include <ttop/kernel/btf.h>
-
-#include "c_type.h"
 
 static struct c_type type_of(const struct kernel_types *btf, ktype_id id);
 
@@ -10,7 +9,7 @@ static bool is_const(const struct c_type *type)
 	struct buffer name = { 0 };
 	bool result;
 
-	ktype_format(&name, type->btf, type->id);
+	ktype_format(&name, type->owner, type->id);
 	result = !strncmp(buffer_text(&name), "const ", strlen("const "));
 	buffer_free(&name);
 	return result;
@@ -23,7 +22,7 @@ static struct c_shape read_shape(const struct c_type *type)
 		[KTYPE_ENUM] = C_INTEGER,  [KTYPE_POINTER] = C_POINTER, [KTYPE_ARRAY] = C_ARRAY,
 		[KTYPE_STRUCT] = C_RECORD, [KTYPE_OTHER] = C_VOID,
 	};
-	struct ktype described = ktype_describe(type->btf, type->id);
+	struct ktype described = ktype_describe(type->owner, type->id);
 
 	return (struct c_shape){
 		.class = classes[described.kind],
@@ -31,7 +30,7 @@ static struct c_shape read_shape(const struct c_type *type)
 		.is_signed = described.is_signed,
 		.is_char = described.is_char,
 		.is_const = described.is_char && is_const(type),
-		.target = type_of(type->btf, described.target),
+		.target = type_of(type->owner, described.target),
 	};
 }
 
@@ -48,20 +47,20 @@ static void read_members(const struct c_type *record, struct c_members *out)
 {
 	struct ktype_members members = { 0 };
 
-	ktype_list_members(record->btf, record->id, &members);
-	take_members(record->btf, &members, out);
+	ktype_list_members(record->owner, record->id, &members);
+	take_members(record->owner, &members, out);
 }
 
 static void format_type(struct buffer *out, const struct c_type *type)
 {
-	ktype_format(out, type->btf, type->id);
+	ktype_format(out, type->owner, type->id);
 }
 
 static struct c_type type_of(const struct kernel_types *btf, ktype_id id)
 {
 	static const struct c_type_reader reader = { read_shape, read_members, format_type };
 
-	return (struct c_type){ .reader = id ? &reader : NULL, .btf = btf, .id = id };
+	return (struct c_type){ .reader = id ? &reader : NULL, .owner = btf, .id = id };
 }
 
 bool c_signature_of_btf(const struct kernel_types *btf, const char *function,
