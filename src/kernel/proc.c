@@ -9,6 +9,8 @@
 #include <ttop/kernel/proc.h>
 #include <unistd.h>
 
+#define KTHREADD 2
+
 /* What follows @label, which starts with a newline; "" if it is absent. */
 static const char *value_of(const char *status, const char *label)
 {
@@ -62,6 +64,9 @@ int proc_read_status(pid_t tid, struct proc_status *status)
 	status->pid = (pid_t)strtol(value_of(text, "\nTgid:"), NULL, 10);
 	status->parent = (pid_t)strtol(value_of(text, "\nPPid:"), NULL, 10);
 	status->ended = strspn(value_of(text, "\nState:\t"), "ZX");
+	status->stopped = *value_of(text, "\nState:\t") == 'T';
+	status->kernel_thread = !status->ended && !strstr(text, "\nVmSize:") &&
+				(status->pid == KTHREADD || status->parent == KTHREADD);
 	read_numbers(value_of(text, "\nUid:"), uids, ARRAY_SIZE(uids));
 	read_numbers(value_of(text, "\nGid:"), gids, ARRAY_SIZE(gids));
 	credentials->uid = uids[0];

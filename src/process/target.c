@@ -86,6 +86,11 @@ static int check_tasks(const struct id_list *ids, bool processes, struct error *
 		if (proc_read_status(*id, &status) || (status.ended && !processes))
 			return error_set(err, "there is no %s %d. Look it up with ps or pgrep.",
 					 processes ? "process" : "thread", *id);
+		if (status.ended && !proc_live_thread(status.pid, status.pid))
+			return error_set(err,
+					 "process %d has exited, and is a zombie until process %d "
+					 "waits for it. Choose a running one.",
+					 *id, status.parent);
 		if (status.pid == getpid())
 			return error_usage(err, "%d is this ttop, which never traces itself.", *id);
 		if (processes && status.pid != *id)

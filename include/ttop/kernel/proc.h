@@ -18,7 +18,9 @@ struct credentials {
 
 struct proc_status {
 	pid_t pid, parent;
-	bool ended; /* a zombie */
+	bool ended;   /* a zombie */
+	bool stopped; /* by a signal */
+	bool kernel_thread;
 	char comm[COMM_SIZE];
 	struct credentials credentials;
 };

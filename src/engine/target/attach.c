@@ -10,6 +10,7 @@
 #include <ttop/engine/status.h>
 #include <ttop/engine/task_records.h>
 #include <ttop/kernel/machine.h>
+#include <ttop/process/target_match.h>
 #include <unistd.h>
 
 #include "src/engine/engine_private.h"
@@ -177,6 +178,27 @@ int engine_follow_data_mappings(struct engine *engine, struct error *err)
 	return 0;
 }
 
+static void report_idle_tasks(struct engine *engine, const struct id_list *ids)
+{
+	const char *reason;
+
+	vector_for_each(id, ids)
+		if ((reason = task_idle_reason(*id)))
+			engine_notice(engine, "%d %s", *id, reason);
+}
+
+static void report_empty_target(struct engine *engine)
+{
+	const struct target *target = engine_target(engine);
+	struct buffer cause = { 0 };
+
+	report_idle_tasks(engine, &target->pids);
+	report_idle_tasks(engine, &target->tids);
+	if (target_matches_nothing(target, engine_waiting_command(engine), &cause))
+		engine_notice(engine, "the target matches nothing yet: %s", cause.data);
+	buffer_free(&cause);
+}
+
 int engine_attach(struct engine *engine, const struct target *target, struct error *err)
 {
 	current_target_set(engine, target);
@@ -186,6 +208,7 @@ int engine_attach(struct engine *engine, const struct target *target, struct err
 	current_target_set_attached(engine, true);
 	load_named_maps(engine);
 	descendants_report_left_out(engine);
+	report_empty_target(engine);
 	if (!target_is_system(engine_target(engine)))
 		return 0;
 	if (machine_in_pid_namespace())
