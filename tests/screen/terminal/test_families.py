@@ -8,6 +8,7 @@ import pytest
 
 from support import ttop
 from support.family import FAMILY, Nginx, Orders, children_of, is_running, start_family
+from support.syscalls import both_engines
 
 
 def keepers_of(terminal):
@@ -109,3 +110,15 @@ def test_a_running_command_and_its_keeper_end_with_ttop(terminal, tmp_path, numb
         [keeper] = ttop.wait_until(lambda: keepers_of(terminal))
         os.kill(terminal.pid, number)
         ttop.wait_until(lambda: not is_running(command) and not is_running(keeper))
+
+
+@both_engines
+def test_the_inspector_shows_a_rewritten_title(terminal, spawn, engine):
+    process = start_family(lambda *args: spawn("./family", *args[1:], cwd=Path(FAMILY).parent),
+                           "title")
+    terminal.resize(100, 60)
+    terminal.start("--engine", engine, "-p", process.pid)
+    process.stdin.close()
+    terminal.wait_for("/absent/titled")
+    terminal.keys("Enter")
+    terminal.wait_for(re.compile(r'command +"family: worker process of the pool"[^"\n]*$', re.M))
