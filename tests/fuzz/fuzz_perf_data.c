@@ -13,21 +13,21 @@ struct copy {
 	int rounds;
 };
 
-static int copy_round(struct perf_data_visitor *visitor, const struct count_sheet *sheet,
+static int copy_round(struct perf_data_visitor *visitor, const struct count_grid *grid,
 		      struct error *err)
 {
 	struct copy *copy = container_of(visitor, struct copy, visitor);
-	size_t part = sheet_part_count(sheet) - 1;
+	size_t part = grid_part_count(grid) - 1;
 	struct buffer text = { 0 };
 
-	vector_for_each(counter, &sheet->counters) {
-		counter_format_amount(&text, counter, sheet_sum(sheet, counter, part));
-		counter_format_figure(&text, sheet, counter, part);
+	vector_for_each(counter, &grid->counters) {
+		counter_format_amount(&text, counter, grid_sum(grid, counter, part));
+		counter_format_figure(&text, grid, counter, part);
 	}
 	buffer_free(&text);
 	if (++copy->rounds > MAX_ROUNDS)
 		return error_set(err, "has had enough rounds.");
-	return perf_data_write_round(copy->writer, sheet, err);
+	return perf_data_write_round(copy->writer, grid, err);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

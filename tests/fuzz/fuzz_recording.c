@@ -48,7 +48,7 @@ static void print_events(struct memory_recording *recording)
 	struct sink *sinks[] = { text_sink_alloc(&printed), json_sink_alloc(&printed),
 				 folded_sink_alloc(&printed, NULL),
 				 recording_sink_alloc(NULL, &recorded) };
-	struct sheet_builder builder = { 0 };
+	struct grid_builder builder = { 0 };
 	const struct event *event;
 	struct error err;
 
@@ -60,7 +60,7 @@ static void print_events(struct memory_recording *recording)
 			sinks[i]->class->write(sinks[i], event, &err);
 		if (!(event->flags & (EVENT_GAP | EVENT_QUIET)))
 			event->type->source->format_summary(&printed.pending, event);
-		sheet_builder_feed(&builder, event);
+		grid_builder_feed(&builder, event);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(sinks); i++) {
 		sinks[i]->class->end(sinks[i], &(struct totals){ 0 }, &err);
@@ -68,7 +68,7 @@ static void print_events(struct memory_recording *recording)
 	}
 	output_flush(&printed, &err);
 	check_printed(&printed);
-	sheet_builder_free(&builder);
+	grid_builder_free(&builder);
 	output_close(&printed);
 	output_close(&recorded);
 }

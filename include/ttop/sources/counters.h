@@ -1,12 +1,12 @@
 /*
- * Counters as events. Each round of readings gives quiet events, from which a count_sheet can be
+ * Counters as events. Each round of readings gives quiet events, from which a count_grid can be
  * rebuilt, and a "counter" event for each row of the table.
  */
 #pragma once
 
 #include <ttop/event/sink.h>
 #include <ttop/event/store.h>
-#include <ttop/formats/count_sheet.h>
+#include <ttop/formats/count_grid.h>
 #include <ttop/formats/output.h>
 
 struct counters_config {
@@ -17,7 +17,7 @@ struct counters_config {
 
 extern const struct source_class counters_source_class;
 
-/* Adds the counters of a list in perf's syntax, all or none. Those that are there stay single. */
+/* Adds the counters of a list in perf's syntax, all or none. Duplicates are skipped. */
 int counters_parse(const char *text, struct counter_list *counters, struct error *err);
 /* Adds every name that this machine offers. */
 void counters_list_names(struct name_list *names);
@@ -27,29 +27,29 @@ void counters_list_names(struct name_list *names);
 /* Takes over @counters. */
 void counters_add(struct source *source, struct counter_list *counters);
 void counters_remove(struct source *source, const char *name);
-/* For the rows from now on. Unless counting starts @anew, the sheet must tell the parts apart. */
+/* For the rows from now on. Unless counting starts @anew, the grid must tell the parts apart. */
 void counters_set_breakdown(struct source *source, enum breakdown breakdown, bool anew);
 
-/* Rebuilds sheets from a source's events, which may be untrusted. A zeroed one is empty. */
-struct sheet_builder {
-	struct count_sheet sheet; /* of the last whole round; it never advances */
-	bool has_rows;		  /* else that round only shows a change of counters */
+/* Rebuilds grids from a source's events, which may be untrusted. A zeroed one is empty. */
+struct grid_builder {
+	struct count_grid grid; /* of the last whole round; it never advances */
+	bool has_rows;		/* else that round only shows a change of counters */
 
-	struct count_sheet next;
+	struct count_grid next;
 	uint64_t readings;
 };
 
 /* True if @event completed a round. */
-bool sheet_builder_feed(struct sheet_builder *builder, const struct event *event);
-void sheet_builder_free(struct sheet_builder *builder);
+bool grid_builder_feed(struct grid_builder *builder, const struct event *event);
+void grid_builder_free(struct grid_builder *builder);
 /* Where to start feeding for the last @rounds of @history, but not before the event @earliest. */
-uint64_t sheet_find_rounds(const struct history *history, uint64_t earliest, size_t rounds);
+uint64_t grid_find_rounds(const struct history *history, uint64_t earliest, size_t rounds);
 
 /* "1,234,567" in the counter's unit, without the unit; "<not counted>"; "<not supported>". */
 void counter_format_amount(struct buffer *out, const struct counter *counter,
 			   struct reading reading);
-/* "0.98 insn per cycle" and the like, for a part of the sheet; false if there is no such figure. */
-bool counter_format_figure(struct buffer *out, const struct count_sheet *sheet,
+/* "0.98 insn per cycle" and the like, for a part of the grid; false if there is no such figure. */
+bool counter_format_figure(struct buffer *out, const struct count_grid *grid,
 			   const struct counter *counter, size_t part);
 
 /* Writes each round to @output as perf.data. It takes over @table, if any, which gets all events.

@@ -12,11 +12,11 @@
 
 struct data_reader {
 	struct perf_data_visitor *visitor;
-	struct count_sheet sheet; /* it gets its counters with the first count */
+	struct count_grid grid; /* it gets its counters with the first count */
 	struct counter_list models;
 	struct map ids; /* to a place in @by_index */
 	/* For each counter: whether its counts give a CPU's index, as before perf 5.17. */
-	bool by_index[SHEET_MAX_COUNTERS];
+	bool by_index[GRID_MAX_COUNTERS];
 	uint64_t aggregation, rounds;
 };
 
@@ -37,12 +37,12 @@ static int add_counter(struct data_reader *reader, struct extent bytes, struct e
 	struct counter counter = { .scale = 1 };
 	struct perf_event_attr attr = { 0 };
 
-	if (bytes.left < PERF_ATTR_SIZE_VER0 || ids.short_of || reader->sheet.counters.count)
+	if (bytes.left < PERF_ATTR_SIZE_VER0 || ids.short_of || reader->grid.counters.count)
 		return damaged(err, "an event's attributes are malformed");
-	if (reader->models.count == SHEET_MAX_COUNTERS ||
+	if (reader->models.count == GRID_MAX_COUNTERS ||
 	    ids.left / sizeof(uint64_t) > MAX_IDS - reader->ids.count)
 		return error_set(err, "passes the limit of %d counters with %zu descriptors.",
-				 SHEET_MAX_COUNTERS, MAX_IDS);
+				 GRID_MAX_COUNTERS, MAX_IDS);
 	memcpy(&attr, bytes.at, MIN(bytes.left, sizeof(attr)));
 	if (attr.sample_period)
 		return refuse_samples(err);
@@ -101,17 +101,17 @@ static void read_update(struct data_reader *reader, struct extent body)
 
 static int read_thread_map(struct data_reader *reader, struct extent body, struct error *err)
 {
-	struct count_sheet *sheet = &reader->sheet;
+	struct count_grid *grid = &reader->grid;
 	uint64_t count = extent_number(&body, sizeof(uint64_t));
 
-	if (sheet->threads.count || !count || count > body.left / (sizeof(uint64_t) + COMM_SIZE))
+	if (grid->threads.count || !count || count > body.left / (sizeof(uint64_t) + COMM_SIZE))
 		return damaged(err, "its thread map is malformed");
 	while (count--) {
 		struct counted_thread thread = { .tid = (pid_t)extent_number(&body, 8) };
 
 		thread.pid = thread.tid;
 		extent_copy_text(extent_take(&body, COMM_SIZE), thread.comm, COMM_SIZE);
-		vector_push(&sheet->threads, thread);
+		vector_push(&grid->threads, thread);
 	}
 	return 0;
 }
@@ -124,37 +124,37 @@ static void read_config(struct data_reader *reader, struct extent body)
 		if (tag == CONFIG_AGGREGATION)
 			reader->aggregation = value;
 		else if (tag == CONFIG_INTERVAL)
-			reader->sheet.interval_ms = value;
+			reader->grid.interval_ms = value;
 	}
 }
 
 /* Counts by socket, core and the like are shown by CPU. */
 static enum breakdown choose_breakdown(const struct data_reader *reader)
 {
-	const struct count_sheet *sheet = &reader->sheet;
+	const struct count_grid *grid = &reader->grid;
 
-	if (reader->aggregation >= AGGREGATE_THREADS && sheet->threads.items[0].tid != ANY_THREAD)
+	if (reader->aggregation >= AGGREGATE_THREADS && grid->threads.items[0].tid != ANY_THREAD)
 		return BREAKDOWN_THREAD;
-	if (reader->aggregation == AGGREGATE_ALL || sheet->cpus.items[0] == ANY_CPU)
+	if (reader->aggregation == AGGREGATE_ALL || grid->cpus.items[0] == ANY_CPU)
 		return BREAKDOWN_TOTAL;
 	return BREAKDOWN_CPU;
 }
 
-static int lay_out_sheet(struct data_reader *reader, struct error *err)
+static int lay_out_grid(struct data_reader *reader, struct error *err)
 {
-	struct count_sheet *sheet = &reader->sheet;
+	struct count_grid *grid = &reader->grid;
 
-	if (sheet->counters.count)
+	if (grid->counters.count)
 		return 0;
-	if (!sheet_cell_count(sheet) || !reader->models.count)
+	if (!grid_cell_count(grid) || !reader->models.count)
 		return damaged(err, "counts come before the events, thread map and CPU map");
-	sheet->breakdown = choose_breakdown(reader);
+	grid->breakdown = choose_breakdown(reader);
 	vector_for_each(model, &reader->models)
-		if (!sheet_add_counter(sheet, model))
+		if (!grid_add_counter(grid, model))
 			return error_set(err,
 					 "passes the limit of %zu for counters times CPUs times "
 					 "threads.",
-					 SHEET_MAX_READINGS);
+					 GRID_MAX_READINGS);
 	return 0;
 }
 
@@ -176,7 +176,7 @@ static size_t find_cpu(const struct id_list *cpus, int cpu, bool *by_index)
 
 static int read_count(struct data_reader *reader, struct extent body, struct error *err)
 {
-	struct count_sheet *sheet = &reader->sheet;
+	struct count_grid *grid = &reader->grid;
 	ssize_t index = take_counter_index(reader, &body);
 	int cpu_number = (int)extent_number(&body, sizeof(uint32_t));
 	uint64_t thread = extent_number(&body, sizeof(uint32_t));
@@ -184,29 +184,29 @@ static int read_count(struct data_reader *reader, struct extent body, struct err
 
 	reading.enabled_ns = extent_number(&body, 8);
 	reading.running_ns = extent_number(&body, 8);
-	if (lay_out_sheet(reader, err))
+	if (lay_out_grid(reader, err))
 		return -1;
 	if (index < 0 || body.short_of)
 		return damaged(err, "a count belongs to no event");
 
-	size_t cpu = find_cpu(&sheet->cpus, cpu_number, &reader->by_index[index]);
+	size_t cpu = find_cpu(&grid->cpus, cpu_number, &reader->by_index[index]);
 
-	if (cpu >= sheet->cpus.count || thread >= sheet->threads.count)
+	if (cpu >= grid->cpus.count || thread >= grid->threads.count)
 		return damaged(err, "a count is for a CPU or thread that is not in its maps");
-	sheet->counters.items[index].now[sheet_cell(sheet, cpu, thread)] = reading;
+	grid->counters.items[index].now[grid_cell(grid, cpu, thread)] = reading;
 	return 0;
 }
 
 static int read_round(struct data_reader *reader, struct extent body, struct error *err)
 {
 	extent_take(&body, sizeof(uint64_t)); /* its kind follows from the interval */
-	reader->sheet.elapsed_ns = extent_number(&body, sizeof(uint64_t));
+	reader->grid.elapsed_ns = extent_number(&body, sizeof(uint64_t));
 	if (body.short_of)
 		return damaged(err, "a round is malformed");
-	if (lay_out_sheet(reader, err) ||
-	    reader->visitor->on_round(reader->visitor, &reader->sheet, err))
+	if (lay_out_grid(reader, err) ||
+	    reader->visitor->on_round(reader->visitor, &reader->grid, err))
 		return -1;
-	sheet_advance(&reader->sheet);
+	grid_advance(&reader->grid);
 	reader->rounds++;
 	return 0;
 }
@@ -230,7 +230,7 @@ static int read_record(struct data_reader *reader, struct extent *data, struct e
 	case RECORD_THREAD_MAP:
 		return read_thread_map(reader, body, err);
 	case RECORD_CPU_MAP:
-		if (reader->sheet.cpus.count || !perf_data_parse_cpu_map(body, &reader->sheet.cpus))
+		if (reader->grid.cpus.count || !perf_data_parse_cpu_map(body, &reader->grid.cpus))
 			return damaged(err, "its CPU map is malformed, or has a CPU above 8191");
 		break;
 	case RECORD_STAT_CONFIG:
@@ -373,7 +373,7 @@ int perf_data_read(int fd, struct perf_data_visitor *visitor, struct error *err)
 	int result = read_input(&reader, fd, &bytes, err);
 
 	buffer_free(&bytes);
-	sheet_free(&reader.sheet);
+	grid_free(&reader.grid);
 	vector_free(&reader.models);
 	map_free(&reader.ids, NULL);
 	return result;

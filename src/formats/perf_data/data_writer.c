@@ -61,10 +61,10 @@ static void add_update(struct buffer *out, enum update_kind kind, size_t index, 
 	end_record(out, start);
 }
 
-static void add_updates(struct buffer *out, const struct count_sheet *sheet, bool with_names)
+static void add_updates(struct buffer *out, const struct count_grid *grid, bool with_names)
 {
-	vector_for_each(counter, &sheet->counters) {
-		size_t i = counter - sheet->counters.items;
+	vector_for_each(counter, &grid->counters) {
+		size_t i = counter - grid->counters.items;
 
 		if (with_names)
 			add_update(out, UPDATE_NAME, i, counter->name, strlen(counter->name) + 1);
@@ -75,12 +75,12 @@ static void add_updates(struct buffer *out, const struct count_sheet *sheet, boo
 	}
 }
 
-static void add_maps(struct buffer *out, const struct count_sheet *sheet)
+static void add_maps(struct buffer *out, const struct count_grid *grid)
 {
 	size_t start = begin_record(out, RECORD_THREAD_MAP);
 
-	add_u64(out, sheet->threads.count);
-	vector_for_each(thread, &sheet->threads) {
+	add_u64(out, grid->threads.count);
+	vector_for_each(thread, &grid->threads) {
 		add_u64(out, (int64_t)thread->tid);
 		buffer_add(out, thread->comm, sizeof(thread->comm));
 	}
@@ -88,13 +88,13 @@ static void add_maps(struct buffer *out, const struct count_sheet *sheet)
 
 	start = begin_record(out, RECORD_CPU_MAP);
 	add_u16(out, CPU_MAP_LIST);
-	add_u16(out, (uint16_t)sheet->cpus.count);
-	vector_for_each(cpu, &sheet->cpus)
+	add_u16(out, (uint16_t)grid->cpus.count);
+	vector_for_each(cpu, &grid->cpus)
 		add_u16(out, (uint16_t)*cpu);
 	end_record(out, start);
 }
 
-static void add_config(struct buffer *out, const struct count_sheet *sheet)
+static void add_config(struct buffer *out, const struct count_grid *grid)
 {
 	static const enum aggregation aggregations[BREAKDOWN_COUNT] = {
 		[BREAKDOWN_TOTAL] = AGGREGATE_ALL,
@@ -102,8 +102,8 @@ static void add_config(struct buffer *out, const struct count_sheet *sheet)
 		[BREAKDOWN_THREAD] = AGGREGATE_THREADS,
 	};
 	const uint64_t terms[][2] = {
-		{ CONFIG_AGGREGATION, aggregations[sheet->breakdown] },
-		{ CONFIG_INTERVAL, sheet->interval_ms },
+		{ CONFIG_AGGREGATION, aggregations[grid->breakdown] },
+		{ CONFIG_INTERVAL, grid->interval_ms },
 		{ CONFIG_SCALE, true },
 	};
 	size_t start = begin_record(out, RECORD_STAT_CONFIG);
@@ -113,20 +113,20 @@ static void add_config(struct buffer *out, const struct count_sheet *sheet)
 	end_record(out, start);
 }
 
-static void add_round(struct buffer *out, const struct count_sheet *sheet)
+static void add_round(struct buffer *out, const struct count_grid *grid)
 {
 	size_t start;
 
-	for (size_t i = 0; i < sheet->counters.count; i++) {
-		for (size_t cell = 0; cell < sheet_cell_count(sheet); cell++) {
-			const struct reading *reading = &sheet->counters.items[i].now[cell];
+	for (size_t i = 0; i < grid->counters.count; i++) {
+		for (size_t cell = 0; cell < grid_cell_count(grid); cell++) {
+			const struct reading *reading = &grid->counters.items[i].now[cell];
 
 			if (!reading->supported)
 				continue;
 			start = begin_record(out, RECORD_STAT);
 			add_u64(out, counter_id(i));
-			add_u32(out, sheet->cpus.items[cell / sheet->threads.count]);
-			add_u32(out, (uint32_t)(cell % sheet->threads.count));
+			add_u32(out, grid->cpus.items[cell / grid->threads.count]);
+			add_u32(out, (uint32_t)(cell % grid->threads.count));
 			add_u64(out, reading->value);
 			add_u64(out, reading->enabled_ns);
 			add_u64(out, reading->running_ns);
@@ -134,19 +134,19 @@ static void add_round(struct buffer *out, const struct count_sheet *sheet)
 		}
 	}
 	start = begin_record(out, RECORD_STAT_ROUND);
-	add_u64(out, sheet->interval_ms ? ROUND_INTERVAL : ROUND_FINAL);
-	add_u64(out, sheet->elapsed_ns);
+	add_u64(out, grid->interval_ms ? ROUND_INTERVAL : ROUND_FINAL);
+	add_u64(out, grid->elapsed_ns);
 	end_record(out, start);
 }
 
-static void begin_pipe(struct buffer *out, const struct count_sheet *sheet)
+static void begin_pipe(struct buffer *out, const struct count_grid *grid)
 {
 	buffer_add_text(out, PERF_MAGIC);
 	add_u64(out, PERF_PIPE_HEADER_SIZE);
-	for (size_t i = 0; i < sheet->counters.count; i++) {
+	for (size_t i = 0; i < grid->counters.count; i++) {
 		size_t start = begin_record(out, RECORD_ATTR);
 
-		perf_data_add_attr(out, &sheet->counters.items[i]);
+		perf_data_add_attr(out, &grid->counters.items[i]);
 		add_u64(out, counter_id(i));
 		end_record(out, start);
 	}
@@ -154,17 +154,17 @@ static void begin_pipe(struct buffer *out, const struct count_sheet *sheet)
 
 /* Room for the header, then the ids and the attributes. */
 static void begin_file(struct buffer *out, struct file_header *header,
-		       const struct count_sheet *sheet)
+		       const struct count_grid *grid)
 {
 	memcpy(header->magic, PERF_MAGIC, sizeof(header->magic));
 	header->size = sizeof(*header);
 	header->attr_entry_size = WRITTEN_ATTR_SIZE + sizeof(struct file_section);
 	buffer_add(out, header, sizeof(*header));
-	for (size_t i = 0; i < sheet->counters.count; i++)
+	for (size_t i = 0; i < grid->counters.count; i++)
 		add_u64(out, counter_id(i));
 	header->attrs.offset = out->length;
-	for (size_t i = 0; i < sheet->counters.count; i++) {
-		perf_data_add_attr(out, &sheet->counters.items[i]);
+	for (size_t i = 0; i < grid->counters.count; i++) {
+		perf_data_add_attr(out, &grid->counters.items[i]);
 		add_u64(out, sizeof(*header) + i * sizeof(uint64_t));
 		add_u64(out, sizeof(uint64_t));
 	}
@@ -172,7 +172,7 @@ static void begin_file(struct buffer *out, struct file_header *header,
 	header->data.offset = out->length;
 }
 
-static void add_features(struct perf_data_writer *writer, const struct count_sheet *sheet)
+static void add_features(struct perf_data_writer *writer, const struct count_grid *grid)
 {
 	struct file_header *header = &writer->header;
 	struct file_section sections[FEATURE_LIMIT];
@@ -182,7 +182,7 @@ static void add_features(struct perf_data_writer *writer, const struct count_she
 	for (int feature = 0; feature < FEATURE_LIMIT; feature++) {
 		size_t start = contents.length;
 
-		if (!perf_data_add_feature(&contents, feature, sheet, &writer->info))
+		if (!perf_data_add_feature(&contents, feature, grid, &writer->info))
 			continue;
 		header->features[0] |= UINT64_C(1) << feature;
 		sections[count++] = (struct file_section){ start, contents.length - start };
@@ -196,13 +196,13 @@ static void add_features(struct perf_data_writer *writer, const struct count_she
 }
 
 /* Leaves the file's position at the features, which the next round overwrites. */
-static int complete_file(struct perf_data_writer *writer, const struct count_sheet *sheet,
+static int complete_file(struct perf_data_writer *writer, const struct count_grid *grid,
 			 struct error *err)
 {
 	const struct file_header *header = &writer->header;
 	struct output *output = writer->output;
 
-	add_features(writer, sheet);
+	add_features(writer, grid);
 	if (output_flush(output, err))
 		return -1;
 	if (pwrite(output->fd, header, sizeof(*header), 0) != sizeof(*header) ||
@@ -211,41 +211,41 @@ static int complete_file(struct perf_data_writer *writer, const struct count_she
 	return 0;
 }
 
-static uint64_t hash_layout(const struct count_sheet *sheet)
+static uint64_t hash_layout(const struct count_grid *grid)
 {
-	uint64_t hash = hash_add(sheet->start_ns, sheet_cell_count(sheet));
+	uint64_t hash = hash_add(grid->start_ns, grid_cell_count(grid));
 
-	vector_for_each(counter, &sheet->counters)
+	vector_for_each(counter, &grid->counters)
 		hash = hash_add(hash, hash_text(counter->name));
 	return hash | 1;
 }
 
-int perf_data_write_round(struct perf_data_writer *writer, const struct count_sheet *sheet,
+int perf_data_write_round(struct perf_data_writer *writer, const struct count_grid *grid,
 			  struct error *err)
 {
 	struct buffer *out = &writer->output->pending;
 	bool is_first = !writer->layout;
 
-	if (!is_first && writer->layout != hash_layout(sheet))
+	if (!is_first && writer->layout != hash_layout(grid))
 		return error_set(err,
 				 "%s ends early: the counters changed during the run, and "
 				 "perf.data holds only one set.",
 				 writer->output->name);
-	writer->layout = hash_layout(sheet);
+	writer->layout = hash_layout(grid);
 	if (is_first && writer->is_pipe)
-		begin_pipe(out, sheet);
+		begin_pipe(out, grid);
 	else if (is_first)
-		begin_file(out, &writer->header, sheet);
+		begin_file(out, &writer->header, grid);
 
 	size_t data_start = out->length;
 
 	if (is_first) {
-		add_updates(out, sheet, writer->is_pipe);
-		add_maps(out, sheet);
-		add_config(out, sheet);
+		add_updates(out, grid, writer->is_pipe);
+		add_maps(out, grid);
+		add_config(out, grid);
 	}
-	add_round(out, sheet);
+	add_round(out, grid);
 	writer->header.data.size += out->length - data_start;
 	return writer->is_pipe ? output_flush(writer->output, err) :
-				 complete_file(writer, sheet, err);
+				 complete_file(writer, grid, err);
 }

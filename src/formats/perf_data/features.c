@@ -61,11 +61,11 @@ static void add_tracepoint(struct buffer *out, const struct counter *counter)
 }
 
 /* perf refuses a file with a tracepoint whose format is missing. */
-static bool add_tracing_data(struct buffer *out, const struct count_sheet *sheet)
+static bool add_tracing_data(struct buffer *out, const struct count_grid *grid)
 {
 	uint32_t count = 0;
 
-	vector_for_each(counter, &sheet->counters)
+	vector_for_each(counter, &grid->counters)
 		count += counter->type == PERF_TYPE_TRACEPOINT;
 	if (!count)
 		return false;
@@ -80,7 +80,7 @@ static bool add_tracing_data(struct buffer *out, const struct count_sheet *sheet
 	add_sized(out, "");
 	add_u32(out, 0); /* ftrace's own events */
 	add_u32(out, count);
-	vector_for_each(counter, &sheet->counters)
+	vector_for_each(counter, &grid->counters)
 		if (counter->type == PERF_TYPE_TRACEPOINT)
 			add_tracepoint(out, counter);
 	add_u32(out, 0); /* kernel symbols */
@@ -88,24 +88,24 @@ static bool add_tracing_data(struct buffer *out, const struct count_sheet *sheet
 	return true;
 }
 
-static void add_event_descriptions(struct buffer *out, const struct count_sheet *sheet)
+static void add_event_descriptions(struct buffer *out, const struct count_grid *grid)
 {
-	add_u32(out, (uint32_t)sheet->counters.count);
+	add_u32(out, (uint32_t)grid->counters.count);
 	add_u32(out, WRITTEN_ATTR_SIZE);
-	for (size_t i = 0; i < sheet->counters.count; i++) {
-		perf_data_add_attr(out, &sheet->counters.items[i]);
+	for (size_t i = 0; i < grid->counters.count; i++) {
+		perf_data_add_attr(out, &grid->counters.items[i]);
 		add_u32(out, 1);
-		add_string(out, sheet->counters.items[i].name);
+		add_string(out, grid->counters.items[i].name);
 		add_u64(out, counter_id(i));
 	}
 }
 
-bool perf_data_add_feature(struct buffer *out, enum feature feature,
-			   const struct count_sheet *sheet, const struct trace_info *info)
+bool perf_data_add_feature(struct buffer *out, enum feature feature, const struct count_grid *grid,
+			   const struct trace_info *info)
 {
 	switch (feature) {
 	case FEATURE_TRACING_DATA:
-		return add_tracing_data(out, sheet);
+		return add_tracing_data(out, grid);
 	case FEATURE_HOSTNAME:
 		add_string(out, info->host);
 		return true;
@@ -117,15 +117,15 @@ bool perf_data_add_feature(struct buffer *out, enum feature feature,
 		return true;
 	case FEATURE_CPU_COUNTS:
 		/* As far as the counts tell: they may come from another machine's recording. */
-		add_u32(out, MAX(1, sheet->cpus.items[sheet->cpus.count - 1] + 1));
-		add_u32(out, (uint32_t)sheet->cpus.count);
+		add_u32(out, MAX(1, grid->cpus.items[grid->cpus.count - 1] + 1));
+		add_u32(out, (uint32_t)grid->cpus.count);
 		return true;
 	case FEATURE_COMMAND_LINE:
 		add_u32(out, 1);
 		add_string(out, info->command_line);
 		return true;
 	case FEATURE_EVENT_DESCRIPTIONS:
-		add_event_descriptions(out, sheet);
+		add_event_descriptions(out, grid);
 		return true;
 	case FEATURE_STAT:
 		return true;

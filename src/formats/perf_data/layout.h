@@ -98,8 +98,8 @@ static inline uint64_t counter_id(size_t index)
 
 void perf_data_add_attr(struct buffer *out, const struct counter *counter);
 /* Adds the contents of a feature; false if these files go without it. */
-bool perf_data_add_feature(struct buffer *out, enum feature feature,
-			   const struct count_sheet *sheet, const struct trace_info *info);
+bool perf_data_add_feature(struct buffer *out, enum feature feature, const struct count_grid *grid,
+			   const struct trace_info *info);
 
 /* Unaligned bytes still to be parsed. Past the end it yields zeros, so check @short_of once. */
 struct extent {

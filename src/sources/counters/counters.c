@@ -1,9 +1,9 @@
-/* The source: a meter, and a thread that reads it at each interval. */
+/* The source: a counter set, and a thread that reads it at each interval. */
 #include <inttypes.h>
 #include <ttop/base/units.h>
 #include <ttop/engine/reattach.h>
 
-#include "meter.h"
+#include "counter_set.h"
 #include "rounds.h"
 
 #define SCREEN_INTERVAL_MS 1000
@@ -14,8 +14,8 @@ static const char default_counters[] = "task-clock,context-switches,cpu-migratio
 
 struct counters {
 	struct source source;
-	bool running; /* this and the ticker are the control thread's */
-	pthread_t ticker;
+	bool running; /* this and the interval_thread are the control thread's */
+	pthread_t interval_thread;
 	struct task_events task_events;
 	uint64_t last_exit_ns; /* with the capture lock */
 
@@ -24,7 +24,7 @@ struct counters {
 	pthread_cond_t told_to_end;
 	bool ending, finished;
 	struct counters_config config;
-	struct meter meter;
+	struct counter_set set;
 	struct round_emitter emitter;
 };
 
@@ -71,15 +71,15 @@ static void counters_thread_changed(struct source *source, enum thread_change ch
 		counters_of(source)->last_exit_ns = time_ns;
 }
 
-/* The time that ttop takes to notice the end would lower all rates of a short command. */
+/* Ends the elapsed time at the last exit. ttop's delay would lower a short command's rates. */
 static void end_with_last_thread(struct counters *counters)
 {
-	struct count_sheet *sheet = &counters->meter.sheet;
+	struct count_grid *grid = &counters->set.grid;
 
-	if (!counters->finished && !target_is_system(&counters->meter.target) &&
+	if (!counters->finished && !target_is_system(&counters->set.target) &&
 	    !threads_targeted_count(engine_threads(counters->source.engine)) &&
-	    counters->last_exit_ns > sheet->start_ns + sheet->elapsed_before_ns)
-		sheet->elapsed_ns = counters->last_exit_ns - sheet->start_ns;
+	    counters->last_exit_ns > grid->start_ns + grid->elapsed_before_ns)
+		grid->elapsed_ns = counters->last_exit_ns - grid->start_ns;
 }
 
 struct round_request {
@@ -91,13 +91,13 @@ static void emit_round(void *context)
 {
 	const struct round_request *request = context;
 	struct counters *counters = request->counters;
-	struct count_sheet *sheet = &counters->meter.sheet;
+	struct count_grid *grid = &counters->set.grid;
 
 	end_with_last_thread(counters);
-	vector_for_each(thread, &sheet->threads)
+	vector_for_each(thread, &grid->threads)
 		if (thread->tid > 0)
 			rename_thread(counters->source.engine, thread);
-	round_emit(&counters->emitter, sheet, request->with_rows);
+	round_emit(&counters->emitter, grid, request->with_rows);
 }
 
 /* With the lock. */
@@ -106,12 +106,12 @@ static void take_round(struct counters *counters, bool with_rows)
 	struct engine *engine = counters->source.engine;
 
 	if (!counters->finished)
-		meter_read(&counters->meter);
+		counter_set_read(&counters->set);
 	capture_flush(engine);
 	capture_call(engine, emit_round, &(struct round_request){ counters, with_rows });
 	capture_flush(engine);
 	if (with_rows)
-		sheet_advance(&counters->meter.sheet);
+		grid_advance(&counters->set.grid);
 }
 
 /* With the lock. */
@@ -119,37 +119,37 @@ static void finish(struct counters *counters)
 {
 	if (counters->finished)
 		return;
-	meter_stop(&counters->meter);
+	counter_set_stop(&counters->set);
 	take_round(counters, true);
 	counters->finished = true;
 }
 
-static void *tick(void *context)
+static void *run_intervals(void *context)
 {
 	struct counters *counters = context;
 	struct engine *engine = counters->source.engine;
-	struct meter *meter = &counters->meter;
+	struct counter_set *set = &counters->set;
 	struct error err;
 
 	pthread_mutex_lock(&counters->lock);
 
-	uint64_t interval_ns = meter->sheet.interval_ms * NS_PER_MS;
-	uint64_t round_ns = interval_ns ? meter->sheet.start_ns + interval_ns : INT64_MAX;
+	uint64_t interval_ns = set->grid.interval_ms * NS_PER_MS;
+	uint64_t round_ns = interval_ns ? set->grid.start_ns + interval_ns : INT64_MAX;
 
 	while (!counters->ending && !counters->finished) {
-		bool narrows = target_narrows_cgroup(&meter->target);
+		bool narrows = target_narrows_cgroup(&set->target);
 		uint64_t check_ns = narrows ? monotonic_ns() + CGROUP_CHECK_NS : INT64_MAX;
 
 		condition_wait_until(&counters->told_to_end, &counters->lock,
 				     MIN(round_ns, check_ns));
 		if (counters->ending)
 			break;
-		if (places_are_cgroups(&meter->target, &meter->sheet) &&
-		    meter_follow_cgroups(meter, &err))
+		if (scopes_are_cgroups(&set->target, &set->grid) &&
+		    counter_set_follow_cgroups(set, &err))
 			engine_fail(engine, &err);
 		if (!interval_ns || monotonic_ns() < round_ns)
 			continue;
-		/* The screen outlives its target, whose figures should stay as they were. */
+		/* The screen stays open after the target has ended, and keeps its last figures. */
 		if (engine_status(engine).ended)
 			finish(counters);
 		else
@@ -166,7 +166,7 @@ static int reopen_threads(struct task_events *events, const struct id_list *tids
 
 	pthread_mutex_lock(&counters->lock);
 
-	int result = counters->finished ? 0 : meter_reopen_threads(&counters->meter, tids, err);
+	int result = counters->finished ? 0 : counter_set_reopen_threads(&counters->set, tids, err);
 
 	pthread_mutex_unlock(&counters->lock);
 	return result;
@@ -178,7 +178,7 @@ static void register_if_on_threads(struct counters *counters)
 	struct engine *engine = counters->source.engine;
 
 	task_events_unregister(engine, &counters->task_events);
-	if (sheet_tells_apart(&counters->meter.sheet, BREAKDOWN_THREAD))
+	if (grid_tells_apart(&counters->set.grid, BREAKDOWN_THREAD))
 		task_events_register(engine, &counters->task_events);
 }
 
@@ -187,7 +187,8 @@ static int counters_start(struct source *source, struct error *err)
 	struct counters *counters = counters_of(source);
 
 	pthread_mutex_lock(&counters->lock);
-	counters->running = !meter_open(&counters->meter, source->engine, &counters->config, err);
+	counters->running =
+		!counter_set_open(&counters->set, source->engine, &counters->config, err);
 	counters->ending = counters->finished = counters->emitter.table_is_open = false;
 	if (counters->running)
 		register_if_on_threads(counters);
@@ -196,7 +197,7 @@ static int counters_start(struct source *source, struct error *err)
 	pthread_mutex_unlock(&counters->lock);
 	if (!counters->running)
 		return -1;
-	counters->ticker = thread_spawn("ttop-counters", tick, counters);
+	counters->interval_thread = thread_spawn("ttop-counters", run_intervals, counters);
 	return 0;
 }
 
@@ -216,8 +217,8 @@ static void counters_stop(struct source *source)
 	struct counters *counters = counters_of(source);
 
 	task_events_unregister(source->engine, &counters->task_events);
-	pthread_join(counters->ticker, NULL);
-	meter_close(&counters->meter);
+	pthread_join(counters->interval_thread, NULL);
+	counter_set_close(&counters->set);
 	counters->running = false;
 }
 
@@ -285,15 +286,14 @@ const struct source_class counters_source_class = {
 	.format_summary = row_format_summary,
 };
 
-/* While it runs, the meter has the same counters as the configuration, perhaps renamed. */
+/* While it runs, the counter set has the same counters as the configuration, perhaps renamed. */
 static ssize_t find_counter(const struct counters *counters, const char *name)
 {
 	const struct counter_list *wanted = &counters->config.counters;
 
 	for (size_t i = 0; i < wanted->count; i++)
 		if (!strcmp(wanted->items[i].name, name) ||
-		    (counters->running &&
-		     !strcmp(counters->meter.sheet.counters.items[i].name, name)))
+		    (counters->running && !strcmp(counters->set.grid.counters.items[i].name, name)))
 			return (ssize_t)i;
 	return -1;
 }
@@ -309,12 +309,12 @@ static void change_counters(void *context)
 	if (change->removed && (index = find_counter(counters, change->removed)) >= 0) {
 		vector_remove(&counters->config.counters, index, 1);
 		if (counters->running)
-			meter_remove(&counters->meter, index);
+			counter_set_remove(&counters->set, index);
 	}
 	vector_for_each(counter, &change->added) {
 		if (find_counter(counters, counter->name) >= 0)
 			continue;
-		if (counters->running && meter_add(&counters->meter, counter, &err)) {
+		if (counters->running && counter_set_add(&counters->set, counter, &err)) {
 			engine_notice(counters->source.engine, "%s", err.text);
 			break;
 		}
@@ -348,18 +348,18 @@ void counters_remove(struct source *source, const char *name)
 	post_change(source, change_counters, (struct change){ .removed = xstrdup(name) });
 }
 
-/* With the lock. The old meter goes on if the new one cannot be opened. */
+/* With the lock. The old counter set goes on if the new one cannot be opened. */
 static int reopen(struct counters *counters, enum breakdown breakdown, struct error *err)
 {
 	struct counters_config config = counters->config;
-	struct meter meter = { 0 };
+	struct counter_set set = { 0 };
 
 	config.breakdown = breakdown;
-	if (meter_open(&meter, counters->source.engine, &config, err))
+	if (counter_set_open(&set, counters->source.engine, &config, err))
 		return -1;
 	take_round(counters, true);
-	meter_close(&counters->meter);
-	counters->meter = meter;
+	counter_set_close(&counters->set);
+	counters->set = set;
 	register_if_on_threads(counters);
 	return 0;
 }
@@ -376,8 +376,8 @@ static void change_breakdown(void *context)
 	} else if (change->anew && !counters->finished &&
 		   reopen(counters, change->breakdown, &err)) {
 		engine_notice(counters->source.engine, "%s", err.text);
-	} else if (sheet_tells_apart(&counters->meter.sheet, change->breakdown)) {
-		counters->meter.sheet.breakdown = counters->config.breakdown = change->breakdown;
+	} else if (grid_tells_apart(&counters->set.grid, change->breakdown)) {
+		counters->set.grid.breakdown = counters->config.breakdown = change->breakdown;
 		counters->emitter.table_is_open = false;
 		take_round(counters, false);
 	}

@@ -65,33 +65,33 @@ static bool is_clock(const struct counter *counter)
 	       counter->config[0] <= PERF_COUNT_SW_TASK_CLOCK;
 }
 
-/* For each nanosecond of the clock on the wall, so that one added later can be compared. */
-static double pace(const struct count_sheet *sheet, const struct counter *counter, size_t part)
+/* The count per nanosecond of elapsed time, so that counters added later are comparable. */
+static double pace(const struct count_grid *grid, const struct counter *counter, size_t part)
 {
-	uint64_t from_ns = MAX(sheet->elapsed_before_ns, counter->since_ns);
+	uint64_t from_ns = MAX(grid->elapsed_before_ns, counter->since_ns);
 
-	if (sheet->elapsed_ns <= from_ns)
+	if (grid->elapsed_ns <= from_ns)
 		return 0;
-	return (double)reading_scaled(sheet_sum(sheet, counter, part)) /
-	       (double)(sheet->elapsed_ns - from_ns);
+	return (double)reading_scaled(grid_sum(grid, counter, part)) /
+	       (double)(grid->elapsed_ns - from_ns);
 }
 
 /* Of the counter that is like @like but for its config; 0 if there is none. */
-static double base_pace(const struct count_sheet *sheet, const struct counter *like,
-			uint64_t config, size_t part)
+static double base_pace(const struct count_grid *grid, const struct counter *like, uint64_t config,
+			size_t part)
 {
-	vector_for_each(counter, &sheet->counters)
+	vector_for_each(counter, &grid->counters)
 		if (counter->type == like->type && counter->config[0] == config &&
 		    counter->excluded == like->excluded)
-			return pace(sheet, counter, part);
+			return pace(grid, counter, part);
 	return 0;
 }
 
-static double cpus_used(const struct count_sheet *sheet, size_t part)
+static double cpus_used(const struct count_grid *grid, size_t part)
 {
-	vector_for_each(counter, &sheet->counters)
+	vector_for_each(counter, &grid->counters)
 		if (is_clock(counter))
-			return pace(sheet, counter, part);
+			return pace(grid, counter, part);
 	return 0;
 }
 
@@ -103,40 +103,40 @@ static bool format_ratio(struct buffer *out, double amount, double base, int dec
 	return base > 0;
 }
 
-bool counter_format_figure(struct buffer *out, const struct count_sheet *sheet,
+bool counter_format_figure(struct buffer *out, const struct count_grid *grid,
 			   const struct counter *counter, size_t part)
 {
 	uint64_t config = counter->config[0];
-	double own = pace(sheet, counter, part);
+	double own = pace(grid, counter, part);
 
-	if (!reading_is_counted(sheet_sum(sheet, counter, part)))
+	if (!reading_is_counted(grid_sum(grid, counter, part)))
 		return false;
 	if (is_clock(counter))
 		return format_ratio(out, own, 1, 3, " CPUs utilized");
 	if (counter->type == PERF_TYPE_HW_CACHE && config & CACHE_MISS)
 		return format_ratio(out, 100 * own,
-				    base_pace(sheet, counter, config & ~CACHE_MISS, part), 2,
+				    base_pace(grid, counter, config & ~CACHE_MISS, part), 2,
 				    "% of all accesses");
 	if (counter->type != PERF_TYPE_HARDWARE)
 		return false;
 	if (config == PERF_COUNT_HW_CPU_CYCLES)
-		return format_ratio(out, own, cpus_used(sheet, part), 3, " GHz");
+		return format_ratio(out, own, cpus_used(grid, part), 3, " GHz");
 	for (const struct ratio *ratio = ratios; ratio < ratios + ARRAY_SIZE(ratios); ratio++)
 		if (config == ratio->config)
 			return format_ratio(out, ratio->factor * own,
-					    base_pace(sheet, counter, ratio->base_config, part), 2,
+					    base_pace(grid, counter, ratio->base_config, part), 2,
 					    ratio->suffix);
 	return false;
 }
 
-bool counter_format_cpu_rate(struct buffer *out, const struct count_sheet *sheet,
+bool counter_format_cpu_rate(struct buffer *out, const struct count_grid *grid,
 			     const struct counter *counter, size_t part)
 {
 	static const char *const suffixes[] = { " /sec", " K/sec", " M/sec", " G/sec" };
-	double amount = pace(sheet, counter, part) * NS_PER_S, cpus = cpus_used(sheet, part);
+	double amount = pace(grid, counter, part) * NS_PER_S, cpus = cpus_used(grid, part);
 	size_t step = 0;
 
-	if (counter->scale != 1 || !reading_is_counted(sheet_sum(sheet, counter, part)))
+	if (counter->scale != 1 || !reading_is_counted(grid_sum(grid, counter, part)))
 		return false;
 	for (; amount > 1000 * cpus && step + 1 < ARRAY_SIZE(suffixes); step++)
 		amount /= 1000;

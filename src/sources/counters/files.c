@@ -11,7 +11,7 @@
 #include "names.h"
 #include "rounds.h"
 
-/* A short file could otherwise ask for any number of rows. */
+/* Bounds the rows that a small, malicious file can make ttop produce. */
 #define CONVERSION_MAX_READINGS 20000000
 
 struct data_sink {
@@ -19,7 +19,7 @@ struct data_sink {
 	struct sink *table;
 	struct output *output;
 	struct perf_data_writer *writer;
-	struct sheet_builder builder;
+	struct grid_builder builder;
 	bool has_round;
 };
 
@@ -40,8 +40,8 @@ static int data_sink_write(struct sink *sink, const struct event *event, struct 
 {
 	struct data_sink *data = data_sink_of(sink);
 
-	if (sheet_builder_feed(&data->builder, event) && data->builder.has_rows) {
-		if (perf_data_write_round(data->writer, &data->builder.sheet, err))
+	if (grid_builder_feed(&data->builder, event) && data->builder.has_rows) {
+		if (perf_data_write_round(data->writer, &data->builder.grid, err))
 			return -1;
 		data->has_round = true;
 	}
@@ -74,7 +74,7 @@ static void data_sink_free(struct sink *sink)
 	if (data->table)
 		data->table->class->free(data->table);
 	perf_data_writer_free(data->writer);
-	sheet_builder_free(&data->builder);
+	grid_builder_free(&data->builder);
 	free(data);
 }
 
@@ -99,21 +99,21 @@ int perf_data_save(struct engine *engine, struct output *output, struct error *e
 {
 	struct trace_info info = engine_info(engine);
 	struct perf_data_writer *writer = perf_data_writer_alloc(output, &info);
-	struct sheet_builder builder = { 0 };
+	struct grid_builder builder = { 0 };
 	struct history history = { 0 };
 	int result;
 
 	history_refresh(&history, engine_store(engine), SOURCE_COUNTERS);
 	/* Two, since the last may be incomplete. */
-	for (uint64_t number = sheet_find_rounds(&history, 0, 2); number < history.end; number++)
-		sheet_builder_feed(&builder, history_at(&history, number));
-	builder.sheet.interval_ms = 0;
-	if (builder.sheet.counters.count)
-		result = perf_data_write_round(writer, &builder.sheet, err);
+	for (uint64_t number = grid_find_rounds(&history, 0, 2); number < history.end; number++)
+		grid_builder_feed(&builder, history_at(&history, number));
+	builder.grid.interval_ms = 0;
+	if (builder.grid.counters.count)
+		result = perf_data_write_round(writer, &builder.grid, err);
 	else
 		result = error_set(err, "there are no counts to save yet. Start counting with x.");
 	history_release(&history);
-	sheet_builder_free(&builder);
+	grid_builder_free(&builder);
 	perf_data_writer_free(writer);
 	return result;
 }
@@ -154,7 +154,7 @@ static void record_event(struct round_emitter *emitter, const struct event *head
 			     recorder->class->write(recorder, conversion->event, conversion->err);
 }
 
-static int record_round(struct perf_data_visitor *visitor, const struct count_sheet *sheet,
+static int record_round(struct perf_data_visitor *visitor, const struct count_grid *grid,
 			struct error *err)
 {
 	struct conversion *conversion = container_of(visitor, struct conversion, visitor);
@@ -162,11 +162,11 @@ static int record_round(struct perf_data_visitor *visitor, const struct count_sh
 
 	if (!conversion->readings)
 		conversion->failed = recorder->class->begin(recorder, &visitor->info, err);
-	conversion->readings += sheet->counters.count * sheet_cell_count(sheet);
+	conversion->readings += grid->counters.count * grid_cell_count(grid);
 	if (conversion->readings > CONVERSION_MAX_READINGS)
 		return error_set(err, "passes the limit of %d readings. Read it with perf.",
 				 CONVERSION_MAX_READINGS);
-	round_emit(&conversion->emitter, sheet, true);
+	round_emit(&conversion->emitter, grid, true);
 	return conversion->failed ? error_set(err, "cannot be converted: %s", err->text) : 0;
 }
 

@@ -244,9 +244,9 @@ static int parse_one(const char *text, struct counter_list *counters, struct err
 		snprintf(counter->name + used, sizeof(counter->name) - used, "%s", text + length);
 		counter->excluded = excluded;
 		add_once(counters, counter);
-		if (counters->count > SHEET_MAX_COUNTERS)
+		if (counters->count > GRID_MAX_COUNTERS)
 			result = error_usage(err, "that makes more than %d counters. Name fewer.",
-					     SHEET_MAX_COUNTERS);
+					     GRID_MAX_COUNTERS);
 	}
 	vector_free(&found);
 	free(name);

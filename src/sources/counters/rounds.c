@@ -18,13 +18,13 @@ static const struct field row_fields[] = {
 	{ "figure", NULL, ROW_FIGURE, FIELD_OPTIONAL | FIELD_VARIES },
 };
 
-static const struct field sheet_fields[] = {
-	{ "start_ns", NULL, SHEET_START },
-	{ "elapsed_ns", NULL, SHEET_ELAPSED },
-	{ "interval_ms", NULL, SHEET_INTERVAL },
-	{ "breakdown", NULL, SHEET_BREAKDOWN },
-	{ "cpus", NULL, SHEET_CPUS },
-	{ "threads", NULL, SHEET_THREADS },
+static const struct field grid_fields[] = {
+	{ "start_ns", NULL, GRID_START },
+	{ "elapsed_ns", NULL, GRID_ELAPSED },
+	{ "interval_ms", NULL, GRID_INTERVAL },
+	{ "breakdown", NULL, GRID_BREAKDOWN },
+	{ "cpus", NULL, GRID_CPUS },
+	{ "threads", NULL, GRID_THREADS },
 };
 
 static const struct field setup_fields[] = {
@@ -53,7 +53,7 @@ static const struct field end_fields[] = {
 	}
 
 static const struct event_type row_model = MODEL("counter", row_fields);
-static const struct event_type sheet_model = MODEL(KIND_SHEET, sheet_fields);
+static const struct event_type grid_model = MODEL(KIND_GRID, grid_fields);
 static const struct event_type setup_model = MODEL(KIND_SETUP, setup_fields);
 static const struct event_type reading_model = MODEL(KIND_READING, reading_fields);
 static const struct event_type end_model = MODEL(KIND_END, end_fields);
@@ -91,10 +91,10 @@ static struct value text(struct round_emitter *emitter, enum value_kind kind, co
 	return bytes(emitter, kind, string, string ? strlen(string) : 0);
 }
 
-static void emit_quiet(struct round_emitter *emitter, const struct count_sheet *sheet,
+static void emit_quiet(struct round_emitter *emitter, const struct count_grid *grid,
 		       const struct event_type *model, const struct value *values)
 {
-	struct event head = { .time_ns = sheet->start_ns + sheet->elapsed_ns,
+	struct event head = { .time_ns = grid->start_ns + grid->elapsed_ns,
 			      .type = find_type(emitter, model, NULL),
 			      .cpu = ANY_CPU,
 			      .flags = EVENT_QUIET };
@@ -103,7 +103,7 @@ static void emit_quiet(struct round_emitter *emitter, const struct count_sheet *
 }
 
 /* Returns the number of events. */
-static uint64_t emit_counter(struct round_emitter *emitter, const struct count_sheet *sheet,
+static uint64_t emit_counter(struct round_emitter *emitter, const struct count_grid *grid,
 			     const struct counter *counter)
 {
 	struct value setup[SETUP_SLOTS] = {
@@ -120,8 +120,8 @@ static uint64_t emit_counter(struct round_emitter *emitter, const struct count_s
 	uint64_t events = 1;
 
 	memcpy(&setup[SETUP_SCALE].as.number, &counter->scale, sizeof(counter->scale));
-	emit_quiet(emitter, sheet, &setup_model, setup);
-	for (size_t cell = 0; cell < sheet_cell_count(sheet); cell++) {
+	emit_quiet(emitter, grid, &setup_model, setup);
+	for (size_t cell = 0; cell < grid_cell_count(grid); cell++) {
 		const struct reading *now = &counter->now[cell];
 		const struct value reading[READING_SLOTS] = {
 			[READING_CELL] = number(cell),
@@ -131,44 +131,44 @@ static uint64_t emit_counter(struct round_emitter *emitter, const struct count_s
 		};
 
 		if (now->supported)
-			emit_quiet(emitter, sheet, &reading_model, reading);
+			emit_quiet(emitter, grid, &reading_model, reading);
 		events += now->supported;
 	}
 	return events;
 }
 
-static void emit_readings(struct round_emitter *emitter, const struct count_sheet *sheet,
+static void emit_readings(struct round_emitter *emitter, const struct count_grid *grid,
 			  bool with_rows)
 {
-	const struct value layout[SHEET_SLOTS] = {
-		[SHEET_START] = number(sheet->start_ns),
-		[SHEET_ELAPSED] = number(sheet->elapsed_ns),
-		[SHEET_INTERVAL] = number(sheet->interval_ms),
-		[SHEET_BREAKDOWN] = number(sheet->breakdown),
-		[SHEET_CPUS] = bytes(emitter, VALUE_BYTES, sheet->cpus.items,
-				     sheet->cpus.count * sizeof(*sheet->cpus.items)),
-		[SHEET_THREADS] = bytes(emitter, VALUE_BYTES, sheet->threads.items,
-					sheet->threads.count * sizeof(*sheet->threads.items)),
+	const struct value layout[GRID_SLOTS] = {
+		[GRID_START] = number(grid->start_ns),
+		[GRID_ELAPSED] = number(grid->elapsed_ns),
+		[GRID_INTERVAL] = number(grid->interval_ms),
+		[GRID_BREAKDOWN] = number(grid->breakdown),
+		[GRID_CPUS] = bytes(emitter, VALUE_BYTES, grid->cpus.items,
+				    grid->cpus.count * sizeof(*grid->cpus.items)),
+		[GRID_THREADS] = bytes(emitter, VALUE_BYTES, grid->threads.items,
+				       grid->threads.count * sizeof(*grid->threads.items)),
 	};
 	struct value end[END_SLOTS] = {
 		[END_EVENTS] = number(0),
 		[END_HAS_ROWS] = value_number(VALUE_BOOL, with_rows),
 	};
 
-	emit_quiet(emitter, sheet, &sheet_model, layout);
-	vector_for_each(counter, &sheet->counters)
-		end[END_EVENTS].as.number += emit_counter(emitter, sheet, counter);
-	emit_quiet(emitter, sheet, &end_model, end);
+	emit_quiet(emitter, grid, &grid_model, layout);
+	vector_for_each(counter, &grid->counters)
+		end[END_EVENTS].as.number += emit_counter(emitter, grid, counter);
+	emit_quiet(emitter, grid, &end_model, end);
 }
 
-static void fill_row(struct round_emitter *emitter, const struct count_sheet *sheet,
+static void fill_row(struct round_emitter *emitter, const struct count_grid *grid,
 		     const struct counter *counter, size_t part, struct value *values)
 {
-	struct reading sum = sheet_sum(sheet, counter, part);
+	struct reading sum = grid_sum(grid, counter, part);
 	bool counted = reading_is_counted(sum);
 	struct buffer line = { 0 };
 
-	values[ROW_ELAPSED] = number(sheet->elapsed_ns);
+	values[ROW_ELAPSED] = number(grid->elapsed_ns);
 	values[ROW_UNIT] = text(emitter, VALUE_STRING, counter->unit);
 	values[ROW_STATUS] = text(emitter, VALUE_TEXT,
 				  counted	? "counted" :
@@ -186,24 +186,24 @@ static void fill_row(struct round_emitter *emitter, const struct count_sheet *sh
 		counter_format_amount(&line, counter, sum);
 	values[ROW_AMOUNT] = bytes(emitter, VALUE_TEXT, line.data, line.length);
 	buffer_clear(&line);
-	if (!counter_format_figure(&line, sheet, counter, part))
-		counter_format_cpu_rate(&line, sheet, counter, part);
+	if (!counter_format_figure(&line, grid, counter, part))
+		counter_format_cpu_rate(&line, grid, counter, part);
 	values[ROW_FIGURE] = bytes(emitter, VALUE_TEXT, line.data, line.length);
 	buffer_free(&line);
 }
 
-static void emit_row(struct round_emitter *emitter, const struct count_sheet *sheet,
+static void emit_row(struct round_emitter *emitter, const struct count_grid *grid,
 		     const struct counter *counter, size_t part, bool is_last)
 {
 	struct value values[ROW_SLOTS] = { 0 };
-	struct event head = { .time_ns = sheet->start_ns + sheet->elapsed_ns,
+	struct event head = { .time_ns = grid->start_ns + grid->elapsed_ns,
 			      .type = find_type(emitter, &row_model, counter->name),
 			      .cpu = ANY_CPU };
 
-	if (sheet->breakdown == BREAKDOWN_CPU) {
-		head.cpu = (int16_t)sheet->cpus.items[part];
-	} else if (sheet->breakdown == BREAKDOWN_THREAD) {
-		const struct counted_thread *thread = &sheet->threads.items[part];
+	if (grid->breakdown == BREAKDOWN_CPU) {
+		head.cpu = (int16_t)grid->cpus.items[part];
+	} else if (grid->breakdown == BREAKDOWN_THREAD) {
+		const struct counted_thread *thread = &grid->threads.items[part];
 		struct task model = { .pid = thread->pid, .tid = thread->tid, .uid = UID_UNKNOWN };
 
 		memcpy(model.comm, thread->comm, COMM_SIZE);
@@ -211,25 +211,24 @@ static void emit_row(struct round_emitter *emitter, const struct count_sheet *sh
 	}
 	if (!emitter->table_is_open)
 		head.flags |= ROW_OPENS_TABLE;
-	if (sheet->interval_ms)
+	if (grid->interval_ms)
 		head.flags |= ROW_OF_INTERVAL;
 	else if (is_last)
 		head.flags |= ROW_CLOSES_TABLE;
 	emitter->table_is_open = !(head.flags & ROW_CLOSES_TABLE);
-	fill_row(emitter, sheet, counter, part, values);
+	fill_row(emitter, grid, counter, part, values);
 	emitter->emit(emitter, &head, values, ROW_SLOTS);
 	shared_put(head.task);
 }
 
-void round_emit(struct round_emitter *emitter, const struct count_sheet *sheet, bool with_rows)
+void round_emit(struct round_emitter *emitter, const struct count_grid *grid, bool with_rows)
 {
-	size_t parts = sheet_part_count(sheet),
-	       rows = with_rows ? sheet->counters.count * parts : 0;
+	size_t parts = grid_part_count(grid), rows = with_rows ? grid->counters.count * parts : 0;
 
-	emit_readings(emitter, sheet, with_rows);
-	vector_for_each(counter, &sheet->counters)
+	emit_readings(emitter, grid, with_rows);
+	vector_for_each(counter, &grid->counters)
 		for (size_t part = 0; rows && part < parts; part++)
-			emit_row(emitter, sheet, counter, part, !--rows);
+			emit_row(emitter, grid, counter, part, !--rows);
 	intern_collect(&emitter->strings);
 }
 

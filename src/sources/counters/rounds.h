@@ -1,4 +1,7 @@
-/* A sheet as events. Recordings store the numbers in this file: add only at the ends. */
+/*
+ * A round is one reading of the whole grid, as events. Recordings store the numbers and the kinds
+ * in this file: add only at the ends.
+ */
 #pragma once
 
 #include <ttop/base/map.h>
@@ -24,20 +27,20 @@ enum row_flag {
 	ROW_OF_INTERVAL = EVENT_SOURCE_FLAG << 2,
 };
 
-/* The quiet events of a round: a sheet, each counter followed by its readings, and an end. */
-#define KIND_SHEET "counter_sheet"
+/* The quiet events of a round: a grid, each counter followed by its readings, and an end. */
+#define KIND_GRID "counter_sheet"
 #define KIND_SETUP "counter_setup"
 #define KIND_READING "counter_reading"
 #define KIND_END "counter_sheet_end"
 
-enum sheet_slot {
-	SHEET_START,
-	SHEET_ELAPSED,
-	SHEET_INTERVAL,
-	SHEET_BREAKDOWN,
-	SHEET_CPUS,    /* an array of int */
-	SHEET_THREADS, /* an array of struct counted_thread */
-	SHEET_SLOTS,
+enum grid_slot {
+	GRID_START,
+	GRID_ELAPSED,
+	GRID_INTERVAL,
+	GRID_BREAKDOWN,
+	GRID_CPUS,    /* an array of int */
+	GRID_THREADS, /* an array of struct counted_thread */
+	GRID_SLOTS,
 };
 
 enum setup_slot {
@@ -81,8 +84,8 @@ struct round_emitter {
 	bool table_is_open;
 };
 
-/* Emits the sheet's readings, and if @with_rows what they have grown by since it advanced. */
-void round_emit(struct round_emitter *emitter, const struct count_sheet *sheet, bool with_rows);
+/* Emits the grid's readings, and if @with_rows what they have grown by since it advanced. */
+void round_emit(struct round_emitter *emitter, const struct count_grid *grid, bool with_rows);
 void round_emitter_free(struct round_emitter *emitter);
 
 /* For the source class. */

@@ -83,7 +83,7 @@ int tracepoints_resolve(struct counter_list *counters, const char *system, const
 
 	tracing_read(tracing, &dynamic_events, "dynamic_events");
 	vector_sort(&names, compare_names);
-	for (size_t i = 0; !result && i < names.count && counters->count <= SHEET_MAX_COUNTERS; i++)
+	for (size_t i = 0; !result && i < names.count && counters->count <= GRID_MAX_COUNTERS; i++)
 		if (!fnmatch(pattern, names.items[i], 0))
 			result = add_tracepoint(tracing, buffer_text(&dynamic_events),
 						names.items[i], counters, err);

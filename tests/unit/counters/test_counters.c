@@ -88,26 +88,26 @@ static void figures_use_scaled_counts_over_their_own_time(void **state)
 		{ "instructions:u", "", { 5, 500, 500, true } },
 		{ "stalled-cycles-frontend", "", { 0, 500, 0, true } },
 	};
-	struct count_sheet sheet = { .elapsed_ns = 1000 };
+	struct count_grid grid = { .elapsed_ns = 1000 };
 	struct counter_list named = { 0 };
 	struct buffer text = { 0 };
 	struct error err;
 
-	vector_push(&sheet.cpus, ANY_CPU);
-	vector_push(&sheet.threads, (struct counted_thread){ 1, 1 });
+	vector_push(&grid.cpus, ANY_CPU);
+	vector_push(&grid.threads, (struct counted_thread){ 1, 1 });
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		assert_int_equal(counters_parse(cases[i].name, &named, &err), 0);
 		named.items[i].since_ns = cases[i].since_ns;
-		sheet_add_counter(&sheet, &named.items[i])->now[0] = cases[i].reading;
+		grid_add_counter(&grid, &named.items[i])->now[0] = cases[i].reading;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		buffer_clear(&text);
-		counter_format_figure(&text, &sheet, &sheet.counters.items[i], 0);
+		counter_format_figure(&text, &grid, &grid.counters.items[i], 0);
 		assert_string_equal(buffer_text(&text), cases[i].figure);
 	}
 	buffer_free(&text);
 	vector_free(&named);
-	sheet_free(&sheet);
+	grid_free(&grid);
 }
 
 int main(void)

@@ -10,7 +10,7 @@
 struct printer {
 	struct output output;
 	struct sink *json;
-	struct sheet_builder builder;
+	struct grid_builder builder;
 	struct trace_info info;
 	struct event *event;
 };
@@ -22,7 +22,7 @@ static void print(struct printer *printer, const struct event *head, const struc
 	struct error err;
 
 	event_pack(printer->event, head, values, count);
-	sheet_builder_feed(&printer->builder, printer->event);
+	grid_builder_feed(&printer->builder, printer->event);
 	assert_int_equal(printer->json->class->write(printer->json, printer->event, &err), 0);
 	text_format_event(out, printer->event, &printer->info);
 	head->type->source->format_summary(out, printer->event);
@@ -98,7 +98,7 @@ static unsigned int forge_from(const char *path)
 	}
 	assert_int_equal(recording.reader.state, REPLAY_WHOLE);
 	printer.json->class->free(printer.json);
-	sheet_builder_free(&printer.builder);
+	grid_builder_free(&printer.builder);
 	output_close(&printer.output);
 	free(printer.event);
 	map_free(&seen, NULL);

@@ -41,9 +41,9 @@ static struct counts *counts_of(struct view *view)
 	return container_of(view, struct counts, view);
 }
 
-static const struct count_sheet *sheet_of(const struct counts *counts)
+static const struct count_grid *grid_of(const struct counts *counts)
 {
-	return &counts->trends.builder.sheet;
+	return &counts->trends.builder.grid;
 }
 
 static bool can_count(const struct view *view)
@@ -63,11 +63,11 @@ static int compare_rows(const void *first, const void *second)
 
 static void list_rows(struct counts *counts, size_t index)
 {
-	const struct count_sheet *sheet = sheet_of(counts);
+	const struct count_grid *grid = grid_of(counts);
 	size_t before = counts->rows.count;
 
-	for (size_t part = 0; part < sheet_part_count(sheet); part++) {
-		struct reading sum = sheet_sum(sheet, &sheet->counters.items[index], part);
+	for (size_t part = 0; part < grid_part_count(grid); part++) {
+		struct reading sum = grid_sum(grid, &grid->counters.items[index], part);
 
 		if (sum.supported)
 			vector_push(&counts->rows,
@@ -80,17 +80,17 @@ static void list_rows(struct counts *counts, size_t index)
 static void settle(struct view *view)
 {
 	struct counts *counts = counts_of(view);
-	const struct count_sheet *sheet = sheet_of(counts);
+	const struct count_grid *grid = grid_of(counts);
 
 	trends_update(&counts->trends, &view->pane->history);
 	counts->rows.count = 0;
-	if (!sheet_tells_apart(sheet, sheet->breakdown))
+	if (!grid_tells_apart(grid, grid->breakdown))
 		return;
-	for (size_t i = 0; i < sheet->counters.count; i++)
+	for (size_t i = 0; i < grid->counters.count; i++)
 		if (!view->pane->filter ||
-		    map_get(&counts->accepted, hash_text(sheet->counters.items[i].name)))
+		    map_get(&counts->accepted, hash_text(grid->counters.items[i].name)))
 			list_rows(counts, i);
-	if (sheet->breakdown == BREAKDOWN_THREAD)
+	if (grid->breakdown == BREAKDOWN_THREAD)
 		vector_sort(&counts->rows, compare_rows);
 }
 
@@ -113,13 +113,13 @@ static void release(struct view *view)
 	table_free(&counts_of(view)->table);
 }
 
-static void add_part(struct text *cell, const struct count_sheet *sheet, size_t part)
+static void add_part(struct text *cell, const struct count_grid *grid, size_t part)
 {
-	if (sheet->breakdown == BREAKDOWN_CPU) {
-		text_printf(cell, STYLE_PLAIN, "%d", sheet->cpus.items[part]);
-	} else if (sheet->breakdown == BREAKDOWN_THREAD) {
-		text_add_outside(cell, STYLE_PLAIN, sheet->threads.items[part].comm);
-		text_printf(cell, STYLE_DIM, "/%d", sheet->threads.items[part].tid);
+	if (grid->breakdown == BREAKDOWN_CPU) {
+		text_printf(cell, STYLE_PLAIN, "%d", grid->cpus.items[part]);
+	} else if (grid->breakdown == BREAKDOWN_THREAD) {
+		text_add_outside(cell, STYLE_PLAIN, grid->threads.items[part].comm);
+		text_printf(cell, STYLE_DIM, "/%d", grid->threads.items[part].tid);
 	}
 }
 
@@ -145,7 +145,7 @@ static void add_total(struct text *cell, const struct counter *counter, struct r
 
 static const struct trend *trend_of(const struct counts *counts, const struct row *row)
 {
-	const struct counter *counter = &sheet_of(counts)->counters.items[row->counter];
+	const struct counter *counter = &grid_of(counts)->counters.items[row->counter];
 	const struct trend *trend = trends_find(&counts->trends, counter, row->part);
 
 	return trend && reading_is_counted(trend->last) ? trend : NULL;
@@ -154,8 +154,8 @@ static const struct trend *trend_of(const struct counts *counts, const struct ro
 /* All but the sparkline. */
 static void fill_cells(const struct counts *counts, const struct row *row, struct text *cells)
 {
-	const struct count_sheet *sheet = sheet_of(counts);
-	const struct counter *counter = &sheet->counters.items[row->counter];
+	const struct count_grid *grid = grid_of(counts);
+	const struct counter *counter = &grid->counters.items[row->counter];
 	const struct trend *trend = trend_of(counts, row);
 	struct buffer figure = { 0 };
 
@@ -165,14 +165,14 @@ static void fill_cells(const struct counts *counts, const struct row *row, struc
 		add_total(&cells[COUNTS_TOTAL], counter, (struct reading){ 0 });
 		return;
 	}
-	add_part(&cells[COUNTS_PART], sheet, row->part);
-	add_total(&cells[COUNTS_TOTAL], counter, sheet_sum(sheet, counter, row->part));
+	add_part(&cells[COUNTS_PART], grid, row->part);
+	add_total(&cells[COUNTS_TOTAL], counter, grid_sum(grid, counter, row->part));
 	if (trend && trend->rates[TREND_LENGTH - 1] > 0 && trend->rates[TREND_LENGTH - 1] < 9.95)
 		text_printf(&cells[COUNTS_RATE], STYLE_PLAIN, "%.1f",
 			    trend->rates[TREND_LENGTH - 1]);
 	else if (trend)
 		text_add_count(&cells[COUNTS_RATE], STYLE_PLAIN, trend->rates[TREND_LENGTH - 1]);
-	counter_format_figure(&figure, sheet, counter, row->part);
+	counter_format_figure(&figure, grid, counter, row->part);
 	text_take(&cells[COUNTS_FIGURE], STYLE_PLAIN, &figure);
 }
 
@@ -221,19 +221,19 @@ static void fill_table(const struct counts *counts, struct table *table, size_t 
 
 static void explain_emptiness(struct view *view, struct rect area)
 {
-	const struct count_sheet *sheet = sheet_of(counts_of(view));
-	const char *breakdown = breakdown_names[sheet->breakdown];
+	const struct count_grid *grid = grid_of(counts_of(view));
+	const char *breakdown = breakdown_names[grid->breakdown];
 	struct document document = { 0 };
 
 	document_add(&document);
-	if (!sheet_tells_apart(sheet, sheet->breakdown)) {
+	if (!grid_tells_apart(grid, grid->breakdown)) {
 		document_printf(&document, STYLE_PLAIN, "These counts were not taken %s.",
 				breakdown);
 		if (can_count(view))
 			document_printf(&document, STYLE_DIM,
 					"Enter counts anew, %s. v goes on to the next view.",
 					breakdown);
-	} else if (sheet->counters.count) {
+	} else if (grid->counters.count) {
 		document_printf(&document, STYLE_PLAIN, "No counter matches the filter.");
 	} else {
 		document_printf(&document, STYLE_PLAIN, "There are no counters. a adds one.");
@@ -261,9 +261,9 @@ static void describe(struct view *view, struct text *line)
 	const struct counts *counts = counts_of(view);
 
 	text_printf(line, STYLE_PLAIN, " %s", breakdown_names[counts->trends.breakdown]);
-	if (sheet_of(counts)->elapsed_ns >= NS_PER_S)
+	if (grid_of(counts)->elapsed_ns >= NS_PER_S)
 		text_printf(line, STYLE_PLAIN, " for %.0f s",
-			    (double)sheet_of(counts)->elapsed_ns / NS_PER_S);
+			    (double)grid_of(counts)->elapsed_ns / NS_PER_S);
 }
 
 static void save(struct view *view, struct buffer *out)
@@ -274,7 +274,7 @@ static void save(struct view *view, struct buffer *out)
 	fill_table(counts, &table, 0, counts->rows.count, INT16_MAX);
 	table_format(&table, out);
 	buffer_printf(out, "\n%.3f seconds elapsed\n",
-		      (double)sheet_of(counts)->elapsed_ns / NS_PER_S);
+		      (double)grid_of(counts)->elapsed_ns / NS_PER_S);
 	table_free(&table);
 }
 
@@ -328,7 +328,7 @@ const char *counts_view_selected(struct view *view)
 
 	if (selected >= counts->rows.count)
 		return NULL;
-	return sheet_of(counts)->counters.items[counts->rows.items[selected].counter].name;
+	return grid_of(counts)->counters.items[counts->rows.items[selected].counter].name;
 }
 
 static void format_like(struct view *view, struct buffer *filter)

@@ -37,9 +37,9 @@ static void extend(struct trend *trend, struct reading now, uint64_t now_ns, dou
 
 static void take_counter(struct trends *trends, const struct counter *counter)
 {
-	const struct count_sheet *sheet = &trends->builder.sheet;
+	const struct count_grid *grid = &trends->builder.grid;
 
-	for (size_t part = 0; part < sheet_part_count(sheet); part++) {
+	for (size_t part = 0; part < grid_part_count(grid); part++) {
 		struct trend *trend = map_get(&trends->by_row, row_key(counter, part));
 
 		if (!trend && trends->by_row.count == MAX_TRENDS)
@@ -49,39 +49,39 @@ static void take_counter(struct trends *trends, const struct counter *counter)
 			trend->last_ns = counter->since_ns;
 			map_put(&trends->by_row, row_key(counter, part), trend);
 		}
-		extend(trend, sheet_sum(sheet, counter, part), sheet->elapsed_ns, counter->scale);
+		extend(trend, grid_sum(grid, counter, part), grid->elapsed_ns, counter->scale);
 	}
 }
 
 static void take_round(struct trends *trends)
 {
-	struct count_sheet *sheet = &trends->builder.sheet;
+	struct count_grid *grid = &trends->builder.grid;
 
 	if (!trends->has_breakdown)
-		trends->breakdown = sheet->breakdown;
+		trends->breakdown = grid->breakdown;
 	trends->has_breakdown = true;
-	sheet->breakdown = trends->breakdown;
-	if (sheet->start_ns != trends->start_ns)
+	grid->breakdown = trends->breakdown;
+	if (grid->start_ns != trends->start_ns)
 		map_free(&trends->by_row, free);
-	trends->start_ns = sheet->start_ns;
-	if (trends->builder.has_rows && sheet_tells_apart(sheet, sheet->breakdown))
-		vector_for_each(counter, &sheet->counters)
+	trends->start_ns = grid->start_ns;
+	if (trends->builder.has_rows && grid_tells_apart(grid, grid->breakdown))
+		vector_for_each(counter, &grid->counters)
 			take_counter(trends, counter);
 }
 
 void trends_update(struct trends *trends, const struct history *history)
 {
 	/* The first of them only sets the mark, and the last may be incomplete. */
-	for (uint64_t number = sheet_find_rounds(history, trends->next_event, TREND_LENGTH + 2);
+	for (uint64_t number = grid_find_rounds(history, trends->next_event, TREND_LENGTH + 2);
 	     number < history->end; number++)
-		if (sheet_builder_feed(&trends->builder, history_at(history, number)))
+		if (grid_builder_feed(&trends->builder, history_at(history, number)))
 			take_round(trends);
 	trends->next_event = history->end;
 }
 
 void trends_clear(struct trends *trends)
 {
-	sheet_builder_free(&trends->builder);
+	grid_builder_free(&trends->builder);
 	map_free(&trends->by_row, free);
 	trends->next_event = 0;
 }

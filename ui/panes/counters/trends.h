@@ -1,4 +1,4 @@
-/* The latest sheet of a history, and the rates that led up to it. A zeroed one is empty. */
+/* The latest grid of a history, and the rates that led up to it. A zeroed one is empty. */
 #pragma once
 
 #include <ttop/base/map.h>
@@ -16,8 +16,8 @@ struct trend {
 
 struct trends {
 	enum breakdown breakdown;
-	bool has_breakdown; /* else the first sheet's own is taken */
-	struct sheet_builder builder;
+	bool has_breakdown; /* else the first grid's own is taken */
+	struct grid_builder builder;
 	struct map by_row;
 	uint64_t next_event, start_ns;
 };

@@ -1,4 +1,4 @@
-#include "places.h"
+#include "scopes.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -8,15 +8,15 @@
 
 #define CGROUP_MAX_DEPTH 32
 
-void places_free(struct place_list *places)
+void scopes_free(struct count_scope_list *scopes)
 {
-	vector_for_each(place, places)
-		free(place->path);
-	vector_free(places);
+	vector_for_each(scope, scopes)
+		free(scope->path);
+	vector_free(scopes);
 }
 
 static void walk_cgroups(const struct target *target, const char *mount, const char *path,
-			 int depth, struct place_list *places)
+			 int depth, struct count_scope_list *scopes)
 {
 	char *directory = xasprintf("%s%s", mount, path);
 	DIR *entries = depth < CGROUP_MAX_DEPTH ? opendir(directory) : NULL;
@@ -24,16 +24,16 @@ static void walk_cgroups(const struct target *target, const char *mount, const c
 
 	for (struct dirent *entry; entries && (entry = readdir(entries));) {
 		if (wanted && !strcmp(entry->d_name, "."))
-			vector_push(places, (struct place){ .tid = ANY_THREAD,
-							    .cgroup = entry->d_ino,
-							    .path = xstrdup(directory) });
+			vector_push(scopes, (struct count_scope){ .tid = ANY_THREAD,
+								  .cgroup = entry->d_ino,
+								  .path = xstrdup(directory) });
 		if (wanted || entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") ||
 		    !strcmp(entry->d_name, ".."))
 			continue;
 
 		char *child = xasprintf("%s/%s", path, entry->d_name);
 
-		walk_cgroups(target, mount, child, depth + 1, places);
+		walk_cgroups(target, mount, child, depth + 1, scopes);
 		free(child);
 	}
 	if (entries)
@@ -41,17 +41,17 @@ static void walk_cgroups(const struct target *target, const char *mount, const c
 	free(directory);
 }
 
-void places_find_cgroups(const struct target *target, struct place_list *places)
+void scopes_find_cgroups(const struct target *target, struct count_scope_list *scopes)
 {
 	const char *mount = cgroup_mount_point();
 
 	if (mount)
-		walk_cgroups(target, mount, "", 0, places);
+		walk_cgroups(target, mount, "", 0, scopes);
 }
 
-bool places_are_cgroups(const struct target *target, const struct count_sheet *sheet)
+bool scopes_are_cgroups(const struct target *target, const struct count_grid *grid)
 {
-	return target_narrows_cgroup(target) && sheet->threads.items[0].tid == ANY_THREAD;
+	return target_narrows_cgroup(target) && grid->threads.items[0].tid == ANY_THREAD;
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -106,8 +106,8 @@ static bool describe_thread(struct engine *engine, pid_t tid, struct counted_thr
 	return lookup.wanted;
 }
 
-static void choose_threads(struct engine *engine, struct count_sheet *sheet,
-			   struct place_list *places)
+static void choose_threads(struct engine *engine, struct count_grid *grid,
+			   struct count_scope_list *scopes)
 {
 	struct id_list tids = { 0 };
 	struct counted_thread thread;
@@ -120,12 +120,12 @@ static void choose_threads(struct engine *engine, struct count_sheet *sheet,
 	vector_for_each(tid, &tids) {
 		if (!describe_thread(engine, *tid, &thread))
 			continue;
-		if (sheet->threads.count < SHEET_MAX_THREADS)
-			vector_push(&sheet->threads, thread);
+		if (grid->threads.count < GRID_MAX_THREADS)
+			vector_push(&grid->threads, thread);
 		else
-			sheet->threads.items[SHEET_MAX_THREADS - 1] =
+			grid->threads.items[GRID_MAX_THREADS - 1] =
 				(struct counted_thread){ .comm = "<others>" };
-		vector_push(places, (struct place){ *tid, sheet->threads.count - 1 });
+		vector_push(scopes, (struct count_scope){ *tid, grid->threads.count - 1 });
 	}
 	vector_free(&tids);
 }
@@ -142,27 +142,27 @@ static void choose_cpus(const struct target *target, struct id_list *cpus)
 	vector_free(&online);
 }
 
-int places_choose(struct engine *engine, struct count_sheet *sheet, struct place_list *places,
+int scopes_choose(struct engine *engine, struct count_grid *grid, struct count_scope_list *scopes,
 		  struct error *err)
 {
 	const struct target *target = engine_target(engine);
 	bool by_threads = !target_is_system(target) || target->uids.count || target->comm_glob ||
-			  sheet->breakdown == BREAKDOWN_THREAD;
+			  grid->breakdown == BREAKDOWN_THREAD;
 
-	if (!by_threads || target->cpus.count || sheet->breakdown == BREAKDOWN_CPU)
-		choose_cpus(target, &sheet->cpus);
+	if (!by_threads || target->cpus.count || grid->breakdown == BREAKDOWN_CPU)
+		choose_cpus(target, &grid->cpus);
 	else
-		vector_push(&sheet->cpus, ANY_CPU);
+		vector_push(&grid->cpus, ANY_CPU);
 	if (by_threads) {
-		choose_threads(engine, sheet, places);
+		choose_threads(engine, grid, scopes);
 	} else {
-		vector_push(&sheet->threads, (struct counted_thread){ ANY_THREAD, ANY_THREAD });
-		if (!places_are_cgroups(target, sheet))
-			vector_push(places, (struct place){ ANY_THREAD });
+		vector_push(&grid->threads, (struct counted_thread){ ANY_THREAD, ANY_THREAD });
+		if (!scopes_are_cgroups(target, grid))
+			vector_push(scopes, (struct count_scope){ ANY_THREAD });
 	}
-	if (!sheet->cpus.count)
+	if (!grid->cpus.count)
 		return error_set(err, "cannot count: none of the CPUs of -C is online.");
-	if (!sheet->threads.count)
+	if (!grid->threads.count)
 		return error_set(err, "cannot count: no thread matches the target now. Counters "
 				      "follow the threads that match when they start, and their "
 				      "offspring.");

@@ -1,13 +1,13 @@
-/* What is counted where, and the readings at one moment. perf.data files hold a series of these. */
+/* The reading of each counter on each CPU and thread at one moment. perf.data holds a series. */
 #pragma once
 
 #include <ttop/base/vector.h>
 #include <ttop/process/task.h>
 
-#define SHEET_MAX_COUNTERS 1024
+#define GRID_MAX_COUNTERS 1024
 /* As many as one of perf's thread maps holds. */
-#define SHEET_MAX_THREADS 2729
-#define SHEET_MAX_READINGS ((size_t)1 << 20)
+#define GRID_MAX_THREADS 2729
+#define GRID_MAX_READINGS ((size_t)1 << 20)
 #define COUNTER_NAME_SIZE 256
 #define COUNTER_UNIT_SIZE 32
 #define ANY_CPU (-1)
@@ -41,8 +41,8 @@ struct counter {
 	double scale; /* from the kernel's unit to @unit */
 	uint32_t type, excluded;
 	uint64_t config[3];
-	uint64_t since_ns; /* the sheet's elapsed time when it was added */
-	/* For each cell: now, and when the sheet last advanced. */
+	uint64_t since_ns; /* the grid's elapsed time when it was added */
+	/* For each cell: now, and when the grid last advanced. */
 	struct reading *now, *before;
 };
 
@@ -55,8 +55,8 @@ struct counted_thread {
 	char comm[COMM_SIZE];
 };
 
-/* A cell is one thread on one CPU. A zeroed sheet is empty. */
-struct count_sheet {
+/* A cell is one thread on one CPU. A zeroed grid is empty. */
+struct count_grid {
 	struct counter_list counters;
 	struct id_list cpus;		       /* ascending, or just ANY_CPU */
 	VECTOR(struct counted_thread) threads; /* or just ANY_THREAD */
@@ -65,38 +65,37 @@ struct count_sheet {
 	uint64_t start_ns, elapsed_ns, elapsed_before_ns;
 };
 
-static inline size_t sheet_cell_count(const struct count_sheet *sheet)
+static inline size_t grid_cell_count(const struct count_grid *grid)
 {
-	return sheet->cpus.count * sheet->threads.count;
+	return grid->cpus.count * grid->threads.count;
 }
 
-static inline size_t sheet_cell(const struct count_sheet *sheet, size_t cpu, size_t thread)
+static inline size_t grid_cell(const struct count_grid *grid, size_t cpu, size_t thread)
 {
-	return cpu * sheet->threads.count + thread;
+	return cpu * grid->threads.count + thread;
 }
 
 /* Once CPUs and threads are set: adds a copy of @model without readings. NULL past the limits. */
-struct counter *sheet_add_counter(struct count_sheet *sheet, const struct counter *model);
-void sheet_remove_counter(struct count_sheet *sheet, size_t index);
+struct counter *grid_add_counter(struct count_grid *grid, const struct counter *model);
+void grid_remove_counter(struct count_grid *grid, size_t index);
 /* Begins the next interval. */
-void sheet_advance(struct count_sheet *sheet);
-void sheet_free(struct count_sheet *sheet);
+void grid_advance(struct count_grid *grid);
+void grid_free(struct count_grid *grid);
 
-/* Whether the sheet has cells for each CPU, or each thread. */
-bool sheet_tells_apart(const struct count_sheet *sheet, enum breakdown breakdown);
-/* A part is the whole, a CPU or a thread, as the sheet's breakdown says. */
-size_t sheet_part_count(const struct count_sheet *sheet);
-/* The sum of a part's cells since the sheet last advanced. */
-struct reading sheet_sum(const struct count_sheet *sheet, const struct counter *counter,
-			 size_t part);
+/* Whether the grid has cells for each CPU, or each thread. */
+bool grid_tells_apart(const struct count_grid *grid, enum breakdown breakdown);
+/* A part is the whole, a CPU or a thread, as the grid's breakdown says. */
+size_t grid_part_count(const struct count_grid *grid);
+/* The sum of a part's cells since the grid last advanced. */
+struct reading grid_sum(const struct count_grid *grid, const struct counter *counter, size_t part);
 
-/* Whether the counter ever ran. If not, its value says nothing. */
+/* Whether the counter ever ran. If not, its value is meaningless. */
 static inline bool reading_is_counted(struct reading reading)
 {
 	return reading.enabled_ns && reading.running_ns;
 }
 
-/* The value, made up for the time that it had to leave the PMU to other counters. */
+/* The value, scaled up for the time that multiplexing kept the counter off the PMU. */
 uint64_t reading_scaled(struct reading reading);
 
 struct perf_event_attr;

@@ -16,36 +16,35 @@ static size_t slot_items(const struct event *event, size_t slot, size_t item_siz
 	return value.as.string->length / item_size;
 }
 
-static void begin_sheet(struct sheet_builder *builder, const struct event *event)
+static void begin_grid(struct grid_builder *builder, const struct event *event)
 {
-	struct count_sheet *sheet = &builder->next;
-	uint64_t breakdown = slot_number(event, SHEET_BREAKDOWN);
+	struct count_grid *grid = &builder->next;
+	uint64_t breakdown = slot_number(event, GRID_BREAKDOWN);
 	struct counted_thread thread;
 	const char *items;
 	int cpu;
 
-	sheet_free(sheet);
+	grid_free(grid);
 	builder->readings = 0;
-	sheet->start_ns = slot_number(event, SHEET_START);
-	sheet->elapsed_ns = slot_number(event, SHEET_ELAPSED);
-	sheet->interval_ms = slot_number(event, SHEET_INTERVAL);
-	sheet->breakdown =
-		breakdown < BREAKDOWN_COUNT ? (enum breakdown)breakdown : BREAKDOWN_TOTAL;
-	for (size_t left = slot_items(event, SHEET_CPUS, sizeof(cpu), MAX_CPU_NUMBER + 2, &items);
+	grid->start_ns = slot_number(event, GRID_START);
+	grid->elapsed_ns = slot_number(event, GRID_ELAPSED);
+	grid->interval_ms = slot_number(event, GRID_INTERVAL);
+	grid->breakdown = breakdown < BREAKDOWN_COUNT ? (enum breakdown)breakdown : BREAKDOWN_TOTAL;
+	for (size_t left = slot_items(event, GRID_CPUS, sizeof(cpu), MAX_CPU_NUMBER + 2, &items);
 	     left--; items += sizeof(cpu)) {
 		memcpy(&cpu, items, sizeof(cpu));
-		vector_push(&sheet->cpus, CLAMP(cpu, ANY_CPU, MAX_CPU_NUMBER));
+		vector_push(&grid->cpus, CLAMP(cpu, ANY_CPU, MAX_CPU_NUMBER));
 	}
 	for (size_t left =
-		     slot_items(event, SHEET_THREADS, sizeof(thread), SHEET_MAX_THREADS, &items);
+		     slot_items(event, GRID_THREADS, sizeof(thread), GRID_MAX_THREADS, &items);
 	     left--; items += sizeof(thread)) {
 		memcpy(&thread, items, sizeof(thread));
 		thread.comm[COMM_SIZE - 1] = '\0';
-		vector_push(&sheet->threads, thread);
+		vector_push(&grid->threads, thread);
 	}
 }
 
-static bool add_counter(struct count_sheet *sheet, const struct event *event)
+static bool add_counter(struct count_grid *grid, const struct event *event)
 {
 	const char *name = value_text(event_value(event, SETUP_NAME));
 	const char *unit = value_text(event_value(event, SETUP_UNIT));
@@ -63,16 +62,16 @@ static bool add_counter(struct count_sheet *sheet, const struct event *event)
 	memcpy(&counter.scale, &scale_bits, sizeof(counter.scale));
 	if (!isfinite(counter.scale) || counter.scale <= 0)
 		counter.scale = 1;
-	return sheet_add_counter(sheet, &counter);
+	return grid_add_counter(grid, &counter);
 }
 
-static bool add_reading(struct count_sheet *sheet, const struct event *event)
+static bool add_reading(struct count_grid *grid, const struct event *event)
 {
 	uint64_t cell = slot_number(event, READING_CELL);
 
-	if (!sheet->counters.count || cell >= sheet_cell_count(sheet))
+	if (!grid->counters.count || cell >= grid_cell_count(grid))
 		return false;
-	sheet->counters.items[sheet->counters.count - 1].now[cell] = (struct reading){
+	grid->counters.items[grid->counters.count - 1].now[cell] = (struct reading){
 		.value = slot_number(event, READING_VALUE),
 		.enabled_ns = slot_number(event, READING_ENABLED),
 		.running_ns = slot_number(event, READING_RUNNING),
@@ -82,19 +81,18 @@ static bool add_reading(struct count_sheet *sheet, const struct event *event)
 }
 
 /* A round whose start is gone from the history, or is in an earlier file, does not count. */
-static bool end_sheet(struct sheet_builder *builder, const struct event *event)
+static bool end_grid(struct grid_builder *builder, const struct event *event)
 {
-	if (!sheet_cell_count(&builder->next) ||
-	    builder->readings != slot_number(event, END_EVENTS))
+	if (!grid_cell_count(&builder->next) || builder->readings != slot_number(event, END_EVENTS))
 		return false;
-	sheet_free(&builder->sheet);
-	builder->sheet = builder->next;
-	builder->next = (struct count_sheet){ 0 };
+	grid_free(&builder->grid);
+	builder->grid = builder->next;
+	builder->next = (struct count_grid){ 0 };
 	builder->has_rows = slot_number(event, END_HAS_ROWS);
 	return true;
 }
 
-bool sheet_builder_feed(struct sheet_builder *builder, const struct event *event)
+bool grid_builder_feed(struct grid_builder *builder, const struct event *event)
 {
 	const char *kind = event->type->kind;
 
@@ -104,25 +102,25 @@ bool sheet_builder_feed(struct sheet_builder *builder, const struct event *event
 		builder->readings += add_reading(&builder->next, event);
 	else if (!strcmp(kind, KIND_SETUP))
 		builder->readings += add_counter(&builder->next, event);
-	else if (!strcmp(kind, KIND_SHEET))
-		begin_sheet(builder, event);
+	else if (!strcmp(kind, KIND_GRID))
+		begin_grid(builder, event);
 	else if (!strcmp(kind, KIND_END))
-		return end_sheet(builder, event);
+		return end_grid(builder, event);
 	return false;
 }
 
-uint64_t sheet_find_rounds(const struct history *history, uint64_t earliest, size_t rounds)
+uint64_t grid_find_rounds(const struct history *history, uint64_t earliest, size_t rounds)
 {
 	uint64_t number = history->end;
 
 	while (rounds && number > MAX(earliest, history->first))
-		rounds -= !strcmp(history_at(history, --number)->type->kind, KIND_SHEET);
+		rounds -= !strcmp(history_at(history, --number)->type->kind, KIND_GRID);
 	return number;
 }
 
-void sheet_builder_free(struct sheet_builder *builder)
+void grid_builder_free(struct grid_builder *builder)
 {
-	sheet_free(&builder->sheet);
-	sheet_free(&builder->next);
-	*builder = (struct sheet_builder){ 0 };
+	grid_free(&builder->grid);
+	grid_free(&builder->next);
+	*builder = (struct grid_builder){ 0 };
 }

@@ -1,58 +1,58 @@
 #include <linux/perf_event.h>
-#include <ttop/formats/count_sheet.h>
+#include <ttop/formats/count_grid.h>
 
-struct counter *sheet_add_counter(struct count_sheet *sheet, const struct counter *model)
+struct counter *grid_add_counter(struct count_grid *grid, const struct counter *model)
 {
-	size_t cells = sheet_cell_count(sheet), count = sheet->counters.count + 1;
+	size_t cells = grid_cell_count(grid), count = grid->counters.count + 1;
 	struct counter counter = *model;
 
-	if (!cells || count > SHEET_MAX_COUNTERS || cells > SHEET_MAX_READINGS / count)
+	if (!cells || count > GRID_MAX_COUNTERS || cells > GRID_MAX_READINGS / count)
 		return NULL;
 	counter.now = xcalloc(2 * cells, sizeof(*counter.now));
 	counter.before = counter.now + cells;
-	vector_push(&sheet->counters, counter);
-	return &sheet->counters.items[count - 1];
+	vector_push(&grid->counters, counter);
+	return &grid->counters.items[count - 1];
 }
 
-void sheet_remove_counter(struct count_sheet *sheet, size_t index)
+void grid_remove_counter(struct count_grid *grid, size_t index)
 {
-	free(sheet->counters.items[index].now);
-	vector_remove(&sheet->counters, index, 1);
+	free(grid->counters.items[index].now);
+	vector_remove(&grid->counters, index, 1);
 }
 
-void sheet_advance(struct count_sheet *sheet)
+void grid_advance(struct count_grid *grid)
 {
-	vector_for_each(counter, &sheet->counters)
+	vector_for_each(counter, &grid->counters)
 		memcpy(counter->before, counter->now,
-		       sheet_cell_count(sheet) * sizeof(*counter->now));
-	sheet->elapsed_before_ns = sheet->elapsed_ns;
+		       grid_cell_count(grid) * sizeof(*counter->now));
+	grid->elapsed_before_ns = grid->elapsed_ns;
 }
 
-void sheet_free(struct count_sheet *sheet)
+void grid_free(struct count_grid *grid)
 {
-	vector_for_each(counter, &sheet->counters)
+	vector_for_each(counter, &grid->counters)
 		free(counter->now);
-	vector_free(&sheet->counters);
-	vector_free(&sheet->cpus);
-	vector_free(&sheet->threads);
-	*sheet = (struct count_sheet){ 0 };
+	vector_free(&grid->counters);
+	vector_free(&grid->cpus);
+	vector_free(&grid->threads);
+	*grid = (struct count_grid){ 0 };
 }
 
-bool sheet_tells_apart(const struct count_sheet *sheet, enum breakdown breakdown)
+bool grid_tells_apart(const struct count_grid *grid, enum breakdown breakdown)
 {
 	if (breakdown == BREAKDOWN_TOTAL)
 		return true;
-	if (!sheet_cell_count(sheet))
+	if (!grid_cell_count(grid))
 		return false;
-	return breakdown == BREAKDOWN_CPU ? sheet->cpus.items[0] != ANY_CPU :
-					    sheet->threads.items[0].tid != ANY_THREAD;
+	return breakdown == BREAKDOWN_CPU ? grid->cpus.items[0] != ANY_CPU :
+					    grid->threads.items[0].tid != ANY_THREAD;
 }
 
-size_t sheet_part_count(const struct count_sheet *sheet)
+size_t grid_part_count(const struct count_grid *grid)
 {
-	if (sheet->breakdown == BREAKDOWN_TOTAL)
+	if (grid->breakdown == BREAKDOWN_TOTAL)
 		return 1;
-	return sheet->breakdown == BREAKDOWN_CPU ? sheet->cpus.count : sheet->threads.count;
+	return grid->breakdown == BREAKDOWN_CPU ? grid->cpus.count : grid->threads.count;
 }
 
 static uint64_t growth(uint64_t now, uint64_t before)
@@ -60,19 +60,18 @@ static uint64_t growth(uint64_t now, uint64_t before)
 	return now > before ? now - before : 0;
 }
 
-struct reading sheet_sum(const struct count_sheet *sheet, const struct counter *counter,
-			 size_t part)
+struct reading grid_sum(const struct count_grid *grid, const struct counter *counter, size_t part)
 {
-	size_t cell = 0, step = 1, count = sheet_cell_count(sheet);
+	size_t cell = 0, step = 1, count = grid_cell_count(grid);
 	struct reading sum = { 0 };
 
-	if (sheet->breakdown == BREAKDOWN_CPU) {
-		cell = sheet_cell(sheet, part, 0);
-		count = sheet->threads.count;
-	} else if (sheet->breakdown == BREAKDOWN_THREAD) {
+	if (grid->breakdown == BREAKDOWN_CPU) {
+		cell = grid_cell(grid, part, 0);
+		count = grid->threads.count;
+	} else if (grid->breakdown == BREAKDOWN_THREAD) {
 		cell = part;
-		step = sheet->threads.count;
-		count = sheet->cpus.count;
+		step = grid->threads.count;
+		count = grid->cpus.count;
 	}
 	for (; count--; cell += step) {
 		const struct reading *now = &counter->now[cell], *before = &counter->before[cell];
