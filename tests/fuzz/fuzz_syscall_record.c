@@ -21,6 +21,8 @@ static void decode(const struct syscall *call, const struct record_items *items)
 		argument_decode(call->arguments[i].type, &decoding);
 		if (items->file[i])
 			format_file(&text, items->file[i]);
+		format_peer(&text, i ? items->memory[i] : NULL, items->file[i],
+			    i ? items->payload[i] : NULL);
 		buffer_clear(&text);
 	}
 	buffer_free(&text);

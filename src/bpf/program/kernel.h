@@ -116,6 +116,20 @@ struct sock {
 	__u16 sk_protocol;
 };
 
+struct sockaddr_un {
+	__u16 sun_family;
+};
+
+struct unix_address {
+	int len;
+	struct sockaddr_un name[];
+};
+
+struct unix_sock {
+	struct unix_address *addr;
+	struct sock *peer;
+};
+
 struct socket {
 	struct sock *sk;
 };
@@ -246,6 +260,7 @@ struct syscall_metadata {
 #define PF_KTHREAD 0x00200000
 #define SIGNAL_GROUP_EXIT 4
 #define AT_FDCWD (-100)
+#define AF_UNIX 1
 #define AF_INET 2
 #define AF_INET6 10
 #define TCP_SYN_SENT 2

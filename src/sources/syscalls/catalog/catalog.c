@@ -88,6 +88,9 @@ static void add_argument(struct syscall *call, const char *name, const char *typ
 		call->path = index;
 	if ((kind == CAPTURE_FD || kind == CAPTURE_DIRFD) && call->descriptor == NO_ARGUMENT)
 		call->descriptor = index;
+	if (!strncmp(type_name, "sockaddr", strlen("sockaddr")) || kind == CAPTURE_MSGHDR)
+		call->address = index;
+	call->has_peer |= !strcmp(type_name, "message");
 	if (argument->type->flags & TYPE_SUBJECT && call->subject == NO_ARGUMENT)
 		call->subject = index;
 }
@@ -131,7 +134,7 @@ static struct syscall *syscall_alloc(bool compat, int number, const char *name,
 	call->number = number;
 	call->compat = compat;
 	call->known = name;
-	call->path = call->descriptor = call->subject = NO_ARGUMENT;
+	call->path = call->descriptor = call->subject = call->address = NO_ARGUMENT;
 	if (name)
 		snprintf(call->name, sizeof(call->name), "%s", name);
 	else

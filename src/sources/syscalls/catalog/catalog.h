@@ -21,13 +21,15 @@ struct syscall {
 	char name[40];
 	int number;
 	bool compat;
-	bool known;  /* it has a name */
-	bool narrow; /* its times have 32 bits */
+	bool known;    /* it has a name */
+	bool narrow;   /* its times have 32 bits */
+	bool has_peer; /* it sends or receives a message on a socket */
 	bool returns_fd, returns_address;
 	uint16_t plan_flags; /* those that follow from the call's nature */
 	int argument_count;
 	struct argument arguments[CALL_ARGUMENTS];
-	int path, descriptor, subject; /* the first argument of each sort, or NO_ARGUMENT */
+	int path, descriptor, subject,
+		address; /* the first argument of each sort, or NO_ARGUMENT */
 	const struct event_type *type, *lost_type; /* made at their first events */
 };
 

@@ -72,6 +72,12 @@ void format_signal(struct buffer *out, int number);
 void format_wait_status(struct buffer *out, int status);
 /* Not escaped. */
 void format_file(struct buffer *out, const struct item *file);
+/*
+ * Whom a message is for or from: the call's own @address, or else the peer of the socket @file,
+ * which for a Unix socket is @file_peer. Each may be NULL. Adds nothing if none of them tells.
+ */
+void format_peer(struct buffer *out, const struct item *address, const struct item *file,
+		 const struct item *file_peer);
 void format_socket(struct buffer *out, const struct unnamed_file *socket);
 enum value_kind decode_as(struct decoding *d, const struct constants *set);
 

@@ -74,6 +74,21 @@ static void format_sockaddr(struct buffer *out, const struct item *item)
 	}
 }
 
+void format_peer(struct buffer *out, const struct item *address, const struct item *file,
+		 const struct item *file_peer)
+{
+	struct unnamed_file socket = { 0 };
+
+	if (file && file->kind == ITEM_FILE_UNNAMED)
+		item_copy(&socket, sizeof(socket), file);
+	if (item_holds(address, sizeof(sa_family_t)))
+		format_sockaddr(out, address);
+	else if (item_holds(file_peer, sizeof(sa_family_t)))
+		format_sockaddr(out, file_peer);
+	else if ((socket.family == AF_INET || socket.family == AF_INET6) && socket.peer_port)
+		format_endpoint(out, socket.family, socket.peer, ntohs(socket.peer_port));
+}
+
 enum value_kind decode_sockaddr(struct decoding *d)
 {
 	if (!item_holds(d->memory, sizeof(sa_family_t)))

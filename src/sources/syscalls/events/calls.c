@@ -34,7 +34,9 @@ const struct event_type *events_call_type(struct syscalls *syscalls, struct sysc
 
 	uint8_t trailer = (uint8_t)(SLOT_ARGUMENTS + call->argument_count);
 	uint8_t nothing = trailer + TRAILER_NOTHING;
-	uint8_t subject = argument_slot(call->subject, argument_slot(call->descriptor, nothing));
+	uint8_t subject = call->has_peer ? trailer + TRAILER_PEER :
+					   argument_slot(call->subject,
+							 argument_slot(call->descriptor, nothing));
 	const struct field common[] = {
 		{ "ret", NULL, SLOT_RESULT, call->returns_address ? FIELD_VARIES : 0 },
 		{ "errno", NULL, SLOT_ERRNO },
@@ -119,6 +121,18 @@ static bool is_late(const struct item *item)
 	return item_holds(item, 0) && item->flags & ITEM_LATE;
 }
 
+/* The address at the other end of a message or, if that is unknown, the socket's descriptor. */
+static struct value peer_value(struct syscalls *syscalls, const struct syscall *call,
+			       const struct record_items *items, const struct value *values)
+{
+	format_peer(&syscalls->text,
+		    call->address == NO_ARGUMENT ? NULL : items->memory[call->address],
+		    items->file[call->descriptor], items->payload[call->descriptor]);
+	if (!syscalls->text.length)
+		return values[SLOT_ARGUMENTS + call->descriptor];
+	return value_string(VALUE_TEXT, events_take_text(syscalls));
+}
+
 static void decode_arguments(struct syscalls *syscalls, struct syscall *call,
 			     const struct record_items *items, struct event *head,
 			     struct value *values)
@@ -140,6 +154,8 @@ static void decode_arguments(struct syscalls *syscalls, struct syscall *call,
 		if (is_late(items->memory[i]) || is_late(items->payload[i]))
 			head->flags |= EVENT_LATE;
 	}
+	if (call->has_peer)
+		trailer[TRAILER_PEER] = peer_value(syscalls, call, items, values);
 	trailer[TRAILER_CWD] = value_string(VALUE_STRING, base);
 	if (head->flags & EVENT_LATE)
 		trailer[TRAILER_LATE] = value_number(VALUE_BOOL, true);

@@ -101,6 +101,27 @@ static __always_inline void describe_socket(struct unnamed_file *out, struct soc
 	}
 }
 
+/* Adds the address that a Unix socket's peer is bound to, as the descriptor's payload. */
+static __always_inline void add_unix_peer(struct record_builder *builder, __u32 argument,
+					  struct unix_sock *socket)
+{
+	struct unix_sock *peer;
+	struct unix_address *address;
+	__u64 length;
+
+	if (!bpf_core_type_exists(struct unix_sock))
+		return;
+	peer = (struct unix_sock *)BPF_CORE_READ(socket, peer);
+	address = peer ? BPF_CORE_READ(peer, addr) : NULL;
+	if (!address)
+		return;
+	length = at_most((__u32)BPF_CORE_READ(address, len), SOCKADDR_BYTES);
+	item_begin(builder, ITEM_PAYLOAD, argument);
+	bpf_core_read(buffer_end(&builder->out), length, &address->name);
+	builder->out.used += length;
+	item_end(builder, 0);
+}
+
 __noinline int add_descriptor(struct record_builder *builder, __u32 argument, int fd)
 {
 	struct file *file = file_of(fd);
@@ -126,6 +147,8 @@ __noinline int add_descriptor(struct record_builder *builder, __u32 argument, in
 				  BPF_CORE_READ(dentry, d_name.name));
 	builder->out.used += sizeof(*unnamed);
 	item_end(builder, 0);
+	if (unnamed->family == AF_UNIX)
+		add_unix_peer(builder, argument, (struct unix_sock *)socket_of(file));
 	return 0;
 }
 
