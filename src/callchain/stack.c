@@ -3,7 +3,6 @@
 #include <ttop/base/hash.h>
 #include <ttop/base/memory.h>
 #include <ttop/callchain/stack.h>
-#include <ttop/event/event.h>
 
 struct stack_key {
 	const struct frame *frames;
@@ -145,14 +144,13 @@ static bool is_runtime(const struct stack_line *line)
 	       (line->name->inlined && file && !strncmp(file, "/usr/include/", 13));
 }
 
-bool event_call_site(const struct event *event, struct stack_line *line)
+bool stack_call_site(const struct stack *stack, bool is_callee, struct stack_line *line)
 {
 	struct stack_line at = { 0 };
-	bool is_callee = event->flags & EVENT_IN_CALLEE;
 	size_t user_frames = 0, kernel_frames = 0;
 
 	/* Failing the program's own code: the caller of the innermost function, user code first. */
-	for (; stack_next_line(event->stack, &at); is_callee = false) {
+	for (; stack_next_line(stack, &at); is_callee = false) {
 		bool kernel = at.frame->location->kernel;
 
 		if (!kernel && !is_callee && !is_runtime(&at)) {

@@ -198,7 +198,7 @@ static int settle_report(struct invocation *invocation, struct error *err)
 	return 0;
 }
 
-static int settle(const struct parser *parser)
+static int check_and_complete(const struct parser *parser)
 {
 	struct invocation *invocation = parser->invocation;
 	bool records_to_stdout = invocation->record_path && !strcmp(invocation->record_path, "-");
@@ -245,7 +245,7 @@ int invocation_parse(struct invocation *invocation, char *const *words, struct e
 		return error_usage(err, "'ttop %s' takes no arguments.", invocation->command->name);
 	while (*parser.words)
 		name_list_add(&invocation->target.command, *parser.words++);
-	return settle(&parser);
+	return check_and_complete(&parser);
 }
 
 void invocation_free(struct invocation *invocation)

@@ -135,6 +135,11 @@ void event_format_summary(struct buffer *out, const struct event *event)
 	}
 }
 
+bool event_call_site(const struct event *event, struct stack_line *line)
+{
+	return stack_call_site(event->stack, event->flags & EVENT_IN_CALLEE, line);
+}
+
 size_t event_size(size_t count)
 {
 	return sizeof(struct event) + (count / 8 + 1 + count) * sizeof(union value_data);

@@ -40,7 +40,7 @@ struct cursor {
 	struct store *store;
 	struct history histories[SOURCE_COUNT];
 	uint64_t next[SOURCE_COUNT];
-	uint64_t read[SOURCE_COUNT]; /* as the store knows it */
+	uint64_t read[SOURCE_COUNT]; /* a copy of @next, under the store's lock */
 	unsigned int until_refresh;
 };
 
@@ -191,7 +191,7 @@ static struct event *make_room(struct owned_chunk *chunk, size_t bytes, size_t *
 	return (struct event *)(void *)(chunk->room - bytes);
 }
 
-/* Returns what holding @object adds to the budget: an object is paid for by one living chunk. */
+/* Returns the bytes that @object adds to @chunk. Only one stored chunk counts an object's size. */
 static size_t hold(struct owned_chunk *chunk, uint32_t oldest_id, const void *object)
 {
 	struct shared *head = (struct shared *)object;
@@ -292,8 +292,8 @@ void event_copies_free(struct event_copies *copies)
 	vector_free(copies);
 }
 
-/* Makes @history hold what @model holds, which is never behind it. */
-static void follow(struct history *history, const struct history *model)
+/* Makes @history hold the chunks of @model, which is at least as recent. */
+static void copy_chunks(struct history *history, const struct history *model)
 {
 	drop_chunks(history,
 		    MIN(history->chunks.count, (model->first - history->first) / CHUNK_EVENTS));
@@ -309,7 +309,7 @@ void history_refresh(struct history *history, struct store *store, enum source_i
 
 	/* Evicted chunks are freed outside the lock, which the capture thread needs. */
 	pthread_mutex_lock(&store->lock);
-	follow(&latest, &store->logs[source].published);
+	copy_chunks(&latest, &store->logs[source].published);
 	pthread_mutex_unlock(&store->lock);
 	history_release(history);
 	*history = latest;
@@ -319,7 +319,7 @@ struct history history_copy(const struct history *history)
 {
 	struct history copy = { 0 };
 
-	follow(&copy, history);
+	copy_chunks(&copy, history);
 	return copy;
 }
 
@@ -349,7 +349,7 @@ uint64_t history_find_time(const struct history *history, uint64_t time_ns)
 static void refresh_cursor(struct cursor *cursor)
 {
 	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
-		follow(&cursor->histories[id], &cursor->store->logs[id].published);
+		copy_chunks(&cursor->histories[id], &cursor->store->logs[id].published);
 		cursor->next[id] = MAX(cursor->next[id], cursor->histories[id].first);
 		cursor->read[id] = cursor->next[id];
 	}

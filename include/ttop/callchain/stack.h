@@ -7,8 +7,6 @@
 #define STACK_DEFAULT_DEPTH 256
 #define STACK_MAX_FRAMES 4096
 
-struct event;
-
 struct stack {
 	struct shared shared;
 	uint64_t code_hash; /* equal for the same code, wherever it was loaded */
@@ -39,9 +37,9 @@ void stack_format_function(struct buffer *out, const struct stack_line *line);
 
 /*
  * The innermost line of the program's own code: not the kernel's, the C library's, a wrapper's or
- * that of a probed function itself.
+ * that of a probed function itself. With @is_callee, the stack begins in that function.
  */
-bool event_call_site(const struct event *event, struct stack_line *line);
+bool stack_call_site(const struct stack *stack, bool is_callee, struct stack_line *line);
 
 /* JSON's "stack_end": "complete", "max-stack" and so on. */
 const char *stack_end_name(enum stack_end end);

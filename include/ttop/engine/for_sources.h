@@ -7,6 +7,7 @@
 #include <ttop/engine/event_types.h>
 #include <ttop/engine/notices.h>
 #include <ttop/engine/options.h>
+#include <ttop/engine/source.h>
 #include <ttop/engine/source_slots.h>
 #include <ttop/engine/status.h>
 #include <ttop/engine/task_records.h>

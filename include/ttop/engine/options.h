@@ -1,7 +1,7 @@
 /* What the user chose for a run. It never changes, so any thread may read it. */
 #pragma once
 
-#include <ttop/engine/source.h>
+#include <ttop/event/source_class.h>
 #include <ttop/event/trace_info.h>
 
 /* --allow */

@@ -12,6 +12,7 @@
 
 struct source_class;
 struct stack;
+struct stack_line;
 struct task;
 
 /* Recordings store these numbers: add only at the end. */
@@ -121,7 +122,7 @@ enum event_flag {
 	EVENT_ROUTINE = 1 << 1, /* a failure that healthy programs have all the time */
 	EVENT_FATAL = 1 << 2,	/* a crash: stands out, and is kept when history moves on */
 	EVENT_GAP = 1 << 3,	/* stands for lost events; see GAP_COUNT */
-	/* Informs a view, but is no row, no output line and in no total. */
+	/* Data for a view. It is not shown, printed or counted. */
 	EVENT_QUIET = 1 << 4,
 	/* The path was found: it ends the thread's search for files of that name. */
 	EVENT_FOUND = 1 << 5,
@@ -188,13 +189,15 @@ static inline bool event_precedes(const struct event *a, const struct event *b)
 	return (int32_t)(a->order - b->order) < 0;
 }
 
-/* @name is "flags" or "args.flags". A top-level field wins over a group's. NULL if there is none.
- */
+/* @name is "flags" or "args.flags". A top-level field comes first. NULL if there is none. */
 const struct field *event_type_field(const struct event_type *type, const char *name);
 struct value event_field(const struct event *event, const char *name);
 /* "dfd: CWD, filename: /tmp/x": the fields of @group that have a value. */
 void event_format_group(struct buffer *out, const struct event *event, const char *group,
 			const char *separator);
+
+/* See stack_call_site(). */
+bool event_call_site(const struct event *event, struct stack_line *line);
 
 /* A copy that outlives the history. */
 struct event *event_copy(const struct event *event);

@@ -1,6 +1,6 @@
 /*
- * The history: one log of events for each source, within a memory budget. The capture thread
- * appends; readers hold chunks by reference, so what they look at is never pulled away.
+ * The history: one log of events for each source, within a memory budget. Capture appends. Readers
+ * hold references to chunks, so eviction never frees an event that they use.
  */
 #pragma once
 
@@ -34,7 +34,7 @@ void store_publish(struct store *store);
 /* Since the start, evicted events included; "filtered" is left at 0. Any thread. */
 struct totals store_totals(struct store *store, enum source_id source);
 
-/* One reader's hold on a source's log. Events are numbered from 0 at the start of the run. */
+/* One reader's snapshot of a source's log. Events are numbered from 0 at the start of the run. */
 struct history {
 	uint64_t first, end; /* the events that it holds */
 	VECTOR(struct chunk *) chunks;
@@ -88,8 +88,7 @@ void store_list_history(struct store *store, const struct history *histories,
 /* Adds an event, or a gap, to @totals. */
 void totals_count(struct totals *totals, const struct event *event);
 
-/* Reads every event of all sources once, in order. The store evicts nothing that it has not read.
- */
+/* Reads every event of all sources once, in order. The store keeps what it has not read. */
 struct cursor;
 
 struct cursor *cursor_alloc(struct store *store);

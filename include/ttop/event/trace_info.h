@@ -4,7 +4,7 @@
 #include <ttop/base/buffer.h>
 
 enum clock_style {
-	CLOCK_STYLE_DEFAULT, /* each output's own habit */
+	CLOCK_STYLE_DEFAULT, /* each output chooses */
 	CLOCK_STYLE_WALL,
 	CLOCK_STYLE_MONO,
 	CLOCK_STYLE_RELATIVE,
@@ -25,7 +25,7 @@ struct trace_info {
 /* seen = delivered + filtered + lost */
 struct totals {
 	uint64_t delivered, filtered, lost;
-	uint64_t without_stack; /* delivered, but the callchain was shed */
+	uint64_t without_stack; /* delivered, but the callchain was dropped under load */
 };
 
 static inline uint64_t totals_seen(const struct totals *totals)
@@ -37,10 +37,10 @@ static inline uint64_t totals_seen(const struct totals *totals)
 void trace_info_init(struct trace_info *info);
 
 /*
- * A time as --clock asks, or else in the style @habit: "14:02:11.204118", seconds since boot, or
+ * A time as --clock asks, or else in the style @fallback: "14:02:11.204118", seconds since boot, or
  * milliseconds since the start. Each style has a fixed least width.
  */
 void trace_format_time(struct buffer *out, const struct trace_info *info, uint64_t time_ns,
-		       enum clock_style habit);
+		       enum clock_style fallback);
 /* "2026-03-01 14:02:11 +0100" */
 void trace_format_date(struct buffer *out, const struct trace_info *info, uint64_t time_ns);

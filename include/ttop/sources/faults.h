@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ttop/arch/disassemble.h>
-#include <ttop/engine/source.h>
+#include <ttop/event/source_class.h>
 
 struct faults_config {
 	bool major_only, minor_only;

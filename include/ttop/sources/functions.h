@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ttop/base/vector.h>
-#include <ttop/engine/source.h>
+#include <ttop/event/source_class.h>
 
 /* More functions than this are traced only when the user has agreed. */
 #define FUNCTIONS_MANY 200

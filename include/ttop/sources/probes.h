@@ -1,7 +1,7 @@
 /* Dynamic events and tracepoints as a source. */
 #pragma once
 
-#include <ttop/engine/source.h>
+#include <ttop/event/source_class.h>
 #include <ttop/kernel/tracefs.h>
 #include <ttop/sources/probe_choices.h>
 #include <ttop/sources/probe_definition.h>

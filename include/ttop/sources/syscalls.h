@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ttop/base/vector.h>
-#include <ttop/engine/source.h>
+#include <ttop/event/source_class.h>
 
 struct output;
 struct sink;

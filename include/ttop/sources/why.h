@@ -1,7 +1,7 @@
 /* Why: the kernel function that first returned a failing call's errno. */
 #pragma once
 
-#include <ttop/engine/source.h>
+#include <ttop/event/source_class.h>
 
 /* How long a watch from the screen waits for its failure to come again. */
 #define WHY_PATIENCE_S 120

@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 #include <ttop/base/escape.h>
+#include <ttop/engine/capture.h>
+#include <ttop/engine/options.h>
+#include <ttop/engine/status.h>
 #include <ttop/kernel/machine.h>
 
 #define HEAD_MAX_THREADS 32768

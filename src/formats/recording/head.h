@@ -1,14 +1,11 @@
 /* A recording's first block: properties that describe the run. */
 #pragma once
 
-#include <ttop/engine/control.h>
-#include <ttop/engine/event_types.h>
-#include <ttop/engine/notices.h>
-#include <ttop/engine/options.h>
-#include <ttop/engine/recorded.h>
-#include <ttop/engine/status.h>
+#include <ttop/event/trace_info.h>
 
 #include "format.h"
+
+struct engine;
 
 struct recording_head {
 	struct trace_info info;

@@ -6,6 +6,12 @@
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <ttop/base/file.h>
+#include <ttop/engine/control.h>
+#include <ttop/engine/event_types.h>
+#include <ttop/engine/notices.h>
+#include <ttop/engine/options.h>
+#include <ttop/engine/recorded.h>
+#include <ttop/engine/status.h>
 #include <unistd.h>
 
 #include "reader.h"

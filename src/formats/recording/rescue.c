@@ -8,6 +8,7 @@
 #include <time.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
+#include <ttop/engine/status.h>
 #include <ttop/formats/recording.h>
 #include <ttop/formats/saved_file.h>
 #include <unistd.h>
