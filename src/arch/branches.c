@@ -164,6 +164,37 @@ bool offset_splits_instruction(const struct code_window *code, size_t offset)
 	return splits;
 }
 
+bool uprobe_is_declined(enum abi abi, const uint8_t code[INSTRUCTION_MAX])
+{
+	size_t at = 0;
+
+	if (abi != ABI_X86_64)
+		return false;
+	while (at < INSTRUCTION_MAX - 1 && memchr("\x64\x65\x66\x67\xf2\xf3", code[at], 6))
+		at++;
+	/* Four segment prefixes, lock, int3, int and hlt. */
+	return memchr("\x26\x2e\x36\x3e\xf0\xcc\xcd\xf4", code[at], 8);
+}
+
+size_t uprobe_misread_length(enum abi abi, const uint8_t code[INSTRUCTION_MAX])
+{
+	size_t prefix = code[0] == 0xc5 ? 2 : code[0] == 0xc4 ? 3 : code[0] == 0x62 ? 4 : 0;
+	uint8_t opcode = code[prefix], mode = code[prefix + 1] >> 6, base = code[prefix + 1] & 7;
+	uint8_t map = prefix == 2 ? 1 : code[1] & 3;
+
+	if (abi != ABI_X86_64 || !prefix ||
+	    (opcode >> 4 != 7 && !memchr("\x90\xc2\xe8\xe9\xea\xeb", opcode, 6)))
+		return 0;
+	if (map == 1 && opcode == 0x77) /* vzeroupper has no operands */
+		return prefix + 1;
+
+	bool indexed = mode != 3 && base == 4;
+	bool far = mode == 2 || (!mode && (indexed ? code[prefix + 2] & 7 : base) == 5);
+	bool immediate = map == 3 || (map == 1 && (opcode <= 0x73 || opcode == 0xc2));
+
+	return prefix + 2 + indexed + (far ? 4 : mode == 1) + immediate;
+}
+
 enum stack_load stack_load_at(enum abi abi, const uint8_t *code)
 {
 	if (abi == ABI_ARM64) { /* mov sp, xN */

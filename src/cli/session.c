@@ -344,6 +344,7 @@ static int finish(struct session *session, struct error *err)
 		replayed = replay_status(session->replay);
 	replay_free(session->replay);
 	session->replay = NULL;
+	engine_print_progress_with(session->engine, print_notice);
 	engine_stop(session->engine);
 	close_console(session->engine);
 	if (session->feed) {

@@ -14,10 +14,6 @@ enum {
 	FLAG_OUTERMOST = 1,
 	FLAG_WRITES_SP = 2
 };
-enum {
-	VALUES_INLINE_INDEX = 2,
-	DATA_INLINE_TREE = 3
-};
 
 struct value_reader {
 	const struct image *image;
@@ -187,6 +183,11 @@ bool go_table_open(struct go_table *table, const struct image *image, Elf *elf)
 			tried++;
 		}
 	free(words);
+	/* Go 1.13 moved them, and added this section; 1.16 moved one again. */
+	bool since_1_13 = table->format > GO_1_2 || section_find(elf, ".go.buildinfo", &section);
+
+	table->inline_indices = since_1_13 ? 2 : 1;
+	table->inline_tree = table->format > GO_1_2 ? 3 : since_1_13 ? 4 : 2;
 	if (!found)
 		*table = (struct go_table){ 0 };
 	return found;
@@ -323,19 +324,19 @@ static void add_name(const struct go_table *table, const struct go_function *fun
 	buffer_free(&path);
 }
 
-/* The address of the function's inlined calls, or 0. Before Go 1.16 its index varies unmarked. */
+/* The address of the function's inlined calls, or 0. Go before 1.12 counts no data here. */
 static uint64_t find_inline_tree(const struct go_table *table, const struct go_function *function)
 {
 	uint64_t data = function->extras + 4 * (uint64_t)function->value_table_count;
 
-	if (table->format == GO_1_2 || function->value_table_count <= VALUES_INLINE_INDEX ||
-	    function->data_count <= DATA_INLINE_TREE)
+	if (function->value_table_count <= table->inline_indices ||
+	    function->data_count <= table->inline_tree)
 		return 0;
-	if (table->format == GO_1_16)
+	if (table->format < GO_1_18)
 		return read_word(table, ROUND_UP(data, (uint64_t)table->word_size),
-				 DATA_INLINE_TREE);
+				 table->inline_tree);
 
-	uint32_t offset = read_u32(table, data + 4 * DATA_INLINE_TREE);
+	uint32_t offset = read_u32(table, data + 4 * table->inline_tree);
 
 	return offset == UINT32_MAX ? 0 : table->function_data + offset;
 }
@@ -345,7 +346,7 @@ static uint64_t add_inlined(const struct go_table *table, const struct go_functi
 			    uint64_t address, struct naming *naming)
 {
 	uint64_t tree = find_inline_tree(table, function);
-	uint32_t indices = read_u32(table, function->extras + 4 * VALUES_INLINE_INDEX);
+	uint32_t indices = read_u32(table, function->extras + 4 * table->inline_indices);
 	size_t call_size = table->format == GO_1_20 ? 16 : 20;
 	size_t name_at = table->format == GO_1_20 ? 4 : 12;
 

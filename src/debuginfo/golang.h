@@ -18,6 +18,7 @@ struct go_table {
 	uint64_t text, names, units, files, values, functions, records, function_data;
 	uint32_t function_count;
 	uint8_t pc_unit, word_size;
+	uint8_t inline_indices, inline_tree; /* their places among a function's further tables */
 };
 
 struct go_function {

@@ -11,6 +11,7 @@ struct notices {
 	struct name_list waiting;
 	int wake_fd;
 	atomic_bool failed;
+	void (*_Atomic print_progress)(const char *text);
 };
 
 struct notices *notices_alloc(void)
@@ -54,6 +55,27 @@ void engine_notice(struct engine *engine, const char *format, ...)
 	eventfd_write(notices->wake_fd, 1);
 	pthread_mutex_unlock(&notices->lock);
 	buffer_free(&text);
+}
+
+void engine_progress(struct engine *engine, const char *format, ...)
+{
+	void (*print)(const char *text) = engine->notices->print_progress;
+	struct buffer text = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buffer_vprintf(&text, format, args);
+	va_end(args);
+	if (print)
+		print(buffer_text(&text));
+	else
+		engine_notice(engine, "%s", buffer_text(&text));
+	buffer_free(&text);
+}
+
+void engine_print_progress_with(struct engine *engine, void (*print)(const char *text))
+{
+	engine->notices->print_progress = print;
 }
 
 char *engine_take_notice(struct engine *engine)

@@ -1,7 +1,7 @@
 """The tracer's CPU time for each uprobe hit, with the same two fields printed as text."""
 from support import ttop
 from support.bench import Sample, count_in_file, measure, require
-from support.probes import CALLS
+from support.probes import CALLS, many_functions
 
 HITS = 500_000
 FIELDS = "handle index tag:string"
@@ -59,3 +59,16 @@ def bench_uprobe_hits(bench):
     peers = [value for name, value in medians.items() if name != "ttop"]
     if peers:
         bench.target("ttop over the cheapest peer", medians["ttop"] / min(peers), at_most=1)
+
+
+def bench_many_probes(bench):
+    def cost(count):
+        program, probe_set = many_functions(bench.directory, count)
+        run = measure(ttop.TTOP, "probe", "-x", program, "--file", probe_set, program)
+        return Sample(1e3 * run.cpu_s / count, run.stdout.count("probe/f"), count)
+
+    peers = {f"{count} probes": lambda count=count: cost(count)
+             for count in (bench.scaled(30), 10 * bench.scaled(30))}
+    few, many = bench.compare("Making, hitting and removing a uprobe", "ms of CPU", peers,
+                              rounds=1).values()
+    bench.target("ten times the probes", many / few, at_most=1.25)

@@ -24,5 +24,5 @@ def test_go(tmp_path, root, cgo, kind):
     program = go.build(tmp_path / "probed", *BUILDS[kind], cgo=cgo, go=f"{root}/bin/go",
                        GOROOT=root)
     go.check_entry_probe(program)
-    go.check_callchain(program, inlines=version >= 16)
+    go.check_callchain(program, inlines=version >= 12)
     go.check_returns(program, timing=version >= 18)

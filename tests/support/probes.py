@@ -35,6 +35,17 @@ def compile_c(directory, sources, *flags, compiler="cc", name="program"):
     return str(directory / name)
 
 
+def many_functions(directory, count):
+    """A program that calls `count` functions, and a probe set for them. An argument makes it wait
+    for the end of its input first."""
+    names = [f"f{i}" for i in range(count)]
+    source = "".join(f"int {name}(int n) {{ return n; }}\n" for name in names)
+    calls = "".join(f"{name}(argc);" for name in names)
+    source += f"int getchar(void); int main(int argc) {{ if (argc > 1) getchar(); {calls} }}"
+    (directory / "set").write_text("".join(f"{name} n\n" for name in names))
+    return compile_c(directory, {"many.c": source}, "-g", "-w"), directory / "set"
+
+
 class Server:
     """The workload, doing one job at a time on request."""
 

@@ -27,6 +27,16 @@ bool branches_find(const struct code_window *code, struct branches *out);
 /* Whether @offset is known to lie inside an instruction of the same kind of window. */
 bool offset_splits_instruction(const struct code_window *code, size_t offset);
 
+#define INSTRUCTION_MAX 15
+
+/* Whether the kernel declines to probe the instruction. It says so only if the code is mapped. */
+bool uprobe_is_declined(enum abi abi, const uint8_t code[INSTRUCTION_MAX]);
+/*
+ * The length of an AVX instruction that Linux 6.12 and older take for a jump, a call or a nop, and
+ * so skip when it is probed; 0 for any other instruction.
+ */
+size_t uprobe_misread_length(enum abi abi, const uint8_t code[INSTRUCTION_MAX]);
+
 enum stack_load {
 	STACK_LOAD_NONE,
 	STACK_LOAD_LOCAL, /* from a register or the frame, as alloca() does too */

@@ -22,6 +22,9 @@ int function_exits_find(struct elf_file *file, uint64_t address, bool follow,
 /* Whether @address is known to lie inside an instruction. */
 bool address_splits_instruction(struct elf_file *file, uint64_t address);
 
+/* Moves @address past vector instructions that a uprobe would spoil. False if none can be there. */
+bool address_fit_for_uprobe(struct elf_file *file, uint64_t *address);
+
 enum goroutine_access {
 	GOROUTINE_NONE, /* it is no Go code */
 	GOROUTINE_IN_REGISTER,

@@ -6,6 +6,9 @@
 struct engine;
 
 void engine_notice(struct engine *engine, const char *format, ...) PRINTF_LIKE(2);
+/* A notice about slow work. While the reader waits in engine_stop(), @print gets it instead. */
+void engine_progress(struct engine *engine, const char *format, ...) PRINTF_LIKE(2);
+void engine_print_progress_with(struct engine *engine, void (*print)(const char *text));
 /* A notice, after which a batch run stops with exit status 1. */
 void engine_fail(struct engine *engine, const struct error *err);
 /* The oldest notice, for the caller to free; NULL if there is none. */

@@ -8,6 +8,7 @@
 #define PART_SIZE_MAX MIB
 #define PARTS_MAX 32
 #define EXITS_MAX 256
+#define SKIPPED_MAX 16
 
 struct part {
 	uint64_t start, size;
@@ -79,6 +80,9 @@ static int add_exit(struct search *search, uint64_t address, bool is_jump, struc
 	vector_for_each(other, search->exits)
 		if (other->address == address)
 			return 0;
+	if (!address_fit_for_uprobe(search->file, &address))
+		return error_set(err, "the kernel cannot probe the instruction at 0x%" PRIx64,
+				 address);
 	if (search->exits->count == EXITS_MAX)
 		return error_set(err, "it has more than %d returns", EXITS_MAX);
 	vector_push(search->exits, (struct function_exit){ address, is_jump });
@@ -162,4 +166,19 @@ bool address_splits_instruction(struct elf_file *file, uint64_t address)
 
 	free((void *)code.bytes);
 	return splits;
+}
+
+bool address_fit_for_uprobe(struct elf_file *file, uint64_t *address)
+{
+	const struct image *image = &file->main.image;
+
+	for (int skipped = 0; skipped < SKIPPED_MAX; skipped++) {
+		uint8_t code[INSTRUCTION_MAX] = { 0 };
+
+		image_read(image, *address, code, sizeof(code));
+		if (!uprobe_misread_length(image->abi, code))
+			return !uprobe_is_declined(image->abi, code);
+		*address += uprobe_misread_length(image->abi, code);
+	}
+	return false;
 }

@@ -37,7 +37,7 @@ static void take_counts(struct listed_event *event, const char **profile, bool h
 	*profile = end + (*end == '\n');
 }
 
-static struct listed_event *add_line(struct listing *listing, struct map *known, char *line)
+static struct listed_event *add_line(struct listing *listing, char *line)
 {
 	char *colon = strchr(line, ':'), *slash = strchr(line, '/'), *body, *prefix;
 	uint64_t key;
@@ -48,8 +48,9 @@ static struct listed_event *add_line(struct listing *listing, struct map *known,
 	body = line + strcspn(line, " ");
 	if (!colon || !slash || colon > slash || slash > body)
 		return NULL;
-	key = hash_bytes(colon, (size_t)(body - colon));
-	number = (uintptr_t)map_get(known, key);
+	key = hash_add(hash_bytes(colon + 1, (size_t)(slash - colon - 1)),
+		       hash_bytes(slash + 1, (size_t)(body - slash - 1)));
+	number = (uintptr_t)map_get(&listing->numbers, key);
 	if (!number) {
 		prefix = xstrndup(line, (size_t)(colon - line));
 		vector_push(listing,
@@ -60,7 +61,8 @@ static struct listed_event *add_line(struct listing *listing, struct map *known,
 			    });
 		free(prefix);
 		number = listing->count;
-		map_put(known, key, (void *)number); /* NOLINT(performance-no-int-to-ptr) */
+		map_put(&listing->numbers, key,
+			(void *)number); /* NOLINT(performance-no-int-to-ptr) */
 	}
 	name_list_add(&listing->items[number - 1].lines, line);
 	return &listing->items[number - 1];
@@ -70,17 +72,15 @@ void listing_parse(struct listing *out, const char *events, const char *kernel_p
 		   const char *user_profile)
 {
 	char *copy = xstrdup(events), *rest = copy;
-	struct map known = { 0 };
 
 	for (char *line; (line = strsep(&rest, "\n"));) {
-		struct listed_event *event = add_line(out, &known, line);
+		struct listed_event *event = add_line(out, line);
 
 		if (event && probe_kind_is_user(event->kind))
 			take_counts(event, &user_profile, true);
 		else if (event && event->kind <= PROBE_KRETPROBE)
 			take_counts(event, &kernel_profile, false);
 	}
-	map_free(&known, NULL);
 	free(copy);
 }
 
@@ -137,16 +137,17 @@ void listing_free(struct listing *listing)
 		free(event->name);
 		name_list_free(&event->lines);
 	}
+	map_free(&listing->numbers, NULL);
 	vector_free(listing);
 }
 
 const struct listed_event *listing_find(const struct listing *listing, const char *group,
 					const char *name)
 {
-	vector_for_each(event, listing)
-		if (!strcmp(event->name, name) && !strcmp(event->group, group))
-			return event;
-	return NULL;
+	uint64_t key = hash_add(hash_text(group), hash_text(name));
+	size_t number = (uintptr_t)map_get(&listing->numbers, key);
+
+	return number ? &listing->items[number - 1] : NULL;
 }
 
 bool listed_event_matches(const struct listed_event *event, const char *pattern)

@@ -1,6 +1,7 @@
 /* The dynamic events of this machine, whoever made them. */
 #pragma once
 
+#include <ttop/base/map.h>
 #include <ttop/kernel/tracefs.h>
 #include <ttop/sources/probe_choices.h>
 #include <ttop/sources/probe_definition.h>
@@ -15,6 +16,7 @@ struct listed_event {
 
 struct listing {
 	VECTOR_FIELDS(struct listed_event);
+	struct map numbers; /* from 1, by the hash of group and name */
 };
 
 int listing_read(struct tracing *tracing, struct listing *out, struct error *err);

@@ -41,7 +41,7 @@ static void add_site(struct search *search, const struct scope *scope)
 	struct elf_file *file = search->image->file;
 	const struct elf_symbol *symbol = elf_file_symbol_at(file, scope->address);
 	struct site site = { .scope = *scope };
-	uint64_t offset;
+	uint64_t address = scope->address, offset;
 
 	vector_for_each(other, search->sites)
 		if (other->scope.address == scope->address)
@@ -52,9 +52,15 @@ static void add_site(struct search *search, const struct scope *scope)
 	}
 	if (!search->sites->user) {
 		site.place = vmlinux_place(search, scope->address);
-	} else if (elf_file_offset_of(file, scope->address, &offset)) {
+	} else if (!address_fit_for_uprobe(file, &address)) {
+		vector_push(search->notes,
+			    xasprintf("the kernel cannot probe the instruction at 0x%" PRIx64
+				      " of %s, such as one with a lock prefix. Probe a later one "
+				      "with FUNC+OFFSET.",
+				      address, search->image->path));
+	} else if (elf_file_offset_of(file, address, &offset)) {
 		site.place = xasprintf("0x%" PRIx64, offset);
-		site.bias = scope->address - offset;
+		site.bias = address - offset;
 	}
 	if (site.place)
 		vector_push(search->sites, site);

@@ -155,6 +155,7 @@ static bool tracefs_takes_path(const char *path)
 static char *name_binary(struct probe_plan *plan, const struct image *image, struct error *err)
 {
 	plan->binary = xstrdup(image->path);
+	plan->binary_status = image->identity;
 	if (tracefs_takes_path(image->path))
 		return xasprintf("%s:", image->path);
 	plan->binary_fd = open(image->path, O_PATH | O_CLOEXEC);
@@ -337,8 +338,10 @@ static int check_raw_uprobe(struct probe_plan *plan, const struct planner *plann
 {
 	const char *colon = strrchr(place, ':');
 
-	if (colon)
+	if (colon) {
 		plan->binary = xstrndup(place, (size_t)(colon - place));
+		stat(plan->binary, &plan->binary_status);
+	}
 	if (plan->kind != PROBE_URETPROBE)
 		return 0;
 	return returns_check_line(planner->resolver, place, &plan->notes, err);

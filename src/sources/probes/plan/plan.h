@@ -46,7 +46,8 @@ struct probe_plan {
 	struct name_list bases; /* "group/name" of the events that it is built on */
 	struct name_list notes;
 	char *binary;
-	int binary_fd; /* stands for a path that tracefs cannot take; else -1 */
+	struct stat binary_status; /* when it was planned */
+	int binary_fd;		   /* stands for a path that tracefs cannot take; else -1 */
 };
 
 struct planner {

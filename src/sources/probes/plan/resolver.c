@@ -1,4 +1,4 @@
-/* The files that the resolver keeps open between questions. */
+/* The files and tables that questions are answered from. */
 #include <glob.h>
 #include <sys/utsname.h>
 #include <ttop/base/file.h>
@@ -38,6 +38,11 @@ void resolver_free(struct resolver *resolver)
 		kallsyms_free(resolver->kallsyms);
 	hazard_cache_free(&resolver->hazards);
 	vector_free(&resolver->programs.pids);
+}
+
+void resolver_release(struct resolver *resolver)
+{
+	image_close(&resolver->binary);
 }
 
 void resolver_refresh(struct resolver *resolver)

@@ -41,6 +41,8 @@ struct resolver {
 void resolver_free(struct resolver *resolver);
 /* Between questions: forgets the kernel's symbols if a module has come or gone. */
 void resolver_refresh(struct resolver *resolver);
+/* After a question: closes the target's file, which would keep its file system busy. */
+void resolver_release(struct resolver *resolver);
 /* By path, or by the name of a program or a library. Valid until another is opened. */
 struct image *resolver_binary(struct resolver *resolver, const char *name, struct error *err);
 struct image *resolver_vmlinux(struct resolver *resolver, struct error *err);

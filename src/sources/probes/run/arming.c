@@ -1,10 +1,14 @@
 /* Switching probes on and off. Each event takes the road that can carry it. */
 #include <errno.h>
+#include <inttypes.h>
+#include <ttop/base/units.h>
 
-#include "source.h"
+#include "silence.h"
 
 /* Each sample takes all of this in the ring, however little of the stack is in use. */
 #define STACK_BYTES (16 * KIB)
+#define FIRST_PROGRESS_NS NS_PER_S
+#define PROGRESS_INTERVAL_NS (5 * NS_PER_S)
 
 static int open_instance(struct probe_source *probes, struct error *err)
 {
@@ -142,6 +146,10 @@ static int arm_alone(struct probe *probe, struct probe_failure *failure)
 {
 	int result = 0;
 
+	if (probe_check_unchanged(probe, &failure->error))
+		return -1;
+	if (probe->plan->timed && !probe->plan->at_instructions)
+		probe->owner->diverts_returns = true;
 	probe->armed = true;
 	probe->dropped_starts = 0;
 	/* Returns first, so that no entry waits for one in vain. */
@@ -208,14 +216,35 @@ void probe_disarm(struct probe *probe)
 	capture_call(probes->source.engine, forget_records, probe);
 }
 
+/* Closing an event waits for RCU grace periods under a global lock, so it cannot be parallel. */
+static void disarm_all(struct probe_source *probes)
+{
+	uint64_t start_ns = monotonic_ns(), due_ns = start_ns + FIRST_PROGRESS_NS;
+	size_t count = probes->probes.count;
+
+	for (size_t left = count; left-- > 0;) {
+		probe_disarm(probes->probes.items[left]);
+
+		uint64_t now_ns = monotonic_ns();
+		uint64_t seconds = (now_ns - start_ns) * left / (count - left) / NS_PER_S;
+
+		if (now_ns < due_ns || !seconds)
+			continue;
+		engine_progress(probes->source.engine,
+				"removing probes: %zu of %zu done, about %" PRIu64
+				" s to go. The kernel removes them one at a time.",
+				count - left, count, seconds);
+		due_ns = now_ns + PROGRESS_INTERVAL_NS;
+	}
+}
+
 void probes_close_channels(struct probe_source *probes)
 {
 	struct ftrace_channel *pipes = probes->pipes;
 
 	capture_set(probes->source.engine, probes->pipes, NULL);
 	ftrace_channel_close(pipes);
-	for (size_t i = probes->probes.count; i-- > 0;)
-		probe_disarm(probes->probes.items[i]);
+	disarm_all(probes);
 	ftrace_instance_destroy(probes->instance);
 	perf_channel_close(probes->perf);
 	probes->instance = NULL;

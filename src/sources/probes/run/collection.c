@@ -1,6 +1,6 @@
 #include <ttop/base/units.h>
 
-#include "source.h"
+#include "silence.h"
 
 /* Each one's mappings are read when a library is looked for. */
 #define MAX_SEARCHED_PROCESSES 64
@@ -311,6 +311,7 @@ struct probe *probes_add(struct probe_source *probes, const char *text, struct p
 		discard(probes, probe);
 		return NULL;
 	}
+	probe_check_mapped(probe);
 	probes->made++;
 	return probe;
 }

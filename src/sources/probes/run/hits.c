@@ -107,6 +107,8 @@ static void repair_copy(struct buffer *copy, struct user_stack *user)
 static void list_diverted(struct probe_source *probes, pid_t tid, struct user_stack *user)
 {
 	probes->diverted.count = 0;
+	if (!probes->diverts_returns)
+		return;
 	vector_for_each(probe, &probes->probes) {
 		const struct open_calls *calls =
 			(*probe)->open_calls.count ? map_get(&(*probe)->open_calls, (uint64_t)tid) :

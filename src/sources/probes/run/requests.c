@@ -226,6 +226,7 @@ static void run_request(void *context)
 
 	if (changes || atomic_load(&request->shared.references) > 1)
 		request->failed = serve(probes, request, &request->failure.error);
+	resolver_release(&probes->resolver);
 	if (changes)
 		probes_survey(probes);
 	atomic_store_explicit(&request->done, true, memory_order_release);

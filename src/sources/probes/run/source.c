@@ -1,9 +1,10 @@
 #include <inttypes.h>
 #include <ttop/base/escape.h>
+#include <ttop/base/hash.h>
 #include <ttop/base/units.h>
 #include <ttop/formats/output.h>
 
-#include "source.h"
+#include "silence.h"
 
 #define TID_WIDTH 7
 
@@ -47,15 +48,21 @@ const struct probes_config *probes_config(struct source *source)
 	return probe_source_of(source)->config;
 }
 
+/* The probes of one file often have the same note. */
 static int add_configured(struct probe_source *probes, struct probe_failure *failure)
 {
+	uint64_t last_note = 0;
+
 	vector_for_each(text, &probes->config->definitions) {
 		struct probe *probe = probes_add(probes, *text, NULL, failure);
 
 		if (!probe)
 			return -1;
-		vector_for_each(note, &probe->plan->notes)
-			engine_notice(probes->source.engine, "%s", *note);
+		vector_for_each(note, &probe->plan->notes) {
+			if (hash_text(*note) != last_note)
+				engine_notice(probes->source.engine, "%s", *note);
+			last_note = hash_text(*note);
+		}
 	}
 	return 0;
 }
@@ -69,6 +76,7 @@ static int start(struct source *source, struct error *err)
 	if (!result && !probes->configured) {
 		probes->configured = true;
 		result = add_configured(probes, &failure);
+		resolver_release(&probes->resolver);
 	}
 	/* Last first, since what is built on a uprobe decides that one's road. */
 	for (size_t i = probes->probes.count; !result && i-- > 0;)
@@ -114,6 +122,8 @@ static void stop(struct source *source)
 
 	probes_close_channels(probes);
 	probes_survey(probes);
+	if (!engine_options(source->engine)->interactive)
+		probes_report_unfired(probes);
 	vector_for_each(probe, &probes->probes)
 		if ((*probe)->misses && !engine_options(source->engine)->interactive)
 			engine_notice(source->engine,

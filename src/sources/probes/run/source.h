@@ -29,7 +29,7 @@ struct probe {
 	const struct event_type *type;
 	size_t slot_count;
 	enum probe_state state;
-	bool armed;
+	bool armed, told_replaced;
 	struct probe_plan *kept; /* its twin that outlives the run */
 
 	/* With the capture lock. */
@@ -51,6 +51,7 @@ struct probe_source {
 	VECTOR(struct probe *) probes; /* changed with the capture lock; bases come first */
 	unsigned int made;	       /* numbers the probes' groups */
 	bool configured, running;
+	atomic_bool diverts_returns; /* a timed function has had the kernel's return probe */
 
 	struct perf_channel *perf;
 	struct ftrace_instance *instance;

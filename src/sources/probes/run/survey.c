@@ -5,7 +5,7 @@
 #include <ttop/base/units.h>
 #include <ttop/kernel/machine.h>
 
-#include "source.h"
+#include "silence.h"
 
 #define SURVEY_INTERVAL_NS (250 * NS_PER_MS)
 
@@ -123,21 +123,27 @@ static void measure(struct probe *probe, const struct listing *listing, uint64_t
 		charge(probe, cost_ns, (double)fired / seconds, now_ns);
 }
 
-static bool plan_has(const struct probe_plan *plan, const struct listed_event *listed)
+static void check_file(struct probe *probe)
 {
-	vector_for_each(event, &plan->events)
-		if (!strcmp(event->name, listed->name) && !strcmp(event->group, listed->group))
-			return true;
-	return false;
+	struct error err;
+
+	if (probe->state != PROBE_ON)
+		return;
+	probe_report_replacement(probe);
+	if (probe_check_unchanged(probe, &err)) {
+		probe_disarm(probe);
+		probe->state = PROBE_OFF;
+		engine_notice(probe->owner->source.engine, "%s", err.text);
+	}
 }
 
-static bool has_own_row(const struct probe_source *probes, const struct listed_event *listed)
+static void mark_own(struct map *own, const struct listing *listing, struct probe_plan *plan)
 {
-	vector_for_each(probe, &probes->probes)
-		if (plan_has((*probe)->plan, listed) ||
-		    ((*probe)->kept && plan_has((*probe)->kept, listed)))
-			return true;
-	return false;
+	for (size_t i = 0; plan && i < plan->events.count; i++) {
+		const struct planned_event *event = &plan->events.items[i];
+
+		map_put(own, (uintptr_t)listing_find(listing, event->group, event->name), plan);
+	}
 }
 
 static enum probe_owner owner_of(struct tracing *tracing, const char *group, const char *name)
@@ -217,6 +223,7 @@ void probes_survey(struct probe_source *probes)
 	struct probe_overview *overview = shared_alloc(sizeof(*overview), 0, destroy_overview),
 			      *old;
 	struct listing listing = { 0 };
+	struct map own = { 0 }; /* the listed events that have a row already */
 	uint64_t now_ns;
 
 	if (!probes_prepare(probes, &overview->obstacle))
@@ -229,13 +236,17 @@ void probes_survey(struct probe_source *probes)
 		if (now_ns >= (*probe)->join_due_ns)
 			probe_report_dropped_starts(*probe);
 		measure(*probe, &listing, now_ns);
+		check_file(*probe);
+		mark_own(&own, &listing, (*probe)->plan);
+		mark_own(&own, &listing, (*probe)->kept);
 	}
 	vector_for_each(probe, &probes->probes)
 		vector_push(&overview->rows, own_row(*probe, &listing));
 	vector_for_each(event, &listing)
 		if (engine_options(probes->source.engine)->interactive &&
-		    !has_own_row(probes, event))
+		    !map_get(&own, (uintptr_t)event))
 			vector_push(&overview->rows, foreign_row(probes, event, now_ns));
+	map_free(&own, NULL);
 	listing_free(&probes->listing);
 	probes->listing = listing;
 	probes->surveyed_ns = now_ns;
