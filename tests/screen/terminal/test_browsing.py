@@ -223,4 +223,4 @@ def test_quitting_ends_the_command_and_its_children(terminal, tmp_path):
     terminal.keys("q")
     terminal.wait_for("status=0")
     state = subprocess.run(["ps", "-o", "stat=", "-p", child], capture_output=True, text=True)
-    assert state.stdout.strip() in ("", "Z")
+    assert state.stdout[:1] in ("", "Z")
