@@ -14,9 +14,9 @@ static uint64_t address_of(const struct kallsyms *table, const char *name)
 
 static void load_table(struct kernel_names *names)
 {
-	kallsyms_free(names->table);
-	names->table = kallsyms_load();
-	names->loaded_at = monotonic_ns();
+	uint64_t now_ns = monotonic_ns();
+
+	names->table = kallsyms_renew(names->table, now_ns - MIN(now_ns, TABLE_LIFE));
 	names->text_start = address_of(names->table, "_stext");
 	names->text_end = address_of(names->table, "_etext");
 	if (names->table->hidden && !names->told_hidden) {
@@ -52,7 +52,7 @@ void kernel_names_find(struct kernel_names *names, uint64_t address, struct nami
 		if (names->text_start)
 			load_vmlinux(names);
 	} else if (!names->table->hidden && !is_in_core(names, address) &&
-		   monotonic_ns() - names->loaded_at > TABLE_LIFE) {
+		   monotonic_ns() - names->table->loaded_ns > TABLE_LIFE) {
 		load_table(names);
 	}
 

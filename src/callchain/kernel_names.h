@@ -10,7 +10,6 @@ struct kernel_names {
 	const struct notifier *notifier;
 	char *vmlinux_path; /* NULL to search the usual places */
 	struct kallsyms *table;
-	uint64_t loaded_at;
 	uint64_t text_start, text_end;
 	struct elf_file *vmlinux;
 	uint64_t bias;

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <linux/btf.h>
+#include <pthread.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
@@ -31,6 +32,18 @@ struct kernel_types {
 };
 
 static const struct btf_type void_type;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards these two */
+static struct kernel_types *vmlinux;
+static unsigned int vmlinux_users;
+
+static void destroy(struct kernel_types *types)
+{
+	map_free(&types->functions, NULL);
+	vector_free(&types->entries);
+	free(types->data);
+	free(types);
+}
 
 static const struct btf_type *type_at(const struct kernel_types *types, ktype_id id)
 {
@@ -128,7 +141,7 @@ static struct kernel_types *adopt(const struct kernel_types *base, struct buffer
 	types->first_name = base ? base->first_name + base->names_size : 0;
 	if (index_file(types, size))
 		return types;
-	kernel_types_free(types);
+	destroy(types);
 	error_set(err, "the kernel's type information (BTF) is damaged, or newer than ttop");
 	return NULL;
 }
@@ -160,17 +173,27 @@ struct kernel_types *kernel_types_load_module(const struct kernel_types *base, c
 
 struct kernel_types *kernel_types_load(struct error *err)
 {
-	return kernel_types_load_module(NULL, "vmlinux", err);
+	pthread_mutex_lock(&lock);
+	if (!vmlinux)
+		vmlinux = kernel_types_load_module(NULL, "vmlinux", err);
+	vmlinux_users += vmlinux != NULL;
+
+	struct kernel_types *types = vmlinux;
+
+	pthread_mutex_unlock(&lock);
+	return types;
 }
 
 void kernel_types_free(struct kernel_types *types)
 {
 	if (!types)
 		return;
-	map_free(&types->functions, NULL);
-	vector_free(&types->entries);
-	free(types->data);
-	free(types);
+	pthread_mutex_lock(&lock);
+	if (types == vmlinux && !--vmlinux_users)
+		vmlinux = NULL;
+	if (types != vmlinux)
+		destroy(types);
+	pthread_mutex_unlock(&lock);
 }
 
 static bool is_qualifier(const struct btf_type *type)

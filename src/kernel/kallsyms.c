@@ -1,10 +1,16 @@
 #include <errno.h>
+#include <pthread.h>
 #include <ttop/base/file.h>
+#include <ttop/base/hash.h>
+#include <ttop/base/units.h>
 #include <ttop/kernel/kallsyms.h>
 
 #define TEXT_MAX (256 * MIB)
 /* The table gives no sizes. No function is larger than this. */
 #define SYMBOL_SIZE_MAX (256 * KIB)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards this, and each table's users */
+static struct kallsyms *latest;
 
 /* A line is "ADDRESS TYPE NAME", and for a module a tab and "[MODULE]". */
 static bool parse_line(char *line, struct kernel_symbol *symbol)
@@ -42,6 +48,7 @@ struct kallsyms *kallsyms_parse(char *text)
 	size_t sorted = 0;
 
 	table->text = text;
+	table->users = 1;
 	table->hidden = true;
 	for (char *line; (line = strsep(&text, "\n"));) {
 		struct kernel_symbol symbol;
@@ -59,14 +66,54 @@ struct kallsyms *kallsyms_parse(char *text)
 	return table;
 }
 
-struct kallsyms *kallsyms_load(void)
+/* A line has a module's name first and its address near the end; the use count between varies. */
+static uint64_t hash_modules(void)
+{
+	struct buffer modules = { 0 };
+	char *rest = file_read(&modules, MIB, "/proc/modules") ? NULL : modules.data;
+	uint64_t hash = 0;
+
+	for (char *line; (line = strsep(&rest, "\n"));)
+		hash = hash_add(hash_add(hash, hash_bytes(line, strcspn(line, " "))),
+				hash_text(strstr(line, " 0x")));
+	buffer_free(&modules);
+	return hash;
+}
+
+static struct kallsyms *read_table(uint64_t modules_hash)
 {
 	struct buffer text = { 0 };
+	uint64_t now_ns = monotonic_ns();
 	int cause = file_read(&text, TEXT_MAX, "/proc/kallsyms") ? errno : 0;
 	struct kallsyms *table = kallsyms_parse(buffer_take(&text));
 
 	table->read_errno = cause;
+	table->modules_hash = modules_hash;
+	table->loaded_ns = now_ns;
 	return table;
+}
+
+struct kallsyms *kallsyms_renew(struct kallsyms *old, uint64_t since_ns)
+{
+	uint64_t modules_hash = hash_modules();
+
+	pthread_mutex_lock(&lock);
+	if (latest && latest->modules_hash == modules_hash && latest->loaded_ns >= since_ns &&
+	    !latest->read_errno)
+		latest->users++;
+	else
+		latest = read_table(modules_hash);
+
+	struct kallsyms *table = latest;
+
+	pthread_mutex_unlock(&lock);
+	kallsyms_free(old);
+	return table;
+}
+
+struct kallsyms *kallsyms_load(void)
+{
+	return kallsyms_renew(NULL, 0);
 }
 
 int kallsyms_explain(const struct kallsyms *table, const char *consequence, struct error *err)
@@ -85,7 +132,14 @@ int kallsyms_explain(const struct kallsyms *table, const char *consequence, stru
 
 void kallsyms_free(struct kallsyms *table)
 {
-	if (!table)
+	pthread_mutex_lock(&lock);
+
+	bool unused = table && !--table->users;
+
+	if (unused && table == latest)
+		latest = NULL;
+	pthread_mutex_unlock(&lock);
+	if (!unused)
 		return;
 	vector_free(table);
 	free(table->text);

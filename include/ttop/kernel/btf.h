@@ -11,7 +11,8 @@ struct kernel_types;
 /* 0 is void. */
 typedef uint32_t ktype_id;
 
-/* From /sys/kernel/btf/vmlinux. NULL sets @err. */
+/* From /sys/kernel/btf/vmlinux; all users share one copy until each has freed it. NULL sets @err.
+ */
 struct kernel_types *kernel_types_load(struct error *err);
 /* A module's types on top of @base, which must outlive the result. */
 struct kernel_types *kernel_types_load_module(const struct kernel_types *base, const char *module,

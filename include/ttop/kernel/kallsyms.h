@@ -16,10 +16,17 @@ struct kallsyms {
 	bool hidden;			     /* the kernel gave no addresses */
 	int read_errno;			     /* 0 if the file could be read */
 	char *text;
+	uint64_t modules_hash, loaded_ns;
+	unsigned int users;
 };
 
-/* Reads /proc/kallsyms, which is too slow for the capture thread. Never NULL, but may be empty. */
+/*
+ * The table that all users share until each has freed it. It is read anew if a module has come or
+ * gone, which is too slow for the capture thread. Never NULL, but may be empty.
+ */
 struct kallsyms *kallsyms_load(void);
+/* Trades @old, which may be NULL, for a table that was read at @since_ns or later. */
+struct kallsyms *kallsyms_renew(struct kallsyms *old, uint64_t since_ns);
 /* For a hidden table: says that @consequence holds, why, and what to do. Returns -1. */
 int kallsyms_explain(const struct kallsyms *table, const char *consequence, struct error *err);
 /* Takes over @text. */

@@ -28,6 +28,20 @@ static void test_kallsyms(void **state)
 	kallsyms_free(table);
 }
 
+static void test_kallsyms_is_shared_until_it_is_too_old(void **state)
+{
+	struct kallsyms *first = kallsyms_load(), *second = kallsyms_load();
+
+	assert_ptr_equal(first, second);
+	second = kallsyms_renew(second, first->loaded_ns + 1);
+	assert_ptr_not_equal(first, second);
+	kallsyms_free(first);
+	first = kallsyms_load();
+	assert_ptr_equal(first, second);
+	kallsyms_free(first);
+	kallsyms_free(second);
+}
+
 static void test_kallsyms_of_zeros(void **state)
 {
 	struct kallsyms *table = kallsyms_parse(xstrdup("0000000000000000 T first\n"));
@@ -97,6 +111,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_kallsyms),
+		cmocka_unit_test(test_kallsyms_is_shared_until_it_is_too_old),
 		cmocka_unit_test(test_kallsyms_of_zeros),
 		cmocka_unit_test(test_the_latest_line_of_a_perf_map_wins),
 #ifdef HAVE_IBERTY

@@ -2,7 +2,6 @@
 #include <glob.h>
 #include <sys/utsname.h>
 #include <ttop/base/file.h>
-#include <ttop/base/hash.h>
 #include <ttop/kernel/btf.h>
 #include <ttop/kernel/kallsyms.h>
 #include <ttop/process/target_file.h>
@@ -20,8 +19,7 @@ static void image_close(struct image *image)
 
 static void forget_module(struct resolver *resolver)
 {
-	if (resolver->module_btf)
-		kernel_types_free(resolver->module_btf);
+	kernel_types_free(resolver->module_btf);
 	free(resolver->btf_module);
 	resolver->module_btf = NULL;
 	resolver->btf_module = NULL;
@@ -32,10 +30,8 @@ void resolver_free(struct resolver *resolver)
 	image_close(&resolver->binary);
 	image_close(&resolver->vmlinux);
 	forget_module(resolver);
-	if (resolver->btf)
-		kernel_types_free(resolver->btf);
-	if (resolver->kallsyms)
-		kallsyms_free(resolver->kallsyms);
+	kernel_types_free(resolver->btf);
+	kallsyms_free(resolver->kallsyms);
 	hazard_cache_free(&resolver->hazards);
 	vector_free(&resolver->programs.pids);
 }
@@ -47,19 +43,14 @@ void resolver_release(struct resolver *resolver)
 
 void resolver_refresh(struct resolver *resolver)
 {
-	struct buffer modules = { 0 };
-	char *rest = file_read(&modules, MIB, "/proc/modules") ? NULL : modules.data;
-	uint64_t hash = 0;
+	if (!resolver->kallsyms)
+		return;
 
-	for (char *line; (line = strsep(&rest, "\n"));)
-		hash = hash_add(hash, hash_bytes(line, strcspn(line, " ")));
-	buffer_free(&modules);
-	if (hash != resolver->modules_hash && resolver->kallsyms) {
-		kallsyms_free(resolver->kallsyms);
-		resolver->kallsyms = NULL;
+	uint64_t modules_hash = resolver->kallsyms->modules_hash;
+
+	resolver->kallsyms = kallsyms_renew(resolver->kallsyms, 0);
+	if (resolver->kallsyms->modules_hash != modules_hash)
 		forget_module(resolver);
-	}
-	resolver->modules_hash = hash;
 }
 
 static bool is_unchanged(const struct stat *a, const struct stat *b)

@@ -33,7 +33,6 @@ struct resolver {
 	struct image binary, vmlinux;
 	struct hazard_cache hazards;
 	struct kallsyms *kallsyms;
-	uint64_t modules_hash;
 	struct kernel_types *btf, *module_btf;
 	char *btf_module;
 };
