@@ -152,12 +152,12 @@ static int set_up_child(const struct launch *launch, const struct child_setup *s
 }
 
 static _Noreturn void run_child(const struct launch *launch, const struct child_setup *setup,
-				int gate_fd)
+				int start_fd)
 {
 	int cause = set_up_child(launch, setup) ? errno : 0;
 	char go;
 
-	if (read(gate_fd, &go, 1) != 1)
+	if (read(start_fd, &go, 1) != 1)
 		_exit(EXIT_FAILURE);
 	if (!cause && launch->changes_user &&
 	    (setgroups(launch->group_count, launch->groups) || setgid(launch->gid) ||
@@ -167,30 +167,30 @@ static _Noreturn void run_child(const struct launch *launch, const struct child_
 		execvpe(launch->path, launch->arguments.items, launch->environment.items);
 		cause = errno;
 	}
-	file_write_all(gate_fd, &cause, sizeof(cause));
+	file_write_all(start_fd, &cause, sizeof(cause));
 	_exit(EXIT_NOT_FOUND);
 }
 
-static int fork_at_gate(struct child *child, const struct launch *launch,
+static int fork_waiting(struct child *child, const struct launch *launch,
 			const struct child_setup *setup)
 {
-	int gate[2];
+	int sockets[2];
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
 		return -1;
 
 	pid_t pid = setup->console ? console_fork(setup->console) : fork();
 
 	if (!pid) {
-		close(gate[0]);
-		run_child(launch, setup, gate[1]);
+		close(sockets[0]);
+		run_child(launch, setup, sockets[1]);
 	}
-	close(gate[1]);
+	close(sockets[1]);
 	if (pid < 0) {
-		close(gate[0]);
+		close(sockets[0]);
 		return -1;
 	}
-	child->gate_fd = gate[0];
+	child->start_fd = sockets[0];
 	child->console = setup->console;
 	child->is_root = !launch->uid;
 	child->pid = pid;
@@ -203,7 +203,7 @@ int child_fork(struct child *child, const struct target *target, const struct ch
 	struct launch launch = { 0 };
 	int result = prepare(&launch, target, err);
 
-	if (!result && fork_at_gate(child, &launch, setup))
+	if (!result && fork_waiting(child, &launch, setup))
 		result = error_set(err, "cannot start a process%s: %s. %s",
 				   setup->console ? " on a new terminal" : "", errno_text(errno),
 				   limit_behind(errno)	  ?:
@@ -220,10 +220,10 @@ int child_release(struct child *child, const struct target *target, struct error
 	int cause = 0;
 
 	/* A successful exec closes the other end. */
-	if (send(child->gate_fd, "", 1, MSG_NOSIGNAL) == 1)
-		while (read(child->gate_fd, &cause, sizeof(cause)) < 0 && errno == EINTR)
+	if (send(child->start_fd, "", 1, MSG_NOSIGNAL) == 1)
+		while (read(child->start_fd, &cause, sizeof(cause)) < 0 && errno == EINTR)
 			;
-	file_close(&child->gate_fd);
+	file_close(&child->start_fd);
 	return cause ? cannot_run(err, target->command.items[0], cause) : 0;
 }
 
@@ -293,7 +293,7 @@ void child_end(struct child *child)
 
 	pid_t pid = atomic_exchange(&child->pid, 0);
 
-	file_close(&child->gate_fd);
+	file_close(&child->start_fd);
 	if (!pid)
 		return;
 	end_process_tree(pid);

@@ -1,4 +1,4 @@
-/* The command that ttop starts: forked first, and executed once everything watches it. */
+/* The command that ttop starts: it is forked first, and executes once the sources are attached. */
 #pragma once
 
 #include <stdatomic.h>
@@ -8,7 +8,7 @@
 
 struct child {
 	_Atomic pid_t pid; /* 0 when there is none, or it has been reaped */
-	int gate_fd;	   /* it waits for a byte on this socket before its exec; -1 afterwards */
+	int start_fd;	   /* it waits for a byte on this socket before its exec; -1 afterwards */
 	struct console *console; /* borrowed; NULL if it has ttop's streams */
 	int fatal_signal;	 /* that killed it, once it is reaped; else 0 */
 	bool is_root;

@@ -37,7 +37,7 @@ uint64_t threads_take_detached(struct threads *threads, struct id_list *tids)
 		if (!thread || !thread->detached || !thread->targeted || thread->exited)
 			continue;
 		thread->detached = false;
-		thread_distrust(thread);
+		thread_mark_stale(thread);
 		vector_push(tids, *tid);
 	}
 	threads->detached.count = 0;
@@ -51,7 +51,7 @@ void thread_reattached(struct thread *thread, bool has_ended)
 		return;
 	}
 	/* At once, since the program may be gone before its first event is handled. */
-	thread_distrust(thread);
+	thread_mark_stale(thread);
 	thread_task(thread);
 	thread_space(thread);
 }

@@ -113,7 +113,7 @@ static void on_exec(struct thread *thread, uint64_t time_ns)
 	address_space_exec(thread->process->space, time_ns);
 	thread->process->maps = MAPS_KNOWN;
 	string_assign(&thread->process->command_line, NULL);
-	thread->next_reading_ns = 0;
+	thread->next_proc_read_ns = 0;
 	threads->observer(threads->context, THREAD_EXECUTED, thread, NULL, time_ns);
 }
 

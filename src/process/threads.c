@@ -176,18 +176,18 @@ struct address_space *thread_space(struct thread *thread)
 	return thread->process->space;
 }
 
-void thread_distrust(struct thread *thread)
+void thread_mark_stale(struct thread *thread)
 {
 	thread->process->maps = MAPS_STALE;
-	thread->next_reading_ns = 0;
+	thread->next_proc_read_ns = 0;
 }
 
-void threads_distrust(struct threads *threads)
+void threads_mark_stale(struct threads *threads)
 {
 	map_for_each(entry, &threads->by_tid) {
 		struct thread *thread = entry->value;
 
-		thread_distrust(thread);
+		thread_mark_stale(thread);
 		thread->executing = false;
 	}
 	threads->next_sweep_ns = 0;

@@ -22,9 +22,9 @@ struct thread {
 	pid_t tid;
 	char comm[COMM_SIZE];
 	const struct string *cgroup, *credentials;
-	uint64_t cgroup_id; /* 0 unless the kernel told it */
+	uint64_t cgroup_id; /* 0 unless a source has reported it */
 	bool credentials_from_kernel;
-	uint64_t next_reading_ns; /* when /proc is asked again for the rest */
+	uint64_t next_proc_read_ns;
 	const struct task *task;
 	uint64_t serial;
 	bool targeted, exited;
@@ -60,8 +60,8 @@ struct process *process_add(struct threads *threads, pid_t pid, struct address_s
 void thread_set_exited(struct thread *thread, bool exited);
 /* Marks it as exited and tells the observer, unless it has exited already. */
 void thread_end(struct thread *thread, uint64_t time_ns);
-/* Has the thread's facts and mappings read from /proc again when they are next needed. */
-void thread_distrust(struct thread *thread);
+/* Its identity and mappings are read from /proc again when they are next needed. */
+void thread_mark_stale(struct thread *thread);
 /* Lists a targeted thread for threads_take_detached(). */
 void thread_set_detached(struct thread *thread, uint64_t time_ns);
 /* Records that @parent started @process. */

@@ -14,7 +14,7 @@ struct target {
 	bool all;      /* the whole system even though there is a command */
 	bool children; /* also descendants that exist at attach, or that outlive the command */
 
-	/* These narrow it. */
+	/* Filters: a task must pass each one that is set. */
 	struct id_list cpus;
 	struct id_list uids; /* effective */
 	char *comm_glob;
@@ -32,7 +32,7 @@ int target_check(const struct target *target, struct error *err);
 /* "system", "pid 871", "cat /tmp/absent", with what narrows it; escaped. */
 void target_describe(const struct target *target, struct buffer *out);
 
-/* True if it is every task but those that are narrowed out; else a set of tasks and offspring. */
+/* Whether it starts from all tasks, rather than from a command, -p or -t. */
 bool target_is_system(const struct target *target);
 /* With -a, -p or -t, a command only sets how long the trace lasts. */
 bool target_traces_command(const struct target *target);
@@ -40,16 +40,16 @@ bool target_traces_command(const struct target *target);
 bool target_tracks_command(const struct target *target);
 bool target_narrows_cgroup(const struct target *target);
 
-/* Adds the descendants that the processes of -p and -t have now, less the spared. */
+/* Adds the descendants that the processes of -p and -t have now, except @spared ones. */
 void target_list_descendants(const struct target *target, struct id_list *pids);
-/* Spares those of the processes in @relay that the target takes in without naming them. */
+/* Sets @spared to the processes in @relay that are part of the target but not named by it. */
 void target_spare(struct target *target, const struct id_list *relay);
 
 /* Sets the cgroup from a path with or without the mount point, or the unit from its short name. */
 void target_set_cgroup(struct target *target, const char *path);
 void target_set_unit(struct target *target, const char *name);
 
-/* The narrowing rules, one by one and together. */
+/* The filters one by one; target_wants_task() applies all but the one on CPUs. */
 bool target_wants_cpu(const struct target *target, int cpu);
 bool target_wants_comm(const struct target *target, const char *comm);
 bool target_wants_cgroup(const struct target *target, const char *path);

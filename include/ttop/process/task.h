@@ -35,6 +35,5 @@ static inline const struct credentials *task_credentials(const struct task *task
 	return (const struct credentials *)(const void *)bytes->text;
 }
 
-/* The length of the container's id or name inside a cgroup @path, and where it starts; 0 if none.
- */
+/* Points @name at the container's id or name in a cgroup @path. Returns its length, or 0. */
 size_t cgroup_container(const char *path, const char **name);

@@ -38,7 +38,7 @@ struct address_space *thread_space(struct thread *thread);
 /* Valid until the thread changes or the capture lock is released, and beyond with a reference. */
 const struct task *thread_task(struct thread *thread);
 
-/* What a source learnt from the kernel overrules /proc. They are cheap when nothing changes. */
+/* Values from a source's records take precedence over /proc. Setting an unchanged one is cheap. */
 void thread_set_comm(struct thread *thread, const char comm[COMM_SIZE]);
 void thread_set_cgroup(struct thread *thread, uint64_t cgroup_id);
 void thread_set_credentials(struct thread *thread, const struct credentials *credentials);
@@ -54,7 +54,7 @@ void thread_report_mapping(struct thread *thread, const struct mapping_record *m
 /* Follows a FORK, COMM, MMAP2, EXIT or CGROUP record. */
 void threads_apply(struct threads *threads, const struct perf_event_header *record);
 /* After records were lost: everything is read from /proc again when it is next needed. */
-void threads_distrust(struct threads *threads);
+void threads_mark_stale(struct threads *threads);
 /* Forgets threads that ended a while ago. */
 void threads_reap(struct threads *threads, uint64_t now_ns);
 /* Gives a process the text of its /proc/PID/maps, unless its mappings are known. */

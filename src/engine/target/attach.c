@@ -45,7 +45,7 @@ static void on_task_record(void *context, const struct perf_event_header *record
 
 static void on_task_records_lost(void *context, uint64_t time_ns, int cpu, uint64_t count)
 {
-	threads_distrust(((struct engine *)context)->threads);
+	threads_mark_stale(((struct engine *)context)->threads);
 }
 
 static int watch_tasks(struct engine *engine, struct error *err)
@@ -91,9 +91,9 @@ static int open_task_records(struct engine *engine, struct error *err)
 	return engine->attachment->task_channel ? watch_tasks(engine, err) : -1;
 }
 
-static void distrust_threads(void *threads)
+static void mark_threads_stale(void *threads)
 {
-	threads_distrust(threads);
+	threads_mark_stale(threads);
 }
 
 static void close_task_records(struct engine *engine)
@@ -101,7 +101,7 @@ static void close_task_records(struct engine *engine)
 	perf_channel_close(engine->attachment->task_channel);
 	engine->attachment->task_channel = NULL;
 	engine->attachment->task_watch = NULL;
-	capture_call(engine, distrust_threads, engine->threads);
+	capture_call(engine, mark_threads_stale, engine->threads);
 }
 
 int engine_reopen_task_records(struct engine *engine, struct error *err)
@@ -172,7 +172,7 @@ int engine_follow_data_mappings(struct engine *engine, struct error *err)
 		return -1;
 	}
 	if (!engine_waiting_command(engine)) {
-		capture_call(engine, distrust_threads, engine->threads);
+		capture_call(engine, mark_threads_stale, engine->threads);
 		load_named_maps(engine);
 	}
 	return 0;

@@ -32,7 +32,7 @@ struct command_run *command_run_alloc(void)
 	struct command_run *run = xnew(struct command_run);
 	struct rlimit *limit = &run->open_files;
 
-	run->child.gate_fd = run->exit_stream.fd = -1;
+	run->child.start_fd = run->exit_stream.fd = -1;
 	/* Attaching takes a descriptor for each thread, CPU and event. */
 	getrlimit(RLIMIT_NOFILE, limit);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit->rlim_max, limit->rlim_max });
@@ -89,7 +89,7 @@ int engine_release_command(struct engine *engine, struct error *err)
 {
 	struct child *child = &engine->command->child;
 
-	if (child->gate_fd >= 0 && child_release(child, engine_target(engine), err))
+	if (child->start_fd >= 0 && child_release(child, engine_target(engine), err))
 		return -1;
 	current_target_stop_waiting(engine);
 	status_set_ended(engine, false);

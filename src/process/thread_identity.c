@@ -1,10 +1,10 @@
-/* Who a thread is: from the kernel where a source tells, else from /proc. */
+/* A thread's name, credentials, cgroup and parents: as a source reports them, else from /proc. */
 #include <ttop/base/units.h>
 
 #include "threads_private.h"
 
-/* Without word from the kernel, a change of user or cgroup is noticed after this long. */
-#define READING_INTERVAL_NS NS_PER_S
+/* How often /proc is read for the credentials and cgroup, if no source reports them. */
+#define PROC_READ_INTERVAL_NS NS_PER_S
 #define MAX_PARENTS_LENGTH 160
 #define MAX_ANCESTORS 8
 
@@ -15,14 +15,12 @@ void string_assign(const struct string **place, const struct string *value)
 	*place = value;
 }
 
-/* Returns whether that changed it. */
-static bool string_update(const struct string **place, const void *bytes, size_t length)
+static void string_update(const struct string **place, const void *bytes, size_t length)
 {
 	if (*place && (*place)->length == length && !memcmp((*place)->text, bytes, length))
-		return false;
+		return;
 	shared_put(*place);
 	*place = string_alloc(bytes, length);
-	return true;
 }
 
 void thread_set_comm(struct thread *thread, const char comm[COMM_SIZE])
@@ -101,7 +99,7 @@ static void read_proc(struct thread *thread)
 	struct buffer *text = &thread->threads->scratch;
 	struct proc_status status;
 
-	thread->next_reading_ns = thread->threads->now_ns + READING_INTERVAL_NS;
+	thread->next_proc_read_ns = thread->threads->now_ns + PROC_READ_INTERVAL_NS;
 	if (thread->credentials_from_kernel && thread->cgroup_id && thread->process->parents)
 		return;
 	if ((thread->exited && thread->comm[0]) || proc_read_status(thread->tid, &status) ||
@@ -143,7 +141,7 @@ const struct task *thread_task(struct thread *thread)
 	/* By the time of the process's exit, /proc may not have its name any more. */
 	if (!thread->task && thread->tid != thread->process->pid)
 		thread_task(thread_leader(thread));
-	if (thread->next_reading_ns <= thread->threads->now_ns)
+	if (thread->next_proc_read_ns <= thread->threads->now_ns)
 		read_proc(thread);
 	if (!thread->comm[0])
 		strcpy(thread->comm, thread->tid ? "<unknown>" : "<idle>");
