@@ -26,6 +26,7 @@ include src/process/files.am
 include src/event/files.am
 include src/aggregate/files.am
 include src/engine/files.am
+include src/engine/stacks/files.am
 include src/bpf/files.am
 include src/explain/files.am
 include src/sources/files.am

@@ -136,6 +136,7 @@ static struct site *site_create(struct symbols *symbols, struct object *object, 
 		module ? module : object->path, offset,
 		hash_add(hash_add(object->content_hash, object->perf_map_size + nameable), key),
 		kernel);
+	site->location->inode = object->file ? object->file->inode : 0;
 	map_put(&object->sites, key, site);
 	symbols->site_count++;
 	if (!nameable) {

@@ -19,9 +19,15 @@ void capture_call(struct engine *engine, job_function *job, void *context)
 	loop_call(engine->loop, job, context);
 }
 
+static void publish_all(void *engine)
+{
+	emission_publish(engine, true);
+}
+
 void capture_flush(struct engine *engine)
 {
 	loop_flush(engine->loop);
+	loop_call(engine->loop, publish_all, engine);
 }
 
 static void run_copy(void *context)

@@ -16,7 +16,6 @@ struct source_counts {
 struct emission {
 	struct source_counts counts[SOURCE_COUNT];
 	uint64_t last_event_ns;
-	bool has_news;
 };
 
 struct emission *emission_alloc(struct engine *engine)
@@ -64,9 +63,8 @@ uint64_t emission_filtered(const struct engine *engine, enum source_id id)
 void engine_append(struct engine *engine, const struct event *head, const struct value *values,
 		   size_t count)
 {
-	store_append(engine->store, head, values, count);
+	backlog_append(engine, head, values, count);
 	engine->emission->last_event_ns = head->time_ns;
-	engine->emission->has_news = true;
 }
 
 static void append_gap(struct source *source, uint64_t time_ns, int cpu, uint64_t count,
@@ -129,17 +127,19 @@ void source_emit_gap(struct source *source, uint64_t time_ns, const char *cause)
 		append_gap(source, time_ns, -1, 0, cause);
 }
 
-void emission_publish(struct engine *engine)
+void emission_publish(struct engine *engine, bool wait)
 {
 	struct emission *emission = engine->emission;
 
 	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
 		if (emission->counts[id].unstored && store_has_room(engine->store))
 			emission_report_unstored(emission->counts[id].source);
-	if (emission->has_news)
+
+	bool has_news = backlog_advance(engine, wait);
+
+	if (has_news)
 		status_set_last_event(engine, emission->last_event_ns);
 	store_publish(engine->store);
-	if (emission->has_news)
+	if (has_news)
 		status_note_change(engine);
-	emission->has_news = false;
 }

@@ -12,10 +12,10 @@ static void after_round(void *context, uint64_t handled_ns)
 	struct engine *engine = context;
 
 	source_slots_after_round(engine, handled_ns);
-	emission_publish(engine);
+	emission_publish(engine, false);
 	interning_collect(engine->interning);
 	threads_reap(engine->threads, handled_ns);
-	symbols_collect(engine->symbols, handled_ns);
+	symbols_collect(engine->symbols, backlog_end_round(engine->backlog, handled_ns));
 	reattachment_after_round(engine);
 	control_after_round(engine, handled_ns);
 }
@@ -23,6 +23,11 @@ static void after_round(void *context, uint64_t handled_ns)
 static void on_named(void *context)
 {
 	status_note_change(context);
+}
+
+static void on_loaded(void *context)
+{
+	loop_wake(((struct engine *)context)->loop);
 }
 
 static void on_symbols_notice(void *context, const char *text)
@@ -50,6 +55,7 @@ struct engine *engine_alloc(const struct engine_options *options, struct error *
 		.debuginfod = options->debuginfod,
 		.vmlinux = options->vmlinux,
 		.on_named = on_named,
+		.on_loaded = on_loaded,
 		.on_notice = on_symbols_notice,
 		.context = engine,
 	});
@@ -58,7 +64,8 @@ struct engine *engine_alloc(const struct engine_options *options, struct error *
 	engine->threads =
 		threads_alloc(symbols_files(engine->symbols), source_slots_thread_changed, engine);
 	engine->types = event_types_alloc();
-	engine->interning = interning_alloc(engine->options->max_stack);
+	engine->interning = interning_alloc();
+	engine->backlog = backlog_alloc(engine->options->max_stack);
 	engine->target = current_target_alloc();
 	engine->emission = emission_alloc(engine);
 	engine->reattachment = reattachment_alloc();
@@ -77,11 +84,12 @@ void engine_free(struct engine *engine)
 	loop_stop(engine->loop);
 	worker_free(engine->control_thread);
 	source_slots_free(engine->slots);
-	loop_free(engine->loop);
+	backlog_free(engine->backlog);
 	store_free(engine->store);
 	interning_free(engine->interning);
 	threads_free(engine->threads);
 	symbols_free(engine->symbols);
+	loop_free(engine->loop);
 	control_free(engine->control);
 	free(engine->attachment);
 	free(engine->command);

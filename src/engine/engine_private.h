@@ -21,6 +21,7 @@ struct engine {
 	struct status *status;
 	struct event_types *types;
 	struct interning *interning;
+	struct backlog *backlog;
 	struct current_target *target;
 	struct emission *emission;
 	struct attachment *attachment;
@@ -61,7 +62,7 @@ struct event_types *event_types_alloc(void);
 void event_types_free(struct event_types *types);
 
 /* interning.c: in capture. */
-struct interning *interning_alloc(size_t max_stack);
+struct interning *interning_alloc(void);
 void interning_free(struct interning *interning);
 void interning_collect(struct interning *interning);
 
@@ -81,12 +82,29 @@ bool current_target_is_attached(const struct engine *engine);
 /* In capture. */
 bool current_target_wants(struct engine *engine, struct thread *thread, int cpu);
 
+/* backlog.c: in capture. */
+struct backlog *backlog_alloc(size_t max_stack);
+void backlog_free(struct backlog *backlog);
+/* Room for the callchain that is being unwound. The calls below overwrite it. */
+struct frame *backlog_frames(struct backlog *backlog);
+/* A stand-in for the stack that continues @kernel with @user, for which unwind_try() has failed. */
+const struct stack *backlog_defer_stack(struct engine *engine, const struct stack *kernel,
+					const struct address_space *space,
+					const struct user_stack *user);
+/* Stores an event, or keeps it until its own stack and all earlier ones are whole. */
+void backlog_append(struct engine *engine, const struct event *head, const struct value *values,
+		    size_t count);
+/* Stores what it can; with @wait, all. Returns whether events were stored since the last call. */
+bool backlog_advance(struct engine *engine, bool wait);
+/* Returns the time before which all stacks are unwound. */
+uint64_t backlog_end_round(struct backlog *backlog, uint64_t handled_ns);
+
 /* emission.c: in capture. */
 struct emission *emission_alloc(struct engine *engine);
 /* Marks the gap of the events of @source, a struct source, that found no room in the store. */
 void emission_report_unstored(void *source);
-/* Lets readers see the round's events. */
-void emission_publish(struct engine *engine);
+/* Lets readers see the round's events; with @wait, also those that need a table to be read. */
+void emission_publish(struct engine *engine, bool wait);
 /* Any thread. */
 uint64_t emission_filtered(const struct engine *engine, enum source_id id);
 

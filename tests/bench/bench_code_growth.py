@@ -32,7 +32,7 @@ def bench_code_mappings(bench):
 
 def bench_data_mappings(bench):
     compare(bench, "Data mappings under faults", 5000, lambda count: traced(
-        bench, ["faults", "--all"], [ttop.workload("symbols/mapper"), "data", count],
+        bench, ["faults"], [ttop.workload("symbols/mapper"), "data", count],
         b"touch_page", count))
 
 

@@ -1,4 +1,5 @@
 """Building variants of a program with a known callchain, and checking that chain."""
+import contextlib
 import platform
 import shutil
 import signal
@@ -76,3 +77,19 @@ def release_unseen(run, process):
     process.communicate(b"\n")
     run.process.send_signal(signal.SIGCONT)
     return run.finish()
+
+
+def build_library(path, source, *flags):
+    tool("gcc", "-g", "-w", "-shared", "-fPIC", *flags, "-xc", "-", "-o", path,
+         input=source.encode())
+    return path
+
+
+def held_files(run):
+    """The paths that ttop has open or mapped."""
+    proc = Path(f"/proc/{run.process.pid}")
+    paths = {line.split(None, 5)[-1] for line in (proc / "maps").read_text().splitlines()}
+    for link in (proc / "fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            paths.add(str(link.readlink()))
+    return paths

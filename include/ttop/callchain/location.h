@@ -19,6 +19,7 @@ struct location {
 	const char
 		*object; /* a path, "[kernel]", "[MODULE]", "[vdso]", "[jit]"; NULL if unmapped */
 	uint64_t offset; /* in the object's file; the address if there is no file */
+	uint64_t inode;	 /* of the file that was mapped; 0 if unknown, as in a recording */
 	bool kernel;
 	atomic_bool named;
 	/* Set before @named, and constant from then on. */

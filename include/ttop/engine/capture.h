@@ -37,6 +37,11 @@ struct symbols *engine_symbols(struct engine *engine);
 /* Valid until the end of the round, and beyond with a reference. */
 const struct stack *engine_intern_stack(struct engine *engine, const struct frame *frames,
 					size_t depth, enum stack_end end);
+/*
+ * While an unwind table is being read, source_unwind() returns a stand-in, which a source may keep
+ * and emit but not look into. This waits for the stack that it stands for.
+ */
+const struct stack *engine_whole_stack(struct engine *engine, const struct stack *stack);
 /* Stores an event even if the store has no room. Sources usually want source_emit(). */
 void engine_append(struct engine *engine, const struct event *head, const struct value *values,
 		   size_t count);

@@ -5,31 +5,7 @@
  */
 #pragma once
 
-#include <ttop/base/shared.h>
-#include <ttop/process/target_file.h>
-
-enum mapped_file_kind {
-	MAPPED_REGULAR,
-	MAPPED_VDSO,
-	MAPPED_JIT, /* one process's generated code, which its perf map describes */
-};
-
-struct mapped_file {
-	struct shared shared; /* its hash stands for path, inode, size and times */
-	enum mapped_file_kind kind;
-	const struct string *path;
-};
-
-/* A process and its ancestors, which probably share its root. 0 ends the list. */
-struct ancestry {
-	pid_t pids[4];
-};
-
-enum file_change {
-	FILE_UNCHANGED,
-	FILE_PROBABLY_UNCHANGED, /* only its ctime differs, and a live process maps it */
-	FILE_CHANGED,
-};
+#include <ttop/process/mapping.h>
 
 /*
  * A descriptor that reads the file until mapped_file_end(), or -1. It may come to stand for a copy.

@@ -5,6 +5,7 @@
 #include <ttop/base/file.h>
 #include <ttop/base/thread.h>
 #include <ttop/base/vector.h>
+#include <ttop/process/mapped_file.h>
 #include <unistd.h>
 
 /* A larger file would take too long to copy. It is opened again by its path for each read. */

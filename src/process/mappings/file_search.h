@@ -1,7 +1,7 @@
 /* Finds the very file that a process has mapped, wherever its root is and whatever has its name. */
 #pragma once
 
-#include <ttop/process/mapped_file.h>
+#include <ttop/process/mapping.h>
 
 struct found_file {
 	int fd; /* -1 if it was not found */

@@ -5,7 +5,7 @@
 #include <ttop/base/map.h>
 #include <ttop/base/notifier.h>
 #include <ttop/base/units.h>
-#include <ttop/process/mapped_file.h>
+#include <ttop/process/mapping.h>
 
 /* How often /proc is asked whether a file is still mapped: the kernel reports no unmapping. */
 #define USER_CHECK_INTERVAL (200 * NS_PER_MS)

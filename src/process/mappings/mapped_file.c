@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <ttop/base/file.h>
+#include <ttop/process/mapped_file.h>
 
 int mapped_file_try_begin(struct mapped_file *file)
 {

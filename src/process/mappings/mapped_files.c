@@ -158,6 +158,7 @@ static struct held_file *alloc_regular(struct mapped_files *files, uint64_t key,
 		found->fd < 0 ? key : hash_add(hash_add(key, status->st_size), times));
 
 	held->was_found = found->fd >= 0;
+	held->file.inode = held->was_found ? status->st_ino : 0;
 	held->is_remote = found->is_remote;
 	held->status = *status;
 	return held;

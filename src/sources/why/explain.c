@@ -128,6 +128,9 @@ static bool is_asked_about(const struct why *why, const struct event *head,
 		return false;
 
 	struct event *event = pack(head, values, count);
+
+	event->stack = engine_whole_stack(why->source->engine, head->stack);
+
 	bool same = why_same_failure(question, event);
 
 	free(event);
