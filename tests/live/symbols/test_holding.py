@@ -42,11 +42,10 @@ def shell(spawn, tmp_path):
 @pytest.mark.parametrize("options", [["trace", *OPENS], ["faults"]], ids=["trace", "faults"])
 def test_a_file_system_can_be_unmounted_after_its_program(background, shell, options):
     run = background(*options, "-p", shell.pid)
-    shell.stdin.write(b"small/chain open wait\n")
-    shell.stdout.readline()
+    obey(shell, "small/chain open wait; echo $?")
     run.wait_for('small/chain"')
     assert any("small/chain" in path for path in held_files(run))
-    assert obey(shell, "\necho $?") == "0"
+    assert obey(shell, "") == "0"
     assert_released(run, "small/chain")
     assert obey(shell, "umount small; echo $?") == "0"
 
@@ -72,10 +71,10 @@ def test_a_mount_is_released_while_its_file_runs_through_another(spawn, backgrou
     obey(bound, f"mount --bind {tmp_path} {tmp_path} && cd /; echo")
     plain = spawn("sh")
     run = background("trace", *OPENS, "-p", f"{bound.pid},{plain.pid}")
-    obey(bound, f"{program} open wait")
+    obey(bound, f"{program} open wait; echo")
     run.wait_for('"inner"')
     obey(plain, f"{program} wait")
-    obey(bound, "\necho")
+    obey(bound, "")
     ttop.wait_until(lambda: obey(bound, f"umount {tmp_path} 2>/dev/null; echo $?") == "0",
                     "the unmount")
 
@@ -148,9 +147,10 @@ def test_a_program_overwritten_with_equal_size_and_time(spawn, background, twins
     shell = spawn("sh")
     run = background("trace", *OPENS, "-p", shell.pid)
     for count in 1, 2:
-        obey(shell, f"{first} open wait")
-        ttop.wait_until(lambda: run.out.read_text().count("/absent/chain") == count, "the event")
-        obey(shell, f"\ncp -p {other} {first}; echo")
+        obey(shell, f"{first} open wait; cp -p {other} {first}; echo")
+        ttop.wait_until(lambda: count == sum(
+            line.get("path") == "/absent/chain" for line in run.lines_so_far()), "the event")
+        obey(shell, "")
     before, after = release(run, shell).where(path="/absent/chain")
     assert_chain(before, "first", "_start")
     assert_chain(after, "other", "_start")
