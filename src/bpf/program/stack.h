@@ -117,25 +117,24 @@ static long try_next_ucontext(__u32 index, struct ucontext_search *search)
 }
 
 /* For a handler on the alternate stack, appends the stack of the code that it has interrupted. */
-__noinline int copy_interrupted_stack(struct record_buffer *out, struct stack_copy *copy,
-				      __u32 limit)
+static __always_inline void copy_interrupted_stack(struct record_buffer *out,
+						   struct stack_copy *copy, __u32 limit)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct ucontext_search search = { task->sas_ss_sp, task->sas_ss_size };
 	__u64 sp;
 	__u32 start;
 
-	if (!out || !copy || !HAS_CALLBACKS)
-		return 0;
+	if (!HAS_CALLBACKS)
+		return;
 	search.address = (search.stack_start + search.stack_size) & -UCONTEXT_ALIGNMENT;
 	bpf_loop(SIGNAL_FRAME_MAX / UCONTEXT_ALIGNMENT, try_next_ucontext, &search, 0);
 	sp = copy->interrupted_sp = search.interrupted_sp;
 	if (!sp)
-		return 0;
+		return;
 	start = out->used;
 	copy->interrupted_full = copy_stack_range(out, sp, stack_end(sp, search.goroutine), limit);
 	copy->interrupted_size = out->used - start;
-	return 0;
 }
 
 /* Appends a struct stack_copy and its bytes, until the buffer has @limit bytes. */

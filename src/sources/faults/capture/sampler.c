@@ -203,12 +203,12 @@ static void add_tracepoints(struct sampler *sampler)
 	tracing_close(tracing);
 }
 
-static int add_program(struct sampler *sampler, struct error *err)
+static int add_program(struct sampler *sampler, unsigned int triggers, struct error *err)
 {
 	struct sampled_event *event = &sampler->items[sampler->count];
 	struct perf_watch_options options = { .what = "page faults", .tag = event };
 
-	sampler->program = stack_program_load();
+	sampler->program = stack_program_load(triggers);
 	if (!sampler->program)
 		return 0;
 	want_user_state(&options.attr, 0);
@@ -273,19 +273,23 @@ static int add_events(struct sampler *sampler, struct error *err)
 	const struct sampler_options *options = &sampler->options;
 	bool major = options->config.major_only, minor = options->config.minor_only;
 	bool with_state = engine_options(sampler->engine)->max_stack > 0;
-	bool state_at_begin;
+	enum step_kind selecting;
+	bool needs_overflow;
 
 	add_tracepoints(sampler);
 	if (options->crashes_only && sampler->see_signals)
 		major = minor = with_state = false;
-	state_at_begin = with_state && !major && !minor;
-	if ((with_state || sampler->see_signals) && add_program(sampler, err) < 0)
+	selecting = major ? STEP_MAJOR : minor ? STEP_MINOR : STEP_BEGIN;
+	needs_overflow = sampler->see_signals && !(with_state && selecting == STEP_BEGIN);
+	if ((with_state || needs_overflow) &&
+	    add_program(sampler, with_state << selecting | needs_overflow << STEP_OVERFLOW, err) <
+		    0)
 		return -1;
 	if (with_state && !sampler->program)
 		engine_notice(sampler->engine,
 			      "without BPF, a fault carries only %zu KiB of its stack",
 			      stack_bytes_for_ring(sampler) / KIB);
-	if (sampler->program && sampler->see_signals && !state_at_begin &&
+	if (sampler->program && needs_overflow &&
 	    add_software(sampler, STEP_OVERFLOW, false, true, err) < 0)
 		return -1;
 	if (options->crashes_only && sampler->see_signals)
@@ -293,8 +297,7 @@ static int add_events(struct sampler *sampler, struct error *err)
 	if (major || minor) {
 		if (add_software(sampler, STEP_BEGIN, false, false, err) < 0)
 			return -1;
-		return add_software(sampler, major ? STEP_MAJOR : STEP_MINOR, true, with_state,
-				    err);
+		return add_software(sampler, selecting, true, with_state, err);
 	}
 	if (add_software(sampler, STEP_MINOR, false, false, err) < 0 ||
 	    add_software(sampler, STEP_MAJOR, false, false, err) < 0)

@@ -7,8 +7,11 @@
 
 struct stack_program;
 
-/* NULL if this build, this kernel or this user cannot have it. */
-struct stack_program *stack_program_load(void);
+/*
+ * Each trigger takes time to verify, so only those are loaded that have their bit in @triggers.
+ * NULL if this build, this kernel or this user cannot have the program.
+ */
+struct stack_program *stack_program_load(unsigned int triggers);
 void stack_program_free(struct stack_program *program);
 /* Makes it write into @channel. See bpf_rings_open(). */
 struct perf_watch *stack_program_open_rings(struct stack_program *program,
