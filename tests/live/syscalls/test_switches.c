@@ -137,7 +137,7 @@ static void routine_failures_are_counted_until_asked_for(void **state)
 	assert_int_equal(count(&run, "errno", "ENOTTY", routine), 1);
 	assert_int_equal(count(&run, "errno", "EAGAIN", routine), 0);
 
-	syscalls_send_routine(run.source, true, NULL);
+	syscalls_send_routine(run.source, true, &errnos);
 	order(&run, 'r');
 	assert_int_equal(count(&run, "errno", "EAGAIN", routine), 1);
 	assert_int_equal(syscalls_routine_hidden(run.source), 3);
