@@ -108,7 +108,7 @@ bool event_repeats(const struct event *earlier, const struct event *later)
 	return true;
 }
 
-void text_add_sum(struct text *text, enum style style, const struct weight *weight, long double sum)
+void text_add_sum(struct text *text, enum style style, const struct weight *weight, __int128 sum)
 {
 	struct buffer words = { 0 };
 

@@ -14,8 +14,7 @@ void grouping_format_filter(const struct grouping *grouping, const struct event 
 
 /* Whether the events are equal, apart from fields such as the time that always vary. */
 bool event_repeats(const struct event *earlier, const struct event *later);
-void text_add_sum(struct text *text, enum style style, const struct weight *weight,
-		  long double sum);
+void text_add_sum(struct text *text, enum style style, const struct weight *weight, __int128 sum);
 /* To the millisecond, or to the second if @coarse. */
 void text_add_time(struct text *text, enum style style, const struct trace_info *info,
 		   uint64_t time_ns, bool coarse);

@@ -11,7 +11,7 @@ void weight_free(struct weight *weight)
 	field_reader_free(&weight->field);
 }
 
-static long double read_number(struct weight *weight, const struct event *event)
+static __int128 read_number(struct weight *weight, const struct event *event)
 {
 	struct value value = field_read(&weight->field, event);
 
@@ -20,9 +20,9 @@ static long double read_number(struct weight *weight, const struct event *event)
 		return 0;
 	weight->numbers++;
 	if (value.kind != VALUE_SIGNED || value.as.signed_number >= 0)
-		return (long double)value.as.number;
+		return value.as.number;
 	weight->negative += weight->skips_negative;
-	return weight->skips_negative ? 0 : (long double)value.as.signed_number;
+	return weight->skips_negative ? 0 : value.as.signed_number;
 }
 
 bool weight_measure(struct weight *weight, const struct event *event, struct amount *amount)
@@ -42,9 +42,9 @@ bool weight_measure(struct weight *weight, const struct event *event, struct amo
 	return true;
 }
 
-void weight_format(struct buffer *out, const struct weight *weight, long double sum, bool brief)
+void weight_format(struct buffer *out, const struct weight *weight, __int128 sum, bool brief)
 {
-	long double size = sum < 0 ? -sum : sum;
+	long double size = (long double)(sum < 0 ? -sum : sum);
 
 	buffer_add_text(out, sum < 0 ? "-" : "");
 	if (weight->field.name && field_is_time(weight->field.name) && size < 0x1p64L)

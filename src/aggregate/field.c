@@ -245,13 +245,14 @@ uint64_t field_hash(struct field_reader *reader, const struct event *event)
 	if (reader->kind == KIND_NAME)
 		return hash_text(event->type->name);
 	if (reader->kind == KIND_COMM)
-		return event->task ? hash_text(event->task->comm) : 0;
+		return event->task ? hash_bytes(event->task->comm, COMM_SIZE) : 0;
 	if (reader->kind == KIND_CALLER)
 		return remember_for_stack(reader, event, hash_call_site);
 	if (reader->kind == KIND_STACK)
 		return event->stack ? event->stack->code_hash : 0;
 
-	struct value value = field_read(reader, event);
+	struct value value =
+		reader->kind == KIND_VALUE ? read_slot(reader, event) : field_read(reader, event);
 
 	if (value.kind == VALUE_NONE || value.kind == VALUE_UNREADABLE)
 		return value.kind;

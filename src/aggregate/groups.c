@@ -67,7 +67,7 @@ uint64_t groups_key(struct groups *groups, const struct event *event)
 	uint64_t key = 0;
 
 	for (size_t i = 0; i < groups->key_count; i++)
-		key = hash_add(hash_add(key, i), field_hash(&groups->keys[i], event));
+		key = hash_add(key + i, field_hash(&groups->keys[i], event));
 	return key;
 }
 

@@ -132,7 +132,7 @@ static int end_group(struct json_line *line, const struct weight *weight,
 {
 	json_add_number(line, "count", VALUE_UNSIGNED, amount->count);
 	if (weight->field.name)
-		buffer_printf(line->out, "\"sum\":%.0Lf,", amount->sum);
+		buffer_printf(line->out, "\"sum\":%.0Lf,", (long double)amount->sum);
 	else
 		json_add_text(line, "sum", NULL);
 	json_add_number(line, "lost", VALUE_UNSIGNED, amount->lost);

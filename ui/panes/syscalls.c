@@ -109,6 +109,16 @@ static bool is_success(const struct event *event)
 	       event_field(event, "ret").kind != VALUE_NONE;
 }
 
+static bool find_success(struct syscalls_pane *syscalls)
+{
+	const struct history *history = &syscalls->pane.history;
+
+	syscalls->checked = MAX(syscalls->checked, history->first);
+	while (!syscalls->has_success && syscalls->checked < history->end)
+		syscalls->has_success = is_success(history_at(history, syscalls->checked++));
+	return syscalls->has_success;
+}
+
 static bool can_capture(const struct pane *pane)
 {
 	return !pane_is_recorded(pane) && !engine_status(pane->engine).ended;
@@ -128,11 +138,12 @@ static void tick(struct pane *pane)
 {
 	struct syscalls_pane *syscalls = syscalls_of(pane);
 
-	syscalls->checked = MAX(syscalls->checked, pane->history.first);
-	while (!syscalls->has_success && syscalls->checked < pane->history.end)
-		syscalls->has_success = is_success(history_at(&pane->history, syscalls->checked++));
-	if (!syscalls->failing_only && !syscalls->captures_all && can_capture(pane))
-		switch_calls(syscalls, false);
+	if (!syscalls->failing_only && !syscalls->captures_all) {
+		if (can_capture(pane))
+			switch_calls(syscalls, false);
+		else
+			find_success(syscalls);
+	}
 	why_panel_tick(&syscalls->why, pane);
 }
 
@@ -237,7 +248,7 @@ static bool act(struct pane *pane, enum action action)
 		ask_for_routine(syscalls);
 	} else if (action == ACTION_FAILING) {
 		switch_calls(syscalls, !syscalls->failing_only);
-		if (!syscalls->failing_only && !syscalls->captures_all && !syscalls->has_success)
+		if (!syscalls->failing_only && !syscalls->captures_all && !find_success(syscalls))
 			screen_notice(pane->screen, "No call that succeeded was captured.");
 		pane_rescan(pane);
 	} else if (action == ACTION_MISSING) {

@@ -7,7 +7,7 @@ struct amount {
 	uint64_t count;
 	uint64_t
 		lost; /* the part of the count whose rows never came; they add nothing to the sum */
-	long double sum; /* exact up to 2^64, and it cannot wrap */
+	__int128 sum; /* so that it cannot wrap */
 };
 
 static inline void amount_add(struct amount *amount, const struct amount *more)
@@ -51,7 +51,7 @@ static inline uint64_t weight_unplaced(const struct weight *weight)
 /* What rows are ranked and sized by. */
 static inline long double weight_size(const struct weight *weight, const struct amount *amount)
 {
-	return weight->field.name ? amount->sum : (long double)amount->count;
+	return weight->field.name ? (long double)amount->sum : (long double)amount->count;
 }
 
 /* For sorting: the heavier first, and then the more frequent. */
@@ -63,4 +63,4 @@ static inline int amount_compare(const struct weight *weight, const struct amoun
 }
 
 /* A sum for people: "1.50 ms" for a time, else all its digits, or "12.3k" if @brief. */
-void weight_format(struct buffer *out, const struct weight *weight, long double sum, bool brief);
+void weight_format(struct buffer *out, const struct weight *weight, __int128 sum, bool brief);
