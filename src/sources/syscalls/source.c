@@ -215,8 +215,9 @@ void syscalls_send_routine(struct source *source, bool all, const struct id_list
 
 	pthread_mutex_lock(&syscalls->switches_lock);
 	memset(sent, all ? 0xff : 0, sizeof(*sent));
-	vector_for_each(error, errnos)
-		errno_set_add(sent, *error & HIGHEST_ERRNO);
+	if (!all)
+		vector_for_each(error, errnos)
+			errno_set_add(sent, *error & HIGHEST_ERRNO);
 	pthread_mutex_unlock(&syscalls->switches_lock);
 	engine_post(source->engine, apply_switches, syscalls);
 }
