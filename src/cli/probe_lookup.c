@@ -3,7 +3,7 @@
 #include <ttop/base/escape.h>
 
 #include "probe.h"
-#include "src/sources/probes/plan/resolver.h"
+#include "src/sources/probes/plan/completions.h"
 
 #define TAB_WIDTH 8
 

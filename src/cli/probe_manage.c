@@ -4,7 +4,10 @@
 
 #include "cli.h"
 #include "probe.h"
-#include "src/sources/probes/run/install.h"
+#include "src/sources/probes/plan/planner.h"
+#include "src/sources/probes/sites/resolver.h"
+#include "src/sources/probes/tracefs/install.h"
+#include "src/sources/probes/tracefs/removal.h"
 
 struct manager {
 	const struct probe_settings *settings;

@@ -1,6 +1,6 @@
 /* dynamic_events and its profiles, and the operands of USDT markers. */
 #include "src/sources/probes/define/listing.h"
-#include "src/sources/probes/plan/resolver.h"
+#include "src/sources/probes/fetch/marker_operands.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

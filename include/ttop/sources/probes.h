@@ -69,7 +69,7 @@ const struct probes_config *probes_config(struct source *source);
 
 enum probe_action {
 	/* These change nothing, and are skipped if nobody waits for them any more. */
-	PROBE_PREVIEW,	      /* text, and the key of a probe to replace: lines, notes, audience */
+	PROBE_PREVIEW,	      /* text, and the key of a probe to replace: lines, notes, affected */
 	PROBE_INSPECT,	      /* key: lines */
 	PROBE_LIST_BINARIES,  /* choices */
 	PROBE_LIST_FUNCTIONS, /* text is a binary, or NULL for the kernel: choices */
@@ -97,7 +97,7 @@ struct probe_request {
 	bool busy; /* it failed because others use the event */
 	struct probe_failure failure;
 	struct name_list lines, notes;
-	char *audience; /* whom the probe will affect */
+	char *affected; /* whom the probe will affect */
 	struct probe_choices choices;
 };
 

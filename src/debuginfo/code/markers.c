@@ -17,8 +17,9 @@ static void read_note(const char *note, size_t size, uint64_t base, struct marke
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
 		texts[i] = note;
 		note = memchr(note, '\0', (size_t)(end - note));
-		if (!note++)
+		if (!note)
 			return;
+		note++;
 	}
 	/* Prelinking moves the file but not its notes. */
 	shift = base ? base - words[1] : 0;

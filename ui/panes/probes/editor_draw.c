@@ -104,7 +104,7 @@ static void describe_preview(const struct probe_request *preview, struct documen
 		document_printf(out, STYLE_WARNING, "%s", preview->failure.error.text);
 		return;
 	}
-	document_printf(out, STYLE_STRONG, "Affects %s", preview->audience);
+	document_printf(out, STYLE_STRONG, "Affects %s", preview->affected);
 	for (size_t i = 0; i < MIN(count, LINES_PREVIEWED); i++)
 		document_printf(out, STYLE_CODE, "%s", preview->lines.items[i]);
 	if (count > LINES_PREVIEWED)

@@ -1,7 +1,9 @@
 /* A resolved definition: what to write into tracefs. Making one changes nothing there. */
 #pragma once
 
-#include "resolver.h"
+#include <sys/stat.h>
+#include <ttop/kernel/tracefs.h>
+#include <ttop/sources/probe_definition.h>
 
 #define DEFAULT_GROUP "probe"
 #define SYNTHETIC_GROUP "synthetic"
@@ -61,17 +63,14 @@ struct planner {
 	const struct probe_plan *replaced; /* its name is free */
 };
 
-/* NULL sets @err. */
-struct probe_plan *plan_make(const struct planner *planner, const char *text, struct error *err);
 void plan_free(struct probe_plan *plan);
 /* Adds the lines that define its events, then its triggers as "group/name: TRIGGER". */
 void plan_list_lines(const struct probe_plan *plan, struct name_list *out);
 
-/* For the parts of the planner. */
-
 struct planned_event *plan_add_event(struct probe_plan *plan, const struct planner *planner,
 				     enum probe_kind kind, const char *suffix);
+/* The plan among the others that has this name. @group may be NULL. */
+const struct probe_plan *planner_find_plan(const struct planner *planner, const char *group,
+					   const char *name);
 /* "group/name" in tracefs for "group.name" or a bare name, which the caller frees; or NULL. */
 char *planner_find_event(const struct planner *planner, const char *reference, struct error *err);
-int plan_query(struct probe_plan *plan, const struct planner *planner, const char *query,
-	       struct error *err);

@@ -103,7 +103,7 @@ int returns_check_line(struct resolver *resolver, const char *place, struct name
 	const char *colon = strrchr(place, ':');
 	char *path = xstrndup(place, colon ? (size_t)(colon - place) : 0);
 	struct error ignored;
-	const struct image *image = colon ? resolver_binary(resolver, path, &ignored) : NULL;
+	const struct probed_file *image = colon ? resolver_binary(resolver, path, &ignored) : NULL;
 
 	free(path);
 	/* What is wrong with the line is for the kernel to say. */

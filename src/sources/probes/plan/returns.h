@@ -3,7 +3,7 @@
 
 #include <ttop/debuginfo/code.h>
 
-#include "resolver.h"
+#include "src/sources/probes/sites/site.h"
 
 struct return_plan {
 	bool at_instructions; /* else by the kernel's return probe */

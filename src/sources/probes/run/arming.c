@@ -1,8 +1,10 @@
-/* Switching probes on and off. Each event takes the road that can carry it. */
 #include <errno.h>
 #include <inttypes.h>
 #include <ttop/base/units.h>
 
+#include "arming.h"
+#include "hits.h"
+#include "join_table.h"
 #include "silence.h"
 
 /* Each sample takes all of this in the ring, however little of the stack is in use. */
@@ -38,17 +40,17 @@ static int open_instance(struct probe_source *probes, struct error *err)
 	return 0;
 }
 
-/* Writes one of the event's files in the instance, and registers the way back. */
-static int set_event_file(struct tap *tap, const char *file, const char *value,
+/* Writes one of the event's files in the instance, and registers the step that undoes it. */
+static int set_event_file(struct event_reader *reader, const char *file, const char *value,
 			  struct probe_failure *failure)
 {
-	struct probe_source *probes = tap->probe->owner;
-	char *own = xasprintf("events/%s/%s/%s", tap->event->group, tap->event->name, file);
+	struct probe_source *probes = reader->probe->owner;
+	char *own = xasprintf("events/%s/%s/%s", reader->event->group, reader->event->name, file);
 	char *path = ftrace_instance_path(probes->instance, own);
 	int result = install_line(probes->tracing, path, value, failure);
 
 	if (!result)
-		vector_push(&tap->probe->enabled,
+		vector_push(&reader->probe->enabled,
 			    cleanup_add(probes->tracing, CLEANUP_SET, path, "0"));
 	free(path);
 	free(own);
@@ -56,75 +58,76 @@ static int set_event_file(struct tap *tap, const char *file, const char *value,
 }
 
 /* A timed function's filter chooses among its entries, and that of %return among its returns. */
-static const char *filter_of(const struct tap *tap)
+static const char *filter_of(const struct event_reader *reader)
 {
-	const struct probe_plan *plan = tap->probe->plan;
+	const struct probe_plan *plan = reader->probe->plan;
 
-	return tap->event->part == (plan->timed ? PART_RETURN : PART_ENTRY) ? NULL : plan->filter;
+	return reader->event->part == (plan->timed ? PART_RETURN : PART_ENTRY) ? NULL :
+										 plan->filter;
 }
 
 static void expect_records(void *context)
 {
-	struct tap *tap = context;
+	struct event_reader *reader = context;
 
-	map_put(&tap->probe->owner->instance_taps, (uint64_t)tap->layout.id, tap);
+	map_put(&reader->probe->owner->instance_readers, (uint64_t)reader->layout.id, reader);
 }
 
-static int arm_in_instance(struct tap *tap, struct probe_failure *failure)
+static int arm_in_instance(struct event_reader *reader, struct probe_failure *failure)
 {
-	struct probe_source *probes = tap->probe->owner;
+	struct probe_source *probes = reader->probe->owner;
 
 	if (open_instance(probes, &failure->error) ||
-	    (filter_of(tap) && set_event_file(tap, "filter", filter_of(tap), failure)))
+	    (filter_of(reader) && set_event_file(reader, "filter", filter_of(reader), failure)))
 		return -1;
-	capture_call(probes->source.engine, expect_records, tap);
-	return set_event_file(tap, "enable", "1", failure);
+	capture_call(probes->source.engine, expect_records, reader);
+	return set_event_file(reader, "enable", "1", failure);
 }
 
 /* perf says only "Invalid argument" of a filter, and tracefs says what is wrong. */
-static void explain_filter(struct tap *tap, struct probe_failure *failure)
+static void explain_filter(struct event_reader *reader, struct probe_failure *failure)
 {
-	struct probe_source *probes = tap->probe->owner;
+	struct probe_source *probes = reader->probe->owner;
 	struct error ignored;
 
 	if (!probes->instance)
 		probes->instance = ftrace_instance_create(probes->tracing, "probes", &ignored);
 	if (probes->instance)
-		set_event_file(tap, "filter", filter_of(tap), failure);
+		set_event_file(reader, "filter", filter_of(reader), failure);
 }
 
-static int arm_tap(struct tap *tap, struct probe_failure *failure)
+static int arm_reader(struct event_reader *reader, struct probe_failure *failure)
 {
-	struct probe_source *probes = tap->probe->owner;
+	struct probe_source *probes = reader->probe->owner;
 	struct perf_channel_options channel = { .context = probes,
 						.on_sample = probes_on_sample,
 						.source = &probes->source };
 	struct perf_watch_options options = {
 		.attr = { .type = PERF_TYPE_TRACEPOINT,
-			  .config = (uint64_t)tap->layout.id,
+			  .config = (uint64_t)reader->layout.id,
 			  .sample_type = PERF_SAMPLE_RAW },
-		.filter = filter_of(tap),
-		.what = tap->probe->label,
-		.tag = tap,
-		.is_uprobe = probe_kind_is_user(tap->event->kind),
+		.filter = filter_of(reader),
+		.what = reader->probe->label,
+		.tag = reader,
+		.is_uprobe = probe_kind_is_user(reader->event->kind),
 	};
 
-	if (tap->event->kind == PROBE_EPROBE || tap->event->kind == PROBE_SYNTHETIC)
-		return arm_in_instance(tap, failure);
+	if (reader->event->kind == PROBE_EPROBE || reader->event->kind == PROBE_SYNTHETIC)
+		return arm_in_instance(reader, failure);
 	if (!probes->perf)
 		probes->perf = perf_channel_open(probes->source.engine, &channel, &failure->error);
 	if (!probes->perf)
 		return -1;
-	if (tap->event->part != PART_RETURN)
+	if (reader->event->part != PART_RETURN)
 		perf_attr_want_callchains(probes->source.engine, &options.attr, STACK_BYTES);
-	tap->watch = perf_watch_open(probes->perf, &options, &failure->error);
-	if (tap->watch)
+	reader->watch = perf_watch_open(probes->perf, &options, &failure->error);
+	if (reader->watch)
 		return 0;
 	/* A uprobe serves perf or ftrace, never both. */
-	if (errno == EINTR && probe_kind_is_user(tap->event->kind))
-		return arm_in_instance(tap, failure);
+	if (errno == EINTR && probe_kind_is_user(reader->event->kind))
+		return arm_in_instance(reader, failure);
 	if (errno == EINVAL && options.filter)
-		explain_filter(tap, failure);
+		explain_filter(reader, failure);
 	return -1;
 }
 
@@ -152,9 +155,9 @@ static int arm_alone(struct probe *probe, struct probe_failure *failure)
 		probe->owner->diverts_returns = true;
 	probe->armed = true;
 	probe->dropped_starts = 0;
-	/* Returns first, so that no entry waits for one in vain. */
+	/* Returns are armed first, so that every entry that is seen gets its return. */
 	for (size_t i = probe->plan->events.count; !result && i-- > 0;)
-		result = arm_tap(&probe->taps[i], failure);
+		result = arm_reader(&probe->readers[i], failure);
 	if (!result && !arm_triggers(probe, failure))
 		return 0;
 	probe_disarm(probe);
@@ -171,7 +174,7 @@ int probe_arm(struct probe *probe, struct probe_failure *failure)
 		return 0;
 	/* What is built on a uprobe needs it in ftrace, so perf must let go of it first. */
 	vector_for_each(base, &probe->owner->probes)
-		if ((*base)->taps[0].watch && probe_kind_is_user((*base)->plan->kind) &&
+		if ((*base)->readers[0].watch && probe_kind_is_user((*base)->plan->kind) &&
 		    probe_is_built_on(probe, *base)) {
 			probe_disarm(*base);
 			vector_push(&moved, *base);
@@ -191,7 +194,7 @@ static void forget_records(void *context)
 	struct probe *probe = context;
 
 	for (size_t i = 0; i < probe->plan->events.count; i++)
-		map_remove(&probe->owner->instance_taps, (uint64_t)probe->taps[i].layout.id);
+		map_remove(&probe->owner->instance_readers, (uint64_t)probe->readers[i].layout.id);
 	probe_forget_calls(probe);
 }
 
@@ -208,8 +211,8 @@ void probe_disarm(struct probe *probe)
 	if (undo_run(probes->tracing, &probe->enabled, 0, &err))
 		engine_notice(probes->source.engine, "%s", err.text);
 	for (size_t i = 0; i < probe->plan->events.count; i++) {
-		perf_watch_close(probe->taps[i].watch);
-		probe->taps[i].watch = NULL;
+		perf_watch_close(probe->readers[i].watch);
+		probe->readers[i].watch = NULL;
 	}
 	if (probes->pipes)
 		capture_flush(probes->source.engine);

@@ -1,21 +1,25 @@
 #include <ttop/base/units.h>
 
+#include "arming.h"
+#include "collection.h"
 #include "silence.h"
+#include "src/sources/probes/plan/planner.h"
+#include "src/sources/probes/tracefs/removal.h"
 
 /* Each one's mappings are read when a library is looked for. */
 #define MAX_SEARCHED_PROCESSES 64
 
-struct offspring {
+struct descendants {
 	struct threads *threads;
 	struct id_list *pids;
 };
 
 /* In capture. */
-static void add_offspring(void *context)
+static void add_descendants(void *context)
 {
-	const struct offspring *offspring = context;
-	struct threads *threads = offspring->threads;
-	struct id_list *pids = offspring->pids;
+	const struct descendants *descendants = context;
+	struct threads *threads = descendants->threads;
+	struct id_list *pids = descendants->pids;
 	struct id_list tids = { 0 };
 
 	threads_list_targeted(threads, &tids);
@@ -45,7 +49,8 @@ static void follow_target(struct probe_source *probes)
 		id_list_add(pids, *pid);
 	vector_for_each(tid, &target->tids)
 		id_list_add(pids, *tid);
-	capture_call(engine, add_offspring, &(struct offspring){ engine_threads(engine), pids });
+	capture_call(engine, add_descendants,
+		     &(struct descendants){ engine_threads(engine), pids });
 }
 
 int probes_prepare(struct probe_source *probes, struct error *err)
@@ -125,7 +130,7 @@ static uint8_t slot_for(struct fields *fields, const char *name)
 /* One type has the fields of all of the probe's events. Its subject is the first string. */
 static void add_type(struct probe *probe)
 {
-	struct event_type model = { &probes_source_class, "probe", probe->label };
+	struct event_type model = { probe->owner->source.class, "probe", probe->label };
 	struct fields fields = { 0 };
 	uint8_t subject = NO_SLOT;
 
@@ -133,7 +138,7 @@ static void add_type(struct probe *probe)
 		vector_push(&fields, (struct field){ "duration_ns", NULL, TIMED_DURATION_SLOT,
 						     FIELD_VARIES });
 	for (size_t i = 0; i < probe->plan->events.count; i++)
-		vector_for_each(field, &probe->taps[i].layout) {
+		vector_for_each(field, &probe->readers[i].layout) {
 			field->slot = slot_for(&fields, field->name);
 			if (subject == NO_SLOT && field->kind == VALUE_STRING)
 				subject = field->slot;
@@ -156,42 +161,16 @@ static int install(struct probe *probe, struct probe_failure *failure)
 	if (install_events(tracing, probe->plan, &probe->installed, failure))
 		return -1;
 	for (size_t i = 0; i < probe->plan->events.count; i++) {
-		struct tap *tap = &probe->taps[i];
+		struct event_reader *reader = &probe->readers[i];
 
-		tap->probe = probe;
-		tap->event = &probe->plan->events.items[i];
-		if (layout_load(&tap->layout, tracing, tap->event->group, tap->event->name,
+		reader->probe = probe;
+		reader->event = &probe->plan->events.items[i];
+		if (layout_load(&reader->layout, tracing, reader->event->group, reader->event->name,
 				&failure->error))
 			return -1;
 	}
 	add_type(probe);
 	return 0;
-}
-
-void probe_free(struct probe *probe)
-{
-	for (size_t i = 0; i < probe->plan->events.count; i++)
-		layout_free(&probe->taps[i].layout);
-	vector_free(&probe->installed);
-	vector_free(&probe->enabled);
-	plan_free(probe->plan);
-	plan_free(probe->kept);
-	free(probe->taps);
-	free(probe->key);
-	free(probe->label);
-	free(probe);
-}
-
-bool probe_is_built_on(const struct probe *probe, const struct probe *base)
-{
-	const struct planned_event *event = &base->plan->events.items[0];
-	size_t length = strlen(event->group);
-
-	vector_for_each(name, &probe->plan->bases)
-		if (!strncmp(*name, event->group, length) && (*name)[length] == '/' &&
-		    !strcmp(*name + length + 1, event->name))
-			return true;
-	return false;
 }
 
 static int check_unused(const struct probe *base, struct error *err)
@@ -258,12 +237,12 @@ static struct probe *alloc_probe(struct probe_source *probes, struct probe_plan 
 	probe->window_start_ns = monotonic_ns();
 	probe->label = xasprintf("%s/%s", plan->group, plan->name);
 	probe->key = plan->exists ? xstrdup(probe->label) : xasprintf("#%u", probes->made + 1);
-	probe->taps = xcalloc(plan->events.count, sizeof(*probe->taps));
+	probe->readers = xcalloc(plan->events.count, sizeof(*probe->readers));
 	capture_call(probes->source.engine, list_probe, probe);
 	return probe;
 }
 
-/* The two are never armed together, or a hit would be seen twice. */
+/* A probe and its replacement are never armed together, or a hit would be seen twice. */
 static int take_over(struct probe *probe, struct probe *replaced, struct probe_failure *failure)
 {
 	bool was_armed = replaced && replaced->armed;
@@ -304,7 +283,7 @@ struct probe *probes_add(struct probe_source *probes, const char *text, struct p
 		return NULL;
 	probe = alloc_probe(probes, plan);
 	if (install(probe, failure) || take_over(probe, replaced, failure)) {
-		/* If its group could not be emptied, the next probe must not meet it. */
+		/* If its group could not be emptied, the next probe needs another name. */
 		struct error ignored;
 
 		probes->made += undo_run(probes->tracing, &probe->installed, 0, &ignored) != 0;
@@ -316,7 +295,7 @@ struct probe *probes_add(struct probe_source *probes, const char *text, struct p
 	return probe;
 }
 
-static int delete_twin(struct probe *probe, struct error *err)
+static int delete_kept(struct probe *probe, struct error *err)
 {
 	struct tracing *tracing = probe->owner->tracing;
 	struct listing listing = { 0 };
@@ -356,28 +335,28 @@ static char *named_text(const struct probe_plan *plan)
 int probe_keep(struct probe *probe, bool keep, struct probe_failure *failure)
 {
 	struct probe_source *probes = probe->owner;
-	struct probe_plan *twin = NULL;
+	struct probe_plan *copy = NULL;
 	struct undo undo = { 0 };
 	struct planner planner;
 	char *text;
 
 	if (!keep)
-		return probe->kept ? delete_twin(probe, &failure->error) : 0;
+		return probe->kept ? delete_kept(probe, &failure->error) : 0;
 	vector_for_each(base, &probes->probes)
 		if (!(*base)->plan->exists && !(*base)->kept && probe_is_built_on(probe, *base))
 			return error_set(&failure->error, "it is built on %s. Keep that first.",
 					 (*base)->label);
 	text = named_text(probe->plan);
 	if (!probes_planner(probes, true, &planner, &failure->error))
-		twin = plan_make(&planner, text, &failure->error);
+		copy = plan_make(&planner, text, &failure->error);
 	planner_release(&planner);
 	free(text);
-	if (!twin || install_to_keep(probes->tracing, twin, &undo, failure)) {
-		plan_free(twin);
+	if (!copy || install_to_keep(probes->tracing, copy, &undo, failure)) {
+		plan_free(copy);
 		vector_free(&undo);
 		return -1;
 	}
 	undo_forget(probes->tracing, &undo);
-	probe->kept = twin;
+	probe->kept = copy;
 	return 0;
 }

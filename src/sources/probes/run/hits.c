@@ -1,15 +1,15 @@
-/* Records become events here, and a timed function's entry and return become one. */
 #include <ttop/base/hash.h>
 
-#include "source.h"
+#include "hits.h"
+#include "src/sources/probes/fetch/abi.h"
 
 /* Calls that longjmp() left never return, and must not pile up. */
 #define OPEN_CALLS_MAX 4096
 #define OPEN_FRAMES_MAX 65536
 
-/* A record from either road. */
+/* A record from perf or from ftrace. */
 struct hit {
-	struct tap *tap;
+	struct event_reader *reader;
 	struct thread *thread;
 	uint64_t time_ns;
 	int cpu;
@@ -20,7 +20,7 @@ struct hit {
 };
 
 struct open_call {
-	const struct tap *tap;
+	const struct event_reader *reader;
 	const struct stack *stack;
 	uint64_t time_ns, stack_pointer, return_address;
 	void *data;
@@ -87,13 +87,13 @@ void probe_forget_thread(struct probe *probe, pid_t tid)
 	free_calls(calls);
 }
 
-/* Where a call pushes its return address, the copy of the stack can be given the real one. */
+/* On x86-64, puts the real return addresses back into the copy of the stack. */
 static void repair_copy(struct buffer *copy, struct user_stack *user)
 {
 	buffer_clear(copy);
 	buffer_add(copy, user->bytes, user->size);
 	user->bytes = copy->data;
-	/* After a tail call two share a place, and the older one knows the address. */
+	/* After a tail call, two calls share a slot, and the older has the real address. */
 	for (size_t i = user->diverted_count; i-- > 0;) {
 		const struct diverted_return *call = &user->diverted[i];
 		uint64_t at = call->sp - registers_sp(&user->registers);
@@ -164,7 +164,7 @@ static const struct stack *unwind(struct probe_source *probes, const struct hit 
 	list_diverted(probes, sample->tid, &user);
 	if (ABI_RETURN_POP && user.diverted_count)
 		repair_copy(&probes->repaired_stack, &user);
-	if (starts_in_caller(hit->tap->probe->plan))
+	if (starts_in_caller(hit->reader->probe->plan))
 		step_to_caller(&user);
 	return source_unwind(&probes->source, hit->thread, sample->callchain,
 			     sample->callchain_length, &user, STACK_COMPLETE);
@@ -173,7 +173,7 @@ static const struct stack *unwind(struct probe_source *probes, const struct hit 
 /* @call is the entry that a return belongs to. */
 static void emit(struct probe_source *probes, const struct hit *hit, const struct open_call *call)
 {
-	struct probe *probe = hit->tap->probe;
+	struct probe *probe = hit->reader->probe;
 	struct value values[EVENT_MAX_VALUES];
 	struct event head = {
 		.time_ns = hit->time_ns,
@@ -181,7 +181,7 @@ static void emit(struct probe_source *probes, const struct hit *hit, const struc
 		.task = thread_task(hit->thread),
 		.stack = call ? call->stack : unwind(probes, hit),
 		.cpu = (int16_t)hit->cpu,
-		.flags = (call ? call->tap : hit->tap)->event->kind == PROBE_UPROBE &&
+		.flags = (call ? call->reader : hit->reader)->event->kind == PROBE_UPROBE &&
 					 !starts_in_caller(probe->plan) ?
 				 EVENT_IN_CALLEE :
 				 0,
@@ -191,15 +191,16 @@ static void emit(struct probe_source *probes, const struct hit *hit, const struc
 	if (call && probe->plan->timed) {
 		values[TIMED_DURATION_SLOT] =
 			value_number(VALUE_DURATION, hit->time_ns - call->time_ns);
-		layout_decode(&call->tap->layout, &probes->source, call->data, call->size, values);
+		layout_decode(&call->reader->layout, &probes->source, call->data, call->size,
+			      values);
 	}
-	layout_decode(&hit->tap->layout, &probes->source, hit->data, hit->size, values);
+	layout_decode(&hit->reader->layout, &probes->source, hit->data, hit->size, values);
 	source_emit(&probes->source, &head, values, probe->slot_count);
 }
 
 static uint64_t owner_key(const struct hit *hit)
 {
-	if (hit->tap->probe->plan->at_instructions)
+	if (hit->reader->probe->plan->at_instructions)
 		return (uint64_t)thread_pid(hit->thread);
 	return calls_key(thread_tid(hit->thread), hit->cpu);
 }
@@ -207,7 +208,7 @@ static uint64_t owner_key(const struct hit *hit)
 /* What is the same at a call's entry and at its return instruction, and differs between calls. */
 static uint64_t frame_key(const struct hit *hit)
 {
-	const struct layout *layout = &hit->tap->layout;
+	const struct layout *layout = &hit->reader->layout;
 	uint64_t depth = record_word(hit->data, hit->size, layout->stack_top) -
 			 record_word(hit->data, hit->size, layout->stack_pointer);
 	/* Above 48 bits, arm64 may have signed the address. */
@@ -221,7 +222,7 @@ static uint64_t frame_key(const struct hit *hit)
 static void open_frame(struct open_calls *calls, const struct hit *hit,
 		       const struct open_call *call)
 {
-	struct probe *probe = hit->tap->probe;
+	struct probe *probe = hit->reader->probe;
 	struct open_call *copy = xnew(struct open_call);
 
 	if (calls->by_frame.count == OPEN_FRAMES_MAX) {
@@ -232,18 +233,18 @@ static void open_frame(struct open_calls *calls, const struct hit *hit,
 
 	struct open_call *abandoned = map_put(&calls->by_frame, frame_key(hit), copy);
 
-	probe->unreturned += abandoned && probe->plan->timed && !hit->tap->layout.goroutine;
+	probe->unreturned += abandoned && probe->plan->timed && !hit->reader->layout.goroutine;
 	free_call(abandoned);
 }
 
 static void enter(struct probe_source *probes, const struct hit *hit)
 {
-	struct probe *probe = hit->tap->probe;
-	const struct layout *layout = &hit->tap->layout;
+	struct probe *probe = hit->reader->probe;
+	const struct layout *layout = &hit->reader->layout;
 	uint64_t key = owner_key(hit);
 	struct open_calls *calls = map_get(&probe->open_calls, key);
 	struct open_call call = {
-		.tap = hit->tap,
+		.reader = hit->reader,
 		.time_ns = hit->time_ns,
 		.stack_pointer = record_word(hit->data, hit->size, layout->stack_pointer),
 		.return_address = record_word(hit->data, hit->size, layout->return_address),
@@ -268,7 +269,7 @@ static void enter(struct probe_source *probes, const struct hit *hit)
 
 static void finish(struct probe_source *probes, const struct hit *hit, const struct open_call *call)
 {
-	struct probe *probe = hit->tap->probe;
+	struct probe *probe = hit->reader->probe;
 
 	probe->hits++;
 	if (probe->plan->timed && hit->time_ns - call->time_ns < probes->config->min_duration_ns)
@@ -280,11 +281,11 @@ static void finish(struct probe_source *probes, const struct hit *hit, const str
 /* The stack pointer tells which call returns, whatever was missed or skipped in between. */
 static void leave(struct probe_source *probes, const struct hit *hit)
 {
-	struct probe *probe = hit->tap->probe;
+	struct probe *probe = hit->reader->probe;
 	struct open_calls *calls = map_get(&probe->open_calls, owner_key(hit));
 	struct open_call *by_frame = calls ? map_remove(&calls->by_frame, frame_key(hit)) : NULL;
-	uint64_t at_entry =
-		record_word(hit->data, hit->size, hit->tap->layout.stack_pointer) - ABI_RETURN_POP;
+	uint64_t at_entry = record_word(hit->data, hit->size, hit->reader->layout.stack_pointer) -
+			    ABI_RETURN_POP;
 
 	if (by_frame)
 		finish(probes, hit, by_frame);
@@ -303,9 +304,9 @@ static void leave(struct probe_source *probes, const struct hit *hit)
 
 static void handle(struct probe_source *probes, const struct hit *hit)
 {
-	enum event_part part = hit->tap->event->part;
+	enum event_part part = hit->reader->event->part;
 
-	hit->tap->records++;
+	hit->reader->records++;
 	if (part == PART_RETURN) {
 		leave(probes, hit);
 	} else if (!source_wants(&probes->source, hit->thread, hit->cpu)) {
@@ -313,16 +314,16 @@ static void handle(struct probe_source *probes, const struct hit *hit)
 	} else if (part == PART_ENTRY) {
 		enter(probes, hit);
 	} else {
-		hit->tap->probe->hits++;
+		hit->reader->probe->hits++;
 		emit(probes, hit, NULL);
 	}
 }
 
-void probes_on_sample(void *context, void *tap, const struct perf_sample *sample)
+void probes_on_sample(void *context, void *reader, const struct perf_sample *sample)
 {
 	struct probe_source *probes = context;
 
-	handle(probes, &(struct hit){ tap, perf_sample_thread(probes->source.engine, sample),
+	handle(probes, &(struct hit){ reader, perf_sample_thread(probes->source.engine, sample),
 				      sample->time_ns, sample->cpu, sample->raw, sample->raw_size,
 				      .sample = sample });
 }
@@ -330,11 +331,11 @@ void probes_on_sample(void *context, void *tap, const struct perf_sample *sample
 void probes_on_record(void *context, const struct ftrace_record *record)
 {
 	struct probe_source *probes = context;
-	struct tap *tap = map_get(&probes->instance_taps, record->type);
+	struct event_reader *reader = map_get(&probes->instance_readers, record->type);
 	struct threads *threads = engine_threads(probes->source.engine);
 
-	if (tap)
-		handle(probes,
-		       &(struct hit){ tap, threads_find_tid(threads, record->tid), record->time_ns,
-				      record->cpu, record->data, record->size, .record = record });
+	if (reader)
+		handle(probes, &(struct hit){ reader, threads_find_tid(threads, record->tid),
+					      record->time_ns, record->cpu, record->data,
+					      record->size, .record = record });
 }

@@ -1,13 +1,12 @@
-/* A synthetic event's starts wait in a table of the kernel's, which drops them when it is full. */
 #include <ttop/base/units.h>
 
-#include "source.h"
+#include "join_table.h"
 
-/* The count comes only after a sorted print of the whole table, so reading it is rationed. */
+/* The count comes only after a sorted print of the whole table, so it is read rarely. */
 #define PAUSE_PER_READING 50
 #define DROPPED_LABEL "\n    Dropped: "
 
-/* Several queries can start at one event. The name of a trigger's first variable is its own. */
+/* Several queries can start at one event. A trigger is known by its first variable's name. */
 static uint64_t read_dropped(const struct probe *probe)
 {
 	const struct planned_trigger *start = &probe->plan->triggers.items[0];

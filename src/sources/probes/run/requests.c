@@ -1,7 +1,12 @@
 /* What the screen asks of the probe source. All of it runs on the control thread. */
 #include <ttop/base/file.h>
 
-#include "source.h"
+#include "arming.h"
+#include "collection.h"
+#include "src/sources/probes/plan/completions.h"
+#include "src/sources/probes/plan/planner.h"
+#include "src/sources/probes/tracefs/removal.h"
+#include "statistics.h"
 
 static int preview(struct probe_source *probes, struct probe_request *request, struct error *err)
 {
@@ -19,7 +24,7 @@ static int preview(struct probe_source *probes, struct probe_request *request, s
 	plan_list_lines(plan, &request->lines);
 	vector_for_each(note, &plan->notes)
 		name_list_add(&request->notes, *note);
-	request->audience = probes_audience(probes, plan);
+	request->affected = probes_describe_affected(probes, plan);
 	plan_free(plan);
 	return 0;
 }
@@ -228,7 +233,7 @@ static void run_request(void *context)
 		request->failed = serve(probes, request, &request->failure.error);
 	resolver_release(&probes->resolver);
 	if (changes)
-		probes_survey(probes);
+		probes_measure(probes);
 	atomic_store_explicit(&request->done, true, memory_order_release);
 	shared_put(request);
 }
@@ -240,7 +245,7 @@ static void destroy_request(struct shared *object)
 	name_list_free(&request->lines);
 	name_list_free(&request->notes);
 	probe_choices_free(&request->choices);
-	free(request->audience);
+	free(request->affected);
 	free(request->key);
 	free(request->text);
 	free(request);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "source.h"
+#include "probe.h"
 
 /* Adds a note to a new probe if the target runs another file than the probed one. */
 void probe_check_mapped(struct probe *probe);

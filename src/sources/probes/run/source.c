@@ -4,7 +4,12 @@
 #include <ttop/base/units.h>
 #include <ttop/formats/output.h>
 
+#include "arming.h"
+#include "collection.h"
+#include "hits.h"
+#include "join_table.h"
 #include "silence.h"
+#include "statistics.h"
 
 #define TID_WIDTH 7
 
@@ -19,7 +24,7 @@ static struct source *alloc_source(struct engine *engine, const void *config)
 	probes->resolver.vmlinux_path = options->vmlinux;
 	probes->resolver.allow_go_return = options->allowed & ALLOW_GO_RETURN;
 	probes->resolver.allow_user_return = options->allowed & ALLOW_USER_RETURN;
-	probes->surveyed_ns = monotonic_ns();
+	probes->measured_ns = monotonic_ns();
 	pthread_mutex_init(&probes->mutex, NULL);
 	return &probes->source;
 }
@@ -34,12 +39,12 @@ static void free_source(struct source *source)
 	vector_free(&probes->probes);
 	resolver_free(&probes->resolver);
 	listing_free(&probes->listing);
-	map_free(&probes->instance_taps, NULL);
+	map_free(&probes->instance_readers, NULL);
 	buffer_free(&probes->repaired_stack);
 	vector_free(&probes->diverted);
 	shared_put(probes->overview);
 	pthread_mutex_destroy(&probes->mutex);
-	free(probes->census_binary);
+	free(probes->counted_binary);
 	free(probes);
 }
 
@@ -78,7 +83,7 @@ static int start(struct source *source, struct error *err)
 		result = add_configured(probes, &failure);
 		resolver_release(&probes->resolver);
 	}
-	/* Last first, since what is built on a uprobe decides that one's road. */
+	/* Last first, since what is built on a uprobe decides whether perf or ftrace reads it. */
 	for (size_t i = probes->probes.count; !result && i-- > 0;)
 		if (probes->probes.items[i]->state == PROBE_ON)
 			result = probe_arm(probes->probes.items[i], &failure);
@@ -88,7 +93,7 @@ static int start(struct source *source, struct error *err)
 		return -1;
 	}
 	probes->running = true;
-	probes_survey(probes);
+	probes_measure(probes);
 	return 0;
 }
 
@@ -121,14 +126,14 @@ static void stop(struct source *source)
 	struct probe_source *probes = probe_source_of(source);
 
 	probes_close_channels(probes);
-	probes_survey(probes);
+	probes_measure(probes);
 	if (!engine_options(source->engine)->interactive)
 		probes_report_unfired(probes);
 	vector_for_each(probe, &probes->probes)
 		if ((*probe)->misses && !engine_options(source->engine)->interactive)
 			engine_notice(source->engine,
 				      "%s: %" PRIu64 " hits, %" PRIu64 " missed: %s",
-				      (*probe)->label, (*probe)->surveyed_hits, (*probe)->misses,
+				      (*probe)->label, (*probe)->measured_hits, (*probe)->misses,
 				      cause_of_misses((*probe)->plan));
 }
 
@@ -137,7 +142,7 @@ static void after_round(struct source *source, uint64_t handled_ns)
 	struct probe_source *probes = probe_source_of(source);
 
 	if (probes->probes.count)
-		probes_survey_soon(probes);
+		probes_measure_soon(probes);
 }
 
 static void thread_changed(struct source *source, enum thread_change change, struct thread *thread,

@@ -1,11 +1,10 @@
-/* Synthetic events from SQL. libtracefs makes the text; ttop decides where it is written. */
 #include <ctype.h>
 #include <event-parse.h>
 #include <strings.h>
 #include <tracefs.h>
 #include <ttop/base/file.h>
 
-#include "src/sources/probes/plan/plan.h"
+#include "query.h"
 
 /* The length of the name, the quoted string or the single character at @text. */
 static size_t token_length(const char *text)

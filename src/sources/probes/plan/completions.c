@@ -1,27 +1,13 @@
-/* The lists behind completion and behind -F, -V and -L. */
-#include <ttop/base/file.h>
 #include <ttop/kernel/kallsyms.h>
+#include <ttop/process/target_file.h>
 
-#include "resolver.h"
+#include "completions.h"
+#include "src/sources/probes/fetch/values.h"
+#include "src/sources/probes/sites/marker_sites.h"
+#include "src/sources/probes/sites/sites.h"
+#include "src/sources/probes/sites/symbol_match.h"
 
 #define FUNCTION_LINES_MAX 20000
-
-struct probe_choice *probe_choices_add(struct probe_choices *choices, const char *text,
-				       const char *detail)
-{
-	vector_push(choices,
-		    (struct probe_choice){ xstrdup(text), detail ? xstrdup(detail) : NULL });
-	return &choices->items[choices->count - 1];
-}
-
-void probe_choices_free(struct probe_choices *choices)
-{
-	vector_for_each(choice, choices) {
-		free(choice->text);
-		free(choice->detail);
-	}
-	vector_free(choices);
-}
 
 static int compare_choices(const void *a, const void *b)
 {
@@ -30,7 +16,7 @@ static int compare_choices(const void *a, const void *b)
 }
 
 /* Sorts the choices, and leaves one of each name that says how many there were. */
-static void merge_namesakes(struct probe_choices *choices)
+static void merge_equal_names(struct probe_choices *choices)
 {
 	size_t kept = 0;
 
@@ -53,7 +39,7 @@ static void merge_namesakes(struct probe_choices *choices)
 	choices->count = kept;
 }
 
-static void add_binary_functions(struct image *image, struct probe_choices *out)
+static void add_binary_functions(struct probed_file *image, struct probe_choices *out)
 {
 	size_t count;
 	const struct elf_symbol *symbols = elf_file_symbols(image->file, &count);
@@ -77,7 +63,7 @@ int choices_of_functions(struct resolver *resolver, const char *binary, struct p
 			 struct error *err)
 {
 	if (binary) {
-		struct image *image = resolver_binary(resolver, binary, err);
+		struct probed_file *image = resolver_binary(resolver, binary, err);
 
 		if (!image)
 			return -1;
@@ -87,7 +73,7 @@ int choices_of_functions(struct resolver *resolver, const char *binary, struct p
 			if (kernel_symbol_is_function(symbol) && symbol_is_entry(symbol->name))
 				probe_choices_add(out, symbol->name, symbol->module);
 	}
-	merge_namesakes(out);
+	merge_equal_names(out);
 	return 0;
 }
 
@@ -181,16 +167,13 @@ static void offer_lines(const char *path, uint32_t first, const struct id_list *
 {
 	struct buffer source = { 0 };
 	uint32_t last = first;
-	struct stat status;
 	char *rest = NULL;
 
 	vector_for_each(line, lines)
 		last = MAX(last, (uint32_t)*line);
 	last = MIN(last, first + FUNCTION_LINES_MAX);
-	/* The path comes from the binary, and may name a FIFO. */
-	if (!stat(path, &status) && S_ISREG(status.st_mode) &&
-	    !file_read(&source, 16 * MIB, "%s", path))
-		rest = source.data;
+	if (!target_file_read(&source, 16 * MIB, 0, path))
+		rest = (char *)buffer_text(&source);
 	for (uint32_t number = 1; number < first && rest; number++)
 		strsep(&rest, "\n");
 	for (uint32_t number = first; number <= last; number++) {
@@ -220,7 +203,7 @@ int choices_of_lines(struct resolver *resolver, const struct probe_definition *d
 	if (!definition->function)
 		return error_usage(err, "name a function, to list its lines");
 	if (!sites_find(resolver, &whole, true, &sites, &notes, err) &&
-	    (!sites.image || !image_load_dwarf(sites.image, "lines", err)))
+	    (!sites.image || !probed_file_load_dwarf(sites.image, "lines", err)))
 		error_set(err, "the debug information has no lines of %s", definition->function);
 	vector_for_each(site, &sites) {
 		uint32_t line;

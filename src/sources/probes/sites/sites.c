@@ -1,93 +1,11 @@
-/* A function's relatives, and sites by the running kernel's symbols. */
 #include <inttypes.h>
 #include <ttop/base/fuzzy.h>
 #include <ttop/kernel/kallsyms.h>
 
-#include "resolver.h"
-
-#define NAMES_IN_A_NOTE 8
-
-/* Where a compiler's suffix begins, or the end. Go's own names have dots too. */
-static size_t base_length(const char *symbol)
-{
-	static const char *const marks[] = { ".isra.", ".constprop.", ".part.",	 ".lto_priv.",
-					     ".llvm.", ".cold",	      ".__uniq." };
-
-	for (const char *dot = symbol; (dot = strchr(dot, '.')); dot++)
-		for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
-			if (!strncmp(dot, marks[i], strlen(marks[i])))
-				return (size_t)(dot - symbol);
-	return strlen(symbol);
-}
-
-bool symbol_is_entry(const char *symbol)
-{
-	return !strstr(symbol + base_length(symbol), ".cold") && strncmp(symbol, "__pfx_", 6) != 0;
-}
-
-static bool demangles_to(const char *symbol, size_t length, const char *function)
-{
-	const char *last = strrchr(function, ':');
-	char *base, *plain;
-	bool same;
-
-	/* Demangling every symbol would be slow, and a name's last word survives mangling. */
-	last = last ? last + 1 : function;
-	if (symbol[0] != '_' || (probe_name_is_valid(last) && !strstr(symbol, last)))
-		return false;
-	base = xstrndup(symbol, length);
-	plain = demangle(base);
-	same = plain && !strcmp(plain, function);
-	free(plain);
-	free(base);
-	return same;
-}
-
-enum kinship symbol_kinship(const char *symbol, const char *function)
-{
-	size_t length;
-
-	if (symbol[0] != function[0] && symbol[0] != '_')
-		return KIN_NONE;
-	if (!strcmp(symbol, function))
-		return KIN_SAME;
-	length = base_length(symbol);
-	if ((strncmp(symbol, function, length) != 0 || function[length]) &&
-	    !demangles_to(symbol, length, function))
-		return KIN_NONE;
-	if (!symbol[length])
-		return KIN_SAME;
-	if (!symbol_is_entry(symbol))
-		return KIN_NONE;
-	return strstr(symbol + length, ".part.") ? KIN_PART : KIN_CLONE;
-}
-
-static void join_names(struct buffer *out, const struct name_list *names)
-{
-	for (size_t i = 0; i < MIN(names->count, NAMES_IN_A_NOTE); i++)
-		buffer_printf(out, "%s%s", i ? ", " : "", names->items[i]);
-	if (names->count > NAMES_IN_A_NOTE)
-		buffer_add_text(out, ", ...");
-}
-
-void note_relatives(struct name_list *notes, const char *function, const struct name_list *probed,
-		    const struct name_list *left_out)
-{
-	struct buffer note = { 0 };
-
-	if (probed->count > 1) {
-		buffer_printf(&note, "%s is %zu functions, and all are probed: ", function,
-			      probed->count);
-		join_names(&note, probed);
-		vector_push(notes, buffer_take(&note));
-	}
-	if (left_out->count) {
-		buffer_printf(&note, "some callers of %s may go straight to ", function);
-		join_names(&note, left_out);
-		buffer_printf(&note, ". Probe that by name, or all as %s.*", function);
-		vector_push(notes, buffer_take(&note));
-	}
-}
+#include "file_sites.h"
+#include "marker_sites.h"
+#include "sites.h"
+#include "symbol_match.h"
 
 static char *kernel_place(const struct kallsyms *table, const struct kernel_symbol *symbol,
 			  uint64_t offset)
@@ -129,12 +47,12 @@ static void sites_in_kallsyms(const struct kallsyms *table,
 	struct name_list probed = { 0 }, left_out = { 0 };
 
 	vector_for_each(symbol, table) {
-		enum kinship kinship = symbol_kinship(symbol->name, definition->function);
+		enum symbol_match match = symbol_match(symbol->name, definition->function);
 
-		if (!kinship || !kernel_symbol_is_function(symbol))
+		if (!match || !kernel_symbol_is_function(symbol))
 			continue;
-		if ((kinship == KIN_PART && !definition->with_parts) ||
-		    (kinship != KIN_SAME && definition->offset)) {
+		if ((match == MATCH_PART && !definition->with_parts) ||
+		    (match != MATCH_SAME && definition->offset)) {
 			name_list_add(&left_out, symbol->name);
 			continue;
 		}
@@ -148,7 +66,7 @@ static void sites_in_kallsyms(const struct kallsyms *table,
 			    });
 	}
 	if (out->count || left_out.count)
-		note_relatives(notes, definition->function, &probed, &left_out);
+		note_variants(notes, definition->function, &probed, &left_out);
 	name_list_free(&probed);
 	name_list_free(&left_out);
 }
@@ -177,7 +95,7 @@ static int sites_in_kernel(struct resolver *resolver, const struct probe_definit
 	out->image = resolver_vmlinux(resolver, err);
 	if (!out->image)
 		return needs_dwarf ? -1 : refuse_unknown(table, definition->function, err);
-	return sites_in_image(resolver, definition, out, notes, err);
+	return sites_in_file(resolver, definition, out, notes, err);
 }
 
 static int find(struct resolver *resolver, const struct probe_definition *definition,
@@ -191,7 +109,7 @@ static int find(struct resolver *resolver, const struct probe_definition *defini
 		return -1;
 	if (definition->marker)
 		return sites_of_marker(definition->marker, out, err);
-	return sites_in_image(resolver, definition, out, notes, err);
+	return sites_in_file(resolver, definition, out, notes, err);
 }
 
 int sites_find(struct resolver *resolver, const struct probe_definition *definition,

@@ -1,4 +1,3 @@
-/* The files and tables that questions are answered from. */
 #include <glob.h>
 #include <sys/utsname.h>
 #include <ttop/base/file.h>
@@ -8,13 +7,13 @@
 
 #include "resolver.h"
 
-static void image_close(struct image *image)
+static void probed_file_close(struct probed_file *image)
 {
 	elf_file_close(image->file);
 	vector_free(&image->inlined);
 	free(image->inlined_name);
 	free(image->path);
-	*image = (struct image){ 0 };
+	*image = (struct probed_file){ 0 };
 }
 
 static void forget_module(struct resolver *resolver)
@@ -27,8 +26,8 @@ static void forget_module(struct resolver *resolver)
 
 void resolver_free(struct resolver *resolver)
 {
-	image_close(&resolver->binary);
-	image_close(&resolver->vmlinux);
+	probed_file_close(&resolver->binary);
+	probed_file_close(&resolver->vmlinux);
 	forget_module(resolver);
 	kernel_types_free(resolver->btf);
 	kallsyms_free(resolver->kallsyms);
@@ -38,7 +37,7 @@ void resolver_free(struct resolver *resolver)
 
 void resolver_release(struct resolver *resolver)
 {
-	image_close(&resolver->binary);
+	probed_file_close(&resolver->binary);
 }
 
 void resolver_refresh(struct resolver *resolver)
@@ -59,9 +58,9 @@ static bool is_unchanged(const struct stat *a, const struct stat *b)
 	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
 }
 
-struct image *resolver_binary(struct resolver *resolver, const char *name, struct error *err)
+struct probed_file *resolver_binary(struct resolver *resolver, const char *name, struct error *err)
 {
-	struct image *image = &resolver->binary;
+	struct probed_file *image = &resolver->binary;
 	char *path = binary_find(name, &resolver->programs.pids, err);
 	struct stat identity = { 0 };
 
@@ -72,16 +71,16 @@ struct image *resolver_binary(struct resolver *resolver, const char *name, struc
 		free(path);
 		return image;
 	}
-	image_close(image);
+	probed_file_close(image);
 	image->path = path;
 	image->identity = identity;
 	image->file = elf_file_open(path, target_file_open, err);
 	return image->file ? image : NULL;
 }
 
-struct image *resolver_vmlinux(struct resolver *resolver, struct error *err)
+struct probed_file *resolver_vmlinux(struct resolver *resolver, struct error *err)
 {
-	struct image *image = &resolver->vmlinux;
+	struct probed_file *image = &resolver->vmlinux;
 	struct elf_file *file;
 	struct utsname system;
 
@@ -155,7 +154,7 @@ static char *package_of(const char *path)
 	return package;
 }
 
-int image_load_dwarf(struct image *image, const char *purpose, struct error *err)
+int probed_file_load_dwarf(struct probed_file *image, const char *purpose, struct error *err)
 {
 	char *package;
 

@@ -1,13 +1,15 @@
-/* Hits, rates and costs of all dynamic events, and the guard against a probe that costs too much.
- */
 #include <inttypes.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
 #include <ttop/kernel/machine.h>
 
+#include "arming.h"
+#include "collection.h"
+#include "join_table.h"
 #include "silence.h"
+#include "statistics.h"
 
-#define SURVEY_INTERVAL_NS (250 * NS_PER_MS)
+#define MEASURE_INTERVAL_NS (250 * NS_PER_MS)
 
 /* Round estimates of what the probed program pays, in nanoseconds. The manual lists them. */
 #define RECORD_COST 1000
@@ -27,7 +29,7 @@ static bool affects_others(struct probe *probe)
 	if (!target->command.count || target_is_system(target))
 		return true;
 	/* Through ftrace, a uprobe traps every process. */
-	return probe_kind_is_user(probe->plan->kind) && !probe->taps[0].watch;
+	return probe_kind_is_user(probe->plan->kind) && !probe->readers[0].watch;
 }
 
 static void switch_off(struct probe *probe, double rate)
@@ -85,7 +87,7 @@ static void read_counts(void *context)
 	struct probe *probe = counts->probe;
 
 	for (size_t i = 0; i < probe->plan->events.count; i++)
-		counts->records += probe->taps[i].records;
+		counts->records += probe->readers[i].records;
 	counts->hits = probe->hits;
 	probe->misses = MAX(counts->misses, probe->unreturned);
 }
@@ -93,7 +95,7 @@ static void read_counts(void *context)
 static void measure(struct probe *probe, const struct listing *listing, uint64_t now_ns)
 {
 	struct engine *engine = probe->owner->source.engine;
-	double seconds = (double)(now_ns - probe->owner->surveyed_ns) / NS_PER_S;
+	double seconds = (double)(now_ns - probe->owner->measured_ns) / NS_PER_S;
 	struct probe_counts counts = { probe };
 	uint64_t firings = 0, records, hits, cost_ns, fired;
 
@@ -114,11 +116,11 @@ static void measure(struct probe *probe, const struct listing *listing, uint64_t
 	cost_ns = fired * firing_cost(probe->plan->kind) +
 		  (records - probe->records) *
 			  (RECORD_COST + (engine_options(engine)->max_stack ? CALLCHAIN_COST : 0));
-	probe->rate = (double)(hits - probe->surveyed_hits) / seconds;
+	probe->rate = (double)(hits - probe->measured_hits) / seconds;
 	probe->cost_percent = 100 * (double)cost_ns / NS_PER_S / seconds;
 	probe->firings = firings;
 	probe->records = records;
-	probe->surveyed_hits = hits;
+	probe->measured_hits = hits;
 	if (probe->owner->running)
 		charge(probe, cost_ns, (double)fired / seconds, now_ns);
 }
@@ -174,7 +176,7 @@ static struct probe_row own_row(const struct probe *probe, const struct listing 
 		.timed = plan->timed,
 		.kept = probe->kept,
 		.counted = true,
-		.hits = probe->surveyed_hits,
+		.hits = probe->measured_hits,
 		.misses = probe->misses,
 		.rate = probe->rate,
 		.cost_percent = probe->cost_percent,
@@ -187,7 +189,7 @@ static struct probe_row foreign_row(struct probe_source *probes, const struct li
 	const struct listed_event *before =
 		listing_find(&probes->listing, event->group, event->name);
 	uint64_t gained = before && event->hits > before->hits ? event->hits - before->hits : 0;
-	double rate = (double)gained * NS_PER_S / (double)(now_ns - probes->surveyed_ns);
+	double rate = (double)gained * NS_PER_S / (double)(now_ns - probes->measured_ns);
 
 	return (struct probe_row){
 		.key = xasprintf("%s/%s", event->group, event->name),
@@ -218,7 +220,7 @@ static void destroy_overview(struct shared *object)
 	free(overview);
 }
 
-void probes_survey(struct probe_source *probes)
+void probes_measure(struct probe_source *probes)
 {
 	struct probe_overview *overview = shared_alloc(sizeof(*overview), 0, destroy_overview),
 			      *old;
@@ -249,30 +251,30 @@ void probes_survey(struct probe_source *probes)
 	map_free(&own, NULL);
 	listing_free(&probes->listing);
 	probes->listing = listing;
-	probes->surveyed_ns = now_ns;
+	probes->measured_ns = now_ns;
 
 	pthread_mutex_lock(&probes->mutex);
 	old = probes->overview;
 	probes->overview = overview;
 	pthread_mutex_unlock(&probes->mutex);
 	shared_put(old);
-	probes->survey_due_ns = now_ns + SURVEY_INTERVAL_NS;
+	probes->measure_due_ns = now_ns + MEASURE_INTERVAL_NS;
 }
 
-static void survey_job(void *context)
+static void measure_job(void *context)
 {
 	struct probe_source *probes = context;
 
 	perf_channel_anchor_uprobes(probes->perf);
-	probes_survey(probes);
-	probes->survey_posted = false;
+	probes_measure(probes);
+	probes->measure_posted = false;
 }
 
-void probes_survey_soon(struct probe_source *probes)
+void probes_measure_soon(struct probe_source *probes)
 {
-	if (monotonic_ns() >= probes->survey_due_ns &&
-	    !atomic_exchange(&probes->survey_posted, true))
-		engine_post(probes->source.engine, survey_job, probes);
+	if (monotonic_ns() >= probes->measure_due_ns &&
+	    !atomic_exchange(&probes->measure_posted, true))
+		engine_post(probes->source.engine, measure_job, probes);
 }
 
 struct probe_overview *probes_overview(struct source *source)
@@ -280,7 +282,7 @@ struct probe_overview *probes_overview(struct source *source)
 	struct probe_source *probes = probe_source_of(source);
 	struct probe_overview *overview;
 
-	probes_survey_soon(probes);
+	probes_measure_soon(probes);
 	pthread_mutex_lock(&probes->mutex);
 	overview = shared_get(probes->overview);
 	pthread_mutex_unlock(&probes->mutex);
@@ -288,28 +290,28 @@ struct probe_overview *probes_overview(struct source *source)
 }
 
 /* How many processes have the file mapped. */
-static size_t take_census(struct probe_source *probes, const char *binary)
+static size_t count_mappers(struct probe_source *probes, const char *binary)
 {
 	struct buffer maps = { 0 };
 	struct id_list pids = { 0 };
 	struct stat status = { 0 };
 	char *inode;
 
-	if (probes->census_binary && !strcmp(probes->census_binary, binary))
-		return probes->census;
-	free(probes->census_binary);
-	probes->census_binary = xstrdup(binary);
-	probes->census = 0;
+	if (probes->counted_binary && !strcmp(probes->counted_binary, binary))
+		return probes->mapper_count;
+	free(probes->counted_binary);
+	probes->counted_binary = xstrdup(binary);
+	probes->mapper_count = 0;
 	if (!stat(binary, &status))
 		machine_list_ids(&pids, "/proc");
 	inode = xasprintf(" %ju ", (uintmax_t)status.st_ino);
 	vector_for_each(pid, &pids)
-		probes->census += !file_read(&maps, 4 * MIB, "/proc/%d/maps", *pid) &&
-				  strstr(maps.data, inode);
+		probes->mapper_count += !file_read(&maps, 4 * MIB, "/proc/%d/maps", *pid) &&
+					strstr(maps.data, inode);
 	free(inode);
 	vector_free(&pids);
 	buffer_free(&maps);
-	return probes->census;
+	return probes->mapper_count;
 }
 
 static const char *user_base_of(const struct probe_source *probes, const struct probe_plan *plan)
@@ -322,7 +324,7 @@ static const char *user_base_of(const struct probe_source *probes, const struct 
 	return NULL;
 }
 
-char *probes_audience(struct probe_source *probes, const struct probe_plan *plan)
+char *probes_describe_affected(struct probe_source *probes, const struct probe_plan *plan)
 {
 	const struct target *target = engine_target(probes->source.engine);
 	const char *binary = plan->binary ?: user_base_of(probes, plan);
@@ -330,7 +332,7 @@ char *probes_audience(struct probe_source *probes, const struct probe_plan *plan
 
 	if (binary && (target_is_system(target) || !plan->binary)) {
 		buffer_printf(&text, "every process that runs %s (%zu now)", path_basename(binary),
-			      take_census(probes, binary));
+			      count_mappers(probes, binary));
 	} else if (binary) {
 		buffer_add_text(&text, "only ");
 		target_describe(target, &text);

@@ -33,7 +33,3 @@ int install_to_keep(struct tracing *tracing, const struct probe_plan *plan, stru
 /* Appends @line to a file, and explains a refusal. */
 int install_line(struct tracing *tracing, const char *path, const char *line,
 		 struct probe_failure *failure);
-
-/* Anyone's event. With @force it is disabled first. Returns 1, naming its users, if it is busy. */
-int event_delete(struct tracing *tracing, const struct listed_event *event, bool force,
-		 struct error *err);

@@ -1,4 +1,3 @@
-/* Sites in a binary or in vmlinux: functions, their inlined copies, and lines. */
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <link.h>
@@ -7,12 +6,13 @@
 #include <ttop/debuginfo/code.h>
 #include <ttop/kernel/kallsyms.h>
 
-#include "resolver.h"
+#include "file_sites.h"
+#include "symbol_match.h"
 
 struct search {
 	struct resolver *resolver;
 	const struct probe_definition *definition;
-	struct image *image;
+	struct probed_file *image;
 	struct sites *sites;
 	struct name_list *notes;
 	struct scopes functions; /* those that have a symbol, parts included */
@@ -122,13 +122,13 @@ static int find_symbols(struct search *search, struct error *err)
 
 	for (size_t i = 0; i < count && !result; i++) {
 		const struct elf_symbol *symbol = &symbols[i];
-		enum kinship kinship = symbol_kinship(symbol->name, definition->function);
+		enum symbol_match match = symbol_match(symbol->name, definition->function);
 		size_t before = search->sites->count;
 		struct scope scope;
 		uint64_t address;
 
 		/* Two symbol tables, or two versions, can give the same function. */
-		if (!kinship || !symbol->function || (last && last->address == symbol->address))
+		if (!match || !symbol->function || (last && last->address == symbol->address))
 			continue;
 		last = symbol;
 		address = symbol->ifunc ? follow_ifunc(search, symbol) : symbol->address;
@@ -140,8 +140,8 @@ static int find_symbols(struct search *search, struct error *err)
 			search->linkage_name = xstrndup(symbol->name, strcspn(symbol->name, "."));
 		if (definition->has_line)
 			continue;
-		if ((kinship == KIN_PART && !definition->with_parts) ||
-		    (kinship != KIN_SAME && definition->offset)) {
+		if ((match == MATCH_PART && !definition->with_parts) ||
+		    (match != MATCH_SAME && definition->offset)) {
 			name_list_add(&left_out, symbol->name);
 		} else if (symbol->size && definition->offset >= symbol->size) {
 			result = error_usage(err, "%s has only %" PRIu64 " bytes", symbol->name,
@@ -160,7 +160,7 @@ static int find_symbols(struct search *search, struct error *err)
 				vector_push(&probed, describe(symbol, &scope));
 		}
 	}
-	note_relatives(search->notes, definition->function, &probed, &left_out);
+	note_variants(search->notes, definition->function, &probed, &left_out);
 	name_list_free(&probed);
 	name_list_free(&left_out);
 	return result;
@@ -168,7 +168,7 @@ static int find_symbols(struct search *search, struct error *err)
 
 static const struct scopes *find_inlined(struct search *search)
 {
-	struct image *image = search->image;
+	struct probed_file *image = search->image;
 	const char *name = search->linkage_name ?: search->definition->function;
 
 	if (!name || !elf_file_has_scopes(image->file) ||
@@ -280,7 +280,7 @@ static int refuse_unknown(struct search *search, struct error *err)
 	if (suggestion.best && !search->definition->file)
 		return error_usage(err, "%s has no function '%s'. Did you mean '%s'?",
 				   search->image->path, suggestion.typed, suggestion.best);
-	if (image_load_dwarf(search->image, "hidden and inlined functions", err))
+	if (probed_file_load_dwarf(search->image, "hidden and inlined functions", err))
 		return error_usage(err, "there is no symbol '%s': %s", suggestion.typed, err->text);
 	return error_usage(err, "%s has no function '%s'%s%s. -F GLOB lists them.",
 			   search->image->path, suggestion.typed,
@@ -292,7 +292,7 @@ static int run_search(struct search *search, struct error *err)
 	const struct probe_definition *definition = search->definition;
 	bool needs_lines = definition->has_line || definition->file;
 
-	if (image_load_dwarf(search->image, needs_lines ? "lines" : NULL, err) && needs_lines)
+	if (probed_file_load_dwarf(search->image, needs_lines ? "lines" : NULL, err) && needs_lines)
 		return -1;
 	if (definition->function && find_symbols(search, err))
 		return -1;
@@ -307,8 +307,8 @@ static int run_search(struct search *search, struct error *err)
 	return 0;
 }
 
-int sites_in_image(struct resolver *resolver, const struct probe_definition *definition,
-		   struct sites *out, struct name_list *notes, struct error *err)
+int sites_in_file(struct resolver *resolver, const struct probe_definition *definition,
+		  struct sites *out, struct name_list *notes, struct error *err)
 {
 	struct search search = { resolver, definition, out->image, out, notes };
 	int result = run_search(&search, err);

@@ -1,4 +1,3 @@
-/* Deleting an event that ttop may not have made, and finding who keeps it busy. */
 #include <errno.h>
 #include <stdio.h>
 #include <ttop/base/file.h>
@@ -6,6 +5,7 @@
 #include <unistd.h>
 
 #include "install.h"
+#include "removal.h"
 
 #define HOLDERS_NAMED 6
 
@@ -208,7 +208,7 @@ static int release(struct tracing *tracing, const struct users *users, struct er
 	return 0;
 }
 
-/* What was disabled in vain is put back. */
+/* Undoes release() after a deletion has failed. */
 static void restore(struct tracing *tracing, const struct users *users)
 {
 	struct error ignored;

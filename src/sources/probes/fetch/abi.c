@@ -1,4 +1,4 @@
-#include "fetch.h"
+#include "abi.h"
 
 #ifdef __x86_64__
 static const char *const registers[] = {
@@ -35,7 +35,7 @@ struct operand abi_argument(size_t index)
 			  (int64_t)(ABI_RETURN_POP + WORD_SIZE * (index - in_registers)));
 }
 
-/* Whether it travels as an integer does: one, or a record around one such as kuid_t. */
+/* Whether it is passed as an integer is: one, or a record around one such as kuid_t. */
 static bool is_one_word(const struct c_type *type, int depth)
 {
 	struct c_shape shape = c_type_shape(type);

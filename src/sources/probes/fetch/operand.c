@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <ttop/base/fuzzy.h>
 
-#include "fetch.h"
+#include "operand.h"
 
 struct operand operand_at(enum storage storage, const char *base, int64_t offset)
 {

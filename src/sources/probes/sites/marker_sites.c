@@ -1,0 +1,55 @@
+#include <inttypes.h>
+#include <ttop/debuginfo/markers.h>
+
+#include "marker_sites.h"
+
+void markers_list(const struct probed_file *image, struct probe_choices *out)
+{
+	struct markers markers = { 0 };
+
+	markers_read(image->file, &markers);
+	vector_for_each(marker, &markers) {
+		char *text = xasprintf("%%%s:%s", marker->provider, marker->name);
+
+		probe_choices_add(out, text, "USDT marker");
+		free(text);
+	}
+	vector_free(&markers);
+}
+
+/* NAME, PROVIDER:NAME, or perf's sdt_PROVIDER:NAME. */
+static bool is_named(const struct marker *marker, const char *wanted)
+{
+	char *full = xasprintf("sdt_%s:%s", marker->provider, marker->name);
+	bool same = !strcmp(wanted, marker->name) || !strcmp(wanted, full) ||
+		    !strcmp(wanted, full + strlen("sdt_"));
+
+	free(full);
+	return same;
+}
+
+int sites_of_marker(const char *wanted, struct sites *out, struct error *err)
+{
+	struct elf_file *file = out->image->file;
+	struct markers markers = { 0 };
+
+	markers_read(file, &markers);
+	vector_for_each(marker, &markers) {
+		struct buffer place = { 0 };
+		uint64_t offset, counter;
+
+		if (!is_named(marker, wanted) ||
+		    !elf_file_offset_of(file, marker->address, &offset))
+			continue;
+		buffer_add_hex(&place, offset);
+		if (marker->semaphore && elf_file_offset_of(file, marker->semaphore, &counter))
+			buffer_printf(&place, "(0x%" PRIx64 ")", counter);
+		vector_push(out, (struct site){ .place = buffer_take(&place),
+						.marker_args = xstrdup(marker->operands) });
+	}
+	vector_free(&markers);
+	if (!out->count)
+		return error_usage(err, "%s has no marker '%s'. -F '%%*' lists them.",
+				   out->image->path, wanted);
+	return 0;
+}
