@@ -179,3 +179,19 @@ const char *cgroup_mount_point(void)
 			return places[i];
 	return NULL;
 }
+
+const char *cgroup_perf_obstacle(void)
+{
+	const char *mount = cgroup_mount_point(), *obstacle = NULL;
+	struct buffer text = { 0 };
+
+	file_read(&text, 64 * KIB, "/proc/self/cgroup");
+	/* The kernel gives cgroups their perf_event state only once some controller is enabled. */
+	if (strstr(text.data, "perf_event:") || strstr(text.data, "perf_event,"))
+		obstacle = "the perf_event controller is on cgroup v1";
+	else if (mount && !file_read(&text, KIB, "%s/cgroup.subtree_control", mount) &&
+		 !text.length)
+		obstacle = "the root cgroup has no controller in cgroup.subtree_control";
+	buffer_free(&text);
+	return obstacle;
+}

@@ -42,3 +42,5 @@ bool proc_lives_since(pid_t tid, uint64_t time_ns);
 void proc_add_descendants(struct id_list *pids);
 /* Where the unified cgroup hierarchy is mounted; NULL if it is not. */
 const char *cgroup_mount_point(void);
+/* Why the cgroup ids in perf's records are not those of the unified hierarchy; else NULL. */
+const char *cgroup_perf_obstacle(void);

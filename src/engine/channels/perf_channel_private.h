@@ -58,6 +58,7 @@ struct perf_channel {
 	int ring_count;
 	VECTOR(struct perf_watch *) watches;
 	struct map watches_by_id;
+	bool told_of_cgroups;
 	struct perf_watch *swap_guard;	/* NULL until there is a uprobe on tasks */
 	struct task_events task_events; /* registered with the first watch on tasks */
 };

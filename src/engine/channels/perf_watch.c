@@ -199,6 +199,24 @@ static int reopen_watches(struct task_events *events, const struct id_list *tids
 	return 0;
 }
 
+/* Where perf would name the wrong cgroups, the process model reads them from /proc. */
+static void ask_for_cgroups(struct perf_channel *channel, struct perf_event_attr *attr)
+{
+	const char *obstacle = cgroup_perf_obstacle();
+
+	if (!obstacle) {
+		attr->sample_type |= PERF_SAMPLE_CGROUP;
+		return;
+	}
+	attr->cgroup = 0;
+	if (channel->options.source && !channel->told_of_cgroups)
+		engine_notice(channel->engine,
+			      "%s, so cgroups are read from /proc: a process that enters the "
+			      "target's cgroup and ends within a second may be missed",
+			      obstacle);
+	channel->told_of_cgroups = true;
+}
+
 static struct perf_watch *open_watch(struct perf_channel *channel,
 				     const struct perf_watch_options *options,
 				     uint64_t more_sample_type, struct error *err)
@@ -218,7 +236,10 @@ static struct perf_watch *open_watch(struct perf_channel *channel,
 	attr->sample_type =
 		PERF_SAMPLE_COMMON | more_sample_type | (attr->sample_type & PERF_SAMPLE_SUPPORTED);
 	if (target_narrows_cgroup(target) && options->scope != PERF_SCOPE_CPUS)
-		attr->sample_type |= PERF_SAMPLE_CGROUP;
+		ask_for_cgroups(channel, attr);
+	/* Otherwise a tracepoint that carries a count is repeated that often, until throttled. */
+	if (attr->type == PERF_TYPE_TRACEPOINT)
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	attr->sample_period = MAX(attr->sample_period, 1);
 	attr->sample_id_all = 1;
 	attr->read_format = PERF_FORMAT_LOST;
