@@ -65,7 +65,7 @@ const struct perf_event_header *perf_ring_peek(struct perf_ring *ring)
 
 	if (record->size < sizeof(*record) || record->size % sizeof(uint64_t) ||
 	    record->size > MIN(ring->head - ring->tail, ring->size)) {
-		/* Nothing after a broken length can be trusted. */
+		/* After an invalid record size, the start of the next record is unknown. */
 		ring->tail = ring->head;
 		return NULL;
 	}

@@ -64,7 +64,7 @@ static bool relays(pid_t pid, int pty, struct id_list *ptys)
 		char path[64], file[32] = "";
 		struct stat status;
 
-		/* The name first, since stat() of any other file could hang. */
+		/* Check the link's text first, since stat() could hang on a remote file. */
 		snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, *fd);
 		if (readlink(path, file, sizeof(file) - 1) < 0 || strncmp(file, "/dev/", 5) ||
 		    stat(path, &status) || !S_ISCHR(status.st_mode))
@@ -84,7 +84,7 @@ static bool relays(pid_t pid, int pty, struct id_list *ptys)
 	return holds_master;
 }
 
-/* Whoever made a terminal is an ancestor of the processes on it. */
+/* The process that holds a terminal's master is an ancestor of the processes on it. */
 static bool search_ancestors(pid_t pid, int pty, struct id_list *ptys, struct id_list *pids)
 {
 	struct process_place place;

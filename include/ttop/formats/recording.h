@@ -33,7 +33,7 @@ char *recording_take_rescued(void);
 enum replay_state {
 	REPLAY_READING,
 	REPLAY_WHOLE,
-	/* For these the engine has had a notice, and every event before the place. */
+	/* In these states the engine has had a notice, and every event before the damage. */
 	REPLAY_CUT,
 	REPLAY_DAMAGED,
 };

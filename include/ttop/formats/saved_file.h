@@ -1,6 +1,6 @@
 /*
- * A file that appears whole or not at all: mode 0600, owned by the user behind sudo, never through
- * a link, and over an existing file only if asked.
+ * Writes a file atomically, with mode 0600 and the sudo user as owner. It never follows a link, and
+ * replaces an existing file only if asked.
  */
 #pragma once
 

@@ -35,7 +35,7 @@ enum cleanup_action {
 /* Registers the step that undoes something. It copies the strings. */
 struct cleanup *cleanup_add(struct tracing *tracing, enum cleanup_action action, const char *path,
 			    const char *text);
-/* Takes the step now, which frees it. If that fails it stays registered. NULL is fine. */
+/* Runs the step now, and frees it. If it fails, it stays registered. NULL is fine. */
 int cleanup_run(struct tracing *tracing, struct cleanup *step, struct error *err);
-/* Frees the step without taking it. NULL is fine. */
+/* Frees the step without running it. NULL is fine. */
 void cleanup_forget(struct tracing *tracing, struct cleanup *step);

@@ -9,8 +9,8 @@ struct ftrace_instance;
 struct ftrace_instance *ftrace_instance_create(struct tracing *tracing, const char *purpose,
 					       struct error *err);
 /*
- * The top level in the guise of an instance, for what instances cannot do. It fails unless nobody
- * uses it. Whatever is then changed is put back, even after SIGKILL by the next run.
+ * The top-level tracer behind the same interface, for what instances cannot do. It fails if the top
+ * level is in use. Changed settings are restored, after SIGKILL by the next run.
  */
 struct ftrace_instance *ftrace_instance_borrow_top(struct tracing *tracing, struct error *err);
 /* Whether a setting at the top level narrows what function_graph records in instances. */
@@ -25,7 +25,7 @@ char *ftrace_instance_path(const struct ftrace_instance *instance, const char *p
 /* Sets the size of each CPU's ring. */
 int ftrace_instance_resize(struct ftrace_instance *instance, size_t bytes, struct error *err);
 
-/* As their namesakes in tracefs.h. */
+/* These work like the tracing_*() calls of the same names, on the instance's files. */
 int ftrace_instance_open_file(struct ftrace_instance *instance, const char *path, int flags);
 int ftrace_instance_read(struct ftrace_instance *instance, const char *path, struct buffer *out);
 int ftrace_instance_set(struct ftrace_instance *instance, const char *path, const char *value,

@@ -50,5 +50,5 @@ void perf_ring_unmap(struct perf_ring *ring);
 /* The oldest record, or NULL. It stays valid until perf_ring_pop(). */
 const struct perf_event_header *perf_ring_peek(struct perf_ring *ring);
 void perf_ring_pop(struct perf_ring *ring);
-/* Bytes written and not yet popped, as far as the last look at the kernel's position tells. */
+/* Bytes written and not yet popped, as of the last read of the ring's head. */
 size_t perf_ring_backlog(const struct perf_ring *ring);

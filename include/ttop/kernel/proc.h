@@ -8,7 +8,7 @@
 #define CREDENTIALS_MAX_GROUPS 64
 #define PROC_MAPS_LIMIT (64 * MIB)
 
-/* What the kernel judges file access by. */
+/* The ids and capabilities that the kernel's permission checks use. */
 struct credentials {
 	uint64_t capabilities; /* effective */
 	uint32_t uid, euid, fsuid, fsgid;
@@ -35,7 +35,7 @@ int proc_read_cgroup(pid_t tid, struct buffer *path);
  * does, else another. 0 if there is none. The main thread can end long before its process.
  */
 pid_t proc_live_thread(pid_t pid, pid_t tid);
-/* Whether @tid is alive and was so at @time_ns: it is then no newcomer with a reused number. */
+/* Whether @tid is alive and started before @time_ns, which rules out a reused tid. */
 bool proc_lives_since(pid_t tid, uint64_t time_ns);
 
 /* Adds the processes that descend from the distinct ones in @pids, but not ttop or its own. */

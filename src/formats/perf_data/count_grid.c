@@ -91,7 +91,7 @@ uint64_t reading_scaled(struct reading reading)
 	if (reading.running_ns >= reading.enabled_ns)
 		return reading.value;
 
-	/* In doubles and cut off, which gives the same digits as perf. */
+	/* Computed in doubles and truncated, to give the same digits as perf. */
 	double scaled =
 		(double)reading.value * (double)reading.enabled_ns / (double)reading.running_ns;
 

@@ -152,7 +152,7 @@ static void begin_pipe(struct buffer *out, const struct count_grid *grid)
 	}
 }
 
-/* Room for the header, then the ids and the attributes. */
+/* Reserves the header's bytes, then writes the ids and the attributes. */
 static void begin_file(struct buffer *out, struct file_header *header,
 		       const struct count_grid *grid)
 {

@@ -116,7 +116,7 @@ bool perf_data_add_feature(struct buffer *out, enum feature feature, const struc
 		add_string(out, info->machine);
 		return true;
 	case FEATURE_CPU_COUNTS:
-		/* As far as the counts tell: they may come from another machine's recording. */
+		/* Derived from the counts, since they may come from another machine's recording. */
 		add_u32(out, MAX(1, grid->cpus.items[grid->cpus.count - 1] + 1));
 		add_u32(out, (uint32_t)grid->cpus.count);
 		return true;

@@ -56,7 +56,8 @@ enum config_tag {
 	CONFIG_SCALE,
 };
 
-/* Those between are parts of the topology. Later versions of perf add more, which moves the last.
+/*
+ * The modes between are sockets, cores and the like. Newer perf adds more, and renumbers the last.
  */
 enum aggregation {
 	AGGREGATE_NOTHING = 0,
@@ -97,7 +98,7 @@ static inline uint64_t counter_id(size_t index)
 }
 
 void perf_data_add_attr(struct buffer *out, const struct counter *counter);
-/* Adds the contents of a feature; false if these files go without it. */
+/* Adds the contents of a feature section. Returns false for one that ttop does not write. */
 bool perf_data_add_feature(struct buffer *out, enum feature feature, const struct count_grid *grid,
 			   const struct trace_info *info);
 

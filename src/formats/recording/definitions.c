@@ -225,7 +225,7 @@ static const void *parse_task(struct definitions *definitions, struct span *body
 	return body->bad ? NULL : task_alloc(&model);
 }
 
-/* A parser returns NULL if it fails @body. Those that copy text add their own weight. */
+/* A parser marks @body as bad and returns NULL. One that copies text counts its memory itself. */
 static const struct parser {
 	const void *(*parse)(struct definitions *definitions, struct span *body);
 	bool copies_text;

@@ -1,4 +1,4 @@
-/* What a reader has been told so far, as the objects that events point to. */
+/* The types, strings, tasks and stacks that a reader has parsed so far. Events point to them. */
 #pragma once
 
 #include <ttop/base/vector.h>
@@ -37,7 +37,7 @@ bool definitions_add(struct definitions *definitions, struct span payload);
 void definitions_forget(struct definitions *definitions);
 void definitions_free(struct definitions *definitions);
 
-/* NULL for the id 0. So is an undefined one, which also fails @span. */
+/* NULL for the id 0. An undefined id also gives NULL, and marks @span as bad. */
 static inline const void *definitions_get(const struct definitions *definitions,
 					  enum definition_kind kind, uint64_t id, struct span *span)
 {
@@ -46,5 +46,5 @@ static inline const void *definitions_get(const struct definitions *definitions,
 	return id ? definitions->tables[kind].items[id - 1] : NULL;
 }
 
-/* A defined string as text that writers print as it is, whatever a file put in it. */
+/* A defined string, made safe for writers to print unescaped. */
 const struct string *definitions_printable(struct definitions *definitions, uint64_t id);

@@ -13,7 +13,7 @@ struct word {
 	char bytes[];
 };
 
-/* Spares encoding an object again. Its reference keeps the address from being reused. */
+/* Caches an object's id by its address. The reference keeps that address from being reused. */
 struct known_object {
 	const void *object;
 	uint64_t id;
@@ -42,7 +42,7 @@ static uint64_t remember(struct dictionary *dictionary, const void *object, uint
 	return id;
 }
 
-/* The word of these bytes. A new one has the id 0. */
+/* Finds or adds the entry for these bytes. A new one has the id 0. */
 static struct word *look_up(struct map *words, const char *bytes, size_t length)
 {
 	uint64_t key = hash_bytes(bytes, length);

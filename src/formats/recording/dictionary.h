@@ -1,4 +1,4 @@
-/* The writer's memory of what it has defined, so that each thing is stored once. */
+/* The ids of the strings, tasks and stacks written so far, so that each is stored once. */
 #pragma once
 
 #include <ttop/base/map.h>

@@ -99,7 +99,7 @@ static inline void put_number(struct buffer *out, uint64_t number)
 	out->length = at - out->data;
 }
 
-/* Short for small differences of either sign. */
+/* Zigzag encoding, which keeps small differences of either sign short. */
 static inline void put_difference(struct buffer *out, uint64_t difference)
 {
 	put_number(out, difference << 1 ^ -(difference >> 63));

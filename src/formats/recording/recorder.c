@@ -70,7 +70,7 @@ static int begin_part(struct recorder *recorder, struct error *err)
 	return output_flush(recorder->output, err);
 }
 
-/* Gives every part the next higher number, at the cost of the oldest. */
+/* Renames each part to the next higher number, which overwrites the oldest. */
 static int shift_parts(struct recorder *recorder, struct error *err)
 {
 	int result = 0;
@@ -128,7 +128,7 @@ static int recorder_end(struct sink *sink, const struct totals *totals, struct e
 {
 	struct recorder *recorder = recorder_of(sink);
 
-	/* Nothing tells which of several parts the filtered events belong to. */
+	/* Filtered events are only counted, so they cannot be assigned to one of several parts. */
 	recording_writer_finish(recorder->writer, recorder->part > 1 ? 0 : totals->filtered);
 	return output_flush(recorder->output, err);
 }

@@ -1,4 +1,4 @@
-/* The history as a recording, and its rescue when the link to the user drops. */
+/* Saves the history as a recording: on request, or when the user's terminal hangs up. */
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>

@@ -202,7 +202,7 @@ void cleanup_forget(struct tracing *tracing, struct cleanup *step)
 	while (*link && *link != step)
 		link = &(*link)->earlier;
 
-	/* If it is not there, a crash has taken the list. */
+	/* The step is missing only if the crash handler has taken the list. */
 	bool listed = *link;
 
 	if (listed)

@@ -71,7 +71,10 @@ struct ftrace_instance *ftrace_instance_borrow_top(struct tracing *tracing, stru
 
 	top->tracing = tracing;
 	top->prefix = xstrdup("");
-	/* The journal comes first, so that of two runs at least one sees the other. */
+	/*
+	 * Create the journal before looking for another, so that of two racing runs one sees the
+	 * other.
+	 */
 	top->journal = ftrace_instance_create(tracing, TOP_JOURNAL_PURPOSE, err);
 	if (top->journal && !ftrace_instance_set(top->journal, "tracing_on", "1", err) &&
 	    !top_check_idle(tracing, err) && !prepare(top, err))
@@ -162,7 +165,10 @@ int ftrace_instance_resize(struct ftrace_instance *instance, size_t bytes, struc
 
 	int result = ftrace_instance_set(instance, file, text, err);
 
-	/* Kernels such as 6.1 now take the top level for grown too, and would leave it tiny. */
+	/*
+	 * After this, kernels such as 6.1 think that the top-level buffer is expanded too, and
+	 * leave it tiny.
+	 */
 	if (due && !instance->journal && !top_due_kilobytes(instance->tracing)) {
 		snprintf(text, sizeof(text), "%zu", due);
 		tracing_set(instance->tracing, file, text, &ignored);

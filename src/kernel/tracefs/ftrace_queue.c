@@ -21,7 +21,7 @@ enum {
 #define FLAG_SOFTIRQ 0x10
 #define FLAG_NMI 0x40
 
-/* Four contexts, each of which can be entered before the kernel's flags say so. */
+/* Task, softirq, IRQ and NMI, twice: each can be entered before the record's flags show it. */
 #define MAX_WAITING 8
 #define MAX_LOOKAHEAD 65536
 

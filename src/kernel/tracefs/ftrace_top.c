@@ -1,4 +1,4 @@
-/* Borrowing the top-level tracer, which is everybody's. */
+/* Uses the top-level tracer, which all programs share, and restores its settings afterwards. */
 #include "tracefs_private.h"
 
 #include <errno.h>
@@ -126,7 +126,10 @@ static char *value_to_restore(char *text)
 		text[0] = '\0';
 	else if (strchr(text, '['))
 		text = strchr(text, '[') + 1;
-	/* A buffer that was never used cannot be made so again: it gets the size that was due. */
+	/*
+	 * A buffer cannot be unexpanded, so it gets the size that its first use would have given
+	 * it.
+	 */
 	else if (strstr(text, DUE_LABEL))
 		text = strstr(text, DUE_LABEL) + strlen(DUE_LABEL);
 	text[strcspn(text, "])\n")] = '\0';
@@ -179,7 +182,7 @@ void top_restore(struct tracing *tracing, const char *journal)
 {
 	struct buffer text = { 0 };
 
-	/* With another tracer, someone has taken over since. */
+	/* If the tracer has changed, another program uses the top level now. */
 	tracing_read(tracing, &text, "current_tracer");
 	if ((!strcmp(text.data, "function_graph\n") || !strcmp(text.data, "nop\n")) &&
 	    !tracing_read(tracing, &text, "%strace", journal))

@@ -8,7 +8,7 @@
 #include <ttop/kernel/trace_field.h>
 #include <unistd.h>
 
-/* Global because the libraries' state is. */
+/* Global, because libtracefs and libtraceevent keep global state. */
 static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 void tracing_library_enter(struct tracing *tracing)

@@ -25,7 +25,7 @@ static int open_mount(const char *path)
 	return fd;
 }
 
-/* Only listed mounts are tried: a look below debugfs would make the kernel mount one there. */
+/* Only listed mounts are tried, since a lookup of debugfs/tracing would automount tracefs there. */
 static int open_listed_mount(bool writable)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");

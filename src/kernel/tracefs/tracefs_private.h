@@ -18,7 +18,7 @@ struct tracing {
 int tracing_write(const struct tracing *tracing, const char *path, int flags, const char *text);
 /* Whether the kernel's lockdown forbids tracing. */
 bool tracing_is_locked_down(void);
-/* Takes and frees all steps, and gives up the identity. */
+/* Runs and frees all cleanup steps, and releases the identity's lock. */
 void cleanup_finish(struct tracing *tracing);
 
 /* The instance that marks the top level as borrowed. Its buffer notes what must be put back. */
@@ -27,10 +27,10 @@ void cleanup_finish(struct tracing *tracing);
 bool top_is_journal(const char *instance);
 /* Fails, naming what is in use, unless the top level is as after boot. */
 int top_check_idle(struct tracing *tracing, struct error *err);
-/* The size that the top level's buffer will get on its first use; 0 once it has grown. */
+/* The size that the top-level buffer will get on its first use; 0 once it is expanded. */
 size_t top_due_kilobytes(struct tracing *tracing);
-/* Notes the present value of @path in the journal at @journal, and registers its return. */
+/* Writes the value of @path to the journal at @journal, and registers a step that restores it. */
 struct cleanup *top_remember(struct tracing *tracing, const char *journal, const char *path,
 			     struct error *err);
-/* Puts back what a dead run's journal names. */
+/* Restores the settings in the journal of a run that was killed. */
 void top_restore(struct tracing *tracing, const char *journal);
