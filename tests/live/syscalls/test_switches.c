@@ -3,12 +3,15 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <ttop/base/units.h>
 #include <ttop/engine/engine.h>
 #include <ttop/engine/for_sources.h>
 #include <ttop/sources/syscalls.h>
 #include <unistd.h>
 
 #include "tests/support/unit.h"
+
+#define PATIENCE_NS (60 * NS_PER_S)
 
 struct run {
 	struct syscalls_config config;
@@ -109,10 +112,22 @@ static size_t count(const struct run *run, const char *field, const char *text, 
 	return found;
 }
 
+/* A failure, and all that follows it, is held back until its cause is known. */
+static void await_failures(struct run *run, const char *field, const char *text, size_t wanted)
+{
+	uint64_t deadline_ns = monotonic_ns() + PATIENCE_NS, changes = 0;
+
+	while (count(run, field, text, EVENT_FAILED) < wanted && monotonic_ns() < deadline_ns) {
+		changes = engine_wait_for_change(run->engine, changes, deadline_ns);
+		history_refresh(&run->history, engine_store(run->engine), SOURCE_SYSCALLS);
+	}
+	assert_int_equal(count(run, field, text, EVENT_FAILED), wanted);
+}
+
 static void finish(struct run *run)
 {
 	order(run, 'x');
-	assert_int_equal(count(run, "subject", "exited with 7", EVENT_FAILED), 1);
+	await_failures(run, "subject", "exited with 7", 1);
 	close(run->orders);
 	close(run->answers);
 	history_release(&run->history);
@@ -151,19 +166,20 @@ static void successes_follow_the_switch(void **state)
 
 	start(&run, kind);
 	order(&run, 's');
-	assert_int_equal(count(&run, "path", "/absent/null", EVENT_FAILED), 1);
+	await_failures(&run, "path", "/absent/null", 1);
 	assert_int_equal(count(&run, "path", "/dev/null", EVENT_FOUND | EVENT_QUIET),
 			 kind == SYSCALLS_ENGINE_BPF);
 	assert_int_equal(run.history.end, 1 + (kind == SYSCALLS_ENGINE_BPF));
 
 	syscalls_set_failing_only(run.source, false);
 	order(&run, 's');
+	await_failures(&run, "path", "/absent/null", 2);
 	assert_int_equal(count(&run, "path", "/dev/null", EVENT_FOUND), 2);
 
 	syscalls_set_failing_only(run.source, true);
 	order(&run, 's');
+	await_failures(&run, "path", "/absent/null", 3);
 	assert_int_equal(count(&run, "path", "/dev/null", EVENT_FOUND), 2);
-	assert_int_equal(count(&run, "path", "/absent/null", EVENT_FAILED), 3);
 	finish(&run);
 }
 
