@@ -1,9 +1,13 @@
+#include <sched.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <ttop/base/crash.h>
 #include <ttop/base/limits.h>
 #include <ttop/base/thread.h>
 #include <ttop/base/units.h>
 #include <ttop/base/vector.h>
+
+#define URGENT_NICENESS (-10)
 
 struct job {
 	job_function *run;
@@ -35,6 +39,16 @@ pthread_t thread_spawn(const char *name, void *(*run)(void *context), void *cont
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_setname_np(thread, name);
 	return thread;
+}
+
+void thread_raise_priority(void)
+{
+	struct sched_param parameters;
+
+	/* A thread that this one starts must not inherit the priority. */
+	if (!sched_getparam(0, &parameters))
+		sched_setscheduler(0, sched_getscheduler(0) | SCHED_RESET_ON_FORK, &parameters);
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + URGENT_NICENESS);
 }
 
 static void *run_jobs(void *context)

@@ -1,9 +1,5 @@
 #include "loader.h"
-#include <sys/resource.h>
 #include <ttop/base/thread.h>
-
-/* As urgent as capture, whose events wait for it. */
-#define LOADER_NICENESS (-10)
 
 struct loader {
 	struct worker *worker; /* NULL until the first load */
@@ -38,9 +34,10 @@ void loader_free(struct loader *loader)
 	free(loader);
 }
 
+/* Capture's events wait for this thread, and under a flood so does capture itself. */
 static void raise_priority(void *unused)
 {
-	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + LOADER_NICENESS);
+	thread_raise_priority();
 }
 
 static void run_load(void *context)

@@ -1,11 +1,9 @@
 #include "loop.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <ttop/base/crash.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/file.h>
@@ -19,8 +17,6 @@
 /* Time for another CPU to finish writing a record that it has already stamped. */
 #define HOLD_BACK_NS (200 * NS_PER_US)
 #define RECORDS_PER_ROUND 4096
-/* Above ttop's other threads, since a ring overflows while capture waits for a CPU. */
-#define CAPTURE_NICENESS (-10)
 
 struct ready_stream {
 	uint64_t time_ns;
@@ -126,23 +122,13 @@ void loop_flush(struct loop *loop)
 		;
 }
 
-static void raise_priority(void)
-{
-	struct sched_param parameters;
-
-	/* A thread that this one starts must not inherit the priority. */
-	if (!sched_getparam(0, &parameters))
-		sched_setscheduler(0, sched_getscheduler(0) | SCHED_RESET_ON_FORK, &parameters);
-	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + CAPTURE_NICENESS);
-}
-
 static void *run(void *context)
 {
 	struct loop *loop = context;
 	struct epoll_event events[64];
 	bool behind = false;
 
-	raise_priority();
+	thread_raise_priority();
 	while (loop->running) {
 		if (!behind)
 			epoll_wait(loop->epoll_fd, events, ARRAY_SIZE(events), TIMER_MS);

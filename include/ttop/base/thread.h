@@ -6,6 +6,8 @@
 
 /* Starts a thread that takes no signals but those of a crash. @name has at most 15 bytes. */
 pthread_t thread_spawn(const char *name, void *(*run)(void *context), void *context);
+/* Puts the calling thread ahead of ttop's others: their work can wait, a ring cannot. */
+void thread_raise_priority(void);
 
 typedef void job_function(void *context);
 

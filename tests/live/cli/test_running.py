@@ -150,7 +150,7 @@ def test_a_command_that_ignores_sigterm_is_killed(background):
     assert not os.path.exists(f"/proc/{pid}")
 
 
-def test_only_the_capture_thread_has_a_raised_priority(spawn, background):
+def test_only_capture_and_its_table_loader_have_a_raised_priority(spawn, background):
     target = Stage(spawn)
     run = background("trace", *ABSENT, "-g", "-p", target.pid)
     target.tell("open /absent/a")
@@ -159,7 +159,7 @@ def test_only_the_capture_thread_has_a_raised_priority(spawn, background):
     tasks = Path(f"/proc/{run.process.pid}/task").iterdir()
     raised = [(task / "comm").read_text() for task in tasks
               if os.getpriority(os.PRIO_PROCESS, int(task.name)) < own]
-    assert raised == ["ttop-capture\n"]
+    assert sorted(raised) == ["ttop-capture\n", "ttop-tables\n"]
 
 
 def test_for_stops_without_touching_an_attached_process(spawn):
