@@ -1,5 +1,5 @@
 #include "site.h"
-#include "perf_map.h"
+#include "names/perf_map.h"
 #include "unnamed_location.h"
 #include <ttop/base/hash.h>
 #include <ttop/callchain/locate.h>

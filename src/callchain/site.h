@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "kernel_modules.h"
 #include "loader.h"
-#include "namer.h"
+#include "names/kernel_modules.h"
+#include "names/namer.h"
 #include <ttop/process/address_space.h>
 
 /* All that capture needs to know of one place in an object. Valid until symbols_collect(). */

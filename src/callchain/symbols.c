@@ -1,6 +1,6 @@
 /* Joins the parts of callchain/, and frees what is no longer wanted. */
-#include "cursor.h"
-#include "perf_map.h"
+#include "names/perf_map.h"
+#include "unwind/cursor.h"
 #include <ttop/base/units.h>
 #include <ttop/callchain/symbols.h>
 #include <ttop/process/mapped_files.h>

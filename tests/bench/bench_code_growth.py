@@ -46,7 +46,7 @@ def bench_inlined_call_sites(bench):
                 '{ access("/absent/inlined", F_OK); }',
                 "int main(void) {", *["attempt();"] * count,
                 'printf("cpu %f\\n", clock() / 1e6); }'])
-            tool("gcc", "-g", "-xc", "-", "-o", program, input=source.encode())
+            tool("gcc", "-g", "-static", "-xc", "-", "-o", program, input=source.encode())
         return traced(bench, ["trace", "--failure", "-g"], [program], b"attempt", count)
 
     compare(bench, "Inlined call sites in one function", 3000, cost)

@@ -1,5 +1,5 @@
 /* The three text formats that say where code is: perf maps, /proc/PID/maps and kallsyms. */
-#include "src/callchain/perf_map.h"
+#include "src/callchain/names/perf_map.h"
 #include <ttop/callchain/symbols.h>
 #include <ttop/kernel/kallsyms.h>
 #include <ttop/process/address_space.h>

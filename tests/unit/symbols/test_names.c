@@ -1,5 +1,5 @@
 /* The kernel's symbol table, perf maps, and demangling. */
-#include "src/callchain/perf_map.h"
+#include "src/callchain/names/perf_map.h"
 #include "tests/support/unit.h"
 #include <ttop/base/buffer.h>
 #include <ttop/debuginfo/elf_file.h>

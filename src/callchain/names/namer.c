@@ -1,7 +1,7 @@
 #include "namer.h"
 #include "kernel_names.h"
 #include "perf_map.h"
-#include "unnamed_location.h"
+#include "src/callchain/unnamed_location.h"
 #include <malloc.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/thread.h>

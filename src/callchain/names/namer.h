@@ -1,7 +1,7 @@
 /* The thread that gives locations their names. */
 #pragma once
 
-#include "object.h"
+#include "src/callchain/object.h"
 #include <ttop/base/notifier.h>
 #include <ttop/callchain/location.h>
 

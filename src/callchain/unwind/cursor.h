@@ -1,7 +1,7 @@
 /* The unwinder's position on a copied stack. */
 #pragma once
 
-#include "site.h"
+#include "src/callchain/site.h"
 
 struct cursor {
 	uint64_t value[REGISTERS_MAX];
