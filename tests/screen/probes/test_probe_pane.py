@@ -54,6 +54,25 @@ def test_add_a_probe_by_picking(terminal, server):
     assert "no dynamic event" in ttop.run("probe", "-n", "--del", mine, status=1).stderr
 
 
+@pytest.mark.parametrize("alive", [True, False])
+def test_a_frame_whose_file_was_replaced(terminal, spawn, tmp_path, alive):
+    program = shutil.copy(CALLS, tmp_path / "app")
+    server, other = Server(spawn, program), Server(spawn)
+    terminal.start("probe", "-g", "-p", f"{server.pid},{other.pid}", "-x", program,
+                   "-e", "handle index")
+    terminal.resize(120, 24)
+    terminal.wait_for(row("on", "probe/handle"))
+    server.do("handle", 1)
+    terminal.wait_for(re.compile(r"index: 0 +handle_all"))
+    os.rename(shutil.copy(CALLS, tmp_path / "new"), program)
+    if not alive:
+        server.end()
+    terminal.keys("Enter")
+    terminal.wait_for("Callchain")
+    terminal.keys("a")
+    terminal.wait_for(f"/proc/{server.pid}/map_files/" if alive else "this frame's file is gone")
+
+
 def test_keys_typed_ahead_of_the_lists_mean_the_same(terminal, server):
     terminal.start("probe", "-p", server.pid, "-x", CALLS)
     terminal.keys("a", *"hndl", "Enter", "Right", *"nam", "Tab", "Down", "Enter")

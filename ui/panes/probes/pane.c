@@ -1,6 +1,3 @@
-#include <stdio.h>
-#include <unistd.h>
-
 #include "probes.h"
 #include "ui/dialogs/common.h"
 
@@ -206,44 +203,6 @@ static void add_hints(struct pane *pane, struct hints *hints)
 			  shows(pane, &probe_histogram_view) ? "Hits" : NULL);
 }
 
-/* In another mount namespace, the same path is another file. */
-static char *reach_object(const struct task *task, const char *object)
-{
-	char path[64], ours[64] = "", theirs[64] = "";
-	pid_t tid = task ? proc_live_thread(task->pid, task->tid) : 0;
-
-	snprintf(path, sizeof(path), "/proc/%d/ns/mnt", tid);
-	if (readlink(path, theirs, sizeof(theirs) - 1) > 0 &&
-	    readlink("/proc/self/ns/mnt", ours, sizeof(ours) - 1) > 0 && strcmp(ours, theirs) != 0)
-		return xasprintf("/proc/%d/root%s", tid, object);
-	return xstrdup(object);
-}
-
-static void add_at_frame(struct pane *pane, const struct event *event,
-			 const struct stack_line *line)
-{
-	const struct location *location = line->frame->location;
-	struct probe_definition definition = { .function = (char *)line->name->symbol };
-	struct buffer text = { 0 };
-
-	if (pane_is_recorded(pane)) {
-		screen_notice(pane->screen, "a recording cannot be probed");
-		return;
-	}
-	if (!definition.function ||
-	    (!location->kernel && (!location->object || location->object[0] != '/'))) {
-		screen_notice(pane->screen, "this frame is no named function of a file");
-		return;
-	}
-	if (!location->kernel)
-		definition.binary = reach_object(event->task, location->object);
-	probe_definition_format(&text, &definition);
-	screen_show_pane(pane->screen, SOURCE_PROBES);
-	editor_open(probes_pane_of(pane), buffer_text(&text), NULL);
-	free(definition.binary);
-	buffer_free(&text);
-}
-
 static void format_arguments(struct text *out, const struct event *event)
 {
 	struct value duration = event_role(event, ROLE_DURATION);
@@ -300,5 +259,5 @@ const struct pane_class probes_pane = {
 	.draw_top = draw_top,
 	.act = act,
 	.add_hints = add_hints,
-	.add_at_frame = add_at_frame,
+	.add_at_frame = probe_add_at_frame,
 };

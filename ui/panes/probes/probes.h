@@ -45,6 +45,11 @@ void probe_list_draw(struct probes_pane *self, struct rect area);
 void editor_open(struct probes_pane *self, const char *definition, const char *replaced);
 void editor_tick(struct editor *editor);
 
+/* at_frame.c */
+
+void probe_add_at_frame(struct pane *pane, const struct event *event,
+			const struct stack_line *line);
+
 /* sets.c */
 
 void probe_set_prompt_save(struct probes_pane *self);

@@ -1,4 +1,5 @@
 #include <ttop/base/hash.h>
+#include <ttop/callchain/user_stack.h>
 
 #include "hits.h"
 #include "src/sources/probes/fetch/abi.h"
@@ -156,11 +157,9 @@ static const struct stack *unwind(struct probe_source *probes, const struct hit 
 	if (!sample->stack_size)
 		return source_unwind_sample(&probes->source, hit->thread, sample);
 
-	struct user_stack user = { .bytes = sample->stack,
-				   .size = sample->stack_size,
-				   .full = sample->stack_size == sample->stack_requested };
+	struct user_stack user;
 
-	registers_from_perf(&user.registers, sample->registers_abi, sample->registers);
+	user_stack_from_sample(&user, sample);
 	list_diverted(probes, sample->tid, &user);
 	if (ABI_RETURN_POP && user.diverted_count)
 		repair_copy(&probes->repaired_stack, &user);

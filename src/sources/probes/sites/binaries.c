@@ -5,6 +5,7 @@
 #include <ttop/base/file.h>
 #include <ttop/kernel/proc.h>
 #include <ttop/process/target_file.h>
+#include <ttop/sources/probe_binary.h>
 #include <unistd.h>
 
 #include "binaries.h"
@@ -45,6 +46,27 @@ bool binaries_mapped(pid_t pid, struct probe_choices *out)
 	}
 	buffer_free(&maps);
 	return anonymous;
+}
+
+static bool has_inode(const char *path, uint64_t inode)
+{
+	struct stat status;
+
+	return !stat(path, &status) && status.st_ino == inode;
+}
+
+char *probe_binary_reach(pid_t pid, const char *path, uint64_t inode)
+{
+	struct probe_choices mapped = { 0 };
+	char *found = NULL;
+
+	binaries_mapped(pid, &mapped);
+	vector_for_each(file, &mapped)
+		if (!found && !strncmp(file->detail, path, strlen(path)) &&
+		    has_inode(file->text, inode))
+			found = xstrdup(file->text);
+	probe_choices_free(&mapped);
+	return found || !has_inode(path, inode) ? found : xstrdup(path);
 }
 
 /* "libc", "c" and "libc.so.6" all name libc.so.6. */
