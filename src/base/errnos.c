@@ -49,7 +49,8 @@ int errno_parse(const char *text)
 	struct error ignored;
 	uint64_t given;
 
-	if (!parse_number(text, 1, ERRNO_MAX, &given, &ignored))
+	/* Names are the usual input, and wording the error for each would be slow. */
+	if (*text != 'E' && !parse_number(text, 1, ERRNO_MAX, &given, &ignored))
 		return (int)given;
 	if (!strcasecmp(text, "EWOULDBLOCK"))
 		return EWOULDBLOCK;
