@@ -239,24 +239,48 @@ struct value field_read(struct field_reader *reader, const struct event *event)
 	return read_container(reader, task->cgroup);
 }
 
-uint64_t field_hash(struct field_reader *reader, const struct event *event)
+static uint64_t hash_value(struct value value)
 {
-	/* These are the usual keys, and making their text for each event would be slow. */
-	if (reader->kind == KIND_NAME)
-		return hash_text(event->type->name);
-	if (reader->kind == KIND_COMM)
-		return event->task ? hash_bytes(event->task->comm, COMM_SIZE) : 0;
-	if (reader->kind == KIND_CALLER)
-		return remember_for_stack(reader, event, hash_call_site);
-	if (reader->kind == KIND_STACK)
-		return event->stack ? event->stack->code_hash : 0;
-
-	struct value value =
-		reader->kind == KIND_VALUE ? read_slot(reader, event) : field_read(reader, event);
-
 	if (value.kind == VALUE_NONE || value.kind == VALUE_UNREADABLE)
 		return value.kind;
 	return hash_add(hash_add(0, VALUE_KIND_COUNT), value_hash(value));
+}
+
+/* For a text that depends only on @owner. Making it for each event would be slow. */
+static uint64_t hash_of_owner(struct field_reader *reader, const struct event *event,
+			      uint64_t owner)
+{
+	if (owner != reader->last_owner) {
+		reader->last_owner = owner;
+		reader->last_hash =
+			reader->kind == KIND_NAME ? hash_text(event->type->name) :
+			reader->kind == KIND_COMM ? hash_text(event->task->comm) :
+						    hash_value(field_read(reader, event));
+	}
+	return reader->last_hash;
+}
+
+uint64_t field_hash(struct field_reader *reader, const struct event *event)
+{
+	switch (reader->kind) {
+	case KIND_VALUE:
+		return hash_value(read_slot(reader, event));
+	case KIND_NAME:
+	case KIND_TYPE:
+		return hash_of_owner(reader, event, event->type->id + 1);
+	case KIND_COMM:
+	case KIND_CONTAINER:
+	case KIND_PLACE:
+		return event->task ? hash_of_owner(reader, event, event->task->shared.hash) : 0;
+	case KIND_CALLER:
+		return remember_for_stack(reader, event, hash_call_site);
+	case KIND_STACK:
+		return event->stack ? event->stack->code_hash : 0;
+	case KIND_SCRIPT_SUBJECT:
+		return hash_value(read_script_subject(reader, event));
+	default:
+		return hash_value(field_read(reader, event));
+	}
 }
 
 bool field_needs_names(const char *name)

@@ -34,10 +34,11 @@ enum field_kind {
 struct field_reader {
 	const char *name; /* borrowed */
 	enum field_kind kind;
-	bool seen;		   /* some event's type has had the field */
-	VECTOR(int16_t) slots;	   /* by the type's id; -1 until looked up */
-	struct stack_memo *stacks; /* what recent callchains gave */
-	const struct string *made; /* the text that field_read() last returned */
+	bool seen;			/* some event's type has had the field */
+	VECTOR(int16_t) slots;		/* by the type's id; -1 until looked up */
+	struct stack_memo *stacks;	/* what recent callchains gave */
+	uint64_t last_owner, last_hash; /* the type or task that was hashed last, and the result */
+	const struct string *made;	/* the text that field_read() last returned */
 };
 
 enum field_kind field_kind_of(const char *name);
