@@ -176,7 +176,8 @@ static void fill_cells(const struct counts *counts, const struct row *row, struc
 	text_take(&cells[COUNTS_FIGURE], STYLE_PLAIN, &figure);
 }
 
-/* Fills @table with the rows from @first to @end, and gives the sparklines what is left of @width.
+/*
+ * Fills @table with the rows from @first to @end, and gives the sparklines what is left of @width.
  */
 static void fill_table(const struct counts *counts, struct table *table, size_t first, size_t end,
 		       int width)

@@ -71,7 +71,9 @@ static void take_round(struct trends *trends)
 
 void trends_update(struct trends *trends, const struct history *history)
 {
-	/* The first of them only sets the mark, and the last may be incomplete. */
+	/*
+	 * Two more rounds are read: the first is only a baseline, and the last may be incomplete.
+	 */
 	for (uint64_t number = grid_find_rounds(history, trends->next_event, TREND_LENGTH + 2);
 	     number < history->end; number++)
 		if (grid_builder_feed(&trends->builder, history_at(history, number)))

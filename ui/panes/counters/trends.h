@@ -6,7 +6,7 @@
 
 #define TREND_LENGTH 60
 
-/* Of one counter in one part. */
+/* The recent rates of one counter on one CPU or thread, or in total. */
 struct trend {
 	double rates[TREND_LENGTH]; /* for each second, in its unit; the latest is the last */
 	bool has_rate;
@@ -22,10 +22,10 @@ struct trends {
 	uint64_t next_event, start_ns;
 };
 
-/* Takes in the rounds that are new. */
+/* Reads the rounds of counts that were added since the last call. */
 void trends_update(struct trends *trends, const struct history *history);
 /* NULL if the counter has not been through an interval. */
 const struct trend *trends_find(const struct trends *trends, const struct counter *counter,
 				size_t part);
-/* Keeps only the breakdown. */
+/* Forgets all counts, but keeps the chosen breakdown. */
 void trends_clear(struct trends *trends);
