@@ -133,9 +133,9 @@ static void assert_ends_ttop(job_function *misuse, const char *reason)
 		_exit(0);
 	}
 	close(ends[1]);
+	wait(&status);
 	assert_true(read(ends[0], said, sizeof(said) - 1) > 0);
 	close(ends[0]);
-	wait(&status);
 	assert_non_null(strstr(said, reason));
 	assert_int_equal(WEXITSTATUS(status), EXIT_FAILURE);
 }
