@@ -10,6 +10,7 @@
 #include <ttop/formats/recording.h>
 #include <ttop/kernel/relay.h>
 #include <ttop/process/console.h>
+#include <ttop/process/target_match.h>
 #include <ttop/sources/sources.h>
 #include <unistd.h>
 
@@ -294,6 +295,17 @@ static void await_writer(struct session *session)
 	_exit(EXIT_FAILURE);
 }
 
+static const char *why_unmapped(struct engine *engine)
+{
+	struct engine_status status = engine_status(engine);
+
+	if (status.lost_task_records)
+		return "the records of mappings were lost; raise --buffer";
+	if (status.recorded)
+		return "it was unknown to the run that made the recording";
+	return "a process ended before its mappings could be read, or a return address is damaged";
+}
+
 static void report_losses(struct engine *engine)
 {
 	struct totals sum = { 0 };
@@ -303,6 +315,7 @@ static void report_losses(struct engine *engine)
 
 		sum.lost += totals.lost;
 		sum.without_stack += totals.without_stack;
+		sum.without_mapping += totals.without_mapping;
 	}
 	if (sum.lost)
 		engine_notice(engine, "lost %" PRIu64 " events; each gap names its remedy",
@@ -310,6 +323,24 @@ static void report_losses(struct engine *engine)
 	if (sum.without_stack)
 		engine_notice(engine, "%" PRIu64 " events came without a callchain: raise --buffer",
 			      sum.without_stack);
+	if (sum.without_mapping)
+		engine_notice(engine, "%" PRIu64 " callchains end at an unknown mapping: %s",
+			      sum.without_mapping, why_unmapped(engine));
+}
+
+/* Which processes of a command pass the narrowing is known only afterwards. */
+static void report_unmatched_command(struct session *session)
+{
+	const struct invocation *invocation = session->invocation;
+	struct totals totals =
+		engine_source_status(session->engine, invocation->command->source).totals;
+
+	if (target_traces_command(&invocation->target) &&
+	    target_narrows_tasks(&invocation->target) && !totals.delivered && !totals.lost)
+		engine_notice(session->engine,
+			      "no event matched the target: %s. Its options apply to the command's "
+			      "processes too.",
+			      engine_info(session->engine).target);
 }
 
 /* Whether the pipe's reader has closed it, as head(1) does. That is no failure. */
@@ -358,6 +389,7 @@ static int finish(struct session *session, struct error *err)
 	if (!session->invocation->batch)
 		return 0;
 	report_losses(session->engine);
+	report_unmatched_command(session);
 	print_notices(session->engine);
 
 	struct engine_status status = engine_status(session->engine);

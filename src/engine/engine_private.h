@@ -45,6 +45,8 @@ void notices_wake_reader(struct engine *engine);
 struct status *status_alloc(const struct engine_options *options);
 void status_free(struct status *status);
 void status_note_change(struct engine *engine);
+/* Returns the new total. */
+uint64_t status_add_lost_task_records(struct engine *engine, uint64_t count);
 void status_set_ended(struct engine *engine, bool ended);
 void status_set_target(struct engine *engine, const struct target *target);
 void status_set_left_out(struct engine *engine, size_t count);

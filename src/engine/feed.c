@@ -109,6 +109,7 @@ static void *run(void *context)
 		for (enum source_id id = 0; id < SOURCE_COUNT; id++)
 			feed->totals.filtered +=
 				engine_source_status(feed->engine, id).totals.filtered;
+		feed->totals.lost_task_records = engine_status(feed->engine).lost_task_records;
 		EACH_SINK(feed, end, &feed->totals);
 	}
 	cursor_free(feed->cursor);

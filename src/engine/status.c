@@ -121,6 +121,14 @@ void status_note_change(struct engine *engine)
 	pthread_cond_broadcast(&engine->status->changed);
 }
 
+uint64_t status_add_lost_task_records(struct engine *engine, uint64_t count)
+{
+	uint64_t total = lock(engine)->run.lost_task_records += count;
+
+	unlock(engine);
+	return total;
+}
+
 void status_set_ended(struct engine *engine, bool ended)
 {
 	struct status *status = lock(engine);

@@ -213,6 +213,7 @@ void totals_count(struct totals *totals, const struct event *event)
 	} else if (!(event->flags & EVENT_QUIET)) {
 		totals->delivered++;
 		totals->without_stack += event->stack && event->stack->end == STACK_SHED;
+		totals->without_mapping += event->stack && event->stack->end == STACK_NO_MAPPING;
 	}
 }
 

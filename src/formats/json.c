@@ -151,6 +151,8 @@ static int end(struct sink *base, const struct totals *totals, struct error *err
 	json_add_number(&line, "filtered", VALUE_UNSIGNED, totals->filtered);
 	json_add_number(&line, "lost", VALUE_UNSIGNED, totals->lost);
 	json_add_number(&line, "without_stack", VALUE_UNSIGNED, totals->without_stack);
+	json_add_number(&line, "without_mapping", VALUE_UNSIGNED, totals->without_mapping);
+	json_add_number(&line, "lost_task_records", VALUE_UNSIGNED, totals->lost_task_records);
 	add_lost_calls(&line, &stream_sink_of(base)->lost_rows);
 	return json_end_line(&line, output, err) ? -1 : output_flush(output, err);
 }

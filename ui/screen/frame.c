@@ -104,6 +104,11 @@ static void describe_run(struct screen *screen, struct text *out)
 		text_add_count(out, STYLE_WARNING, (double)totals->without_stack);
 		text_add(out, STYLE_WARNING, " without stack");
 	}
+	if (totals->without_mapping) {
+		text_separate(out);
+		text_add_count(out, STYLE_WARNING, (double)totals->without_mapping);
+		text_add(out, STYLE_WARNING, " unmapped");
+	}
 }
 
 static void describe_target(struct screen *screen, struct text *out)

@@ -26,6 +26,7 @@ struct engine_status {
 	bool failed;   /* see engine_fail() */
 	pid_t command; /* while it runs, else 0 */
 	bool command_is_root;
+	uint64_t lost_task_records;
 	size_t left_out; /* descendants that the screen can offer to take in */
 	int exit_status; /* as a shell reports it, if the command ended by itself; else -1 */
 };

@@ -25,7 +25,9 @@ struct trace_info {
 /* seen = delivered + filtered + lost */
 struct totals {
 	uint64_t delivered, filtered, lost;
-	uint64_t without_stack; /* delivered, but the callchain was dropped under load */
+	uint64_t without_stack;	    /* delivered, but the callchain was dropped under load */
+	uint64_t without_mapping;   /* delivered, but the callchain ends at an unknown mapping */
+	uint64_t lost_task_records; /* of forks, execs, mappings and exits; only in a run's sum */
 };
 
 static inline uint64_t totals_seen(const struct totals *totals)

@@ -45,7 +45,13 @@ static void on_task_record(void *context, const struct perf_event_header *record
 
 static void on_task_records_lost(void *context, uint64_t time_ns, int cpu, uint64_t count)
 {
-	threads_mark_stale(((struct engine *)context)->threads);
+	struct engine *engine = context;
+
+	threads_mark_stale(engine->threads);
+	if (status_add_lost_task_records(engine, count) == count)
+		engine_notice(engine,
+			      "records of forks and mappings were lost while ttop was behind, so "
+			      "short processes may lack names and callchains: raise --buffer");
 }
 
 static int watch_tasks(struct engine *engine, struct error *err)
@@ -78,7 +84,8 @@ static int watch_tasks(struct engine *engine, struct error *err)
 
 static int open_task_records(struct engine *engine, struct error *err)
 {
-	size_t share = CLAMP(engine_ring_bytes(engine) / 8, 256 * KIB, MIB);
+	size_t most = engine->options->ring_bytes ? SIZE_MAX : MIB;
+	size_t share = CLAMP(engine_ring_bytes(engine) / 8, 256 * KIB, most);
 	struct perf_channel_options options = {
 		.ring_bytes = machine_has_capability(CAP_IPC_LOCK) ? share : 128 * KIB,
 		.context = engine,

@@ -58,3 +58,9 @@ def test_a_stopped_process_and_a_zombie(spawn, background):
     await_state(process.pid, "Z")
     refusal = ttop.run("trace", "-p", process.pid, status=1).stderr
     assert f"zombie until process {os.getpid()} waits" in refusal
+
+
+def test_a_command_none_of_whose_processes_matched():
+    assert "no event matched the target: comm other" in ttop.run("faults", "--comm", "other",
+                                                                 "true").stderr
+    assert not ttop.run("faults", "--comm", "true", "true").stderr
