@@ -115,8 +115,8 @@ void condition_init(pthread_cond_t *condition)
 
 void condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline_ns)
 {
-	struct timespec deadline = { (time_t)(deadline_ns / NS_PER_S),
-				     (long)(deadline_ns % NS_PER_S) };
+	uint64_t own_ns = MIN(deadline_ns, (uint64_t)INT64_MAX) + monotonic_offset_ns;
+	struct timespec deadline = { (time_t)(own_ns / NS_PER_S), (long)(own_ns % NS_PER_S) };
 
 	pthread_cond_timedwait(condition, mutex, &deadline);
 }

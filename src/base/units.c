@@ -17,9 +17,11 @@ static uint64_t clock_ns(clockid_t clock)
 	return (uint64_t)now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
+int64_t monotonic_offset_ns;
+
 uint64_t monotonic_ns(void)
 {
-	return clock_ns(CLOCK_MONOTONIC);
+	return clock_ns(CLOCK_MONOTONIC) - monotonic_offset_ns;
 }
 
 uint64_t wall_ns(void)

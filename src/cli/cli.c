@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <ttop/base/crash.h>
 #include <ttop/base/escape.h>
+#include <ttop/base/units.h>
+#include <ttop/kernel/machine.h>
 #include <unistd.h>
 
 static char *join_words(int argc, char **argv)
@@ -64,6 +66,7 @@ int cli_main(int argc, char **argv)
 	struct invocation invocation = { .engine.command_line = command_line };
 	struct error err = { .status = EXIT_FAILURE };
 
+	monotonic_offset_ns = machine_monotonic_offset_ns();
 	prepare_signals();
 	choose_character_set();
 

@@ -1,6 +1,7 @@
 /* Starting and stopping, on the control thread. */
 #include <semaphore.h>
 #include <ttop/base/limits.h>
+#include <ttop/base/map.h>
 #include <ttop/base/units.h>
 #include <ttop/engine/control.h>
 #include <ttop/engine/current_target.h>
@@ -13,13 +14,13 @@
 
 #include "engine_private.h"
 
-#define CPU_CHECK_INTERVAL_NS (NS_PER_S / 2)
+#define CHECK_INTERVAL_NS (NS_PER_S / 2)
 
 struct control {
-	struct id_list online_cpus;
+	struct map online_cpus; /* each one's machine_cpu_generation() */
 	bool shut_down;
 	atomic_bool closing; /* engine_stop() was called, so new targets are not worth starting */
-	uint64_t next_cpu_check_ns; /* only in capture */
+	uint64_t next_check_ns; /* only in capture */
 };
 
 struct call {
@@ -45,7 +46,7 @@ struct control *control_alloc(void)
 
 void control_free(struct control *control)
 {
-	vector_free(&control->online_cpus);
+	map_free(&control->online_cpus, NULL);
 	free(control);
 }
 
@@ -73,10 +74,30 @@ static void engine_call(struct engine *engine, job_function *job, void *context)
 		;
 }
 
+/* Notes the CPUs that are online. Returns one that has come online since the last call, or -1. */
+static int find_new_cpu(struct control *control)
+{
+	struct id_list cpus = { 0 };
+	struct map online = { 0 };
+	int new_cpu = -1;
+
+	machine_online_cpus(&cpus);
+	vector_for_each(cpu, &cpus) {
+		void *generation = (void *)(uintptr_t)machine_cpu_generation(*cpu);
+
+		map_put(&online, *cpu, generation);
+		if (map_get(&control->online_cpus, *cpu) != generation)
+			new_cpu = *cpu;
+	}
+	map_free(&control->online_cpus, NULL);
+	control->online_cpus = online;
+	vector_free(&cpus);
+	return new_cpu;
+}
+
 static int attach(struct engine *engine, const struct target *target, struct error *err)
 {
-	vector_free(&engine->control->online_cpus);
-	machine_online_cpus(&engine->control->online_cpus);
+	find_new_cpu(engine->control);
 	return engine_attach(engine, target, err);
 }
 
@@ -230,19 +251,11 @@ void engine_retarget(struct engine *engine, const struct target *target)
 }
 
 /* A CPU that comes online has no perf events, since going offline ends them. Open all again. */
-static void follow_cpus(void *context)
+static void follow_cpus(struct engine *engine)
 {
-	struct engine *engine = context;
-	struct id_list before = engine->control->online_cpus;
+	int new_cpu = find_new_cpu(engine->control);
 	struct error err;
-	int new_cpu = -1;
 
-	engine->control->online_cpus = (struct id_list){ 0 };
-	machine_online_cpus(&engine->control->online_cpus);
-	vector_for_each(cpu, &engine->control->online_cpus)
-		if (!id_list_has(&before, *cpu))
-			new_cpu = *cpu;
-	vector_free(&before);
 	if (new_cpu < 0 || !current_target_is_attached(engine) || engine_status(engine).ended)
 		return;
 	source_slots_stop(engine, ~0u);
@@ -257,14 +270,20 @@ static void follow_cpus(void *context)
 		      new_cpu);
 }
 
+static void check_machine(void *engine)
+{
+	follow_cpus(engine);
+	source_slots_check(engine);
+}
+
 void control_after_round(struct engine *engine, uint64_t handled_ns)
 {
 	enum target_state state = engine_check_target(engine);
 
 	if (state == TARGET_DONE) {
 		engine_request_stop(engine);
-	} else if (state == TARGET_RUNS && handled_ns >= engine->control->next_cpu_check_ns) {
-		engine->control->next_cpu_check_ns = handled_ns + CPU_CHECK_INTERVAL_NS;
-		engine_post(engine, follow_cpus, engine);
+	} else if (state == TARGET_RUNS && handled_ns >= engine->control->next_check_ns) {
+		engine->control->next_check_ns = handled_ns + CHECK_INTERVAL_NS;
+		engine_post(engine, check_machine, engine);
 	}
 }

@@ -156,6 +156,7 @@ void source_slots_switch_off(struct engine *engine, enum source_id id);
 /* Starts those that were stopped without being switched off. */
 void source_slots_restart(struct engine *engine);
 void source_slots_watch_while_off(struct engine *engine);
+void source_slots_check(struct engine *engine);
 /* In capture. */
 void source_slots_after_round(struct engine *engine, uint64_t handled_ns);
 thread_observer source_slots_thread_changed;

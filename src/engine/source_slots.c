@@ -199,6 +199,15 @@ void source_slots_switch_off(struct engine *engine, enum source_id id)
 	source_slots_stop(engine, 1u << id);
 }
 
+void source_slots_check(struct engine *engine)
+{
+	struct source_slot *all = engine->slots->all;
+
+	for (struct source_slot *slot = all; slot < all + SOURCE_COUNT; slot++)
+		if (slot->running && slot->source->class->check)
+			slot->source->class->check(slot->source);
+}
+
 void source_slots_after_round(struct engine *engine, uint64_t handled_ns)
 {
 	struct source_slot *all = engine->slots->all;

@@ -31,6 +31,16 @@ void machine_online_cpus(struct id_list *cpus)
 	read_cpus("online", cpus);
 }
 
+/* The kernel makes this directory anew each time, and gives it the next inode number. */
+uint64_t machine_cpu_generation(int cpu)
+{
+	struct stat status;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/topology", cpu);
+	return stat(path, &status) ? 1 : status.st_ino;
+}
+
 int machine_cpu_limit(void)
 {
 	struct id_list cpus = { 0 };
@@ -71,6 +81,40 @@ bool machine_in_pid_namespace(void)
 	struct stat status;
 
 	return !stat("/proc/self/ns/pid", &status) && status.st_ino != INITIAL_PID_NAMESPACE;
+}
+
+int64_t machine_monotonic_offset_ns(void)
+{
+	struct stat own, childrens;
+	struct buffer text = { 0 };
+	int64_t offset_ns = 0;
+	char *rest;
+
+	/* The file describes the namespace of ttop's children. It begins "monotonic SEC NSEC". */
+	if (!stat("/proc/self/ns/time", &own) &&
+	    !stat("/proc/self/ns/time_for_children", &childrens) &&
+	    own.st_ino == childrens.st_ino && !file_read(&text, KIB, "/proc/self/timens_offsets")) {
+		offset_ns =
+			strtoll(text.data + strcspn(text.data, " "), &rest, 10) * (int64_t)NS_PER_S;
+		offset_ns += strtoll(rest, NULL, 10);
+	}
+	buffer_free(&text);
+	return offset_ns;
+}
+
+bool machine_has_foreign_proc(void)
+{
+	char number[16] = { 0 };
+
+	return readlink("/proc/self", number, sizeof(number) - 1) < 0 ||
+	       strtol(number, NULL, 10) != getpid();
+}
+
+bool machine_ftrace_is_off(void)
+{
+	long enabled;
+
+	return !file_read_number("/proc/sys/kernel/ftrace_enabled", &enabled) && !enabled;
 }
 
 int machine_list_ids(struct id_list *ids, const char *path_format, ...)

@@ -118,6 +118,9 @@ int target_check(const struct target *target, struct error *err)
 				   "-a is the whole system. Leave out either -a, or -p and -t.");
 	if (target->run_as && !target->command.count)
 		return error_usage(err, "--as needs a command to run. To watch a user, use -u.");
+	if (!target_traces_command(target) && machine_has_foreign_proc())
+		return error_set(err, "/proc does not show ttop's PID namespace, so no process can "
+				      "be found. Mount it anew, as unshare --mount-proc does.");
 	if (target_narrows_cgroup(target) && !cgroup_mount_point())
 		return error_set(err, "the unified cgroup hierarchy is not mounted under "
 				      "/sys/fs/cgroup. Choose the target with -p or --comm.");

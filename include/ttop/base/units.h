@@ -9,8 +9,10 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
 
-/* CLOCK_MONOTONIC, the clock of every event. */
+/* The kernel's CLOCK_MONOTONIC, which is the clock of every event. */
 uint64_t monotonic_ns(void);
+/* What a time namespace adds to that for ttop. Set it before any thread starts. */
+extern int64_t monotonic_offset_ns;
 uint64_t wall_ns(void);
 
 /* Each fails with a usage error that quotes @text. */

@@ -47,6 +47,8 @@ int ftrace_channel_add_tids(struct ftrace_channel *channel, const struct id_list
 			    struct error *err);
 int ftrace_channel_enable(struct ftrace_channel *channel, struct error *err);
 void ftrace_channel_disable(struct ftrace_channel *channel);
+/* For the source's check(): marks a gap if something outside ttop has stopped the recording. */
+void ftrace_channel_check(struct ftrace_channel *channel);
 /* Disables it, handles the records that are left, and reports the last losses. NULL is fine. */
 void ftrace_channel_close(struct ftrace_channel *channel);
 

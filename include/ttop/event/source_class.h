@@ -52,6 +52,8 @@ struct source_class {
 	 */
 	int (*watch_while_off)(struct source *source, struct error *err);
 	void (*unwatch)(struct source *source);
+	/* Optional, on the control thread, twice a second: looks for what silences the source. */
+	void (*check)(struct source *source);
 	/* Optional, on any thread: its configuration in one line, for a recording's head. */
 	void (*describe)(struct source *source, struct buffer *out);
 

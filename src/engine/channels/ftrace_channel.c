@@ -5,6 +5,7 @@
 #include <ttop/base/units.h>
 #include <ttop/engine/for_sources.h>
 #include <ttop/engine/ftrace_channel.h>
+#include <ttop/engine/notices.h>
 #include <ttop/kernel/machine.h>
 #include <unistd.h>
 
@@ -35,6 +36,7 @@ struct ftrace_channel {
 	char *page;
 	pid_t before_exec;
 	atomic_bool enabled;
+	const char *stopped_by; /* as of the last check; else NULL */
 };
 
 static uint64_t statistic(const char *text, const char *label)
@@ -301,8 +303,34 @@ void ftrace_channel_disable(struct ftrace_channel *channel)
 {
 	struct error ignored;
 
-	ftrace_instance_set(channel->instance, "tracing_on", "0", &ignored);
 	channel->enabled = false;
+	ftrace_instance_set(channel->instance, "tracing_on", "0", &ignored);
+}
+
+static void mark_stop(void *context)
+{
+	const struct ftrace_channel *channel = context;
+
+	source_emit_gap(channel->options.source, monotonic_ns(), channel->stopped_by);
+}
+
+void ftrace_channel_check(struct ftrace_channel *channel)
+{
+	const char *before = channel->stopped_by;
+	struct buffer on = { 0 };
+
+	channel->stopped_by = NULL;
+	if (!ftrace_instance_read(channel->instance, "tracing_on", &on) && on.data[0] == '0')
+		channel->stopped_by = "nothing is recorded while tracing_on is 0 in ttop's ftrace "
+				      "instance: a trigger or another program has switched it off";
+	else if (channel->options.tracer && machine_ftrace_is_off())
+		channel->stopped_by =
+			"no function is traced while the sysctl kernel.ftrace_enabled is 0";
+	buffer_free(&on);
+	if (!channel->enabled || !channel->stopped_by || channel->stopped_by == before)
+		return;
+	capture_call(channel->engine, mark_stop, channel);
+	engine_notice(channel->engine, "%s", channel->stopped_by);
 }
 
 static void report_last_losses(void *pipe)

@@ -216,6 +216,10 @@ int engine_attach(struct engine *engine, const struct target *target, struct err
 	load_named_maps(engine);
 	descendants_report_left_out(engine);
 	report_empty_target(engine);
+	if (machine_has_foreign_proc())
+		engine_notice(engine,
+			      "/proc does not show ttop's PID namespace, so users, cgroups and "
+			      "parents may be wrong. Mount it anew, as unshare --mount-proc does.");
 	if (!target_is_system(engine_target(engine)))
 		return 0;
 	if (machine_in_pid_namespace())

@@ -63,6 +63,11 @@ int tracing_require(struct tracing *tracing, enum tracing_feature feature, struc
 	if (cause == ENODEV)
 		return error_set(err, "cannot %s: the kernel has shut ftrace down. See dmesg.",
 				 what);
+	if (!cause && (feature == TRACING_FUNCTIONS || feature == TRACING_FUNCTION_GRAPH) &&
+	    machine_ftrace_is_off())
+		return error_set(err,
+				 "cannot %s: the sysctl kernel.ftrace_enabled is 0. Set it to 1.",
+				 what);
 	if (!cause && feature == TRACING_PIPES && machine_in_pid_namespace())
 		return error_set(err,
 				 "cannot use ftrace from inside a PID namespace: it knows tasks "

@@ -130,8 +130,15 @@ static int start_tracers(struct functions *functions, struct error *err)
 	return 0;
 }
 
+static void check(struct source *source)
+{
+	vector_for_each(channel, &functions_of(source)->channels)
+		ftrace_channel_check(*channel);
+}
+
 static void disable(struct source *source)
 {
+	check(source);
 	vector_for_each(channel, &functions_of(source)->channels)
 		ftrace_channel_disable(*channel);
 }
@@ -211,6 +218,7 @@ const struct source_class functions_source_class = {
 	.start = start,
 	.disable = disable,
 	.stop = stop,
+	.check = check,
 	.thread_changed = thread_changed,
 	.format_text = functions_format_text,
 	.format_stack = functions_format_stack,
