@@ -49,6 +49,8 @@ struct event_type *event_type_copy(const struct event_type *model, uint32_t id)
 		fields[i] = *field;
 		fields[i].name = place_text(&room, field->name);
 		fields[i].group = place_text(&room, field->group);
+		if (field->flags & FIELD_STARTS_DETAILS && !type->first_detail_slot)
+			type->first_detail_slot = field->slot;
 		for (enum field_role role = 0; role < ROLE_COUNT; role++)
 			if (!field->group && !strcmp(field->name, role_names[role]))
 				type->role_slots[role] = field->slot;

@@ -203,7 +203,8 @@ static bool word_matches(struct node *node, const struct event *event)
 		     (node->is_number && (node->number == (uint64_t)task->pid ||
 					  node->number == (uint64_t)task->tid))))
 		return true;
-	for (size_t slot = 0; slot < event_value_count(event); slot++) {
+	for (size_t slot = 0; slot < (event->type->first_detail_slot ?: event_value_count(event));
+	     slot++) {
 		struct value value = event_value(event, slot);
 
 		if (value_is_string(value) && value.kind != VALUE_BYTES &&

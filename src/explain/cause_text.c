@@ -45,4 +45,21 @@ void cause_format_text(struct buffer *out, const struct event *event)
 		buffer_add_char(out, '\n');
 	else
 		out->length = start;
+	if (strcmp(event->type->kind, "exit") != 0)
+		return;
+
+	struct value words = event_field(event, "argv");
+	const char *message = value_text(event_field(event, "last_stderr"));
+
+	if (words.kind == VALUE_LIST && event->flags & EVENT_FAILED) {
+		begin_line(out, "argv: ");
+		value_format(out, words, false);
+		buffer_add_char(out, '\n');
+	}
+	for (size_t length; message && *message; message += length + (message[length] == '\n')) {
+		length = strcspn(message, "\n");
+		begin_line(out, "stderr: ");
+		escape_text(out, message, length);
+		buffer_add_char(out, '\n');
+	}
 }

@@ -1,4 +1,5 @@
 /* Runs the rules on a thread of its own, within a budget, and remembers their recent answers. */
+#include <errno.h>
 #include <time.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/hash.h>
@@ -222,8 +223,10 @@ static uint64_t key_of(const struct event *event, const struct evidence *evidenc
 		evidence->skipped_entry,
 		evidence->task.root_mount,
 		evidence->task.network_namespace,
-		evidence->descriptor.peer_port,
+		evidence->socket.peer_port,
 		evidence->exec.bytes,
+		evidence->death.sender.pid,
+		event_errno(event) == ENOMEM ? evidence->args[1] : 0,
 		hash_bytes(&evidence->input, evidence->input_size),
 	};
 

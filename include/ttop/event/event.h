@@ -81,6 +81,8 @@ enum field_flag {
 	/* It has a group's name and shares a value with it. JSON has the group, or else null. */
 	FIELD_NULL_GROUP = 1 << 3,
 	FIELD_PROCESSES = 1 << 4, /* a list of "PID COMM": objects in JSON */
+	/* No row shows its slot or any later one, so a filter's bare words do not match them. */
+	FIELD_STARTS_DETAILS = 1 << 5,
 };
 
 struct field {
@@ -110,6 +112,7 @@ struct event_type {
 	/* Set by engine_add_type(). */
 	uint32_t id; /* counts from 0 */
 	uint8_t role_slots[ROLE_COUNT];
+	uint8_t first_detail_slot; /* 0 for none */
 };
 
 /* A copy of @model, names included, with its id and roles set. */

@@ -18,13 +18,23 @@ enum {
 
 /* The fields of a cause whose slots begin at @first. Filters know its text as "cause". */
 #define CAUSE_FIELDS(first)                                                                 \
-	{ "cause", NULL, (first) + CAUSE_TEXT, FIELD_VARIES | FIELD_NULL_GROUP },           \
+	{ "cause", NULL, (first) + CAUSE_TEXT,                                              \
+	  FIELD_VARIES | FIELD_NULL_GROUP | FIELD_STARTS_DETAILS },                         \
 		{ "text", "cause", (first) + CAUSE_TEXT, FIELD_VARIES },                    \
 		{ "when", "cause", (first) + CAUSE_WHEN, FIELD_VARIES },                    \
 	{                                                                                   \
 		"holders", "cause", (first) + CAUSE_HOLDERS, FIELD_VARIES | FIELD_PROCESSES \
 	}
 #define CAUSE_FIELD_COUNT 4
+
+struct socket_ends {
+	uint16_t family, protocol;
+	uint16_t local_port, peer_port;
+	uint8_t local[16], peer[16];
+	/* The address of a Unix socket's peer. */
+	size_t peer_name_length;
+	char peer_name[108];
+};
 
 /* What the source knows beyond the event's fields. What is unknown is zero. */
 struct evidence {
@@ -44,9 +54,8 @@ struct evidence {
 	bool has_task, has_descriptor;
 	struct task_facts task;
 	struct descriptor_facts descriptor;
-	struct table_facts table;
+	struct socket_ends socket; /* of the same descriptor */
 	struct exec_facts exec;
-	struct pids_facts pids;
 	struct death_facts death;
 };
 

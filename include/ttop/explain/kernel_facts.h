@@ -9,12 +9,16 @@
 
 #define RESOURCE_LIMITS 16
 #define ERROR_OUTPUT_BYTES 512
+/* For EMFILE, the names of this many descriptors are noted, spread evenly below the limit. */
+#define SAMPLED_FILES 64
 
 /* Comes with every failed call that is not routine, and with signals and exits. */
 struct task_facts {
-	__u64 limits[RESOURCE_LIMITS]; /* the soft ones */
+	struct {
+		__u64 soft, hard;
+	} limits[RESOURCE_LIMITS];
 	__u64 mapped_pages, data_pages, locked_pages, stack_top;
-	__u64 user_tasks; /* what counts against RLIMIT_NPROC */
+	__u64 user_tasks; /* what counts against RLIMIT_NPROC; 0 before Linux 6.1 */
 	__u64 root_inode;
 	__u32 root_mount; /* its id in mountinfo */
 	__u32 network_namespace, user_namespace;
@@ -22,24 +26,11 @@ struct task_facts {
 	bool root_is_mount, has_seccomp_filter;
 };
 
-/* Of the call's first descriptor. */
+/* Of the descriptor that is the call's first argument. */
 struct descriptor_facts {
 	__u64 inode, size, position;
-	__u32 flags; /* O_* */
-	/* The rest is for sockets. */
-	__u32 network_namespace;
-	__u16 family, type, protocol;
-	__u16 local_port;
-	__be16 peer_port;
+	__u32 network_namespace; /* of a socket */
 	bool is_ipv6_only;
-	__u8 local[16], peer[16];
-	__u32 peer_name_length;
-	char peer_name[108]; /* the address of a Unix socket's peer */
-};
-
-/* For EMFILE. The names of some of the descriptors come with it. */
-struct table_facts {
-	__u32 open; /* below the limit */
 };
 
 /* For E2BIG. Sizes include the final NUL. */
@@ -47,29 +38,37 @@ struct exec_facts {
 	__u64 bytes;
 	__u32 words, longest;
 	__u32 longest_index; /* in its list */
-	bool longest_is_variable, is_complete;
+	bool longest_is_variable;
+	bool is_complete; /* all words were measured */
 	char longest_start[64];
 };
 
-/* For EAGAIN from a fork: the innermost cgroup that has no room for a task, if there is one. */
-struct pids_facts {
-	__u64 limit, tasks;
-	char name[128];
+enum signal_origin {
+	SENT_BY_KERNEL,
+	SENT_BY_PROCESS,  /* with kill() or its like */
+	SENT_FOR_PROCESS, /* by the kernel, for something else that the process did */
+	SENT_AT_PARENT_DEATH,
+};
+
+struct sender_facts {
+	__u64 address; /* of a fault */
+	__s32 code;
+	__u32 signal; /* 0 if the sending was not seen */
+	__u32 origin;
+	__u32 pid, uid; /* the pid is 0 outside ttop's namespace */
+	char comm[16];
+	__u32 padding;
 };
 
 /* For a signal or an exit. */
 struct death_facts {
-	__u64 cpu_ns, cpu_hard_limit;
-	__u32 signal; /* the one whose sender is known, or 0 */
-	__u32 sender_pid, sender_uid;
-	char sender_comm[16];
-	bool by_process; /* with kill() or its like; else the kernel raised it */
-	bool by_parent_death, by_oom_killer;
+	struct sender_facts sender;
+	__u64 cpu_ns; /* counted only while there is a limit on it */
+	bool by_oom_killer;
 };
 
-/* The end of what a process wrote to descriptor 2. */
+/* The end of what a process wrote to standard error, as a ring. */
 struct error_output {
-	__u32 length;
-	bool is_cut;
+	__u64 written;
 	char text[ERROR_OUTPUT_BYTES];
 };

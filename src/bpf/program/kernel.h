@@ -45,6 +45,7 @@ struct super_block {
 
 struct inode {
 	unsigned long i_ino;
+	__s64 i_size;
 	__u32 i_generation;
 	struct super_block *i_sb;
 	void *i_private;
@@ -62,6 +63,7 @@ struct dentry {
 	struct hlist_bl_node d_hash;
 	struct dentry *d_parent;
 	struct qstr d_name;
+	struct inode *d_inode;
 };
 
 struct vfsmount {
@@ -72,6 +74,7 @@ struct mount {
 	struct mount *mnt_parent;
 	struct dentry *mnt_mountpoint;
 	struct vfsmount mnt;
+	int mnt_id;
 };
 
 struct path {
@@ -82,6 +85,7 @@ struct path {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	__s64 f_pos;
 	void *private_data;
 };
 
@@ -98,6 +102,22 @@ struct fs_struct {
 	struct path root, pwd;
 };
 
+struct ns_common {
+	unsigned int inum;
+};
+
+struct net {
+	struct ns_common ns;
+};
+
+struct user_namespace {
+	struct ns_common ns;
+};
+
+struct nsproxy {
+	struct net *net_ns;
+};
+
 struct in6_addr {
 	__u8 bytes[16];
 };
@@ -108,6 +128,10 @@ struct sock_common {
 	__u16 skc_num;
 	unsigned short skc_family;
 	unsigned char skc_state;
+	unsigned char skc_ipv6only : 1;
+	struct {
+		struct net *net;
+	} skc_net;
 	struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
 };
 
@@ -143,6 +167,8 @@ struct mm_struct {
 		void *vdso;
 	} context;
 	unsigned long start_code, start_stack, arg_start, arg_end, env_end;
+	unsigned long total_vm, data_vm, locked_vm;
+	int map_count;
 	struct percpu_counter rss_stat[4];
 };
 
@@ -179,16 +205,22 @@ struct group_info {
 	struct kernel_id gid[];
 };
 
+struct counter64 {
+	__s64 counter;
+};
+
+struct ucounts {
+	struct counter64 rlimit[4];
+};
+
 struct cred {
 	struct kernel_id uid, euid, fsuid, fsgid;
 	struct {
 		__u64 val;
 	} cap_effective;
 	struct group_info *group_info;
-};
-
-struct ns_common {
-	unsigned int inum;
+	struct user_namespace *user_ns;
+	struct ucounts *ucounts;
 };
 
 struct pid_namespace {
@@ -205,11 +237,22 @@ struct pid {
 	struct upid numbers[];
 };
 
+struct rlimit {
+	unsigned long rlim_cur;
+};
+
 struct signal_struct {
 	struct {
 		int counter;
 	} live;
 	int group_exit_code;
+	struct rlimit rlim[16];
+	struct mm_struct *oom_mm;
+	struct {
+		struct {
+			struct counter64 utime, stime;
+		} cputime_atomic;
+	} cputimer;
 	unsigned int flags;
 };
 
@@ -220,7 +263,9 @@ struct seccomp {
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int flags;
-	int exit_code;
+	int exit_code, pdeath_signal;
+	__u64 start_time;
+	struct nsproxy *nsproxy;
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
 	char comm[16];

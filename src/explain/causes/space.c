@@ -1,7 +1,6 @@
 /* A file system without blocks or inodes, and quotas. */
 #include <errno.h>
 #include <inttypes.h>
-#include <linux/capability.h>
 #include <linux/quota.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
@@ -83,4 +82,45 @@ bool space_ran_out(struct inquiry *inquiry)
 	}
 	path_walk_free(&walk);
 	return found;
+}
+
+static bool say_quota(struct inquiry *inquiry, const struct path_walk *walk, int type, uint32_t id)
+{
+	const uint64_t slack = 64 * KIB; /* a refused write can leave some room */
+	struct if_dqblk quota;
+
+	if (syscall(SYS_quotactl_fd, walk->fd, QCMD((unsigned int)Q_GETQUOTA, type), id, &quota))
+		return false;
+
+	uint64_t bytes =
+		(quota.dqb_btime ? quota.dqb_bsoftlimit : quota.dqb_bhardlimit) * QIF_DQBLKSIZE;
+	uint64_t inodes = quota.dqb_itime ? quota.dqb_isoftlimit : quota.dqb_ihardlimit;
+	const char *owner = type == USRQUOTA ? "uid" : "gid";
+
+	if (inodes && quota.dqb_curinodes >= inodes && !call_is(inquiry, GROWING_CALLS))
+		return say(inquiry, ": %s %u has %" PRIu64 " of %" PRIu64 " files", owner, id,
+			   (uint64_t)quota.dqb_curinodes, inodes);
+	return bytes && quota.dqb_curspace + slack >= bytes &&
+	       say(inquiry, ": %s %u has ", owner, id) && say_size(inquiry, quota.dqb_curspace) &&
+	       say(inquiry, " of ") && say_size(inquiry, bytes);
+}
+
+bool quota_ran_out(struct inquiry *inquiry)
+{
+	const struct credentials *ids = inquiry_credentials(inquiry);
+	struct path_walk walk;
+	const struct mount *mount =
+		walk_to_file_system(inquiry, &walk) ? walk_mount(inquiry, &walk) : NULL;
+	struct statx file;
+
+	if (mount && ids) {
+		say(inquiry, "%s is over a disk quota on %s", walk.path.data, mount->point);
+		/* Blocks count against the file's owner, whoever writes them. */
+		if (walk.end != WALK_FOUND || status_of(walk.fd, NULL, &file))
+			file = (struct statx){ .stx_uid = ids->fsuid, .stx_gid = ids->fsgid };
+		if (!say_quota(inquiry, &walk, USRQUOTA, file.stx_uid))
+			say_quota(inquiry, &walk, GRPQUOTA, file.stx_gid);
+	}
+	path_walk_free(&walk);
+	return mount && ids;
 }

@@ -303,7 +303,7 @@ uint64_t inquiry_limit(struct inquiry *inquiry, int resource)
 	struct buffer text = { 0 };
 
 	if (inquiry->facts)
-		return inquiry->facts->limits[resource];
+		return inquiry->facts->limits[resource].soft;
 	file_read(&text, 4 * KIB, "/proc/%d/limits", inquiry_thread(inquiry));
 
 	/* A heading comes first, then a line for each resource in the order of their numbers. */

@@ -4,6 +4,7 @@
 #include <linux/types.h>
 #include <stdbool.h>
 #include <ttop/callchain/stack_copy.h>
+#include <ttop/explain/kernel_facts.h>
 
 #define CALL_ARGUMENTS 6
 /* Higher and negative numbers share the last plan. */
@@ -118,6 +119,13 @@ static inline bool plan_is_routine(const struct call_plan *plan, __u64 command, 
 			  plan->routine[2] == number || plan->routine[3] == number);
 }
 
+/* A connect that is under way is routine, unless it waits at a full accept queue. */
+static inline bool plan_has_cause(const struct call_plan *plan, __u64 command, __u32 number)
+{
+	return number && !is_restart_code(number) &&
+	       (plan->flags & PLAN_CONNECT || !plan_is_routine(plan, command, number));
+}
+
 /* Whether the argument is a pointer, for the kinds where other arguments decide that. */
 static inline bool capture_applies(__u8 kind, const __u64 *args)
 {
@@ -144,10 +152,11 @@ static inline bool signal_is_fatal(__u64 number, __u64 handler)
 
 enum record_kind {
 	RECORD_CALL,
-	RECORD_ENTRY,  /* the arguments of a call whose RECORD_CALL follows */
-	RECORD_FOUND,  /* a successful path call that is no row */
-	RECORD_SIGNAL, /* args: number, si_code, sender or address, handler */
-	RECORD_EXIT,   /* args: the wait status */
+	RECORD_ENTRY,	 /* the arguments of a call whose RECORD_CALL follows */
+	RECORD_FOUND,	 /* a successful path call that is no row */
+	RECORD_IDENTITY, /* only the command line, which is gone by the time of the exit */
+	RECORD_SIGNAL,	 /* args: number, si_code, sender or address, handler */
+	RECORD_EXIT,	 /* args: the wait status */
 	/* The rest stand in for perf's records of a detached task, and make no event. */
 	RECORD_FORK, /* args: the child's pid and tid */
 	RECORD_EXEC,
@@ -192,6 +201,12 @@ struct record {
 	char comm[16];
 };
 
+static inline bool record_makes_row(const struct record *record)
+{
+	return record->kind != RECORD_ENTRY && record->kind != RECORD_FOUND &&
+	       record->kind != RECORD_IDENTITY;
+}
+
 enum item_kind {
 	ITEM_MEMORY,
 	ITEM_PAYLOAD,	      /* memory that the argument's memory points to */
@@ -200,6 +215,13 @@ enum item_kind {
 	ITEM_FILE_TEXT,
 	ITEM_CREDENTIALS,
 	ITEM_COMMAND_LINE,
+	/* For causes. See ttop/explain/kernel_facts.h. */
+	ITEM_TASK_FACTS,
+	ITEM_DESCRIPTOR_FACTS,
+	ITEM_OPEN_FILES, /* holds the items of the sampled descriptors */
+	ITEM_EXEC_FACTS,
+	ITEM_DEATH_FACTS,
+	ITEM_ERROR_OUTPUT,
 	ITEM_STACK, /* PT_REGS_WORDS registers, then a struct stack_copy */
 };
 

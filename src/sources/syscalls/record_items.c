@@ -17,6 +17,18 @@ static const struct item **place_of(struct record_items *items, const struct ite
 		return &items->credentials;
 	case ITEM_COMMAND_LINE:
 		return &items->command_line;
+	case ITEM_TASK_FACTS:
+		return &items->task_facts;
+	case ITEM_DESCRIPTOR_FACTS:
+		return &items->descriptor_facts;
+	case ITEM_OPEN_FILES:
+		return &items->open_files;
+	case ITEM_EXEC_FACTS:
+		return &items->exec_facts;
+	case ITEM_DEATH_FACTS:
+		return &items->death_facts;
+	case ITEM_ERROR_OUTPUT:
+		return &items->error_output;
 	case ITEM_STACK:
 		return item->length >= PT_REGS_WORDS * sizeof(uint64_t) ? &items->stack : NULL;
 	default:

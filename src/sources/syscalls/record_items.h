@@ -12,6 +12,8 @@ struct record_items {
 	const struct item *memory[CALL_ARGUMENTS], *payload[CALL_ARGUMENTS];
 	const struct item *file[CALL_ARGUMENTS + 1];
 	const struct item *credentials, *command_line, *stack;
+	const struct item *task_facts, *descriptor_facts, *open_files, *exec_facts;
+	const struct item *death_facts, *error_output;
 };
 
 /* False if the record is damaged. */

@@ -3,11 +3,13 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <ttop/base/units.h>
 #include <ttop/callchain/user_stack.h>
 #include <ttop/kernel/machine.h>
 #include <unistd.h>
 
+#include "src/sources/syscalls/events/causes.h"
 #include "src/sources/syscalls/events/lost_calls.h"
 
 /* The program reads our progress for each record, so a write costs it a cache miss. */
@@ -55,7 +57,7 @@ static void report_lost(struct bpf_backend *bpf, int cpu, uint32_t lost, uint64_
 	if (count <= 0)
 		return;
 	bpf->progress[cpu].lost = lost;
-	source_emit_lost(&bpf->syscalls->source, time_ns, cpu, count, "raise --buffer");
+	causes_emit_lost(bpf->syscalls, time_ns, cpu, count, "raise --buffer");
 }
 
 static bool is_wanted(struct bpf_backend *bpf, const struct record *record, struct thread *thread,
@@ -66,8 +68,10 @@ static bool is_wanted(struct bpf_backend *bpf, const struct record *record, stru
 	if (record->flags & RECORD_UNCHECKED)
 		bpf_target_add_match(&bpf->target, thread_task(thread), record->comm,
 				     record->cgroup);
+	if (record->kind == RECORD_IDENTITY)
+		return false;
 	/* These make no event, so they must not be counted as filtered. */
-	if (record->kind == RECORD_ENTRY || record->kind == RECORD_FOUND)
+	if (!record_makes_row(record))
 		return target_wants_task(engine_target(source->engine), thread_task(thread));
 	return source_wants(source, thread, cpu) &&
 	       !(record->flags & RECORD_UNCHECKED && syscalls_hides(bpf->syscalls, record));
@@ -169,7 +173,7 @@ static void report_skipped_runs(struct bpf_backend *bpf, uint64_t time_ns)
 			skipped += info.recursion_misses;
 	}
 	if (skipped > bpf->skipped_runs)
-		source_emit_lost(&bpf->syscalls->source, time_ns, -1, skipped - bpf->skipped_runs,
+		causes_emit_lost(bpf->syscalls, time_ns, -1, skipped - bpf->skipped_runs,
 				 "the kernel skipped a preempted BPF program; try --engine perf");
 	bpf->skipped_runs = MAX(skipped, bpf->skipped_runs);
 }
@@ -252,6 +256,24 @@ static void bpf_close(struct backend *backend)
 	free(bpf);
 }
 
+static void ask_for_causes(struct syscalls_bpf *skeleton, bool wanted)
+{
+	skeleton->rodata->want_causes = wanted;
+	skeleton->rodata->native_calls.write = SYS_write;
+	skeleton->rodata->native_calls.writev = SYS_writev;
+	skeleton->rodata->native_calls.dup3 = SYS_dup3;
+	skeleton->rodata->native_calls.kill = SYS_kill;
+	skeleton->rodata->native_calls.tkill = SYS_tkill;
+	skeleton->rodata->native_calls.tgkill = SYS_tgkill;
+	skeleton->rodata->native_calls.pidfd_send_signal = SYS_pidfd_send_signal;
+#ifdef SYS_dup2
+	skeleton->rodata->native_calls.dup2 = SYS_dup2;
+#else
+	skeleton->rodata->native_calls.dup2 = SYS_dup3;
+#endif
+	bpf_program__set_autoload(skeleton->progs.signal_is_sent, wanted);
+}
+
 static int load(struct bpf_backend *bpf, struct error *err)
 {
 	struct engine *engine = bpf->syscalls->source.engine;
@@ -264,6 +286,7 @@ static int load(struct bpf_backend *bpf, struct error *err)
 		return bpf_loader_finish(&loader, NULL, err);
 	skeleton->rodata->want_stacks =
 		engine_options(engine)->max_stack && !bpf->syscalls->config->count_only;
+	ask_for_causes(skeleton, bpf->syscalls->causes && !bpf->syscalls->config->count_only);
 	bpf->target = BPF_TARGET_OF(engine, skeleton);
 	bpf_target_configure(&bpf->target);
 	bpf_program__set_autoload(skeleton->progs.task_forks, !bpf->target.rules->system);

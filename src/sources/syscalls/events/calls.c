@@ -238,12 +238,18 @@ static void emit_call(struct syscalls *syscalls, struct syscall *call,
 		why_explain(syscalls->why, head, values, count, &values[trailer + TRAILER_WHY]);
 
 	struct call_key key = { head->task->pid, record->number, error, call->compat };
-	bool has_cause = syscalls->causes && head->flags & EVENT_FAILED &&
-			 (!(head->flags & EVENT_ROUTINE) || error == EINPROGRESS);
+	bool has_cause = syscalls->causes && plan_has_cause(plan, record->args[1], error);
 	struct evidence evidence;
 
+	if (syscalls->causes && call->path != NO_ARGUMENT &&
+	    (error == ENOENT || head->flags & EVENT_FOUND))
+		causes_note_path(syscalls->causes, head->task->pid,
+				 value_text(values[SLOT_ARGUMENTS + call->path]), !error);
 	if (has_cause)
 		evidence_collect(&evidence, syscalls, call, items);
+	if (has_cause && error == EMFILE)
+		evidence.open_files =
+			causes_recall_open_files(syscalls->causes, head, evidence.open_files);
 	causes_emit(syscalls, head, values, count, has_cause ? &evidence : NULL,
 		    head->flags & (EVENT_QUIET | EVENT_BLOCKED) ? NULL : &key);
 }
@@ -366,7 +372,7 @@ void events_handle(struct syscalls *syscalls, const struct record_origin *where,
 					   record->flags & RECORD_STACK_SHED ? STACK_SHED :
 									       STACK_KERNEL_ONLY);
 	if (record->kind == RECORD_SIGNAL || record->kind == RECORD_EXIT) {
-		emit_signal_or_exit(syscalls, record, &head);
+		emit_signal_or_exit(syscalls, items, &head);
 		return;
 	}
 	call = catalog_find(&syscalls->catalog, record->flags & RECORD_COMPAT, record->number);

@@ -1,12 +1,15 @@
 #include "causes.h"
 
 #include <inttypes.h>
+#include <ttop/base/units.h>
+#include <ttop/explain/libraries.h>
 #include <unistd.h>
 
 #include "lost_calls.h"
 
 /* Beyond this many, the oldest goes on without its cause. */
 #define MAX_HELD 65536
+#define SAMPLED_THREADS 16
 
 /* An event, or without one a gap. */
 struct held {
@@ -29,6 +32,12 @@ struct causes {
 	struct held *first, **last;
 	size_t held_count;
 	uint64_t reported_skips;
+	struct library_searches libraries;
+	struct sampled_files {
+		pid_t tid;
+		uint64_t time_ns;
+		const struct string *names;
+	} sampled[SAMPLED_THREADS];
 };
 
 struct causes *causes_alloc(struct syscalls *syscalls)
@@ -41,9 +50,40 @@ struct causes *causes_alloc(struct syscalls *syscalls)
 
 void causes_free(struct causes *causes)
 {
-	if (causes)
-		explainer_free(causes->explainer);
+	if (!causes)
+		return;
+	explainer_free(causes->explainer);
+	library_searches_free(&causes->libraries);
+	for (size_t i = 0; i < SAMPLED_THREADS; i++)
+		shared_put(causes->sampled[i].names);
 	free(causes);
+}
+
+void causes_note_path(struct causes *causes, pid_t pid, const char *path, bool found)
+{
+	if (path)
+		library_searches_note(&causes->libraries, pid, path, found);
+}
+
+const struct string *causes_take_library_tries(struct causes *causes, pid_t pid)
+{
+	return library_searches_take(&causes->libraries, pid);
+}
+
+const struct string *causes_recall_open_files(struct causes *causes, const struct event *head,
+					      const struct string *samples)
+{
+	struct sampled_files *last =
+		&causes->sampled[(unsigned int)head->task->tid % SAMPLED_THREADS];
+
+	if (samples) {
+		shared_put(last->names);
+		*last = (struct sampled_files){ head->task->tid, head->time_ns,
+						shared_get(samples) };
+	}
+	return last->tid == head->task->tid && head->time_ns - last->time_ns < NS_PER_S ?
+		       last->names :
+		       NULL;
 }
 
 static void emit(struct syscalls *syscalls, const struct event *head, const struct value *values,
@@ -121,6 +161,8 @@ void causes_emit(struct syscalls *syscalls, const struct event *head, struct val
 void causes_emit_lost(struct syscalls *syscalls, uint64_t time_ns, int cpu, uint64_t count,
 		      const char *remedy)
 {
+	if (syscalls->causes)
+		library_searches_free(&syscalls->causes->libraries);
 	if (syscalls->causes && syscalls->causes->first)
 		hold(syscalls->causes, (struct held){ .gap = { time_ns, count, cpu, remedy } });
 	else

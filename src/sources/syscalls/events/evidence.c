@@ -1,5 +1,6 @@
 #include "evidence.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 
 #include "values.h"
@@ -28,6 +29,76 @@ static const struct string *base_of(struct syscalls *syscalls, const struct sysc
 	return events_take_text(syscalls);
 }
 
+static bool copy_facts(void *facts, size_t size, const struct item *item)
+{
+	if (item)
+		item_copy(facts, size, item);
+	return item;
+}
+
+static void copy_socket(struct socket_ends *ends, const struct item *file, const struct item *peer)
+{
+	struct unnamed_file socket;
+
+	if (!file || file->kind != ITEM_FILE_UNNAMED)
+		return;
+	item_copy(&socket, sizeof(socket), file);
+	ends->family = socket.family;
+	if (socket.family == AF_UNIX && item_holds(peer, sizeof(sa_family_t) + 1)) {
+		ends->peer_name_length =
+			MIN(peer->length - sizeof(sa_family_t), sizeof(ends->peer_name));
+		memcpy(ends->peer_name, item_data(peer) + sizeof(sa_family_t),
+		       ends->peer_name_length);
+	} else if (socket.family == AF_INET || socket.family == AF_INET6) {
+		ends->protocol = socket.protocol;
+		ends->local_port = socket.local_port;
+		ends->peer_port = ntohs(socket.peer_port);
+		memcpy(ends->local, socket.local, sizeof(ends->local));
+		memcpy(ends->peer, socket.peer, sizeof(ends->peer));
+	}
+}
+
+static const struct string *name_open_files(struct syscalls *syscalls, const struct item *files)
+{
+	for (size_t at = 0; at + sizeof(struct item) <= files->length;) {
+		const struct item *file = (const void *)(item_data(files) + at);
+
+		at += sizeof(*file) + ROUND_UP((size_t)file->length, 8);
+		if (at > files->length || file->kind == ITEM_PAYLOAD)
+			continue;
+		format_file(&syscalls->text, file);
+		buffer_add_char(&syscalls->text, '\0');
+	}
+	return events_take_text(syscalls);
+}
+
+const struct string *evidence_error_output(struct syscalls *syscalls,
+					   const struct record_items *items)
+{
+	struct buffer *text = &syscalls->text;
+	struct error_output ring;
+
+	if (!copy_facts(&ring, sizeof(ring), items->error_output) || !ring.written)
+		return NULL;
+
+	size_t end = ring.written % ERROR_OUTPUT_BYTES;
+
+	if (ring.written >= ERROR_OUTPUT_BYTES)
+		buffer_add(text, ring.text + end, ERROR_OUTPUT_BYTES - end);
+	buffer_add(text, ring.text, end);
+
+	/* The first line has lost its start. */
+	const char *cut = ring.written > ERROR_OUTPUT_BYTES ?
+				  memchr(text->data, '\n', text->length - 1) :
+				  NULL;
+
+	if (cut) {
+		text->length -= cut + 1 - text->data;
+		memmove(text->data, cut + 1, text->length);
+	}
+	return events_take_text(syscalls);
+}
+
 void evidence_collect(struct evidence *evidence, struct syscalls *syscalls,
 		      const struct syscall *call, const struct record_items *items)
 {
@@ -37,6 +108,14 @@ void evidence_collect(struct evidence *evidence, struct syscalls *syscalls,
 		.skipped_entry = call && !(record->flags & (RECORD_TIMED | RECORD_CONTINUED)),
 	};
 	memcpy(evidence->args, record->args, sizeof(evidence->args));
+	evidence->has_task = copy_facts(&evidence->task, sizeof(evidence->task), items->task_facts);
+	evidence->has_descriptor = copy_facts(&evidence->descriptor, sizeof(evidence->descriptor),
+					      items->descriptor_facts);
+	copy_facts(&evidence->exec, sizeof(evidence->exec), items->exec_facts);
+	copy_facts(&evidence->death, sizeof(evidence->death), items->death_facts);
+	copy_socket(&evidence->socket, items->file[0], items->payload[0]);
+	if (items->open_files)
+		evidence->open_files = name_open_files(syscalls, items->open_files);
 	for (int i = 1; call && i < call->argument_count; i++) {
 		if (!item_holds(items->memory[i], 1))
 			continue;

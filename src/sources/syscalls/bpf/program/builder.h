@@ -16,6 +16,15 @@ struct pending_record {
 	bool present;
 };
 
+/* How far the words of an exec have been measured. */
+struct exec_measure {
+	struct exec_facts facts;
+	__u64 list,
+		environment; /* the address of the next word's pointer, and of the second list */
+	__u32 index, length;
+	bool in_environment;
+};
+
 struct record_builder {
 	union {
 		struct record head;
@@ -24,6 +33,8 @@ struct record_builder {
 	struct pending_record
 		pending[2]; /* a getsockopt() and the connect whose failure it fetched */
 	__u32 item;	    /* where the open item begins */
+	__u32 outer_item;   /* where the item that holds it begins */
+	struct exec_measure exec;
 	struct dentry *dentry;
 	struct vfsmount *mount;
 };

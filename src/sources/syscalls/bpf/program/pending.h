@@ -3,6 +3,7 @@
 
 #include "arguments.h"
 #include "connects.h"
+#include "deaths.h"
 #include "send.h"
 
 struct call_rules rules;
@@ -26,8 +27,10 @@ __noinline int fill_record(struct record_builder *builder, const struct record *
 		return 0;
 	builder->head = *head;
 	builder->out.used = sizeof(*head);
-	if (head->kind == RECORD_SIGNAL || head->kind == RECORD_EXIT)
+	if (head->kind == RECORD_IDENTITY)
 		return 0;
+	if (head->kind == RECORD_SIGNAL || head->kind == RECORD_EXIT)
+		return add_death_facts(builder);
 	plan = plan_of_record(head);
 	succeeded = !error && head->kind != RECORD_ENTRY;
 	if (head->flags & RECORD_DEFERRED)
@@ -38,6 +41,16 @@ __noinline int fill_record(struct record_builder *builder, const struct record *
 		for (__u32 i = 0; i < CALL_ARGUMENTS; i++)
 			add_planned_argument(builder, plan, i, succeeded);
 	return 0;
+}
+
+__noinline int add_cause_facts(struct record_builder *builder, struct task_state *state,
+			       __u32 error)
+{
+	const struct call_plan *plan = builder ? plan_of_record(&builder->head) : NULL;
+
+	if (!want_causes || !builder || !plan_has_cause(plan, builder->head.args[1], error))
+		return 0;
+	return add_failure_facts(builder, state, plan, error);
 }
 
 /* An exec has a stack on entry and on failure, any other call when it returns. */
@@ -80,7 +93,7 @@ static __always_inline void count_lost(struct cpu_state *cpu, const struct pendi
 		return;
 	if (pending->head.kind == RECORD_CALL)
 		count_unsent(&pending->head, pid, pending->error, true);
-	if (pending->head.kind != RECORD_ENTRY && pending->head.kind != RECORD_FOUND)
+	if (record_makes_row(&pending->head))
 		__sync_fetch_and_add(&cpu->lost, 1);
 }
 
@@ -95,6 +108,8 @@ static __always_inline void send_one(void *context, struct cpu_state *cpu,
 		return;
 	if (room != ROOM_FOR_NOTHING) {
 		fill_record(builder, &pending->head, pending->error);
+		if (want_causes && pending->error)
+			add_cause_facts(builder, state, pending->error);
 		with_stack = has_stack(&pending->head, state);
 		if (with_stack && room != ROOM_FOR_STACK)
 			builder->head.flags |= RECORD_STACK_SHED;

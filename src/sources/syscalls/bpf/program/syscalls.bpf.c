@@ -7,6 +7,17 @@
 /* A search may be ended by any of the next few path calls that succeed. */
 #define SEARCH_SUCCESSES 3
 
+/* For a process that is about to end: its exit will show the command line. */
+static __always_inline int send_identity(void *context, const struct task_state *state)
+{
+	struct pending_record identity = { { .kind = RECORD_IDENTITY }, .present = true };
+
+	if (!want_causes || !rules.exits || !state || state->target.role != TASK_MEMBER ||
+	    state->described == identity_of(bpf_get_current_task_btf()))
+		return 0;
+	return queue_and_send(context, &identity, state->target.pid);
+}
+
 SEC("raw_tp/sys_enter")
 int call_enters(__u64 *context)
 {
@@ -28,7 +39,7 @@ int call_enters(__u64 *context)
 	state->entry_sent = false;
 	state->entry_ns = bpf_ktime_get_ns();
 	if (!(flags & PLAN_SEND_ENTRY))
-		return 0;
+		return flags & PLAN_NEVER_RETURNS ? send_identity(context, state) : 0;
 
 	struct pending_record entry = { { .kind = RECORD_ENTRY, .flags = compat },
 					.present = true };
@@ -156,6 +167,9 @@ int call_returns(__u64 *context)
 
 	if (flags & PLAN_MMAP && !failed)
 		send_mapping_if_detached(context, task, context[1]);
+	if (want_causes && rules.exits && (__s64)context[1] > 0 && is_output_call(number) &&
+	    !in_compat_call(task))
+		follow_output(number, context[1]);
 	if (!matters && !filtered)
 		return 0;
 	state = state_of_current(task);
@@ -219,6 +233,8 @@ int signal_arrives(__u64 *context)
 		__u64 detail;
 	} info;
 
+	if (want_causes && task->signal->flags & SIGNAL_GROUP_EXIT && task == task->group_leader)
+		return send_identity(context, state_of_current(task));
 	/* A dying process kills its threads with SIGKILL, whatever the true cause was. */
 	if (!rules.signals || task->signal->flags & SIGNAL_GROUP_EXIT)
 		return 0;

@@ -1,0 +1,255 @@
+#include "sockets.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <linux/inet_diag.h>
+#include <linux/rtnetlink.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
+#include <netinet/tcp.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <ttop/base/file.h>
+#include <unistd.h>
+
+#include "inquiry.h"
+
+#define MAX_SOCKETS 65536
+#define IPV4_OFFSET 12
+
+struct endpoint endpoint_make(int family, const void *address, uint16_t port)
+{
+	struct endpoint endpoint = { .address.s6_addr = { [10] = 0xff, 0xff }, .port = port };
+	size_t offset = family == AF_INET ? IPV4_OFFSET : 0;
+
+	memcpy(endpoint.address.s6_addr + offset, address, sizeof(endpoint.address) - offset);
+	return endpoint;
+}
+
+bool endpoint_of(struct endpoint *endpoint, const struct sockaddr_storage *address)
+{
+	struct sockaddr_in ipv4;
+	struct sockaddr_in6 ipv6;
+
+	memcpy(&ipv4, address, sizeof(ipv4));
+	memcpy(&ipv6, address, sizeof(ipv6));
+	*endpoint = address->ss_family == AF_INET ?
+			    endpoint_make(AF_INET, &ipv4.sin_addr, ntohs(ipv4.sin_port)) :
+			    endpoint_make(AF_INET6, &ipv6.sin6_addr, ntohs(ipv6.sin6_port));
+	return address->ss_family == AF_INET || address->ss_family == AF_INET6;
+}
+
+bool endpoint_is_ipv4(const struct endpoint *endpoint)
+{
+	return IN6_IS_ADDR_V4MAPPED(&endpoint->address);
+}
+
+bool endpoint_is_wildcard(const struct endpoint *endpoint)
+{
+	return endpoint_is_ipv4(endpoint) ? !endpoint->address.s6_addr32[3] :
+					    IN6_IS_ADDR_UNSPECIFIED(&endpoint->address);
+}
+
+const char *endpoint_text(const struct endpoint *endpoint, char text[ENDPOINT_TEXT_BYTES])
+{
+	bool is_ipv4 = endpoint_is_ipv4(endpoint);
+	char address[INET6_ADDRSTRLEN];
+
+	inet_ntop(is_ipv4 ? AF_INET : AF_INET6,
+		  endpoint->address.s6_addr + (is_ipv4 ? IPV4_OFFSET : 0), address,
+		  sizeof(address));
+	if (endpoint->port)
+		snprintf(text, ENDPOINT_TEXT_BYTES, is_ipv4 ? "%s:%u" : "[%s]:%u", address,
+			 endpoint->port);
+	else
+		snprintf(text, ENDPOINT_TEXT_BYTES, "%s", address);
+	return text;
+}
+
+/* Returns a descriptor for leave_namespace(), or -1. Only the calling thread moves. */
+static int enter_namespace(pid_t member)
+{
+	int own = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+	struct stat ours, theirs;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/net", member);
+
+	int other = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (own < 0 || other < 0 || fstat(own, &ours) || fstat(other, &theirs) ||
+	    (ours.st_ino != theirs.st_ino && setns(other, CLONE_NEWNET)))
+		file_close(&own);
+	file_close(&other);
+	return own;
+}
+
+static void leave_namespace(int own)
+{
+	setns(own, CLONE_NEWNET);
+	close(own);
+}
+
+/* A socket stays in the namespace where it was made. */
+static int open_netlink(pid_t member, int protocol)
+{
+	int own = enter_namespace(member);
+
+	if (own < 0)
+		return -1;
+
+	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, protocol);
+
+	leave_namespace(own);
+	return fd;
+}
+
+long network_sysctl(pid_t member, const char *name)
+{
+	int own = enter_namespace(member);
+
+	if (own < 0)
+		return -1;
+
+	long number = sysctl_number(name);
+
+	leave_namespace(own);
+	return number;
+}
+
+typedef void reply_reader(void *context, struct nlmsghdr *reply);
+
+/* Returns 0, the kernel's errno, or -1 if the kernel could not be asked. */
+static int ask_kernel(pid_t member, int protocol, struct nlmsghdr *request,
+		      reply_reader *read_reply, void *context)
+{
+	int fd = open_netlink(member, protocol), result = -1;
+	bool goes_on = fd >= 0 && send(fd, request, request->nlmsg_len, 0) > 0;
+	union {
+		struct nlmsghdr first;
+		char bytes[32 * KIB];
+	} room;
+
+	/* The kernel has queued each part by the time that it is asked for. */
+	for (ssize_t left; goes_on && (left = recv(fd, &room, sizeof(room), MSG_DONTWAIT)) > 0;) {
+		for (struct nlmsghdr *reply = &room.first; goes_on && NLMSG_OK(reply, left);
+		     reply = NLMSG_NEXT(reply, left)) {
+			goes_on = reply->nlmsg_type >= NLMSG_MIN_TYPE;
+			if (goes_on)
+				read_reply(context, reply);
+			else
+				result = -*(int *)NLMSG_DATA(reply);
+		}
+	}
+	file_close(&fd);
+	return result;
+}
+
+/* The payload of the attribute @type behind a reply's head of @head_size; NULL if it is absent. */
+static const void *attribute_of(struct nlmsghdr *reply, size_t head_size, int type, size_t *size)
+{
+	struct rtattr *attribute = (void *)((char *)NLMSG_DATA(reply) + NLMSG_ALIGN(head_size));
+
+	for (long left = (long)NLMSG_PAYLOAD(reply, head_size); RTA_OK(attribute, left);
+	     attribute = RTA_NEXT(attribute, left)) {
+		*size = RTA_PAYLOAD(attribute);
+		if (attribute->rta_type == type)
+			return RTA_DATA(attribute);
+	}
+	return NULL;
+}
+
+static void add_internet_socket(void *context, struct nlmsghdr *reply)
+{
+	const struct inet_diag_msg *socket = NLMSG_DATA(reply);
+	struct sockets *sockets = context;
+	size_t size;
+	const uint8_t *ipv6_only = attribute_of(reply, sizeof(*socket), INET_DIAG_SKV6ONLY, &size);
+
+	if (sockets->count < MAX_SOCKETS)
+		vector_push(sockets,
+			    (struct socket_state){ socket->idiag_inode, socket->idiag_state,
+						   socket->idiag_rqueue, socket->idiag_wqueue,
+						   endpoint_make(socket->idiag_family,
+								 socket->id.idiag_src,
+								 ntohs(socket->id.idiag_sport)),
+						   ipv6_only && *ipv6_only });
+}
+
+bool sockets_list(struct sockets *out, pid_t member, int protocol, uint32_t states,
+		  uint16_t local_port, uint16_t peer_port)
+{
+	struct {
+		struct nlmsghdr head;
+		struct inet_diag_req_v2 body;
+	} request = { { sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP },
+		      { AF_INET, (uint8_t)protocol, .idiag_states = states,
+			.id = { htons(local_port), htons(peer_port) } } };
+
+	if (ask_kernel(member, NETLINK_SOCK_DIAG, &request.head, add_internet_socket, out))
+		return false;
+	request.body.sdiag_family = AF_INET6;
+	return !ask_kernel(member, NETLINK_SOCK_DIAG, &request.head, add_internet_socket, out);
+}
+
+static void add_unix_socket(void *context, struct nlmsghdr *reply)
+{
+	const struct unix_diag_msg *socket = NLMSG_DATA(reply);
+	struct socket_state state = { socket->udiag_ino, socket->udiag_state };
+	struct sockets *sockets = context;
+	size_t size;
+	const struct unix_diag_vfs *file =
+		attribute_of(reply, sizeof(*socket), UNIX_DIAG_VFS, &size);
+	const struct unix_diag_rqlen *queue =
+		attribute_of(reply, sizeof(*socket), UNIX_DIAG_RQLEN, &size);
+	const char *name = attribute_of(reply, sizeof(*socket), UNIX_DIAG_NAME, &size);
+
+	if (!name || !queue || sockets->count == MAX_SOCKETS)
+		return;
+	state.name_length = MIN(size, sizeof(state.name));
+	memcpy(state.name, name, state.name_length);
+	state.file_inode = file ? file->udiag_vfs_ino : 0;
+	state.queued = queue->udiag_rqueue;
+	state.backlog = queue->udiag_wqueue;
+	vector_push(sockets, state);
+}
+
+bool sockets_list_unix(struct sockets *out, pid_t member)
+{
+	struct {
+		struct nlmsghdr head;
+		struct unix_diag_req body;
+	} request = { { sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP },
+		      { AF_UNIX, .udiag_states = 1 << TCP_LISTEN | 1 << TCP_CLOSE,
+			.udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_VFS | UDIAG_SHOW_RQLEN } };
+
+	return !ask_kernel(member, NETLINK_SOCK_DIAG, &request.head, add_unix_socket, out);
+}
+
+static void read_route(void *context, struct nlmsghdr *reply)
+{
+	struct route *route = context;
+
+	route->is_local = ((const struct rtmsg *)NLMSG_DATA(reply))->rtm_type == RTN_LOCAL;
+}
+
+bool route_find(struct route *route, pid_t member, const struct endpoint *destination)
+{
+	size_t offset = endpoint_is_ipv4(destination) ? IPV4_OFFSET : 0;
+	size_t size = sizeof(destination->address) - offset;
+	struct {
+		struct nlmsghdr head;
+		struct rtmsg body;
+		struct rtattr attribute;
+		struct in6_addr address;
+	} request = { { (uint32_t)(sizeof(request) - offset), RTM_GETROUTE,
+			NLM_F_REQUEST | NLM_F_ACK },
+		      { offset ? AF_INET : AF_INET6, (uint8_t)(8 * size) },
+		      { (uint16_t)RTA_LENGTH(size), RTA_DST } };
+
+	memcpy(&request.address, destination->address.s6_addr + offset, size);
+	*route = (struct route){ 0 };
+	route->error = ask_kernel(member, NETLINK_ROUTE, &request.head, read_route, route);
+	return route->error >= 0;
+}
