@@ -1,7 +1,9 @@
 #include <ttop/arch/branches.h>
 
-#define X86_NOP 0x90
 #define X86_NOTRACK 0x3e
+#define X86_CALLEE_SAVED                                                         \
+	0xf038 /* rbx, rsp, rbp and r12 to r15, by their numbers in instructions \
+		*/
 /* How many instructions before its jump a switch adds the table's base to the entry. */
 #define SWITCH_DISTANCE 6
 
@@ -101,19 +103,52 @@ static void add_x86(const struct code_window *code, const struct listing *listin
 	vector_push(out, branch);
 }
 
-/* Lists the code and a nop after it, whose address shows that the last instruction was whole. */
+static size_t vector_prefix_length(const uint8_t *code)
+{
+	return code[0] == 0xc5 ? 2 : code[0] == 0xc4 ? 3 : code[0] == 0x62 ? 4 : 0;
+}
+
+/* The length of an instruction with a VEX or EVEX prefix; 0 for any other. */
+static size_t vector_length(const uint8_t code[INSTRUCTION_MAX])
+{
+	size_t prefix = vector_prefix_length(code);
+	uint8_t opcode = code[prefix], mode = code[prefix + 1] >> 6, base = code[prefix + 1] & 7;
+	uint8_t map = prefix == 2 ? 1 : code[1] & 7;
+
+	if (!prefix)
+		return 0;
+	if (map == 1 && opcode == 0x77) /* vzeroupper has no operands */
+		return prefix + 1;
+
+	bool indexed = mode != 3 && base == 4;
+	bool far = mode == 2 || (!mode && (indexed ? code[prefix + 2] & 7 : base) == 5);
+	bool immediate =
+		map == 3 || (map == 1 && memchr("\x70\x71\x72\x73\xc2\xc4\xc5\xc6", opcode, 8));
+
+	return prefix + 2 + indexed + (far ? 4 : mode == 1) + immediate;
+}
+
+/*
+ * Lists the code, and last an entry for its end. False unless the last instruction ends there.
+ * capstone 4 lacks much of AVX-512, so vector instructions are only measured.
+ */
 static bool list_x86(const struct code_window *code, struct listing *out)
 {
-	uint8_t *bytes = memcpy(xmalloc(code->size + 1), code->bytes, code->size);
+	uint8_t *bytes = memcpy(xcalloc(1, code->size + INSTRUCTION_MAX), code->bytes, code->size);
+	struct decoder *decoder = decoder_alloc(code);
+	size_t at = 0;
 
-	bytes[code->size] = X86_NOP;
-	disassemble(&(struct code_window){ code->abi, code->ip, bytes, code->size + 1, 0, true },
-		    out);
+	for (size_t length = 1; decoder && length && at < code->size; at += length) {
+		struct instruction line = { code->ip + at };
+
+		length = vector_length(bytes + at) ?:
+				 decoder_read(decoder, bytes + at, INSTRUCTION_MAX, &line);
+		vector_push(out, line);
+	}
+	vector_push(out, (struct instruction){ code->ip + at });
+	decoder_free(decoder);
 	free(bytes);
-
-	const struct instruction *last = &out->items[out->count - 1];
-
-	return last->address == code->ip + code->size && !strcmp(last->text, "nop");
+	return at == code->size;
 }
 
 static int compare_to_instruction(const void *address, const void *instruction)
@@ -178,30 +213,20 @@ bool uprobe_is_declined(enum abi abi, const uint8_t code[INSTRUCTION_MAX])
 
 size_t uprobe_misread_length(enum abi abi, const uint8_t code[INSTRUCTION_MAX])
 {
-	size_t prefix = code[0] == 0xc5 ? 2 : code[0] == 0xc4 ? 3 : code[0] == 0x62 ? 4 : 0;
-	uint8_t opcode = code[prefix], mode = code[prefix + 1] >> 6, base = code[prefix + 1] & 7;
-	uint8_t map = prefix == 2 ? 1 : code[1] & 3;
+	uint8_t opcode = code[vector_prefix_length(code)];
+	bool misread = opcode >> 4 == 7 || memchr("\x90\xc2\xe8\xe9\xea\xeb", opcode, 6);
 
-	if (abi != ABI_X86_64 || !prefix ||
-	    (opcode >> 4 != 7 && !memchr("\x90\xc2\xe8\xe9\xea\xeb", opcode, 6)))
-		return 0;
-	if (map == 1 && opcode == 0x77) /* vzeroupper has no operands */
-		return prefix + 1;
-
-	bool indexed = mode != 3 && base == 4;
-	bool far = mode == 2 || (!mode && (indexed ? code[prefix + 2] & 7 : base) == 5);
-	bool immediate = map == 3 || (map == 1 && (opcode <= 0x73 || opcode == 0xc2));
-
-	return prefix + 2 + indexed + (far ? 4 : mode == 1) + immediate;
+	return abi == ABI_X86_64 && misread ? vector_length(code) : 0;
 }
 
+/* Compilers keep the stack pointer in callee-saved registers, and restore it from there. */
 enum stack_load stack_load_at(enum abi abi, const uint8_t *code)
 {
 	if (abi == ABI_ARM64) { /* mov sp, xN */
 		uint32_t word = word_at(code), from = word >> 5 & 31;
 
-		return (word & 0xfffffc1f) == 0x9100001f && from != 29 ? STACK_LOAD_LOCAL :
-									 STACK_LOAD_NONE;
+		return (word & 0xfffffc1f) == 0x9100001f && from < 19 ? STACK_LOAD_LOCAL :
+									STACK_LOAD_NONE;
 	}
 	if (code[0] >> 3 != 0x48 >> 3 || (code[1] != 0x87 && code[1] != 0x89 && code[1] != 0x8b))
 		return STACK_LOAD_NONE;
@@ -214,10 +239,16 @@ enum stack_load stack_load_at(enum abi abi, const uint8_t *code)
 	int mode = code[2] >> 6;
 	bool to_reg = code[1] != 0x89 && reg == RSP, to_rm = code[1] != 0x8b && rm == RSP;
 
-	if (mode == 3)
-		return (to_reg && rm != RBP) || (to_rm && reg != RBP) ? STACK_LOAD_LOCAL :
-									STACK_LOAD_NONE;
+	if (mode == 3) {
+		int from = to_reg ? rm : reg;
+
+		return (to_reg || to_rm) && !(X86_CALLEE_SAVED >> from & 1) ? STACK_LOAD_LOCAL :
+									      STACK_LOAD_NONE;
+	}
 	if (!to_reg)
+		return STACK_LOAD_NONE;
+	/* A saved stack pointer in the function's own frame is how aligned frames are left. */
+	if (rm == RSP && code[3] == 0x24)
 		return STACK_LOAD_NONE;
 	return rm == RBP && mode ? STACK_LOAD_LOCAL : STACK_LOAD_FOREIGN;
 }

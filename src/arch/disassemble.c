@@ -83,6 +83,41 @@ static void decoder_close(struct decoder *decoder)
 	cs_close(&decoder->handle);
 }
 
+struct decoder *decoder_alloc(const struct code_window *window)
+{
+	struct decoder *decoder = xnew(struct decoder);
+
+	if (decoder_open(decoder, window))
+		return decoder;
+	free(decoder);
+	return NULL;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	if (decoder)
+		decoder_close(decoder);
+	free(decoder);
+}
+
+static void describe(const cs_insn *found, struct instruction *line)
+{
+	line->address = found->address;
+	snprintf(line->text, sizeof(line->text), "%.15s%s%.79s", found->mnemonic,
+		 found->op_str[0] ? " " : "", found->op_str);
+}
+
+size_t decoder_read(struct decoder *decoder, const uint8_t *code, size_t size,
+		    struct instruction *line)
+{
+	uint64_t address = line->address;
+
+	if (!cs_disasm_iter(decoder->handle, &code, &size, &address, decoder->instruction))
+		return 0;
+	describe(decoder->instruction, line);
+	return decoder->instruction->size;
+}
+
 /* Decodes the instruction at *@at, and moves past it. */
 static bool decode(struct decoder *decoder, size_t *at)
 {
@@ -136,9 +171,7 @@ static bool list_decoded(const struct code_window *window, struct listing *out)
 			out->current = out->count;
 		if (!decode(&decoder, &at))
 			break;
-		line.address = found->address;
-		snprintf(line.text, sizeof(line.text), "%.15s%s%.79s", found->mnemonic,
-			 found->op_str[0] ? " " : "", found->op_str);
+		describe(found, &line);
 		vector_push(out, line);
 	}
 	if (at == window->before)
@@ -223,6 +256,21 @@ static bool decode_registers(const struct code_window *window, const struct regi
 }
 
 #else
+
+struct decoder *decoder_alloc(const struct code_window *window)
+{
+	return NULL;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+}
+
+size_t decoder_read(struct decoder *decoder, const uint8_t *code, size_t size,
+		    struct instruction *line)
+{
+	return 0;
+}
 
 static bool list_decoded(const struct code_window *window, struct listing *out)
 {

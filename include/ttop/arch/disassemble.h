@@ -27,6 +27,15 @@ struct listing {
 /* Fills the zeroed @out, which stays empty if the window does not hold its ip. */
 void disassemble(const struct code_window *window, struct listing *out);
 
+struct decoder;
+
+/* For instructions one by one. NULL without capstone. */
+struct decoder *decoder_alloc(const struct code_window *window);
+/* Sets the text of @line, whose address is set. Returns the length, or 0 if it is unknown. */
+size_t decoder_read(struct decoder *decoder, const uint8_t *code, size_t size,
+		    struct instruction *line);
+void decoder_free(struct decoder *decoder);
+
 /*
  * The registers from which the instruction at ip formed @address, as bits by their index in
  * @registers. If the instruction cannot be decoded, those that hold the address.

@@ -5,7 +5,6 @@
 #include <ttop/base/optional.h>
 #include <ttop/debuginfo/code.h>
 
-#define PART_SIZE_MAX MIB
 #define PARTS_MAX 32
 #define EXITS_MAX 256
 #define SKIPPED_MAX 16
@@ -21,19 +20,6 @@ struct search {
 	size_t part_count;
 	struct function_exits *exits;
 };
-
-/* The caller frees the bytes, which are NULL if the part cannot be read. */
-static struct code_window read_part(const struct elf_file *file, struct part part)
-{
-	const struct image *image = &file->main.image;
-	uint8_t *bytes = part.size <= PART_SIZE_MAX ? xmalloc(part.size) : NULL;
-
-	if (bytes && image_read(image, part.start, bytes, part.size) != part.size) {
-		free(bytes);
-		bytes = NULL;
-	}
-	return (struct code_window){ image->abi, part.start, bytes, part.size };
-}
 
 static bool is_known(const struct search *search, uint64_t address)
 {
@@ -122,7 +108,7 @@ static int add_branch(struct search *search, const struct branch *branch, struct
 static int search_part(struct search *search, struct part part, struct error *err)
 {
 	const char *lacking = optional_part_lacking(OPTIONAL_DISASSEMBLER);
-	struct code_window code = read_part(search->file, part);
+	struct code_window code = code_read(search->file, part.start, part.size);
 	struct branches branches = { 0 };
 	int result = 0;
 
@@ -152,20 +138,6 @@ int function_exits_find(struct elf_file *file, uint64_t address, bool follow,
 	for (size_t i = 0; i < search.part_count && !result; i++)
 		result = search_part(&search, search.parts[i], err);
 	return result;
-}
-
-bool address_splits_instruction(struct elf_file *file, uint64_t address)
-{
-	struct part part;
-
-	if (!function_bounds_at(file, address, &part.start, &part.size) || part.start == address)
-		return false;
-
-	struct code_window code = read_part(file, part);
-	bool splits = code.bytes && offset_splits_instruction(&code, address - part.start);
-
-	free((void *)code.bytes);
-	return splits;
 }
 
 bool address_fit_for_uprobe(struct elf_file *file, uint64_t *address)

@@ -191,6 +191,28 @@ def test_a_plain_tail_call_keeps_its_result(tmp_path):
 
 
 @x86_only
+def test_code_that_only_resembles_a_switch(tmp_path):
+    program = compile_c(tmp_path, {"a.c": """
+        unsigned bytes(void) { return 0x278b48; } /* mov (%rdi), %rsp */
+        void restores(void) { __asm__("mov %%rsp, %%rbx; mov %%rbx, %%rsp" ::: "rbx"); }
+        void grows(int n) { while (n--) { char room[n]; __asm__("" :: "r"(room)); } }
+        int main(void) { return 0; }"""}, "-O2")
+    assert ttop.run("probe", "-n", "-x", program, "-e", "main%return").stdout.startswith("r:")
+
+
+@x86_only
+def test_returns_after_avx512_instructions(tmp_path):
+    program = compile_c(tmp_path, {"a.c": r"""
+        __asm__(".type wide, @function\nwide: vpcmpeqb 64(%rdi,%rsi), %ymm16, %k0\n"
+                "kmovd %k0, %eax; vpternlogd $0xfe, 8(%rip), %ymm17, %ymm18; vzeroupper\n"
+                "end: ret; .size wide, . - wide");
+        int main(void) { return 0; }""", "b.c": SWITCH})
+    found, end = (ttop.run("probe", "-n", "-x", program, "-e", place).stdout.split()[1]
+                  for place in ("wide%return", "end"))
+    assert found == end
+
+
+@x86_only
 def test_an_offset_inside_an_instruction_is_refused(tmp_path):
     program = compile_c(tmp_path, {"a.c": "int main(void) { return 0; }"}, "-O0",
                         "-fcf-protection=none")
