@@ -22,7 +22,7 @@ static void restamp(struct address_space *space)
 {
 	static _Atomic uint64_t last;
 
-	space->stamp = last += 2;
+	space->stamp = atomic_fetch_add(&last, 2) + 2;
 }
 
 struct address_space *address_space_alloc(struct mapped_files *files, pid_t pid)
