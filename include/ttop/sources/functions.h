@@ -75,5 +75,5 @@ bool function_event_calls(const struct event *event, struct graph_calls *calls);
 struct function_choice functions_copy_choice(struct source *source);
 /* Starts the source anew, on a copy of @choice. */
 void functions_choose(struct source *source, const struct function_choice *choice);
-/* Whether the last run was stopped because its rate could not be drained. */
+/* Whether the last run was stopped because events came faster than they were read. */
 bool functions_overloaded(struct source *source);

@@ -60,7 +60,7 @@ struct why_status {
 		*answer;   /* the row, and the later call that was observed; or NULL */
 	struct error note; /* why it gave up, or what the answer lacks; may be empty */
 	uint64_t deadline_ns;
-	unsigned int sightings; /* of the failure, that did not tell enough yet */
+	unsigned int sightings; /* repeats of the failure that gave no answer yet */
 	bool running;		/* system calls are being traced */
 };
 
@@ -69,5 +69,5 @@ void why_watch(struct why *why, const struct event *failure);
 void why_cancel(struct why *why);
 struct why_status why_status(struct why *why);
 void why_status_free(struct why_status *status);
-/* Whether two events are the same call failing in the same way on the same thing. */
+/* Whether two events have the same syscall, errno, and path or subject. */
 bool why_same_failure(const struct event *a, const struct event *b);

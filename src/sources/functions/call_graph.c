@@ -43,7 +43,7 @@ static bool interrupts(const struct call_graph *graph, const struct graph_step *
 
 bool call_graph_enter(struct call_graph *graph, const struct graph_step *entry)
 {
-	/* It ends by depth, since its last function takes the mark away and then calls others. */
+	/* Ends by depth, as its last function clears the flag and then calls others. */
 	if (!graph->in_interrupt && interrupts(graph, entry)) {
 		graph->in_interrupt = true;
 		graph->interrupt_depth = entry->kernel_depth;

@@ -1,4 +1,4 @@
-/* What one call called, put together from its thread's entries and returns. */
+/* The tree of calls below one call, built from its thread's entries and returns. */
 #pragma once
 
 #include <ttop/base/vector.h>

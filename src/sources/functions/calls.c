@@ -3,7 +3,7 @@
 
 #include <ttop/engine/for_sources.h>
 
-/* A function's own frame lies just behind its call of the tracer. */
+/* The traced function's frame has the address just after its call to the tracer. */
 #define CALL_SITE_REACH 16
 
 /* The frames before the function's own are ftrace's trampoline. */
@@ -70,7 +70,7 @@ int call_tracer_start(struct function_tracer *tracer, struct error *err)
 	if (!tracer->instance ||
 	    function_filter_write(run, tracer->instance, filter, FUNCTIONS_TRACED, "", err))
 		return -1;
-	/* What registers last runs first, so with the tracer last a call comes before its stack. */
+	/* The tracer is set last and so runs first: a call precedes its stack. */
 	if (options.stacks && function_filter_write(run, tracer->instance, filter, FUNCTIONS_TRACED,
 						    ":stacktrace", err))
 		return -1;

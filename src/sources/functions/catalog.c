@@ -137,7 +137,7 @@ size_t function_catalog_count_chosen(const struct function_catalog *catalog,
 	return count;
 }
 
-/* To the kernel a space parts two patterns, a colon begins a command and a number is an index. */
+/* The kernel reads a space as a separator, a colon as a command and a number as an index. */
 static bool is_well_formed(const char *pattern)
 {
 	static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -159,7 +159,7 @@ static bool is_among(const char *name, const char *const *names, size_t count)
 	return false;
 }
 
-/* First what a slip of the finger explains, then names that hold the letters in order. */
+/* Suggests likely typos first, then names that contain the letters in order. */
 static size_t find_near(const struct function_catalog *catalog, const char *letters,
 			const char *near[NEAR_MATCHES])
 {

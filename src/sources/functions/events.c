@@ -1,4 +1,4 @@
-/* Names and event types for addresses, and the guard against a rate that cannot be drained. */
+/* Names and event types for function addresses, and stopping when events come too fast. */
 #include "private.h"
 
 #include <stdio.h>
@@ -61,7 +61,7 @@ static const struct event_type *type_at(struct function_run *run, uint64_t addre
 	return type;
 }
 
-/* A record has no name in it, and /proc none for a thread that has ended, but ftrace keeps some. */
+/* Records carry no thread name, and /proc has none after exit, so ftrace's saved names are used. */
 static void recall_comm(struct function_run *run, struct thread *thread)
 {
 	char comm[COMM_SIZE] = "<...>", key[16];

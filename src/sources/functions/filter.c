@@ -1,4 +1,4 @@
-/* Writing ftrace's filters, and making sure of them: an empty one stands for every function. */
+/* Writes ftrace's filters and reads them back, because an empty one traces every function. */
 #include "private.h"
 
 #include <ctype.h>
@@ -20,13 +20,13 @@ static bool belongs(const struct function_run *run, const struct traceable_funct
 	return role == FUNCTIONS_SKIPPED || function_is_chosen(function, &run->choice, role);
 }
 
-/* The kernel scans all its functions for each line, so a glob goes as it is wherever it can. */
+/* The kernel scans all functions for each line, so globs are passed unexpanded if possible. */
 static bool suits_kernel(const struct function_run *run, const char *pattern,
 			 enum function_role role, const char *command)
 {
 	const char *module = strrchr(pattern, ':');
 
-	/* It takes a module such as 9pnet for an index. */
+	/* The kernel mistakes a module name such as 9pnet for an index. */
 	if (module && (command[0] || role == FUNCTIONS_GRAPHED || isdigit(module[1])))
 		return false;
 	vector_for_each(function, run->catalog)
@@ -53,14 +53,14 @@ int function_filter_verify(const char *text, const struct function_choice *choic
 {
 	char *names = xstrdup(text);
 
-	/* Parts "NAME:stacktrace:unlimited" from its command. */
+	/* Separates the name from the command in "NAME:stacktrace:unlimited". */
 	for (char *colon = names; (colon = strchr(colon, ':'));)
 		memset(colon, ' ', strcspn(colon, "\n"));
 
 	struct function_catalog *armed = function_catalog_parse(names);
 	size_t stray = 0;
 
-	/* A line that names a function of one module arms its namesakes elsewhere too. */
+	/* A line for one module's function also enables those of that name elsewhere. */
 	for (size_t i = 0; i < armed->count;) {
 		const char *name = armed->items[i].name;
 		bool chosen = false;

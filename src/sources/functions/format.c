@@ -19,7 +19,7 @@ bool function_event_calls(const struct event *event, struct graph_calls *calls)
 	if (list.kind != VALUE_LIST)
 		return false;
 	calls->omitted = omitted.kind == VALUE_UNSIGNED ? omitted.as.number : 0;
-	/* A recording can hold anything, so depths are made to form a tree. */
+	/* A damaged recording can hold any depths, so they are clamped to form a tree. */
 	for (const char *at = value_text(list), *end = at + list.as.string->length; at < end;
 	     at += strlen(at) + 1) {
 		char *rest;

@@ -4,7 +4,7 @@
 
 #include <ttop/engine/for_sources.h>
 
-/* Bounds what threads that sleep inside a graphed function can hold. */
+/* Limits the memory of unfinished graphs, since threads can sleep inside a graphed function. */
 #define MAX_OPEN_GRAPHS 4096
 
 static void free_graphs(void *object)
@@ -130,7 +130,7 @@ static void on_record(void *context, const struct ftrace_record *record)
 		map_remove(&tracer->graphs, thread_key(record));
 }
 
-/* Any open graph may have lost a part, and would then mislead. */
+/* After a loss, any unfinished graph may be incomplete, so all are dropped. */
 static void on_lost(void *context, uint64_t time_ns, int cpu, uint64_t count)
 {
 	struct graph_tracer *tracer = context;

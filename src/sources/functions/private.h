@@ -15,7 +15,7 @@ enum function_slot {
 	FUNCTION_SLOT_COUNT,
 };
 
-/* What the tracers of one start work with. */
+/* State that both tracers share from start to stop. */
 struct function_run {
 	struct source *source;
 	struct tracing *tracing;
@@ -24,7 +24,7 @@ struct function_run {
 	struct kallsyms *symbols;
 	struct ftrace_function_layout call_layout;
 
-	/* With the capture lock. */
+	/* In capture. */
 	struct map *types_by_name; /* the source's: types outlive a run */
 	struct map types_by_address, names_by_address;
 	struct ftrace_overload overload;
@@ -34,7 +34,7 @@ struct function_run {
 /* events.c, on any thread. */
 const struct event_type *function_type_add(struct source *source, const char *name);
 
-/* events.c, with the capture lock. */
+/* events.c, in capture. */
 
 /* The function that holds @address, or else the address in hex. */
 const struct string *function_run_name(struct function_run *run, uint64_t address);
@@ -55,7 +55,7 @@ int function_filter_write(const struct function_run *run, struct ftrace_instance
 int function_filter_verify(const char *text, const struct function_choice *choice,
 			   enum function_role role, struct error *err);
 
-/* A tracer in an instance. Its start leaves it switched off; a failed one is still stopped. */
+/* A tracer in an instance. It starts switched off, and must be stopped even if starting failed. */
 struct function_tracer {
 	struct function_run *run;
 	struct ftrace_instance *instance;

@@ -13,7 +13,7 @@ struct functions {
 	struct function_run run;
 	struct function_tracer calls;
 	struct graph_tracer graph;
-	/* The channels of the two, once both are up. With the capture lock. */
+	/* The two tracers' channels, once both have started. In capture. */
 	VECTOR(struct ftrace_channel *) channels;
 
 	pthread_mutex_t lock; /* for the choice, which the screen changes */

@@ -27,7 +27,7 @@ static void return_to_caller(struct path *path, const struct call_step *step)
 	const struct kernel_function *caller = step->caller;
 	bool hidden = has_trait(caller, CODE_TRAMPOLINE);
 
-	/* What the entry point jumps to returns straight to the dispatcher. */
+	/* A function that the entry point tail-calls returns directly to the dispatcher. */
 	if (has_trait(caller, CODE_DISPATCHER)) {
 		path->count = 1;
 		return;
@@ -107,7 +107,7 @@ static bool returned_errno(const struct node *node, int number)
 	return (int32_t)node->exit->value == -number;
 }
 
-/* After a jump in place of a call, both return to the same place. */
+/* After a tail call, both functions have the same return address. */
 static bool called_directly(const struct node *child, const struct node *parent)
 {
 	return child->exit->caller == parent->function ||

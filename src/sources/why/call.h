@@ -1,4 +1,4 @@
-/* What was seen of one system call, and what follows from it. */
+/* The functions and returns that were recorded for one system call, and their analysis. */
 #pragma once
 
 #include "code.h"
@@ -29,7 +29,7 @@ struct call {
 void call_drop_machinery(struct call *call);
 
 /*
- * Adds to @names, with a NUL after each, the functions that handed @number up, innermost first.
+ * Adds to @names, with a NUL after each, the functions that returned @number, innermost first.
  * False if the answer may lie in a function that was not watched.
  */
 bool call_find_origin(const struct call *call, int number, struct buffer *names);

@@ -1,4 +1,4 @@
-/* The kernel's functions as a watch sees them. With the capture lock, unless said otherwise. */
+/* Kernel functions' roles and result types. In capture, unless said otherwise. */
 #pragma once
 
 #include <ttop/base/error.h>
@@ -30,7 +30,7 @@ struct kernel_function {
 	enum code_result result;
 	bool wanted;	     /* a failing call ran through it */
 	uint64_t watched_ns; /* since when its returns are seen; 0 if they are not */
-	uint64_t listed;     /* a mark for whoever walks a call */
+	uint64_t listed;     /* marks it as visited during a walk over a call */
 };
 
 struct function_list {
@@ -42,7 +42,7 @@ struct kernel_code;
 /* On the control thread. NULL sets @err. */
 struct kernel_code *kernel_code_load(struct error *err);
 void kernel_code_free(struct kernel_code *code);
-/* On the control thread, without the lock: the result of a function that is RESULT_UNEXAMINED. */
+/* On the control thread, outside capture: the result of a function that is RESULT_UNEXAMINED. */
 enum code_result kernel_code_examine(struct kernel_code *code,
 				     const struct kernel_function *function);
 

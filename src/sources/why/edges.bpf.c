@@ -1,4 +1,4 @@
-/* Entries to and returns from the watched functions, in watched threads and their offspring. */
+/* Entries to and returns from the watched functions, in watched threads and their children. */
 #include "src/bpf/program/rings.h"
 #include "src/sources/why/edge_record.h"
 

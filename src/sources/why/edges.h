@@ -1,4 +1,4 @@
-/* kprobe_multi on entries and returns. On the control thread, without the capture lock. */
+/* kprobe_multi on entries and returns. On the control thread, outside capture. */
 #pragma once
 
 #include <ttop/engine/perf_channel.h>

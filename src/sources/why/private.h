@@ -11,11 +11,11 @@ struct why {
 	bool always;
 	atomic_bool active; /* there is something to explain */
 
-	/* Set on the control thread, with the capture lock. */
+	/* Set on the control thread, in capture. */
 	struct recorder *recorder;
 	struct kernel_code *code; /* outlives the recorder while a command is run again */
 
-	/* With the capture lock. */
+	/* In capture. */
 	struct function_list wanted;
 	VECTOR(const struct task *)
 	suspects; /* failed on a whole system, and are not followed yet */
@@ -23,17 +23,17 @@ struct why {
 	bool told_of_wait, told_of_lack;
 
 	/* On the control thread. */
-	bool started;	     /* from then on, a failure is not the source's */
-	unsigned int served; /* the question that the above is for */
+	bool started;	     /* after that, a failure does not stop the source */
+	unsigned int served; /* the number of the request that these fields belong to */
 	struct id_list followed;
 
 	pthread_mutex_t lock; /* for what follows; take it after the capture lock */
-	unsigned int asked;   /* counts questions */
+	unsigned int asked;   /* counts requests */
 	bool update_posted;
 	struct why_status status;
 };
 
-/* Has the control thread bring the kernel's state in line. Needs @why->lock. */
+/* Asks the control thread to start or stop tracing to match this state. Needs @why->lock. */
 void why_post_update(struct why *why);
 /* Ends the watch in @phase. @note may be NULL. Needs @why->lock. */
 void why_conclude(struct why *why, enum why_phase phase, const char *note);

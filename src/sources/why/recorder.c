@@ -23,7 +23,7 @@ struct recorder {
 	struct ftrace_function_layout layout;
 	struct edge_probes *probes;
 
-	/* With the capture lock. */
+	/* In capture. */
 	struct map calls; /* by thread */
 	struct ftrace_overload overload;
 	bool overloaded;
@@ -150,7 +150,7 @@ static void on_lost(void *context, uint64_t time_ns, int cpu, uint64_t count)
 		recorder->overloaded || ftrace_overload_note_loss(&recorder->overload);
 }
 
-/* ftrace has followed the offspring so far, and the probes do from now on. */
+/* Gives the BPF probes the children that ftrace has followed so far. */
 static void share_threads(struct recorder *recorder)
 {
 	struct buffer text = { 0 };

@@ -18,9 +18,9 @@ int recorder_follow(struct recorder *recorder, const struct id_list *tids, struc
 /* Watches the returns of those of @functions that are not watched yet and can hold an errno. */
 void recorder_watch_returns(struct recorder *recorder, const struct function_list *functions);
 
-/* With the capture lock. */
+/* In capture. */
 
-/* What keeps returns from being seen here, or NULL. */
+/* Why returns cannot be watched on this kernel, or NULL. */
 const char *recorder_lack(const struct recorder *recorder);
 /* The thread's latest call, if it was seen from its start; else NULL. */
 struct call *recorder_call(struct recorder *recorder, pid_t tid);

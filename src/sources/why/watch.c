@@ -1,4 +1,4 @@
-/* The life of a watch: asked for on any thread, made and removed on the control thread. */
+/* Starts and stops watches. Any thread requests one; the control thread carries it out. */
 #include "private.h"
 
 #include <stdio.h>
@@ -94,7 +94,7 @@ static bool follow(struct why *why, pid_t pid, struct id_list *tids)
 	return true;
 }
 
-/* A process that has ended is most likely started again by its nearest ancestor, unless by init. */
+/* For a process that has ended, its nearest ancestor but init is traced: it may start it again. */
 static void follow_task(struct why *why, const struct task *task, struct id_list *tids)
 {
 	const char *parents = string_text(task->parents);
@@ -110,7 +110,7 @@ static void follow_task(struct why *why, const struct task *task, struct id_list
 	}
 }
 
-/* Every function of every task would be too much, so only those who failed are traced. */
+/* Tracing every task costs too much, so only the processes that failed are traced. */
 static void list_new_threads(struct why *why, const struct why_status *status, struct id_list *tids)
 {
 	pid_t command = engine_waiting_command(why->source->engine);
@@ -257,7 +257,7 @@ int why_start(struct why *why, struct error *err)
 		return error_set(err, "--why: %s", err->text);
 	why->started = false;
 	set_running(why, true);
-	/* A watch from the screen fails by itself, and the calls are still traced. */
+	/* If a watch from the screen fails, the syscall source keeps running. */
 	if (why->active && update(why, err) && why->always) {
 		why_stop(why);
 		return error_set(err, "--why: %s", err->text);

@@ -20,7 +20,7 @@ static bool is_choosing(struct editor *editor)
 	return editor->moved || offers_typed_length(editor);
 }
 
-/* With @tentative, the highlighted choice stands for the letters that were typed. */
+/* With @tentative, the highlighted choice replaces the letters that were typed. */
 static bool compose(struct editor *editor, struct buffer *out, bool tentative)
 {
 	const char *texts[INPUT_COUNT];
@@ -44,7 +44,7 @@ static void drop(struct probe_request **request)
 	*request = NULL;
 }
 
-/* One is on its way at a time, so fast typing never queues slow work. */
+/* Only one preview is pending at a time, so fast typing never queues slow work. */
 static bool update_preview(struct editor *editor)
 {
 	bool changed = probe_request_is_done(editor->preview);
@@ -245,7 +245,7 @@ static bool take_key(struct editor *editor, int key)
 
 	if (is_submitting(editor))
 		return true;
-	/* A refusal stays in view while the cursor travels to the mistake. */
+	/* The kernel's error stays visible while the cursor moves to the mistake. */
 	if (key < PRESS_UP || key == PRESS_DELETE)
 		drop(&editor->submitted);
 	used = press(editor, key);

@@ -5,7 +5,7 @@
 #include "probes.h"
 #include "ui/widgets/chooser.h"
 
-/* A question to the source, which is asked again only when it changes. */
+/* A request to the source, which is sent again only when its text changes. */
 struct inquiry {
 	struct probe_request *request;
 	bool answered; /* its answer has been used */
@@ -22,11 +22,11 @@ struct editor {
 	struct chooser chooser;
 	enum input chooser_input; /* whose choices it holds */
 	bool moved;		  /* the user has moved in it since typing */
-	VECTOR(int) held_keys;	  /* a key that picks from a list on its way, and those after it */
+	VECTOR(int) held_keys;	  /* keys that wait until the list has loaded */
 
-	struct probe_request *preview;	    /* on its way */
+	struct probe_request *preview;	    /* pending */
 	struct probe_request *last_preview; /* the latest that came */
-	struct probe_request *submitted;    /* on its way, or failed and shown */
+	struct probe_request *submitted;    /* pending, or failed and shown */
 };
 
 /* offers.c */

@@ -63,7 +63,7 @@ static void draw_inputs(struct editor *editor, struct rect *area)
 	}
 }
 
-/* The line is cut by hand, so that the caret stays under its column. */
+/* The line is wrapped here, so that the caret stays under its column. */
 static void describe_refusal(const struct probe_failure *failure, int width, struct document *out)
 {
 	int length = (int)strlen(failure->line), column = MIN(failure->refusal.column, length);

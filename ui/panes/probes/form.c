@@ -186,13 +186,14 @@ static void add_carried(struct buffer *out, const char *words)
 
 	for (const char *at = words; *(at += strspn(at, " ")); at += strcspn(at, " ")) {
 		int length = (int)strcspn(at, " ");
-		char *twin = xasprintf(" start.%.*s ", MAX(length - 4, 0), at + MIN(length, 4));
+		char *counterpart =
+			xasprintf(" start.%.*s ", MAX(length - 4, 0), at + MIN(length, 4));
 
 		buffer_printf(out, "%.*s", length, at);
-		if (!strncmp(at, "end.", 4) && strstr(padded, twin))
+		if (!strncmp(at, "end.", 4) && strstr(padded, counterpart))
 			buffer_printf(out, " AS end_%.*s", length - 4, at + 4);
 		buffer_add_text(out, ", ");
-		free(twin);
+		free(counterpart);
 	}
 	free(padded);
 }

@@ -1,4 +1,4 @@
-/* What the editor's forms hold, and the definition that it amounts to. */
+/* The editor's input fields, and their conversion to and from a definition. */
 #pragma once
 
 #include <ttop/sources/probes.h>

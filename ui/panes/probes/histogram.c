@@ -33,7 +33,7 @@ static void release(struct view *view)
 	vector_free(&own(view)->series);
 }
 
-/* A probe's times come first, and its pointers last. */
+/* Orders a probe's fields: durations first, pointers last. */
 static void learn_type(struct histogram_view *self, const struct event *event)
 {
 	vector_for_each(series, &self->series)

@@ -1,4 +1,4 @@
-/* The list under the form: what could stand in the focused input. */
+/* The list of completions for the focused input, shown under the form. */
 #include "editor.h"
 
 #define JOIN_BY_THREAD "common_pid"
@@ -194,7 +194,7 @@ bool offers_update(struct editor *editor)
 	return take_answers(editor) || changed;
 }
 
-/* A name that is typed in full, or a path outside the list, means itself and not its neighbour. */
+/* A fully typed name, or a path that is not listed, is not replaced by the highlighted choice. */
 static bool means_itself(struct editor *editor, const char *word)
 {
 	bool is_path = editor->focus == INPUT_BINARY && (word[0] == '/' || word[0] == '.');
@@ -259,7 +259,7 @@ bool offers_pick(struct editor *editor)
 	const struct probe_choice *details;
 	char *text, *word;
 
-	/* A structure is no value: only its members are. */
+	/* A structure cannot be fetched whole; only its members can. */
 	if (highlighted(editor, &details) && same_text(details->sub, "."))
 		return offers_descend(editor);
 	text = offers_highlighted(editor);

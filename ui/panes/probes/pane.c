@@ -179,7 +179,7 @@ static bool act(struct pane *pane, enum action action)
 	case ACTION_UP:
 	case ACTION_DOWN:
 	case ACTION_OPEN:
-		/* Until there are hits, the list is all that there is to move in. */
+		/* Until there are hits, movement keys go to the list of probes. */
 		return !pane->history.end && probe_list_view.act(pane_view(pane), action);
 	default:
 		return row && act_on_probe(self, row, action);
