@@ -42,14 +42,6 @@ static struct source_counts *counts_of(const struct source *source)
 	return &source->engine->emission->counts[source->class->id];
 }
 
-bool source_wants(struct source *source, struct thread *thread, int cpu)
-{
-	if (current_target_wants(source->engine, thread, cpu))
-		return true;
-	source_count_filtered(source, 1);
-	return false;
-}
-
 void source_count_filtered(struct source *source, uint64_t count)
 {
 	atomic_fetch_add_explicit(&counts_of(source)->filtered, count, memory_order_relaxed);

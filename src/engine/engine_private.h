@@ -81,8 +81,6 @@ void current_target_list_processes(struct engine *engine, struct id_list *pids);
 /* Whether the kernel's task records follow the target. */
 void current_target_set_attached(struct engine *engine, bool attached);
 bool current_target_is_attached(const struct engine *engine);
-/* In capture. */
-bool current_target_wants(struct engine *engine, struct thread *thread, int cpu);
 
 /* backlog.c: in capture. */
 struct backlog *backlog_alloc(size_t max_stack);

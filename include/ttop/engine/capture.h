@@ -11,8 +11,7 @@
 
 struct engine;
 
-/* The screen bars its thread from the calls below, so that every test of it proves it makes none.
- */
+/* A barred thread ends ttop if it makes a call below. The screen bars its own. */
 void capture_bar_thread(bool barred);
 
 /* These wait for the current round to end. Call them neither in capture nor from the screen. */

@@ -157,7 +157,7 @@ void current_target_stop_waiting(struct engine *engine)
 	capture_set(engine, engine->target->waiting_command, 0);
 }
 
-bool current_target_wants(struct engine *engine, struct thread *thread, int cpu)
+static bool wants(struct engine *engine, struct thread *thread, int cpu)
 {
 	struct current_target *current = engine->target;
 	pid_t pid = thread_pid(thread);
@@ -173,4 +173,12 @@ bool current_target_wants(struct engine *engine, struct thread *thread, int cpu)
 		return false;
 	current->wanted_task_hash = task->shared.hash;
 	return true;
+}
+
+bool source_wants(struct source *source, struct thread *thread, int cpu)
+{
+	if (wants(source->engine, thread, cpu))
+		return true;
+	source_count_filtered(source, 1);
+	return false;
 }
