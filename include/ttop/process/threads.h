@@ -1,4 +1,4 @@
-/* The live model of the target's threads and processes. All of it needs the capture lock. */
+/* The live model of the target's threads and processes. All of it runs in capture. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -23,7 +23,7 @@ typedef void thread_observer(void *context, enum thread_change change, struct th
 struct threads *threads_alloc(struct mapped_files *files, thread_observer *observer, void *context);
 void threads_free(struct threads *threads);
 
-/* Never NULL: an unknown thread is read from /proc. Valid until the capture lock is released. */
+/* Never NULL: an unknown thread is read from /proc. Valid until the round or job ends. */
 struct thread *threads_find(struct threads *threads, pid_t pid, pid_t tid);
 /* For ftrace records, which name no process. */
 struct thread *threads_find_tid(struct threads *threads, pid_t tid);
@@ -35,7 +35,7 @@ uint64_t thread_serial(const struct thread *thread);
 /* The main thread, which stands for the whole process. Never NULL. */
 struct thread *thread_leader(struct thread *thread);
 struct address_space *thread_space(struct thread *thread);
-/* Valid until the thread changes or the capture lock is released, and beyond with a reference. */
+/* Valid until the thread changes or the round or job ends, and beyond with a reference. */
 const struct task *thread_task(struct thread *thread);
 
 /* Values from a source's records take precedence over /proc. Setting an unchanged one is cheap. */

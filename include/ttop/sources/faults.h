@@ -69,7 +69,7 @@ enum fault_stack_state {
 	FAULT_STACK_NOT_KEPT, /* it was never copied, or not recorded */
 };
 
-/* Fills the zeroed @out. Any thread; it takes the capture lock briefly. */
+/* Fills the zeroed @out. Any thread. */
 enum fault_stack_state fault_stack_copy(struct source *source, const struct event *event,
 					struct fault_stack *out);
 void fault_stack_free(struct fault_stack *stack);

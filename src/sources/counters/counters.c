@@ -17,9 +17,9 @@ struct counters {
 	bool running; /* this and the interval_thread are the control thread's */
 	pthread_t interval_thread;
 	struct task_events task_events;
-	uint64_t last_exit_ns; /* with the capture lock */
+	uint64_t last_exit_ns; /* in capture */
 
-	/* Guards the rest. It is taken before the capture lock. */
+	/* Guards the rest. It may be held around capture_call(). */
 	pthread_mutex_t lock;
 	pthread_cond_t told_to_end;
 	bool ending, finished;

@@ -27,7 +27,7 @@ struct why {
 	unsigned int served; /* the number of the request that these fields belong to */
 	struct id_list followed;
 
-	pthread_mutex_t lock; /* for what follows; take it after the capture lock */
+	pthread_mutex_t lock; /* for what follows; never held around capture_call() */
 	unsigned int asked;   /* counts requests */
 	bool update_posted;
 	struct why_status status;
