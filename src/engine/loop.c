@@ -122,26 +122,38 @@ void loop_flush(struct loop *loop)
 		;
 }
 
+static void wait_for_records(struct loop *loop)
+{
+	struct epoll_event events[64];
+	int count = epoll_wait(loop->epoll_fd, events, ARRAY_SIZE(events), TIMER_MS);
+	bool is_urgent = false;
+
+	for (int i = 0; i < count; i++)
+		is_urgent |= events[i].data.u32;
+	if (is_urgent)
+		usleep(HOLD_BACK_NS / NS_PER_US);
+}
+
 static void *run(void *context)
 {
 	struct loop *loop = context;
-	struct epoll_event events[64];
 	bool behind = false;
 
 	thread_raise_priority();
 	while (loop->running) {
 		if (!behind)
-			epoll_wait(loop->epoll_fd, events, ARRAY_SIZE(events), TIMER_MS);
+			wait_for_records(loop);
 		behind = run_round(loop, monotonic_ns() - HOLD_BACK_NS);
 	}
 	return NULL;
 }
 
 /* Edge-triggered, since a record may stay in its stream until its time has come. */
-static int watch_fd(struct loop *loop, int fd)
+static int watch_fd(struct loop *loop, int fd, bool is_urgent)
 {
-	return epoll_ctl(loop->epoll_fd, EPOLL_CTL_ADD, fd,
-			 &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	return epoll_ctl(
+		loop->epoll_fd, EPOLL_CTL_ADD, fd,
+		&(struct epoll_event){ .events = EPOLLIN | EPOLLET, .data.u32 = is_urgent });
 }
 
 struct loop *loop_alloc(const struct loop_hooks *hooks, struct error *err)
@@ -151,7 +163,7 @@ struct loop *loop_alloc(const struct loop_hooks *hooks, struct error *err)
 	loop->hooks = *hooks;
 	loop->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	loop->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (loop->epoll_fd < 0 || loop->wake_fd < 0 || watch_fd(loop, loop->wake_fd)) {
+	if (loop->epoll_fd < 0 || loop->wake_fd < 0 || watch_fd(loop, loop->wake_fd, false)) {
 		error_set(err, "cannot set up the event loop: %s. Check the limit on open files.",
 			  errno_text(errno));
 		file_close(&loop->epoll_fd);
@@ -197,7 +209,7 @@ void loop_add_stream(struct loop *loop, struct stream *stream)
 	unlock(loop);
 	/* If this fails, the timer still looks at the stream. */
 	if (stream->fd >= 0)
-		watch_fd(loop, stream->fd);
+		watch_fd(loop, stream->fd, stream->is_urgent);
 }
 
 void loop_remove_stream(struct loop *loop, struct stream *stream)

@@ -18,6 +18,8 @@ struct stream {
 	uint64_t (*peek)(struct stream *stream);
 	/* Handles the record that peek() saw, and moves past it. */
 	void (*consume)(struct stream *stream);
+	bool is_urgent; /* a record that wakes the loop is handled in that round, not by the timer
+			 */
 };
 
 struct loop_hooks {

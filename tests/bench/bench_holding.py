@@ -1,8 +1,8 @@
-"""For how long ttop keeps a file system busy after its file was last mapped."""
+"""For how long ttop keeps a file system busy, and whether it finds a file in time."""
 import sys
 
 from support import ttop
-from support.bench import measure
+from support.bench import count_in_file, measure
 from support.symbols import build_library
 
 TARGET = """import ctypes, _ctypes, shutil, subprocess, sys, time
@@ -33,3 +33,12 @@ def bench_release(bench):
         how: lambda how=how: held_ms(how) for how in ("exit", "dlclose")})
     bench.target("milliseconds that a file is held after its last mapping", max(times.values()),
                  at_most=500)
+
+
+def bench_deleted_programs(bench):
+    count, output = bench.scaled(100), bench.directory / "trace"
+    script = f'for i in $(seq {count}); do cp "$0" brief; ./brief open; rm brief; done'
+    measure(ttop.TTOP, "trace", "--failure", "-g", "-o", output, "sh", "-c", script,
+            ttop.workload("symbols/chain"), cwd=bench.directory)
+    bench.target("of programs deleted a millisecond after their start, the share with names",
+                 count_in_file(output, b" inner ") / count, at_least=0.8)

@@ -10,6 +10,8 @@
 
 #define LARGEST_RECORD (64 * KIB)
 #define LARGEST_WATERMARK (256 * KIB)
+/* Less than the records of one exec. */
+#define URGENT_WATERMARK 384
 
 struct lost_record {
 	struct perf_event_header header;
@@ -124,6 +126,8 @@ static int map_rings(struct perf_channel *channel, const struct id_list *cpus, s
 		.wakeup_watermark = (uint32_t)MIN(channel->ring_bytes / 8, LARGEST_WATERMARK),
 	};
 
+	if (channel->options.is_urgent)
+		owner.wakeup_watermark = URGENT_WATERMARK;
 	vector_for_each(cpu, cpus) {
 		if (!channel->options.ignore_cpu_list &&
 		    !target_wants_cpu(engine_target(channel->engine), *cpu))
@@ -131,6 +135,7 @@ static int map_rings(struct perf_channel *channel, const struct id_list *cpus, s
 
 		struct cpu_ring *ring = &channel->rings[*cpu];
 
+		ring->stream.is_urgent = channel->options.is_urgent;
 		ring->stream.fd = perf_event_open(&owner, getpid(), *cpu, -1);
 		if (ring->stream.fd < 0)
 			return perf_explain_refusal(err, errno, "any process");

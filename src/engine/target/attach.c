@@ -91,6 +91,8 @@ static int open_task_records(struct engine *engine, struct error *err)
 		.context = engine,
 		.on_record = on_task_record,
 		.on_lost = on_task_records_lost,
+		/* A program must be found before it is deleted, which may take a millisecond. */
+		.is_urgent = engine->options->max_stack,
 		.ignore_cpu_list = true,
 	};
 
