@@ -91,7 +91,9 @@ def test_dropped_stack_keeps_its_callchain(terminal):
 def test_top_and_address_map(terminal):
     terminal.start("faults", *ROOMY, TOUCH, "pages=2048", "wait")
     terminal.keys("v")
-    assert "not kept memory" in terminal.wait_for(re.compile(r"2048 +2048 +0 .* poke "))
+    terminal.wait_for(re.compile(r"2048 +2048 +0 .* poke "))
+    # The line has room for this once the rate beside it has dropped.
+    terminal.wait_for("not kept memory")
     terminal.keys("V", "V")
     terminal.wait_for(re.compile(r"\[anon\] .* 8\.\d MiB +20\d\d +0 +.█{28}"))
     terminal.wait_for(re.compile(r"touch/\d+ .* resident (8|9|10)\.\d MiB \(\+(8|9|10)\.\d MiB\)"))
