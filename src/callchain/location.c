@@ -72,7 +72,7 @@ const struct location *location_alloc_named(const struct location *model)
 	struct location *location = location_alloc(object, model->offset, 0, model->kernel);
 	size_t count = MAX(model->name_count, 1), bytes = object ? object->shared.bytes : 0;
 	struct location_name *names = xcalloc(count, sizeof(*names));
-	uint64_t hash = hash_add(hash_text(model->object), model->offset);
+	uint64_t hash = hash_add(hash_text(model->object), model->offset + model->language);
 
 	for (size_t i = 0; i < model->name_count; i++) {
 		const struct location_name *name = &model->names[i];
@@ -80,6 +80,7 @@ const struct location *location_alloc_named(const struct location *model)
 		names[i] = (struct location_name){ name_copy(name->symbol), name_copy(name->file),
 						   name->line, name->inlined };
 		hash = hash_add(hash_add(hash, hash_text(name->symbol)), name->line);
+		hash = hash_add(hash, hash_text(name->file));
 		bytes += sizeof(*name) + (names[i].symbol ? strlen(names[i].symbol) : 0) +
 			 (names[i].file ? strlen(names[i].file) : 0);
 	}
@@ -92,7 +93,26 @@ const struct location *location_alloc_named(const struct location *model)
 	location->shared.hash = hash;
 	location->shared.bytes += (uint32_t)MIN(bytes, UINT32_MAX / 2);
 	location->symbol_offset = model->symbol_offset;
+	location->language = model->language;
 	publish(location, names, count);
 	shared_put(object);
 	return location;
+}
+
+const struct location *location_alloc_in_language(enum language language, const char *runtime,
+						  const struct location_name *names, size_t count)
+{
+	return location_alloc_named(&(struct location){ .object = runtime,
+							.language = (uint8_t)language,
+							.names = names,
+							.name_count = (uint32_t)count });
+}
+
+const char *language_name(enum language language)
+{
+	static const char *const names[LANGUAGE_COUNT] = {
+		[LANGUAGE_PYTHON] = "python", [LANGUAGE_JAVA] = "java"
+	};
+
+	return names[language];
 }

@@ -171,6 +171,10 @@ void stack_format_function(struct buffer *out, const struct stack_line *line)
 		escape_c_string(out, line->name->symbol);
 		return;
 	}
+	if (location->language) {
+		buffer_printf(out, "[unknown %s]", language_name(location->language));
+		return;
+	}
 	if (location->object && !location->kernel) {
 		escape_c_string(out, path_basename(location->object));
 		buffer_add_char(out, '+');

@@ -104,6 +104,7 @@ void json_add_stack(struct json_line *line, const struct stack *stack)
 				at.name->line);
 		json_add_number(line, "inlined", VALUE_BOOL, at.name->inlined);
 		json_add_number(line, "kernel", VALUE_BOOL, at.frame->location->kernel);
+		json_add_text(line, "language", language_name(at.frame->location->language));
 		json_close_with(line, "},");
 	}
 	json_close_with(line, "],");

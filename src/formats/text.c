@@ -51,16 +51,17 @@ static void text_format_stack_line(struct buffer *out, const struct stack_line *
 {
 	const struct location *location = line->frame->location;
 
-	if (line->name->symbol)
-		escape_c_string(out, line->name->symbol);
+	if (line->name->symbol || location->language)
+		stack_format_function(out, line);
 	else
 		buffer_add_hex(out, location->offset);
-	if (line->name->symbol && !line->name->file && !line->name->inlined) {
+	if (stack_line_needs_offset(line)) {
 		buffer_add_char(out, '+');
 		buffer_add_hex(out, location->symbol_offset);
 	}
 	buffer_add_text(out, " (");
-	escape_c_string(out, line->name->inlined ? "inlined" :
+	escape_c_string(out, location->language	 ? language_name(location->language) :
+			     line->name->inlined ? "inlined" :
 			     location->object	 ? location->object :
 						   "unknown");
 	buffer_add_text(out, line->name->file ? ") " : ")");

@@ -115,7 +115,9 @@ static void add_table_row(struct tree_view *tree, size_t index)
 	text_add_bar(&cells[2], STYLE_NAME, repeats_parent ? 0 : share, BAR_WIDTH);
 	format_outline(&tree->rows.items[index], &cells[3]);
 	text_add(&cells[3], styles[node->role], node->label);
-	if (node->line.frame && node->line.frame->location->object)
+	if (node->line.frame && node->line.frame->location->language)
+		text_add(&cells[4], STYLE_DIM, language_name(node->line.frame->location->language));
+	else if (node->line.frame && node->line.frame->location->object)
 		text_add_outside(&cells[4], STYLE_DIM,
 				 path_basename(node->line.frame->location->object));
 }

@@ -72,11 +72,13 @@ static void format_frame(const struct stack_line *line, struct text cells[3])
 		  &words);
 	if (line->name->inlined)
 		text_add(&cells[0], STYLE_DIM, " (inlined)");
-	else if (line->name->symbol && !line->name->file)
+	else if (stack_line_needs_offset(line))
 		text_printf(&cells[0], STYLE_DIM, "+%#lx", (unsigned long)location->symbol_offset);
 	text_format_source_line(&words, line->name);
 	text_take(&cells[1], STYLE_PLAIN, &words);
-	if (location->object)
+	if (location->language)
+		text_add(&cells[2], STYLE_DIM, language_name(location->language));
+	else if (location->object)
 		text_add_outside(&cells[2], STYLE_DIM, path_basename(location->object));
 }
 

@@ -14,6 +14,14 @@ struct location_code {
 	uint8_t bytes[];
 };
 
+/* Recordings store these numbers: add only at the end. */
+enum language {
+	LANGUAGE_NONE, /* machine code */
+	LANGUAGE_PYTHON,
+	LANGUAGE_JAVA,
+	LANGUAGE_COUNT,
+};
+
 struct location {
 	struct shared shared; /* its hash stands for object and offset */
 	const char
@@ -21,6 +29,7 @@ struct location {
 	uint64_t offset; /* in the object's file; the address if there is no file */
 	uint64_t inode;	 /* of the file that was mapped; 0 if unknown, as in a recording */
 	bool kernel;
+	uint8_t language; /* enum language; with one, @object is its runtime and @offset is 0 */
 	atomic_bool named;
 	/* Set before @named, and constant from then on. */
 	uint32_t name_count;		   /* at least 1 */
@@ -41,3 +50,12 @@ static inline bool location_is_named(const struct location *location)
 
 /* A named copy of all of @model from its object on, with one reference. */
 const struct location *location_alloc_named(const struct location *model);
+/*
+ * A line of a program that the file @runtime runs, with one reference. @names are copied; they are
+ * innermost first, as in a location. Without any, the frame is shown as unknown.
+ */
+const struct location *location_alloc_in_language(enum language language, const char *runtime,
+						  const struct location_name *names, size_t count);
+
+/* "python" or "java"; NULL for machine code. */
+const char *language_name(enum language language);

@@ -35,6 +35,13 @@ bool stack_next_line(const struct stack *stack, struct stack_line *line);
 /* "main", or "libc.so.6+0x2724a" without a symbol. Escaped. */
 void stack_format_function(struct buffer *out, const struct stack_line *line);
 
+/* Whether only the offset in its function tells where in there @line is. */
+static inline bool stack_line_needs_offset(const struct stack_line *line)
+{
+	return line->name->symbol && !line->name->file && !line->name->inlined &&
+	       !line->frame->location->language;
+}
+
 /*
  * The innermost line of the program's own code: not the kernel's, the C library's, a wrapper's or
  * that of a probed function itself. With @is_callee, the stack begins in that function.

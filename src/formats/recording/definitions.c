@@ -153,6 +153,14 @@ static struct location_code *take_code(struct span *body)
 	return code;
 }
 
+/* Machine code has no such field. A language that this ttop does not know counts as none. */
+static enum language take_language(struct span *body)
+{
+	uint64_t language = span_length(body) ? take_number(body) : LANGUAGE_NONE;
+
+	return language < LANGUAGE_COUNT ? (enum language)language : LANGUAGE_NONE;
+}
+
 static const void *parse_location(struct definitions *definitions, struct span *body)
 {
 	size_t length = span_length(body), text_bytes = 0;
@@ -173,6 +181,7 @@ static const void *parse_location(struct definitions *definitions, struct span *
 		names[i].inlined = take_number(body) & 1;
 	}
 	model.code = take_code(body);
+	model.language = take_language(body);
 	model.names = names;
 	model.name_count = (uint32_t)MAX(count, 1);
 	if (!add_weight(definitions, DEFINITION_LOCATION, length, text_bytes))

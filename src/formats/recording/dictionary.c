@@ -170,6 +170,8 @@ static uint64_t location_id(struct dictionary *dictionary, const struct location
 		put_number(body, name->inlined);
 	}
 	put_code(body, named ? location->code : NULL);
+	if (location->language)
+		put_number(body, location->language);
 	return remember(dictionary, location,
 			define_once(dictionary, DEFINITION_LOCATION, text_bytes)->id);
 }

@@ -24,6 +24,7 @@ static uint64_t digest_location(uint64_t hash, const struct location *location)
 
 	hash = hash_add(hash_add(hash, hash_text(location->object)), location->offset);
 	hash = hash_add(hash_add(hash, location->kernel), location->symbol_offset);
+	hash = hash_add(hash, location->language);
 	for (const struct location_name *name = location->names;
 	     name < location->names + location->name_count; name++)
 		hash = hash_add(
@@ -67,6 +68,7 @@ static const struct stack *make_stack(struct intern_cache *cache, uint64_t seed)
 		struct location model = { .object = i ? "/bin/app" : NULL,
 					  .offset = seed * 16 + i,
 					  .kernel = !i,
+					  .language = (uint8_t)(seed / 4 * i % LANGUAGE_COUNT),
 					  .name_count = 2,
 					  .names = names,
 					  .symbol_offset = i,

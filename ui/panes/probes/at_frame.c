@@ -62,6 +62,8 @@ void probe_add_at_frame(struct pane *pane, const struct event *event, const stru
 		screen_notice(pane->screen, "a recording cannot be probed");
 	} else if (function && location->kernel) {
 		open_editor(pane, (char *)function, NULL);
+	} else if (location->language) {
+		screen_notice(pane->screen, "only a frame of machine code can be probed");
 	} else if (!function || !location->object || location->object[0] != '/') {
 		screen_notice(pane->screen, "this frame is no named function of a file");
 	} else {
