@@ -25,7 +25,7 @@ static const struct {
 	[STACK_SHED] = { "shed", "left out under overload: raise --buffer" },
 	[STACK_SWITCHED] = { "other-stack",
 			     "the callers are on another stack, which was not copied" },
-	[STACK_KERNEL_ONLY] = { "kernel-only", "this kind of event carries no user stack" },
+	[STACK_KERNEL_ONLY] = { "kernel-only", "this event has no user stack" },
 };
 
 const char *stack_end_name(enum stack_end end)

@@ -112,6 +112,7 @@ static void on_exec(struct thread *thread, uint64_t time_ns)
 		end_other_threads(threads, thread, time_ns);
 	address_space_exec(thread->process->space, time_ns);
 	thread->process->maps = MAPS_KNOWN;
+	thread->process->is_loading = true;
 	string_assign(&thread->process->command_line, NULL);
 	thread->next_proc_read_ns = 0;
 	threads->observer(threads->context, THREAD_EXECUTED, thread, NULL, time_ns);

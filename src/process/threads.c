@@ -176,8 +176,18 @@ struct address_space *thread_space(struct thread *thread)
 	return thread->process->space;
 }
 
+bool thread_is_in_exec(struct thread *thread, uint64_t user_ip)
+{
+	struct process *process = thread->process;
+
+	if (process->is_loading && address_space_find(process->space, user_ip))
+		process->is_loading = false;
+	return process->is_loading;
+}
+
 void thread_mark_stale(struct thread *thread)
 {
+	thread->process->is_loading = false;
 	thread->process->maps = MAPS_STALE;
 	thread->next_proc_read_ns = 0;
 }

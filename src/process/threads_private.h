@@ -13,6 +13,7 @@ struct process {
 		MAPS_STALE,   /* changes were missed */
 		MAPS_KNOWN,
 	} maps;
+	bool is_loading; /* it has executed a program, and has not been seen in that yet */
 	const struct string *command_line, *parents;
 };
 

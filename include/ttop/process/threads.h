@@ -35,6 +35,8 @@ uint64_t thread_serial(const struct thread *thread);
 /* The main thread, which stands for the whole process. Never NULL. */
 struct thread *thread_leader(struct thread *thread);
 struct address_space *thread_space(struct thread *thread);
+/* Whether the kernel still loads a program, so that @user_ip is of the one that it has replaced. */
+bool thread_is_in_exec(struct thread *thread, uint64_t user_ip);
 /* Valid until the thread changes or the round or job ends, and beyond with a reference. */
 const struct task *thread_task(struct thread *thread);
 

@@ -82,6 +82,14 @@ def test_modes_select(option, mode):
     assert {event["mode"] for event in result.events} == {mode}
 
 
+def test_faults_inside_exec_have_no_user_stack():
+    trace = ttop.trace("faults", "-g", "--", "sh", "-c", "exec /bin/true")
+    loading = [fault for fault in trace.where(type="fault")
+               if "load_elf_binary" in ttop.symbols(fault)]
+    assert {fault["stack_end"] for fault in loading} == {"kernel-only"}
+    assert "unknown mapping" not in trace.stderr
+
+
 def test_excluding_both_modes_is_refused():
     result = ttop.run("faults", "--exclude-user", "--exclude-kernel", "true", status=2)
     assert "leave no faults" in result.stderr
