@@ -1,5 +1,6 @@
 #include <linux/magic.h>
 #include <stdio.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <time.h>
 #include <ttop/base/file.h>
@@ -101,6 +102,14 @@ static bool has_memory(pid_t pid, pid_t tid)
 
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/statm", pid, tid);
 	return !file_read_number(path, &pages) && pages;
+}
+
+size_t proc_read_memory(pid_t tid, uint64_t address, void *out, size_t size)
+{
+	struct iovec local = { out, size }, remote = { (void *)address, size };
+	ssize_t length = size ? process_vm_readv(tid, &local, 1, &remote, 1, 0) : 0;
+
+	return length < 0 ? 0 : (size_t)length;
 }
 
 pid_t proc_live_thread(pid_t pid, pid_t tid)

@@ -29,6 +29,8 @@ struct proc_status {
 int proc_read_status(pid_t tid, struct proc_status *status);
 /* The path in the unified hierarchy. */
 int proc_read_cgroup(pid_t tid, struct buffer *path);
+/* Returns how many bytes could be read, up to the first page that cannot. */
+size_t proc_read_memory(pid_t tid, uint64_t address, void *out, size_t size);
 
 /*
  * A thread of @pid whose /proc entry still shows the process's memory, files and root: @tid if it

@@ -5,8 +5,7 @@
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/units.h>
-#include <ttop/bpf/task_registers.h>
-#include <ttop/callchain/user_stack.h>
+#include <ttop/bpf/blocked_thread.h>
 #include <unistd.h>
 
 #include "late_read.h"
@@ -14,7 +13,6 @@
 
 /* A call counts as blocked when two looks in a row find the thread in the same sleep. */
 #define LOOK_INTERVAL_NS (500 * NS_PER_MS)
-#define STACK_BYTES (64 * KIB)
 
 struct sleep {
 	uint64_t identity, since_ns;
@@ -51,42 +49,17 @@ void blocked_free(struct blocked *blocked)
 }
 
 /* Returns a hash that changes whenever the thread wakes, or 0 if the thread is in no call. */
-static uint64_t read_call(struct blocked *blocked, pid_t tid, struct record *record,
-			  struct registers *registers)
+static uint64_t read_call(struct blocked *blocked, pid_t tid, struct blocked_call *call)
 {
-	uint64_t words[CALL_ARGUMENTS + 2], identity;
-	char *at, *end;
-
-	if (file_read(&blocked->file, KIB, "/proc/%d/task/%d/syscall", tid, tid))
+	if (!blocked_call_read(call, tid) || call->number < 0)
 		return 0;
-	at = blocked->file.data;
-	record->number = (int)strtol(at, &end, 10);
-	for (size_t i = 0; i < ARRAY_SIZE(words) && end != at; i++)
-		words[i] = strtoull(at = end, &end, 16);
-	/* A kernel thread has no stack pointer here. */
-	if (end == at || record->number < 0 || !words[CALL_ARGUMENTS])
-		return 0;
-	memcpy(record->args, words, sizeof(record->args));
-	registers->value[register_roles(ABI_NATIVE)->sp] = words[CALL_ARGUMENTS];
-	registers->value[register_roles(ABI_NATIVE)->ip] = words[CALL_ARGUMENTS + 1];
-	identity = hash_text(blocked->file.data);
 	/* A stopped thread still shows the call that it has returned from. */
 	if (file_read(&blocked->file, 16 * KIB, "/proc/%d/task/%d/status", tid, tid) ||
 	    strcasestr(blocked->file.data, "\nState:\tT"))
 		return 0;
-	return hash_add(identity, hash_text(strstr(blocked->file.data, "\nvoluntary_ctxt"))) | 1;
-}
-
-/* In a 32-bit process's auxiliary vector, the first value lies in the first eight bytes. */
-static bool is_compat(struct blocked *blocked, pid_t tid)
-{
-	uint32_t words[2];
-
-	if (file_read(&blocked->file, 4 * KIB, "/proc/%d/auxv", tid) ||
-	    blocked->file.length < sizeof(words))
-		return false;
-	memcpy(words, blocked->file.data, sizeof(words));
-	return words[1];
+	return hash_add(hash_bytes(call->args, sizeof(call->args)),
+			hash_text(strstr(blocked->file.data, "\nvoluntary_ctxt"))) |
+	       1;
 }
 
 static void add_descriptor(struct buffer *record, pid_t tid, int index, int fd)
@@ -129,61 +102,29 @@ static void emit(struct blocked *blocked, pid_t tid, const struct user_stack *st
 		     &(struct found_call){ blocked, tid, stack });
 }
 
-/* Moves the stack and instruction pointers to their places in a 32-bit program. */
-static void registers_make_compat(struct registers *registers)
+static void show_call(struct blocked *blocked, pid_t tid, const struct blocked_call *call)
 {
-	uint64_t ip = registers_ip(registers), sp = registers_sp(registers);
-
-	registers->abi = ABI_COMPAT;
-	registers->value[register_roles(ABI_COMPAT)->ip] = ip;
-	registers->value[register_roles(ABI_COMPAT)->sp] = sp;
-}
-
-/* Returns the memory that @stack points into, for the caller to free. */
-static void *read_stack(struct blocked *blocked, pid_t tid, struct user_stack *stack)
-{
-	struct interrupted_stack *interrupted = &stack->interrupted;
-	char *bytes = xmalloc(2 * STACK_BYTES);
-
-	register_reader_complete(&blocked->registers, tid, &stack->registers);
-	stack->bytes = bytes;
-	stack->size = late_read_memory(tid, registers_sp(&stack->registers), bytes, STACK_BYTES);
-	stack->full = stack->size == STACK_BYTES;
-	interrupted->sp = user_stack_find_interrupted(stack);
-	if (interrupted->sp) {
-		interrupted->bytes = bytes + STACK_BYTES;
-		interrupted->size =
-			late_read_memory(tid, interrupted->sp, bytes + STACK_BYTES, STACK_BYTES);
-		interrupted->full = interrupted->size == STACK_BYTES;
-	}
-	return bytes;
-}
-
-static void show_call(struct blocked *blocked, pid_t tid, struct record *record,
-		      struct user_stack *stack)
-{
-	struct late_read read = { tid, record, 0, &blocked->record };
-	bool compat = is_compat(blocked, tid);
-	const struct call_plan *plan =
-		rules_plan(&blocked->syscalls->rules, compat, record->number);
+	struct record record = { .kind = RECORD_CALL, .number = call->number };
+	struct late_read read = { tid, &record, 0, &blocked->record };
+	bool compat = blocked_thread_is_compat(tid);
+	struct user_stack stack = { 0 };
+	const struct call_plan *plan = rules_plan(&blocked->syscalls->rules, compat, call->number);
 	void *bytes = NULL;
 
 	if (!(plan->flags & PLAN_SELECTED))
 		return;
-	record->flags = RECORD_BLOCKED | RECORD_NO_RESULT | (compat ? RECORD_COMPAT : 0);
+	memcpy(record.args, call->args, sizeof(record.args));
+	record.flags = RECORD_BLOCKED | RECORD_NO_RESULT | (compat ? RECORD_COMPAT : 0);
 	buffer_clear(&blocked->record);
-	buffer_add(&blocked->record, record, sizeof(*record));
+	buffer_add(&blocked->record, &record, sizeof(record));
 	for (int i = 0; i < CALL_ARGUMENTS; i++) {
 		if (plan->captures[i].kind == CAPTURE_FD || plan->captures[i].kind == CAPTURE_DIRFD)
-			add_descriptor(&blocked->record, tid, i, (int)record->args[i]);
+			add_descriptor(&blocked->record, tid, i, (int)call->args[i]);
 		late_read_argument(&read, plan->captures[i], i);
 	}
-	stack->registers.abi = ABI_NATIVE;
-	if (compat)
-		registers_make_compat(&stack->registers);
 	if (engine_options(blocked->syscalls->source.engine)->max_stack)
-		bytes = read_stack(blocked, tid, stack);
-	emit(blocked, tid, stack);
+		bytes = blocked_stack_read(&stack, &blocked->registers, tid, call, compat);
+	emit(blocked, tid, &stack);
 	free(bytes);
 	buffer_free(&read.scratch);
 }
@@ -191,15 +132,14 @@ static void show_call(struct blocked *blocked, pid_t tid, struct record *record,
 /* Moves the thread's sleep from @earlier to the current ones, if it goes on. */
 static void look_at(struct blocked *blocked, struct map *earlier, pid_t tid, bool last_look)
 {
-	struct record record = { .kind = RECORD_CALL };
-	struct user_stack stack = { 0 };
+	struct blocked_call call;
 	struct sleep *sleep;
 	uint64_t identity, now_ns = monotonic_ns();
 	bool again;
 
 	if (map_get(&blocked->sleeps, tid))
 		return;
-	identity = read_call(blocked, tid, &record, &stack.registers);
+	identity = read_call(blocked, tid, &call);
 	if (!identity)
 		return;
 	sleep = map_remove(earlier, tid);
@@ -209,7 +149,7 @@ static void look_at(struct blocked *blocked, struct map *earlier, pid_t tid, boo
 		*sleep = (struct sleep){ identity, now_ns };
 	if ((again || last_look) && !sleep->shown &&
 	    now_ns - sleep->since_ns >= blocked->syscalls->rules.min_duration_ns) {
-		show_call(blocked, tid, &record, &stack);
+		show_call(blocked, tid, &call);
 		sleep->shown = true;
 	}
 	map_put(&blocked->sleeps, tid, sleep);

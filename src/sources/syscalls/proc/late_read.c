@@ -1,19 +1,11 @@
 #include "late_read.h"
 
-#include <sys/uio.h>
+#include <ttop/kernel/proc.h>
 
 #include "src/sources/syscalls/record_items.h"
 
 /* Most strings are shorter, and copying a page costs more than a second try. */
 #define FIRST_STRING_BYTES 256
-
-size_t late_read_memory(pid_t tid, uint64_t address, void *out, size_t size)
-{
-	struct iovec local = { out, size }, remote = { (void *)address, size };
-	ssize_t length = size ? process_vm_readv(tid, &local, 1, &remote, 1, 0) : 0;
-
-	return length < 0 ? 0 : (size_t)length;
-}
 
 /* Returns how many bytes the copy of the stack holds from @address on, and sets @bytes. */
 static size_t find_in_stack(const struct late_read *read, uint64_t address, const char **bytes)
@@ -37,7 +29,7 @@ static size_t read_memory(struct late_read *read, uint64_t address, void *out, s
 		return size;
 	}
 	read->item_is_late = true;
-	return late_read_memory(read->tid, address, out, size);
+	return proc_read_memory(read->tid, address, out, size);
 }
 
 /* 0 if it cannot be read. */

@@ -21,5 +21,3 @@ struct late_read {
 };
 
 void late_read_argument(struct late_read *read, struct capture capture, int index);
-/* Returns how many bytes could be read, up to the first page that cannot. */
-size_t late_read_memory(pid_t tid, uint64_t address, void *out, size_t size);
