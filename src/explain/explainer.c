@@ -27,6 +27,9 @@
 struct question {
 	struct shared shared;	 /* its hash is the failure's key */
 	struct failure *failure; /* until it is answered */
+	/* In place of a failure. */
+	job_function *job;
+	struct shared *subject;
 	struct question *next;
 	struct budget *budget;
 	uint64_t asked_ns;
@@ -54,7 +57,7 @@ struct explainer {
 	pthread_mutex_t lock; /* for the rest; nobody holds it during a look */
 	pthread_cond_t changed;
 	struct question *first, **last;
-	struct budget budgets[BUDGETS];
+	struct budget budgets[BUDGETS], job_budget;
 	pthread_t thread; /* the one that takes questions, if @has_thread */
 	bool has_thread, is_ending;
 	unsigned int threads;
@@ -66,6 +69,7 @@ static void destroy_question(struct shared *object)
 	struct question *question = container_of(object, struct question, shared);
 
 	failure_free(question->failure);
+	shared_put(question->subject);
 	for (size_t i = 0; i < CAUSE_SLOTS; i++)
 		shared_put(question->cause[i].as.string);
 	free(question);
@@ -105,9 +109,8 @@ static struct value text_value(enum value_kind kind, const char *text, size_t le
 	return value_string(kind, string_alloc(text, length));
 }
 
-static void look(struct question *question)
+static void find_cause(struct question *question)
 {
-	uint64_t start_ns = thread_cpu_ns();
 	struct inquiry inquiry;
 
 	inquiry_init(&inquiry, question->failure, false);
@@ -121,6 +124,16 @@ static void look(struct question *question)
 			VALUE_LIST, buffer_text(&inquiry.holders), inquiry.holders.length);
 	}
 	inquiry_free(&inquiry);
+}
+
+static void look(struct question *question)
+{
+	uint64_t start_ns = thread_cpu_ns();
+
+	if (question->job)
+		question->job(question->subject);
+	else
+		find_cause(question);
 	question->cost_ns = thread_cpu_ns() - start_ns;
 }
 
@@ -245,24 +258,52 @@ static bool serves(const struct question *question, const struct event *event)
 	       question->answered_ns + (question->repeats < FRESH_LOOKS ? 0 : reuse_ns);
 }
 
+/* With the lock, under which the caller completes the question. NULL if there is no room. */
+static struct question *add_question(struct explainer *explainer, uint64_t key,
+				     struct budget *budget)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	if (budget->waiting >= MAX_WAITING || is_spent(budget, now_ns) || !ensure_thread(explainer))
+		return NULL;
+
+	struct question *question = shared_alloc(sizeof(*question), key, destroy_question);
+
+	question->budget = budget;
+	question->asked_ns = now_ns;
+	budget->waiting++;
+	*explainer->last = shared_get(question);
+	explainer->last = &question->next;
+	pthread_cond_signal(&explainer->changed);
+	return question;
+}
+
 static struct question *enqueue(struct explainer *explainer, uint64_t key,
 				const struct event *event, const struct evidence *evidence)
 {
-	struct budget *budget = &explainer->budgets[event_errno(event) % BUDGETS];
-	struct question *question = NULL;
-	uint64_t now_ns = monotonic_ns();
-
 	pthread_mutex_lock(&explainer->lock);
-	if (budget->waiting < MAX_WAITING && !is_spent(budget, now_ns) &&
-	    ensure_thread(explainer)) {
-		question = shared_alloc(sizeof(*question), key, destroy_question);
+
+	struct question *question =
+		add_question(explainer, key, &explainer->budgets[event_errno(event) % BUDGETS]);
+
+	if (question)
 		question->failure = failure_alloc(event, evidence);
-		question->budget = budget;
-		question->asked_ns = now_ns;
-		budget->waiting++;
-		*explainer->last = shared_get(question);
-		explainer->last = &question->next;
-		pthread_cond_signal(&explainer->changed);
+	pthread_mutex_unlock(&explainer->lock);
+	return question;
+}
+
+struct question *explainer_post(struct explainer *explainer, job_function *job, void *subject,
+				bool is_paced)
+{
+	pthread_mutex_lock(&explainer->lock);
+	if (is_paced)
+		explainer->job_budget.repaid_ns = 0;
+
+	struct question *question = add_question(explainer, 0, &explainer->job_budget);
+
+	if (question) {
+		question->job = job;
+		question->subject = shared_get(subject);
 	}
 	pthread_mutex_unlock(&explainer->lock);
 	return question;
@@ -310,6 +351,11 @@ bool explainer_answer(struct explainer *explainer, struct question *question, bo
 	explainer->skipped++;
 	memset(cause, 0, sizeof(question->cause));
 	return true;
+}
+
+bool question_was_answered(const struct question *question)
+{
+	return question->is_answered && !question->was_skipped;
 }
 
 uint64_t explainer_skipped(const struct explainer *explainer)

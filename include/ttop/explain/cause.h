@@ -5,6 +5,7 @@
 #pragma once
 
 #include <sys/socket.h>
+#include <ttop/base/thread.h>
 #include <ttop/event/event.h>
 #include <ttop/explain/kernel_facts.h>
 
@@ -73,6 +74,13 @@ void explainer_free(struct explainer *explainer);
  */
 struct question *explainer_ask(struct explainer *explainer, const struct event *event,
 			       const struct evidence *evidence);
+/*
+ * The same for any other look at the machine. @subject begins with a struct shared, and is the
+ * job's until question_was_answered(). With @is_paced, the caller limits the CPU time itself.
+ */
+struct question *explainer_post(struct explainer *explainer, job_function *job, void *subject,
+				bool is_paced);
+bool question_was_answered(const struct question *question);
 /*
  * Whether the wait for @question is over, which takes a few seconds at most, and no time with
  * @give_up. Then @cause has the values, which the question owns; they are VALUE_NONE without one.
