@@ -1,0 +1,9 @@
+/* Failures that the C library and the loader have on behalf of every program. */
+#pragma once
+
+#include <ttop/event/event.h>
+
+/* Whether it is a vain look for a locale, a message catalogue or another optional file of libc. */
+bool failure_is_optional_file(const struct event *event);
+/* Whether it is the loader looking for a library in one place of several. */
+bool failure_is_library_try(const struct event *event);

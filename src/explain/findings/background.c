@@ -1,0 +1,46 @@
+#include <ttop/base/file.h>
+#include <ttop/callchain/stack.h>
+#include <ttop/explain/background.h>
+
+static const char *missing_path(const struct event *event)
+{
+	const char *error = value_text(event_role(event, ROLE_ERRNO));
+
+	return error && !strcmp(error, "ENOENT") ? value_text(event_role(event, ROLE_SUBJECT)) :
+						   NULL;
+}
+
+bool failure_is_optional_file(const struct event *event)
+{
+	static const char *const parts[] = { "/lib/locale/",   "/share/locale", "/LC_MESSAGES/",
+					     "/gconv/",	       "/nscd/socket",	"/etc/ld.so.",
+					     "/glibc-hwcaps/", "/etc/ld-musl-" };
+	const char *path = missing_path(event);
+
+	for (size_t i = 0; path && i < ARRAY_SIZE(parts); i++)
+		if (strstr(path, parts[i]))
+			return true;
+	return false;
+}
+
+static bool is_in_loader(const struct stack *stack)
+{
+	for (size_t i = 0; stack && i < stack->depth; i++) {
+		const struct location *location = stack->frames[i].location;
+
+		if (!location->kernel)
+			return location->object &&
+			       !strncmp(path_basename(location->object), "ld-linux", 8);
+	}
+	return false;
+}
+
+bool failure_is_library_try(const struct event *event)
+{
+	const char *path = missing_path(event);
+	const char *suffix = path ? strstr(path_basename(path), ".so") : NULL;
+
+	if (suffix && !event->stack)
+		return !suffix[3] || suffix[3] == '.';
+	return path && is_in_loader(event->stack);
+}

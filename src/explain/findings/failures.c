@@ -1,0 +1,291 @@
+/* The detector of failures and deaths: which of them are findings, and how they rank. */
+#include <errno.h>
+#include <ttop/base/units.h>
+#include <ttop/process/task.h>
+
+#include "detector.h"
+#include "wording.h"
+
+/* More than any list shows, and few enough to word twice a second. */
+#define MAX_WORDED 100
+#define MANY_RETRIES 5
+#define LEAST_RETRY_SPAN_NS (NS_PER_S / 5)
+
+struct failures {
+	struct watched_processes processes;
+	struct incidents incidents;
+	uint64_t count;
+	bool has_causes, has_exits;
+};
+
+/* An incident, or the suspect of a process that goes on. A score of 0 makes it no finding. */
+struct candidate {
+	enum finding_kind kind;
+	int score;
+	uint64_t key, count, time_ns;
+	const struct suspect *suspect;
+	const struct incident *incident;
+};
+
+struct candidates {
+	VECTOR_FIELDS(struct candidate);
+};
+
+static bool is_kind(const struct event *event, const char *kind)
+{
+	return !strcmp(event->type->kind, kind);
+}
+
+static void note_failure(struct failures *failures, const struct event *event)
+{
+	if (!failures->count++)
+		failures->has_causes = event_type_field(event->type, "cause");
+	if (event->flags & EVENT_ROUTINE && !value_is_string(event_field(event, "cause"))) {
+		/* The screen does not capture these, and must come to the same count. */
+		failures->count--;
+		return;
+	}
+	process_note_failure(&failures->processes, processes_get(&failures->processes, event),
+			     event);
+}
+
+static void note_message(struct watched_process *process, const struct event *event)
+{
+	const char *line = value_text(event_field(event, "text"));
+	const char *file = value_text(event_field(event, "fd_path"));
+
+	process->is_muted = file && !strcmp(file, "/dev/null");
+	if (line)
+		process_note_line(process, line, event->time_ns);
+}
+
+static void add(void *state, const struct event *event)
+{
+	struct failures *failures = state;
+	struct watched_processes *processes = &failures->processes;
+	struct watched_process *process;
+
+	if (!event->task || event->flags & EVENT_LOST_ROWS)
+		return;
+	if (is_kind(event, "exit")) {
+		process = processes_get(processes, event);
+		incidents_note_exit(&failures->incidents, process, event);
+		processes_remove(processes, process);
+		failures->has_exits = true;
+	} else if (is_kind(event, "message")) {
+		note_message(processes_get(processes, event), event);
+	} else if (event->flags & EVENT_FATAL) {
+		process = processes_get(processes, event);
+		event_free(process->fatal_signal);
+		process->fatal_signal = event_copy(event);
+	} else if (event->flags & EVENT_FAILED) {
+		note_failure(failures, event);
+	} else if (is_kind(event, "syscall") && event_role(event, ROLE_ERRNO).kind == VALUE_NONE &&
+		   event_field(event, "ret").kind != VALUE_NONE) {
+		process = map_get(&processes->by_pid, (uint32_t)event->task->pid);
+		if (process)
+			process_note_success(process, event);
+	}
+}
+
+/* Weights order the findings within the ten points above a mark. */
+static int score_at(int mark, int weight)
+{
+	return mark + CLAMP(weight, 0, 150) / 15;
+}
+
+static bool is_retrying(const struct suspect *suspect, uint64_t now_ns)
+{
+	uint64_t span_ns = suspect->last_ns - suspect->first_ns;
+
+	return suspect->count >= MANY_RETRIES && span_ns >= LEAST_RETRY_SPAN_NS &&
+	       now_ns - suspect->last_ns < 3 * span_ns / suspect->count + 2 * NS_PER_S;
+}
+
+static bool is_reported(const struct suspect *suspect)
+{
+	return suspect->mention >= (suspect->severity ? MENTION_ERRNO : MENTION_BOTH);
+}
+
+/* A peer that leaves is every server's daily life. */
+static bool is_departure(const struct suspect *suspect)
+{
+	return suspect->error == EPIPE || suspect->error == ECONNRESET;
+}
+
+static int mark_of_running(const struct failures *failures, const struct watched_process *process,
+			   const struct suspect *suspect, uint64_t now_ns)
+{
+	bool is_named = suspect->mention >= MENTION_NAME;
+
+	if (suspect->is_overcome || (suspect->is_background && suspect->mention < MENTION_BOTH))
+		return 0;
+	if (is_reported(suspect))
+		return suspect->severity ? SCORE_REPORTED : SCORE_REPORTED - 10;
+	if (is_departure(suspect))
+		return suspect->mention ? SCORE_NOTE : 0;
+	if (suspect->severity >= SEVERITY_EXHAUSTION ||
+	    (suspect->severity && (suspect->mention || is_retrying(suspect, now_ns))))
+		return SCORE_LIKELY;
+	if (suspect->severity)
+		return suspect->has_telling_cause || !failures->has_causes ? SCORE_NOTE : 0;
+	if (suspect->error != ENOENT)
+		return 0;
+	/* Without exits, all that speaks for a failure is that nothing followed it. */
+	if (!failures->has_causes && !failures->has_exits && suspect->turn == process->turn)
+		return SCORE_NOTE;
+	return is_named || is_retrying(suspect, now_ns) ? SCORE_NOTE : 0;
+}
+
+/* Something ended well in spite of it, so only harm that was seen makes it more than a note. */
+static int mark_of_tolerated(const struct incident *incident)
+{
+	const struct suspect *suspect = &incident->suspect;
+	bool is_heard = !incident->is_muted && is_reported(suspect);
+
+	if (!incident->is_blamed && incident_signal(incident))
+		return incident_is_dismissal(incident) ? 0 : SCORE_LIKELY;
+	if (!incident->is_blamed)
+		return incident->weight >= CONVINCING_WEIGHT && !incident->is_muted ? SCORE_LIKELY :
+										      0;
+	if (suspect->severity == SEVERITY_DATA_LOSS)
+		return SCORE_LIKELY;
+	if (is_departure(suspect))
+		return is_heard && suspect->error != EPIPE ? SCORE_NOTE : 0;
+	if (is_heard)
+		return suspect->severity ? SCORE_LIKELY : SCORE_NOTE;
+	return suspect->severity && suspect->has_telling_cause ? SCORE_NOTE : 0;
+}
+
+static int mark_of_incident(const struct failures *failures, const struct incident *incident)
+{
+	const struct lineage *common = &failures->processes.common;
+	/* Nobody that is traced can have expected the end of the command, or of a service. */
+	bool is_top = (common->count && common->pids[0] == incident->lineage.pids[0]) ||
+		      incident->lineage.pids[1] == 1;
+	const char *signal = incident_signal(incident);
+	bool is_convincing = incident->weight >= CONVINCING_WEIGHT;
+
+	if (incident->is_tolerated)
+		return mark_of_tolerated(incident);
+	if (signal && !strcmp(signal, "SIGINT") && !incident->is_blamed &&
+	    event_field(incident->exits[0], "sender.pid").kind == VALUE_NONE)
+		return 0;
+	if (is_top)
+		return is_convincing ? SCORE_CERTAIN : SCORE_UNEXPLAINED + 5 * incident->is_blamed;
+	if (!incident->is_blamed && signal)
+		return is_convincing ? SCORE_REPORTED : 0;
+	if (incident->is_muted || !(incident->last_words || incident->final_words))
+		return !is_convincing || !incident->suspect.severity ? 0 :
+		       incident->repeats			     ? SCORE_LIKELY :
+								       SCORE_UNEXPLAINED;
+	return is_convincing ? SCORE_REPORTED : SCORE_UNEXPLAINED - 10;
+}
+
+static void add_incident(struct candidates *candidates, const struct failures *failures,
+			 const struct incident *incident)
+{
+	int mark = mark_of_incident(failures, incident);
+	bool is_death = !incident->is_blamed && incident_signal(incident);
+
+	if (!mark)
+		return;
+	vector_push(candidates,
+		    (struct candidate){
+			    .kind = mark == SCORE_NOTE ? FINDING_NOTE :
+				    is_death	       ? FINDING_DEATH :
+							 FINDING_FAILURE,
+			    .score = score_at(mark, incident->weight),
+			    .key = incident->key,
+			    .count = incident->repeats +
+				     (incident->is_blamed ? incident->suspect.count : 1),
+			    .time_ns = incident->end_ns,
+			    .incident = incident,
+		    });
+}
+
+static void add_running(struct candidates *candidates, const struct failures *failures,
+			const struct watched_process *process, uint64_t now_ns)
+{
+	vector_for_each(suspect, &process->suspects) {
+		int mark = mark_of_running(failures, process, suspect, now_ns);
+
+		if (mark)
+			vector_push(candidates,
+				    (struct candidate){ mark == SCORE_NOTE ? FINDING_NOTE :
+									     FINDING_FAILURE,
+							score_at(mark, suspect_weight(suspect)),
+							trouble_key(suspect), suspect->count,
+							suspect->first_ns, suspect });
+	}
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	return COMPARE(b->score, a->score)	       ?:
+		       COMPARE(a->time_ns, b->time_ns) ?:
+							 COMPARE(a->key, b->key);
+}
+
+/* Adds the count of each to the best one with its key, and takes its score away. */
+static void merge_equals(struct candidates *candidates)
+{
+	struct map best = { 0 };
+
+	vector_for_each(candidate, candidates) {
+		struct candidate *first = map_get(&best, candidate->key);
+
+		if (first) {
+			first->count += candidate->count;
+			candidate->score = 0;
+		} else {
+			map_put(&best, candidate->key, candidate);
+		}
+	}
+	map_free(&best, NULL);
+}
+
+static void report(void *state, uint64_t now_ns, struct finding_list *list)
+{
+	const struct failures *failures = state;
+	struct candidates candidates = { 0 };
+	uint64_t harmless = failures->count;
+	size_t worded = 0;
+
+	vector_for_each(incident, &failures->incidents)
+		add_incident(&candidates, failures, incident);
+	map_for_each(entry, &failures->processes.by_pid)
+		add_running(&candidates, failures, entry->value, now_ns);
+	vector_sort(&candidates, compare_candidates);
+	merge_equals(&candidates);
+	vector_for_each(candidate, &candidates) {
+		struct finding model = { candidate->kind, candidate->score, candidate->key,
+					 candidate->count };
+
+		if (!candidate->score || (worded >= MAX_WORDED && candidate->kind == FINDING_NOTE))
+			continue;
+		if (candidate->suspect || candidate->incident->is_blamed)
+			harmless -= MIN(harmless, candidate->count);
+		if (worded++ >= MAX_WORDED)
+			list->left_out++;
+		else if (candidate->incident)
+			word_incident(list, &model, candidate->incident);
+		else
+			word_suspect(list, &model, candidate->suspect);
+	}
+	list->harmless += harmless;
+	list->lacks_causes = failures->count && !failures->has_causes;
+	vector_free(&candidates);
+}
+
+static void release(void *state)
+{
+	struct failures *failures = state;
+
+	processes_free(&failures->processes);
+	incidents_free(&failures->incidents);
+}
+
+const struct detector failure_detector = { sizeof(struct failures), add, report, release };

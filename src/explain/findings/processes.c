@@ -1,0 +1,250 @@
+#include "processes.h"
+
+#include <errno.h>
+#include <ttop/base/units.h>
+#include <ttop/explain/complaints.h>
+#include <ttop/process/task.h>
+
+#include "mentions.h"
+
+#define MAX_PROCESSES 4096
+#define MAX_SUSPECTS 16384
+#define MAX_SUSPECTS_OF_PROCESS 192
+/* How long after a failure a message can be about it, if it does not name it. */
+#define MESSAGE_DELAY_NS (5 * NS_PER_S)
+/* The same for a complaint that has nothing in common with the failure. */
+#define PROMPT_DELAY_NS (NS_PER_S / 4)
+
+struct lineage lineage_of(const struct task *task)
+{
+	struct lineage lineage = { { task->pid }, 1, .is_cut = true };
+
+	for (const char *at = task->parents ? task->parents->text : ""; *at;) {
+		const char *end = strstr(at, " < ") ?: at + strlen(at);
+		const char *slash = memrchr(at, '/', end - at);
+
+		lineage.is_cut = !slash || lineage.count == MAX_LINEAGE;
+		if (lineage.is_cut)
+			break;
+		lineage.pids[lineage.count++] = (pid_t)strtol(slash + 1, NULL, 10);
+		at = *end ? end + 3 : end;
+	}
+	return lineage;
+}
+
+int lineage_find(const struct lineage *lineage, pid_t pid)
+{
+	for (size_t i = 0; i < lineage->count; i++)
+		if (lineage->pids[i] == pid)
+			return (int)i;
+	return -1;
+}
+
+static void narrow_common(struct watched_processes *all, const struct task *task)
+{
+	struct lineage lineage = lineage_of(task), *common = &all->common;
+	size_t unshared = 0;
+
+	if (!all->has_common)
+		*common = lineage;
+	all->has_common = true;
+	while (unshared < common->count && lineage_find(&lineage, common->pids[unshared]) < 0)
+		unshared++;
+	if (unshared == common->count && lineage.is_cut)
+		return;
+	common->count -= unshared;
+	memmove(common->pids, common->pids + unshared, common->count * sizeof(pid_t));
+}
+
+static void process_free(void *memory)
+{
+	struct watched_process *process = memory;
+
+	vector_for_each(suspect, &process->suspects)
+		suspect_free(suspect);
+	vector_free(&process->suspects);
+	event_free(process->fatal_signal);
+	free(process->complaint);
+	free(process);
+}
+
+void processes_remove(struct watched_processes *all, struct watched_process *process)
+{
+	all->suspect_count -= process->suspects.count;
+	process_free(map_remove(&all->by_pid, (uint32_t)process->pid));
+}
+
+void processes_free(struct watched_processes *all)
+{
+	map_free(&all->by_pid, process_free);
+}
+
+/* The lower, the sooner it is forgotten. */
+static int worth_of(const struct suspect *suspect)
+{
+	if (suspect->is_overcome)
+		return 0;
+	return !suspect->is_background + (int)suspect->severity +
+	       (suspect->mention >= MENTION_BOTH ? 4 : 0);
+}
+
+struct ranked_process {
+	struct watched_process *process;
+	int worth;
+};
+
+static int compare_worth(const void *left, const void *right)
+{
+	const struct ranked_process *a = left, *b = right;
+
+	return COMPARE(a->worth, b->worth)				 ?:
+		       COMPARE(a->process->last_ns, b->process->last_ns) ?:
+		       COMPARE(a->process->pid, b->process->pid);
+}
+
+static void forget_half(struct watched_processes *all)
+{
+	VECTOR(struct ranked_process) ranked = { 0 };
+
+	map_for_each(entry, &all->by_pid) {
+		struct ranked_process item = { entry->value, 1 };
+
+		vector_for_each(suspect, &item.process->suspects)
+			item.worth = MAX(item.worth, worth_of(suspect));
+		vector_push(&ranked, item);
+	}
+	vector_sort(&ranked, compare_worth);
+	vector_for_each(item, &ranked)
+		if (all->by_pid.count > MAX_PROCESSES / 2 || all->suspect_count > MAX_SUSPECTS / 2)
+			processes_remove(all, item->process);
+	vector_free(&ranked);
+}
+
+struct watched_process *processes_get(struct watched_processes *all, const struct event *event)
+{
+	if (all->by_pid.count >= MAX_PROCESSES || all->suspect_count >= MAX_SUSPECTS)
+		forget_half(all);
+
+	struct watched_process *process = map_get(&all->by_pid, (uint32_t)event->task->pid);
+
+	if (!process) {
+		process = xnew(struct watched_process);
+		process->pid = event->task->pid;
+		map_put(&all->by_pid, (uint32_t)process->pid, process);
+		narrow_common(all, event->task);
+	}
+	process->last_ns = event->time_ns;
+	return process;
+}
+
+/* Drops the older half of the least worthy, so that the cost is shared by many failures. */
+static void make_room(struct watched_processes *all, struct watched_process *process)
+{
+	size_t excess = MAX_SUSPECTS_OF_PROCESS / 4;
+
+	all->suspect_count -= excess;
+	for (int worth = 0; excess; worth++) {
+		size_t kept = 0;
+
+		vector_for_each(suspect, &process->suspects) {
+			if (excess && worth_of(suspect) <= worth) {
+				suspect_free(suspect);
+				excess--;
+			} else {
+				process->suspects.items[kept++] = *suspect;
+			}
+		}
+		process->suspects.count = kept;
+	}
+}
+
+static struct suspect *find_suspect(struct watched_process *process, uint64_t key)
+{
+	for (size_t i = process->suspects.count; i-- > 0;)
+		if (process->suspects.items[i].key == key)
+			return &process->suspects.items[i];
+	return NULL;
+}
+
+static struct suspect *add_suspect(struct watched_processes *all, struct watched_process *process,
+				   const struct event *event)
+{
+	struct suspect added = suspect_from(event);
+
+	if (process->suspects.count == MAX_SUSPECTS_OF_PROCESS)
+		make_room(all, process);
+	vector_for_each(earlier, &process->suspects)
+		if (added.error == ENOENT && earlier->error == ENOENT && !earlier->is_overcome &&
+		    earlier->name_key == added.name_key && earlier->event->type == event->type)
+			added.places++;
+	/* The tries of a search take one turn. */
+	process->turn += !added.is_background && added.places == 1;
+	vector_push(&process->suspects, added);
+	all->suspect_count++;
+	return &process->suspects.items[process->suspects.count - 1];
+}
+
+void process_note_failure(struct watched_processes *all, struct watched_process *process,
+			  const struct event *event)
+{
+	struct suspect *suspect = find_suspect(process, suspect_key(event));
+
+	if (suspect) {
+		suspect_repeat(suspect, event);
+		process->turn += !suspect->is_background && suspect->turn != process->turn;
+	} else {
+		suspect = add_suspect(all, process, event);
+	}
+	suspect->turn = process->turn;
+}
+
+/* A file that was missing may be found by any call. Other failures need the same call to work. */
+void process_note_success(struct watched_process *process, const struct event *event)
+{
+	uint64_t name_key = suspect_name_key(event);
+
+	vector_for_each(suspect, &process->suspects) {
+		bool was_missing = suspect->error == ENOENT && !suspect->has_telling_cause;
+
+		if (name_key && suspect->name_key == name_key &&
+		    suspect->event->type == event->type)
+			suspect->is_overcome = true;
+		else if (name_key && suspect->name_key == name_key && was_missing)
+			suspect->is_overcome |= event->flags & EVENT_FOUND;
+	}
+}
+
+void process_note_line(struct watched_process *process, const char *line, uint64_t time_ns)
+{
+	bool is_complaint = line_is_complaint(line), names_any = false;
+
+	vector_for_each(suspect, &process->suspects) {
+		enum mention mention = mention_in(line, suspect);
+
+		/* A traceback or a progress report names files that are not the trouble. */
+		if (mention == MENTION_NAME && !is_complaint)
+			continue;
+		if (mention >= MENTION_NAME)
+			suspect_note_mention(suspect, mention, line);
+		names_any |= mention >= MENTION_BOTH;
+	}
+	vector_for_each(suspect, &process->suspects) {
+		uint64_t delay_ns = time_ns - MIN(time_ns, suspect->last_ns);
+		bool is_prompt = is_complaint && suspect->severity &&
+				 suspect->turn == process->turn && delay_ns < PROMPT_DELAY_NS;
+
+		if (names_any || suspect->mention >= MENTION_ERRNO || suspect->is_background ||
+		    (delay_ns > MESSAGE_DELAY_NS && !suspect->severity))
+			continue;
+
+		enum mention mention = mention_in(line, suspect);
+
+		if (mention == MENTION_ERRNO || (is_complaint && (mention || is_prompt)))
+			suspect_note_mention(suspect, mention ?: MENTION_VAGUE, line);
+	}
+	if (!is_complaint)
+		return;
+	free(process->complaint);
+	process->complaint = xstrdup(line);
+	process->complaint_ns = time_ns;
+}

@@ -1,0 +1,231 @@
+#include "suspect.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <ttop/base/errnos.h>
+#include <ttop/base/file.h>
+#include <ttop/base/hash.h>
+#include <ttop/base/memory.h>
+#include <ttop/callchain/stack.h>
+#include <ttop/explain/background.h>
+
+#define FEW_REPEATS 3
+
+const char *subject_of(const struct event *event)
+{
+	struct value subject = event_role(event, ROLE_SUBJECT);
+	const char *text = subject.kind == VALUE_LABELLED ? NULL : value_text(subject);
+
+	if (!text || !*text)
+		text = value_text(event_role(event, ROLE_PATH));
+	if (!text || !*text)
+		text = value_text(event_field(event, "fd_path"));
+	return text && *text ? text : NULL;
+}
+
+bool call_matches(const struct event *event, const char *globs)
+{
+	const char *name = event->type->name ?: event->type->kind;
+
+	for (size_t length; *globs; globs += length + (globs[length] == ' ')) {
+		char glob[32] = "";
+
+		length = strcspn(globs, " ");
+		memcpy(glob, globs, MIN(length, sizeof(glob) - 1));
+		if (!fnmatch(glob, name, FNM_CASEFOLD))
+			return true;
+	}
+	return false;
+}
+
+/* A socket or pipe without a name is another one at each retry. */
+static const char *lasting_subject(const struct event *event)
+{
+	const char *subject = subject_of(event);
+
+	return subject && *subject != '/' && strstr(subject, ":[") ? NULL : subject;
+}
+
+uint64_t suspect_key(const struct event *event)
+{
+	uint64_t key = hash_text(event->type->name);
+
+	key = hash_add(key, hash_text(value_text(event_role(event, ROLE_ERRNO))));
+	return hash_add(key, hash_text(lasting_subject(event)));
+}
+
+uint64_t suspect_name_key(const struct event *event)
+{
+	const char *subject = lasting_subject(event);
+
+	return subject ? hash_text(*path_basename(subject) ? path_basename(subject) : subject) : 0;
+}
+
+static enum severity severity_of(const struct event *event, int error, bool has_telling_cause)
+{
+	switch (error) {
+	case ENOSPC:
+	case EDQUOT:
+	case EIO:
+	case EFBIG:
+	case EUCLEAN:
+		return call_matches(event, "ioctl read *xattr*") ? SEVERITY_REFUSAL :
+								   SEVERITY_DATA_LOSS;
+	case EMFILE:
+	case ENFILE:
+	case ENOMEM:
+	case EADDRINUSE:
+	case ETXTBSY:
+	case ELIBBAD:
+	case ESTALE:
+	case EDEADLK:
+	case ENOLCK:
+		return SEVERITY_EXHAUSTION;
+	case EAGAIN:
+	case E2BIG:
+		return call_matches(event, "clone* *fork execve*") ? SEVERITY_EXHAUSTION :
+								     SEVERITY_REFUSAL;
+	case EACCES:
+	case EPERM:
+	case EROFS:
+	case EBUSY:
+	case ENOEXEC:
+	case ECONNREFUSED:
+	case ECONNRESET:
+	case ECONNABORTED:
+	case ETIMEDOUT:
+	case EHOSTUNREACH:
+	case ENETUNREACH:
+	case ENETDOWN:
+	case EADDRNOTAVAIL:
+	case EMSGSIZE:
+	case ENOBUFS:
+	case EPIPE:
+	case EINPROGRESS:
+	case 0:
+		return SEVERITY_REFUSAL;
+	case EEXIST:
+	case EISDIR:
+	case ENOTDIR:
+	case EXDEV:
+		return SEVERITY_QUESTION;
+	default:
+		return has_telling_cause ? SEVERITY_REFUSAL : SEVERITY_QUESTION;
+	}
+}
+
+/* Most causes of ENOENT only say which part of the path is missing. */
+static bool is_telling(const char *cause, int error)
+{
+	return cause && (error != ENOENT || fnmatch("/* does not exist", cause, 0) ||
+			 strstr(cause, ": ") || strstr(cause, ", "));
+}
+
+/* The first file on the stack is the C library, unless the program is static. */
+static bool is_own_code(const struct stack *stack)
+{
+	const char *innermost = NULL;
+
+	for (size_t i = 0; stack && i < stack->depth; i++) {
+		const struct location *location = stack->frames[i].location;
+
+		if (location->kernel || !location->object)
+			continue;
+		if (!strstr(path_basename(location->object), ".so"))
+			return true;
+		if (innermost && strcmp(innermost, location->object) != 0)
+			return false;
+		innermost = location->object;
+	}
+	return false;
+}
+
+static void take_example(struct suspect *suspect, const struct event *event)
+{
+	struct value holders = event_field(event, "cause.holders");
+
+	event_free(suspect->event);
+	suspect->event = event_copy(event);
+	suspect->has_telling_cause =
+		is_telling(value_text(event_field(event, "cause")), suspect->error);
+	suspect->has_holder = value_is_string(holders) && holders.as.string->length;
+	suspect->severity = severity_of(event, suspect->error, suspect->has_telling_cause);
+	suspect->is_own_code = is_own_code(event->stack);
+}
+
+struct suspect suspect_from(const struct event *event)
+{
+	const char *error = value_text(event_role(event, ROLE_ERRNO));
+	struct suspect suspect = {
+		.key = suspect_key(event),
+		.name_key = suspect_name_key(event),
+		.count = 1,
+		.first_ns = event->time_ns,
+		.last_ns = event->time_ns,
+		.places = 1,
+		.error = error ? errno_parse(error) : 0,
+		.is_background = failure_is_optional_file(event) || failure_is_library_try(event),
+	};
+
+	take_example(&suspect, event);
+	return suspect;
+}
+
+void suspect_repeat(struct suspect *suspect, const struct event *event)
+{
+	suspect->count++;
+	suspect->last_ns = MAX(suspect->last_ns, event->time_ns);
+	suspect->is_overcome = false;
+	/* Looking up a field by name is too slow for each event of a flood. */
+	if (!suspect->has_telling_cause && !(suspect->count & (suspect->count - 1)) &&
+	    is_telling(value_text(event_field(event, "cause")), suspect->error))
+		take_example(suspect, event);
+}
+
+struct suspect suspect_copy(const struct suspect *suspect)
+{
+	struct suspect copy = *suspect;
+
+	copy.event = event_copy(suspect->event);
+	copy.message = suspect->message ? xstrdup(suspect->message) : NULL;
+	return copy;
+}
+
+void suspect_free(struct suspect *suspect)
+{
+	event_free(suspect->event);
+	free(suspect->message);
+}
+
+void suspect_note_mention(struct suspect *suspect, enum mention mention, const char *line)
+{
+	if (mention <= suspect->mention)
+		return;
+	suspect->mention = mention;
+	free(suspect->message);
+	suspect->message = xstrdup(line);
+}
+
+int suspect_weight(const struct suspect *suspect)
+{
+	static const int of_severity[] = { 0, 25, 40, 45 };
+	static const int of_mention[] = {
+		[MENTION_VAGUE] = 15, [MENTION_ERRNO] = 45, [MENTION_NAME] = 40,
+		[MENTION_BOTH] = 70,  [MENTION_EXACT] = 78,
+	};
+	int weight = of_severity[suspect->severity] + of_mention[suspect->mention];
+	bool is_named = suspect->mention >= MENTION_NAME;
+
+	/* So many calls give ENOENT that its text points to none of them. */
+	if (suspect->mention == MENTION_ERRNO && suspect->error == ENOENT)
+		weight -= 20;
+	weight += 10 * suspect->has_telling_cause + 5 * suspect->has_holder;
+	weight += 5 * suspect->is_own_code;
+	if (suspect->severity ? suspect->count >= FEW_REPEATS : suspect->places > 1)
+		weight += 5;
+	if (suspect->is_background)
+		weight -= is_named ? 10 : 50;
+	if (suspect->is_overcome)
+		weight -= suspect->mention == MENTION_EXACT ? 30 : 60;
+	return weight;
+}

@@ -1,0 +1,302 @@
+#include "wording.h"
+
+#include <inttypes.h>
+#include <ttop/base/errnos.h>
+#include <ttop/base/escape.h>
+#include <ttop/base/units.h>
+#include <ttop/process/task.h>
+
+#include "advice.h"
+#include "detector.h"
+
+#define LONGEST_QUOTE 240
+
+/* What a call tries to do: to its subject, or without one. */
+static const struct {
+	const char *calls, *with_subject, *alone;
+} verbs[] = {
+	{ "open* creat", "open" },
+	{ "*stat *stat64 statx *statat* *statfs* readlink*", "find" },
+	{ "*access*", "access" },
+	{ "execve*", "run" },
+	{ "read* pread* getdents*", "read" },
+	{ "write* pwrite* *sync fallocate *truncate*", "write to" },
+	{ "recv*", "receive from" },
+	{ "send sendto sendm*", "send to" },
+	{ "connect", "connect to" },
+	{ "bind listen", "listen on" },
+	{ "accept*", NULL, "accept a connection" },
+	{ "socket*", NULL, "make a socket" },
+	{ "pipe*", NULL, "make a pipe" },
+	{ "clone* *fork", NULL, "start a process or thread" },
+	{ "mmap*", "map", "get memory" },
+	{ "mremap brk", NULL, "get memory" },
+	{ "mkdir*", "mkdir" },
+	{ "mknod*", "create" },
+	{ "unlink* rmdir", "remove" },
+	{ "rename*", "rename" },
+	{ "link* symlink*", "link" },
+	{ "*chdir", "enter" },
+	{ "*chmod*", "change the mode of" },
+	{ "*chown*", "change the owner of" },
+	{ "flock", "lock" },
+	{ "mount", "mount" },
+	{ "umount*", "unmount" },
+	{ "inotify_add_watch", "watch" },
+};
+
+static void add_comm(struct buffer *out, const struct event *event)
+{
+	escape_text(out, event->task->comm, strnlen(event->task->comm, COMM_SIZE));
+}
+
+static void add_call(struct buffer *out, const struct event *event)
+{
+	escape_c_string(out, event->type->name ?: event->type->kind);
+}
+
+/* A relative path is given from the root, where its directory is known. */
+static void add_subject(struct buffer *out, const struct event *event)
+{
+	const char *subject = subject_of(event), *base = value_text(event_field(event, "cwd"));
+	struct value shown = event_role(event, ROLE_SUBJECT);
+
+	if (subject && *subject != '/' && base &&
+	    subject == value_text(event_role(event, ROLE_PATH))) {
+		escape_c_string(out, base);
+		buffer_add_text(out, strcmp(base, "/") ? "/" : "");
+		subject += strncmp(subject, "./", 2) ? 0 : 2;
+	}
+	if (subject && shown.kind == VALUE_TEXT && subject == value_text(shown))
+		value_format(out, shown, false);
+	else if (subject)
+		escape_c_string(out, subject);
+}
+
+static void add_attempt(struct buffer *out, const struct event *event, const char *subject)
+{
+	const char *command = value_text(event_field(event, "args.cmd"));
+
+	if (*subject && call_matches(event, "fcntl*") && command && strstr(command, "SETLK")) {
+		buffer_printf(out, "lock %s", subject);
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
+		const char *verb = *subject ? verbs[i].with_subject : NULL;
+
+		if (!(verb || verbs[i].alone) || !call_matches(event, verbs[i].calls))
+			continue;
+		if (verb)
+			buffer_printf(out, "%s %s", verb, subject);
+		else
+			buffer_add_text(out, verbs[i].alone);
+		return;
+	}
+	buffer_add_text(out, "complete ");
+	add_call(out, event);
+	buffer_printf(out, "%s%s", *subject ? " on " : "", subject);
+}
+
+/* "open /etc/app.conf: it does not exist (ENOENT)" */
+static void add_failure(struct buffer *out, const struct suspect *suspect)
+{
+	struct buffer subject = { 0 }, cause = { 0 };
+	const struct event *event = suspect->event;
+
+	add_subject(&subject, event);
+	add_attempt(out, event, buffer_text(&subject));
+	if (value_is_string(event_field(event, "cause")))
+		value_format(&cause, event_field(event, "cause"), false);
+	else if (suspect->error)
+		buffer_add_text(&cause, errno_text(suspect->error));
+
+	const char *reason = buffer_text(&cause);
+
+	if (subject.length && !strncmp(reason, subject.data, subject.length) &&
+	    reason[subject.length] == ' ')
+		buffer_printf(out, ": it%s", reason + subject.length);
+	else if (*reason)
+		buffer_printf(out, ": %s", reason);
+	if (suspect->places > 1 && !suspect->has_telling_cause)
+		buffer_printf(out, ", nor is that name in %u other director%s", suspect->places - 1,
+			      suspect->places == 2 ? "y" : "ies");
+	if (suspect->error && errno_name(suspect->error))
+		buffer_printf(out, " (%s)", errno_name(suspect->error));
+	buffer_free(&subject);
+	buffer_free(&cause);
+}
+
+static void add_quote(struct buffer *out, const char *line)
+{
+	size_t length = strnlen(line, LONGEST_QUOTE);
+
+	while (length && (line[length] & 0xc0) == 0x80)
+		length--;
+	buffer_add_char(out, '"');
+	escape_text(out, line, length);
+	buffer_add_text(out, line[length] ? "...\"" : "\"");
+}
+
+static void cite(struct finding *finding, const struct event *writer, const char *words)
+{
+	struct buffer line = { 0 };
+
+	if (!words)
+		return;
+	add_comm(&line, writer);
+	buffer_add_text(&line, " wrote: ");
+	add_quote(&line, words);
+	finding_add_evidence(finding, &line);
+}
+
+/* "bind = EADDRINUSE, 5 times in 2.00 s" */
+static void add_result(struct buffer *out, const struct suspect *suspect, uint64_t count)
+{
+	const char *when = value_text(event_field(suspect->event, "cause.when"));
+
+	add_call(out, suspect->event);
+	if (suspect->error) {
+		buffer_add_text(out, " = ");
+		value_format(out, event_role(suspect->event, ROLE_ERRNO), false);
+	} else {
+		buffer_add_text(out, " failed");
+	}
+	buffer_printf(out, " in pid %d", suspect->event->task->pid);
+	if (count > 1)
+		buffer_printf(out,
+			      count > suspect->count ? ", %" PRIu64 " times in all" :
+						       ", %" PRIu64 " times",
+			      count);
+	if (count == suspect->count && suspect->last_ns - suspect->first_ns >= NS_PER_S) {
+		buffer_add_text(out, " in ");
+		format_duration(out, suspect->last_ns - suspect->first_ns);
+	}
+	if (when && !strcmp(when, "later"))
+		buffer_add_text(out, " [cause seen later]");
+}
+
+/* "cc exited with 1" */
+static void add_exit(struct buffer *out, const struct event *exit)
+{
+	add_comm(out, exit);
+	buffer_add_text(out, value_is_string(event_field(exit, "signal")) ? " was " : " ");
+	value_format(out, event_role(exit, ROLE_SUBJECT), false);
+}
+
+static void add_exits(struct buffer *out, const struct incident *incident, size_t first)
+{
+	for (size_t i = first; i < MIN(incident->exit_count, KEPT_EXITS); i++) {
+		buffer_add_text(out, i > first ? ", " : out->length ? "; then " : "then ");
+		if (i == KEPT_EXITS - 1 && incident->exit_count > KEPT_EXITS)
+			buffer_printf(out, "%zu more failed, ", incident->exit_count - KEPT_EXITS);
+		add_exit(out, incident->exits[i]);
+	}
+	if (incident->is_tolerated)
+		buffer_add_text(out, incident->exit_count ? "; an ancestor still ended well" :
+							    "; it still ended well");
+}
+
+static struct finding *add_like(struct finding_list *list, const struct finding *model,
+				const struct event *event, struct buffer *text)
+{
+	struct finding *finding = finding_add(list, model->kind, model->score, event, text);
+
+	finding->key = model->key;
+	finding->count = model->count;
+	return finding;
+}
+
+static struct finding *word_failure(struct finding_list *list, const struct finding *model,
+				    const struct suspect *suspect, const struct incident *incident)
+{
+	struct buffer text = { 0 };
+
+	if (incident && incident->exit_count && incident->weight < CONVINCING_WEIGHT) {
+		add_exit(&text, incident->exits[0]);
+		buffer_add_text(&text, " after it could not ");
+	} else {
+		add_comm(&text, suspect->event);
+		buffer_add_text(&text, " cannot ");
+	}
+	add_failure(&text, suspect);
+
+	struct finding *finding = add_like(list, model, suspect->event, &text);
+
+	add_result(&text, suspect, model->count);
+	if (incident)
+		add_exits(&text, incident, 0);
+	finding_add_evidence(finding, &text);
+	cite(finding, suspect->event,
+	     incident && suspect->mention < MENTION_ERRNO && incident->last_words ?
+		     incident->last_words :
+		     suspect->message);
+	finding->next = advise_on_failure(suspect);
+	return finding;
+}
+
+void word_suspect(struct finding_list *list, const struct finding *model,
+		  const struct suspect *suspect)
+{
+	word_failure(list, model, suspect, NULL);
+}
+
+static void add_command(struct buffer *out, const struct event *exit, uint64_t count)
+{
+	const struct string *words = exit->task->command_line;
+	struct buffer command = { 0 };
+
+	buffer_printf(out, "pid %d", exit->task->pid);
+	if (words && words->length) {
+		command_line_format(&command, words->text, MIN(words->length, LONGEST_QUOTE),
+				    exit->task->comm);
+		buffer_printf(out, ": %s%s", buffer_text(&command),
+			      words->length > LONGEST_QUOTE ? "..." : "");
+	}
+	if (count > 1)
+		buffer_printf(out, "; %" PRIu64 " times in all", count);
+	buffer_free(&command);
+}
+
+static struct finding *word_exit(struct finding_list *list, const struct finding *model,
+				 const struct incident *incident)
+{
+	const struct event *exit = incident->exits[0];
+	struct value cause = event_field(exit, "cause");
+	bool quotes = !value_is_string(cause) && incident->last_words;
+	struct buffer text = { 0 };
+
+	add_exit(&text, exit);
+	buffer_add_text(&text, ": ");
+	if (value_is_string(cause))
+		value_format(&text, cause, false);
+	else if (quotes)
+		add_quote(&text, incident->last_words);
+	else
+		buffer_add_text(&text, "the reason is unknown");
+
+	struct finding *finding = add_like(list, model, incident->fatal_signal ?: exit, &text);
+
+	add_command(&text, exit, model->count);
+	add_exits(&text, incident, 1);
+	finding_add_evidence(finding, &text);
+	cite(finding, exit, quotes ? NULL : incident->last_words);
+	if (incident->suspect.event &&
+	    (incident->suspect.severity || !value_is_string(cause) || incident->fatal_signal)) {
+		buffer_add_text(&text, "before that, and maybe unrelated, it could not ");
+		add_failure(&text, &incident->suspect);
+		finding_add_evidence(finding, &text);
+	}
+	finding->next = advise_on_exit(exit, incident->last_words);
+	return finding;
+}
+
+void word_incident(struct finding_list *list, const struct finding *model,
+		   const struct incident *incident)
+{
+	struct finding *finding = incident->is_blamed ?
+					  word_failure(list, model, &incident->suspect, incident) :
+					  word_exit(list, model, incident);
+
+	if (incident->final_words)
+		cite(finding, incident->final_writer, incident->final_words);
+}
