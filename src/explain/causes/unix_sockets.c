@@ -8,15 +8,21 @@
 #include "src/explain/facts/path_use.h"
 #include "src/explain/facts/sockets.h"
 
-/* A file's socket goes by the name that it was bound to, which can be relative. */
-static bool has_file(const struct socket_state *socket, const struct path_walk *walk,
-		     const struct statx *file)
+/* A socket goes by the name that it was bound to, which can be relative. */
+static bool has_file_name(const struct socket_state *socket, const struct path_walk *walk)
 {
 	char name[UNIX_NAME_BYTES + 1] = "";
 
 	memcpy(name, socket->name, socket->name_length);
-	return socket->file_inode == (uint32_t)file->stx_ino &&
-	       !strcmp(path_basename(name), path_basename(walk->path.data));
+	return !strcmp(path_basename(name), path_basename(walk->path.data));
+}
+
+static bool has_file(const struct socket_state *socket, const struct path_walk *walk,
+		     const struct statx *file)
+{
+	if (!socket->file_inode)
+		return !strncmp(socket->name, walk->path.data, UNIX_NAME_BYTES);
+	return socket->file_inode == (uint32_t)file->stx_ino && has_file_name(socket, walk);
 }
 
 /* Completes a sentence about an address that @socket has, or with NULL about one that none has. */
@@ -61,6 +67,10 @@ static bool explain_address(struct inquiry *inquiry, const struct path_walk *wal
 		    (walk ? has_file(socket, walk, file) :
 			    socket->name_length == length && !memcmp(socket->name, name, length)))
 			owner = socket;
+	/* Without its inode, a socket of a like name could be the one. */
+	vector_for_each(socket, &sockets)
+		if (walk && !owner && !socket->file_inode && has_file_name(socket, walk))
+			found = false;
 	if (walk)
 		say(inquiry, "%s", walk->path.data);
 	else

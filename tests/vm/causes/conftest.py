@@ -1,1 +1,0 @@
-from support.causes import scene  # noqa: F401
