@@ -96,18 +96,25 @@ static uint64_t remember_for_stack(struct field_reader *reader, const struct eve
 	return memo->answer;
 }
 
-/* By line, since the compiler may have made several calls of one. */
+/* By line, since the compiler may have made several calls of one. Without lines, by function. */
 static uint64_t hash_call_site(const struct event *event)
 {
 	struct stack_line line;
 
 	if (!event_call_site(event, &line))
 		return 0;
-	return line.name->line ? hash_add(hash_text(line.name->symbol), line.name->line) :
-				 line.frame->location->shared.hash;
+
+	const struct location *location = line.frame->location;
+	const struct location_name *name = line.name;
+
+	if (name->line || location->language)
+		return hash_add(hash_add(hash_text(name->symbol), hash_text(name->file)),
+				name->line);
+	return hash_add(hash_add(hash_text(name->symbol), hash_text(location->object)),
+			location_function_offset(location));
 }
 
-/* An interpreter makes all of a script's calls from a few lines of its own. */
+/* An interpreter makes all of a script's calls from a few lines, unless ttop reads the script's. */
 static uint64_t is_interpreted(const struct event *event)
 {
 	static const char *const interpreters[] = {
@@ -117,6 +124,8 @@ static uint64_t is_interpreted(const struct event *event)
 		"awk",	  "gawk", "mawk", "make", "julia", "qjs",  "coreclr"
 	};
 
+	if (stack_find_language(event->stack))
+		return false;
 	for (size_t depth = 0; depth < event->stack->depth; depth++) {
 		const char *object = event->stack->frames[depth].location->object;
 		const char *file = object ? path_basename(object) : "";
@@ -307,6 +316,7 @@ void field_format_test(struct buffer *filter, const char *name, const struct eve
 	struct field_reader reader = field_reader_of(strcmp(name, "stack") ? name : "caller");
 	struct value value = field_read(&reader, event);
 	struct buffer text = { 0 };
+	struct stack_line site;
 
 	if (reader.kind == KIND_SCRIPT_SUBJECT)
 		name = event->type->role_slots[ROLE_PATH] == event->type->role_slots[ROLE_SUBJECT] ?
@@ -314,7 +324,9 @@ void field_format_test(struct buffer *filter, const char *name, const struct eve
 			       "subject";
 	else
 		name = reader.kind == KIND_THREAD ? "tid" : reader.name;
-	if (value_is_string(value))
+	if (reader.kind == KIND_CALLER && event_call_site(event, &site) && !site.name->symbol)
+		stack_format_function(&text, &site);
+	else if (value_is_string(value))
 		buffer_add_text(&text, value_text(value));
 	else if (value.kind == VALUE_DURATION)
 		buffer_printf(&text, "%lluns", (unsigned long long)value.as.number);

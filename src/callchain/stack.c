@@ -115,54 +115,6 @@ bool stack_next_line(const struct stack *stack, struct stack_line *line)
 	return true;
 }
 
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-	for (; text && *prefixes; prefixes++)
-		if (!strncmp(text, *prefixes, strlen(*prefixes)))
-			return true;
-	return false;
-}
-
-/* Code that only passes a request on, in the C library or a language's standard library. */
-static bool is_runtime(const struct stack_line *line)
-{
-	static const char *const objects[] = { "libc.so",  "libc-2", "libpthread", "libdl",
-					       "ld-linux", "ld-2",   "ld-musl",	   "libstdc++",
-					       "libc++",   "[vdso]", NULL };
-	static const char *const symbols[] = { "__libc_",   "__GI_",
-					       "_IO_",	    "syscall.",
-					       "runtime.",  "runtime/",
-					       "internal/", "os.",
-					       "net.",	    "std::",
-					       "core::",    "<std::",
-					       "<core::",   "golang.org/x/sys/",
-					       NULL };
-	const char *object = line->frame->location->object, *file = line->name->file;
-
-	return (object && starts_with_any(path_basename(object), objects)) ||
-	       starts_with_any(line->name->symbol, symbols) ||
-	       (line->name->inlined && file && !strncmp(file, "/usr/include/", 13));
-}
-
-bool stack_call_site(const struct stack *stack, bool is_callee, struct stack_line *line)
-{
-	struct stack_line at = { 0 };
-	size_t user_frames = 0, kernel_frames = 0;
-
-	/* Failing the program's own code: the caller of the innermost function, user code first. */
-	for (; stack_next_line(stack, &at); is_callee = false) {
-		bool kernel = at.frame->location->kernel;
-
-		if (!kernel && !is_callee && !is_runtime(&at)) {
-			*line = at;
-			return true;
-		}
-		if (!at.name->inlined && ++*(kernel ? &kernel_frames : &user_frames) <= 2)
-			*line = at;
-	}
-	return user_frames || kernel_frames;
-}
-
 void stack_format_function(struct buffer *out, const struct stack_line *line)
 {
 	const struct location *location = line->frame->location;
@@ -179,5 +131,5 @@ void stack_format_function(struct buffer *out, const struct stack_line *line)
 		escape_c_string(out, path_basename(location->object));
 		buffer_add_char(out, '+');
 	}
-	buffer_add_hex(out, location->offset);
+	buffer_add_hex(out, location_function_offset(location));
 }

@@ -1,4 +1,5 @@
 #include "cfi.h"
+#include "elf_parts.h"
 #include <dwarf.h>
 
 #define COMPRESSED_TABLE_MAX (2 * MIB)
@@ -19,6 +20,7 @@ struct check {
 	/* Of the latest common entry. */
 	Dwarf_Off common;
 	size_t pointer_size;
+	uint8_t pointer_encoding;
 	bool has_augmentation;
 };
 
@@ -140,6 +142,7 @@ static bool common_entry_is_tame(struct check *check, Dwarf_Off offset)
 	const char *letter = cie->augmentation;
 
 	check->common = offset;
+	check->pointer_encoding = DW_EH_PE_absptr;
 	check->pointer_size = size_of_pointer(check, DW_EH_PE_absptr);
 	check->has_augmentation = *letter == 'z';
 	if ((*letter && *letter != 'z' && strcmp(letter, "S") != 0) || strnlen(letter, 16) == 16)
@@ -156,8 +159,10 @@ static bool common_entry_is_tame(struct check *check, Dwarf_Off offset)
 
 		if (*letter != 'L' && !size)
 			return false;
-		if (*letter == 'R')
+		if (*letter == 'R') {
+			check->pointer_encoding = cie->augmentation_data[at];
 			check->pointer_size = size;
+		}
 		at += *letter == 'P' ? 1 + size : 1;
 	}
 	return program_is_tame(
@@ -312,4 +317,66 @@ Dwarf *cfi_open_debug_frame(const struct image *image, Elf *elf)
 		return dwarf;
 	dwarf_end(dwarf);
 	return NULL;
+}
+
+static uint64_t take_pointer(const struct check *check, struct reader *reader)
+{
+	size_t unused_bits = 64 - 8 * check->pointer_size;
+	uint64_t value = 0;
+
+	memcpy(&value, reader->at, MIN(check->pointer_size, (size_t)(reader->end - reader->at)));
+	skip(reader, check->pointer_size);
+	if (check->pointer_encoding & DW_EH_PE_signed)
+		return (int64_t)(value << unused_bits) >> unused_bits;
+	return value;
+}
+
+static void list_functions(struct check *check, uint64_t address, struct range_list *out)
+{
+	Dwarf_CFI_Entry entry;
+
+	for (Dwarf_Off offset = 0, next;
+	     !dwarf_next_cfi(check->ident, check->table, true, offset, &next, &entry);
+	     offset = next) {
+		if (dwarf_cfi_cie_p(&entry))
+			continue;
+		if (!common_entry_is_tame(check, entry.fde.CIE_pointer))
+			return;
+
+		struct reader reader = { entry.fde.start, entry.fde.end };
+		uint64_t start = take_pointer(check, &reader);
+
+		if ((check->pointer_encoding & 0x70) == DW_EH_PE_pcrel)
+			start += address + (entry.fde.start - (const uint8_t *)check->table->d_buf);
+		vector_push(out,
+			    (struct code_range){ start, start + take_pointer(check, &reader) });
+	}
+}
+
+void cfi_list_functions(const struct image *image, Elf *elf, struct range_list *out)
+{
+	GElf_Shdr header;
+	int32_t relative;
+
+	if (!section_find(elf, ".eh_frame", &header)) {
+		/* The index begins with four bytes of encodings and the distance to the table. */
+		uint64_t field = image->eh_frame_header + 4;
+
+		if (!image->eh_frame_header ||
+		    image_read(image, field, &relative, sizeof(relative)) != sizeof(relative))
+			return;
+		header = (GElf_Shdr){ .sh_addr = field + relative, .sh_size = image->size };
+	}
+
+	size_t size = MIN(header.sh_size, MIN(image->size, CFI_TABLE_MAX));
+	Elf_Data table = { .d_buf = xmalloc(size + 1) };
+
+	table.d_size = image_read(image, header.sh_addr, table.d_buf, size);
+	list_functions(&(struct check){ .ident = (const unsigned char *)elf_getident(elf, NULL),
+					.table = &table,
+					.is_eh_frame = true,
+					.budget = 4 * table.d_size,
+					.common = UINT64_MAX },
+		       header.sh_addr, out);
+	free(table.d_buf);
 }

@@ -8,7 +8,11 @@
 
 #define CFI_TABLE_MAX (64 * MIB)
 
+struct range_list;
+
 /* NULL if there is none, or if it is too large or not tame. End it with dwarf_cfi_end(). */
 Dwarf_CFI *cfi_open_eh_frame(const struct image *image, Elf *elf);
 /* Loads .debug_frame alone, and spoils @elf for other uses. NULL as above. */
 Dwarf *cfi_open_debug_frame(const struct image *image, Elf *elf);
+/* Adds the code that each entry of .eh_frame covers, which is a function or a cold part of one. */
+void cfi_list_functions(const struct image *image, Elf *elf, struct range_list *out);

@@ -134,6 +134,7 @@ void elf_file_close(struct elf_file *file)
 	vector_free(&file->symbols);
 	name_list_free(&file->strings);
 	vector_free(&file->units);
+	vector_free(&file->unwound);
 	map_free(&file->scope_indexes, free_index);
 	free(file);
 }

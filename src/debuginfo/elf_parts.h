@@ -44,7 +44,8 @@ struct elf_file {
 	VECTOR(struct elf_symbol) symbols;
 	struct name_list strings; /* the blocks that symbols' names lie in */
 	struct range_list units;
-	struct map scope_indexes; /* by the entry's address in memory */
+	struct range_list unwound; /* the functions that .eh_frame covers */
+	struct map scope_indexes;  /* by the entry's address in memory */
 	bool loaded_eh_frame, loaded_debug_frame;
 	Dwarf_CFI *eh_frame;
 	Elf *debug_frame_elf;

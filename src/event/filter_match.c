@@ -148,12 +148,26 @@ static const struct type_note *note_for(struct node *node, const struct event_ty
 	return note;
 }
 
+/* A function without a symbol goes by the name that the views give it. */
+static bool function_matches(const struct node *node, const struct stack_line *line)
+{
+	struct buffer name = { 0 };
+
+	if (line->name->symbol)
+		return name_matches(node, line->name->symbol);
+	stack_format_function(&name, line);
+
+	bool matches = name_matches(node, buffer_text(&name));
+
+	buffer_free(&name);
+	return matches;
+}
+
 static bool line_matches(const struct node *node, const struct stack_line *line)
 {
 	const char *object = line->frame->location->object, *file = line->name->file;
 
-	return name_matches(node, line->name->symbol) ||
-	       (file && name_matches(node, path_basename(file))) ||
+	return function_matches(node, line) || (file && name_matches(node, path_basename(file))) ||
 	       (object && name_matches(node, path_basename(object)));
 }
 

@@ -36,23 +36,23 @@ static void format_unplaced(struct buffer *out, const struct weight *weight, int
 	buffer_printf(out, "%*s  [lost]\n", padding, "");
 }
 
-static bool format_source_line(struct buffer *out, const struct event *event)
+/* The call site's line. Without one, the offset of its function or of the call itself. */
+static void format_place(struct buffer *out, const struct stack_line *line, bool of_function)
 {
-	struct stack_line line;
+	const struct location *location = line->frame->location;
 
-	if (!event_call_site(event, &line))
-		return false;
-	if (line.name->file && line.name->line)
-		text_format_source_line(out, line.name);
-	else
-		buffer_add_hex(out, line.frame->location->offset);
-	return true;
+	if (line->name->file && (line->name->line || location->language))
+		text_format_source_line(out, line->name);
+	else if (!location->language)
+		buffer_add_hex(out,
+			       of_function ? location_function_offset(location) : location->offset);
 }
 
 /* The heading, without a @group. */
 static void format_cell(struct buffer *out, struct field_reader *key, const struct group *group)
 {
 	size_t start = out->length;
+	struct stack_line site;
 
 	if (!group) {
 		escape_c_string(out, key->name);
@@ -63,9 +63,9 @@ static void format_cell(struct buffer *out, struct field_reader *key, const stru
 	value_format(out, field_read(key, group->example), false);
 	if (out->length == start) {
 		buffer_add_char(out, '-');
-	} else if (key->kind == KIND_CALLER) {
+	} else if (key->kind == KIND_CALLER && event_call_site(group->example, &site)) {
 		buffer_add_char(out, ' ');
-		format_source_line(out, group->example);
+		format_place(out, &site, true);
 	}
 }
 
@@ -151,6 +151,24 @@ static bool is_own_member(const char *name)
 	return false;
 }
 
+static void add_call_site(struct json_line *line, const struct event *example)
+{
+	struct buffer place = { 0 }, function = { 0 };
+	struct stack_line site;
+
+	if (example && event_call_site(example, &site)) {
+		format_place(&place, &site, false);
+		if (site.name->symbol)
+			buffer_add_text(&function, site.name->symbol);
+		else
+			stack_format_function(&function, &site);
+	}
+	json_add_text(line, "caller_line", place.length ? buffer_text(&place) : NULL);
+	json_add_text(line, "caller_function", function.length ? buffer_text(&function) : NULL);
+	buffer_free(&place);
+	buffer_free(&function);
+}
+
 /* Null, without an @example. */
 static void add_member(struct json_line *line, struct field_reader *key,
 		       const struct event *example)
@@ -164,11 +182,8 @@ static void add_member(struct json_line *line, struct field_reader *key,
 	buffer_printf(&text, "%s%s", is_own_member(key->name) ? "event_" : "", key->name);
 	json_add_key(line, buffer_text(&text));
 	json_add_value(line, example ? field_read(key, example) : (struct value){ VALUE_NONE });
-	buffer_clear(&text);
 	if (key->kind == KIND_CALLER)
-		json_add_text(line, "caller_line",
-			      example && format_source_line(&text, example) ? buffer_text(&text) :
-									      NULL);
+		add_call_site(line, example);
 	buffer_free(&text);
 }
 

@@ -48,6 +48,12 @@ static inline bool location_is_named(const struct location *location)
 	return atomic_load_explicit(&location->named, memory_order_acquire);
 }
 
+/* Where its function begins in the file; its own offset while or if that is unknown. */
+static inline uint64_t location_function_offset(const struct location *location)
+{
+	return location->offset - (location_is_named(location) ? location->symbol_offset : 0);
+}
+
 /* A named copy of all of @model from its object on, with one reference. */
 const struct location *location_alloc_named(const struct location *model);
 /*

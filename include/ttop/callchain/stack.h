@@ -32,7 +32,7 @@ struct stack_line {
 
 /* Steps @line, zeroed at first, outward. False at the end. @stack may be NULL. */
 bool stack_next_line(const struct stack *stack, struct stack_line *line);
-/* "main", or "libc.so.6+0x2724a" without a symbol. Escaped. */
+/* "main", or without a symbol where the function begins: "libc.so.6+0x271d0". Escaped. */
 void stack_format_function(struct buffer *out, const struct stack_line *line);
 
 /* Whether only the offset in its function tells where in there @line is. */
@@ -42,9 +42,13 @@ static inline bool stack_line_needs_offset(const struct stack_line *line)
 	       !line->frame->location->language;
 }
 
+/* The innermost frame's location that has a language, or NULL. @stack may be NULL. */
+const struct location *stack_find_language(const struct stack *stack);
+
 /*
- * The innermost line of the program's own code: not the kernel's, the C library's, a wrapper's or
- * that of a probed function itself. With @is_callee, the stack begins in that function.
+ * The innermost line of the program's own code: not the kernel's, a runtime's, a standard library's
+ * or that of a probed function itself. With @is_callee, the stack begins in that function. Among
+ * Python's lines, those of installed packages count only if the program has none.
  */
 bool stack_call_site(const struct stack *stack, bool is_callee, struct stack_line *line);
 

@@ -275,7 +275,7 @@ static void serve(struct namer *namer, const struct request *request)
 		}
 		table->used_at = monotonic_ns();
 	}
-	if (naming.count && naming.names[naming.count - 1].symbol)
+	if (naming.symbol_offset || (naming.count && naming.names[naming.count - 1].symbol))
 		naming.symbol_offset += request->in_call;
 	finish(request, &naming, code);
 	namer->has_news = true;

@@ -1,4 +1,5 @@
 #include "index.h"
+#include "src/debuginfo/cfi.h"
 
 /* Crafted debug information must run out of these before it runs out of time or memory. */
 #define INDEX_STEPS_MAX 4000000
@@ -35,8 +36,7 @@ static int compare_ranges(const void *left, const void *right)
 	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->die, a->die);
 }
 
-static bool find_range(const struct elf_file *file, const struct range_list *list, uint64_t address,
-		       Dwarf_Die *die)
+static const struct code_range *range_at(const struct range_list *list, uint64_t address)
 {
 	size_t low = 0;
 
@@ -50,8 +50,27 @@ static bool find_range(const struct elf_file *file, const struct range_list *lis
 	}
 	for (size_t tried = 0; low-- && tried < OVERLAP_MAX; tried++)
 		if (address < list->items[low].end)
-			return dwarf_offdie(file->dwarf, list->items[low].die, die);
-	return false;
+			return &list->items[low];
+	return NULL;
+}
+
+static bool find_range(Dwarf *dwarf, const struct range_list *list, uint64_t address,
+		       Dwarf_Die *die)
+{
+	const struct code_range *range = range_at(list, address);
+
+	return range && dwarf_offdie(dwarf, range->die, die);
+}
+
+const struct code_range *unwound_function_at(struct elf_file *file, uint64_t address)
+{
+	if (!file->unwound.items && file->main.image.fd >= 0) {
+		vector_reserve(&file->unwound, 1);
+		cfi_list_functions(&file->main.image, file->main.elf, &file->unwound);
+		vector_sort(&file->unwound, compare_ranges);
+		file->bytes += file->unwound.capacity * sizeof(struct code_range);
+	}
+	return range_at(&file->unwound, address);
 }
 
 bool unit_at(struct elf_file *file, uint64_t address, Dwarf_Die *unit)
@@ -70,7 +89,7 @@ bool unit_at(struct elf_file *file, uint64_t address, Dwarf_Die *unit)
 				add_ranges(&file->units, unit, &steps);
 		vector_sort(&file->units, compare_ranges);
 	}
-	return find_range(file, &file->units, address, unit);
+	return find_range(file->dwarf, &file->units, address, unit);
 }
 
 bool unit_next(struct elf_file *file, Dwarf_CU **cursor, Dwarf_Die *unit)
@@ -178,7 +197,8 @@ size_t unit_scopes_at(struct elf_file *file, Dwarf_Die *unit, uint64_t address, 
 	size_t count = 0, depth = SCOPE_DEPTH_MAX;
 
 	while (count < max && spend(&depth) &&
-	       find_range(file, scopes_inside(file, &die, !count), address, &die))
+	       find_range(dwarf_cu_getdwarf(unit->cu), scopes_inside(file, &die, !count), address,
+			  &die))
 		if (with_blocks || dwarf_tag(&die) != DW_TAG_lexical_block)
 			out[count++] = die;
 	return count;

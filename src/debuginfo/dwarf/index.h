@@ -7,6 +7,8 @@
 
 #define NESTING_MAX 48
 
+/* By the unwind table, which even a stripped file has. NULL outside of it. */
+const struct code_range *unwound_function_at(struct elf_file *file, uint64_t address);
 /* Unlike dwarf_addrdie(), it needs no .debug_aranges. */
 bool unit_at(struct elf_file *file, uint64_t address, Dwarf_Die *unit);
 /* Steps through the compilation units. @cursor is NULL at first. */

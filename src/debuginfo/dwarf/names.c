@@ -69,6 +69,7 @@ void elf_file_name_code(struct elf_file *file, uint64_t address, struct naming *
 	const char *path = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
 	Dwarf_Die dies[NAMES_MAX];
 	size_t count = has_unit ? unit_scopes_at(file, &unit, address, false, dies, NAMES_MAX) : 0;
+	const struct code_range *function;
 	Dwarf_Addr entry;
 	int number = 0;
 
@@ -89,6 +90,8 @@ void elf_file_name_code(struct elf_file *file, uint64_t address, struct naming *
 		naming->symbol_offset = address - symbol->address;
 	else if (count && !dwarf_entrypc(&dies[0], &entry) && entry <= address)
 		naming->symbol_offset = address - entry;
+	else if (!count && (function = unwound_function_at(file, address)))
+		naming->symbol_offset = address - function->start;
 }
 
 void elf_file_name_data(struct elf_file *file, uint64_t address, struct naming *naming)
