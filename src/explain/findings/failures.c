@@ -51,7 +51,7 @@ static void note_failure(struct failures *failures, const struct event *event)
 
 static void note_message(struct watched_process *process, const struct event *event)
 {
-	const char *line = value_text(event_field(event, "text"));
+	const char *line = value_text(event_field(event, "line"));
 	const char *file = value_text(event_field(event, "fd_path"));
 
 	process->is_muted = file && !strcmp(file, "/dev/null");
@@ -124,6 +124,9 @@ static int mark_of_running(const struct failures *failures, const struct watched
 		return suspect->severity ? SCORE_REPORTED : SCORE_REPORTED - 10;
 	if (is_departure(suspect))
 		return suspect->mention ? SCORE_NOTE : 0;
+	/* Somebody listens on another address, which a client of "localhost" tries next. */
+	if (suspect->error == ECONNREFUSED && suspect->has_holder && !suspect->mention)
+		return SCORE_NOTE;
 	if (suspect->severity >= SEVERITY_EXHAUSTION ||
 	    (suspect->severity && (suspect->mention || is_retrying(suspect, now_ns))))
 		return SCORE_LIKELY;

@@ -198,19 +198,29 @@ void process_note_failure(struct watched_processes *all, struct watched_process 
 	suspect->turn = process->turn;
 }
 
-/* A file that was missing may be found by any call. Other failures need the same call to work. */
+/* To read a file that could not be written, or to unlock one, is not the same thing. */
+static bool asks_the_same(const struct event *failure, const struct event *success)
+{
+	static const char *const fields[] = { "args.flags", "args.mode", "args.cmd" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		if (value_hash(event_field(failure, fields[i])) !=
+		    value_hash(event_field(success, fields[i])))
+			return false;
+	return failure->type == success->type && !call_matches(failure, "fcntl* ioctl");
+}
+
 void process_note_success(struct watched_process *process, const struct event *event)
 {
 	uint64_t name_key = suspect_name_key(event);
 
 	vector_for_each(suspect, &process->suspects) {
-		bool was_missing = suspect->error == ENOENT && !suspect->has_telling_cause;
-
-		if (name_key && suspect->name_key == name_key &&
-		    suspect->event->type == event->type)
-			suspect->is_overcome = true;
-		else if (name_key && suspect->name_key == name_key && was_missing)
-			suspect->is_overcome |= event->flags & EVENT_FOUND;
+		if (!name_key || suspect->name_key != name_key || suspect->is_overcome)
+			continue;
+		/* A file that was missing may be found, or made, by any call. */
+		suspect->is_overcome = (suspect->error == ENOENT && !suspect->has_telling_cause &&
+					event->flags & EVENT_FOUND) ||
+				       asks_the_same(suspect->event, event);
 	}
 }
 

@@ -57,7 +57,11 @@ uint64_t suspect_key(const struct event *event)
 uint64_t suspect_name_key(const struct event *event)
 {
 	const char *subject = lasting_subject(event);
+	const char *port = subject && !strchr(subject, '/') ? strrchr(subject, ':') : NULL;
 
+	/* A host's addresses are tried one after another, like directories. */
+	if (port)
+		return hash_text(port);
 	return subject ? hash_text(*path_basename(subject) ? path_basename(subject) : subject) : 0;
 }
 

@@ -153,7 +153,8 @@ static inline bool signal_is_fatal(__u64 number, __u64 handler)
 enum record_kind {
 	RECORD_CALL,
 	RECORD_ENTRY,	 /* the arguments of a call whose RECORD_CALL follows */
-	RECORD_FOUND,	 /* a successful path call that is no row */
+	RECORD_FOUND,	 /* a success that may end a search or a run of retries, and is no row */
+	RECORD_MESSAGE,	 /* a write that may be an error message: pieces of it, and its file */
 	RECORD_IDENTITY, /* only the command line, which is gone by the time of the exit */
 	RECORD_SIGNAL,	 /* args: number, si_code, sender or address, handler */
 	RECORD_EXIT,	 /* args: the wait status */
@@ -185,6 +186,8 @@ enum record_flag {
 	RECORD_UNCHECKED = 1 << 8, /* the kernel does not know if its comm or cgroup matches */
 	RECORD_NO_DETAIL = 1 << 9, /* a signal's sender, or the signal behind an exit, is unknown */
 	RECORD_NO_FIRST_ARGUMENT = 1 << 10, /* the result has replaced it */
+	RECORD_RETRIED = 1 << 14,	    /* a RECORD_FOUND after a failure of the same call */
+	RECORD_QUIET = 1 << 15,		    /* an exit with 0, where only failures are rows */
 };
 
 /* Items follow it. */
@@ -204,7 +207,8 @@ struct record {
 static inline bool record_makes_row(const struct record *record)
 {
 	return record->kind != RECORD_ENTRY && record->kind != RECORD_FOUND &&
-	       record->kind != RECORD_IDENTITY;
+	       record->kind != RECORD_IDENTITY && record->kind != RECORD_MESSAGE &&
+	       !(record->flags & RECORD_QUIET);
 }
 
 enum item_kind {

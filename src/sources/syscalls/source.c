@@ -4,6 +4,7 @@
 #include "events/calls.h"
 #include "events/causes.h"
 #include "events/format.h"
+#include "events/messages.h"
 #include "proc/blocked.h"
 
 static struct source *syscalls_alloc(struct engine *engine, const void *config)
@@ -32,6 +33,7 @@ static void syscalls_free(struct source *source)
 	for (size_t i = 0; i < ARRAY_SIZE(syscalls->errno_texts); i++)
 		shared_put(syscalls->errno_texts[i]);
 	causes_free(syscalls->causes);
+	messages_free(syscalls->messages);
 	why_free(syscalls->why);
 	blocked_free(syscalls->blocked);
 	catalog_free(&syscalls->catalog);

@@ -46,7 +46,8 @@ struct syscalls {
 	const struct syscalls_config *config;
 	struct why *why;
 	struct blocked *blocked;
-	struct causes *causes; /* NULL if none are wanted */
+	struct causes *causes;	   /* NULL if none are wanted */
+	struct messages *messages; /* NULL until the first */
 
 	/* What the screen asks for; the control thread applies it. */
 	pthread_mutex_t switches_lock;

@@ -261,6 +261,7 @@ static void ask_for_causes(struct syscalls_bpf *skeleton, bool wanted)
 	skeleton->rodata->want_causes = wanted;
 	skeleton->rodata->native_calls.write = SYS_write;
 	skeleton->rodata->native_calls.writev = SYS_writev;
+	skeleton->rodata->native_calls.sendto = SYS_sendto;
 	skeleton->rodata->native_calls.dup3 = SYS_dup3;
 	skeleton->rodata->native_calls.kill = SYS_kill;
 	skeleton->rodata->native_calls.tkill = SYS_tkill;

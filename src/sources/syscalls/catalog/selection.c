@@ -285,7 +285,8 @@ static void plan_call(struct call_plan *plan, const struct syscall *call,
 		if (call->plan_flags & PLAN_NEVER_RETURNS ||
 		    (destroys_arguments(call) && !rules->count_only))
 			plan->flags |= PLAN_SEND_ENTRY;
-	} else if (switches->explains && call->path != NO_ARGUMENT) {
+	} else if (switches->explains &&
+		   (call->path != NO_ARGUMENT || matches_any("connect bind flock", call->name))) {
 		plan->flags |= PLAN_SEARCHES | PLAN_SEE_SUCCESS;
 	}
 	for (int i = 0; i < call->argument_count && !rules->count_only; i++)

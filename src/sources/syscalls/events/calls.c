@@ -5,6 +5,7 @@
 
 #include "causes.h"
 #include "evidence.h"
+#include "messages.h"
 #include "signals_and_exits.h"
 #include "values.h"
 
@@ -225,7 +226,7 @@ static void emit_call(struct syscalls *syscalls, struct syscall *call,
 		head->flags |= EVENT_ROUTINE;
 	if (call->path != NO_ARGUMENT && !error && !(record->flags & RECORD_NO_RESULT))
 		head->flags |= EVENT_FOUND;
-	if (plan->flags & PLAN_SEARCHES && error == ENOENT)
+	if (plan->flags & PLAN_SEARCHES && call->path != NO_ARGUMENT && error == ENOENT)
 		track_search(syscalls, head->task->tid, items->memory[call->path], true);
 
 	values[SLOT_RESULT] = result_value(call, record, error);
@@ -367,6 +368,10 @@ void events_handle(struct syscalls *syscalls, const struct record_origin *where,
 			      .cpu = (int16_t)where->cpu };
 	struct syscall *call;
 
+	if (record->kind == RECORD_MESSAGE) {
+		messages_handle(syscalls, items, &head);
+		return;
+	}
 	if (record->kind != RECORD_FOUND && !syscalls->rules.count_only)
 		head.stack = source_unwind(&syscalls->source, where->thread, NULL, 0, where->stack,
 					   record->flags & RECORD_STACK_SHED ? STACK_SHED :
@@ -380,8 +385,9 @@ void events_handle(struct syscalls *syscalls, const struct record_origin *where,
 		keep_entry(syscalls, call, items, &head);
 	} else if (record->kind == RECORD_FOUND) {
 		head.flags = EVENT_QUIET;
-		if (call->path != NO_ARGUMENT &&
-		    track_search(syscalls, head.task->tid, items->memory[call->path], false))
+		if ((call->path != NO_ARGUMENT &&
+		     track_search(syscalls, head.task->tid, items->memory[call->path], false)) ||
+		    record->flags & RECORD_RETRIED)
 			emit_call(syscalls, call, items, &head);
 	} else if (syscalls->rules.count_only) {
 		count_call(syscalls, call, record, head.task);

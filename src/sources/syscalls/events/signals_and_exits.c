@@ -179,8 +179,11 @@ static void emit_exit(struct syscalls *syscalls, const struct record_items *item
 	struct value values[EXIT_SLOTS] = { 0 };
 	int status = (int)record->args[0];
 
-	if (is_repeated_exit(syscalls, head) || (!status && syscalls->rules.failing_only))
+	if (is_repeated_exit(syscalls, head))
 		return;
+	/* Findings need to know that a process ended well. */
+	if (!status && (syscalls->rules.failing_only || record->flags & RECORD_QUIET))
+		head->flags |= EVENT_QUIET;
 	head->type = syscalls->exit_type;
 	head->stack = NULL;
 	head->flags |= status ? EVENT_FAILED : 0;

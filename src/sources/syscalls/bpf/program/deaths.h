@@ -11,7 +11,7 @@
 
 /* The numbers of the native calls. */
 const volatile struct {
-	int write, writev, dup2, dup3;
+	int write, writev, sendto, dup2, dup3;
 	int kill, tkill, tgkill, pidfd_send_signal;
 } native_calls;
 

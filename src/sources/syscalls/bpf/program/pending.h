@@ -4,6 +4,7 @@
 #include "arguments.h"
 #include "connects.h"
 #include "deaths.h"
+#include "messages.h"
 #include "send.h"
 
 struct call_rules rules;
@@ -27,8 +28,10 @@ __noinline int fill_record(struct record_builder *builder, const struct record *
 		return 0;
 	builder->head = *head;
 	builder->out.used = sizeof(*head);
-	if (head->kind == RECORD_IDENTITY)
+	if (head->kind == RECORD_IDENTITY || head->flags & RECORD_QUIET)
 		return 0;
+	if (head->kind == RECORD_MESSAGE)
+		return add_message(builder);
 	if (head->kind == RECORD_SIGNAL || head->kind == RECORD_EXIT)
 		return add_death_facts(builder);
 	plan = plan_of_record(head);
@@ -50,6 +53,8 @@ __noinline int add_cause_facts(struct record_builder *builder, struct task_state
 
 	if (!want_causes || !builder || !plan_has_cause(plan, builder->head.args[1], error))
 		return 0;
+	if (!plan_is_routine(plan, builder->head.args[1], error))
+		expect_messages();
 	return add_failure_facts(builder, state, plan, error);
 }
 
@@ -104,7 +109,7 @@ static __always_inline void send_one(void *context, struct cpu_state *cpu,
 	int room = filter_record(&pending->head, state, cpu, pending->error);
 	bool with_stack;
 
-	if (room < 0)
+	if (room < 0 || (pending->head.kind == RECORD_MESSAGE && room != ROOM_FOR_STACK))
 		return;
 	if (room != ROOM_FOR_NOTHING) {
 		fill_record(builder, &pending->head, pending->error);

@@ -6,6 +6,7 @@
 
 /* A search may be ended by any of the next few path calls that succeed. */
 #define SEARCH_SUCCESSES 3
+#define RETRY_SUCCESSES 2
 
 /* For a process that is about to end: its exit will show the command line. */
 static __always_inline int send_identity(void *context, const struct task_state *state)
@@ -96,11 +97,25 @@ __noinline int classify(struct record *head, struct task_state *state)
 	if (error ? errno_set_has(&rules.errnos, error) : plan->flags & PLAN_SEND_SUCCESS) {
 		if (error == ENOENT)
 			state->searches = SEARCH_SUCCESSES;
+		if (error && plan->flags & PLAN_SEARCHES &&
+		    !plan_is_routine(plan, head->args[1], error)) {
+			state->failed_number = head->number;
+			state->retries = error == ENOENT && !(plan->flags & PLAN_CONNECT) ?
+						 0 :
+						 RETRY_SUCCESSES;
+		}
 		return head->duration_ns >= rules.min_duration_ns ? error : -1;
 	}
-	if (error || !(plan->flags & PLAN_SEARCHES) || !state->searches)
+	if (error || !(plan->flags & PLAN_SEARCHES))
 		return -1;
-	state->searches--;
+	if (state->retries && state->failed_number == head->number) {
+		state->retries--;
+		head->flags |= RECORD_RETRIED;
+	} else if (state->searches) {
+		state->searches--;
+	} else {
+		return -1;
+	}
 	head->kind = RECORD_FOUND;
 	return 0;
 }
@@ -152,6 +167,21 @@ static __always_inline __u16 flags_on_return(bool compat, int number, __u64 resu
 	return plan_of(compat, number)->flags | (native & PLAN_EXECUTES ? native : 0);
 }
 
+/* Returns whether a record is pending. */
+__noinline int queue_message(int number, __u32 result)
+{
+	struct pending_record message = { { .kind = RECORD_MESSAGE }, .present = true };
+	struct task_state *state;
+
+	message.head.number = number;
+	message.head.result = result;
+	state = bpf_task_storage_get(&states, bpf_get_current_task_btf(), NULL, 0);
+	if (!state || state->target.role != TASK_MEMBER || !take_message(&message.head))
+		return false;
+	state->phase = PHASE_OUTSIDE;
+	return queue_record(&message, state->target.pid);
+}
+
 SEC("raw_tp/sys_exit")
 int call_returns(__u64 *context)
 {
@@ -170,6 +200,9 @@ int call_returns(__u64 *context)
 	if (want_causes && rules.exits && (__s64)context[1] > 0 && is_output_call(number) &&
 	    !in_compat_call(task))
 		follow_output(number, context[1]);
+	if (want_causes && rules.exits && !matters && (__s64)context[1] > 0 &&
+	    is_message_call(number) && !in_compat_call(task) && queue_message(number, context[1]))
+		bpf_tail_call(context, &sender, 0);
 	if (!matters && !filtered)
 		return 0;
 	state = state_of_current(task);
@@ -216,9 +249,9 @@ int task_exits(__u64 *context)
 	end.head.args[0] = task->exit_code;
 	if (group->flags & SIGNAL_GROUP_EXIT)
 		end.head.args[0] = BPF_CORE_READ(group, group_exit_code);
-	return end.head.args[0] || !rules.failing_only ?
-		       queue_and_send(context, &end, state->target.pid) :
-		       0;
+	if (!end.head.args[0] && rules.failing_only)
+		end.head.flags = RECORD_QUIET;
+	return queue_and_send(context, &end, state->target.pid);
 }
 
 SEC("raw_tp/signal_deliver")

@@ -21,6 +21,8 @@ struct task_state {
 	bool detached;	       /* it or an ancestor lost its perf events at an exec */
 	bool output_is_errors; /* it has made descriptor 1 a copy of 2 */
 	__u8 searches;	       /* successful path calls that may still end a search */
+	__u8 retries;	       /* successes of @failed_number that may still be its retry */
+	__s32 failed_number;
 	__u32 crowded_records; /* records since the ring was last seen with room */
 	__u64 sampled_ns;      /* when its descriptors were last sampled */
 	__u64 described;       /* the identity that user space knows */
