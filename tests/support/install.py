@@ -5,9 +5,9 @@ import subprocess
 from . import ttop
 
 FILES = {"bin/ttop", "share/bash-completion/completions/ttop",
-         "share/zsh/vendor-completions/_ttop", "share/man/man1/ttop.1", "share/man/man7/ttop-why.7",
-         *(f"share/man/man1/ttop-{name}.1"
-           for name in ("doctor", "faults", "ftrace", "probe", "stat", "trace"))}
+         "share/zsh/vendor-completions/_ttop", "share/man/man1/ttop.1",
+         *(f"share/man/man{page.suffix[1:]}/{page.name}"
+           for page in (ttop.SOURCE / "man").glob("ttop-*.[1-8]"))}
 
 
 def files_under(directory):

@@ -3,6 +3,7 @@ import re
 import shlex
 import signal
 import termios
+from pathlib import Path
 
 import pytest
 
@@ -112,11 +113,19 @@ def stop_output(screen):
     return lambda: termios.tcflow(screen.slave, termios.TCOON)
 
 
+def fail_in_bursts(stage, count, ttop_pid):
+    """Each burst fits the ring, and waits for as long as the capture thread wants a CPU."""
+    threads = Path(f"/proc/{ttop_pid}/task").glob("*/stat")
+    capture, = [stat for stat in threads if "(ttop-capture)" in stat.read_text()]
+    for _ in range(count // 1000):
+        stage.tell("distinct 1000")
+        ttop.wait_until(lambda: ") R " not in capture.read_text(), "capture to catch up")
+
+
 def test_capture_goes_on_while_the_terminal_is_stalled(stage, tmp_path):
     with screen_on(stage, tmp_path) as screen:
         resume = stop_output(screen)
-        for _ in range(10):
-            stage.tell("distinct 5000")
+        fail_in_bursts(stage, 50000, screen.process.pid)
         stage.tell("open /absent/last")
         before = len(screen.output)
         resume()
@@ -138,11 +147,10 @@ def test_over_ssh(stage, tmp_path, spawn):
     ssh = start_sshd(tmp_path, spawn)
     remote = shlex.join(["env", f"XDG_STATE_HOME={tmp_path}/state", "LANG=C.UTF-8", ttop.TTOP,
                          "-p", str(stage.pid)])
-    with PtyScreen([*ssh, remote], tmp_path) as screen:
+    with PtyScreen([*ssh, f"echo $$ >{tmp_path}/ttop.pid; exec {remote}"], tmp_path) as screen:
         screen.wait_for("lost 0")
         screen.process.send_signal(signal.SIGSTOP)
-        for _ in range(5):
-            stage.tell("distinct 5000")
+        fail_in_bursts(stage, 25000, int((tmp_path / "ttop.pid").read_text()))
         stage.tell("open /absent/remote")
         screen.process.send_signal(signal.SIGCONT)
         screen.wait_for("filename: /absent/remote")
