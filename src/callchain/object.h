@@ -49,6 +49,8 @@ struct object {
 	struct map sites;
 	uint64_t unused_since, tables_idle_since;
 	off_t perf_map_size;
+	struct jvm *jvm; /* if that is what has generated the code */
+	uint64_t next_jvm_search_ns;
 };
 
 struct object *object_alloc(enum object_kind kind, struct mapped_file *file);

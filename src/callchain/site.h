@@ -36,6 +36,8 @@ struct symbols {
 	struct object *awaited;
 	size_t site_count, objects_after_sweep;
 	uint64_t swept_at;
+	uint64_t handled_ns;	     /* the events that are yet to be unwound are later */
+	struct map unsupported_jvms; /* by the hash of their paths; each has had its notice */
 	struct kernel_modules modules;
 	struct request_list requests; /* of this round */
 	struct unw_addr_space *libunwind;

@@ -25,6 +25,8 @@ static const struct {
 	[STACK_SHED] = { "shed", "left out under overload: raise --buffer" },
 	[STACK_SWITCHED] = { "other-stack",
 			     "the callers are on another stack, which was not copied" },
+	[STACK_CODE_GONE] = { "code-gone",
+			      "the JVM replaced this code, or ended, before ttop could read it" },
 	[STACK_KERNEL_ONLY] = { "kernel-only", "this event has no user stack" },
 };
 

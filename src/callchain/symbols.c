@@ -1,4 +1,5 @@
 /* Joins the parts of callchain/, and frees what is no longer wanted. */
+#include "java/jvm.h"
 #include "names/perf_map.h"
 #include "unwind/cursor.h"
 #include <ttop/base/units.h>
@@ -56,6 +57,7 @@ static void drop_object(struct symbols *symbols, struct object *object)
 {
 	map_remove(&symbols->objects_by_file, (uintptr_t)object->file);
 	forget_sites(symbols, object);
+	jvm_free(object->jvm);
 	shared_put(object);
 }
 
@@ -73,6 +75,7 @@ void symbols_free(struct symbols *symbols)
 	vector_free(&symbols->objects);
 	vector_free(&symbols->requests);
 	map_free(&symbols->objects_by_file, NULL);
+	map_free(&symbols->unsupported_jvms, NULL);
 	free(symbols);
 }
 
@@ -112,6 +115,8 @@ static void sweep(struct symbols *symbols, uint64_t now, bool crowded)
 		if (object->kind == OBJECT_JIT && object->sites.count &&
 		    perf_map_size(object->file) != object->perf_map_size)
 			forget_sites(symbols, object);
+		if (object->jvm)
+			jvm_collect(object->jvm, now);
 		if (object->tables && object->load.state == LOAD_IDLE &&
 		    has_expired(&object->tables_idle_since, now, IDLE_TABLES_LIFE)) {
 			unwind_tables_free(object->tables);
@@ -132,6 +137,7 @@ void symbols_collect(struct symbols *symbols, uint64_t handled_ns)
 		symbols->objects.count > symbols->objects_after_sweep + OBJECTS_BETWEEN_SWEEPS;
 	uint64_t now = monotonic_ns();
 
+	symbols->handled_ns = handled_ns;
 	if (symbols->requests.count)
 		namer_submit(symbols->namer, &symbols->requests);
 	if (crowded || symbols->site_count > SITES_MAX || now - symbols->swept_at > SWEEP_INTERVAL)

@@ -1,4 +1,5 @@
 #include "cursor.h"
+#include "src/callchain/java/detect.h"
 #include <ttop/callchain/stack_copy.h>
 #include <ttop/callchain/unwind.h>
 
@@ -177,6 +178,16 @@ static bool enter_interrupted_stack(struct cursor *cursor, const struct interrup
 	return true;
 }
 
+/* Returns false, for a stack that has to wait for a file. A JVM may end meanwhile. */
+static __attribute__((noinline)) bool postpone(const struct cursor *cursor)
+{
+	struct jvm *jvm = jvm_of_process(cursor);
+
+	if (jvm)
+		java_read_ahead(jvm, cursor);
+	return false;
+}
+
 bool unwind_try(struct symbols *symbols, const struct address_space *space,
 		const struct user_stack *stack, struct unwinding *out)
 {
@@ -202,7 +213,18 @@ bool unwind_try(struct symbols *symbols, const struct address_space *space,
 		const struct site *site = site_at(&cursor, stamp, ip);
 
 		if (!site)
-			return false;
+			return postpone(&cursor);
+
+		struct jvm *jvm = site->rule.kind == RULE_UNKNOWN ? jvm_at(&cursor) : NULL;
+
+		if (jvm) {
+			out->depth = depth;
+			if (!java_walk(jvm, &cursor, copy_is_full, out))
+				return true;
+			depth = out->depth;
+			ip = cursor.value[roles.ip];
+			continue;
+		}
 		if (pointers)
 			pointers[depth] = cursor.value[roles.sp];
 		frames[depth++] = (struct frame){ ip, site->location };

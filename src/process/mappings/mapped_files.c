@@ -329,6 +329,7 @@ struct mapped_file *mapped_files_add_jit(struct mapped_files *files, pid_t pid)
 						   ours.st_ino == theirs.st_ino;
 	if (held->shares_tmp || !may_hold_descriptor(files))
 		file_close(&held->pin);
+	held->ancestry.pids[0] = pid;
 	held_file_add_user(&held->file, pid, 0, 0);
 	return &add(files, held, key)->file;
 }

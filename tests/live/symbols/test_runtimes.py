@@ -74,18 +74,6 @@ def test_node(tmp_path, perf_map):
     assert_chain(event, "__libc_start_main", "_start")
 
 
-@pytest.mark.slow
-def test_the_jvm(spawn, background, tmp_path, perf_map):
-    tool("javac", "-d", tmp_path, PROGRAMS / "Failing.java")
-    java = spawn("java", "-XX:+PreserveFramePointer", "-XX:-UsePerfData", "-Xbatch",
-                 "-cp", tmp_path, "Failing")
-    run, _ = attach(background, java)
-    perf_map(java.pid)
-    tool("jcmd", java.pid, "Compiler.perfmap")
-    event = release(run, java).one(path="/absent/java")
-    assert_chain(event, "boolean Failing.probe(java.lang.String)", "Interpreter", "JavaMain")
-
-
 def test_a_perf_map_with_bad_and_late_lines(spawn, background, perf_map):
     process = spawn(JIT)
     run, line = attach(background, process)

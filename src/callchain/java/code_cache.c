@@ -1,0 +1,213 @@
+#include "code_cache.h"
+#include <stdio.h>
+#include <string.h>
+#include <ttop/base/hash.h>
+
+#define HEAPS_MAX 8
+#define SEGMENT_SHIFT_MAX 16
+#define SEGMENT_FREE 0xff
+#define SEGMENT_HOPS_MAX 4096
+#define FRAME_WORDS_MAX (128 * KIB)
+#define SCOPES_MAX 256
+
+/* Where a compiled method keeps its debug information. */
+struct debug_tables {
+	uint64_t pcs, pcs_end; /* from addresses to scopes, in order */
+	uint64_t scopes;
+	uint64_t metadata; /* the methods that scopes refer to */
+};
+
+/* A byte for each segment of the heap says how far to go back towards the start of its block. */
+static uint64_t blob_in_heap(struct hotspot *vm, uint64_t heap, uint64_t low, uint64_t pc)
+{
+	uint64_t map = vm_field(vm, heap + vm_value(vm, VM_HEAP_SEGMENT_MAP), VM_SPACE_LOW);
+	uint64_t shift = vm_field(vm, heap, VM_HEAP_SEGMENT_SHIFT);
+
+	if (shift > SEGMENT_SHIFT_MAX)
+		return 0;
+
+	uint64_t segment = (pc - low) >> shift;
+
+	for (int hops = 0; hops < SEGMENT_HOPS_MAX; hops++) {
+		uint64_t back = vm_number(&vm->memory, map + segment, 1);
+
+		if (!back)
+			return low + (segment << shift) + vm_value(vm, VM_BLOCK_BYTES);
+		if (back == SEGMENT_FREE || back > segment)
+			break;
+		segment -= back;
+	}
+	return 0;
+}
+
+/* 0 for none. */
+static uint64_t blob_at(struct hotspot *vm, uint64_t pc)
+{
+	uint64_t array = vm_field(vm, 0, VM_CODE_HEAPS), heaps = vm_field(vm, array, VM_ARRAY_DATA);
+	uint64_t count = vm_field(vm, array, VM_ARRAY_LENGTH);
+
+	for (size_t i = 0; i < MIN(count, HEAPS_MAX); i++) {
+		uint64_t heap = vm_word(&vm->memory, heaps + i * sizeof(heap));
+		uint64_t space = heap + vm_value(vm, VM_HEAP_MEMORY);
+		uint64_t low = vm_field(vm, space, VM_SPACE_LOW);
+
+		if (pc >= low && pc < vm_field(vm, space, VM_SPACE_HIGH))
+			return blob_in_heap(vm, heap, low, pc);
+	}
+	return 0;
+}
+
+/* Up to Java 22 such a field is a pointer, and later an offset. */
+static uint64_t address_in_blob(struct hotspot *vm, uint64_t blob, enum vm_item field)
+{
+	return vm_field(vm, blob, field) + (vm->items[field].size < sizeof(blob) ? blob : 0);
+}
+
+static void find_debug_tables(struct hotspot *vm, uint64_t blob, struct debug_tables *tables)
+{
+	uint64_t metadata_base = blob;
+
+	if (vm_has(vm, VM_NMETHOD_IMMUTABLE_DATA)) {
+		uint64_t data = vm_field(vm, blob, VM_NMETHOD_IMMUTABLE_DATA);
+
+		tables->pcs = data + vm_field(vm, blob, VM_NMETHOD_PCS);
+		tables->pcs_end = tables->scopes = data + vm_field(vm, blob, VM_NMETHOD_SCOPES);
+		metadata_base += vm_field(vm, blob, VM_BLOB_DATA);
+	} else {
+		tables->pcs = address_in_blob(vm, blob, VM_NMETHOD_PCS);
+		tables->pcs_end = address_in_blob(vm, blob, VM_NMETHOD_DEPENDENCIES);
+		tables->scopes = address_in_blob(vm, blob, VM_NMETHOD_SCOPES);
+	}
+	if (vm_has(vm, VM_NMETHOD_METADATA))
+		tables->metadata = metadata_base + vm_field(vm, blob, VM_NMETHOD_METADATA);
+	else
+		tables->metadata = vm_field(vm, blob, VM_BLOB_MUTABLE_DATA) +
+				   vm_field(vm, blob, VM_BLOB_RELOCATION_BYTES);
+}
+
+/* The offset of the innermost scope at exactly @pc_offset, or 0. */
+static uint32_t scope_at(struct hotspot *vm, const struct debug_tables *tables, int32_t pc_offset)
+{
+	uint64_t entry_bytes = vm_value(vm, VM_PC_BYTES) ?: 1;
+	uint64_t low = 0, high = (tables->pcs_end - tables->pcs) / entry_bytes;
+
+	while (low < high && !vm->memory.failed) {
+		uint64_t middle = low + (high - low) / 2,
+			 entry = tables->pcs + middle * entry_bytes;
+		int32_t found = (int32_t)vm_field(vm, entry, VM_PC_OFFSET);
+
+		if (found == pc_offset)
+			return (uint32_t)vm_field(vm, entry, VM_PC_SCOPE);
+		if (found < pc_offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return 0;
+}
+
+/* A scope begins with its caller's offset, its method's number from 1, and its bytecode plus 1. */
+static void add_scopes(struct hotspot *vm, const struct debug_tables *tables, uint32_t scope,
+		       uint64_t outermost, struct naming *naming)
+{
+	struct java_method method = { 0 };
+
+	for (int depth = 0; scope && depth < SCOPES_MAX && !vm->memory.failed; depth++) {
+		uint64_t at = tables->scopes + scope;
+
+		scope = compressed_next(vm, &at);
+
+		uint64_t slot = tables->metadata + (compressed_next(vm, &at) - 1) * sizeof(slot);
+		/* The locking on entry to a synchronized method counts as its first bytecode. */
+		uint32_t index = (compressed_next(vm, &at) ?: 1) - 1;
+
+		method_read(vm, vm_word(&vm->memory, slot), &method);
+		if (!scope || naming->count < NAMES_MAX - 1)
+			method_add_name(vm, &method, method.code_bytes ? index : BYTECODE_UNKNOWN,
+					naming);
+	}
+	vm->memory.failed |= scope || method.address != outermost;
+}
+
+static bool is_deoptimization_handler(struct hotspot *vm, uint64_t blob, uint64_t pc)
+{
+	return pc == address_in_blob(vm, blob, VM_NMETHOD_DEOPT) ||
+	       (vm_has(vm, VM_NMETHOD_HANDLE_DEOPT) &&
+		pc == address_in_blob(vm, blob, VM_NMETHOD_HANDLE_DEOPT));
+}
+
+static void read_compiled(struct hotspot *vm, uint64_t pc, struct java_code *code,
+			  struct naming *naming)
+{
+	uint64_t blob = code->blob, outermost = vm_field(vm, blob, VM_NMETHOD_METHOD);
+	int32_t pc_offset = (int32_t)(pc - address_in_blob(vm, blob, VM_BLOB_CODE));
+	struct debug_tables tables;
+	struct java_method method;
+
+	code->in_prologue = (uint32_t)pc_offset < vm_field(vm, blob, VM_BLOB_FRAME_COMPLETE);
+	vm->memory.failed |= pc_offset < 0;
+	if (code->kind == CODE_METHOD) {
+		if (is_deoptimization_handler(vm, blob, pc)) {
+			code->kind = CODE_DEOPTIMIZED;
+			code->original_pc_offset =
+				(uint32_t)vm_field(vm, blob, VM_NMETHOD_ORIGINAL_PC);
+			return;
+		}
+		find_debug_tables(vm, blob, &tables);
+
+		uint32_t scope = scope_at(vm, &tables, pc_offset);
+
+		code->has_scope = scope;
+		if (scope) {
+			add_scopes(vm, &tables, scope, outermost, naming);
+			return;
+		}
+	}
+	/* The nearest scope may be of any line and any inlined method, so it is not used. */
+	method_read(vm, outermost, &method);
+	method_add_name(vm, &method, BYTECODE_UNKNOWN, naming);
+}
+
+static enum code_kind kind_of(struct hotspot *vm, const char *name, uint64_t pc)
+{
+	if (!strcmp(name, "nmethod"))
+		return CODE_METHOD;
+	if (!strcmp(name, "native nmethod"))
+		return CODE_NATIVE_WRAPPER;
+	if (!strcmp(name, "Interpreter"))
+		return CODE_INTERPRETER;
+	if (pc == vm_field(vm, 0, VM_CALL_STUB_RETURN) || !strncmp(name, "upcall_stub", 11))
+		return CODE_ENTRY;
+	return CODE_STUB;
+}
+
+void java_code_read(struct hotspot *vm, uint64_t pc, struct java_code *code, struct naming *naming)
+{
+	uint64_t blob = blob_at(vm, pc), frame_words = vm_field(vm, blob, VM_BLOB_FRAME_WORDS);
+	char name[64], label[sizeof(name) + 2];
+
+	vm_string(&vm->memory, vm_field(vm, blob, VM_BLOB_NAME), name, sizeof(name));
+	*code = (struct java_code){ kind_of(vm, name, pc), blob, vm_field(vm, blob, VM_BLOB_SIZE) };
+	if (frame_words <= FRAME_WORDS_MAX)
+		code->frame_bytes = (uint32_t)(frame_words * sizeof(uint64_t));
+	vm_read(&vm->memory, pc, code->instruction, sizeof(code->instruction));
+	vm->memory.failed |= !blob || pc - blob >= code->blob_bytes;
+	if (code->kind == CODE_METHOD || code->kind == CODE_NATIVE_WRAPPER) {
+		read_compiled(vm, pc, code, naming);
+	} else {
+		snprintf(label, sizeof(label), "[%s]", name);
+		naming_add(naming, label, NULL, 0);
+	}
+}
+
+uint64_t java_code_identity(struct hotspot *vm, const struct java_code *code)
+{
+	uint64_t block = code->blob - vm_value(vm, VM_BLOCK_BYTES);
+	uint64_t hash = hash_add(vm_field(vm, code->blob, VM_BLOB_NAME),
+				 vm_field(vm, code->blob, VM_BLOB_SIZE));
+
+	vm->memory.failed |= !vm_field(vm, block, VM_BLOCK_USED);
+	if (code->kind == CODE_STUB || code->kind == CODE_ENTRY || code->kind == CODE_INTERPRETER)
+		return hash;
+	return hash_add(hash, vm_field(vm, code->blob, VM_NMETHOD_ID));
+}
