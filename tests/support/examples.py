@@ -52,6 +52,9 @@ ON_ANY_MACHINE = {
     "ttop faults -g CMD": Expect(r" minor (?s:.*)dl_main", CRASHED),
     "sudo ttop faults -b --filter failed=true ./app":
         Expect(CRASH + r"(?s:.*) handle \(.*\n +main \(", CRASHED),
+    "ttop time -b --view tree --for 1s -p 871": Expect(r"[\d.]+ m?s .* main\n"),
+    "ttop time -b --waits --by comm,call,on ./app":
+        Expect(r"[\d.]+ m?s +app +clock_nanosleep", CRASHED),
     "ttop stat -b make": Expect(r"msec +task-clock"),
     "ttop stat -I 1000 -p 871": Expect("task-clock", UNTIL_INTERRUPTED),
     "ttop stat -I 1000 -p PID": Expect("task-clock", UNTIL_INTERRUPTED),

@@ -13,6 +13,13 @@ enum task_role {
 	TASK_SPARED,
 };
 
+/* Keep one for each task. A member's child is a member: set its role when it is forked. */
+struct task_target {
+	__u32 generation;
+	__u32 pid; /* in ttop's namespace */
+	__u8 role;
+};
+
 /* The map of roles has thread ids as keys, and process ids with this bit. */
 #define ROLE_KEY_PROCESS (1U << 31)
 

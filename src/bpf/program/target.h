@@ -7,13 +7,6 @@
 
 #define PID_NAMESPACE_LEVELS 33
 
-/* Keep it in task storage. A member's child is a member: set its role when it is forked. */
-struct task_target {
-	__u32 generation;
-	__u32 pid; /* in ttop's namespace */
-	__u8 role;
-};
-
 struct target_rules target;
 
 struct {

@@ -36,7 +36,8 @@ static bool copy_facts(void *facts, size_t size, const struct item *item)
 	return item;
 }
 
-static void copy_socket(struct socket_ends *ends, const struct item *file, const struct item *peer)
+void evidence_copy_socket(struct socket_ends *ends, const struct item *file,
+			  const struct item *peer)
 {
 	struct unnamed_file socket;
 
@@ -113,7 +114,7 @@ void evidence_collect(struct evidence *evidence, struct syscalls *syscalls,
 					      items->descriptor_facts);
 	copy_facts(&evidence->exec, sizeof(evidence->exec), items->exec_facts);
 	copy_facts(&evidence->death, sizeof(evidence->death), items->death_facts);
-	copy_socket(&evidence->socket, items->file[0], items->payload[0]);
+	evidence_copy_socket(&evidence->socket, items->file[0], items->payload[0]);
 	if (items->open_files)
 		evidence->open_files = name_open_files(syscalls, items->open_files);
 	for (int i = 1; call && i < call->argument_count; i++) {

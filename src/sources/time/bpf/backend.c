@@ -1,0 +1,181 @@
+/* Loads, attaches and removes the BPF program. */
+#include "backend.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/sysinfo.h>
+
+/* Every thread that runs needs a clock, traced or not. */
+#define SPARE_CLOCKS 12288
+
+static uint8_t descriptor_place(const struct syscall *call)
+{
+	if (!strncmp(call->name, "poll", strlen("poll")) ||
+	    !strncmp(call->name, "ppoll", strlen("ppoll")))
+		return DESCRIPTORS_IN_POLLFDS;
+	/* i386's first select() has its arguments in memory. */
+	if (strstr(call->name, "select") && !(call->compat && !strcmp(call->name, "select")))
+		return DESCRIPTORS_IN_FD_SETS;
+	if (!strncmp(call->name, "epoll_", strlen("epoll_")) && strstr(call->name, "wait"))
+		return DESCRIPTORS_IN_EPOLL;
+	if (call->descriptor == NO_ARGUMENT ||
+	    call->arguments[call->descriptor].type->capture != CAPTURE_FD)
+		return DESCRIPTORS_NONE;
+	return (uint8_t)(call->descriptor + 1);
+}
+
+static void set_rules(struct time_rules *rules, const struct time_source *time)
+{
+	rules->shortest_ns = time->config.shortest_ns;
+	rules->quantum_ns = time_quantum_ns(time);
+	rules->period_ns = time_period_ns(time);
+	for (int compat = 0; compat < 2; compat++)
+		for (int number = 0; number < PLANNED_NUMBERS - 1; number++)
+			if (time->catalog.planned[compat][number])
+				rules->descriptor_places[compat][number] =
+					descriptor_place(time->catalog.planned[compat][number]);
+}
+
+static void choose_programs(struct time_bpf *skeleton, const struct time_config *config)
+{
+	bool waits = !config->on_cpu_only;
+	bool has_tracepoint =
+		waits && libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
+
+	skeleton->rodata->want_waits = waits;
+	skeleton->rodata->want_samples = !config->waits_only;
+	bpf_program__set_autoload(skeleton->progs.leaves_cpu, waits);
+	bpf_program__set_autoload(skeleton->progs.is_woken, waits);
+	bpf_program__set_autoload(skeleton->progs.packet_is_queued, waits);
+	bpf_program__set_autoload(skeleton->progs.packets_are_delivered, waits);
+	bpf_program__set_autoload(skeleton->progs.resumes, has_tracepoint);
+	bpf_program__set_autoload(skeleton->progs.resumes_probed, waits && !has_tracepoint);
+	bpf_program__set_autoload(skeleton->progs.task_is_freed, !waits);
+	bpf_program__set_autoload(skeleton->progs.is_sampled, !config->waits_only);
+}
+
+static int load(struct time_bpf_backend *bpf, struct error *err)
+{
+	struct engine *engine = bpf->time->source.engine;
+	struct bpf_loader loader;
+	struct time_bpf *skeleton = time_bpf__open_opts(bpf_loader_begin(&loader));
+	struct sysinfo machine = { 0 };
+
+	bpf->skeleton = skeleton;
+	if (!skeleton)
+		return bpf_loader_finish(&loader, NULL, err);
+	skeleton->rodata->want_stacks = engine_options(engine)->max_stack;
+	set_rules(&skeleton->bss->rules, bpf->time);
+	choose_programs(skeleton, &bpf->time->config);
+	sysinfo(&machine);
+	bpf_map__set_max_entries(skeleton->maps.clocks, 2 * machine.procs + SPARE_CLOCKS);
+	bpf->target = BPF_TARGET_OF(engine, skeleton);
+	bpf_target_configure(&bpf->target);
+	return bpf_loader_finish(&loader, skeleton->skeleton, err);
+}
+
+static int attach(struct time_bpf *skeleton, struct error *err)
+{
+	/* The compiler may have made a clone of the function. */
+	static const char *const names[] = { "finish_task_switch.isra.0", "finish_task_switch" };
+	struct bpf_link **link = &skeleton->links.resumes_probed;
+
+	if (time_bpf__attach(skeleton))
+		return bpf_explain_refusal(err, "attach", errno);
+	if (!bpf_program__autoload(skeleton->progs.resumes_probed))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(names) && !*link; i++)
+		*link = bpf_program__attach_kprobe(skeleton->progs.resumes_probed, false, names[i]);
+	return *link ? 0 : error_set(err, "timing waits with BPF needs kprobes or Linux 6.16.");
+}
+
+static int open_rings(struct time_bpf_backend *bpf, struct error *err)
+{
+	struct time_source *time = bpf->time;
+	const struct perf_channel_options channel = { .context = bpf,
+						      .on_sample = time_bpf_read_record,
+						      .source = &time->source };
+	/* A clock for each task would have its timer set at every switch, which is costly. */
+	struct perf_watch_options sampling = { .attr = { .type = PERF_TYPE_SOFTWARE,
+							 .config = PERF_COUNT_SW_CPU_CLOCK,
+							 .sample_period = time_period_ns(time),
+							 .exclude_idle = 1 },
+					       .scope = PERF_SCOPE_CPUS,
+					       .what = "the CPU clock" };
+
+	bpf->channel = perf_channel_open(time->source.engine, &channel, err);
+	if (!bpf->channel || !bpf_rings_open(bpf->channel, bpf->skeleton->maps.rings,
+					     (struct perf_watch_options){ .what = "waits" }, err))
+		return -1;
+	if (time->config.waits_only)
+		return 0;
+	sampling.bpf_program = bpf_program__fd(bpf->skeleton->progs.is_sampled);
+	bpf->sampling = perf_watch_open(bpf->channel, &sampling, err);
+	return bpf->sampling ? 0 : -1;
+}
+
+static int start(struct time_bpf_backend *bpf, bool *unavailable, struct error *err)
+{
+	*unavailable = load(bpf, err);
+	if (*unavailable || open_rings(bpf, err) || bpf_target_add_tasks(&bpf->target, err))
+		return -1;
+	*unavailable = attach(bpf->skeleton, err);
+	if (*unavailable || bpf_target_add_tasks(&bpf->target, err))
+		return -1;
+	/* Only now, so that no switch is seen by half of the programs. */
+	bpf->skeleton->bss->rules.start_ns = bpf->time->start_ns = monotonic_ns();
+	return 0;
+}
+
+static void mark_untracked(void *context)
+{
+	struct time_bpf_backend *bpf = context;
+
+	source_emit_gap(&bpf->time->source, bpf->stop_ns ?: monotonic_ns(),
+			"too many new threads to time them all: start ttop again");
+}
+
+static void check(struct time_backend *backend)
+{
+	struct time_bpf_backend *bpf = time_bpf_of(backend);
+	uint64_t untracked = bpf->skeleton->bss->rules.untracked;
+
+	if (untracked != bpf->untracked)
+		capture_call(bpf->time->source.engine, mark_untracked, bpf);
+	bpf->untracked = untracked;
+}
+
+static void disable(struct time_backend *backend)
+{
+	struct time_bpf_backend *bpf = time_bpf_of(backend);
+
+	bpf->skeleton->bss->rules.start_ns = 0;
+	bpf->stop_ns = monotonic_ns();
+}
+
+static void close_backend(struct time_backend *backend)
+{
+	struct time_bpf_backend *bpf = time_bpf_of(backend);
+
+	perf_channel_close(bpf->channel);
+	if (bpf->stop_ns) {
+		check(backend);
+		time_bpf_emit_rest(bpf);
+	}
+	time_bpf__destroy(bpf->skeleton);
+	map_free(&bpf->keys, NULL);
+	free(bpf);
+}
+
+struct time_backend *time_bpf_open(struct time_source *time, bool *unavailable, struct error *err)
+{
+	struct time_bpf_backend *bpf = xnew(struct time_bpf_backend);
+
+	bpf->backend =
+		(struct time_backend){ disable, close_backend, check, time_bpf_waiting_since };
+	bpf->time = time;
+	if (!start(bpf, unavailable, err))
+		return &bpf->backend;
+	close_backend(&bpf->backend);
+	return NULL;
+}
