@@ -2,7 +2,10 @@
 #include <ttop/kernel/perf.h>
 
 /* A sample starts with id, ip, task and time; any other record ends with task, time and id. */
-#define COMMON_WORDS 4
+static ptrdiff_t common_words(const struct perf_event_header *record)
+{
+	return record->type == PERF_RECORD_SAMPLE ? 4 : 3;
+}
 
 struct words {
 	const uint64_t *at, *end;
@@ -91,7 +94,7 @@ uint64_t perf_record_time(const struct perf_event_header *record)
 {
 	struct words words = body_of(record);
 
-	if (words.end - words.at < COMMON_WORDS)
+	if (words.end - words.at < common_words(record))
 		return 0;
 	return record->type == PERF_RECORD_SAMPLE ? words.at[3] : words.end[-2];
 }
@@ -100,7 +103,7 @@ uint64_t perf_record_id(const struct perf_event_header *record)
 {
 	struct words words = body_of(record);
 
-	if (words.end - words.at < COMMON_WORDS)
+	if (words.end - words.at < common_words(record))
 		return 0;
 	return record->type == PERF_RECORD_SAMPLE ? words.at[0] : words.end[-1];
 }

@@ -55,7 +55,7 @@ static void clock_free(void *memory)
 	free(clock);
 }
 
-/* A thread that is first seen in the middle of something has been at it since it can be traced. */
+/* @state and @since_ns are for a thread that has no clock yet. */
 static struct thread_clock *clock_of(struct perf_backend *perf, struct thread *thread,
 				     enum thread_state state, uint64_t since_ns)
 {

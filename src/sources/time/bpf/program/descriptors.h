@@ -26,15 +26,11 @@ struct eventpoll {
 /* Of select()'s sets, the words that are searched. */
 #define FD_SET_WORDS 16
 
-__noinline int note_descriptor(struct record_builder *builder, struct span_record *span, int fd)
+__noinline int note_descriptor(struct span_record *span, int fd)
 {
-	__u64 index;
-
-	if (!builder || !span || fd < 0 || span->descriptor_count >= WAIT_DESCRIPTORS)
-		return 0;
-	index = at_most(span->descriptor_count++, WAIT_DESCRIPTORS - 1);
-	span->descriptors[index] = fd;
-	return add_descriptor(builder, index, fd);
+	if (span && fd >= 0 && span->descriptor_count < WAIT_DESCRIPTORS)
+		span->descriptors[at_most(span->descriptor_count++, WAIT_DESCRIPTORS - 1)] = fd;
+	return 0;
 }
 
 __noinline int note_pollfd(struct record_builder *builder, struct span_record *span, __u64 index)
@@ -44,7 +40,7 @@ __noinline int note_pollfd(struct record_builder *builder, struct span_record *s
 	if (!builder || index >= (__u32)builder->head.args[1] ||
 	    bpf_probe_read_user(&fd, sizeof(fd), (void *)builder->head.args[0] + 8 * index))
 		return 0;
-	return note_descriptor(builder, span, fd);
+	return note_descriptor(span, fd);
 }
 
 /* Notes the lowest of @bits, which stand for the descriptors from @first on. */
@@ -55,7 +51,7 @@ __noinline int note_lowest_bit(struct record_builder *builder, struct span_recor
 
 	if (!builder || !bits || fd >= (__u32)builder->head.args[0])
 		return 0;
-	return note_descriptor(builder, span, fd);
+	return note_descriptor(span, fd);
 }
 
 __noinline int note_fd_set_word(struct record_builder *builder, struct span_record *span,
@@ -93,7 +89,7 @@ static __always_inline int first_ready(int epoll_fd)
 	return BPF_CORE_READ(item, ffd.fd);
 }
 
-__noinline int note_descriptors(struct record_builder *builder, struct span_record *span,
+__noinline int find_descriptors(struct record_builder *builder, struct span_record *span,
 				__u32 place)
 {
 	if (!builder || place == DESCRIPTORS_NONE)
@@ -105,9 +101,16 @@ __noinline int note_descriptors(struct record_builder *builder, struct span_reco
 		for (int i = 0; i < FD_SET_WORDS; i++)
 			note_fd_set_word(builder, span, i);
 	else if (place == DESCRIPTORS_IN_EPOLL)
-		note_descriptor(builder, span, first_ready(builder->head.args[0]));
+		note_descriptor(span, first_ready(builder->head.args[0]));
 	else
-		note_descriptor(builder, span,
-				builder->head.args[at_most(place - 1, CALL_ARGUMENTS - 1)]);
+		note_descriptor(span, builder->head.args[at_most(place - 1, CALL_ARGUMENTS - 1)]);
 	return 0;
+}
+
+static __always_inline void add_descriptors(struct record_builder *builder,
+					    struct span_record *span, __u32 place)
+{
+	find_descriptors(builder, span, place);
+	for (int i = 0; i < WAIT_DESCRIPTORS && i < span->descriptor_count; i++)
+		add_descriptor(builder, i, span->descriptors[i]);
 }

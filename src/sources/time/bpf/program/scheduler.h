@@ -44,12 +44,21 @@ static __always_inline enum thread_state resting_state(struct task_struct *task)
 
 	if (state & TASK_STOPPED_OR_TRACED)
 		return STATE_STOPPED;
+	/* A parent in vfork() is marked as frozen too, but is not interruptible. */
 	if (state & TASK_FROZEN ||
-	    (bpf_core_field_exists(own->frozen) && BPF_CORE_READ_BITFIELD_PROBED(own, frozen)))
+	    (state & TASK_INTERRUPTIBLE && bpf_core_field_exists(own->frozen) &&
+	     BPF_CORE_READ_BITFIELD_PROBED(own, frozen)))
 		return STATE_FROZEN;
 	if (state & (TASK_INTERRUPTIBLE | TASK_NOLOAD))
 		return STATE_SLEEPING;
 	return state & TASK_UNINTERRUPTIBLE ? STATE_UNINTERRUPTIBLE : STATE_RUNNABLE;
+}
+
+static __always_inline bool is_on_cpu(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(scheduled(task)->on_cpu))
+		return (__u64)task == bpf_get_current_task();
+	return BPF_CORE_READ_BITFIELD_PROBED(scheduled(task), on_cpu);
 }
 
 static __always_inline bool waits_for_disk(struct task_struct *task)

@@ -95,7 +95,7 @@ __noinline int add_blocking(struct span_builder *builder, const struct thread_cl
 	builder->record.head.flags |= compat;
 	call_arguments(regs, compat, builder->record.head.args);
 	if (number < PLANNED_NUMBERS && task->files)
-		note_descriptors(
+		add_descriptors(
 			&builder->record, &builder->span,
 			rules.descriptor_places[compat][at_most(number, PLANNED_NUMBERS - 1)]);
 	if (clock->has_kernel_stack)

@@ -209,7 +209,7 @@ int is_woken(__u64 *context)
 	if (!rules.start_ns || task->flags & PF_KTHREAD || !(clock = clock_of(key)) ||
 	    (clock->target.role != TASK_MEMBER && clock->target.generation == target.generation))
 		return 0;
-	if (clock->state == STATE_UNSEEN && !scheduled(task)->on_cpu) {
+	if (clock->state == STATE_UNSEEN && !is_on_cpu(task)) {
 		note_rest(clock, task, resting_state(task));
 		clock->since_ns = rules.start_ns;
 		clock->is_older = true;
