@@ -54,7 +54,7 @@ ON_ANY_MACHINE = {
         Expect(CRASH + r"(?s:.*) handle \(.*\n +main \(", CRASHED),
     "ttop time -b --view tree --for 1s -p 871": Expect(r"[\d.]+ m?s .* main\n"),
     "ttop time -b --waits --by comm,call,on ./app":
-        Expect(r"[\d.]+ m?s +app +clock_nanosleep", CRASHED),
+        Expect(r"[\d.]+ m?s +app +read +.*timer", CRASHED),
     "ttop stat -b make": Expect(r"msec +task-clock"),
     "ttop stat -I 1000 -p 871": Expect("task-clock", UNTIL_INTERRUPTED),
     "ttop stat -I 1000 -p PID": Expect("task-clock", UNTIL_INTERRUPTED),
