@@ -27,6 +27,7 @@ struct recent_site {
 
 struct symbols {
 	struct notifier notifier;
+	void (*on_jvm)(void *context); /* with the notifier's context */
 	struct mapped_files *files;
 	struct loader *loader;
 	struct namer *namer;

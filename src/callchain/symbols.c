@@ -1,5 +1,5 @@
 /* Joins the parts of callchain/, and frees what is no longer wanted. */
-#include "java/jvm.h"
+#include "java/detect.h"
 #include "names/perf_map.h"
 #include "unwind/cursor.h"
 #include <ttop/base/units.h>
@@ -13,12 +13,22 @@
 #define IDLE_TABLES_LIFE (15 * NS_PER_S)
 #define OBJECTS_BETWEEN_SWEEPS 64
 
+static void on_code_file(void *context, const char *path)
+{
+	struct symbols *symbols = context;
+
+	if (symbols->on_jvm && is_jvm_library(path))
+		symbols->on_jvm(symbols->notifier.context);
+}
+
 struct symbols *symbols_alloc(const struct symbols_options *options)
 {
 	struct symbols *symbols = xnew(struct symbols);
 
 	symbols->notifier = (struct notifier){ options->on_notice, options->context };
 	symbols->files = mapped_files_alloc(&symbols->notifier);
+	symbols->on_jvm = options->on_jvm;
+	mapped_files_observe(symbols->files, on_code_file, symbols);
 	symbols->loader = loader_alloc(options->on_loaded, options->context);
 	symbols->namer = namer_alloc(&symbols->notifier, options->on_named, options->vmlinux,
 				     options->debuginfod);

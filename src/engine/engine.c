@@ -1,4 +1,5 @@
 /* Makes the engine's parts, joins them, and frees them. */
+#include <ttop/base/units.h>
 #include <ttop/callchain/symbols.h>
 #include <ttop/engine/engine.h>
 #include <ttop/engine/notices.h>
@@ -6,6 +7,8 @@
 
 #include "engine_private.h"
 #include "loop.h"
+
+#define JVM_STARTUP_NS (30 * NS_PER_S)
 
 static void after_round(void *context, uint64_t handled_ns)
 {
@@ -28,6 +31,12 @@ static void on_named(void *context)
 static void on_loaded(void *context)
 {
 	loop_wake(((struct engine *)context)->loop);
+}
+
+/* A program that cannot start often ends within milliseconds of the failure that tells why. */
+static void on_jvm(void *context)
+{
+	loop_hurry(((struct engine *)context)->loop, JVM_STARTUP_NS);
 }
 
 static void on_symbols_notice(void *context, const char *text)
@@ -56,6 +65,7 @@ struct engine *engine_alloc(const struct engine_options *options, struct error *
 		.vmlinux = options->vmlinux,
 		.on_named = on_named,
 		.on_loaded = on_loaded,
+		.on_jvm = on_jvm,
 		.on_notice = on_symbols_notice,
 		.context = engine,
 	});

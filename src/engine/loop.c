@@ -14,6 +14,7 @@
 
 /* Rings wake the loop only at a watermark, since each wake-up slows the traced program. */
 #define TIMER_MS 20
+#define HURRIED_TIMER_MS 1
 /* Time for another CPU to finish writing a record that it has already stamped. */
 #define HOLD_BACK_NS (200 * NS_PER_US)
 #define RECORDS_PER_ROUND 4096
@@ -28,6 +29,7 @@ struct loop {
 	int epoll_fd, wake_fd;
 	pthread_t thread;
 	atomic_bool running;
+	_Atomic uint64_t hurried_until_ns;
 
 	/* A thread holds @turnstile while it waits for @lock, so a busy loop cannot starve it. */
 	pthread_mutex_t turnstile, lock;
@@ -125,7 +127,8 @@ void loop_flush(struct loop *loop)
 static void wait_for_records(struct loop *loop)
 {
 	struct epoll_event events[64];
-	int count = epoll_wait(loop->epoll_fd, events, ARRAY_SIZE(events), TIMER_MS);
+	int timer_ms = monotonic_ns() < loop->hurried_until_ns ? HURRIED_TIMER_MS : TIMER_MS;
+	int count = epoll_wait(loop->epoll_fd, events, ARRAY_SIZE(events), timer_ms);
 	bool is_urgent = false;
 
 	for (int i = 0; i < count; i++)
@@ -224,6 +227,12 @@ void loop_remove_stream(struct loop *loop, struct stream *stream)
 		}
 	}
 	unlock(loop);
+}
+
+void loop_hurry(struct loop *loop, uint64_t duration_ns)
+{
+	loop->hurried_until_ns = monotonic_ns() + duration_ns;
+	loop_wake(loop);
 }
 
 void loop_wake(struct loop *loop)

@@ -51,3 +51,5 @@ void loop_flush(struct loop *loop);
 
 /* Starts a round soon. */
 void loop_wake(struct loop *loop);
+/* Looks at the streams every millisecond for a while. Any thread may call it. */
+void loop_hurry(struct loop *loop, uint64_t duration_ns);

@@ -10,6 +10,8 @@ struct symbols_options {
 	void (*on_named)(void *context);  /* locations have got their names */
 	void (*on_loaded)(void *context); /* unwind_try() may succeed now */
 	void (*on_notice)(void *context, const char *text);
+	/* A JVM is seen. Its frames can be read only while it lives. */
+	void (*on_jvm)(void *context);
 	void *context;
 };
 

@@ -7,6 +7,9 @@
 struct mapped_files;
 
 struct mapped_files *mapped_files_alloc(const struct notifier *notifier);
+/* @observer then hears of each mapping of a file as code. */
+void mapped_files_observe(struct mapped_files *files,
+			  void (*observer)(void *context, const char *path), void *context);
 /* No file may be referenced any more. */
 void mapped_files_free(struct mapped_files *files);
 /* Until this is called, no file is touched and mappings have none. */

@@ -8,17 +8,20 @@
 #include <ttop/base/units.h>
 #include <ttop/kernel/proc.h>
 
-#define LIBRARY "libjvm.so"
 /* Another kind of process with generated code may yet load a JVM. */
 #define SEARCH_INTERVAL NS_PER_S
 #define NOTICES_MAX 16
+
+bool is_jvm_library(const char *path)
+{
+	return !strcmp(path_basename(path), "libjvm.so");
+}
 
 static const struct mapping *find_library(const struct address_space *space)
 {
 	const struct mapping *at = address_space_next(space, 0);
 
-	while (at &&
-	       !(at->file && !strncmp(path_basename(at->path->text), LIBRARY, strlen(LIBRARY))))
+	while (at && !(at->file && is_jvm_library(at->file->path->text)))
 		at = address_space_next(space, at->end);
 	return at;
 }
@@ -40,7 +43,7 @@ static void open_jvm(struct symbols *symbols, struct object *jit, const struct m
 
 	int fd = open(path, O_RDONLY | O_CLOEXEC), error = errno;
 
-	jit->jvm = jvm_alloc(library->path, fd, library->start - library->file_offset);
+	jit->jvm = jvm_alloc(library->file->path, fd, library->start - library->file_offset);
 	if (fd >= 0)
 		return;
 	jit->jvm->state = error == ENOENT || error == ESRCH ? JVM_ENDED : JVM_UNSUPPORTED;

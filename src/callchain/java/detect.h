@@ -3,6 +3,7 @@
 
 #include "walk.h"
 
+bool is_jvm_library(const char *path);
 /*
  * The JVM that has generated the code at the cursor, ready for java_walk(). NULL for other code,
  * and for a JVM that ttop cannot read, of which one notice tells.

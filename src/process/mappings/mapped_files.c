@@ -31,6 +31,8 @@ struct mapped_files {
 	uint64_t swept_ns, jit_serial;
 	size_t count_after_sweep, count_max;
 	bool told_of_descriptors;
+	void (*observer)(void *context, const char *path);
+	void *observer_context;
 };
 
 struct mapped_files *mapped_files_alloc(const struct notifier *notifier)
@@ -39,6 +41,13 @@ struct mapped_files *mapped_files_alloc(const struct notifier *notifier)
 
 	files->pool.notifier = *notifier;
 	return files;
+}
+
+void mapped_files_observe(struct mapped_files *files,
+			  void (*observer)(void *context, const char *path), void *context)
+{
+	files->observer = observer;
+	files->observer_context = context;
 }
 
 void mapped_files_enable(struct mapped_files *files)
@@ -291,6 +300,8 @@ struct mapped_file *mapped_files_find(struct mapped_files *files, const struct a
 		length -= suffix;
 	plain.path = memcpy(path, record->path, length);
 	path[length] = '\0';
+	if (files->observer)
+		files->observer(files->observer_context, path);
 	return &find_regular(files, ancestry, &plain)->file;
 }
 
