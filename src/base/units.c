@@ -24,6 +24,14 @@ uint64_t monotonic_ns(void)
 	return clock_ns(CLOCK_MONOTONIC) - monotonic_offset_ns;
 }
 
+uint64_t thread_cpu_time_ns(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return (uint64_t)used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
 uint64_t wall_ns(void)
 {
 	return clock_ns(CLOCK_REALTIME);

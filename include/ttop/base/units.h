@@ -14,6 +14,8 @@ uint64_t monotonic_ns(void);
 /* What a time namespace adds to that for ttop. Set it before any thread starts. */
 extern int64_t monotonic_offset_ns;
 uint64_t wall_ns(void);
+/* The CPU time that the calling thread has used. */
+uint64_t thread_cpu_time_ns(void);
 
 /* Each fails with a usage error that quotes @text. */
 int parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *out, struct error *err);

@@ -3,21 +3,16 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "rules.h"
-#include "src/explain/facts/holders.h"
+#include "src/explain/facts/file_locks.h"
 #include "src/explain/facts/path_use.h"
 
 struct search {
 	struct inquiry *inquiry;
 	struct statx file;
-	struct buffer info;
-	/* The lock that the call wanted. */
-	const char *kinds;
-	bool exclusive;
-	int64_t start, end;
+	struct lock_request lock;
 };
 
 /* Says "PATH is @state: " and the processes that pass @test. */
@@ -35,7 +30,6 @@ static bool say_file_holders(struct search *search, const char *state, holder_te
 		holders_find(inquiry, &holders, test, search);
 	found = say_holders(inquiry, &holders);
 	vector_free(&holders);
-	buffer_free(&search->info);
 	return found;
 }
 
@@ -46,52 +40,12 @@ static bool is_callers_own(const struct search *search, const struct held_file *
 	       file->fd == (int)search->inquiry->evidence->args[0];
 }
 
-/* A line is "1: POSIX  ADVISORY  WRITE 359 00:13:11691 0 EOF". */
-static bool conflicts(const struct search *search, const struct held_file *file, const char *line,
-		      char how[HOW_BYTES])
-{
-	char kind[16], state[16], access[16], first[24], last[24];
-
-	if (sscanf(line, "%*s %15s %15s %15s %*s %*s %23s %23s", kind, state, access, first,
-		   last) != 5 ||
-	    !name_matches(search->kinds, kind))
-		return false;
-
-	int64_t start = strtoll(first, NULL, 10);
-	int64_t end = strcmp(last, "EOF") ? strtoll(last, NULL, 10) : INT64_MAX;
-	const char *sort = strcmp(access, "WRITE") ? "a shared" : "an exclusive";
-
-	if (name_matches("LEASE DELEG", kind))
-		return snprintf(how, HOW_BYTES, "holds a lease on it");
-	if ((!search->exclusive && strcmp(access, "WRITE") != 0) || start > search->end ||
-	    end < search->start)
-		return false;
-	if (!strcmp(kind, "FLOCK"))
-		return snprintf(how, HOW_BYTES, "holds %s flock", sort);
-	/* A process's POSIX locks never conflict with each other. */
-	if (!strcmp(kind, "POSIX") && file->pid == search->inquiry->task->pid &&
-	    search->inquiry->evidence->args[1] < F_OFD_GETLK)
-		return false;
-
-	int length = snprintf(how, HOW_BYTES, "holds %s %s lock", sort,
-			      strcmp(kind, "POSIX") ? "OFD" : "POSIX");
-
-	if (start || end != INT64_MAX)
-		snprintf(how + length, HOW_BYTES - length, " on bytes %s to %s", first, last);
-	return true;
-}
-
 static bool holds_lock(void *context, const struct held_file *file, char how[HOW_BYTES])
 {
 	struct search *search = context;
 
-	if (file->fd < 0 || is_callers_own(search, file) || !held_file_is(file, &search->file))
-		return false;
-	held_file_info(file, &search->info);
-	for (char *rest = search->info.data, *line; (line = strsep(&rest, "\n"));)
-		if (!strncmp(line, "lock:", 5) && conflicts(search, file, line + 5, how))
-			return true;
-	return false;
+	return file->fd >= 0 && !is_callers_own(search, file) &&
+	       held_file_is(file, &search->file) && held_lock_conflicts(file, &search->lock, how);
 }
 
 static bool holds_open(void *context, const struct held_file *file, char how[HOW_BYTES])
@@ -115,13 +69,12 @@ static bool holds_for_writing(void *context, const struct held_file *file, char 
 bool lock_is_held(struct inquiry *inquiry)
 {
 	const struct evidence *evidence = inquiry->evidence;
-	struct search search = { inquiry, .kinds = "LEASE DELEG", .end = INT64_MAX };
+	struct search search = { inquiry, .lock = { "LEASE DELEG", .end = INT64_MAX } };
 	int command = (int)evidence->args[1];
 	struct flock wanted;
 
 	if (call_is(inquiry, "flock")) {
-		search.kinds = "FLOCK";
-		search.exclusive = command & LOCK_EX;
+		lock_request_init(&search.lock, inquiry->task->pid, command, NULL);
 	} else if (call_is(inquiry, "fcntl*") && command == F_SETLEASE) {
 		return inquiry->error == EAGAIN &&
 		       say_file_holders(&search, "in use",
@@ -131,14 +84,8 @@ bool lock_is_held(struct inquiry *inquiry)
 		if (evidence->input_size < offsetof(struct flock, l_pid))
 			return false;
 		memcpy(&wanted, &evidence->input, sizeof(wanted));
-		search.kinds = "POSIX OFDLCK";
-		search.exclusive = wanted.l_type == F_WRLCK;
-		if (wanted.l_whence == SEEK_SET && wanted.l_len >= 0) {
-			search.start = wanted.l_start;
-			if (wanted.l_len &&
-			    __builtin_add_overflow(wanted.l_start, wanted.l_len - 1, &search.end))
-				return false;
-		}
+		if (!lock_request_init(&search.lock, inquiry->task->pid, command, &wanted))
+			return false;
 	}
 	return say_file_holders(&search, "locked", holds_lock);
 }

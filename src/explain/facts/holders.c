@@ -7,6 +7,8 @@
 #include <ttop/kernel/machine.h>
 #include <unistd.h>
 
+#include "socket_state.h"
+
 #define SEARCH_NS NS_PER_S
 #define NAMED_HOLDERS 3
 
@@ -110,9 +112,7 @@ bool say_socket_owners(struct inquiry *inquiry, uint32_t inode, const char *how)
 
 void say_unix_name(struct inquiry *inquiry, const char *name, size_t length)
 {
-	length = *name ? strnlen(name, length) : length;
-	for (size_t i = 0; i < length; i++)
-		buffer_add_char(&inquiry->text, name[i] ?: '@');
+	unix_name_format(&inquiry->text, name, length);
 }
 
 bool held_file_is(const struct held_file *file, const struct statx *wanted)

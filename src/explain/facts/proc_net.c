@@ -32,11 +32,12 @@ static struct endpoint parse_endpoint(const char *text)
 }
 
 static bool read_table(struct sockets *out, pid_t member, const char *name, uint32_t states,
-		       uint16_t local_port)
+		       uint16_t local_port, uint16_t peer_port)
 {
 	enum {
 		LOCAL = 1,
-		STATE = 3,
+		PEER,
+		STATE,
 		INODE = 9,
 		COLUMNS
 	};
@@ -52,9 +53,12 @@ static bool read_table(struct sockets *out, pid_t member, const char *name, uint
 
 		struct socket_state socket = { (uint32_t)strtoul(words[INODE], NULL, 10),
 					       (uint8_t)strtoul(words[STATE], NULL, 16),
-					       .local = parse_endpoint(words[LOCAL]) };
+					       .local = parse_endpoint(words[LOCAL]),
+					       .peer = parse_endpoint(words[PEER]) };
 
-		if (socket.local.port == local_port && states >> socket.state % 32 & 1)
+		if (socket.local.port && (!local_port || socket.local.port == local_port) &&
+		    (!peer_port || socket.peer.port == peer_port) &&
+		    states >> socket.state % 32 & 1)
 			vector_push(out, socket);
 	}
 	buffer_free(&table);
@@ -62,15 +66,15 @@ static bool read_table(struct sockets *out, pid_t member, const char *name, uint
 }
 
 bool proc_net_list(struct sockets *out, pid_t member, int protocol, uint32_t states,
-		   uint16_t local_port)
+		   uint16_t local_port, uint16_t peer_port)
 {
 	bool is_tcp = protocol == IPPROTO_TCP;
 
-	if (!local_port || (!is_tcp && protocol != IPPROTO_UDP))
+	if (!is_tcp && protocol != IPPROTO_UDP)
 		return false;
 	/* A kernel without IPv6 has no such table. */
-	read_table(out, member, is_tcp ? "tcp6" : "udp6", states, local_port);
-	return read_table(out, member, is_tcp ? "tcp" : "udp", states, local_port);
+	read_table(out, member, is_tcp ? "tcp6" : "udp6", states, local_port, peer_port);
+	return read_table(out, member, is_tcp ? "tcp" : "udp", states, local_port, peer_port);
 }
 
 bool proc_net_list_unix(struct sockets *out, pid_t member)

@@ -8,5 +8,5 @@
 
 /* As sockets_list() and sockets_list_unix(). */
 bool proc_net_list(struct sockets *out, pid_t member, int protocol, uint32_t states,
-		   uint16_t local_port);
+		   uint16_t local_port, uint16_t peer_port);
 bool proc_net_list_unix(struct sockets *out, pid_t member);

@@ -51,3 +51,10 @@ const char *endpoint_text(const struct endpoint *endpoint, char text[ENDPOINT_TE
 		snprintf(text, ENDPOINT_TEXT_BYTES, "%s", address);
 	return text;
 }
+
+void unix_name_format(struct buffer *out, const char *name, size_t length)
+{
+	length = *name ? strnlen(name, length) : length;
+	for (size_t i = 0; i < length; i++)
+		buffer_add_char(out, name[i] ?: '@');
+}

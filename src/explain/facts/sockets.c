@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <ttop/base/file.h>
+#include <ttop/base/map.h>
 #include <unistd.h>
 
 #include "inquiry.h"
@@ -114,69 +115,136 @@ static const void *attribute_of(struct nlmsghdr *reply, size_t head_size, int ty
 static void add_internet_socket(void *context, struct nlmsghdr *reply)
 {
 	const struct inet_diag_msg *socket = NLMSG_DATA(reply);
+	const struct inet_diag_sockid *id = &socket->id;
 	struct sockets *sockets = context;
 	size_t size;
 	const uint8_t *ipv6_only = attribute_of(reply, sizeof(*socket), INET_DIAG_SKV6ONLY, &size);
+	const void *details = attribute_of(reply, sizeof(*socket), INET_DIAG_INFO, &size);
+	struct tcp_info info = { 0 };
 
-	if (sockets->count < MAX_SOCKETS)
-		vector_push(sockets,
-			    (struct socket_state){ socket->idiag_inode, socket->idiag_state,
-						   socket->idiag_rqueue, socket->idiag_wqueue,
-						   endpoint_make(socket->idiag_family,
-								 socket->id.idiag_src,
-								 ntohs(socket->id.idiag_sport)),
-						   ipv6_only && *ipv6_only });
+	if (sockets->count == MAX_SOCKETS)
+		return;
+	if (details)
+		memcpy(&info, details, MIN(size, sizeof(info)));
+
+	struct socket_state state = {
+		socket->idiag_inode,
+		socket->idiag_state,
+		socket->idiag_rqueue,
+		socket->idiag_wqueue,
+		endpoint_make(socket->idiag_family, id->idiag_src, ntohs(id->idiag_sport)),
+		ipv6_only && *ipv6_only,
+		.peer = endpoint_make(socket->idiag_family, id->idiag_dst, ntohs(id->idiag_dport)),
+		.has_times = info.tcpi_state,
+		.sent_ms = info.tcpi_last_data_sent,
+		.received_ms = info.tcpi_last_data_recv,
+	};
+
+	vector_push(sockets, state);
 }
 
-bool sockets_list(struct sockets *out, pid_t member, int protocol, uint32_t states,
-		  uint16_t local_port, uint16_t peer_port)
+static bool list_internet(struct sockets *out, pid_t member, int protocol, uint32_t states,
+			  uint16_t local_port, uint16_t peer_port)
 {
 	struct {
 		struct nlmsghdr head;
 		struct inet_diag_req_v2 body;
 	} request = { { sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP },
-		      { AF_INET, (uint8_t)protocol, .idiag_states = states,
-			.id = { htons(local_port), htons(peer_port) } } };
+		      { AF_INET, (uint8_t)protocol, 1 << (INET_DIAG_INFO - 1),
+			.idiag_states = states, .id = { htons(local_port), htons(peer_port) } } };
 
 	if (ask_kernel(member, NETLINK_SOCK_DIAG, &request.head, add_internet_socket, out))
-		return proc_net_list(out, member, protocol, states, local_port);
+		return proc_net_list(out, member, protocol, states, local_port, peer_port);
 	request.body.sdiag_family = AF_INET6;
 	return !ask_kernel(member, NETLINK_SOCK_DIAG, &request.head, add_internet_socket, out);
+}
+
+bool sockets_list(struct sockets *out, pid_t member, int protocol, uint32_t states,
+		  uint16_t local_port, uint16_t peer_port)
+{
+	size_t first = out->count;
+	bool is_listed = list_internet(out, member, protocol, states, local_port, peer_port);
+
+	for (size_t i = first; i < out->count; i++)
+		out->items[i].protocol = (uint8_t)protocol;
+	return is_listed;
+}
+
+struct unix_listing {
+	struct sockets *sockets;
+	bool wants_all;
+	struct map listeners; /* by the inodes of the clients that they have not accepted */
+};
+
+static void note_clients(struct unix_listing *listing, struct nlmsghdr *reply)
+{
+	const struct unix_diag_msg *listener = NLMSG_DATA(reply);
+	size_t size;
+	const uint32_t *clients = attribute_of(reply, sizeof(*listener), UNIX_DIAG_ICONS, &size);
+
+	for (size_t i = 0; clients && i < size / sizeof(*clients); i++)
+		if (listener->udiag_ino)
+			map_put(&listing->listeners, clients[i],
+				(void *)(uintptr_t)listener->udiag_ino);
 }
 
 static void add_unix_socket(void *context, struct nlmsghdr *reply)
 {
 	const struct unix_diag_msg *socket = NLMSG_DATA(reply);
 	struct socket_state state = { socket->udiag_ino, socket->udiag_state };
-	struct sockets *sockets = context;
+	struct unix_listing *listing = context;
 	size_t size;
 	const struct unix_diag_vfs *file =
 		attribute_of(reply, sizeof(*socket), UNIX_DIAG_VFS, &size);
 	const struct unix_diag_rqlen *queue =
 		attribute_of(reply, sizeof(*socket), UNIX_DIAG_RQLEN, &size);
+	const uint32_t *peer = attribute_of(reply, sizeof(*socket), UNIX_DIAG_PEER, &size);
 	const char *name = attribute_of(reply, sizeof(*socket), UNIX_DIAG_NAME, &size);
 
-	if (!name || !queue || sockets->count == MAX_SOCKETS)
+	if ((!name && !listing->wants_all) || !queue || listing->sockets->count == MAX_SOCKETS)
 		return;
-	state.name_length = MIN(size, sizeof(state.name));
-	memcpy(state.name, name, state.name_length);
+	if (name) {
+		state.name_length = MIN(size, sizeof(state.name));
+		memcpy(state.name, name, state.name_length);
+	}
 	state.file_inode = file ? file->udiag_vfs_ino : 0;
+	state.peer_inode = peer ? *peer : 0;
 	state.queued = queue->udiag_rqueue;
 	state.backlog = queue->udiag_wqueue;
-	vector_push(sockets, state);
+	vector_push(listing->sockets, state);
+	note_clients(listing, reply);
 }
 
-bool sockets_list_unix(struct sockets *out, pid_t member)
+static bool list_unix(struct sockets *out, pid_t member, bool wants_all)
 {
+	const uint32_t shown = UDIAG_SHOW_NAME | UDIAG_SHOW_VFS | UDIAG_SHOW_RQLEN;
+	struct unix_listing listing = { out, wants_all };
 	struct {
 		struct nlmsghdr head;
 		struct unix_diag_req body;
 	} request = { { sizeof(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP },
-		      { AF_UNIX, .udiag_states = 1 << TCP_LISTEN | 1 << TCP_CLOSE,
-			.udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_VFS | UDIAG_SHOW_RQLEN } };
+		      { AF_UNIX, .udiag_states = wants_all ? ~0u : 1 << TCP_LISTEN | 1 << TCP_CLOSE,
+			.udiag_show =
+				shown | (wants_all ? UDIAG_SHOW_PEER | UDIAG_SHOW_ICONS : 0) } };
+	bool is_listed =
+		!ask_kernel(member, NETLINK_SOCK_DIAG, &request.head, add_unix_socket, &listing);
 
-	return !ask_kernel(member, NETLINK_SOCK_DIAG, &request.head, add_unix_socket, out) ||
-	       proc_net_list_unix(out, member);
+	vector_for_each(socket, out)
+		if (!socket->peer_inode)
+			socket->peer_inode =
+				(uint32_t)(uintptr_t)map_get(&listing.listeners, socket->inode);
+	map_free(&listing.listeners, NULL);
+	return is_listed || proc_net_list_unix(out, member);
+}
+
+bool sockets_list_unix(struct sockets *out, pid_t member)
+{
+	return list_unix(out, member, false);
+}
+
+bool sockets_list_all_unix(struct sockets *out, pid_t member)
+{
+	return list_unix(out, member, true);
 }
 
 static void read_route(void *context, struct nlmsghdr *reply)

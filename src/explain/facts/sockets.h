@@ -11,6 +11,8 @@ bool sockets_list(struct sockets *out, pid_t member, int protocol, uint32_t stat
 		  uint16_t local_port, uint16_t peer_port);
 /* Adds the Unix sockets that have an address and no peer. */
 bool sockets_list_unix(struct sockets *out, pid_t member);
+/* Adds the connected ones too, where the kernel has its diag module. */
+bool sockets_list_all_unix(struct sockets *out, pid_t member);
 
 /* A number in /proc/sys, such as "net/core/somaxconn"; -1 if it cannot be read. */
 long network_sysctl(pid_t member, const char *name);

@@ -1,0 +1,114 @@
+#include "variables.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <ttop/base/hash.h>
+#include <ttop/debuginfo/elf_file.h>
+#include <ttop/process/target_file.h>
+
+#define MAX_NAMES 4096
+
+/* Finds the code of the file whose data, or zeroed data behind that, holds @address. */
+static bool find_code(char *maps, uint64_t address, struct mapping_record *code)
+{
+	struct mapping_record record, previous = { 0 };
+
+	*code = (struct mapping_record){ 0 };
+	for (; mapping_record_next(&maps, &record) && record.start <= address; previous = record) {
+		if (record.inode && record.protection & PROT_EXEC)
+			*code = record;
+		if (address - record.start >= record.length)
+			continue;
+		if (!record.inode && previous.start + previous.length == record.start)
+			record = previous;
+		return record.inode && record.inode == code->inode;
+	}
+	return false;
+}
+
+static struct elf_file *open_file(struct survey *survey, pid_t tid,
+				  const struct mapping_record *code, uint64_t key)
+{
+	struct elf_file *file = map_get(&survey->elf_files, key);
+	char *path = file ? NULL : target_mapping_path(tid, code);
+	struct error ignored;
+
+	if (path && (file = elf_file_open(path, target_file_open, &ignored)))
+		map_put(&survey->elf_files, key, file);
+	free(path);
+	return file;
+}
+
+/* Where the mapping @code begins, in the addresses of the link. Any function in it tells. */
+static bool find_link_address(struct elf_file *file, const struct mapping_record *code,
+			      uint64_t *start)
+{
+	size_t count;
+	const struct elf_symbol *symbols = elf_file_symbols(file, &count);
+	uint64_t offset;
+
+	for (size_t i = 0; i < count; i++) {
+		if (symbols[i].function && elf_file_offset_of(file, symbols[i].address, &offset) &&
+		    offset - code->file_offset < code->length) {
+			*start = symbols[i].address - (offset - code->file_offset);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Empty if there is none. @distance counts from the start of @code. */
+static char *look_up(struct elf_file *file, const struct mapping_record *code, uint64_t distance)
+{
+	uint64_t start;
+
+	if (!file || !find_link_address(file, code, &start))
+		return xstrdup("");
+
+	const struct elf_symbol *symbol = elf_file_symbol_at(file, start + distance);
+
+	if (!symbol || symbol->function || !symbol->size)
+		return xstrdup("");
+
+	uint64_t offset = start + distance - symbol->address;
+	char *plain = demangle(symbol->name);
+	char *name = offset ? xasprintf("%s+%#" PRIx64, plain ?: symbol->name, offset) :
+			      xstrdup(plain ?: symbol->name);
+
+	free(plain);
+	return name;
+}
+
+bool variable_name(struct survey *survey, const struct wait_call *call, uint64_t address,
+		   struct buffer *out)
+{
+	struct mapping_record code;
+	char *name = NULL;
+
+	if (survey->maps_pid != call->pid) {
+		buffer_clear(&survey->maps);
+		file_read(&survey->maps, PROC_MAPS_LIMIT, "/proc/%d/maps",
+			  proc_live_thread(call->pid, call->tid));
+		survey->maps_pid = call->pid;
+	}
+
+	char *maps = xstrdup(buffer_text(&survey->maps));
+
+	if (find_code(maps, address, &code)) {
+		/* The process is part of the key, since a new file can get an old one's inode. */
+		uint64_t file_key = hash_add(hash_text(code.path), code.inode);
+		uint64_t key = hash_add(hash_add(file_key, call->pid), address);
+
+		if (survey->variables.count == MAX_NAMES)
+			map_free(&survey->variables, free);
+		name = map_get(&survey->variables, key);
+		if (!name) {
+			name = look_up(open_file(survey, call->tid, &code, file_key), &code,
+				       address - code.start);
+			map_put(&survey->variables, key, name);
+		}
+		buffer_add_text(out, name);
+	}
+	free(maps);
+	return name && *name;
+}
