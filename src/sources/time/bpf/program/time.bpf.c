@@ -138,6 +138,9 @@ int leaves_cpu(__u64 *context)
 	struct thread_clock *clock = traced_clock();
 	bool is_preempted = context[0];
 
+	/* After the trace, a clock stays for user space to read even if its thread ends. */
+	if (!rules.start_ns)
+		return 0;
 	if (scheduled(task)->__state & TASK_DEAD) {
 		__u64 key = bpf_get_current_task();
 

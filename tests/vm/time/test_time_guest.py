@@ -1,0 +1,52 @@
+"""ttop time where waits end at a kprobe, on the whole system, and with cgroups."""
+import signal
+from pathlib import Path
+
+import pytest
+
+from support import spending, ttop
+from support.spending import SPEND, needs_bpf, total_ns
+
+pytestmark = needs_bpf
+
+
+@pytest.fixture
+def cgroup():
+    root = Path("/sys/fs/cgroup")
+    (root / "cgroup.subtree_control").write_text("+cpu")
+    (root / "timed").mkdir()
+    yield root / "timed"
+    (root / "timed/cgroup.kill").write_text("1")
+    ttop.wait_until(lambda: "populated 0" in (root / "timed/cgroup.events").read_text())
+    (root / "timed").rmdir()
+    (root / "cgroup.subtree_control").write_text("-cpu")
+
+
+@pytest.mark.realtime
+def test_freezing_and_throttling_in_a_cgroup(cgroup, spawn, background):
+    process = spending.start_blocked(spawn, "work=60")
+    outsider = spending.start_blocked(spawn)
+    (cgroup / "cgroup.procs").write_text(str(process.pid))
+    run = background("time", "--no-stack", "--duration", "0", "--cgroup", cgroup)
+    (cgroup / "cgroup.freeze").write_text("1")
+    ttop.wait_until(lambda: "frozen 1" in (cgroup / "cgroup.events").read_text())
+    (cgroup / "cpu.max").write_text("10000 100000")
+    (cgroup / "cgroup.freeze").write_text("0")
+    for each in process, outsider:
+        each.communicate(b"\n")
+    result = run.finish(signal.SIGINT)
+    assert {event["pid"] for event in result.events} == {process.pid}
+    assert result.where(state="frozen") and result.where(call="read", at_least=True)
+    statistics = spending.figures((cgroup / "cpu.stat").read_text())
+    # The kernel adds up the throttling of all CPUs, also of one that the thread has left.
+    assert 0.3 < total_ns(result.where(state="throttled")) / statistics["throttled_usec"] / 1000
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("check", [
+    lambda: spending.check_known_sleeps("bpf"),
+    lambda: spending.check_parts_add_up("bpf", SPEND, "mixture=20"),
+    spending.check_objects_and_wakers, spending.check_timers_have_no_waker,
+    spending.check_kernel_stack], ids=["sleeps", "parts", "wakers", "timers", "kernel_stack"])
+def test_as_on_the_host(check):
+    check()
