@@ -240,6 +240,12 @@ static uint64_t key_of(const struct event *event, const struct evidence *evidenc
 		evidence->exec.bytes,
 		evidence->death.sender.pid,
 		event_errno(event) == ENOMEM ? evidence->args[1] : 0,
+		evidence->descriptor.drops[DROP_OUTGOING].reason,
+		evidence->descriptor.drops[DROP_INCOMING].reason,
+		evidence->remark.lacked_capability ? evidence->remark.capability + 1 : 0,
+		hash_bytes(evidence->remark.text,
+			   strnlen(evidence->remark.text, sizeof(evidence->remark.text))),
+		hash_bytes(&evidence->unreturned, sizeof(evidence->unreturned)),
 		hash_bytes(&evidence->input, evidence->input_size),
 	};
 

@@ -356,6 +356,22 @@ ktype_id kernel_types_find_struct(const struct kernel_types *types, const char *
 	return types->base ? kernel_types_find_struct(types->base, name) : 0;
 }
 
+const char *kernel_types_name_value(const struct kernel_types *types, const char *name,
+				    uint32_t value)
+{
+	vector_for_each(type, &types->entries) {
+		const struct btf_enum *values = (const void *)(*type + 1);
+
+		if (kind_of(*type) != BTF_KIND_ENUM ||
+		    strcmp(name_at(types, (*type)->name_off), name) != 0)
+			continue;
+		for (size_t i = 0; i < BTF_INFO_VLEN((*type)->info); i++)
+			if ((uint32_t)values[i].val == value)
+				return name_at(types, values[i].name_off);
+	}
+	return NULL;
+}
+
 bool kernel_types_find_function(const struct kernel_types *types, const char *name,
 				ktype_id *returns, struct ktype_members *parameters)
 {

@@ -37,6 +37,15 @@ struct socket_ends {
 	char peer_name[108];
 };
 
+/* Of a failure that no syscall returns. */
+struct unreturned_facts {
+	uint64_t waited_ns; /* rounded, so that repeats can share their cause */
+	uint32_t count;	    /* of the bytes that were sent, or of the packets that were dropped */
+	uint32_t unacknowledged_bytes;
+	uint32_t queue_limit; /* a backlog or a buffer's size; 0 for net.ipv4.udp_mem */
+	uint32_t padding;
+};
+
 /* What the source knows beyond the event's fields. What is unknown is zero. */
 struct evidence {
 	uint64_t args[6];
@@ -56,6 +65,8 @@ struct evidence {
 	struct task_facts task;
 	struct descriptor_facts descriptor;
 	struct socket_ends socket; /* of the same descriptor */
+	struct remark_facts remark;
+	struct unreturned_facts unreturned;
 	struct exec_facts exec;
 	struct death_facts death;
 };

@@ -26,11 +26,34 @@ struct task_facts {
 	bool root_is_mount, has_seccomp_filter;
 };
 
+enum drop_direction {
+	DROP_OUTGOING,
+	DROP_INCOMING,
+	DROP_DIRECTIONS
+};
+
+/* The last packet that the kernel dropped on a local port. */
+struct drop_facts {
+	__u64 time_ns;	 /* 0 if there is none */
+	__u32 reason;	 /* the running kernel's enum skb_drop_reason */
+	__be32 peer_end; /* the last four bytes of the address */
+	__u16 local_port, peer_port;
+	__u8 protocol;
+};
+
 /* Of the descriptor that is the call's first argument. */
 struct descriptor_facts {
 	__u64 inode, size, position;
 	__u32 network_namespace; /* of a socket */
 	bool is_ipv6_only;
+	struct drop_facts drops[DROP_DIRECTIONS];
+};
+
+/* What the kernel announced during the call. */
+struct remark_facts {
+	char text[160];	  /* its reason for a refusal; empty if it gave none */
+	__u32 capability; /* the last that a check found missing */
+	bool lacked_capability;
 };
 
 /* For E2BIG. Sizes include the final NUL. */

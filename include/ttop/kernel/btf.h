@@ -68,6 +68,10 @@ void ktype_list_members(const struct kernel_types *types, ktype_id id, struct kt
 /* "struct @name", or 0. */
 ktype_id kernel_types_find_struct(const struct kernel_types *types, const char *name);
 
+/* The name of @value in "enum @name"; NULL if there is none. */
+const char *kernel_types_name_value(const struct kernel_types *types, const char *name,
+				    uint32_t value);
+
 /* False if the function is unknown. Adds to @parameters, unless that is NULL; "..." is left out. */
 bool kernel_types_find_function(const struct kernel_types *types, const char *name,
 				ktype_id *returns, struct ktype_members *parameters);

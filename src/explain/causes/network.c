@@ -4,7 +4,7 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 
-#include "rules.h"
+#include "network.h"
 #include "src/explain/facts/holders.h"
 #include "src/explain/facts/sockets.h"
 
@@ -26,12 +26,12 @@ static bool is_internet(const struct socket_ends *socket)
 	return socket->family == AF_INET || socket->family == AF_INET6;
 }
 
-/* The address that the call was given, or else the one that its socket is connected to. */
-static bool peer_of(const struct inquiry *inquiry, struct endpoint *peer)
+bool peer_of(const struct inquiry *inquiry, struct endpoint *peer)
 {
 	const struct socket_ends *socket = &inquiry->evidence->socket;
 
-	if (call_is(inquiry, "connect send*") && endpoint_of(peer, &inquiry->evidence->input))
+	if (call_is(inquiry, "connect send* lookup") &&
+	    endpoint_of(peer, &inquiry->evidence->input))
 		return true;
 	*peer = endpoint_make(socket->family, socket->peer, socket->peer_port);
 	return is_internet(socket) && peer->port;
@@ -243,6 +243,24 @@ bool accept_queue_is_full(struct inquiry *inquiry)
 	}
 	vector_free(&servers);
 	return found;
+}
+
+bool server_is_local(struct inquiry *inquiry)
+{
+	struct sockets servers = { 0 };
+	struct endpoint peer;
+	const struct socket_state *server =
+		list_local_servers(inquiry, &peer, IPPROTO_TCP, &servers) ?
+			server_of(&servers, &peer) :
+			NULL;
+
+	if (server)
+		say_owners(inquiry, server, IPPROTO_TCP);
+	if (server && server->queued)
+		say(inquiry, ", and has not accepted %u connection%s", server->queued,
+		    server->queued == 1 ? "" : "s");
+	vector_free(&servers);
+	return server;
 }
 
 /* What the errno itself says about the peer. */

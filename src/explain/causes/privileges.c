@@ -60,6 +60,9 @@ static const struct need {
 	{ "setsockopt", "MARK", NEEDS(CAP_NET_ADMIN), "this option" },
 	{ "setsockopt", "RCVBUFFORCE", NEEDS(CAP_NET_ADMIN), "this option" },
 	{ "setsockopt", "SNDBUFFORCE", NEEDS(CAP_NET_ADMIN), "this option" },
+	{ "netlink", "ROUTE", NEEDS(CAP_NET_ADMIN), "changing the network" },
+	{ "netlink", "NETFILTER", NEEDS(CAP_NET_ADMIN), "the firewall" },
+	{ "netlink", "XFRM", NEEDS(CAP_NET_ADMIN), "IPsec" },
 	{ "unshare clone*", NULL, NEEDS(CAP_SYS_ADMIN), "a new namespace" },
 };
 
@@ -79,4 +82,67 @@ bool capability_is_missing(struct inquiry *inquiry)
 			   need->name, need->purpose ?: inquiry->call);
 	}
 	return false;
+}
+
+#define NAMED(capability) [capability] = #capability
+
+static const char *const capability_names[] = { NAMED(CAP_CHOWN),
+						NAMED(CAP_DAC_OVERRIDE),
+						NAMED(CAP_DAC_READ_SEARCH),
+						NAMED(CAP_FOWNER),
+						NAMED(CAP_FSETID),
+						NAMED(CAP_KILL),
+						NAMED(CAP_SETGID),
+						NAMED(CAP_SETUID),
+						NAMED(CAP_SETPCAP),
+						NAMED(CAP_LINUX_IMMUTABLE),
+						NAMED(CAP_NET_BIND_SERVICE),
+						NAMED(CAP_NET_BROADCAST),
+						NAMED(CAP_NET_ADMIN),
+						NAMED(CAP_NET_RAW),
+						NAMED(CAP_IPC_LOCK),
+						NAMED(CAP_IPC_OWNER),
+						NAMED(CAP_SYS_MODULE),
+						NAMED(CAP_SYS_RAWIO),
+						NAMED(CAP_SYS_CHROOT),
+						NAMED(CAP_SYS_PTRACE),
+						NAMED(CAP_SYS_PACCT),
+						NAMED(CAP_SYS_ADMIN),
+						NAMED(CAP_SYS_BOOT),
+						NAMED(CAP_SYS_NICE),
+						NAMED(CAP_SYS_RESOURCE),
+						NAMED(CAP_SYS_TIME),
+						NAMED(CAP_SYS_TTY_CONFIG),
+						NAMED(CAP_MKNOD),
+						NAMED(CAP_LEASE),
+						NAMED(CAP_AUDIT_WRITE),
+						NAMED(CAP_AUDIT_CONTROL),
+						NAMED(CAP_SETFCAP),
+						NAMED(CAP_MAC_OVERRIDE),
+						NAMED(CAP_MAC_ADMIN),
+						NAMED(CAP_SYSLOG),
+						NAMED(CAP_WAKE_ALARM),
+						NAMED(CAP_BLOCK_SUSPEND),
+						NAMED(CAP_AUDIT_READ),
+						NAMED(CAP_PERFMON),
+						NAMED(CAP_BPF),
+						NAMED(CAP_CHECKPOINT_RESTORE) };
+
+/* Only recent kernels announce their checks. */
+bool capability_was_refused(struct inquiry *inquiry)
+{
+	const struct remark_facts *remark = &inquiry->evidence->remark;
+	const struct credentials *ids = inquiry_credentials(inquiry);
+
+	/* To account for memory, the kernel checks CAP_SYS_ADMIN and goes on either way. */
+	if (!remark->lacked_capability || remark->capability >= ARRAY_SIZE(capability_names) ||
+	    !ids || call_is(inquiry, "mmap* mremap mprotect exec* shm*"))
+		return false;
+	inquiry->at_call = true;
+	inquiry->caveat = NULL;
+	say(inquiry, "the kernel checked for %s, which uid %u ",
+	    capability_names[remark->capability], ids->euid);
+	return say(inquiry, inquiry_lacks(inquiry, (int)remark->capability) ?
+				    "lacks" :
+				    "has only inside its own user namespace");
 }

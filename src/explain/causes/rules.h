@@ -16,4 +16,6 @@ typedef bool cause_rule(struct inquiry *inquiry);
 enum {
 	NOT_ENTERED = -1, /* any errno from a call that the kernel never entered */
 	DEATH = -2,	  /* a fatal signal or an exit */
+	REMARKED = -3,	  /* any errno for which the kernel gave a text */
+	OF_KIND = -4,	  /* any failure; the globs match the kind of event instead of the call */
 };

@@ -2,6 +2,7 @@
 
 #include "events/calls.h"
 #include "events/signals_and_exits.h"
+#include "events/socket_failures.h"
 
 /* In capture. */
 static void make_rules(void *context)
@@ -26,6 +27,7 @@ int syscalls_prepare(struct syscalls *syscalls, struct error *err)
 		if (syscalls->catalog.planned[0][number])
 			events_call_type(syscalls, syscalls->catalog.planned[0][number]);
 	signals_and_exits_add_types(syscalls);
+	socket_failures_add_types(syscalls);
 	return 0;
 }
 
@@ -35,8 +37,7 @@ bool syscalls_hides(struct syscalls *syscalls, const struct record *record)
 	uint32_t error = syscalls_errno(syscalls, record);
 
 	if (!errno_set_has(&rules->hidden, error) ||
-	    !plan_is_routine(rules_plan(rules, record->flags & RECORD_COMPAT, record->number),
-			     record->args[1], error))
+	    !plan_is_routine(rules_plan_of(rules, record), record->args[1], error))
 		return false;
 	syscalls->routine_hidden++;
 	return true;

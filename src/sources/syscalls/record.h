@@ -6,9 +6,12 @@
 #include <ttop/callchain/stack_copy.h>
 #include <ttop/explain/kernel_facts.h>
 
+#include "notes.h"
+
 #define CALL_ARGUMENTS 6
 /* Higher and negative numbers share the last plan. */
 #define PLANNED_NUMBERS 1024
+#define URING_OPCODES 128
 #define ROUTINE_ERRNOS 4
 #define HIGHEST_ERRNO 4095
 #define FIRST_RESTART_CODE 512
@@ -72,6 +75,16 @@ struct call_plan {
 	struct capture captures[CALL_ARGUMENTS];
 };
 
+/* A field of an entry in io_uring's submission queue. */
+struct entry_field {
+	__u8 offset, size;
+};
+
+struct operation_plan {
+	struct call_plan call;
+	struct entry_field fields[CALL_ARGUMENTS];
+};
+
 struct errno_set {
 	__u8 bits[(HIGHEST_ERRNO + 1) / 8];
 };
@@ -79,10 +92,12 @@ struct errno_set {
 /* Which calls are wanted. It may change while tracing. */
 struct call_rules {
 	struct call_plan plans[2][PLANNED_NUMBERS]; /* native, compat */
-	struct errno_set errnos;		    /* the failures to send */
-	struct errno_set hidden;		    /* routine failures to count instead */
+	struct operation_plan operations[URING_OPCODES];
+	struct errno_set errnos; /* the failures to send */
+	struct errno_set hidden; /* routine failures to count instead */
 	__u64 min_duration_ns;
 	bool signals, exits;
+	bool netlink, network; /* failures that no syscall returns: of netlink, of other sockets */
 	bool failing_only;
 	bool count_only;
 };
@@ -158,6 +173,13 @@ enum record_kind {
 	RECORD_IDENTITY, /* only the command line, which is gone by the time of the exit */
 	RECORD_SIGNAL,	 /* args: number, si_code, sender or address, handler */
 	RECORD_EXIT,	 /* args: the wait status */
+	/* These have a note; see notes.h. */
+	RECORD_SUBMISSION, /* of an io_uring operation, whose opcode is the number */
+	RECORD_COMPLETION,
+	RECORD_NETLINK,
+	RECORD_LOOKUP,
+	RECORD_ABANDONED,
+	RECORD_DROP,
 	/* The rest stand in for perf's records of a detached task, and make no event. */
 	RECORD_FORK, /* args: the child's pid and tid */
 	RECORD_EXEC,
@@ -188,6 +210,7 @@ enum record_flag {
 	RECORD_NO_FIRST_ARGUMENT = 1 << 10, /* the result has replaced it */
 	RECORD_RETRIED = 1 << 14,	    /* a RECORD_FOUND after a failure of the same call */
 	RECORD_QUIET = 1 << 15,		    /* an exit with 0, where only failures are rows */
+	RECORD_NO_STACK = 1 << 16,	    /* the present stack is not the one that matters */
 };
 
 /* Items follow it. */
@@ -204,11 +227,16 @@ struct record {
 	char comm[16];
 };
 
+static inline bool record_is_operation(const struct record *record)
+{
+	return record->kind == RECORD_SUBMISSION || record->kind == RECORD_COMPLETION;
+}
+
 static inline bool record_makes_row(const struct record *record)
 {
-	return record->kind != RECORD_ENTRY && record->kind != RECORD_FOUND &&
-	       record->kind != RECORD_IDENTITY && record->kind != RECORD_MESSAGE &&
-	       !(record->flags & RECORD_QUIET);
+	return record->kind != RECORD_ENTRY && record->kind != RECORD_SUBMISSION &&
+	       record->kind != RECORD_FOUND && record->kind != RECORD_IDENTITY &&
+	       record->kind != RECORD_MESSAGE && !(record->flags & RECORD_QUIET);
 }
 
 enum item_kind {
@@ -226,6 +254,8 @@ enum item_kind {
 	ITEM_EXEC_FACTS,
 	ITEM_DEATH_FACTS,
 	ITEM_ERROR_OUTPUT,
+	ITEM_REMARK_FACTS,
+	ITEM_NOTE,  /* a member of union note */
 	ITEM_STACK, /* PT_REGS_WORDS registers, then a struct stack_copy */
 };
 

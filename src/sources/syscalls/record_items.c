@@ -29,6 +29,10 @@ static const struct item **place_of(struct record_items *items, const struct ite
 		return &items->death_facts;
 	case ITEM_ERROR_OUTPUT:
 		return &items->error_output;
+	case ITEM_REMARK_FACTS:
+		return &items->remark_facts;
+	case ITEM_NOTE:
+		return &items->note;
 	case ITEM_STACK:
 		return item->length >= PT_REGS_WORDS * sizeof(uint64_t) ? &items->stack : NULL;
 	default:

@@ -13,7 +13,7 @@ struct record_items {
 	const struct item *file[CALL_ARGUMENTS + 1];
 	const struct item *credentials, *command_line, *stack;
 	const struct item *task_facts, *descriptor_facts, *open_files, *exec_facts;
-	const struct item *death_facts, *error_output;
+	const struct item *death_facts, *error_output, *remark_facts, *note;
 };
 
 /* False if the record is damaged. */

@@ -37,6 +37,15 @@ enum {
 	EVENT_LATE = EVENT_SOURCE_FLAG << 3,
 };
 
+enum socket_failure_type {
+	NETLINK_ERROR,
+	FAILED_LOOKUP,
+	ABANDONED_CONNECT,
+	ABANDONED_REQUEST,
+	SOCKET_OVERFLOW,
+	SOCKET_FAILURE_TYPES
+};
+
 #define SIGNAL_LIMIT 65
 #define MISSED_NAMES 4096
 #define RECENT_EXITS 16
@@ -64,7 +73,8 @@ struct syscalls {
 	struct map active_threads; /* those that made a call since blocked calls were last looked
 				      for */
 	pid_t last_active_thread;
-	struct map entries; /* the RECORD_ENTRY of each thread's current call */
+	struct map entries;	/* the RECORD_ENTRY of each thread's current call */
+	struct map submissions; /* of io_uring operations, by the kernel's address */
 	uint64_t missed_names[MISSED_NAMES];
 	struct recent_exit {
 		pid_t pid;
@@ -73,6 +83,7 @@ struct syscalls {
 	size_t exit_count;
 	const struct string *errno_texts[HIGHEST_ERRNO + 1];
 	const struct event_type *signal_types[SIGNAL_LIMIT], *exit_type;
+	const struct event_type *socket_failure_types[SOCKET_FAILURE_TYPES];
 	struct buffer text;
 };
 
@@ -84,9 +95,7 @@ static inline struct syscalls *syscalls_of(struct source *source)
 /* The errno or restart code of a call's record, or 0. */
 static inline uint32_t syscalls_errno(const struct syscalls *syscalls, const struct record *record)
 {
-	return plan_errno(
-		rules_plan(&syscalls->rules, record->flags & RECORD_COMPAT, record->number),
-		record->args[1], record->result);
+	return plan_errno(rules_plan_of(&syscalls->rules, record), record->args[1], record->result);
 }
 
 static inline struct switches syscalls_switches(struct syscalls *syscalls)

@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <ttop/base/units.h>
 #include <ttop/callchain/user_stack.h>
 #include <ttop/kernel/machine.h>
@@ -119,6 +118,16 @@ static void follow_detached(struct thread *thread, const struct record_items *it
 		report_mapping(thread, items, time_ns);
 }
 
+/* An operation can complete in another thread, such as one of the kernel's workers. */
+static struct thread *submitter_of(struct bpf_backend *bpf, pid_t pid, const struct item *note)
+{
+	struct uring_note operation;
+
+	item_copy(&operation, sizeof(operation), note);
+	return threads_find(engine_threads(bpf->syscalls->source.engine), pid,
+			    (pid_t)operation.tid);
+}
+
 static void on_sample(void *context, void *tag, const struct perf_sample *sample)
 {
 	const size_t size_word = sizeof(((struct record *)NULL)->perf_size);
@@ -145,6 +154,8 @@ static void on_sample(void *context, void *tag, const struct perf_sample *sample
 		return;
 	}
 	describe_thread(where.thread, &items);
+	if (record_is_operation(items.record) && items.note)
+		where.thread = submitter_of(bpf, sample->pid, items.note);
 	if (!is_wanted(bpf, items.record, where.thread, sample->cpu))
 		return;
 	if (items.stack && read_stack(&stack, items.stack))
@@ -256,25 +267,6 @@ static void bpf_close(struct backend *backend)
 	free(bpf);
 }
 
-static void ask_for_causes(struct syscalls_bpf *skeleton, bool wanted)
-{
-	skeleton->rodata->want_causes = wanted;
-	skeleton->rodata->native_calls.write = SYS_write;
-	skeleton->rodata->native_calls.writev = SYS_writev;
-	skeleton->rodata->native_calls.sendto = SYS_sendto;
-	skeleton->rodata->native_calls.dup3 = SYS_dup3;
-	skeleton->rodata->native_calls.kill = SYS_kill;
-	skeleton->rodata->native_calls.tkill = SYS_tkill;
-	skeleton->rodata->native_calls.tgkill = SYS_tgkill;
-	skeleton->rodata->native_calls.pidfd_send_signal = SYS_pidfd_send_signal;
-#ifdef SYS_dup2
-	skeleton->rodata->native_calls.dup2 = SYS_dup2;
-#else
-	skeleton->rodata->native_calls.dup2 = SYS_dup3;
-#endif
-	bpf_program__set_autoload(skeleton->progs.signal_is_sent, wanted);
-}
-
 static int load(struct bpf_backend *bpf, struct error *err)
 {
 	struct engine *engine = bpf->syscalls->source.engine;
@@ -287,7 +279,7 @@ static int load(struct bpf_backend *bpf, struct error *err)
 		return bpf_loader_finish(&loader, NULL, err);
 	skeleton->rodata->want_stacks =
 		engine_options(engine)->max_stack && !bpf->syscalls->config->count_only;
-	ask_for_causes(skeleton, bpf->syscalls->causes && !bpf->syscalls->config->count_only);
+	bpf_configure_causes(skeleton, bpf->syscalls->causes && !bpf->syscalls->config->count_only);
 	bpf->target = BPF_TARGET_OF(engine, skeleton);
 	bpf_target_configure(&bpf->target);
 	bpf_program__set_autoload(skeleton->progs.task_forks, !bpf->target.rules->system);
@@ -327,7 +319,8 @@ static int start(struct bpf_backend *bpf, bool *unavailable, struct error *err)
 	if (syscalls_prepare(bpf->syscalls, err) || open_rings(bpf, err) ||
 	    bpf_target_add_tasks(&bpf->target, err))
 		return -1;
-	*unavailable = syscalls_bpf__attach(bpf->skeleton);
+	*unavailable =
+		syscalls_bpf__attach(bpf->skeleton) || bpf_attach_cause_programs(bpf->skeleton);
 	if (*unavailable)
 		return bpf_explain_refusal(err, "attach", errno);
 	if (bpf_target_add_tasks(&bpf->target, err))

@@ -35,3 +35,7 @@ uint64_t bpf_read_unsent_calls(struct bpf_backend *bpf);
 
 /* new_calls.c: adds the calls that the running kernel has and the build lacks to the catalog. */
 void bpf_add_new_calls(struct bpf_backend *bpf);
+
+/* cause_programs.c: before loading, and after attaching the rest. The latter sets errno. */
+void bpf_configure_causes(struct syscalls_bpf *skeleton, bool wanted);
+int bpf_attach_cause_programs(struct syscalls_bpf *skeleton);

@@ -24,6 +24,53 @@ static const struct description i386_descriptions[] = {
 #include "calls_i386.def"
 };
 
+/* The fields of a struct io_uring_sqe, whose layout is part of the ABI. */
+#define NONE         \
+	{            \
+		0, 0 \
+	}
+#define FD           \
+	{            \
+		4, 4 \
+	}
+#define OFF          \
+	{            \
+		8, 8 \
+	}
+#define ADDR          \
+	{             \
+		16, 8 \
+	}
+#define LEN           \
+	{             \
+		24, 4 \
+	}
+#define OP_FLAGS      \
+	{             \
+		28, 4 \
+	}
+#define SPLICE_FD     \
+	{             \
+		44, 4 \
+	}
+#define ADDR3         \
+	{             \
+		48, 8 \
+	}
+#define OPERATION(name, signature, ...) { #name, signature, { __VA_ARGS__ } },
+
+static const struct operation {
+	const char *name, *signature;
+	struct entry_field fields[CALL_ARGUMENTS];
+} operations[] = {
+#include "operations.def"
+}, unknown_operation = { NULL, "fd:int addr:hex len:hex off:hex", { FD, ADDR, LEN, OFF } };
+
+static const struct operation *operation_of(int opcode)
+{
+	return (size_t)opcode < ARRAY_SIZE(operations) ? &operations[opcode] : &unknown_operation;
+}
+
 static int compare_description(const void *name, const void *description)
 {
 	return strcmp(name, ((const struct description *)description)->name);
@@ -157,8 +204,21 @@ static void syscall_free(void *memory)
 	free(call);
 }
 
+static struct syscall *operation_alloc(int opcode)
+{
+	const struct operation *operation = operation_of(opcode);
+	struct syscall *call = syscall_alloc(false, opcode, operation->name, operation->signature);
+
+	call->is_operation = true;
+	if (!operation->name)
+		snprintf(call->name, sizeof(call->name), "opcode_%d", opcode);
+	return call;
+}
+
 void catalog_init(struct catalog *catalog)
 {
+	for (int opcode = 0; opcode < URING_OPCODES; opcode++)
+		catalog->operations[opcode] = operation_alloc(opcode);
 	for (int number = 0; number < PLANNED_NUMBERS - 1; number++) {
 		const char *name = syscall_native_name(number);
 
@@ -178,6 +238,8 @@ void catalog_free(struct catalog *catalog)
 		syscall_free(catalog->planned[0][number]);
 		syscall_free(catalog->planned[1][number]);
 	}
+	for (size_t opcode = 0; opcode < URING_OPCODES; opcode++)
+		syscall_free(catalog->operations[opcode]);
 	map_free(&catalog->unplanned, syscall_free);
 	syscall_free(catalog->other);
 }
@@ -242,4 +304,14 @@ struct capture argument_capture(const struct syscall *call, int index)
 	if (call->narrow && type->flags & TYPE_TIME)
 		capture.size /= 2;
 	return capture;
+}
+
+struct syscall *catalog_find_operation(const struct catalog *catalog, int opcode)
+{
+	return catalog->operations[(unsigned int)opcode % URING_OPCODES];
+}
+
+struct entry_field operation_field(const struct syscall *operation, int index)
+{
+	return operation_of(operation->number)->fields[index];
 }

@@ -21,9 +21,10 @@ struct syscall {
 	char name[40];
 	int number;
 	bool compat;
-	bool known;    /* it has a name */
-	bool narrow;   /* its times have 32 bits */
-	bool has_peer; /* it sends or receives a message on a socket */
+	bool is_operation; /* of io_uring; its number is the opcode */
+	bool known;	   /* it has a name */
+	bool narrow;	   /* its times have 32 bits */
+	bool has_peer;	   /* it sends or receives a message on a socket */
 	bool returns_fd, returns_address;
 	uint16_t plan_flags; /* those that follow from the call's nature */
 	int argument_count;
@@ -36,6 +37,7 @@ struct syscall {
 /* One thread at a time uses it. A zeroed one is empty. */
 struct catalog {
 	struct syscall *planned[2][PLANNED_NUMBERS - 1];
+	struct syscall *operations[URING_OPCODES];
 	struct map unplanned;
 	struct syscall *other;
 };
@@ -51,3 +53,8 @@ struct syscall *catalog_find(struct catalog *catalog, bool compat, int number);
 const struct syscall *catalog_find_name(const struct catalog *catalog, const char *name);
 
 struct capture argument_capture(const struct syscall *call, int index);
+
+/* Never NULL: an opcode without a name gets one like "opcode_99". */
+struct syscall *catalog_find_operation(const struct catalog *catalog, int opcode);
+/* Where the argument lies in an entry of the submission queue. */
+struct entry_field operation_field(const struct syscall *operation, int index);

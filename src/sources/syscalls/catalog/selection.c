@@ -54,6 +54,17 @@ static const struct routine {
 #include "routine.def"
 };
 
+static const struct routine operation_routines[] = {
+	{ ECANCELED, "*" },
+	{ EAGAIN, "read* write* recv* send* accept splice futex*" },
+	{ ENOBUFS, "read* recv*" },
+	{ EINTR, "read* recv* accept" },
+	{ ETIME, "timeout link_timeout" },
+	{ ENOENT, "async_cancel poll_remove timeout_remove link_timeout" },
+	{ EALREADY, "async_cancel poll_remove timeout_remove link_timeout" },
+	{ ENODATA, "*getxattr" },
+};
+
 static bool matches_any(const char *globs, const char *name)
 {
 	while (*globs) {
@@ -302,6 +313,30 @@ static bool selects(const struct syscalls_config *config, const struct catalog *
 	return is_selected(&config->calls, catalog_find_name(catalog, name));
 }
 
+/* An operation is chosen by its own name, and all are by that of the call that submits them. */
+static void plan_operation(struct operation_plan *plan, const struct syscall *operation,
+			   const struct syscalls_config *config, const struct catalog *catalog,
+			   bool failing_only)
+{
+	size_t routine_count = 0;
+
+	if (!is_selected(&config->calls, operation) &&
+	    !(has_inclusions(&config->calls) && selects(config, catalog, "io_uring_enter")))
+		return;
+	plan->call.flags = PLAN_SELECTED | (failing_only ? 0 : PLAN_SEND_SUCCESS);
+	/* The program may reuse the memory of a path or an address once it has submitted it. */
+	if (operation->subject != NO_ARGUMENT)
+		plan->call.flags |= PLAN_SEND_ENTRY;
+	for (int i = 0; i < operation->argument_count; i++) {
+		plan->call.captures[i] = argument_capture(operation, i);
+		plan->fields[i] = operation_field(operation, i);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(operation_routines) && routine_count < ROUTINE_ERRNOS;
+	     i++)
+		if (matches_any(operation_routines[i].globs, operation->name))
+			plan->call.routine[routine_count++] = operation_routines[i].error;
+}
+
 void selection_make_rules(struct call_rules *rules, const struct syscalls_config *config,
 			  const struct catalog *catalog, const struct switches *switches)
 {
@@ -319,6 +354,14 @@ void selection_make_rules(struct call_rules *rules, const struct syscalls_config
 		.exits = shows_signals_and_exits && selects(config, catalog, "exit_group"),
 	};
 	choose_errnos(rules, config, switches);
+	if (switches->explains && !config->count_only) {
+		rules->network = connects;
+		rules->netlink = selects(config, catalog, "sendmsg");
+		for (int opcode = 0; opcode < URING_OPCODES; opcode++)
+			plan_operation(&rules->operations[opcode],
+				       catalog_find_operation(catalog, opcode), config, catalog,
+				       rules->failing_only);
+	}
 	for (size_t i = 0; i < PLANNED_CALLS + 2; i++) {
 		const struct syscall *call = i < PLANNED_CALLS ? planned_call(catalog, i) : NULL;
 		struct call_plan *plan = &rules->plans[i % 2][i / 2];

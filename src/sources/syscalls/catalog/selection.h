@@ -28,3 +28,11 @@ static inline const struct call_plan *rules_plan(const struct call_rules *rules,
 {
 	return &rules->plans[compat][MIN((uint32_t)number, PLANNED_NUMBERS - 1)];
 }
+
+static inline const struct call_plan *rules_plan_of(const struct call_rules *rules,
+						    const struct record *record)
+{
+	if (record_is_operation(record))
+		return &rules->operations[(uint32_t)record->number % URING_OPCODES].call;
+	return rules_plan(rules, record->flags & RECORD_COMPAT, record->number);
+}

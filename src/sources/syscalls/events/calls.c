@@ -7,9 +7,12 @@
 #include "evidence.h"
 #include "messages.h"
 #include "signals_and_exits.h"
+#include "socket_failures.h"
 #include "values.h"
 
 #define MAX_SLOTS (SLOT_ARGUMENTS + CALL_ARGUMENTS + TRAILER_NOTHING)
+/* Those of operations that succeed are not removed, but the kernel uses their addresses again. */
+#define MAX_SUBMISSIONS 16384
 
 struct entry {
 	const struct stack *stack;
@@ -66,8 +69,9 @@ const struct event_type *events_call_type(struct syscalls *syscalls, struct sysc
 	memcpy(fields + count, common, sizeof(common));
 	call->type =
 		engine_add_type(syscalls->source.engine,
-				&(struct event_type){ syscalls->source.class, "syscall", call->name,
-						      fields, count + common_count });
+				&(struct event_type){ syscalls->source.class,
+						      call->is_operation ? "uring" : "syscall",
+						      call->name, fields, count + common_count });
 	return call->type;
 }
 
@@ -214,7 +218,7 @@ static void emit_call(struct syscalls *syscalls, struct syscall *call,
 		      const struct record_items *items, struct event *head)
 {
 	const struct record *record = items->record;
-	const struct call_plan *plan = rules_plan(&syscalls->rules, call->compat, record->number);
+	const struct call_plan *plan = rules_plan_of(&syscalls->rules, record);
 	size_t trailer = SLOT_ARGUMENTS + call->argument_count, count = trailer + TRAILER_NOTHING;
 	struct value values[MAX_SLOTS] = { [SLOT_PATH_LATE] = { VALUE_BOOL } };
 	uint32_t error = syscalls_errno(syscalls, record);
@@ -235,7 +239,7 @@ static void emit_call(struct syscalls *syscalls, struct syscall *call,
 		values[SLOT_DURATION] = value_number(VALUE_DURATION, record->duration_ns);
 	decode_arguments(syscalls, call, items, head, values);
 	values[trailer + TRAILER_STATE] = mark_state(syscalls, record, head);
-	if (head->flags & EVENT_FAILED)
+	if (head->flags & EVENT_FAILED && !call->is_operation)
 		why_explain(syscalls->why, head, values, count, &values[trailer + TRAILER_WHY]);
 
 	struct call_key key = { head->task->pid, record->number, error, call->compat };
@@ -252,7 +256,8 @@ static void emit_call(struct syscalls *syscalls, struct syscall *call,
 		evidence.open_files =
 			causes_recall_open_files(syscalls->causes, head, evidence.open_files);
 	causes_emit(syscalls, head, values, count, has_cause ? &evidence : NULL,
-		    head->flags & (EVENT_QUIET | EVENT_BLOCKED) ? NULL : &key);
+		    head->flags & (EVENT_QUIET | EVENT_BLOCKED) || call->is_operation ? NULL :
+											&key);
 }
 
 static void entry_free(void *memory)
@@ -277,8 +282,8 @@ static uint64_t entry_key(const struct syscall *call, const struct task *task)
 	return becomes_main_thread ? thread_exec_key(task) : (uint64_t)task->tid;
 }
 
-static void keep_entry(struct syscalls *syscalls, const struct syscall *call,
-		       const struct record_items *items, const struct event *head)
+static void keep_entry(struct map *entries, uint64_t key, const struct record_items *items,
+		       const struct event *head)
 {
 	size_t size = items->stack ?
 			      (size_t)((const char *)items->stack - (const char *)items->record) :
@@ -288,7 +293,7 @@ static void keep_entry(struct syscalls *syscalls, const struct syscall *call,
 	entry->stack = shared_get(head->stack);
 	entry->size = size;
 	memcpy((char *)entry + offsetof(struct entry, record), items->record, size);
-	entry_free(map_put(&syscalls->entries, entry_key(call, head->task), entry));
+	entry_free(map_put(entries, key, entry));
 }
 
 static bool is_whole(const struct item *item)
@@ -341,6 +346,44 @@ static void finish_call(struct syscalls *syscalls, struct syscall *call, struct 
 	entry_free(entry);
 }
 
+static void finish_operation(struct syscalls *syscalls, uint64_t request,
+			     struct record_items *items, struct event *head)
+{
+	struct syscall *operation =
+		catalog_find_operation(&syscalls->catalog, items->record->number);
+	struct entry *entry = map_remove(&syscalls->submissions, request);
+
+	if (entry && entry->record.entry_ns == items->record->entry_ns) {
+		merge_entry(entry, operation, items);
+		head->stack = entry->stack ?: head->stack;
+	} else if (operation->subject != NO_ARGUMENT) {
+		/* The submission was lost, and its memory may hold another name by now. */
+		memset(items->memory, 0, sizeof(items->memory));
+	}
+	emit_call(syscalls, operation, items, head);
+	entry_free(entry);
+}
+
+static void handle_operation(struct syscalls *syscalls, const struct record_origin *where,
+			     struct record_items *items, struct event *head)
+{
+	bool is_submission = items->record->kind == RECORD_SUBMISSION;
+	struct uring_note note;
+
+	if (!items->note)
+		return;
+	item_copy(&note, sizeof(note), items->note);
+	if (where->stack || !is_submission)
+		head->stack = source_unwind(&syscalls->source, where->thread, NULL, 0, where->stack,
+					    STACK_SHED);
+	if (syscalls->submissions.count >= MAX_SUBMISSIONS)
+		map_free(&syscalls->submissions, entry_free);
+	if (is_submission)
+		keep_entry(&syscalls->submissions, note.request, items, head);
+	else
+		finish_operation(syscalls, note.request, items, head);
+}
+
 static void count_call(struct syscalls *syscalls, const struct syscall *call,
 		       const struct record *record, const struct task *task)
 {
@@ -372,6 +415,10 @@ void events_handle(struct syscalls *syscalls, const struct record_origin *where,
 		messages_handle(syscalls, items, &head);
 		return;
 	}
+	if (record_is_operation(record)) {
+		handle_operation(syscalls, where, items, &head);
+		return;
+	}
 	if (record->kind != RECORD_FOUND && !syscalls->rules.count_only)
 		head.stack = source_unwind(&syscalls->source, where->thread, NULL, 0, where->stack,
 					   record->flags & RECORD_STACK_SHED ? STACK_SHED :
@@ -380,9 +427,13 @@ void events_handle(struct syscalls *syscalls, const struct record_origin *where,
 		emit_signal_or_exit(syscalls, items, &head);
 		return;
 	}
+	if (record->kind >= RECORD_NETLINK) {
+		emit_socket_failure(syscalls, items, &head);
+		return;
+	}
 	call = catalog_find(&syscalls->catalog, record->flags & RECORD_COMPAT, record->number);
 	if (record->kind == RECORD_ENTRY) {
-		keep_entry(syscalls, call, items, &head);
+		keep_entry(&syscalls->entries, entry_key(call, head.task), items, &head);
 	} else if (record->kind == RECORD_FOUND) {
 		head.flags = EVENT_QUIET;
 		if ((call->path != NO_ARGUMENT &&
@@ -406,4 +457,5 @@ void events_forget_thread(struct syscalls *syscalls, pid_t tid)
 void events_forget_all(struct syscalls *syscalls)
 {
 	map_free(&syscalls->entries, entry_free);
+	map_free(&syscalls->submissions, entry_free);
 }

@@ -112,6 +112,7 @@ void evidence_collect(struct evidence *evidence, struct syscalls *syscalls,
 	evidence->has_task = copy_facts(&evidence->task, sizeof(evidence->task), items->task_facts);
 	evidence->has_descriptor = copy_facts(&evidence->descriptor, sizeof(evidence->descriptor),
 					      items->descriptor_facts);
+	copy_facts(&evidence->remark, sizeof(evidence->remark), items->remark_facts);
 	copy_facts(&evidence->exec, sizeof(evidence->exec), items->exec_facts);
 	copy_facts(&evidence->death, sizeof(evidence->death), items->death_facts);
 	evidence_copy_socket(&evidence->socket, items->file[0], items->payload[0]);

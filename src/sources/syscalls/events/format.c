@@ -31,6 +31,9 @@ static void format_result(struct buffer *out, const struct event *event)
 		     name = event_value(event, SLOT_ERRNO);
 	int error;
 
+	/* A name server's refusal has a name, but no number. */
+	if (result.kind == VALUE_NONE)
+		result = name;
 	if (result.kind == VALUE_NONE)
 		return;
 	buffer_add_text(out, " = ");
@@ -81,6 +84,10 @@ static void format_call(struct buffer *out, const struct event *event)
 	format_result(out, event);
 	if (has_trailer(event))
 		format_base_directory(out, event);
+	if (is_kind(event, "uring"))
+		buffer_add_text(out, " [io_uring]");
+	if (is_kind(event, "abandoned"))
+		buffer_add_text(out, " [abandoned]");
 	if (event->flags & EVENT_BLOCKED)
 		buffer_add_text(out, " [blocked]");
 	if (event->flags & EVENT_DEFERRED)

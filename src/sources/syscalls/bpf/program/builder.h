@@ -37,6 +37,9 @@ struct record_builder {
 	struct exec_measure exec;
 	struct dentry *dentry;
 	struct vfsmount *mount;
+	struct file *file; /* in place of the descriptor, for a record that is no syscall's */
+	__u32 note_size;
+	union note note;
 };
 
 static __always_inline struct item *open_item(struct record_builder *builder)

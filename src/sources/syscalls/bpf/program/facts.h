@@ -4,7 +4,8 @@
 #include <linux/errno.h>
 
 #include "arguments.h"
-#include "task_state.h"
+#include "drops.h"
+#include "remarks.h"
 
 #define RLIMIT_NOFILE 7
 #define SECCOMP_MODE_FILTER 2
@@ -60,7 +61,7 @@ __noinline int add_task_facts(struct record_builder *builder)
 
 __noinline int add_descriptor_facts(struct record_builder *builder, int fd)
 {
-	struct file *file = file_of(fd);
+	struct file *file = file_of_argument(builder, fd);
 	struct descriptor_facts *out;
 
 	if (!builder || !file)
@@ -74,6 +75,7 @@ __noinline int add_descriptor_facts(struct record_builder *builder, int fd)
 
 	out->network_namespace = socket ? BPF_CORE_READ(socket, skc_net.net, ns.inum) : 0;
 	out->is_ipv6_only = socket && BPF_CORE_READ_BITFIELD_PROBED(socket, skc_ipv6only);
+	recall_drops(out->drops, (struct sock *)socket);
 	end_facts(builder, sizeof(*out));
 	return 0;
 }
@@ -95,6 +97,7 @@ __noinline int add_open_files(struct record_builder *builder, struct task_state 
 	if (!builder || !state || now_ns - state->sampled_ns < SAMPLE_INTERVAL_NS)
 		return 0;
 	state->sampled_ns = now_ns;
+	builder->file = NULL;
 	item_begin(builder, ITEM_OPEN_FILES, 0);
 	builder->outer_item = builder->item;
 	for (__u32 i = 0; i < SAMPLED_FILES; i++)
@@ -189,8 +192,11 @@ __noinline int add_failure_facts(struct record_builder *builder, struct task_sta
 	bool has_directory = plan->captures[0].kind == CAPTURE_DIRFD;
 
 	add_task_facts(builder);
-	if (plan->captures[0].kind == CAPTURE_FD)
+	if (builder->file ||
+	    (plan->captures[0].kind == CAPTURE_FD && builder->head.kind == RECORD_CALL))
 		add_descriptor_facts(builder, (int)args[0]);
+	if (builder->head.kind == RECORD_CALL || builder->head.kind == RECORD_NETLINK)
+		add_remarks(builder);
 	if (plan->captures[1].kind == CAPTURE_SIZED && plan->captures[1].size == SOCKADDR_BYTES &&
 	    is_relative_unix_address(args[1]))
 		add_working_directory(builder);

@@ -18,6 +18,11 @@ static __always_inline struct file *file_of(int fd)
 	return file;
 }
 
+static __always_inline struct file *file_of_argument(const struct record_builder *builder, int fd)
+{
+	return builder && builder->file ? builder->file : file_of(fd);
+}
+
 static __always_inline struct sock *socket_of(struct file *file)
 {
 	struct socket *socket = BPF_CORE_READ(file, private_data);
@@ -124,7 +129,7 @@ static __always_inline void add_unix_peer(struct record_builder *builder, __u32 
 
 __noinline int add_descriptor(struct record_builder *builder, __u32 argument, int fd)
 {
-	struct file *file = file_of(fd);
+	struct file *file = file_of_argument(builder, fd);
 	struct unnamed_file *unnamed;
 	struct vfsmount *mount;
 	struct dentry *dentry;

@@ -14,9 +14,27 @@ static __always_inline const struct call_plan *plan_of(bool compat, int number)
 	return &rules.plans[at_most(compat, 1)][at_most((__u32)number, PLANNED_NUMBERS - 1)];
 }
 
+static __always_inline const struct operation_plan *operation_plan_of(__u32 opcode)
+{
+	return &rules.operations[at_most(opcode, URING_OPCODES - 1)];
+}
+
 static __always_inline const struct call_plan *plan_of_record(const struct record *head)
 {
+	if (want_causes && record_is_operation(head))
+		return &operation_plan_of(head->number)->call;
 	return plan_of(head->flags & RECORD_COMPAT, head->number);
+}
+
+__noinline int add_note(struct record_builder *builder)
+{
+	__u64 size = builder ? at_most(builder->note_size, sizeof(builder->note)) : 0;
+
+	if (!want_causes || !builder)
+		return 0;
+	bpf_probe_read_kernel(begin_facts(builder, ITEM_NOTE), size, &builder->note);
+	end_facts(builder, size);
+	return record_is_operation(&builder->head) ? 0 : add_descriptor(builder, 0, -1);
 }
 
 __noinline int fill_record(struct record_builder *builder, const struct record *head, __u32 error)
@@ -34,8 +52,10 @@ __noinline int fill_record(struct record_builder *builder, const struct record *
 		return add_message(builder);
 	if (head->kind == RECORD_SIGNAL || head->kind == RECORD_EXIT)
 		return add_death_facts(builder);
+	if (want_causes && head->kind >= RECORD_SUBMISSION)
+		add_note(builder);
 	plan = plan_of_record(head);
-	succeeded = !error && head->kind != RECORD_ENTRY;
+	succeeded = !error && head->kind != RECORD_ENTRY && head->kind != RECORD_SUBMISSION;
 	if (head->flags & RECORD_DEFERRED)
 		add_connect_address(builder);
 	else if (plan->flags & PLAN_EXECUTES && succeeded)
@@ -65,6 +85,8 @@ __noinline int has_stack(const struct record *head, const struct task_state *sta
 
 	if (!want_stacks || !head || !state || state->target.role != TASK_MEMBER)
 		return false;
+	if (head->kind >= RECORD_SUBMISSION)
+		return !(head->flags & RECORD_NO_STACK);
 	executes = plan_of_record(head)->flags & PLAN_EXECUTES;
 	if (head->kind == RECORD_CALL)
 		return !executes || head->result;
@@ -75,7 +97,10 @@ __noinline int has_stack(const struct record *head, const struct task_state *sta
 __noinline int filter_record(struct record *head, struct task_state *state, struct cpu_state *cpu,
 			     __u32 error)
 {
-	enum match match = match_current_task(head && head->kind == RECORD_EXIT);
+	/* An operation has been matched at its submission, perhaps in another thread. */
+	enum match match = want_causes && head && record_is_operation(head) ?
+				   MATCH_YES :
+				   match_current_task(head && head->kind == RECORD_EXIT);
 
 	if (!head || !state || !cpu || match == MATCH_NO)
 		return -1;
@@ -120,7 +145,7 @@ static __always_inline void send_one(void *context, struct cpu_state *cpu,
 			builder->head.flags |= RECORD_STACK_SHED;
 		if (finish_and_send(context, cpu, builder, state,
 				    with_stack && room == ROOM_FOR_STACK)) {
-			state->entry_sent = pending->head.kind == RECORD_ENTRY;
+			state->entry_sent |= pending->head.kind == RECORD_ENTRY;
 			return;
 		}
 	}
@@ -167,6 +192,30 @@ __noinline int queue_record(const struct pending_record *pending, __u32 pid)
 	}
 	builder->pending[0] = *pending;
 	builder->pending[1].present = false;
+	builder->file = NULL;
+	return true;
+}
+
+/*
+ * The same for a record with a note, which the caller then fills in. A record on the stack would be
+ * too much for Linux 6.1, which allows 512 bytes for all functions together.
+ */
+__noinline int queue_blank_record(__u32 kind, __u32 note_size)
+{
+	struct record_builder *builder = this_builder();
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu || !builder)
+		return false;
+	if (__sync_lock_test_and_set(&cpu->busy, 1)) {
+		__sync_fetch_and_add(&cpu->lost, kind != RECORD_SUBMISSION);
+		return false;
+	}
+	__builtin_memset(&builder->pending[0], 0, sizeof(builder->pending[0]));
+	builder->pending[0].head.kind = kind;
+	builder->pending[0].present = true;
+	builder->pending[1].present = false;
+	builder->note_size = note_size;
 	return true;
 }
 

@@ -3,6 +3,8 @@
 
 #include "detached.h"
 #include "pending.h"
+#include "socket_calls.h"
+#include "uring.h"
 
 /* A search may be ended by any of the next few path calls that succeed. */
 #define SEARCH_SUCCESSES 3

@@ -1,0 +1,134 @@
+"""Causes that need a sysctl, a cgroup or exhausted memory, and the distribution's kernels."""
+import re
+from pathlib import Path
+
+import pytest
+
+from support import ttop
+from support.causes import last_cause, python
+from support.syscalls import needs_bpf
+
+pytestmark = needs_bpf
+CGROUPS = Path("/sys/fs/cgroup")
+
+
+def explained(*command):
+    return ttop.trace("trace", "--failure", "--explain", "--", *command, status=None, cwd="/tmp")
+
+
+@pytest.fixture
+def sysctl():
+    before = {}
+
+    def change(name, value):
+        path = Path("/proc/sys", name.replace(".", "/"))
+        before.setdefault(path, path.read_text())
+        path.write_text(str(value))
+
+    yield change
+    for path, value in before.items():
+        path.write_text(value)
+
+
+@pytest.fixture
+def unit():
+    """A cgroup, and the start of a shell script that joins it."""
+    (CGROUPS / "cgroup.subtree_control").write_text("+memory +pids")
+    group = CGROUPS / "shop.service"
+    group.mkdir()
+    yield group, f"echo $$ > {group}/cgroup.procs; "
+    (group / "cgroup.kill").write_text("1")
+    ttop.wait_until(lambda: "populated 0" in (group / "cgroup.events").read_text())
+    group.rmdir()
+
+
+@pytest.mark.matrix
+def test_cgroup_limits(unit):
+    group, join = unit
+    (group / "pids.max").write_text("1")
+    (group / "memory.max").write_text("8M")
+    trace = explained("sh", "-c", f"({join.replace('$$', '0')} /bin/true & wait); "
+                                  f"{join} exec dd if=/dev/zero of=/dev/null bs=64M count=1")
+    assert last_cause(trace, "EAGAIN", "*(fork|clone)*")["text"] == (
+        "the cgroup /shop.service has reached its pids.max of 1 (TasksMax)")
+    end = trace.one(type="exit", signal="SIGKILL")
+    assert end["sender"] is None and end["cause"]["text"] == (
+        "the OOM killer chose it; the cgroup /shop.service has run into its memory.max of 8.0 MiB")
+
+
+@pytest.mark.matrix
+@pytest.mark.kernel("6.1")
+def test_holders_and_their_unit_without_the_diag_modules(unit, spawn):
+    code = ("s = socket(); s.bind(('0.0.0.0', 7011)); s.listen()\n",
+            "u = socket(AF_UNIX); u.bind(bytes(1) + b'shop'); u.listen()\n")
+    holder = spawn("sh", "-c", unit[1] + 'exec "$@"', "sh",
+                   *python("".join(code) + "print(flush=True); sys.stdin.read()"))
+    assert holder.stdout.readline() == b"\n"
+    trace = explained(*python("".join(f"try: {line}except OSError: pass\n" for line in code)))
+    port, address = [event["cause"]["text"] for event in trace.where(errno="EADDRINUSE")]
+    name = rf"python[\d.]* \(pid {holder.pid}, shop.service\)"
+    assert re.fullmatch(rf"{name} listens on 0.0.0.0:7011", port)
+    assert re.fullmatch(rf"@shop: {name} listens on it", address)
+
+
+@pytest.mark.matrix
+def test_sysctls(sysctl, spawn):
+    # The guest's root is a network file system, where ttop does not look.
+    jailed = spawn(*python("os.chroot('/tmp'); print(flush=True); sys.stdin.read()"))
+    assert jailed.stdout.readline() == b"\n"
+    for name in "symlinks", "hardlinks", "regular":
+        sysctl(f"fs.protected_{name}", 1)
+    sysctl("fs.inotify.max_user_watches", 1)
+    sysctl("fs.inotify.max_user_instances", 1)
+    sysctl("vm.max_map_count", 300)
+    trace = explained("sh", "-ec", """
+        mkdir -m 1777 shared; cd shared; touch file; install -m 600 file secret; chmod 666 file
+        ln -s file link; chown -h 7 link file; exec "$@" """, "sh", *python("""
+        import ctypes, mmap
+        libc = ctypes.CDLL(None)
+        os.chroot('/tmp'); os.setuid(4242)
+        libc.open(b'link', 0); libc.open(b'file', os.O_CREAT, 0); libc.link(b'secret', b'mine')
+        fd = libc.inotify_init1(0); libc.inotify_init1(0)
+        libc.inotify_add_watch(fd, b'/', 1); libc.inotify_add_watch(fd, b'.', 1)
+        libc.mmap(None, ctypes.c_size_t(1 << 40), 3, 0x22, -1, None)
+        try: held = [mmap.mmap(-1, 1) for _ in range(300)]
+        finally: os._exit(0)"""))
+    causes = "\n".join(event["cause"]["text"] for event in trace.events if event["cause"])
+    for expected in [
+        "/shared/link is another user's link in a shared sticky directory, so "
+        "fs.protected_symlinks keeps uid 4242 from following it",
+        "/shared/file belongs to uid 7 and lies in a shared sticky directory, so "
+        "fs.protected_regular = 1 keeps uid 4242 from opening it with O_CREAT",
+        "so fs.protected_hardlinks keeps uid 4242 from linking to it",
+        "uid 4242 has reached fs.inotify.max_user_instances, which is 1",
+        "uid 4242 has reached fs.inotify.max_user_watches, which is 1",
+        "it asked for 1.0 TiB at once, and vm.overcommit_memory = 0 allows no more than",
+        "vm.max_map_count is 300, and the process has 30",
+    ]:
+        assert expected in causes
+
+
+def test_failures_that_no_syscall_returns():
+    """Their tracepoints and structures differ between kernels."""
+    trace = explained("unshare", "--net", "sh", "-c", 'ip link set lo up; "$0" many; exec "$@"',
+                      ttop.workload("causes/uring"), *python(r"""
+        from _struct import pack
+        n = socket(AF_NETLINK, SOCK_RAW)
+        n.send(pack('IHHII8BI', 28, 24, 0x405, 0, 0, AF_INET, 33, 0, 0, 254, 3, 0, 1, 0))
+        n.recv(4096)
+        u = socket(type=SOCK_DGRAM); u.connect(('127.0.0.1', 53))
+        u.send(b'id\0\0\0\1' + bytes(6) + b'\2db\0\0\1\0\1')
+        s = socket(); s.bind(('127.0.0.1', 7011)); s.listen(0)
+        c, d = socket(), socket(); c.settimeout(0.2); d.settimeout(0.2)
+        c.connect(('127.0.0.1', 7011)); c.send(b'ping')
+        d.connect_ex(('127.0.0.1', 7011)); d.close()
+        for waiting in u, c:
+            try: waiting.recv(1)
+            except OSError: waiting.close()"""))
+    assert [(event["name"], event["errno"]) for event in trace.where(type="uring")] == [
+        ("openat", "ENOENT"), ("write", "ENOSPC"), ("connect", "ECONNREFUSED"),
+        ("renameat", "ENOENT"), ("unlinkat", "EINVAL"), ("timeout", "ETIME")]
+    assert trace.one(type="uring", name="openat")["path"] == "missing/segment"
+    assert trace.where(type="netlink")[-1]["cause"]["text"].endswith("Invalid prefix length")
+    assert trace.one(type="lookup")["args"]["name"] == "db"
+    assert [event["name"] for event in trace.where(type="abandoned")] == ["connect", "request"]
