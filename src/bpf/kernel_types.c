@@ -67,8 +67,14 @@ static int copy_type(struct extract *extract, uint32_t id)
 static uint64_t structure_key(const struct btf *types, uint32_t id)
 {
 	const struct btf_type *type = btf__type_by_id(types, id);
+	const char *name, *flavour;
 
-	return btf_is_struct(type) ? hash_text(btf__name_by_offset(types, type->name_off)) : 0;
+	if (!btf_is_struct(type))
+		return 0;
+	name = btf__name_by_offset(types, type->name_off);
+	/* libbpf ignores what follows three underscores. */
+	flavour = strstr(name, "___");
+	return hash_bytes(name, flavour ? (size_t)(flavour - name) : strlen(name));
 }
 
 static int write_extract(struct extract *extract, const struct btf *program, int fd)
@@ -79,7 +85,7 @@ static int write_extract(struct extract *extract, const struct btf *program, int
 
 	for (uint32_t id = 1; id < btf__type_cnt(program); id++)
 		map_put(&wanted, structure_key(program, id), extract);
-	map_remove(&wanted, hash_text(""));
+	map_remove(&wanted, hash_bytes("", 0));
 	/* libbpf tells the size of a pointer from this type. */
 	btf__add_int(extract->out, "unsigned long", sizeof(long), 0);
 	extract->pointer = btf__add_ptr(extract->out, 0);

@@ -15,6 +15,7 @@
 #include <ttop/process/target_file.h>
 #include <ttop/sources/sources.h>
 #include <ttop/sources/syscalls.h>
+#include <ttop/sources/time.h>
 #include <ttop/sources/why.h>
 #include <unistd.h>
 
@@ -93,6 +94,18 @@ static int try_faults(struct error *err)
 static int try_counters(struct error *err)
 {
 	return try_source(SOURCE_COUNTERS, NULL, err);
+}
+
+static int try_time_with_bpf(struct error *err)
+{
+	return try_source(SOURCE_TIME,
+			  &(struct time_config){ .waits_only = true, .engine = TIME_ENGINE_BPF },
+			  err);
+}
+
+static int try_time_with_perf(struct error *err)
+{
+	return try_source(SOURCE_TIME, &(struct time_config){ .engine = TIME_ENGINE_PERF }, err);
 }
 
 /* The event is never enabled. */
@@ -251,6 +264,8 @@ static const struct check checks[] = {
 	{ NULL, "their instructions", .run = have_disassembler },
 	{ "5 Counters", "software counters", .run = try_counters },
 	{ NULL, "hardware counters", .run = try_hardware },
+	{ "6 Time", "samples and the lengths of waits", .run = try_time_with_perf },
+	{ NULL, "calls and wakers of waits", .run = try_time_with_bpf },
 	{ "Names", "kernel functions", .run = read_kernel_names },
 	{ NULL, "kernel argument types", .run = read_kernel_types },
 	{ NULL, "kernel lines", .run = read_kernel_lines },

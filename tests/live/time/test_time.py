@@ -121,6 +121,17 @@ def test_losses_are_counted(spawn, background):
     assert seen == pytest.approx(2 * sleeps + preemptions, abs=20)
 
 
+@needs_bpf
+@pytest.mark.slow
+def test_a_flood_of_waits_is_summed():
+    result, measured = spending.trace("--no-stack", *ROOMY, SPEND, "crowd=1500")
+    assert "longer ones are summed too" in result.stderr and result.summary["lost"] == 0
+    events = result.where(tid=measured["crowd_tid"])
+    sleeps = [event for event in events if event["state"] == "sleeping"]
+    assert sum(sleep.get("count", 1) for sleep in sleeps) >= 740 > 1.1 * len(sleeps)
+    assert total_ns(events) >= 0.99 * measured["crowd_lived"]
+
+
 @pytest.mark.slow
 def test_text_views_and_replay(tmp_path):
     recording = tmp_path / "run.ttop"

@@ -203,6 +203,25 @@ static void mixture(long ms)
 	ping_pong(100 * ms);
 }
 
+static void nap_often(long count)
+{
+	while (count--)
+		nap(2 * MS);
+}
+
+/* Together they end some 50,000 waits a second, none of which is short. */
+static void crowd(long ms)
+{
+	static struct worker workers[100];
+
+	for (size_t i = 0; i < sizeof(workers) / sizeof(*workers); i++) {
+		workers[i] = (struct worker){ "crowd", nap_often, ms / 2 };
+		start(&workers[i]);
+	}
+	for (size_t i = 0; i < sizeof(workers) / sizeof(*workers); i++)
+		join(&workers[i]);
+}
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Returns when the main thread has been blocked for a few milliseconds. */
@@ -370,15 +389,11 @@ int main(int count, char **words)
 	static const struct {
 		const char *name;
 		void (*run)(long amount);
-	} scenes[] = { { "naps", naps },
-		       { "short_naps", short_naps },
-		       { "work", work },
-		       { "ping_pong", ping_pong },
-		       { "mixture", mixture },
-		       { "exchanges", exchanges },
-		       { "bystander", naps_beside_bystander },
-		       { "vfork", await_child },
-		       { "line", await_line } };
+	} scenes[] = { { "naps", naps },	   { "short_naps", short_naps },
+		       { "work", work },	   { "ping_pong", ping_pong },
+		       { "mixture", mixture },	   { "crowd", crowd },
+		       { "exchanges", exchanges }, { "bystander", naps_beside_bystander },
+		       { "vfork", await_child },   { "line", await_line } };
 
 	setlinebuf(stdout);
 	while (*++words) {

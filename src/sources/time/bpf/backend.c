@@ -3,10 +3,14 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/sysinfo.h>
 
 /* Every thread that runs needs a clock, traced or not. */
 #define SPARE_CLOCKS 12288
+#define WAITS_PER_CPU_SECOND 2500
+#define MOST_WAITS_PER_SECOND 20000
+#define MOST_DOUBLINGS 10
 
 static uint8_t descriptor_place(const struct syscall *call)
 {
@@ -123,26 +127,58 @@ static int start(struct time_bpf_backend *bpf, bool *unavailable, struct error *
 	if (*unavailable || bpf_target_add_tasks(&bpf->target, err))
 		return -1;
 	/* Only now, so that no switch is seen by half of the programs. */
-	bpf->skeleton->bss->rules.start_ns = bpf->time->start_ns = monotonic_ns();
+	bpf->skeleton->bss->rules.start_ns = bpf->sent_ns = bpf->time->start_ns = monotonic_ns();
 	return 0;
 }
 
-static void mark_untracked(void *context)
+static void report_losses(void *context)
 {
 	struct time_bpf_backend *bpf = context;
+	const volatile struct time_rules *rules = &bpf->skeleton->bss->rules;
+	uint64_t untracked = rules->untracked, missed = rules->missed;
+	uint64_t now_ns = bpf->stop_ns ?: monotonic_ns();
 
-	source_emit_gap(&bpf->time->source, bpf->stop_ns ?: monotonic_ns(),
-			"too many new threads to time them all: start ttop again");
+	if (untracked != bpf->untracked)
+		source_emit_gap(&bpf->time->source, now_ns,
+				"too many new threads to time them all: start ttop again");
+	source_emit_lost(&bpf->time->source, now_ns, -1, missed - bpf->missed,
+			 "the kernel skipped a BPF program; try --engine perf");
+	bpf->untracked = untracked;
+	bpf->missed = missed;
+}
+
+/* Sums longer waits while they come too fast, which bounds the cost and loses no time. */
+static void limit_rate(struct time_bpf_backend *bpf)
+{
+	volatile struct time_rules *rules = &bpf->skeleton->bss->rules;
+	uint64_t now_ns = monotonic_ns(), sent = rules->sent;
+	uint64_t rate = (sent - bpf->sent) * NS_PER_S / MAX(now_ns - bpf->sent_ns, NS_PER_MS);
+	uint64_t limit = MIN(WAITS_PER_CPU_SECOND * get_nprocs(), MOST_WAITS_PER_SECOND);
+	uint32_t doublings = rules->doublings;
+
+	if (doublings && rate < limit / 4)
+		doublings--;
+	for (; rate > limit && doublings < MOST_DOUBLINGS; rate /= 2)
+		doublings++;
+	if (doublings && !bpf->told_of_rate)
+		engine_notice(bpf->time->source.engine,
+			      "while more than %" PRIu64
+			      " waits end in a second, longer ones are summed too",
+			      limit);
+	bpf->told_of_rate |= doublings;
+	rules->doublings = doublings;
+	bpf->sent = sent;
+	bpf->sent_ns = now_ns;
 }
 
 static void check(struct time_backend *backend)
 {
 	struct time_bpf_backend *bpf = time_bpf_of(backend);
-	uint64_t untracked = bpf->skeleton->bss->rules.untracked;
+	const struct time_config *config = &bpf->time->config;
 
-	if (untracked != bpf->untracked)
-		capture_call(bpf->time->source.engine, mark_untracked, bpf);
-	bpf->untracked = untracked;
+	capture_call(bpf->time->source.engine, report_losses, bpf);
+	if (config->shortest_ns && !config->omits_sums)
+		limit_rate(bpf);
 }
 
 static void disable(struct time_backend *backend)
@@ -159,7 +195,7 @@ static void close_backend(struct time_backend *backend)
 
 	perf_channel_close(bpf->channel);
 	if (bpf->stop_ns) {
-		check(backend);
+		capture_call(bpf->time->source.engine, report_losses, bpf);
 		time_bpf_emit_rest(bpf);
 	}
 	time_bpf__destroy(bpf->skeleton);

@@ -15,7 +15,9 @@ struct time_bpf_backend {
 	struct perf_channel *channel;
 	struct perf_watch *sampling;
 	uint64_t stop_ns;
-	uint64_t untracked; /* as far as they have been reported */
+	uint64_t untracked, missed; /* as far as they have been reported */
+	uint64_t sent, sent_ns;	    /* the program's count at the last check */
+	bool told_of_rate;
 
 	/* The keys of the kernel's clocks by tid, and when they were listed. */
 	struct map keys;

@@ -25,6 +25,9 @@ struct time_rules {
 	__u64 quantum_ns;  /* a sum is sent when it has grown to about this */
 	__u64 period_ns;   /* of sampling */
 	__u64 untracked;   /* times that a thread found no room in the map of clocks */
+	__u64 missed;	   /* waits whose end no hook saw */
+	__u64 sent;	   /* records of waits, lost ones included */
+	__u32 doublings;   /* of the shortest wait and the quantum, while waits come too fast */
 	__u8 descriptor_places[2][PLANNED_NUMBERS]; /* native, compat */
 };
 
@@ -67,5 +70,5 @@ struct span_record {
 	__u32 descriptor_count;
 	__u8 state;
 	bool is_older, waits_for_disk;
-	bool is_rest; /* what was left unsent when the thread ended */
+	bool knows_call, was_signalled;
 };

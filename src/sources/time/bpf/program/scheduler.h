@@ -11,7 +11,21 @@ struct cfs_rq {
 	__u64 throttled_clock_pelt_time;
 };
 
+struct signal_word {
+	unsigned long sig[1];
+};
+
+struct signal_queue {
+	struct signal_word signal;
+};
+
+struct signal_struct___pending {
+	struct signal_queue shared_pending;
+};
+
 struct task_struct___scheduled {
+	struct signal_word blocked;
+	struct signal_queue pending;
 	unsigned int __state;
 	void *stack;
 	__u8 on_cpu;
@@ -30,6 +44,7 @@ struct task_struct___scheduled {
 #define TASK_NOLOAD 0x400
 #define TASK_FROZEN 0x8000
 #define PF_EXITING 0x4
+#define PF_IO_WORKER 0x10
 
 static __always_inline struct task_struct___scheduled *scheduled(struct task_struct *task)
 {
@@ -64,6 +79,14 @@ static __always_inline bool is_on_cpu(struct task_struct *task)
 static __always_inline bool waits_for_disk(struct task_struct *task)
 {
 	return BPF_CORE_READ_BITFIELD_PROBED(scheduled(task), in_iowait);
+}
+
+static __always_inline bool has_signal_to_take(struct task_struct *task)
+{
+	const struct signal_struct___pending *process = (const void *)task->signal;
+
+	return (scheduled(task)->pending.signal.sig[0] | process->shared_pending.signal.sig[0]) &
+	       ~scheduled(task)->blocked.sig[0];
 }
 
 #define HAS_QUOTAS bpf_core_field_exists(((struct cfs_rq *)0)->throttle_count)

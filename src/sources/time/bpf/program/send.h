@@ -2,6 +2,7 @@
 #pragma once
 
 #include "descriptors.h"
+#include "scheduler.h"
 #include "src/bpf/program/rings.h"
 #include "src/bpf/program/stack.h"
 #include "src/bpf/program/target.h"
@@ -91,10 +92,13 @@ __noinline int add_blocking(struct span_builder *builder, const struct thread_cl
 		return 0;
 	builder->span.waker = clock->waker;
 	builder->span.waits_for_disk = clock->waits_for_disk;
+	builder->span.was_signalled = has_signal_to_take(task);
+	/* The registers of io_uring's workers are a stale copy of their creator's. */
+	builder->span.knows_call = !(task->flags & PF_IO_WORKER);
 	builder->record.head.number = number;
 	builder->record.head.flags |= compat;
 	call_arguments(regs, compat, builder->record.head.args);
-	if (number < PLANNED_NUMBERS && task->files)
+	if (builder->span.knows_call && number < PLANNED_NUMBERS && task->files)
 		add_descriptors(
 			&builder->record, &builder->span,
 			rules.descriptor_places[compat][at_most(number, PLANNED_NUMBERS - 1)]);
@@ -115,7 +119,7 @@ __noinline int finish_span(struct span_builder *builder)
 	bpf_probe_read_kernel(buffer_end(&record->out), sizeof(builder->span), &builder->span);
 	record->out.used += sizeof(builder->span);
 	item_end(record, 0);
-	if (!want_stacks || !task->mm)
+	if (!want_stacks || !task->mm || task->flags & PF_IO_WORKER)
 		return 0;
 	item_begin(record, ITEM_STACK, 0);
 	bpf_probe_read_kernel(buffer_end(&record->out), PT_REGS_WORDS * 8, registers_of(task));

@@ -5,7 +5,6 @@
  * Short waits are summed. The one that completes a quantum is sent in the name of the whole sum. It
  * is chosen in proportion to its length, so over many sums each stack gets its share of the time.
  */
-#include "scheduler.h"
 #include "send.h"
 
 const volatile bool want_waits, want_samples;
@@ -111,23 +110,13 @@ static __always_inline void note_rest(struct thread_clock *clock, struct task_st
 		note_throttling(clock, task);
 }
 
-/* Returns whether the builder holds a record of what is unsent of @state. */
-__noinline int begin_rest(struct span_builder *builder, struct thread_clock *clock, __u32 state)
-{
-	if (!builder || !clock || !clock->unsent[at_most(state, STATE_COUNT - 1)].ns ||
-	    !begin_span(builder, clock, state, 0))
-		return false;
-	builder->span.is_rest = true;
-	return true;
-}
-
 static __always_inline void end_thread(void *context, struct thread_clock *clock)
 {
 	struct span_builder *builder = this_builder(&wait_builders);
 
 	count_running(clock, bpf_ktime_get_ns());
 	for (int state = 0; builder && state < STATE_COUNT; state++)
-		if (begin_rest(builder, clock, state))
+		if (clock->unsent[state].ns && begin_span(builder, clock, state, 0))
 			send_span(context, builder);
 }
 
@@ -148,6 +137,9 @@ int leaves_cpu(__u64 *context)
 			end_thread(context, clock);
 		bpf_map_delete_elem(&clocks, &key);
 	} else if (clock) {
+		/* The kernel skips a kprobe's program if another is in progress on that CPU. */
+		if (clock->state != STATE_RUNNING && clock->state != STATE_UNSEEN)
+			__sync_fetch_and_add(&rules.missed, 1);
 		count_running(clock, bpf_ktime_get_ns());
 		note_rest(clock, task, is_preempted ? STATE_RUNNABLE : resting_state(task));
 	}
@@ -195,10 +187,15 @@ static __always_inline void note_waker(void *context, struct waker *waker)
 	bpf_get_current_comm(waker->comm, sizeof(waker->comm));
 }
 
+static __always_inline bool is_short_wait(__u64 ns)
+{
+	return ns < rules.shortest_ns << rules.doublings;
+}
+
 static __always_inline bool will_be_sent(const struct thread_clock *clock, __u32 state, __u64 ns)
 {
-	return ns >= rules.shortest_ns ||
-	       clock->unsent[at_most(state, STATE_COUNT - 1)].ns + ns >= clock->quantum_ns;
+	return !is_short_wait(ns) || clock->unsent[at_most(state, STATE_COUNT - 1)].ns + ns >=
+					     clock->quantum_ns << rules.doublings;
 }
 
 SEC("tp_btf/sched_waking")
@@ -236,7 +233,7 @@ int is_woken(__u64 *context)
 __noinline int count_wait(struct span_builder *builder, struct thread_clock *clock, __u32 state,
 			  __u64 ns)
 {
-	bool is_short = ns < rules.shortest_ns, is_sent;
+	bool is_short = is_short_wait(ns), is_sent;
 	struct time_sum *unsent;
 
 	if (!builder || !clock || !ns)
@@ -249,6 +246,7 @@ __noinline int count_wait(struct span_builder *builder, struct thread_clock *clo
 	}
 	if (!is_sent || !begin_span(builder, clock, state, is_short ? 0 : ns))
 		return false;
+	__sync_fetch_and_add(&rules.sent, 1);
 	if (is_short)
 		choose_quantum(clock);
 	builder->span.is_older = clock->is_older && !is_short;
