@@ -31,22 +31,24 @@ struct candidates {
 	VECTOR_FIELDS(struct candidate);
 };
 
-static bool is_kind(const struct event *event, const char *kind)
-{
-	return !strcmp(event->type->kind, kind);
-}
-
 static void note_failure(struct failures *failures, const struct event *event)
 {
-	if (!failures->count++)
-		failures->has_causes = event_type_field(event->type, "cause");
+	struct watched_processes *processes = &failures->processes;
+	struct watched_process *process = processes_get(processes, event);
+
+	/* The screen does not capture these, so they are not counted. */
 	if (event->flags & EVENT_ROUTINE && !value_is_string(event_field(event, "cause"))) {
-		/* The screen does not capture these, and must come to the same count. */
-		failures->count--;
+		if (call_matches(event, "connect"))
+			process_note_attempt(process, event);
 		return;
 	}
-	process_note_failure(&failures->processes, processes_get(&failures->processes, event),
-			     event);
+	if (!failures->count++)
+		failures->has_causes = event_type_field(event->type, "cause");
+
+	const struct suspect *suspect = process_note_failure(processes, process, event);
+
+	if (process->exit)
+		incidents_note_late(&failures->incidents, process, suspect);
 }
 
 static void note_message(struct watched_process *process, const struct event *event)
@@ -67,12 +69,12 @@ static void add(void *state, const struct event *event)
 
 	if (!event->task || event->flags & EVENT_LOST_ROWS)
 		return;
-	if (is_kind(event, "exit")) {
+	if (event_is(event, "exit")) {
 		process = processes_get(processes, event);
 		incidents_note_exit(&failures->incidents, process, event);
-		processes_remove(processes, process);
+		processes_note_exit(processes, process, event);
 		failures->has_exits = true;
-	} else if (is_kind(event, "message")) {
+	} else if (event_is(event, "message")) {
 		note_message(processes_get(processes, event), event);
 	} else if (event->flags & EVENT_FATAL) {
 		process = processes_get(processes, event);
@@ -80,7 +82,7 @@ static void add(void *state, const struct event *event)
 		process->fatal_signal = event_copy(event);
 	} else if (event->flags & EVENT_FAILED) {
 		note_failure(failures, event);
-	} else if (is_kind(event, "syscall") && event_role(event, ROLE_ERRNO).kind == VALUE_NONE &&
+	} else if (event_is(event, "syscall") && event_role(event, ROLE_ERRNO).kind == VALUE_NONE &&
 		   event_field(event, "ret").kind != VALUE_NONE) {
 		process = map_get(&processes->by_pid, (uint32_t)event->task->pid);
 		if (process)
@@ -102,17 +104,6 @@ static bool is_retrying(const struct suspect *suspect, uint64_t now_ns)
 	       now_ns - suspect->last_ns < 3 * span_ns / suspect->count + 2 * NS_PER_S;
 }
 
-static bool is_reported(const struct suspect *suspect)
-{
-	return suspect->mention >= (suspect->severity ? MENTION_ERRNO : MENTION_BOTH);
-}
-
-/* A peer that leaves is every server's daily life. */
-static bool is_departure(const struct suspect *suspect)
-{
-	return suspect->error == EPIPE || suspect->error == ECONNRESET;
-}
-
 static int mark_of_running(const struct failures *failures, const struct watched_process *process,
 			   const struct suspect *suspect, uint64_t now_ns)
 {
@@ -120,12 +111,13 @@ static int mark_of_running(const struct failures *failures, const struct watched
 
 	if (suspect->is_overcome || (suspect->is_background && suspect->mention < MENTION_BOTH))
 		return 0;
-	if (is_reported(suspect))
+	if (suspect_is_reported(suspect))
 		return suspect->severity ? SCORE_REPORTED : SCORE_REPORTED - 10;
-	if (is_departure(suspect))
+	/* A peer that leaves is every server's daily life. */
+	if (suspect_is_departure(suspect))
 		return suspect->mention ? SCORE_NOTE : 0;
 	/* Somebody listens on another address, which a client of "localhost" tries next. */
-	if (suspect->error == ECONNREFUSED && suspect->has_holder && !suspect->mention)
+	if (suspect->error == ECONNREFUSED && suspect->has_holder)
 		return SCORE_NOTE;
 	if (suspect->severity >= SEVERITY_EXHAUSTION ||
 	    (suspect->severity && (suspect->mention || is_retrying(suspect, now_ns))))
@@ -144,7 +136,10 @@ static int mark_of_running(const struct failures *failures, const struct watched
 static int mark_of_tolerated(const struct incident *incident)
 {
 	const struct suspect *suspect = &incident->suspect;
-	bool is_heard = !incident->is_muted && is_reported(suspect);
+	bool is_heard = !incident->is_muted && suspect_is_reported(suspect);
+	/* What a process that ends well writes may be data that only looks like a complaint. */
+	bool is_sure =
+		!suspect->is_overcome && (incident->exit_count || suspect->mention >= MENTION_BOTH);
 
 	if (!incident->is_blamed && incident_signal(incident))
 		return incident_is_dismissal(incident) ? 0 : SCORE_LIKELY;
@@ -153,10 +148,10 @@ static int mark_of_tolerated(const struct incident *incident)
 										      0;
 	if (suspect->severity == SEVERITY_DATA_LOSS)
 		return SCORE_LIKELY;
-	if (is_departure(suspect))
+	if (suspect_is_departure(suspect))
 		return is_heard && suspect->error != EPIPE ? SCORE_NOTE : 0;
 	if (is_heard)
-		return suspect->severity ? SCORE_LIKELY : SCORE_NOTE;
+		return suspect->severity && is_sure ? SCORE_LIKELY : SCORE_NOTE;
 	return suspect->severity && suspect->has_telling_cause ? SCORE_NOTE : 0;
 }
 
@@ -171,6 +166,10 @@ static int mark_of_incident(const struct failures *failures, const struct incide
 
 	if (incident->is_tolerated)
 		return mark_of_tolerated(incident);
+	if (incident->is_aside)
+		return incident->is_muted || incident->suspect.is_background ?
+			       0 :
+			       SCORE_UNEXPLAINED - 5;
 	if (signal && !strcmp(signal, "SIGINT") && !incident->is_blamed &&
 	    event_field(incident->exits[0], "sender.pid").kind == VALUE_NONE)
 		return 0;
@@ -210,6 +209,8 @@ static void add_incident(struct candidates *candidates, const struct failures *f
 static void add_running(struct candidates *candidates, const struct failures *failures,
 			const struct watched_process *process, uint64_t now_ns)
 {
+	if (process->exit)
+		return;
 	vector_for_each(suspect, &process->suspects) {
 		int mark = mark_of_running(failures, process, suspect, now_ns);
 

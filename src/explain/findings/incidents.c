@@ -55,6 +55,15 @@ bool incident_is_dismissal(const struct incident *incident)
 	return is_one_of(signal, "SIGPIPE SIGINT SIGTERM SIGHUP");
 }
 
+bool incident_is_giving_up(const struct incident *incident)
+{
+	const char *signal = incident_signal(incident);
+
+	if (signal && event_field(incident->exits[0], "cause").kind == VALUE_NONE)
+		return is_one_of(signal, "SIGABRT");
+	return signal && !kinship_of_sender(incident->exits[0]);
+}
+
 uint64_t trouble_key(const struct suspect *suspect)
 {
 	const char *cause = text_of(suspect->event, "cause");
@@ -100,6 +109,7 @@ static void keep(struct incidents *incidents, struct incident added)
 
 	vector_for_each(earlier, incidents) {
 		if (earlier->key == added.key && earlier->is_tolerated == added.is_tolerated &&
+		    earlier->is_aside == added.is_aside &&
 		    earlier->lineage.pids[1] == added.lineage.pids[1] &&
 		    earlier->weight <= added.weight) {
 			added.repeats += earlier->repeats +
@@ -115,34 +125,59 @@ static void keep(struct incidents *incidents, struct incident added)
 	vector_push(incidents, added);
 }
 
-static struct name_list split_lines(const char *text)
+static void add_lines(struct name_list *lines, const char *text)
 {
-	struct name_list lines = { 0 };
-
 	for (size_t length; text && *text; text += length + (text[length] != '\0')) {
 		text += strspn(text, " \t");
 		length = strcspn(text, "\r\n");
 		if (length)
-			vector_push(&lines, xstrndup(text, length));
+			vector_push(lines, xstrndup(text, length));
 	}
+}
+
+static int gravity_of(const char *line)
+{
+	static const char *const labels[] = { "error", "fatal", "exception",
+					      "panic", "emerg", "assert" };
+
+	if (!strncmp(line, "at ", 3) || !line_is_complaint(line))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+		if (strcasestr(line, labels[i]))
+			return 2;
+	return 1;
+}
+
+/* What the process wrote just before its end, in any file. */
+static struct name_list list_last_lines(const struct watched_process *process,
+					const struct event *exit)
+{
+	struct name_list lines = { 0 };
+
+	if (exit->time_ns < process->complaint_ns + SOON_NS)
+		vector_for_each(line, &process->complaints)
+			name_list_add(&lines, *line);
+	add_lines(&lines, text_of(exit, "last_stderr"));
 	return lines;
 }
 
-static char *choose_last_words(const struct watched_process *process, const struct name_list *lines,
-			       uint64_t end_ns)
+static char *choose_last_words(const struct name_list *lines)
 {
-	bool is_fresh = process->complaint && end_ns - process->complaint_ns < SOON_NS;
+	const char *best = NULL;
 
-	for (size_t i = lines->count; i-- > 0;)
-		if (line_is_complaint(lines->items[i]))
-			return xstrdup(lines->items[i]);
-	if (is_fresh)
-		return xstrdup(process->complaint);
-	return lines->count ? xstrdup(lines->items[lines->count - 1]) : NULL;
+	vector_for_each(line, lines)
+		if (!best || gravity_of(*line) >= gravity_of(best))
+			best = *line;
+	return best ? xstrdup(best) : NULL;
 }
 
+struct circumstances {
+	uint64_t end_ns;
+	bool has_complained, has_loud_child;
+};
+
 static int weigh_at_exit(const struct suspect *suspect, const struct watched_process *process,
-			 uint64_t end_ns, bool has_complained)
+			 const struct circumstances *end)
 {
 	static const int of_turns_ago[] = { 20, 12, 8, 4, 4, 4 };
 	uint64_t turns_ago = process->turn - suspect->turn;
@@ -150,11 +185,14 @@ static int weigh_at_exit(const struct suspect *suspect, const struct watched_pro
 
 	if (turns_ago < ARRAY_SIZE(of_turns_ago))
 		weight += of_turns_ago[turns_ago];
-	if (end_ns - MIN(end_ns, suspect->last_ns) > SOON_NS)
+	if (end->end_ns > suspect->last_ns + SOON_NS)
 		weight -= 15;
 	/* It said what is wrong, and that was something else. */
-	if (has_complained && suspect->mention < MENTION_ERRNO)
-		weight -= suspect->mention ? 15 : 25;
+	if (end->has_complained && suspect->mention < MENTION_ERRNO)
+		weight -= suspect->mention == MENTION_VAGUE ? 15 : 25;
+	/* A parent misses what its child should have made, or the child itself. */
+	if (end->has_loud_child && (suspect_is_departure(suspect) || !suspect_is_reported(suspect)))
+		weight = MIN(weight, LEAST_BLAME - 1);
 	return weight;
 }
 
@@ -172,17 +210,32 @@ static const struct suspect *first_of_kind(const struct watched_process *process
 	return chosen;
 }
 
-static void blame_own_failure(struct incident *incident, const struct watched_process *process)
+static bool is_to_blame(const struct incident *incident, const struct suspect *suspect, int weight)
 {
-	bool has_complained = incident->last_words && line_is_complaint(incident->last_words);
-	bool is_explained = incident->weight == WEIGHT_EXPLAINED;
-	/* abort() is how many programs give up. Any other signal is the news itself. */
-	bool gave_up = !incident_signal(incident) || !kinship_of_sender(incident->exits[0]);
+	/* Whoever ends a program that is stuck is not the news. */
+	if (incident_is_dismissal(incident))
+		return weight >= CONVINCING_WEIGHT && suspect->error != EPIPE &&
+		       (suspect->severity || suspect_is_reported(suspect));
+	if (incident_signal(incident))
+		return incident_is_giving_up(incident) && weight >= CONVINCING_WEIGHT &&
+		       suspect->mention >= MENTION_VAGUE;
+	if (incident->weight == WEIGHT_EXPLAINED)
+		return suspect->severity && suspect_is_reported(suspect);
+	return weight >= LEAST_BLAME;
+}
+
+static void blame_own_failure(struct incident *incident, const struct watched_process *process,
+			      bool has_loud_child)
+{
+	struct circumstances end = { incident->end_ns,
+				     incident->last_words &&
+					     line_is_complaint(incident->last_words),
+				     has_loud_child };
 	const struct suspect *best = NULL;
 	int most = INT_MIN;
 
 	vector_for_each(suspect, &process->suspects) {
-		int weight = weigh_at_exit(suspect, process, incident->end_ns, has_complained);
+		int weight = weigh_at_exit(suspect, process, &end);
 
 		if (weight >= most) {
 			best = suspect;
@@ -191,26 +244,21 @@ static void blame_own_failure(struct incident *incident, const struct watched_pr
 	}
 	if (!best)
 		return;
-	if (is_explained)
-		incident->is_blamed = gave_up && best->mention >= MENTION_ERRNO &&
-				      most >= CONVINCING_WEIGHT &&
-				      (best->severity || incident_signal(incident));
-	else
-		incident->is_blamed = gave_up && most >= LEAST_BLAME;
+	incident->is_blamed = is_to_blame(incident, best, most);
 	if (incident->is_blamed) {
 		incident->suspect = suspect_copy(first_of_kind(process, best));
 		incident->weight = MAX(incident->weight + 1, most);
-	} else if (!best->is_background && !best->is_overcome &&
-		   (best->severity || best->turn == process->turn)) {
+	} else if (!best->is_background && !best->is_overcome && !has_loud_child &&
+		   (best->severity || (best->error == ENOENT && best->turn == process->turn))) {
 		incident->suspect = suspect_copy(best);
 	}
 }
 
 static struct incident judge_alone(struct watched_process *process, const struct event *exit,
-				   const struct name_list *lines)
+				   const struct name_list *lines, bool has_loud_child)
 {
 	struct incident incident = {
-		.last_words = choose_last_words(process, lines, exit->time_ns),
+		.last_words = choose_last_words(lines),
 		.is_muted = process->is_muted,
 		.exits = { event_copy(exit) },
 		.exit_count = 1,
@@ -227,7 +275,7 @@ static struct incident judge_alone(struct watched_process *process, const struct
 		incident.weight = incident.last_words ? WEIGHT_LAST_WORDS : WEIGHT_SILENT;
 	vector_for_each(line, lines)
 		process_note_line(process, *line, exit->time_ns);
-	blame_own_failure(&incident, process);
+	blame_own_failure(&incident, process, has_loud_child);
 	incident.key = incident.is_blamed ? trouble_key(&incident.suspect) :
 					    hash_add(hash_add(hash_text(exit->task->comm),
 							      hash_text(text_of(exit, "subject"))),
@@ -243,6 +291,23 @@ static bool ends_alike(const struct event *a, const struct event *b)
 static struct event **last_exit(struct incident *incident)
 {
 	return &incident->exits[MIN(incident->exit_count, KEPT_EXITS) - 1];
+}
+
+/* Whether it failed with a complaint that somebody could read. */
+static bool is_loud(const struct incident *incident)
+{
+	const char *words = incident->final_words ?: incident->last_words;
+
+	return incident->exit_count && !incident->is_tolerated && !incident->is_muted && words &&
+	       line_is_complaint(words);
+}
+
+static bool has_loud_child(const struct incidents *incidents, pid_t pid)
+{
+	vector_for_each(incident, incidents)
+		if (lineage_find(&incident->lineage, pid) > 0 && is_loud(incident))
+			return true;
+	return false;
 }
 
 /* How much speaks for a descendant's incident as the reason for the exit of @own. */
@@ -265,9 +330,9 @@ static int weigh_as_reason(struct incident *child, const struct incident *own,
 	if (!exit || child->is_tolerated)
 		return MIN(weight - 30, own->last_words ? 0 : LEAST_BLAME);
 	/* A parent that has found its own reason knows better than a child. */
-	if (own->is_blamed && own->suspect.mention >= MENTION_ERRNO)
+	if (own->is_blamed && suspect_is_reported(&own->suspect))
 		weight = MIN(weight, own->weight - 20);
-	if (!child->later_exits && own->end_ns - child->end_ns < SOON_NS)
+	if (!child->later_exits && (is_loud(child) || own->end_ns < child->end_ns + SOON_NS))
 		return weight + 10 + 5 * ends_alike(exit, own->exits[0]);
 	if (names_child || mention >= MENTION_NAME)
 		return weight + 5;
@@ -302,13 +367,13 @@ static void extend(struct incident *child, struct incident *own)
 static void note_failed_exit(struct incidents *incidents, struct watched_process *process,
 			     const struct event *exit)
 {
-	struct name_list lines = split_lines(text_of(exit, "last_stderr"));
-	struct incident own = judge_alone(process, exit, &lines), *reason = NULL;
+	struct name_list lines = list_last_lines(process, exit);
+	struct incident own = judge_alone(process, exit, &lines,
+					  has_loud_child(incidents, process->pid)),
+			*reason = NULL;
 	bool was_killed = incident_signal(&own) && kinship_of_sender(exit);
 	int most = own.weight;
 
-	if (own.last_words)
-		name_list_add(&lines, own.last_words);
 	vector_for_each(child, incidents) {
 		if (was_killed || lineage_find(&child->lineage, process->pid) <= 0)
 			continue;
@@ -339,34 +404,85 @@ static void note_failed_exit(struct incidents *incidents, struct watched_process
 	keep(incidents, chain);
 }
 
-static void note_good_exit(struct incidents *incidents, const struct watched_process *process,
-			   const struct event *exit)
+/* For a failure that did not end its process. */
+static void keep_survived(struct incidents *incidents, const struct suspect *suspect,
+			  const struct event *exit)
+{
+	bool is_aside = exit->flags & EVENT_FAILED;
+
+	if (suspect->is_overcome ||
+	    !(suspect->mention >= MENTION_BOTH || (suspect->severity && !is_aside)))
+		return;
+	keep(incidents, (struct incident){ .suspect = suspect_copy(suspect),
+					   .is_blamed = true,
+					   .weight = suspect_weight(suspect),
+					   .key = trouble_key(suspect),
+					   .is_muted = suspect->is_muted,
+					   .lineage = lineage_of(exit->task),
+					   .end_ns = exit->time_ns,
+					   .is_aside = is_aside,
+					   .is_tolerated = !is_aside });
+}
+
+static bool is_kept(const struct incidents *incidents, const struct suspect *suspect,
+		    const struct event *exit)
 {
 	vector_for_each(incident, incidents)
-		incident->is_tolerated |= lineage_find(&incident->lineage, process->pid) > 0;
-	vector_for_each(suspect, &process->suspects) {
-		if (suspect->is_overcome || (!suspect->severity && suspect->mention < MENTION_BOTH))
-			continue;
-		keep(incidents, (struct incident){ .suspect = suspect_copy(suspect),
-						   .is_blamed = true,
-						   .weight = suspect_weight(suspect),
-						   .key = trouble_key(suspect),
-						   .is_muted = process->is_muted,
-						   .lineage = lineage_of(exit->task),
-						   .end_ns = exit->time_ns,
-						   .is_tolerated = true });
-	}
+		if (incident->end_ns == exit->time_ns && incident->is_blamed &&
+		    incident->suspect.key == suspect->key)
+			return true;
+	return false;
+}
+
+static bool is_same_command(const struct task *a, const struct task *b)
+{
+	return a->command_line && b->command_line &&
+	       a->command_line->shared.hash == b->command_line->shared.hash;
+}
+
+static void note_later_sibling(struct incident *incident, const struct event *exit)
+{
+	incident->later_exits++;
+	if (exit->flags & EVENT_FAILED || !incident->exit_count || !incident->is_blamed ||
+	    !is_same_command((*last_exit(incident))->task, exit->task))
+		return;
+	incident->suspect.is_overcome = true;
+	incident->is_tolerated = true;
 }
 
 void incidents_note_exit(struct incidents *incidents, struct watched_process *process,
 			 const struct event *exit)
 {
 	struct lineage lineage = lineage_of(exit->task);
+	bool has_failed = exit->flags & EVENT_FAILED;
 
-	vector_for_each(incident, incidents)
-		incident->later_exits += incident->lineage.pids[1] == lineage.pids[1];
-	if (exit->flags & EVENT_FAILED)
+	vector_for_each(incident, incidents) {
+		if (incident->lineage.pids[1] == lineage.pids[1] &&
+		    process->first_ns > incident->end_ns)
+			note_later_sibling(incident, exit);
+		if (!has_failed && lineage_find(&incident->lineage, process->pid) > 0)
+			incident->is_tolerated = true;
+	}
+	if (has_failed)
 		note_failed_exit(incidents, process, exit);
-	else
-		note_good_exit(incidents, process, exit);
+	vector_for_each(suspect, &process->suspects)
+		if (!has_failed ||
+		    (suspect->mention >= MENTION_BOTH && !is_kept(incidents, suspect, exit)))
+			keep_survived(incidents, suspect, exit);
+}
+
+void incidents_note_late(struct incidents *incidents, struct watched_process *process,
+			 const struct suspect *suspect)
+{
+	if (!(process->exit->flags & EVENT_FAILED)) {
+		keep_survived(incidents, suspect, process->exit);
+		return;
+	}
+	vector_for_each(incident, incidents) {
+		if (incident->exit_count != 1 || incident->lineage.pids[0] != process->pid)
+			continue;
+		drop(incidents, incident);
+		note_failed_exit(incidents, process, process->exit);
+		return;
+	}
 }

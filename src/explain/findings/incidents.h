@@ -25,7 +25,8 @@ struct incident {
 	size_t exit_count;	/* those between the last two kept ones included */
 	struct lineage lineage; /* of the last of them */
 	uint64_t end_ns;
-	unsigned int later_exits; /* of its siblings, which show that the parent went on */
+	unsigned int later_exits; /* of siblings that began after it: the parent went on */
+	bool is_aside;		  /* its process reported it, and failed for another reason */
 	bool is_tolerated;	  /* it, or an ancestor, ended well all the same */
 };
 
@@ -35,11 +36,16 @@ struct incidents {
 
 void incidents_note_exit(struct incidents *incidents, struct watched_process *process,
 			 const struct event *exit);
+/* For a failure that was noticed only after the exit of its process. */
+void incidents_note_late(struct incidents *incidents, struct watched_process *process,
+			 const struct suspect *suspect);
 void incidents_free(struct incidents *incidents);
 
 /* The signal that ended the first process, such as "SIGKILL"; NULL if none did. */
 const char *incident_signal(const struct incident *incident);
 /* Whether that signal is a way in which programs and users end a process on purpose. */
 bool incident_is_dismissal(const struct incident *incident);
+/* Whether the process sent that signal itself, as abort() does. */
+bool incident_is_giving_up(const struct incident *incident);
 /* Equal for the same trouble in any process. */
 uint64_t trouble_key(const struct suspect *suspect);

@@ -66,12 +66,17 @@ bool line_has_word(const char *line, const char *word, size_t length)
 	return false;
 }
 
-static enum mention mention_of_errno(const char *line, int error)
+static enum mention mention_of_errno(const char *line, const struct suspect *suspect)
 {
+	int error = suspect->error;
 	const char *name = error ? errno_name(error) : NULL;
 
 	if (name &&
 	    (strcasestr(line, errno_text(error)) || line_has_word(line, name, strlen(name))))
+		return MENTION_ERRNO;
+	if (event_is(suspect->event, "lookup") &&
+	    has_phrase(line, "resol|not known|unknown host|unknownhost|notfound|no such "
+			     "host|lookup|getaddrinfo|host name|no address"))
 		return MENTION_ERRNO;
 	for (size_t i = 0; i < ARRAY_SIZE(paraphrases); i++)
 		if (paraphrases[i].error == error && has_phrase(line, paraphrases[i].phrases))
@@ -128,7 +133,7 @@ enum mention mention_in(const char *line, const struct suspect *suspect)
 {
 	const char *subject = subject_of(suspect->event);
 	enum naming naming = subject ? naming_in(line, subject) : NAMES_NOTHING;
-	enum mention of_errno = mention_of_errno(line, suspect->error);
+	enum mention of_errno = mention_of_errno(line, suspect);
 
 	if (naming >= NAMES_FILE && of_errno == MENTION_ERRNO)
 		return naming == NAMES_ALL ? MENTION_EXACT : MENTION_BOTH;

@@ -1,6 +1,7 @@
 #include "processes.h"
 
 #include <errno.h>
+#include <ttop/base/hash.h>
 #include <ttop/base/units.h>
 #include <ttop/explain/complaints.h>
 #include <ttop/process/task.h>
@@ -9,6 +10,7 @@
 
 #define MAX_PROCESSES 4096
 #define MAX_SUSPECTS 16384
+#define KEPT_COMPLAINTS 8
 #define MAX_SUSPECTS_OF_PROCESS 192
 /* How long after a failure a message can be about it, if it does not name it. */
 #define MESSAGE_DELAY_NS (5 * NS_PER_S)
@@ -64,14 +66,27 @@ static void process_free(void *memory)
 		suspect_free(suspect);
 	vector_free(&process->suspects);
 	event_free(process->fatal_signal);
-	free(process->complaint);
+	event_free(process->exit);
+	name_list_free(&process->complaints);
 	free(process);
 }
 
-void processes_remove(struct watched_processes *all, struct watched_process *process)
+static void processes_remove(struct watched_processes *all, struct watched_process *process)
 {
 	all->suspect_count -= process->suspects.count;
 	process_free(map_remove(&all->by_pid, (uint32_t)process->pid));
+}
+
+void processes_note_exit(struct watched_processes *all, struct watched_process *process,
+			 const struct event *exit)
+{
+	pid_t *place = &all->ended[all->ended_count++ % KEPT_ENDED];
+	struct watched_process *oldest = map_get(&all->by_pid, (uint32_t)*place);
+
+	if (oldest && oldest->exit)
+		processes_remove(all, oldest);
+	*place = process->pid;
+	process->exit = event_copy(exit);
 }
 
 void processes_free(struct watched_processes *all)
@@ -127,8 +142,15 @@ struct watched_process *processes_get(struct watched_processes *all, const struc
 
 	struct watched_process *process = map_get(&all->by_pid, (uint32_t)event->task->pid);
 
+	/* Its pid has been given to another. */
+	if (process && process->exit &&
+	    (event_is(event, "exit") || event->time_ns > process->exit->time_ns + NS_PER_S)) {
+		processes_remove(all, process);
+		process = NULL;
+	}
 	if (!process) {
 		process = xnew(struct watched_process);
+		process->first_ns = event->time_ns;
 		process->pid = event->task->pid;
 		map_put(&all->by_pid, (uint32_t)process->pid, process);
 		narrow_common(all, event->task);
@@ -137,7 +159,7 @@ struct watched_process *processes_get(struct watched_processes *all, const struc
 	return process;
 }
 
-/* Drops the older half of the least worthy, so that the cost is shared by many failures. */
+/* Drops a quarter, the least worthy and oldest, so that the cost is shared by many failures. */
 static void make_room(struct watched_processes *all, struct watched_process *process)
 {
 	size_t excess = MAX_SUSPECTS_OF_PROCESS / 4;
@@ -173,10 +195,17 @@ static struct suspect *add_suspect(struct watched_processes *all, struct watched
 
 	if (process->suspects.count == MAX_SUSPECTS_OF_PROCESS)
 		make_room(all, process);
-	vector_for_each(earlier, &process->suspects)
-		if (added.error == ENOENT && earlier->error == ENOENT && !earlier->is_overcome &&
-		    earlier->name_key == added.name_key && earlier->event->type == event->type)
-			added.places++;
+	for (size_t i = process->suspects.count;
+	     added.error == ENOENT && added.name_key && i-- > 0;) {
+		const struct suspect *earlier = &process->suspects.items[i];
+
+		if (earlier->name_key != added.name_key || earlier->error != ENOENT ||
+		    earlier->event->type != event->type)
+			continue;
+		if (!earlier->is_overcome && event->time_ns - earlier->last_ns < PROMPT_DELAY_NS)
+			suspect_continue_search(&added, earlier);
+		break;
+	}
 	/* The tries of a search take one turn. */
 	process->turn += !added.is_background && added.places == 1;
 	vector_push(&process->suspects, added);
@@ -184,8 +213,8 @@ static struct suspect *add_suspect(struct watched_processes *all, struct watched
 	return &process->suspects.items[process->suspects.count - 1];
 }
 
-void process_note_failure(struct watched_processes *all, struct watched_process *process,
-			  const struct event *event)
+struct suspect *process_note_failure(struct watched_processes *all, struct watched_process *process,
+				     const struct event *event)
 {
 	struct suspect *suspect = find_suspect(process, suspect_key(event));
 
@@ -196,6 +225,7 @@ void process_note_failure(struct watched_processes *all, struct watched_process 
 		suspect = add_suspect(all, process, event);
 	}
 	suspect->turn = process->turn;
+	return suspect;
 }
 
 /* To read a file that could not be written, or to unlock one, is not the same thing. */
@@ -224,37 +254,59 @@ void process_note_success(struct watched_process *process, const struct event *e
 	}
 }
 
+void process_note_attempt(struct watched_process *process, const struct event *event)
+{
+	uint64_t name_key = suspect_name_key(event), key = hash_text(subject_of(event));
+
+	vector_for_each(suspect, &process->suspects)
+		if (name_key && suspect->name_key == name_key && suspect->turn == process->turn &&
+		    hash_text(subject_of(suspect->event)) != key)
+			suspect->is_overcome = true;
+}
+
+static void keep_complaint(struct watched_process *process, const char *line, uint64_t time_ns)
+{
+	struct name_list *kept = &process->complaints;
+
+	if (time_ns - process->complaint_ns > MESSAGE_DELAY_NS)
+		name_list_free(kept);
+	process->complaint_ns = time_ns;
+	if (kept->count == KEPT_COMPLAINTS) {
+		/* A trace of the stack may follow the first, which then says most. */
+		free(kept->items[1]);
+		vector_remove(kept, 1, 1);
+	}
+	name_list_add(kept, line);
+}
+
 void process_note_line(struct watched_process *process, const char *line, uint64_t time_ns)
 {
 	bool is_complaint = line_is_complaint(line), names_any = false;
+	enum mention mentions[MAX_SUSPECTS_OF_PROCESS];
 
-	vector_for_each(suspect, &process->suspects) {
-		enum mention mention = mention_in(line, suspect);
+	for (size_t i = 0; i < process->suspects.count; i++) {
+		const struct suspect *suspect = &process->suspects.items[i];
+		bool is_past = time_ns > suspect->last_ns + MESSAGE_DELAY_NS;
 
+		mentions[i] =
+			is_past && suspect->is_overcome ? MENTION_NONE : mention_in(line, suspect);
+		if (is_past && mentions[i] < (suspect->severity ? MENTION_ERRNO : MENTION_NAME))
+			mentions[i] = MENTION_NONE;
+		names_any |= mentions[i] >= MENTION_BOTH;
+	}
+	for (size_t i = 0; i < process->suspects.count; i++) {
+		struct suspect *suspect = &process->suspects.items[i];
+		enum mention mention = mentions[i];
+
+		if (!mention && suspect->severity && suspect->turn == process->turn &&
+		    time_ns < suspect->last_ns + PROMPT_DELAY_NS)
+			mention = MENTION_PROMPT;
 		/* A traceback or a progress report names files that are not the trouble. */
-		if (mention == MENTION_NAME && !is_complaint)
+		if (!is_complaint && mention != MENTION_ERRNO && mention < MENTION_BOTH)
 			continue;
-		if (mention >= MENTION_NAME)
-			suspect_note_mention(suspect, mention, line);
-		names_any |= mention >= MENTION_BOTH;
+		if (mention >= MENTION_NAME || !(names_any || suspect->is_background))
+			suspect_note_mention(suspect, mention, line, process->is_muted);
 	}
-	vector_for_each(suspect, &process->suspects) {
-		uint64_t delay_ns = time_ns - MIN(time_ns, suspect->last_ns);
-		bool is_prompt = is_complaint && suspect->severity &&
-				 suspect->turn == process->turn && delay_ns < PROMPT_DELAY_NS;
-
-		if (names_any || suspect->mention >= MENTION_ERRNO || suspect->is_background ||
-		    (delay_ns > MESSAGE_DELAY_NS && !suspect->severity))
-			continue;
-
-		enum mention mention = mention_in(line, suspect);
-
-		if (mention == MENTION_ERRNO || (is_complaint && (mention || is_prompt)))
-			suspect_note_mention(suspect, mention ?: MENTION_VAGUE, line);
-	}
-	if (!is_complaint)
-		return;
-	free(process->complaint);
-	process->complaint = xstrdup(line);
-	process->complaint_ns = time_ns;
+	if (is_complaint)
+		keep_complaint(process, line, time_ns);
 }

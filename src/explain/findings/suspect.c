@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <ttop/base/errnos.h>
+#include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/memory.h>
@@ -21,6 +22,28 @@ const char *subject_of(const struct event *event)
 	if (!text || !*text)
 		text = value_text(event_field(event, "fd_path"));
 	return text && *text ? text : NULL;
+}
+
+void subject_format(struct buffer *out, const struct event *event)
+{
+	const char *subject = subject_of(event), *base = value_text(event_field(event, "cwd"));
+	struct value shown = event_role(event, ROLE_SUBJECT);
+
+	if (subject && *subject != '/' && base &&
+	    subject == value_text(event_role(event, ROLE_PATH))) {
+		escape_c_string(out, base);
+		buffer_add_text(out, strcmp(base, "/") ? "/" : "");
+		subject += strncmp(subject, "./", 2) ? 0 : 2;
+	}
+	if (subject && shown.kind == VALUE_TEXT && subject == value_text(shown))
+		value_format(out, shown, false);
+	else if (subject)
+		escape_c_string(out, subject);
+}
+
+bool event_is(const struct event *event, const char *kind)
+{
+	return !strcmp(event->type->kind, kind);
 }
 
 bool call_matches(const struct event *event, const char *globs)
@@ -65,14 +88,28 @@ uint64_t suspect_name_key(const struct event *event)
 	return subject ? hash_text(*path_basename(subject) ? path_basename(subject) : subject) : 0;
 }
 
+static bool has_answer(const struct event *event, const char *answer)
+{
+	return !strcmp(value_text(event_role(event, ROLE_ERRNO)) ?: "", answer);
+}
+
 static enum severity severity_of(const struct event *event, int error, bool has_telling_cause)
 {
+	if (event_is(event, "drop"))
+		return SEVERITY_EXHAUSTION;
+	/* A resolver asks for one name after another along its search list. */
+	if (event_is(event, "lookup") && !error)
+		return has_answer(event, "NXDOMAIN") || has_answer(event, "NODATA") ?
+			       SEVERITY_QUESTION :
+			       SEVERITY_REFUSAL;
 	switch (error) {
 	case ENOSPC:
 	case EDQUOT:
 	case EIO:
 	case EFBIG:
 	case EUCLEAN:
+		if (!subject_of(event))
+			return has_telling_cause ? SEVERITY_EXHAUSTION : SEVERITY_QUESTION;
 		return call_matches(event, "ioctl read *xattr*") ? SEVERITY_REFUSAL :
 								   SEVERITY_DATA_LOSS;
 	case EMFILE:
@@ -191,6 +228,7 @@ struct suspect suspect_copy(const struct suspect *suspect)
 	struct suspect copy = *suspect;
 
 	copy.event = event_copy(suspect->event);
+	copy.first_places = suspect->first_places ? xstrdup(suspect->first_places) : NULL;
 	copy.message = suspect->message ? xstrdup(suspect->message) : NULL;
 	return copy;
 }
@@ -198,13 +236,56 @@ struct suspect suspect_copy(const struct suspect *suspect)
 void suspect_free(struct suspect *suspect)
 {
 	event_free(suspect->event);
+	free(suspect->first_places);
 	free(suspect->message);
 }
 
-void suspect_note_mention(struct suspect *suspect, enum mention mention, const char *line)
+static void add_directory(struct buffer *out, const struct event *event)
+{
+	size_t start = out->length;
+
+	subject_format(out, event);
+
+	const char *slash = strrchr(buffer_text(out) + start, '/');
+
+	out->length = slash ? MAX((size_t)(slash - out->data), start + 1) : start;
+	buffer_add_text(out, slash ? "" : ".");
+}
+
+void suspect_continue_search(struct suspect *suspect, const struct suspect *earlier)
+{
+	struct buffer places = { 0 };
+
+	if (earlier->first_places)
+		buffer_add_text(&places, earlier->first_places);
+	else
+		add_directory(&places, earlier->event);
+	suspect->places = earlier->places + 1;
+	if (suspect->places <= NAMED_PLACES) {
+		buffer_add_text(&places, ", ");
+		add_directory(&places, suspect->event);
+	}
+	suspect->first_places = buffer_take(&places);
+}
+
+bool suspect_is_reported(const struct suspect *suspect)
+{
+	if (!suspect->severity)
+		return suspect->mention >= MENTION_BOTH;
+	return suspect->mention >= MENTION_ERRNO;
+}
+
+bool suspect_is_departure(const struct suspect *suspect)
+{
+	return suspect->error == EPIPE || suspect->error == ECONNRESET;
+}
+
+void suspect_note_mention(struct suspect *suspect, enum mention mention, const char *line,
+			  bool is_muted)
 {
 	if (mention <= suspect->mention)
 		return;
+	suspect->is_muted = is_muted;
 	suspect->mention = mention;
 	free(suspect->message);
 	suspect->message = xstrdup(line);
@@ -214,15 +295,22 @@ int suspect_weight(const struct suspect *suspect)
 {
 	static const int of_severity[] = { 0, 25, 40, 45 };
 	static const int of_mention[] = {
-		[MENTION_VAGUE] = 15, [MENTION_ERRNO] = 45, [MENTION_NAME] = 40,
-		[MENTION_BOTH] = 70,  [MENTION_EXACT] = 78,
+		[MENTION_PROMPT] = 2, [MENTION_VAGUE] = 15, [MENTION_ERRNO] = 45,
+		[MENTION_NAME] = 40,  [MENTION_BOTH] = 70,  [MENTION_EXACT] = 78,
 	};
 	int weight = of_severity[suspect->severity] + of_mention[suspect->mention];
 	bool is_named = suspect->mention >= MENTION_NAME;
 
 	/* So many calls give ENOENT that its text points to none of them. */
 	if (suspect->mention == MENTION_ERRNO && suspect->error == ENOENT)
-		weight -= 20;
+		weight -= suspect->name_key ? 20 : 40;
+	/* Somebody listens on another address, which a client of "localhost" tries next. */
+	if (suspect->error == ECONNREFUSED && suspect->has_holder &&
+	    suspect->mention < MENTION_ERRNO)
+		weight -= 15;
+	/* These say what a call was for, where the call itself names only a socket. */
+	if (event_is(suspect->event, "lookup") || event_is(suspect->event, "netlink"))
+		weight += has_answer(suspect->event, "NODATA") ? 0 : 20;
 	weight += 10 * suspect->has_telling_cause + 5 * suspect->has_holder;
 	weight += 5 * suspect->is_own_code;
 	if (suspect->severity ? suspect->count >= FEW_REPEATS : suspect->places > 1)

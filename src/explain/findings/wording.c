@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/escape.h>
+#include <ttop/base/file.h>
 #include <ttop/base/units.h>
 #include <ttop/process/task.h>
 
@@ -43,6 +44,9 @@ static const struct {
 	{ "mount", "mount" },
 	{ "umount*", "unmount" },
 	{ "inotify_add_watch", "watch" },
+	{ "request", "get an answer from" },
+	{ "datagrams", "keep up with datagrams to", "keep up with its datagrams" },
+	{ "connections", "keep up with connections to", "keep up with its connections" },
 };
 
 static void add_comm(struct buffer *out, const struct event *event)
@@ -55,30 +59,18 @@ static void add_call(struct buffer *out, const struct event *event)
 	escape_c_string(out, event->type->name ?: event->type->kind);
 }
 
-/* A relative path is given from the root, where its directory is known. */
-static void add_subject(struct buffer *out, const struct event *event)
-{
-	const char *subject = subject_of(event), *base = value_text(event_field(event, "cwd"));
-	struct value shown = event_role(event, ROLE_SUBJECT);
-
-	if (subject && *subject != '/' && base &&
-	    subject == value_text(event_role(event, ROLE_PATH))) {
-		escape_c_string(out, base);
-		buffer_add_text(out, strcmp(base, "/") ? "/" : "");
-		subject += strncmp(subject, "./", 2) ? 0 : 2;
-	}
-	if (subject && shown.kind == VALUE_TEXT && subject == value_text(shown))
-		value_format(out, shown, false);
-	else if (subject)
-		escape_c_string(out, subject);
-}
-
 static void add_attempt(struct buffer *out, const struct event *event, const char *subject)
 {
 	const char *command = value_text(event_field(event, "args.cmd"));
 
 	if (*subject && call_matches(event, "fcntl*") && command && strstr(command, "SETLK")) {
 		buffer_printf(out, "lock %s", subject);
+		return;
+	}
+	if (event_is(event, "lookup") || event_is(event, "netlink")) {
+		buffer_printf(out, "%s %s",
+			      event_is(event, "lookup") ? "look up" : "have the kernel do",
+			      subject);
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
@@ -97,13 +89,25 @@ static void add_attempt(struct buffer *out, const struct event *event, const cha
 	buffer_printf(out, "%s%s", *subject ? " on " : "", subject);
 }
 
-/* "open /etc/app.conf: it does not exist (ENOENT)" */
-static void add_failure(struct buffer *out, const struct suspect *suspect)
+/* "find zmq.h: it is not in /usr/include, /opt/include" */
+static void add_search(struct buffer *out, const struct suspect *suspect)
+{
+	unsigned int others = suspect->places - MIN(suspect->places, NAMED_PLACES);
+
+	buffer_add_text(out, "find ");
+	escape_c_string(out, path_basename(subject_of(suspect->event)));
+	buffer_printf(out, ": it is not in %s", suspect->first_places);
+	if (others)
+		buffer_printf(out, " or %u more director%s", others, others == 1 ? "y" : "ies");
+}
+
+/* "open /etc/app.conf: it does not exist" */
+static void add_single_try(struct buffer *out, const struct suspect *suspect)
 {
 	struct buffer subject = { 0 }, cause = { 0 };
 	const struct event *event = suspect->event;
 
-	add_subject(&subject, event);
+	subject_format(&subject, event);
 	add_attempt(out, event, buffer_text(&subject));
 	if (value_is_string(event_field(event, "cause")))
 		value_format(&cause, event_field(event, "cause"), false);
@@ -117,13 +121,24 @@ static void add_failure(struct buffer *out, const struct suspect *suspect)
 		buffer_printf(out, ": it%s", reason + subject.length);
 	else if (*reason)
 		buffer_printf(out, ": %s", reason);
-	if (suspect->places > 1 && !suspect->has_telling_cause)
-		buffer_printf(out, ", nor is that name in %u other director%s", suspect->places - 1,
-			      suspect->places == 2 ? "y" : "ies");
-	if (suspect->error && errno_name(suspect->error))
-		buffer_printf(out, " (%s)", errno_name(suspect->error));
 	buffer_free(&subject);
 	buffer_free(&cause);
+}
+
+static void add_failure(struct buffer *out, const struct suspect *suspect)
+{
+	struct value error = event_role(suspect->event, ROLE_ERRNO);
+
+	if (suspect->first_places && !suspect->has_telling_cause &&
+	    suspect->mention != MENTION_EXACT)
+		add_search(out, suspect);
+	else
+		add_single_try(out, suspect);
+	if (error.kind == VALUE_NONE)
+		return;
+	buffer_add_text(out, " (");
+	value_format(out, error, false);
+	buffer_add_char(out, ')');
 }
 
 static void add_quote(struct buffer *out, const char *line)
@@ -155,7 +170,7 @@ static void add_result(struct buffer *out, const struct suspect *suspect, uint64
 	const char *when = value_text(event_field(suspect->event, "cause.when"));
 
 	add_call(out, suspect->event);
-	if (suspect->error) {
+	if (event_role(suspect->event, ROLE_ERRNO).kind != VALUE_NONE) {
 		buffer_add_text(out, " = ");
 		value_format(out, event_role(suspect->event, ROLE_ERRNO), false);
 	} else {
@@ -191,9 +206,12 @@ static void add_exits(struct buffer *out, const struct incident *incident, size_
 			buffer_printf(out, "%zu more failed, ", incident->exit_count - KEPT_EXITS);
 		add_exit(out, incident->exits[i]);
 	}
-	if (incident->is_tolerated)
-		buffer_add_text(out, incident->exit_count ? "; an ancestor still ended well" :
-							    "; it still ended well");
+	if (incident->is_tolerated && incident->suspect.is_overcome)
+		buffer_add_text(out, "; the same command later ended well");
+	else if (incident->is_tolerated)
+		buffer_add_text(out, incident->exit_count || incident->is_aside ?
+					     "; an ancestor still ended well" :
+					     "; it still ended well");
 }
 
 static struct finding *add_like(struct finding_list *list, const struct finding *model,
@@ -209,10 +227,19 @@ static struct finding *add_like(struct finding_list *list, const struct finding 
 static struct finding *word_failure(struct finding_list *list, const struct finding *model,
 				    const struct suspect *suspect, const struct incident *incident)
 {
+	bool is_doubtful = incident && incident->exit_count && incident->weight < CONVINCING_WEIGHT;
+	const char *words = incident && suspect->mention < MENTION_ERRNO && incident->last_words ?
+				    incident->last_words :
+				    suspect->message;
 	struct buffer text = { 0 };
 
-	if (incident && incident->exit_count && incident->weight < CONVINCING_WEIGHT) {
+	if (is_doubtful) {
 		add_exit(&text, incident->exits[0]);
+		if (words) {
+			buffer_add_text(&text, ", saying ");
+			add_quote(&text, words);
+			buffer_add_char(&text, ',');
+		}
 		buffer_add_text(&text, " after it could not ");
 	} else {
 		add_comm(&text, suspect->event);
@@ -226,10 +253,7 @@ static struct finding *word_failure(struct finding_list *list, const struct find
 	if (incident)
 		add_exits(&text, incident, 0);
 	finding_add_evidence(finding, &text);
-	cite(finding, suspect->event,
-	     incident && suspect->mention < MENTION_ERRNO && incident->last_words ?
-		     incident->last_words :
-		     suspect->message);
+	cite(finding, suspect->event, is_doubtful ? NULL : words);
 	finding->next = advise_on_failure(suspect);
 	return finding;
 }
@@ -262,15 +286,16 @@ static struct finding *word_exit(struct finding_list *list, const struct finding
 {
 	const struct event *exit = incident->exits[0];
 	struct value cause = event_field(exit, "cause");
-	bool quotes = !value_is_string(cause) && incident->last_words;
+	bool quotes = incident->last_words &&
+		      (!value_is_string(cause) || incident_is_giving_up(incident));
 	struct buffer text = { 0 };
 
 	add_exit(&text, exit);
 	buffer_add_text(&text, ": ");
-	if (value_is_string(cause))
-		value_format(&text, cause, false);
-	else if (quotes)
+	if (quotes)
 		add_quote(&text, incident->last_words);
+	else if (value_is_string(cause))
+		value_format(&text, cause, false);
 	else
 		buffer_add_text(&text, "the reason is unknown");
 
@@ -280,8 +305,7 @@ static struct finding *word_exit(struct finding_list *list, const struct finding
 	add_exits(&text, incident, 1);
 	finding_add_evidence(finding, &text);
 	cite(finding, exit, quotes ? NULL : incident->last_words);
-	if (incident->suspect.event &&
-	    (incident->suspect.severity || !value_is_string(cause) || incident->fatal_signal)) {
+	if (incident->suspect.event) {
 		buffer_add_text(&text, "before that, and maybe unrelated, it could not ");
 		add_failure(&text, &incident->suspect);
 		finding_add_evidence(finding, &text);

@@ -1,0 +1,1 @@
+from support.causes import scene  # noqa: F401

@@ -1,0 +1,19 @@
+"""The first finding of an incident. The matrix tier has many more."""
+import pytest
+
+from support import findings, healthy, incidents
+
+CASES = {**incidents.SMALL, **incidents.REAL}
+
+
+@pytest.mark.parametrize("name", [
+    "missing file", "lock taken", "leaked files", "killed", "silent search", "own words",
+    "tolerated before", "nginx port", "make header", "parallel compile error", "python child",
+    "python goes on", "script cleans up"])
+def test_the_first_finding(scene, name):
+    findings.check_incident(scene, CASES[name])
+
+
+@pytest.mark.parametrize("name", healthy.QUICK)
+def test_nothing_is_wrong(scene, name):
+    findings.check_healthy(scene, healthy.QUICK[name])
