@@ -28,6 +28,9 @@ ON_ANY_MACHINE = {
     "sudo ttop doctor": Expect("yes +page faults"),
     "sudo ttop --as nobody -- git status": Expect(r"\.git.* ENOENT", 128),
     "sudo ttop --as www-data -- COMMAND": Expect(MISSING, CRASHED),
+    "ttop explain -b cat /etc/absent": Expect(r"1\. cat cannot open /etc/absent: it does not", 1),
+    "ttop explain -b -p 871 --for 1s -w web.ttop\nttop explain -b -r web.ttop":
+        Expect(r"(?s)(\d+ (other )?failures? looks? harmless|1\. app ).*\1"),
     "sudo ttop -p 871": SERVICE_FAILS,
     "sudo ttop -- mount -t tmpfs -o size=bogus none /mnt": Expect("bogus.* EINVAL", 32),
     "ttop trace -b -g --filter 'errno=ENOENT and path~/etc/*' cat /etc/absent":
