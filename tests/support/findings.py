@@ -9,7 +9,8 @@ from . import ttop
 from .causes import PYTHON, USER
 
 WRONG = {"failure", "death", "hang"}
-ENVIRONMENT = ["env", "-i", "PATH=/usr/sbin:/usr/bin:/sbin:/bin", "LANG=C.UTF-8", "HOME=/nonexistent",
+ENVIRONMENT = ["env", "-i", "PATH=/usr/sbin:/usr/bin:/sbin:/bin", "LANG=C.UTF-8",
+               "HOME=/nonexistent",
                f"PY={PYTHON[0]}", f"USER_={' '.join(USER)}"]
 
 

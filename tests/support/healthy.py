@@ -11,7 +11,7 @@ def line(command, setup="", needs=""):
 
 QUICK = {
     "ls": line("ls -l /usr/lib /etc"),
-    "python": line("$PY -c 'import json, ssl, asyncio, sqlite3, subprocess; subprocess.run(\"id\")'"),
+    "python": line("$PY -c 'import json, ssl, asyncio, sqlite3, subprocess as s; s.run(\"id\")'"),
     "shell tests": line("grep -q x /dev/null || ls /nope 2>/dev/null || yes | head -1"),
     "move across mounts": line("mkdir -p small/a/b && mv main.c small/a", FULL + MAIN),
     "git": line(f"git init -q . && git add . && {COMMIT} && git status && git gc -q", MAIN),
@@ -30,10 +30,11 @@ OTHERS = {
     "background killed": line("sleep 99 & kill $!; wait; true"),
     "own timeout": line("timeout 0.1 sleep 9 || true"),
     "bash login": line("bash -lic true"),
-    "perl": line("perl -MPOSIX -MFile::Temp=tempfile -e 'tempfile(DIR => q(.)); eval { require No }'"),
+    "perl": line("perl -MPOSIX -MFile::Temp=tempfile -e 'tempfile; eval { require No }'"),
     "node": line("node -e \"require('child_process').execSync('id'); require('https')\""),
     "npm": line("HOME=$D npm init -y", needs="npm"),
-    "java": line("java A.java", write("A.java", "class A { public static void main(String[] a) {} }")),
+    "java": line("java A.java",
+                 write("A.java", "class A { public static void main(String[] a) {} }")),
     "go": line("GOCACHE=$D/cache go vet a.go", "echo 'package main; func main() {}' > a.go"),
     "rustc": line("rustc a.rs", "echo 'fn main() {}' > a.rs"),
     "c++": line("g++ a.cc && ./a.out", "printf '#include <string>\\nint main() {}' > a.cc"),
@@ -53,7 +54,8 @@ OTHERS = {
     "getent": line("getent hosts localhost && id nobody"),
     "ip": line("ip address && ip route"),
     "ssh-keygen": line("ssh-keygen -q -t ed25519 -N '' -f key"),
-    "sqlite": line("sqlite3 db 'pragma journal_mode=wal; create table t(a); vacuum'", needs="sqlite3"),
+    "sqlite": line("sqlite3 db 'pragma journal_mode=wal; create table t(a); vacuum'",
+                   needs="sqlite3"),
     "rsync": line("$USER_ rsync -a /usr/include/net copy", needs="rsync"),
     "gdb": line("gdb -batch -ex run /bin/true", needs="gdb"),
     "nginx": line(f"{NGINX} & {AWAIT_PORT}; curl -fv localhost:7011/main.c && kill $! && wait",
@@ -62,8 +64,9 @@ OTHERS = {
                  MAIN + nginx("root .;"), "wget"),
     "redis": line(f"redis-server --port 7011 & {AWAIT_PORT}; redis-cli -p 7011 bgsave && "
                   "redis-cli -p 7011 shutdown && wait"),
-    "waits for a server": line("(sleep 0.3; exec redis-server --port 7011) & until redis-cli -p 7011 "
-                               "ping; do sleep 0.05; done; redis-cli -p 7011 shutdown && wait"),
+    "waits for a server": line("(sleep 0.3; exec redis-server --port 7011) & "
+                               "until redis-cli -p 7011 ping; do sleep 0.05; done; "
+                               "redis-cli -p 7011 shutdown && wait"),
     "postgres": line(f"{NOBODY} {PG}/initdb -N -D db && {NOBODY} {PG}/pg_ctl -D db -o "
                      f"'-p 7011 -k '$D -w start && {NOBODY} {PG}/psql -h localhost -p 7011 -l && "
                      f"{NOBODY} {PG}/pg_ctl -D db stop", needs="psql"),

@@ -35,19 +35,21 @@ SOCKETS = "from socket import *\n"
 
 # One for each kind of cause.
 SMALL = {
-    "missing file": python("def load():\n    return open('billing.conf')\nimport json, ssl, locale\n"
-                           "load()", r"\$D/billing.conf", "ENOENT"),
+    "missing file": python("def load():\n    return open('billing.conf')\n"
+                           "import json, ssl, locale\nload()", r"\$D/billing.conf", "ENOENT"),
     "port taken": python(SOCKETS + LISTEN, "7011", "oldserver", beside=("oldserver", LISTEN)),
     "text busy": Case("env ./tool", ("uploader",), "cp /bin/true tool",
                       ("uploader", "f = open('tool', 'ab')")),
     "lock taken": Case("flock -n job.lock true", ("job.lock", "nightly"), "",
                        ("nightly", "f = open('job.lock', 'w'); fcntl.flock(f, fcntl.LOCK_EX)")),
     "leaked files": python("import os\nfor _ in range(61): os.open('/etc/passwd', 0)\nos.pipe()",
-                           "make a pipe", "NOFILE.* 64", "/etc/passwd", prefix="prlimit --nofile=64"),
+                           "make a pipe", "NOFILE.* 64", "/etc/passwd",
+                           prefix="prlimit --nofile=64"),
     "noexec library": python("import ctypes; ctypes.CDLL('plugins/p.so')", "noexec", r"\$D/plugins",
                              setup="mkdir plugins; mount -t tmpfs -o noexec x plugins\n" + MAIN +
                              "gcc -shared -fPIC main.c -o plugins/p.so"),
-    "disk full": Case("dd if=/dev/zero of=small/out bs=4k count=99", (r"\$D/small/out", "full"), FULL),
+    "disk full": Case("dd if=/dev/zero of=small/out bs=4k count=99", (r"\$D/small/out", "full"),
+                      FULL),
     "two mounts": python("import os; open('part', 'w'); os.rename('part', 'small/whole')",
                          r"mount \$D/small", setup=FULL),
     "huge variable": python("import os; os.execve('/bin/true', ['true'], {'FLAGS': 'x' * 200000})",
@@ -75,6 +77,23 @@ SMALL = {
                                   ".recv(1), ())")),
     "full backlog": python(SOCKETS + CONNECT, "127.0.0.1:7011", "accept queue",
                            beside=("gateway", LISTEN + CONNECT)),
+    "no resolver": Case("getent hosts db.example.test", (r"db\.example\.test", "127.0.0.1:53"),
+                        "echo nameserver 127.0.0.1 > r; mount --bind r /etc/resolv.conf"),
+    "netlink refusal": Case("ip route add 192.0.2.0/24 via 198.51.100.1 2>/dev/null",
+                            ("NEWROUTE 192.0.2.0/24", "invalid gateway")),
+    "ring open": compiled("""#include <linux/io_uring.h>
+        #include <sys/mman.h>
+        #include <sys/syscall.h>
+        int main(void) {
+            struct io_uring_params p = { 0 };
+            int fd = syscall(SYS_io_uring_setup, 1, &p);
+            char *ring = mmap(0, 4096, 3, MAP_SHARED, fd, IORING_OFF_SQ_RING);
+            struct io_uring_sqe *e = mmap(0, sizeof(*e), 3, MAP_SHARED, fd, IORING_OFF_SQES);
+            *e = (struct io_uring_sqe){ IORING_OP_OPENAT, .fd = -100, .addr = (long)"segment-7" };
+            *(unsigned *)(ring + p.sq_off.tail) = 1;
+            syscall(SYS_io_uring_enter, fd, 1, 1, IORING_ENTER_GETEVENTS, 0, 0);
+            return ((struct io_uring_cqe *)(ring + p.cq_off.cqes))->res < 0;
+        }""", "ENOENT", "segment-7"),
     "killed": Case("echo $$ > pid; exec sleep 99", ("SIGKILL", "watchdog"), "mkfifo pid", (
         "watchdog", "import _thread\n"
         "_thread.start_new_thread(lambda: os.kill(int(open('pid').read()), 9), ())")),
@@ -84,16 +103,18 @@ SMALL = {
         return open("/etc/shop/shop.ini", 0) < 0 && open("conf/shop.ini", 0) < 0; }""", "shop.ini"),
     "own words": python("import json; raise ValueError('the price is negative')",
                         "^python.* exited with 1: .*price is negative"),
-    "tolerated before": Case("ls /opt/optional 2>/dev/null; date; echo 'error: bad value' >&2; exit 3",
+    "tolerated before": Case("ls /opt/x 2>/dev/null; id; echo 'error: bad value' >&2; exit 3",
                              ("^sh exited with 3: .*bad value",)),
 }
 
 REAL = {
-    "nginx port": Case(NGINX, ("nginx cannot listen", "oldserver"), nginx(""), ("oldserver", LISTEN)),
+    "nginx port": Case(NGINX, ("nginx cannot listen", "oldserver"), nginx(""),
+                       ("oldserver", LISTEN)),
     "nginx certificate": Case(NGINX, ("site.pem", "ENOENT"), nginx(
         "listen 7012 ssl; ssl_certificate site.pem; ssl_certificate_key site.key;")),
     "nginx syntax": Case(NGINX, ("unknown directive",), nginx("lisen 1;")),
-    "redis port": Case("redis-server --port 7011", ("7011", "oldserver"), "", ("oldserver", LISTEN)),
+    "redis port": Case("redis-server --port 7011", ("7011", "oldserver"), "",
+                       ("oldserver", LISTEN)),
     "redis log": Case("$USER_ redis-server --logfile logs/redis.log", ("logs", "uid 4242"),
                       "mkdir logs"),
     "redis directory": Case("redis-server --dir data", (r"\$D/data", "ENOENT")),
@@ -101,10 +122,12 @@ REAL = {
     "redis stale socket": Case("redis-cli -s r.sock ping", ("r.sock", "ECONNREFUSED"),
                                "$PY -c \"import socket as s; s.socket(1).bind('r.sock')\""),
     "psql no server": Case("psql -h /run/nowhere", (r"\.s\.PGSQL\.5432",), needs="psql"),
-    "initdb full": Case(f"{NOBODY} {PG}/initdb -D small/db", ("small/db", "ENOSPC"), FULL, needs="psql"),
+    "initdb full": Case(f"{NOBODY} {PG}/initdb -D small/db", ("small/db", "ENOSPC"), FULL,
+                        needs="psql"),
     "sqlite locked": Case("sqlite3 db 'insert into t values(1)'", ("db", "backup"),
                           "sqlite3 db 'create table t(a)'",
-                          ("backup", "f = open('db', 'r+'); fcntl.lockf(f, fcntl.LOCK_EX)"), "sqlite3"),
+                          ("backup", "f = open('db', 'r+'); fcntl.lockf(f, fcntl.LOCK_EX)"),
+                          "sqlite3"),
     "sqlite read-only": Case("$USER_ sqlite3 db 'insert into t values(1)'", ("db", "uid 4242"),
                              "sqlite3 db 'create table t(a)'", needs="sqlite3"),
     "git lock": Case("git add .", ("index.lock", "EEXIST"), "git init -q; touch a .git/index.lock"),
@@ -141,7 +164,8 @@ REAL = {
                          "mkdir out; echo 'fn main() {}' > a.rs"),
     "dpkg lock": Case("dpkg --admindir=db --log=log --configure -a", ("lock", "upgrader"),
                       "mkdir -p db/updates; touch db/status",
-                      ("upgrader", "f = open('db/lock-frontend', 'w'); fcntl.lockf(f, fcntl.LOCK_EX)")),
+                      ("upgrader",
+                       "f = open('db/lock-frontend', 'w'); fcntl.lockf(f, fcntl.LOCK_EX)")),
     "apt as user": Case("$USER_ apt-get -o Dir::State::status=$D/db/status install nothing",
                         ("lock-frontend", "uid 4242"), "mkdir db; touch db/status"),
     "tar full": Case("tar -C small -xf a.tar", ("small", "full"),
@@ -153,11 +177,14 @@ REAL = {
     "curl refused": Case("curl -s http://localhost:7011/", ("7011", "nobody listens")),
     "curl certificate": Case("curl --cacert ca.pem https://127.0.0.1:7011/", ("ca.pem",), "",
                              ("server", LISTEN)),
+    "curl no answer": Case("curl -sm1 http://127.0.0.1:7011/", ("7011", "answer"), "",
+                           ("gateway", LISTEN)),
     "curl no route": Case("curl http://192.0.2.1/", ("192.0.2.1", "route")),
     "ssh refused": Case("ssh -p 7011 127.0.0.1", ("7011", "nobody listens")),
     "sshd host key": Case("/usr/sbin/sshd -D -e -f /dev/null -h key", ("key",)),
     "node module": Case("node -e \"require('left-pad9')\"", ("left-pad9",)),
-    "node port": Case("node -e \"require('net').createServer().listen(7011)\"", ("7011", "oldserver"),
+    "node port": Case("node -e \"require('net').createServer().listen(7011)\"",
+                      ("7011", "oldserver"),
                       "", ("oldserver", LISTEN)),
     "node file": Case("node -e \"require('fs').promises.readFile('data/users.json')\"",
                       ("users.json",)),
@@ -171,10 +198,12 @@ REAL = {
     "perl module": Case("perl -MShop::Cart -e1", ("Cart.pm",)),
     "python module": python("import yaml9", "yaml9"),
     "python child": python("import subprocess; subprocess.run(['pg_dump9'])", "pg_dump9"),
-    "python checked child": python("import subprocess as s; s.run(['cp', 'app.py', 'fixed'], check=True,"
-                                   " capture_output=True)", "cp cannot", "read-only", setup=READ_ONLY),
+    "python checked child": python(
+        "import subprocess as s; s.run(['cp', 'app.py', 'fixed'], check=True, capture_output=True)",
+        "cp cannot", "read-only", setup=READ_ONLY),
     "python wraps": python("import sys\ntry: open('/etc/shadow')\nexcept OSError: "
-                           "sys.exit('startup failed')", "/etc/shadow", "uid 4242", prefix="$USER_"),
+                           "sys.exit('startup failed')", "/etc/shadow", "uid 4242",
+                           prefix="$USER_"),
     "python threads": python("import threading as t, time\nfor _ in range(20): "
                              "t.Thread(target=time.sleep, args=[9], daemon=True).start()",
                              "RLIMIT_NPROC", prefix="prlimit --nproc=5 $USER_"),
@@ -182,17 +211,19 @@ REAL = {
                              "open('fixed/state', 'w')\nexcept OSError: logging.exception('lost')",
                              "fixed/state", "read-only", setup=READ_ONLY),
     "file size limit": Case("prlimit --fsize=1000 cp /bin/sh copy", ("RLIMIT_FSIZE",)),
-    "busy mount": Case("umount small", ("small", "indexer"), FULL, ("indexer", "os.chdir('small')")),
+    "busy mount": Case("umount small", ("small", "indexer"), FULL,
+                       ("indexer", "os.chdir('small')")),
     "pipeline": Case("bash -o pipefail -c 'yes | sort -o fixed/out -m'", ("fixed/out", "read-only"),
                      READ_ONLY),
     "script cleans up": Case("bash -ec \"trap 'rm -f a; rm -f b' EXIT; test -e x || date; "
                              "install /bin/sh fixed/sh\"", ("fixed/sh", "read-only"), READ_ONLY),
     "not executable": Case("bash -c ./deploy", ("deploy", "EACCES"), "echo true > deploy"),
-    "dangling link": Case("cat current/app.ini", ("dangling", "release-7"), "ln -s release-7 current"),
+    "dangling link": Case("cat current/app.ini", ("dangling", "release-7"),
+                          "ln -s release-7 current"),
     "retries until killed": Case("timeout 1 sh -c 'until redis-cli -p 7011 ping 2>/dev/null; "
                                  "do sleep 0.1; done'", ("7011", "nobody listens")),
     "assertion": compiled("#include <assert.h>\nint main(int n) { assert(n == 5); }",
                           "SIGABRT", "n == 5"),
-    "ignored write": compiled("""int main(void) { static char b[99999]; int f = creat("/dev/full", 0);
-        write(f, b, sizeof(b)); return 0; }""", "/dev/full", "ENOSPC"),
+    "ignored write": compiled("""int main(void) { static char b[99999];
+        write(creat("/dev/full", 0), b, sizeof(b)); return 0; }""", "/dev/full", "ENOSPC"),
 }

@@ -119,6 +119,9 @@ static int mark_of_running(const struct failures *failures, const struct watched
 	/* Somebody listens on another address, which a client of "localhost" tries next. */
 	if (suspect->error == ECONNREFUSED && suspect->has_holder)
 		return SCORE_NOTE;
+	/* A client may hold a request open on purpose, for a server to answer when it has news. */
+	if (call_matches(suspect->event, "request") && !suspect->mention)
+		return SCORE_NOTE;
 	if (suspect->severity >= SEVERITY_EXHAUSTION ||
 	    (suspect->severity && (suspect->mention || is_retrying(suspect, now_ns))))
 		return SCORE_LIKELY;

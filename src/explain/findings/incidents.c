@@ -185,7 +185,7 @@ static int weigh_at_exit(const struct suspect *suspect, const struct watched_pro
 
 	if (turns_ago < ARRAY_SIZE(of_turns_ago))
 		weight += of_turns_ago[turns_ago];
-	if (end->end_ns > suspect->last_ns + SOON_NS)
+	if (end->end_ns > suspect->last_ns + (suspect->severity ? SOON_NS : SOON_NS / 4))
 		weight -= 15;
 	/* It said what is wrong, and that was something else. */
 	if (end->has_complained && suspect->mention < MENTION_ERRNO)

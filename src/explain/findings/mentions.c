@@ -6,6 +6,7 @@
 #include <ttop/base/file.h>
 
 #define SHORTEST_NAME 3
+#define SHORTEST_QUOTE 10
 
 /* How programs put an errno in words of their own. A '|' parts the phrases. */
 static const struct {
@@ -66,6 +67,17 @@ bool line_has_word(const char *line, const char *word, size_t length)
 	return false;
 }
 
+/* Tools pass on the kernel's own text, with a label before it and maybe a full stop. */
+static bool repeats_cause(const char *line, const struct suspect *suspect)
+{
+	const char *cause = value_text(event_field(suspect->event, "cause"));
+	const char *colon = strrchr(line, ':'),
+		   *text = colon ? colon + 1 + (colon[1] == ' ') : line;
+	size_t length = strcspn(text, ".");
+
+	return cause && length >= SHORTEST_QUOTE && memmem(cause, strlen(cause), text, length);
+}
+
 static enum mention mention_of_errno(const char *line, const struct suspect *suspect)
 {
 	int error = suspect->error;
@@ -73,6 +85,8 @@ static enum mention mention_of_errno(const char *line, const struct suspect *sus
 
 	if (name &&
 	    (strcasestr(line, errno_text(error)) || line_has_word(line, name, strlen(name))))
+		return MENTION_ERRNO;
+	if (event_is(suspect->event, "netlink") && repeats_cause(line, suspect))
 		return MENTION_ERRNO;
 	if (event_is(suspect->event, "lookup") &&
 	    has_phrase(line, "resol|not known|unknown host|unknownhost|notfound|no such "

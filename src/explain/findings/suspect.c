@@ -97,6 +97,9 @@ static enum severity severity_of(const struct event *event, int error, bool has_
 {
 	if (event_is(event, "drop"))
 		return SEVERITY_EXHAUSTION;
+	/* Tools ask the kernel what it supports in this way. */
+	if (event_is(event, "netlink") && error != EPERM)
+		return SEVERITY_QUESTION;
 	/* A resolver asks for one name after another along its search list. */
 	if (event_is(event, "lookup") && !error)
 		return has_answer(event, "NXDOMAIN") || has_answer(event, "NODATA") ?
@@ -270,7 +273,7 @@ void suspect_continue_search(struct suspect *suspect, const struct suspect *earl
 
 bool suspect_is_reported(const struct suspect *suspect)
 {
-	if (!suspect->severity)
+	if (!suspect->severity && !event_is(suspect->event, "netlink"))
 		return suspect->mention >= MENTION_BOTH;
 	return suspect->mention >= MENTION_ERRNO;
 }
