@@ -3,6 +3,8 @@
 #include <ttop/callchain/user_stack.h>
 #include <ttop/kernel/proc.h>
 
+#include "blocked_python.h"
+
 #define STACK_BYTES (64 * KIB)
 
 bool blocked_call_read(struct blocked_call *call, pid_t tid)
@@ -40,12 +42,16 @@ void *blocked_stack_read(struct user_stack *stack, struct register_reader *reade
 {
 	struct interrupted_stack *interrupted = &stack->interrupted;
 	enum abi abi = is_compat ? ABI_COMPAT : ABI_NATIVE;
-	char *bytes = xmalloc(2 * STACK_BYTES);
+	char *bytes = xmalloc(3 * STACK_BYTES), *python = bytes + 2 * STACK_BYTES;
+	struct thread_anchors anchors;
 
 	*stack = (struct user_stack){ .registers.abi = abi, .bytes = bytes };
 	stack->registers.value[register_roles(abi)->sp] = call->sp;
 	stack->registers.value[register_roles(abi)->ip] = call->ip;
-	register_reader_complete(reader, tid, &stack->registers);
+	if (register_reader_complete(reader, tid, &stack->registers, &anchors))
+		stack->python = (struct python_stack){
+			python, blocked_python_read(tid, &anchors, python, STACK_BYTES), true
+		};
 	stack->size = proc_read_memory(tid, call->sp, bytes, STACK_BYTES);
 	stack->full = stack->size == STACK_BYTES;
 	interrupted->sp = user_stack_find_interrupted(stack);

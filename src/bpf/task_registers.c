@@ -5,7 +5,6 @@
 #include <bpf/bpf.h>
 #include <ttop/base/file.h>
 #include <ttop/bpf/loader.h>
-#include <ttop/callchain/stack_copy.h>
 #include <unistd.h>
 
 #include "src/bpf/program/task_registers.skel.h"
@@ -22,13 +21,12 @@ static void load(struct register_reader *reader)
 		bpf_loader_finish(&loader, skeleton ? skeleton->skeleton : NULL, &ignored);
 }
 
-static bool read_pt_regs(const struct bpf_program *program, pid_t tid,
-			 uint64_t words[PT_REGS_WORDS])
+static bool read_pt_regs(const struct bpf_program *program, pid_t tid, struct task_registers *saved)
 {
 	union bpf_iter_link_info task;
 	LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &task,
 		    .link_info_len = sizeof(task));
-	const ssize_t size = PT_REGS_WORDS * sizeof(*words);
+	const ssize_t size = sizeof(*saved);
 	struct bpf_link *link;
 	bool whole;
 	int fd;
@@ -37,27 +35,30 @@ static bool read_pt_regs(const struct bpf_program *program, pid_t tid,
 	task.task.tid = tid;
 	link = bpf_program__attach_iter(program, &options);
 	fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
-	whole = fd >= 0 && read(fd, words, size) == size;
+	whole = fd >= 0 && read(fd, saved, size) == size;
 	file_close(&fd);
 	bpf_link__destroy(link);
 	return whole;
 }
 
-void register_reader_complete(struct register_reader *reader, pid_t tid,
-			      struct registers *registers)
+bool register_reader_complete(struct register_reader *reader, pid_t tid,
+			      struct registers *registers, struct thread_anchors *anchors)
 {
-	uint64_t words[PT_REGS_WORDS];
+	struct task_registers saved;
 	struct registers all;
 
 	if (!reader->skeleton && !reader->unavailable)
 		load(reader);
 	if (reader->unavailable ||
-	    !read_pt_regs(reader->skeleton->progs.write_registers, tid, words))
-		return;
-	registers_from_pt_regs(&all, words);
-	if (registers_ip(&all) == registers_ip(registers) &&
-	    registers_sp(&all) == registers_sp(registers))
-		*registers = all;
+	    !read_pt_regs(reader->skeleton->progs.write_registers, tid, &saved))
+		return false;
+	registers_from_pt_regs(&all, (const void *)saved.words);
+	if (registers_ip(&all) != registers_ip(registers) ||
+	    registers_sp(&all) != registers_sp(registers))
+		return false;
+	*registers = all;
+	*anchors = saved.anchors;
+	return true;
 }
 
 void register_reader_free(struct register_reader *reader)
@@ -67,9 +68,10 @@ void register_reader_free(struct register_reader *reader)
 
 #else
 
-void register_reader_complete(struct register_reader *reader, pid_t tid,
-			      struct registers *registers)
+bool register_reader_complete(struct register_reader *reader, pid_t tid,
+			      struct registers *registers, struct thread_anchors *anchors)
 {
+	return false;
 }
 
 void register_reader_free(struct register_reader *reader)

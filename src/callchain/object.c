@@ -50,8 +50,8 @@ void object_load(struct object *object)
 	load->succeeded = false;
 	if (fd < 0)
 		return;
-	if (!object->has_image)
-		image_parse(&load->image, fd);
+	if (!object->has_image && image_parse(&load->image, fd))
+		python_interpreter_read(&load->python, &load->image);
 	if (load->wants_tables)
 		load->tables = unwind_tables_load(fd, target_file_open);
 	load->succeeded = !object_was_rewritten(object, fd);
@@ -68,6 +68,7 @@ void object_finish_load(struct object *object)
 		object->has_image = true;
 		object->image = load->image;
 		object->image.fd = -1;
+		object->python = load->python;
 		if (id->length)
 			object->content_hash = hash_add(
 				hash_add(hash_text(object->path->text), object->image.size),

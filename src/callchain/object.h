@@ -1,6 +1,7 @@
 /* What code is mapped from: a file, the vDSO, a process's JIT compiler, the kernel. */
 #pragma once
 
+#include "python/interpreter.h"
 #include <ttop/base/map.h>
 #include <ttop/debuginfo/unwind_tables.h>
 #include <ttop/process/mapped_file.h>
@@ -29,6 +30,7 @@ struct object_load {
 	_Atomic enum load_state state;
 	bool wants_tables, succeeded;
 	struct image image;
+	struct python_interpreter python;
 	struct unwind_tables *tables;
 };
 
@@ -40,6 +42,7 @@ struct object {
 	/* Constant once @has_image is set, which is before any request goes to the namer. */
 	bool has_image;
 	struct image image;
+	struct python_interpreter python;
 	uint64_t content_hash; /* by build id, where there is one */
 
 	struct object_load load;

@@ -137,6 +137,8 @@ static struct site *site_create(struct symbols *symbols, struct object *object, 
 		hash_add(hash_add(object->content_hash, object->perf_map_size + nameable), key),
 		kernel);
 	site->location->inode = object->file ? object->file->inode : 0;
+	if (request.address - object->python.loop_start < object->python.loop_size)
+		site->location->runs_python = symbols->python.has_seen_loop = true;
 	map_put(&object->sites, key, site);
 	symbols->site_count++;
 	if (!nameable) {

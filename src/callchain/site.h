@@ -7,6 +7,7 @@
 #include "loader.h"
 #include "names/kernel_modules.h"
 #include "names/namer.h"
+#include "python/state.h"
 #include <ttop/process/address_space.h>
 
 /* All that capture needs to know of one place in an object. Valid until symbols_collect(). */
@@ -42,6 +43,7 @@ struct symbols {
 	struct kernel_modules modules;
 	struct request_list requests; /* of this round */
 	struct unw_addr_space *libunwind;
+	struct python python;
 	bool recent_is_stale;
 	struct recent_site recent[RECENT_SITES];
 };

@@ -1,6 +1,7 @@
 /* Joins the parts of callchain/, and frees what is no longer wanted. */
 #include "java/detect.h"
 #include "names/perf_map.h"
+#include "python/python.h"
 #include "unwind/cursor.h"
 #include <ttop/base/units.h>
 #include <ttop/callchain/symbols.h>
@@ -82,6 +83,7 @@ void symbols_free(struct symbols *symbols)
 	mapped_files_free(symbols->files);
 	kernel_modules_free(&symbols->modules);
 	libunwind_free(symbols->libunwind);
+	python_free(&symbols->python);
 	vector_free(&symbols->objects);
 	vector_free(&symbols->requests);
 	map_free(&symbols->objects_by_file, NULL);
@@ -152,5 +154,6 @@ void symbols_collect(struct symbols *symbols, uint64_t handled_ns)
 		namer_submit(symbols->namer, &symbols->requests);
 	if (crowded || symbols->site_count > SITES_MAX || now - symbols->swept_at > SWEEP_INTERVAL)
 		sweep(symbols, now, crowded);
+	python_frames_collect(&symbols->python.frames);
 	mapped_files_collect(symbols->files, handled_ns);
 }

@@ -30,6 +30,7 @@ struct location {
 	uint64_t inode;	 /* of the file that was mapped; 0 if unknown, as in a recording */
 	bool kernel;
 	uint8_t language; /* enum language; with one, @object is its runtime and @offset is 0 */
+	bool runs_python; /* it lies in CPython's evaluation loop; only capture knows */
 	atomic_bool named;
 	/* Set before @named, and constant from then on. */
 	uint32_t name_count;		   /* at least 1 */

@@ -20,10 +20,14 @@
 /* The kernel's signal frame, with all vector state, is smaller than this. */
 #define SIGNAL_FRAME_MAX 16384ULL
 
-/* The bytes follow: @size from the stack pointer upward, then those of the interrupted stack. */
+/*
+ * The bytes follow: those of a struct python_copy with its frames, @size from the stack pointer
+ * upward, then those of the interrupted stack.
+ */
 struct stack_copy {
 	__u32 size, interrupted_size;
-	__u32 full, interrupted_full; /* the copy stopped at its size limit */
+	__u32 python_size;
+	__u16 full, interrupted_full; /* the copy stopped at its size limit */
 	__u64 interrupted_sp; /* of the code that a handler on sigaltstack has interrupted */
 };
 
@@ -31,4 +35,15 @@ struct stack_copy {
 struct ucontext_head {
 	__u64 flags, link;
 	__u64 stack_start, stack_flags, stack_size;
+};
+
+/* What leads from a thread to its local variables and to its C library's description of it. */
+struct thread_anchors {
+	__u64 thread_pointer, robust_list;
+};
+
+/* Of a thread that sleeps. */
+struct task_registers {
+	__u64 words[PT_REGS_WORDS];
+	struct thread_anchors anchors;
 };

@@ -6,7 +6,29 @@
  */
 #pragma once
 
+#include "python_walk.h"
+
+#ifdef __bpf__
 #include "kernel.h"
+
+#define KEEP_LOOP _Pragma("nounroll")
+#define UNROLL_LOOP _Pragma("unroll")
+
+/* Bounds a size in a way that the verifier can follow. */
+static __always_inline __u64 at_most(__u64 size, const __u64 limit)
+{
+	asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(size) : "i"(limit));
+	return size;
+}
+
+/* Returns 0, or else fills @to with zeros. */
+static __always_inline long read_user(void *to, __u64 size, __u64 address)
+{
+	return bpf_probe_read_user(to, size, (const void *)address);
+}
+#else
+#include "outside.h"
+#endif
 
 #define OFFSET_MASK 0xffff
 #define PAGE_BYTES 4096
@@ -17,6 +39,7 @@ struct record_buffer {
 	__u32 used;
 	__u32 last_read; /* @used after the last page that could be read */
 	__u64 from, end; /* the user memory that is still to be copied */
+	struct python_walk python;
 };
 
 static __always_inline void *buffer_at(struct record_buffer *buffer, const __u32 *offset)
@@ -30,11 +53,4 @@ static __always_inline void *buffer_at(struct record_buffer *buffer, const __u32
 static __always_inline void *buffer_end(struct record_buffer *buffer)
 {
 	return buffer_at(buffer, &buffer->used);
-}
-
-/* Bounds a size in a way that the verifier can follow. */
-static __always_inline __u64 at_most(__u64 size, const __u64 limit)
-{
-	asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(size) : "i"(limit));
-	return size;
 }

@@ -276,7 +276,7 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct seccomp seccomp;
 	__u64 self_exec_id;
-	void *perf_event_ctxp;
+	void *perf_event_ctxp, *robust_list;
 	unsigned long sas_ss_sp, sas_ss_size;
 	struct thread_struct thread;
 };
@@ -284,6 +284,13 @@ struct task_struct {
 /* Before Linux 6.2, software events have a context of their own: the second. */
 struct task_struct___contexts {
 	void *perf_event_ctxp[2];
+};
+
+/* Later kernels keep the robust list here. */
+struct task_struct___futex {
+	struct {
+		void *robust_list;
+	} futex;
 };
 
 struct trace_event_call {
@@ -315,6 +322,17 @@ struct syscall_metadata {
 static __always_inline const struct pt_regs *registers_of(struct task_struct *task)
 {
 	return (const struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+static __always_inline __u64 robust_list_of(struct task_struct *task)
+{
+	struct task_struct___futex *later = (void *)task;
+
+	if (bpf_core_field_exists(task->robust_list))
+		return (__u64)BPF_CORE_READ(task, robust_list);
+	if (bpf_core_field_exists(later->futex.robust_list))
+		return (__u64)BPF_CORE_READ(later, futex.robust_list);
+	return 0;
 }
 
 #ifdef __TARGET_ARCH_x86

@@ -6,7 +6,7 @@
 
 #include <ttop/callchain/stack_copy.h>
 
-#include "buffer.h"
+#include "python_thread.h"
 
 /* The kernel maps nothing else this near to the main stack. */
 #define STACK_GUARD_GAP (1ULL << 20)
@@ -137,6 +137,21 @@ static __always_inline void copy_interrupted_stack(struct record_buffer *out,
 	copy->interrupted_size = out->used - start;
 }
 
+/* Appends the Python frames of the current thread, if it runs Python. */
+static __always_inline void copy_python_frames(struct record_buffer *out, __u32 limit)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 pointer = thread_pointer(task), code = task->mm->start_code;
+
+	if (!pointer)
+		return;
+	/* Libraries may lie below the program, but not that low. */
+	out->python.lowest = code < 1ULL << 32 ? code : 1ULL << 32;
+	python_read_slots(&out->python, pointer, robust_list_of(task));
+	if (python_find_thread(&out->python, task->start_time + task->self_exec_id))
+		python_copy_thread(out, limit);
+}
+
 /* Appends a struct stack_copy and its bytes, until the buffer has @limit bytes. */
 __noinline int copy_user_stack(struct record_buffer *out, __u32 limit)
 {
@@ -153,6 +168,9 @@ __noinline int copy_user_stack(struct record_buffer *out, __u32 limit)
 	start = out->used += sizeof(*copy);
 	if (!task->mm)
 		return 0;
+	copy_python_frames(out, limit);
+	copy->python_size = out->used - start;
+	start = out->used;
 	copy->full = copy_stack_range(out, sp, stack_end(sp, goroutine_register(regs)), limit);
 	copy->size = out->used - start;
 	if (is_on_alternate_stack(task, sp) && !copy->full)

@@ -19,9 +19,12 @@ SEC("iter/task")
 int write_registers(struct task_iteration *context)
 {
 	struct task_struct *task = context->task;
-	__u64 words[PT_REGS_WORDS];
+	struct task_registers saved;
 
-	if (task && !bpf_probe_read_kernel(words, sizeof(words), registers_of(task)))
-		bpf_seq_write(context->meta->output, words, sizeof(words));
+	if (!task || bpf_probe_read_kernel(saved.words, sizeof(saved.words), registers_of(task)))
+		return 0;
+	saved.anchors.thread_pointer = thread_pointer(task);
+	saved.anchors.robust_list = robust_list_of(task);
+	bpf_seq_write(context->meta->output, &saved, sizeof(saved));
 	return 0;
 }

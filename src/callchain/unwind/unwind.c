@@ -1,5 +1,6 @@
 #include "cursor.h"
 #include "src/callchain/java/detect.h"
+#include "src/callchain/python/python.h"
 #include <ttop/callchain/stack_copy.h>
 #include <ttop/callchain/unwind.h>
 
@@ -188,8 +189,8 @@ static __attribute__((noinline)) bool postpone(const struct cursor *cursor)
 	return false;
 }
 
-bool unwind_try(struct symbols *symbols, const struct address_space *space,
-		const struct user_stack *stack, struct unwinding *out)
+static bool unwind_native(struct symbols *symbols, const struct address_space *space,
+			  const struct user_stack *stack, struct unwinding *out)
 {
 	const uint64_t stamp = address_space_stamp(space);
 	uint64_t *const pointers = out->stack_pointers;
@@ -254,6 +255,23 @@ bool unwind_try(struct symbols *symbols, const struct address_space *space,
 	/* A source may copy less when it knows that few frames are wanted. */
 	out->end = depth == max && end == STACK_COPY_FULL ? STACK_MAX_DEPTH : end;
 	return !symbols->awaited;
+}
+
+bool unwind_try(struct symbols *symbols, const struct address_space *space,
+		const struct user_stack *stack, struct unwinding *out)
+{
+	struct unwinding native;
+
+	if (stack->python.size) {
+		python_prepare(&symbols->python, out, &native);
+		return unwind_native(symbols, space, stack, &native) &&
+		       python_merge(symbols, space, stack, &native, out);
+	}
+	if (!unwind_native(symbols, space, stack, out))
+		return false;
+	if (symbols->python.has_seen_loop)
+		python_explain_absence(symbols, space, stack, out);
+	return true;
 }
 
 void unwind_user(struct symbols *symbols, const struct address_space *space,

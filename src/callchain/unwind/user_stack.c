@@ -1,4 +1,5 @@
 #include <string.h>
+#include <ttop/callchain/python_copy.h>
 #include <ttop/callchain/stack_copy.h>
 #include <ttop/callchain/user_stack.h>
 
@@ -12,6 +13,7 @@ void user_stack_from_sample(struct user_stack *stack, const struct perf_sample *
 	stack->size = sample->stack_size;
 	stack->full = sample->stack_size && sample->stack_size == sample->stack_requested;
 	stack->interrupted = (struct interrupted_stack){ 0 };
+	stack->python = (struct python_stack){ 0 };
 	stack->diverted_count = 0;
 }
 
@@ -22,12 +24,15 @@ bool user_stack_from_copy(struct user_stack *stack, const void *copy, size_t siz
 	if (size < sizeof(head))
 		return false;
 	memcpy(&head, copy, sizeof(head));
-	stack->bytes = (const char *)copy + sizeof(head);
+	if ((size_t)head.python_size + head.size + head.interrupted_size > size - sizeof(head) ||
+	    (head.python_size && head.python_size < sizeof(struct python_copy)))
+		return false;
+	stack->python =
+		(struct python_stack){ (const char *)copy + sizeof(head), head.python_size, true };
+	stack->bytes = (const char *)stack->python.bytes + head.python_size;
 	stack->size = head.size;
 	stack->full = head.full;
 	stack->diverted_count = 0;
-	if ((size_t)head.size + head.interrupted_size > size - sizeof(head))
-		return false;
 	stack->interrupted =
 		(struct interrupted_stack){ head.interrupted_sp,
 					    (const char *)stack->bytes + head.size,
@@ -69,6 +74,9 @@ void user_stack_keep(struct user_stack *kept, struct buffer *memory, const struc
 	buffer_clear(memory);
 	buffer_add(memory, stack->bytes, stack->size);
 	buffer_add(memory, stack->interrupted.bytes, stack->interrupted.size);
+	buffer_add(memory, stack->python.bytes, stack->python.size);
+	kept->python.bytes =
+		stack->python.size ? memory->data + memory->length - stack->python.size : NULL;
 	kept->bytes = memory->data;
 	kept->interrupted.bytes = stack->interrupted.size ? memory->data + stack->size : NULL;
 }

@@ -5,12 +5,11 @@ import sys
 
 import pytest
 
-from support import ttop
+from support import python, ttop
 from support.stage import STAGE, Stage
 
 SCRIPTS = {
-    "python": (sys.executable, "-Sc", "import os\nfor name in 'aaabb': "
-               "os.path.exists('/absent/' + name)"),
+    "perl": ("perl", "-e", "-e qq(/absent/$_) for qw(a a a b b)"),
     "shell": ("sh", "-c", "for name in a a a b b; do test -e /absent/$name; done"),
 }
 
@@ -31,6 +30,17 @@ def test_a_scripts_paths_stay_apart(terminal, language):
     terminal.wait_for(re.compile(r"(?s) 2 match.* 2 .*/absent/b"))
     terminal.keys("V")
     assert "/absent/a ×" not in terminal.wait_for("/absent/b ×2")
+
+
+@python.needs_bpf
+def test_a_line_of_python_is_one_group(terminal):
+    terminal.resize(140, 24)
+    terminal.start("--filter", "path~/absent/*", "--", python.DEBIAN, "-Sc",
+                   "import os\nfor name in 'aaabb': os.path.exists('/absent/' + name)\n"
+                   "os.path.exists('/absent/a')")
+    terminal.wait_for("exited")
+    terminal.keys("i", "v")
+    terminal.wait_for(re.compile(r" 5 .*<string>:2.*\n +1 .*<string>:3"))
 
 
 def test_a_compiled_call_site_stays_one_group(terminal, stage):

@@ -1,0 +1,40 @@
+/* The state of a walk over Python frames, which is part of a record's buffer. */
+#pragma once
+
+#include <ttop/callchain/python_copy.h>
+
+#define PYTHON_SLOTS 32
+#define PYTHON_KNOWN_THREADS 128
+#define PYTHON_COPIED_OBJECTS 64
+
+/* What a search of one thread's local variables has found. */
+struct python_thread {
+	__u64 digest; /* of the thread and those variables */
+	__u64 state;  /* its PyThreadState, or 0 */
+	__u64 code_type;
+	__u32 layout;
+};
+
+/* An object that this record holds already. No address is reused while a thread is in the kernel.
+ */
+struct python_copied {
+	__u64 address, record;
+	struct python_code code;
+};
+
+struct python_walk {
+	__u64 slots[2 * PYTHON_SLOTS];
+	/* A layout's offsets have 8 bits, so any word that they name lies in these. */
+	__u8 state[256 + 8], frame[256 + 8], code[256 + 8];
+	struct python_layout layout;
+	struct python_thread thread;
+	__u64 self;   /* what pthread_self() returns */
+	__u64 lowest; /* no thread's state lies below it */
+	__u64 next_frame, cframe;
+	__u64 record;		/* counts them */
+	__u32 start, limit;	/* in the buffer */
+	__u32 lines_limit;	/* line tables leave the rest to names */
+	__u32 frame_start, end; /* enum python_end */
+	struct python_thread known[PYTHON_KNOWN_THREADS];
+	struct python_copied codes[PYTHON_COPIED_OBJECTS], files[PYTHON_COPIED_OBJECTS];
+};

@@ -1,0 +1,14 @@
+/* What capture keeps for Python frames. */
+#pragma once
+
+#include "frames.h"
+
+/* A zeroed one is ready. */
+struct python {
+	struct python_frames frames;
+	struct frame *native;
+	uint64_t *stack_pointers;
+	size_t room;	    /* in both */
+	struct map noticed; /* interpreters, by the hash of their paths */
+	bool has_seen_loop;
+};
