@@ -27,11 +27,13 @@ bool why_same_failure(const struct event *a, const struct event *b)
 	       (a->stack && b->stack && a->stack->code_hash == b->stack->code_hash);
 }
 
-static struct event *pack(const struct event *head, const struct value *values, size_t count)
+static struct event *pack(const struct why *why, const struct event *head,
+			  const struct value *values, size_t count)
 {
 	struct event *event = xmalloc(event_size(count));
 
 	event_pack(event, head, values, count);
+	event->stack = engine_whole_stack(why->source->engine, head->stack);
 	return event;
 }
 
@@ -127,10 +129,7 @@ static bool is_asked_about(const struct why *why, const struct event *head,
 	if (!question || !why_is_waiting(why->status.phase) || question->type != head->type)
 		return false;
 
-	struct event *event = pack(head, values, count);
-
-	event->stack = engine_whole_stack(why->source->engine, head->stack);
-
+	struct event *event = pack(why, head, values, count);
 	bool same = why_same_failure(question, event);
 
 	free(event);
@@ -160,7 +159,7 @@ void why_explain(struct why *why, const struct event *head, const struct value *
 		note_suspect(why, head->task);
 	} else if ((is_asked || why->always) &&
 		   examine(why, call, errno_of(head, values, count), is_asked, out) && is_asked) {
-		struct event *event = pack(head, values, count);
+		struct event *event = pack(why, head, values, count);
 
 		why->status.answer = event_copy(event);
 		free(event);
