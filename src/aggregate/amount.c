@@ -33,7 +33,7 @@ bool weight_measure(struct weight *weight, const struct event *event, struct amo
 	}
 	if (event->flags & EVENT_LOST_ROWS)
 		*amount = (struct amount){ event_weight(event), event_weight(event) };
-	else if (event->flags & EVENT_QUIET)
+	else if (event->flags & (EVENT_QUIET | EVENT_INTERIM))
 		return false;
 	else
 		*amount = (struct amount){ 1, 0,

@@ -56,14 +56,14 @@ static bool admit(struct feed *feed, const struct event *event)
 	if (event->flags & EVENT_LOST_ROWS && options->filters_lost_rows &&
 	    !filter_matches(options->filter, event))
 		return false;
+	while (!feed->enough && !feed->result && !stack_is_named(event->stack))
+		await_change(feed);
 	if (event->flags & EVENT_QUIET)
 		return !feed->enough;
 	if (event->flags & EVENT_GAP) {
 		totals_count(&feed->totals, event);
 		return true;
 	}
-	while (!feed->enough && !feed->result && !stack_is_named(event->stack))
-		await_change(feed);
 
 	bool chosen = !feed->enough && filter_matches(options->filter, event);
 	bool admitted = chosen || (options->filter_only_counts && !feed->enough);

@@ -122,7 +122,7 @@ static int write_event(struct sink *base, const struct event *event, struct erro
 
 	/* The gaps count all lost events, so the lost rows that describe them must not count again.
 	 */
-	if (event->flags & EVENT_QUIET)
+	if (event->flags & (EVENT_QUIET | EVENT_INTERIM))
 		return 0;
 	if (event->flags & EVENT_GAP) {
 		uint64_t count = event_value(event, GAP_COUNT).as.number;

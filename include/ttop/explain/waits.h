@@ -51,6 +51,7 @@ struct wait_call {
 	/* Of a wait that is over, only what was noted is believed. */
 	bool is_over;
 	pid_t waker;
+	bool was_signalled; /* a signal ended it */
 	size_t noted_count;
 	struct noted_descriptor noted[NOTED_DESCRIPTORS];
 };

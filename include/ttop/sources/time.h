@@ -39,7 +39,29 @@ enum time_slot {
 	WAIT_WAKER_TID,
 	WAIT_WAKER_COMM,
 	WAIT_ARGUMENTS, /* six of them */
-	WAIT_SLOTS = WAIT_ARGUMENTS + 6,
+	WAIT_OBJECT = WAIT_ARGUMENTS + 6,
+	WAIT_IDLE,    /* it waits for work */
+	WAIT_STALLED, /* for how long it has needed what it waits for; absent if it may not */
+	WAIT_SET,
+	/* The rest only for an ongoing wait. The truth values are absent if they are false. */
+	WAIT_ACTIVITY, /* "waits to read pipe:[4711]" */
+	WAIT_CHAIN,    /* "written by make (pid 7), which sleeps" */
+	WAIT_REMARK,
+	WAIT_DEADLOCK,
+	WAIT_ENDLESS, /* every thread of the process waits to be woken by another */
+	WAIT_UNTRACED,
+	WAIT_INTERIM,
+	WAIT_SLOTS,
+};
+
+/*
+ * A quiet "look" event follows the threads as they were at one moment. Each of those is a quiet and
+ * ongoing "wait", even if it runs.
+ */
+enum look_slot {
+	LOOK_THREADS,
+	LOOK_LEFT_OUT,
+	LOOK_IS_LAST,
 };
 
 static inline bool time_is_sample(const struct event *event)

@@ -31,7 +31,7 @@ static void describe_sync(struct wait_inquiry *inquiry)
 {
 	if (!strcmp(inquiry->call->name, "sync") || !strcmp(inquiry->call->name, "msync") ||
 	    !descriptor_link(inquiry, (int)inquiry->call->args[0], &inquiry->wait->on))
-		buffer_add_text(&inquiry->wait->on, "disk");
+		buffer_add_text(&inquiry->wait->on, "the disk");
 	wait_set(inquiry->wait, WAIT_DISK, NEEDS_ANSWER);
 }
 
@@ -136,7 +136,7 @@ void wait_describe(struct wait *wait, const struct wait_call *call, struct surve
 
 	if (!call->name && call->is_uninterruptible) {
 		wait_set(wait, WAIT_PAGE_FAULT, NEEDS_ANSWER);
-		buffer_add_text(&wait->on, "page fault");
+		buffer_add_text(&wait->on, "a page fault");
 	}
 	for (size_t i = 0; call->name && i < ARRAY_SIZE(families); i++) {
 		if (name_matches(families[i].calls, call->name)) {

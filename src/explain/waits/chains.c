@@ -183,8 +183,8 @@ void waiter_format_activity(struct buffer *out, const struct waiter *waiter)
 		buffer_add_text(out, "sleeps");
 	} else if (wait->object == WAIT_CHILD || wait->object == WAIT_THREAD) {
 		buffer_printf(out, "waits for its %s", wait_object_name(wait->object));
-	} else if (wait->object == WAIT_SIGNAL || wait->object == WAIT_PAGE_FAULT) {
-		buffer_printf(out, "waits for a %.*s", (int)wait->on.length, wait->on.data);
+	} else if (wait->object == WAIT_SIGNAL) {
+		buffer_add_text(out, "waits for a signal");
 	} else if (wait->on.length) {
 		bool is_idle = wait->need == NEEDS_WORK && wait->object != WAIT_FUTEX;
 

@@ -171,8 +171,7 @@ void describe_file_lock(struct wait_inquiry *inquiry)
 
 	wait_set(wait, WAIT_FILE_LOCK, NEEDS_ANSWER);
 	wait->relation = "held by";
-	wait->verb = "waits for a";
-	buffer_add_text(&wait->on, "lock on ");
+	buffer_add_text(&wait->on, "a lock on ");
 	if (!descriptor_link(inquiry, fd, &wait->on))
 		buffer_printf(&wait->on, "descriptor %d", fd);
 	if (!inquiry->finds_holders || !descriptor_status(inquiry, fd, &wanted.status))
@@ -185,9 +184,9 @@ void describe_file_lock(struct wait_inquiry *inquiry)
 	if ((is_flock || wait_read(inquiry, call->args[2], &range, size)) &&
 	    lock_request_init(&wanted.lock, call->pid, (int)call->args[1],
 			      is_flock ? NULL : &range))
-		wait->has_all_holders =
-			survey_holders(inquiry->survey, buffer_text(&wait->on) + strlen("lock on "),
-				       holds_lock, &wanted, &wait->holders);
+		wait->has_all_holders = survey_holders(
+			inquiry->survey, buffer_text(&wait->on) + strlen("a lock on "), holds_lock,
+			&wanted, &wait->holders);
 }
 
 /* The path is not followed: the thread may be waiting for the very server that would answer. */

@@ -2,7 +2,7 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/hash.h>
 
-#include "state.h"
+#include "queue.h"
 
 static const char *const state_names[STATE_COUNT] = {
 	[STATE_RUNNING] = "running",
@@ -33,6 +33,17 @@ static const struct field wait_fields[] = {
 	{ "ongoing", NULL, WAIT_ONGOING },
 	{ "at_least", NULL, WAIT_AT_LEAST },
 	{ "count", NULL, WAIT_COUNT, FIELD_OPTIONAL | FIELD_VARIES },
+	{ "object", NULL, WAIT_OBJECT },
+	{ "idle", NULL, WAIT_IDLE },
+	{ "set", NULL, WAIT_SET, FIELD_OPTIONAL },
+	{ "chain", NULL, WAIT_CHAIN, FIELD_OPTIONAL },
+	{ "remark", NULL, WAIT_REMARK, FIELD_OPTIONAL | FIELD_VARIES },
+	{ "deadlock", NULL, WAIT_DEADLOCK, FIELD_OPTIONAL },
+	{ "interim", NULL, WAIT_INTERIM, FIELD_OPTIONAL },
+	{ "stalled_ns", NULL, WAIT_STALLED, FIELD_INTERNAL | FIELD_VARIES },
+	{ "activity", NULL, WAIT_ACTIVITY, FIELD_INTERNAL | FIELD_VARIES },
+	{ "endless", NULL, WAIT_ENDLESS, FIELD_INTERNAL },
+	{ "untraced", NULL, WAIT_UNTRACED, FIELD_INTERNAL },
 };
 
 static const struct field sample_fields[] = {
@@ -180,21 +191,57 @@ bool time_wants(struct time_source *time, const struct span *span)
 	return false;
 }
 
-void time_emit(struct time_source *time, const struct span *span)
+struct value time_state_value(struct time_source *time, enum thread_state state)
+{
+	return text_value(time, VALUE_TEXT, state_names[state]);
+}
+
+struct event time_make_event(struct time_source *time, const struct span *span,
+			     struct value values[WAIT_SLOTS])
 {
 	const struct syscall *call = call_of(time, span);
 	struct event head = { span->end_ns, time->sample_type, thread_task(span->thread),
 			      span->stack, .cpu = (int16_t)span->cpu };
-	struct value values[WAIT_SLOTS] = {
-		[TIME_DURATION] = value_number(VALUE_DURATION, span->duration_ns),
-		[TIME_STATE] = text_value(time, VALUE_TEXT, state_names[span->state]),
-	};
 
+	values[TIME_DURATION] = value_number(VALUE_DURATION, span->duration_ns);
+	values[TIME_STATE] = time_state_value(time, span->state);
 	format_object(&time->text, span, call);
 	values[TIME_ON] = take_text(time, VALUE_TEXT);
-	if (span->state != STATE_RUNNING) {
+	if (span->state != STATE_RUNNING || span->is_ongoing) {
 		head.type = wait_type(time, span->state, call);
 		describe_wait(time, span, call, values);
 	}
-	source_emit(&time->source, &head, values, ARRAY_SIZE(values));
+	return head;
+}
+
+static void note_call(struct wait_call *noted, const struct span *span, const struct syscall *call)
+{
+	*noted =
+		(struct wait_call){ thread_pid(span->thread),
+				    thread_tid(span->thread),
+				    call ? call->name : NULL,
+				    .is_compat = span->compat,
+				    .is_uninterruptible = span->state == STATE_UNINTERRUPTIBLE,
+				    .is_over = true,
+				    .waker = span->waker_tid,
+				    .noted_count = MIN(span->descriptor_count, NOTED_DESCRIPTORS) };
+	memcpy(noted->args, span->args, sizeof(noted->args));
+	for (size_t i = 0; i < noted->noted_count; i++) {
+		const struct wait_descriptor *from = &span->descriptors[i];
+
+		noted->noted[i] = (struct noted_descriptor){ from->fd, from->inode, from->name,
+							     from->socket };
+	}
+}
+
+void time_emit(struct time_source *time, const struct span *span)
+{
+	struct value values[WAIT_SLOTS] = { 0 };
+	struct event head = time_make_event(time, span, values);
+	bool has_object = state_is_blocked(span->state) && span->knows_call;
+	struct wait_call call;
+
+	if (has_object)
+		note_call(&call, span, call_of(time, span));
+	time_queue_emit(time->queue, &head, values, has_object ? &call : NULL);
 }

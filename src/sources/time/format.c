@@ -51,12 +51,18 @@ void time_format_summary(struct buffer *out, const struct event *event)
 		 event_value(event, TIME_DURATION));
 	buffer_add_char(out, ' ');
 	time_format_activity(out, event);
-	add_task(out, ", held by ", event, WAIT_HOLDER_PID);
+	add_part(out, ": ", event_value(event, WAIT_REMARK));
+	if (event_value(event, WAIT_CHAIN).kind != VALUE_NONE)
+		add_part(out, ", ", event_value(event, WAIT_CHAIN));
+	else if (event_value(event, WAIT_HOLDER_TID).as.number !=
+		 event_value(event, WAIT_WAKER_TID).as.number)
+		add_task(out, ", held by ", event, WAIT_HOLDER_PID);
 	add_task(out, ", woken by ", event, WAIT_WAKER_PID);
 	if (count.kind != VALUE_NONE) {
 		add_part(out, " (", count);
 		buffer_add_text(out, count.as.number == 1 ? " short wait)" : " short waits)");
 	}
 	if (is_true(event, WAIT_ONGOING))
-		buffer_add_text(out, " (ongoing)");
+		buffer_add_text(out, is_true(event, WAIT_DEADLOCK) ? " (ongoing, in a deadlock)" :
+								     " (ongoing)");
 }

@@ -1,6 +1,7 @@
 #include <ttop/base/optional.h>
 
-#include "state.h"
+#include "now/now.h"
+#include "queue.h"
 
 static struct source *time_alloc(struct engine *engine, const void *config)
 {
@@ -13,6 +14,8 @@ static struct source *time_alloc(struct engine *engine, const void *config)
 		time->config.shortest_ns = TIME_DEFAULT_SHORTEST_NS;
 	if (!time->config.frequency)
 		time->config.frequency = TIME_DEFAULT_FREQUENCY;
+	time->queue = time_queue_alloc(time);
+	time->now = time_now_alloc(time);
 	return &time->source;
 }
 
@@ -20,6 +23,8 @@ static void time_free(struct source *source)
 {
 	struct time_source *time = time_of(source);
 
+	time_now_free(time->now);
+	time_queue_free(time->queue);
 	catalog_free(&time->catalog);
 	map_free(&time->wait_types, NULL);
 	buffer_free(&time->text);
@@ -64,22 +69,33 @@ static int time_start(struct source *source, struct error *err)
 		time_add_types(time);
 	}
 	time->backend = open_backend(time, err);
-	return time->backend ? 0 : -1;
+	if (!time->backend)
+		return -1;
+	time_now_start(time->now);
+	return 0;
 }
 
 static void time_disable(struct source *source)
 {
-	struct time_source *time = time_of(source);
-
-	time->backend->disable(time->backend);
+	time_now_disable(time_of(source)->now);
 }
 
 static void time_stop(struct source *source)
 {
 	struct time_source *time = time_of(source);
 
+	time_now_stop(time->now);
 	time->backend->close(time->backend);
 	time->backend = NULL;
+	time_queue_finish(time->queue);
+}
+
+static void time_after_round(struct source *source, uint64_t handled_ns)
+{
+	struct time_source *time = time_of(source);
+
+	time_queue_after_round(time->queue);
+	time_now_after_round(time->now, handled_ns);
 }
 
 static void time_check(struct source *source)
@@ -122,6 +138,7 @@ const struct source_class time_source_class = {
 	.stop = time_stop,
 	.check = time_check,
 	.describe = time_describe,
+	.after_round = time_after_round,
 	.thread_changed = time_thread_changed,
 	.format_summary = time_format_summary,
 };

@@ -24,6 +24,8 @@ struct time_source {
 	struct source source;
 	struct time_config config; /* with the defaults filled in */
 	struct time_backend *backend;
+	struct time_queue *queue;
+	struct time_now *now;
 	uint64_t start_ns;
 
 	/* In capture, once the source has started. */
@@ -84,6 +86,10 @@ void time_add_types(struct time_source *time);
 /* In capture. Whether the event is wanted; ask before unwinding. */
 bool time_wants(struct time_source *time, const struct span *span);
 void time_emit(struct time_source *time, const struct span *span);
+/* Fills the zeroed @values, and returns the head. */
+struct event time_make_event(struct time_source *time, const struct span *span,
+			     struct value values[WAIT_SLOTS]);
+struct value time_state_value(struct time_source *time, enum thread_state state);
 
 /*
  * When @tid last left its CPU; 0 if it runs, or has not been seen since the start. On the control
