@@ -1,24 +1,24 @@
 """Java's callchains, checked against the JVM's own stack traces."""
-import subprocess
+import signal
 from pathlib import Path
 
 from support import ttop
 from support.symbols import OPENS, assert_chain, tool
 
-STACKS = ttop.SOURCE / "tests/live/symbols/programs/Stacks.java"
+PROGRAMS = ttop.SOURCE / "tests/live/symbols/programs"
 PLUGIN = "public class %s implements Runnable { public void run() { Stacks.fromPlugin(); } }"
 CASES = ["cold", "hot", "recursion", "unicode", "lambda", "reflection", "handle", "initializer",
          "thread", "deoptimized", "unloaded"]
 
 
-def compile_stacks(directory, javac="javac"):
+def compile_programs(directory, javac="javac"):
     """The classes go to `directory`, and two that only a loader of their own finds below it."""
     plugins = directory / "plugins"
     plugins.mkdir()
     for name in "Even", "Odds":
         (directory / f"{name}.java").write_text(PLUGIN % name)
     tool(javac, "-J-XX:TieredStopAtLevel=1", "--release", "11", "-encoding", "UTF-8", "-d",
-         directory, STACKS, *directory.glob("*.java"))
+         directory, PROGRAMS / "Stacks.java", PROGRAMS / "Busy.java", *directory.glob("*.java"))
     for name in "Even", "Odds":
         (directory / f"{name}.class").rename(plugins / f"{name}.class")
     return directory
@@ -108,6 +108,31 @@ def check_inlining(traced):
     assert "Stacks$Base.step" in inlined(traced.events("deoptimized")[-1][0])
 
 
-def major_version(java):
-    text = subprocess.run([java, "--version"], capture_output=True, text=True, check=True).stdout
-    return int(text.split()[1].split(".")[0])
+def busy_samples(spawn, background, classes, java="java", flags=(), count=1500):
+    """Samples of Busy.java's main thread, from its start on."""
+    process = spawn("sh", "-c", 'read go && exec "$@"', "sh", java, "-XX:-UsePerfData", *flags,
+                    "-cp", classes, "Busy")
+    run = background("time", "--on-cpu", "-F", 2000, "-g", "-p", process.pid)
+    process.stdin.write(b"\n")
+    ttop.wait_until(lambda: run.out.read_text().count('"Busy.a"') >= count, "enough samples")
+    samples = run.finish(signal.SIGINT).where(type="sample")
+    process.kill()
+    first = next(sample for sample in samples if "Busy.a" in ttop.symbols(sample))
+    return [sample for sample in samples[samples.index(first):] if sample["tid"] == first["tid"]]
+
+
+def busy_methods(sample):
+    """Such as "cbam": the initials of Busy's methods."""
+    return "".join(name.split(".")[-1][0] for name in ttop.symbols(sample)
+                   if name and name.startswith("Busy"))
+
+
+def check_samples(samples, share=0.85):
+    """Without inlining, no chain skips or invents a frame, at whichever instruction it begins."""
+    whole = [sample for sample in samples if sample["stack_end"] == "complete"]
+    assert len(whole) >= share * len(samples)
+    for sample in samples:
+        methods = busy_methods(sample)
+        assert methods in "fedcbam", sample["stack"]
+        assert sample["stack_end"] != "complete" or methods.endswith("m"), sample["stack"]
+    assert {"fedcbam", "dcbam"} <= {busy_methods(sample) for sample in whole}

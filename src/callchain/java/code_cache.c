@@ -85,25 +85,25 @@ static void find_debug_tables(struct hotspot *vm, uint64_t blob, struct debug_ta
 				   vm_field(vm, blob, VM_BLOB_RELOCATION_BYTES);
 }
 
-/* The offset of the innermost scope at exactly @pc_offset, or 0. */
-static uint32_t scope_at(struct hotspot *vm, const struct debug_tables *tables, int32_t pc_offset)
+/* The first entry at or after @pc_offset, or 0. */
+static uint64_t pc_entry_from(struct hotspot *vm, const struct debug_tables *tables,
+			      int32_t pc_offset)
 {
-	uint64_t entry_bytes = vm_value(vm, VM_PC_BYTES) ?: 1;
+	uint64_t entry_bytes = vm_value(vm, VM_PC_BYTES) ?: 1, found = 0;
 	uint64_t low = 0, high = (tables->pcs_end - tables->pcs) / entry_bytes;
 
 	while (low < high && !vm->memory.failed) {
 		uint64_t middle = low + (high - low) / 2,
 			 entry = tables->pcs + middle * entry_bytes;
-		int32_t found = (int32_t)vm_field(vm, entry, VM_PC_OFFSET);
 
-		if (found == pc_offset)
-			return (uint32_t)vm_field(vm, entry, VM_PC_SCOPE);
-		if (found < pc_offset)
+		if ((int32_t)vm_field(vm, entry, VM_PC_OFFSET) < pc_offset) {
 			low = middle + 1;
-		else
+		} else {
 			high = middle;
+			found = entry;
+		}
 	}
-	return 0;
+	return found;
 }
 
 /* A scope begins with its caller's offset, its method's number from 1, and its bytecode plus 1. */
@@ -145,6 +145,7 @@ static void read_compiled(struct hotspot *vm, uint64_t pc, struct java_code *cod
 	struct java_method method;
 
 	code->in_prologue = (uint32_t)pc_offset < vm_field(vm, blob, VM_BLOB_FRAME_COMPLETE);
+	code->in_own_stubs = pc - blob >= vm_field(vm, blob, VM_NMETHOD_STUBS);
 	vm->memory.failed |= pc_offset < 0;
 	if (code->kind == CODE_METHOD) {
 		if (is_deoptimization_handler(vm, blob, pc)) {
@@ -155,15 +156,16 @@ static void read_compiled(struct hotspot *vm, uint64_t pc, struct java_code *cod
 		}
 		find_debug_tables(vm, blob, &tables);
 
-		uint32_t scope = scope_at(vm, &tables, pc_offset);
+		uint64_t entry = pc_entry_from(vm, &tables, pc_offset);
+		uint32_t scope = entry ? (uint32_t)vm_field(vm, entry, VM_PC_SCOPE) : 0;
 
-		code->has_scope = scope;
-		if (scope) {
+		code->has_scope = scope && (int32_t)vm_field(vm, entry, VM_PC_OFFSET) == pc_offset;
+		/* Without all scopes, the next may be of any line and any inlined method. */
+		if (code->has_scope || (scope && vm->has_all_scopes && !code->in_prologue)) {
 			add_scopes(vm, &tables, scope, outermost, naming);
 			return;
 		}
 	}
-	/* The nearest scope may be of any line and any inlined method, so it is not used. */
 	method_read(vm, outermost, &method);
 	method_add_name(vm, &method, BYTECODE_UNKNOWN, naming);
 }
@@ -178,7 +180,7 @@ static enum code_kind kind_of(struct hotspot *vm, const char *name, uint64_t pc)
 		return CODE_INTERPRETER;
 	if (pc == vm_field(vm, 0, VM_CALL_STUB_RETURN) || !strncmp(name, "upcall_stub", 11))
 		return CODE_ENTRY;
-	return CODE_STUB;
+	return strstr(name, "adapter") ? CODE_ADAPTER : CODE_STUB;
 }
 
 void java_code_read(struct hotspot *vm, uint64_t pc, struct java_code *code, struct naming *naming)
@@ -207,7 +209,8 @@ uint64_t java_code_identity(struct hotspot *vm, const struct java_code *code)
 				 vm_field(vm, code->blob, VM_BLOB_SIZE));
 
 	vm->memory.failed |= !vm_field(vm, block, VM_BLOCK_USED);
-	if (code->kind == CODE_STUB || code->kind == CODE_ENTRY || code->kind == CODE_INTERPRETER)
+	if (code->kind != CODE_METHOD && code->kind != CODE_NATIVE_WRAPPER &&
+	    code->kind != CODE_DEOPTIMIZED)
 		return hash;
 	return hash_add(hash, vm_field(vm, code->blob, VM_NMETHOD_ID));
 }

@@ -92,6 +92,7 @@ bool jvm_connect(struct jvm *jvm, struct error *err)
 		jvm->state = JVM_RUNNING;
 		jvm->code_start = low;
 		jvm->code_bytes = high - low;
+		vm->has_all_scopes = hotspot_has_flag(vm, "DebugNonSafepoints");
 	}
 	return true;
 }
@@ -106,7 +107,7 @@ static uint64_t identity_of(struct hotspot *vm, const struct java_site *site)
 	return method_identity(vm, &method);
 }
 
-static void read_bytecode(struct hotspot *vm, const struct java_site *site, struct naming *naming)
+static void read_bytecode(struct hotspot *vm, struct java_site *site, struct naming *naming)
 {
 	struct java_method method;
 
@@ -115,6 +116,7 @@ static void read_bytecode(struct hotspot *vm, const struct java_site *site, stru
 	bool has_index = site->address && method.code_bytes;
 	uint64_t index = site->address - method.code;
 
+	site->is_native = !method.code_bytes;
 	vm->memory.failed |= has_index && index >= method.code_bytes;
 	method_add_name(vm, &method, has_index ? (uint32_t)index : BYTECODE_UNKNOWN, naming);
 }

@@ -11,6 +11,7 @@ struct java_site {
 	const struct location *location; /* NULL if all its methods are hidden */
 	struct java_code code;		 /* for an address */
 	uint64_t method, address;	 /* @method is 0 for an address in generated code */
+	bool is_native;			 /* the method has no bytecodes */
 	uint64_t identity, checked_ns;
 	uint64_t replaced_ns; /* when ttop found that it had taken another's place; else 0 */
 };

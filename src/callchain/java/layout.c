@@ -210,3 +210,19 @@ bool hotspot_read_layout(struct hotspot *vm, uint64_t near, struct error *err)
 		return true;
 	return false;
 }
+
+bool hotspot_has_flag(struct hotspot *vm, const char *name)
+{
+	uint64_t flag = vm_field(vm, 0, VM_FLAGS), count = vm_field(vm, 0, VM_FLAG_COUNT);
+	char text[NAME_BYTES];
+
+	for (size_t i = 0; i < MIN(count, ENTRIES_MAX) && !vm->memory.failed; i++) {
+		if (!strcmp(name, vm_string(&vm->memory, vm_field(vm, flag, VM_FLAG_NAME), text,
+					    sizeof(text))))
+			return vm_number(&vm->memory,
+					 vm_word(&vm->memory, flag + vm_value(vm, VM_FLAG_ADDRESS)),
+					 sizeof(bool));
+		flag += vm_value(vm, VM_FLAG_BYTES);
+	}
+	return false;
+}

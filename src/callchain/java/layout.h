@@ -22,12 +22,15 @@ struct layout_item {
 
 struct hotspot {
 	struct layout_item items[VM_ITEM_COUNT];
-	uint32_t version; /* 17 for Java 17 */
+	uint32_t version;    /* 17 for Java 17 */
+	bool has_all_scopes; /* the compilers note the source of every instruction */
 	struct vm_memory memory;
 };
 
 /* Fills in the items and the version. libjvm.so starts at @near or a little below. */
 bool hotspot_read_layout(struct hotspot *vm, uint64_t near, struct error *err);
+/* Whether a boolean -XX option is on. */
+bool hotspot_has_flag(struct hotspot *vm, const char *name);
 
 static inline bool vm_has(const struct hotspot *vm, enum vm_item item)
 {

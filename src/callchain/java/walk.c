@@ -111,41 +111,82 @@ static uint64_t bytecode_slot(bool is_arm64)
 	return is_arm64 ? ARM64_BYTECODE_SLOT : X86_BYTECODE_SLOT;
 }
 
-/* The frame has the bytecode of its latest call, so only the register knows the present one. */
-static const struct java_site *site_of_interrupted_bytecode(struct walk *walk, uint64_t method)
+/* Arguments and locals lie between the record and a compiled caller's own frame. */
+static bool leave_interpreted(struct walk *walk, const struct java_site *site, uint64_t caller_sp)
 {
+	if (!add_frame(walk, site ? site->location : walk->jvm->unknown) ||
+	    !leave_by_record(walk, walk->fp))
+		return false;
+	walk->sp = MAX(walk->sp, caller_sp);
+	walk->calls_java = true;
+	return true;
+}
+
+/* Then the frame pointer is the caller's, which needs no exact stack pointer. */
+static bool returns_to_interpreter(const struct walk *walk)
+{
+	uint64_t word;
+
+	return !walk->is_arm64 && cursor_read(walk->cursor, walk->sp, &word) &&
+	       jvm_interprets_at(walk->jvm, word);
+}
+
+/* While a method is entered or left, it is not named; the interpreter's own name stands for it. */
+static bool step_between_methods(struct walk *walk)
+{
+	const struct java_site *site = jvm_site_of_code(walk->jvm, walk->pc);
+	uint64_t method, caller_sp = walk->cursor->value[X86_BYTECODE_REGISTER];
+
+	/* The record is there, and the rest is being pushed. The caller's sp comes first. */
+	if (!walk->is_arm64 && walk->fp - walk->sp < X86_BYTECODE_SLOT)
+		return (walk->fp == walk->sp ||
+			read_stack(walk, walk->fp - CALLER_SP_SLOT, &caller_sp)) &&
+		       leave_interpreted(walk, site, caller_sp);
+	/* The frame has the bytecode of its latest call, which tells nothing now. */
+	if (owns_frame_pointer(walk) &&
+	    cursor_read(walk->cursor, walk->fp - METHOD_SLOT, &method) &&
+	    cursor_read(walk->cursor, walk->fp - CALLER_SP_SLOT, &caller_sp) &&
+	    walk->fp - walk->sp >= bytecode_slot(walk->is_arm64))
+		return leave_interpreted(walk, jvm_site_of_bytecode(walk->jvm, method, 0),
+					 caller_sp);
+	if (!add_frame(walk, site ? site->location : walk->jvm->unknown))
+		return false;
+	return returns_to_interpreter(walk) ? leave_frameless(walk) :
+					      stop(walk, STACK_NO_UNWIND_INFO);
+}
+
+/* Only the register has the present bytecode. If that is within the method, the frame is whole. */
+static bool step_interrupted_interpreter(struct walk *walk)
+{
+	const struct cursor *cursor = walk->cursor;
 	uint64_t bytecode =
-		walk->cursor
-			->value[walk->is_arm64 ? ARM64_BYTECODE_REGISTER : X86_BYTECODE_REGISTER];
+		cursor->value[walk->is_arm64 ? ARM64_BYTECODE_REGISTER : X86_BYTECODE_REGISTER];
+	uint64_t method, caller_sp;
+
+	if (!bytecode || !cursor_read(cursor, walk->fp - METHOD_SLOT, &method) ||
+	    !cursor_read(cursor, walk->fp - CALLER_SP_SLOT, &caller_sp) ||
+	    bytecode - cursor->base < cursor->size)
+		return step_between_methods(walk);
+
 	const struct java_site *site = jvm_site_of_bytecode(walk->jvm, method, bytecode);
 
-	/* The register serves another purpose while a method is entered or left. */
-	return site ?: jvm_site_of_bytecode(walk->jvm, method, 0);
+	return site && !site->is_native ? leave_interpreted(walk, site, caller_sp) :
+					  step_between_methods(walk);
 }
 
 static bool step_interpreted(struct walk *walk)
 {
-	uint64_t record = walk->fp, slot = record - bytecode_slot(walk->is_arm64);
-	uint64_t method, bytecode, caller_sp;
+	uint64_t slot = walk->fp - bytecode_slot(walk->is_arm64), method, bytecode, caller_sp;
 
-	if (slot < walk->sp || (walk->interrupted && !owns_frame_pointer(walk)))
+	if (walk->interrupted)
+		return step_interrupted_interpreter(walk);
+	if (slot < walk->sp)
 		return add_frame(walk, walk->jvm->unknown) && stop(walk, STACK_NO_UNWIND_INFO);
-	if (!read_stack(walk, slot, &bytecode) ||
-	    !read_stack(walk, record - METHOD_SLOT, &method) ||
-	    !read_stack(walk, record - CALLER_SP_SLOT, &caller_sp))
-		return false;
-
-	const struct java_site *site = walk->interrupted ?
-					       site_of_interrupted_bytecode(walk, method) :
-					       jvm_site_of_bytecode(walk->jvm, method, bytecode);
-
-	if (!add_frame(walk, site ? site->location : walk->jvm->unknown) ||
-	    !leave_by_record(walk, record))
-		return false;
-	/* Arguments and locals lie between the record and a compiled caller's own frame. */
-	walk->sp = MAX(walk->sp, caller_sp);
-	walk->calls_java = true;
-	return true;
+	return read_stack(walk, slot, &bytecode) &&
+	       read_stack(walk, walk->fp - METHOD_SLOT, &method) &&
+	       read_stack(walk, walk->fp - CALLER_SP_SLOT, &caller_sp) &&
+	       leave_interpreted(walk, jvm_site_of_bytecode(walk->jvm, method, bytecode),
+				 caller_sp);
 }
 
 static bool leave_whole_frame(struct walk *walk, const struct java_code *code)
@@ -159,6 +200,11 @@ static bool leave_whole_frame(struct walk *walk, const struct java_code *code)
 	return leave_by_record(walk, walk->sp + code->frame_bytes - RECORD_BYTES);
 }
 
+static bool sets_rbp(const struct java_code *code)
+{
+	return !memcmp(code->instruction, "\x48\x8b\xec", 3);
+}
+
 /* A method pushes rbp and then makes room, or makes room and then stores rbp. */
 static bool leave_interrupted_x86(struct walk *walk, const struct java_code *code)
 {
@@ -166,13 +212,12 @@ static bool leave_interrupted_x86(struct walk *walk, const struct java_code *cod
 	uint64_t fp = walk->fp;
 	bool is_wide = next[0] == 0x48, pops_rbp = next[0] == 0x5d;
 	bool makes_room = is_wide && (next[1] | 2) == 0x83 && next[2] == 0xec;
-	bool sets_rbp = is_wide && next[1] == 0x8b && next[2] == 0xec;
 	bool stores_rbp = is_wide && next[1] == 0x89 && (next[2] == 0x6c || next[2] == 0xac);
 
 	/* Frames are aligned to 16 bytes, so here there is only the return address. */
 	if (walk->sp % RECORD_BYTES)
 		return leave_frameless(walk);
-	if (pops_rbp || (code->in_prologue && (makes_room || sets_rbp)))
+	if (pops_rbp || (code->in_prologue && (makes_room || sets_rbp(code))))
 		return leave_by_record(walk, walk->sp);
 	if (!leave_whole_frame(walk, code))
 		return false;
@@ -213,8 +258,14 @@ static bool step_stub(struct walk *walk, const struct java_site *site)
 		return stop(walk, walk->jvm->hotspot.version >= CONTINUATIONS_VERSION ?
 					  STACK_SWITCHED :
 					  STACK_NO_UNWIND_INFO);
+	if (site->code.kind == CODE_ADAPTER)
+		return walk->interrupted && returns_to_interpreter(walk) ?
+			       leave_frameless(walk) :
+			       stop(walk, STACK_NO_UNWIND_INFO);
 	if (walk->interrupted && !walk->is_arm64 && holds_return_address(walk, walk->sp))
 		return leave_frameless(walk);
+	if (walk->interrupted && !walk->is_arm64 && sets_rbp(&site->code))
+		return leave_by_record(walk, walk->sp);
 	/* On arm64 a stub without a frame leaves no trace on the stack. */
 	if (walk->is_arm64 && walk->interrupted && walk->fp != walk->sp)
 		return stop(walk, STACK_NO_UNWIND_INFO);
@@ -230,6 +281,10 @@ static bool step_compiled(struct walk *walk, const struct java_site *site)
 	/* Each call of a Java method has a scope, so this is not the code that made the call. */
 	if (code->kind == CODE_METHOD && walk->calls_java && !code->has_scope)
 		return stop_at_unknown_code(walk);
+	/* The method has made a call that has not arrived yet, so its frame comes next. */
+	if (walk->interrupted && code->kind == CODE_METHOD && code->in_own_stubs &&
+	    walk->sp % RECORD_BYTES)
+		return leave_frameless(walk);
 	if (!add_frame(walk, site->location))
 		return false;
 	if (!walk->interrupted)
@@ -278,6 +333,7 @@ static bool step(struct walk *walk, bool *is_entry)
 		return owns_frame_pointer(walk) || !walk->interrupted ?
 			       leave_by_record(walk, walk->fp) :
 			       stop(walk, STACK_NO_UNWIND_INFO);
+	case CODE_ADAPTER:
 	case CODE_STUB:
 		return step_stub(walk, site);
 	default:

@@ -22,6 +22,7 @@
 #define FAKE_PROLOGUE_BYTES 16
 #define FAKE_CALL 40	      /* the offset in compiled code that has a scope */
 #define FAKE_DEOPT_HANDLER 80 /* and that of its deoptimization handler */
+#define FAKE_STUBS 70
 #define FAKE_ORIGINAL_PC_WORD 2
 #define FAKE_STACK_BASE UINT64_C(0x7f0000000000)
 #define FAKE_NATIVE_CALLER UINT64_C(0x550000001234)
@@ -301,6 +302,7 @@ static inline void fake_compile(struct fake_jvm *fake, uint64_t blob, uint64_t o
 	fake_set(fake, blob, VM_NMETHOD_METADATA, metadata - blob);
 	fake_set(fake, blob, VM_NMETHOD_METHOD, outer);
 	fake_set(fake, blob, VM_NMETHOD_ID, fake->used);
+	fake_set(fake, blob, VM_NMETHOD_STUBS, fake_pc(blob, FAKE_STUBS) - blob);
 	fake_set(fake, blob, VM_NMETHOD_PCS, pcs);
 	fake_set(fake, blob, VM_NMETHOD_SCOPES, pcs_end);
 	fake_set(fake, blob, VM_NMETHOD_DEPENDENCIES, pcs_end);

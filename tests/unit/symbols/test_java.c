@@ -184,6 +184,23 @@ static void test_x86_prologues_and_epilogues(void **state)
 	fake_free(&scene.fake);
 }
 
+static void test_a_call_in_its_stub_is_no_second_frame(void **state)
+{
+	struct scene scene;
+	uint64_t *stack = scene.fake.stack;
+
+	set_up(&scene, 17, ABI_X86_64);
+	/* The usual stack moves up, to make room for the return address of the call. */
+	memmove(stack + 2, stack, 8 * scene.fake.stack_words);
+	scene.fake.stack_words += 2;
+	for (size_t i = 0; i < scene.fake.stack_words; i++)
+		stack[i] += stack[i] >= FAKE_STACK_BASE ? 16 : 0;
+	stack[1] = fake_pc(scene.blob, FAKE_CALL);
+	assert_walk(&scene, interrupted(&scene, fake_pc(scene.blob, FAKE_STUBS), 1), WHOLE,
+		    STACK_COMPLETE);
+	fake_free(&scene.fake);
+}
+
 static void test_scopes_in_a_circle(void **state)
 {
 	struct scene scene;
@@ -223,6 +240,7 @@ int main(void)
 		cmocka_unit_test(test_a_class_in_the_place_of_another),
 		cmocka_unit_test(test_what_was_read_ahead_outlives_the_process),
 		cmocka_unit_test(test_x86_prologues_and_epilogues),
+		cmocka_unit_test(test_a_call_in_its_stub_is_no_second_frame),
 		cmocka_unit_test(test_scopes_in_a_circle),
 		cmocka_unit_test(test_unknown_builds),
 	};
