@@ -55,6 +55,7 @@ void buffer_add_repeat(struct buffer *buffer, char c, size_t count)
 {
 	memset(buffer_reserve(buffer, count), c, count);
 	buffer->length += count;
+	buffer_text(buffer);
 }
 
 void buffer_add_fixed(struct buffer *buffer, uint64_t scaled, int decimals, int width)

@@ -6,7 +6,7 @@
 #include <ttop/base/macros.h>
 
 struct buffer {
-	char *data; /* ends with a NUL only after buffer_text() */
+	char *data; /* ends with a NUL after buffer_text(), and after anything was added */
 	size_t length, capacity;
 };
 
@@ -23,15 +23,19 @@ static inline char *buffer_reserve(struct buffer *buffer, size_t more)
 
 static inline void buffer_add(struct buffer *buffer, const void *data, size_t length)
 {
-	if (length)
-		memcpy(buffer_reserve(buffer, length), data, length);
+	if (!length)
+		return;
+
+	char *end = buffer_reserve(buffer, length);
+
+	memcpy(end, data, length);
+	end[length] = '\0';
 	buffer->length += length;
 }
 
 static inline void buffer_add_char(struct buffer *buffer, char c)
 {
-	*buffer_reserve(buffer, 1) = c;
-	buffer->length++;
+	buffer_add(buffer, &c, 1);
 }
 
 static inline void buffer_add_text(struct buffer *buffer, const char *text)
