@@ -179,6 +179,21 @@ void pane_rescan(struct pane *pane)
 		view_rescan(*view);
 }
 
+void pane_take_new_names(struct pane *pane)
+{
+	struct error ignored;
+	size_t column;
+
+	/* A row that was drilled into may be none any more, and a filter remembers its answers. */
+	while (pane_drill_up(pane))
+		;
+	if (pane->filter) {
+		filter_free(pane->filter);
+		pane->filter = filter_parse(pane->filter_text, &column, &ignored);
+	}
+	pane_rescan(pane);
+}
+
 int pane_set_filter(struct pane *pane, const char *text, size_t *column, struct error *err)
 {
 	struct filter *filter = NULL;

@@ -32,3 +32,5 @@ void pane_describe(struct pane *pane, struct text *line);
 /* pane_draw.c */
 /* Returns where the view was drawn. */
 struct rect pane_draw(struct pane *pane, struct rect area, bool with_preview);
+/* After frames of its events have been renamed. */
+void pane_take_new_names(struct pane *pane);

@@ -25,6 +25,7 @@ static void destroy(struct shared *shared)
 	free_names(owned->location.names, owned->location.name_count);
 	free((void *)owned->location.names);
 	free((void *)owned->location.code);
+	shared_put(atomic_load(&owned->location.renamed));
 	shared_put(owned->object);
 	free(owned);
 }
@@ -97,6 +98,25 @@ const struct location *location_alloc_named(const struct location *model)
 	publish(location, names, count);
 	shared_put(object);
 	return location;
+}
+
+void location_rename(struct location *location, struct naming *naming)
+{
+	struct location model = { .object = location->object,
+				  .offset = location->offset,
+				  .name_count = location->name_count,
+				  .names = location->names,
+				  .symbol_offset = location->symbol_offset,
+				  .code = location->code };
+
+	if (naming->count && naming->names[naming->count - 1].symbol) {
+		model.name_count = (uint32_t)naming->count;
+		model.names = naming->names;
+		model.symbol_offset = naming->symbol_offset;
+	}
+	atomic_store_explicit(&location->renamed, location_alloc_named(&model),
+			      memory_order_release);
+	free_names(naming->names, naming->count);
 }
 
 const struct location *location_alloc_in_language(enum language language, const char *runtime,

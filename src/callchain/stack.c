@@ -106,10 +106,11 @@ bool stack_next_line(const struct stack *stack, struct stack_line *line)
 		return false;
 	line->frame = &stack->frames[line->next_frame];
 
-	const struct location *location = line->frame->location;
+	const struct location *location = location_latest(line->frame->location);
 	size_t count = location_is_named(location) ? location->name_count : 0;
 
-	line->name = count ? &location->names[line->next_name] : &unknown;
+	/* The location may have been renamed since the last step. */
+	line->name = count ? &location->names[MIN(line->next_name, count - 1)] : &unknown;
 	if (++line->next_name >= count) {
 		line->next_frame++;
 		line->next_name = 0;

@@ -157,3 +157,13 @@ void symbols_collect(struct symbols *symbols, uint64_t handled_ns)
 	python_frames_collect(&symbols->python.frames);
 	mapped_files_collect(symbols->files, handled_ns);
 }
+
+void symbols_fetch_debug_file(struct symbols *symbols, const struct location *location)
+{
+	namer_fetch_debug_file(symbols->namer, location);
+}
+
+unsigned int symbols_renamings(struct symbols *symbols)
+{
+	return namer_renamings(symbols->namer);
+}

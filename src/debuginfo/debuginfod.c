@@ -178,13 +178,13 @@ struct debuginfod *debuginfod_alloc(const struct notifier *notifier, void (*on_d
 	struct library library;
 
 	if (!servers || !*servers) {
-		notify(notifier, "--debuginfod has no server to ask. Set DEBUGINFOD_URLS, and "
+		notify(notifier, "debuginfod has no server to ask. Set DEBUGINFOD_URLS, and "
 				 "pass it on with sudo --preserve-env=DEBUGINFOD_URLS.");
 		return NULL;
 	}
 	if (!load_library(&library)) {
 		notify(notifier,
-		       "--debuginfod needs " LIBRARY ". Install it (Debian: libdebuginfod1).");
+		       "debuginfod needs " LIBRARY ". Install it (Debian: libdebuginfod1).");
 		return NULL;
 	}
 
@@ -258,4 +258,32 @@ bool debuginfod_fetch(struct debuginfod *client, const struct build_id *id, cons
 	*path = download && download->done ? download->path : NULL;
 	pthread_mutex_unlock(&client->lock);
 	return settled;
+}
+
+bool debuginfod_fetch_common(struct debuginfod *client, struct elf_file *file, const char *name)
+{
+	const char *path = NULL;
+	struct build_id id;
+
+	if (!elf_file_lacks_common(file, &id))
+		return true;
+
+	bool settled = debuginfod_fetch(client, &id, name, &path);
+
+	if (path)
+		elf_file_use_common(file, &id, path);
+	return settled;
+}
+
+void debuginfod_forget_failure(struct debuginfod *client, const struct build_id *id)
+{
+	uint64_t key = hash_bytes(id->bytes, id->length);
+
+	pthread_mutex_lock(&client->lock);
+
+	const struct download *download = map_get(&client->by_id, key);
+
+	if (download && download->done && !download->path)
+		map_remove(&client->by_id, key);
+	pthread_mutex_unlock(&client->lock);
 }

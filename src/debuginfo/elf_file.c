@@ -13,9 +13,7 @@
 #define DWARF_ALWAYS_ALLOWED (64 * MIB)
 /* libdw takes up to a hundred bytes for each byte of a line program. */
 #define LINES_ALWAYS_ALLOWED (4 * MIB)
-#define COMPRESSED_WITH_ZSTD 2
 #define LINK_MAX_SIZE (8 * KIB)
-#define CHECKSUMMED_MAX (1024 * MIB)
 
 static void part_detach(struct elf_part *part)
 {
@@ -26,7 +24,7 @@ static void part_detach(struct elf_part *part)
 	part->image.fd = -1;
 }
 
-static void part_close(struct elf_part *part)
+void elf_part_close(struct elf_part *part)
 {
 	part_detach(part);
 	dwarf_end(part->dwarf);
@@ -43,7 +41,7 @@ static bool part_begin(struct elf_part *part, bool is_right, const char *path)
 	if (part->elf)
 		part->path = xstrdup(path);
 	else
-		part_close(part);
+		elf_part_close(part);
 	return part->elf;
 }
 
@@ -52,7 +50,7 @@ static struct elf_file *open_descriptor(int fd, bool is_borrowed, const char *pa
 {
 	struct elf_file *file = xnew(struct elf_file);
 
-	file->debug.image.fd = file->common.image.fd = -1;
+	file->debug.image.fd = file->common.image.fd = file->package.image.fd = -1;
 	file->main.borrows_fd = is_borrowed;
 	file->search = *search;
 	if (!part_begin(&file->main, image_parse(&file->main.image, fd), path)) {
@@ -120,6 +118,15 @@ static void free_index(void *index)
 	free(index);
 }
 
+static void free_split_unit(void *item)
+{
+	struct split_unit *split = item;
+
+	elf_part_close(&split->joined);
+	elf_part_close(&split->own);
+	free(split);
+}
+
 void elf_file_close(struct elf_file *file)
 {
 	if (!file)
@@ -128,9 +135,11 @@ void elf_file_close(struct elf_file *file)
 		dwarf_cfi_end(file->eh_frame);
 	dwarf_end(file->debug_frame);
 	elf_end(file->debug_frame_elf);
-	part_close(&file->main);
-	part_close(&file->debug);
-	part_close(&file->common);
+	map_free(&file->split_units, free_split_unit);
+	elf_part_close(&file->package);
+	elf_part_close(&file->main);
+	elf_part_close(&file->debug);
+	elf_part_close(&file->common);
 	vector_free(&file->symbols);
 	name_list_free(&file->strings);
 	vector_free(&file->units);
@@ -175,35 +184,13 @@ static bool part_has_dwarf(const struct elf_part *part)
 	       section_find(part->elf, ".zdebug_info", &header);
 }
 
-/* The CRC-32 that .gnu_debuglink holds. */
-static uint32_t checksum(const struct image *image)
-{
-	uint32_t table[256], crc = UINT32_MAX;
-	uint8_t block[16 * KIB];
-	ssize_t got;
-
-	for (uint32_t i = 0; i < ARRAY_SIZE(table); i++) {
-		table[i] = i;
-		for (int bit = 0; bit < 8; bit++)
-			table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
-	}
-	for (size_t at = 0; at < CHECKSUMMED_MAX; at += got) {
-		got = pread(image->fd, block, sizeof(block), (off_t)at);
-		if (got <= 0)
-			break;
-		for (ssize_t i = 0; i < got; i++)
-			crc = crc >> 8 ^ table[(crc ^ block[i]) & 0xff];
-	}
-	return ~crc;
-}
-
 /* Opens @path, and frees it, if it has the build @id or, for want of one, the @crc. */
 static bool try_part(const struct elf_file *file, struct elf_part *part, pid_t root, char *path,
 		     const struct build_id *id, uint32_t crc)
 {
 	bool right = image_parse(&part->image, file->search.open(root, path)) &&
 		     (id->length ? build_id_equal(id, &part->image.build_id) :
-				   checksum(&part->image) == crc);
+				   image_checksum(&part->image) == crc);
 
 	part_begin(part, right, path);
 	free(path);
@@ -287,9 +274,41 @@ void elf_file_use_debug(struct elf_file *file, const char *path)
 	struct elf_part part = { 0 };
 
 	if (try_part(file, &part, 0, xstrdup(path), &file->main.image.build_id, 0)) {
-		part_close(&file->debug);
+		elf_part_close(&file->debug);
 		file->debug = part;
 	}
+}
+
+struct elf_file *debug_file_open(const struct build_id *id, const char *path,
+				 const struct debug_search *search)
+{
+	char *name = path ? xstrdup(path) : build_id_path(id);
+	struct elf_file *file = NULL;
+
+	for (size_t i = 0; !file && i <= DEBUG_ROOTS_MAX && (!i || search->roots[i - 1]); i++) {
+		file = open_descriptor(search->open(i ? search->roots[i - 1] : 0, name), false,
+				       name, search);
+		if (file && build_id_equal(id, &file->main.image.build_id) &&
+		    part_has_dwarf(&file->main))
+			file->for_naming = true;
+		else
+			elf_file_close(file), file = NULL;
+	}
+	free(name);
+	return file;
+}
+
+/* Fills @link with the path of the file that dwz made, and returns that file's id. */
+static struct build_id read_common_link(struct elf_file *file, char *link)
+{
+	size_t length = read_link(dwarf_part(file), ".gnu_debugaltlink", link);
+	struct build_id id = { 0 };
+
+	if (length && length <= sizeof(id.bytes)) {
+		id.length = (uint8_t)length;
+		memcpy(id.bytes, link + strlen(link) + 1, length);
+	}
+	return id;
 }
 
 static bool seek_common_below(struct elf_file *file, pid_t root)
@@ -297,17 +316,27 @@ static bool seek_common_below(struct elf_file *file, pid_t root)
 	const struct elf_part *part = dwarf_part(file);
 	struct elf_part *common = &file->common;
 	char link[LINK_MAX_SIZE];
-	size_t length = read_link(part, ".gnu_debugaltlink", link);
-	struct build_id id = { (uint8_t)length };
+	struct build_id id = read_common_link(file, link);
 
-	if (!length || length > sizeof(id.bytes))
-		return false;
-	memcpy(id.bytes, link + strlen(link) + 1, length);
-	return try_part(file, common, root, build_id_path(&id), &id, 0) ||
+	return !id.length || common->elf ||
+	       try_part(file, common, root, build_id_path(&id), &id, 0) ||
 	       try_part(file, common, root,
 			xasprintf("%.*s%s", *link == '/' ? 0 : directory_length(part->path),
 				  part->path, link),
 			&id, 0);
+}
+
+bool elf_file_lacks_common(struct elf_file *file, struct build_id *id)
+{
+	char link[LINK_MAX_SIZE];
+
+	*id = read_common_link(file, link);
+	return !seek_in_roots(file, seek_common_below);
+}
+
+void elf_file_use_common(struct elf_file *file, const struct build_id *id, const char *path)
+{
+	try_part(file, &file->common, 0, xstrdup(path), id, 0);
 }
 
 static bool is_unwanted(const struct elf_file *file, const char *name)
@@ -321,43 +350,6 @@ static bool is_unwanted(const struct elf_file *file, const char *name)
 		return true;
 	for (size_t i = 0; file->for_naming && i < ARRAY_SIZE(not_for_naming); i++)
 		if (strstr(name, not_for_naming[i]))
-			return true;
-	return false;
-}
-
-/* libdw hands out strings without checking that they end within their section. */
-static void terminate_strings(Elf *elf)
-{
-	GElf_Shdr header;
-
-	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
-		const char *name = strstr(section_name(elf, &header), "debug_");
-
-		if (!name || strstr(name, "_offsets") ||
-		    (!strstr(name, "_str") && !strstr(name, "_info")))
-			continue;
-
-		const Elf_Data *data = elf_getdata(at, NULL);
-		char *last = data && data->d_buf && data->d_size ?
-				     (char *)data->d_buf + data->d_size - 1 :
-				     NULL;
-
-		if (last && *last)
-			*last = '\0';
-	}
-}
-
-/* libdw passes over a section that it cannot decompress, and leaves it marked as compressed. */
-static bool has_section_in_zstd(Elf *elf)
-{
-	GElf_Shdr header;
-	GElf_Chdr compression;
-
-	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);)
-		if (header.sh_flags & SHF_COMPRESSED &&
-		    !strncmp(section_name(elf, &header), ".debug_", 7) &&
-		    gelf_getchdr(at, &compression) && compression.ch_type == COMPRESSED_WITH_ZSTD &&
-		    elf_compress(at, 0, 0) < 0)
 			return true;
 	return false;
 }
@@ -388,12 +380,42 @@ static Dwarf *part_load_dwarf(struct elf_file *file, struct elf_part *part)
 	file->bytes += cost;
 	part->dwarf = dwarf_begin_elf(part->elf, DWARF_C_READ, NULL);
 	if (part->dwarf)
-		terminate_strings(part->elf);
-	if (has_section_in_zstd(part->elf))
+		sections_terminate_strings(part->elf);
+	if (sections_need_zstd(part->elf))
 		file->dwarf_problem = "its debug sections are compressed with zstd, which this "
 				      "libelf cannot read. Use elfutils 0.189 or later, or run "
 				      "objcopy --compress-debug-sections=zlib on it";
 	return part->dwarf;
+}
+
+bool elf_file_load_part(struct elf_file *file, struct elf_part *part, const char *path)
+{
+	const struct debug_search *search = &file->search;
+	GElf_Shdr header;
+
+	/* A container's own file comes before one of the same name outside. */
+	for (size_t i = 0; !part->elf && i <= DEBUG_ROOTS_MAX; i++)
+		if (i == DEBUG_ROOTS_MAX || search->roots[i])
+			part_begin(
+				part,
+				image_parse(&part->image,
+					    search->open(i < DEBUG_ROOTS_MAX ? search->roots[i] : 0,
+							 path)),
+				path);
+
+	Elf_Scn *index = section_find(part->elf, ".debug_cu_index", &header);
+
+	if (index && header.sh_size <= DWARF_ALWAYS_ALLOWED)
+		part->unit_index = elf_getdata(index, NULL);
+	/* With its indexes, older versions of libdw take a package for a program without DWARF. */
+	section_hide(index);
+	section_hide(section_find(part->elf, ".debug_tu_index", &header));
+	if (!part_load_dwarf(file, part)) {
+		elf_part_close(part);
+		return false;
+	}
+	part_detach(part);
+	return true;
 }
 
 Dwarf *elf_file_dwarf(struct elf_file *file)

@@ -7,6 +7,8 @@
 #define SECTIONS_MAX 8192
 #define SECTION_NAMES_MAX MIB
 #define NOTES_MAX 1024
+#define CHECKSUMMED_MAX (1024 * MIB)
+#define COMPRESSED_WITH_ZSTD 2
 
 static size_t read_at(const struct image *image, uint64_t offset, void *out, size_t size)
 {
@@ -272,4 +274,62 @@ char *build_id_path(const struct build_id *id)
 		buffer_printf(&path, "%02x%s", id->bytes[i], i ? "" : "/");
 	buffer_add_text(&path, ".debug");
 	return buffer_take(&path);
+}
+
+uint32_t image_checksum(const struct image *image)
+{
+	uint32_t table[256], crc = UINT32_MAX;
+	uint8_t block[16 * KIB];
+	ssize_t got;
+
+	for (uint32_t i = 0; i < ARRAY_SIZE(table); i++) {
+		table[i] = i;
+		for (int bit = 0; bit < 8; bit++)
+			table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
+	}
+	for (size_t at = 0; at < CHECKSUMMED_MAX; at += got) {
+		got = pread(image->fd, block, sizeof(block), (off_t)at);
+		if (got <= 0)
+			break;
+		for (ssize_t i = 0; i < got; i++)
+			crc = crc >> 8 ^ table[(crc ^ block[i]) & 0xff];
+	}
+	return ~crc;
+}
+
+/* libdw hands out strings without checking that they end within their section. */
+void sections_terminate_strings(Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
+		const char *name = strstr(section_name(elf, &header), "debug_");
+
+		if (!name || strstr(name, "_offsets") ||
+		    (!strstr(name, "_str") && !strstr(name, "_info")))
+			continue;
+
+		const Elf_Data *data = elf_getdata(at, NULL);
+		char *last = data && data->d_buf && data->d_size ?
+				     (char *)data->d_buf + data->d_size - 1 :
+				     NULL;
+
+		if (last && *last)
+			*last = '\0';
+	}
+}
+
+/* libdw passes over a section that it cannot decompress, and leaves it marked as compressed. */
+bool sections_need_zstd(Elf *elf)
+{
+	GElf_Shdr header;
+	GElf_Chdr compression;
+
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);)
+		if (header.sh_flags & SHF_COMPRESSED &&
+		    !strncmp(section_name(elf, &header), ".debug_", 7) &&
+		    gelf_getchdr(at, &compression) && compression.ch_type == COMPRESSED_WITH_ZSTD &&
+		    elf_compress(at, 0, 0) < 0)
+			return true;
+	return false;
 }

@@ -18,7 +18,13 @@ const char *section_name(Elf *elf, const GElf_Shdr *header);
 uint64_t section_cost(const struct image *image, Elf *elf, const GElf_Shdr *header);
 /* Keeps libdw from loading it. Only the handle changes. */
 void section_hide(Elf_Scn *section);
+/* For after libdw has loaded them: ends each section of strings with a NUL. */
+void sections_terminate_strings(Elf *elf);
+/* Also for then: whether any is in zstd, and this libelf cannot read that. */
+bool sections_need_zstd(Elf *elf);
 
+/* The CRC-32 that .gnu_debuglink holds. */
+uint32_t image_checksum(const struct image *image);
 void build_id_from_notes(struct build_id *id, const void *notes, size_t size);
 /* Where the debug file for @id is installed. The caller frees it. */
 char *build_id_path(const struct build_id *id);

@@ -57,7 +57,7 @@ static void text_format_stack_line(struct buffer *out, const struct stack_line *
 		buffer_add_hex(out, location->offset);
 	if (stack_line_needs_offset(line)) {
 		buffer_add_char(out, '+');
-		buffer_add_hex(out, location->symbol_offset);
+		buffer_add_hex(out, location_symbol_offset(location));
 	}
 	buffer_add_text(out, " (");
 	escape_c_string(out, location->language	 ? language_name(location->language) :

@@ -71,18 +71,21 @@ int target_root_find(pid_t pid)
 	return open(pid ? path : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-int target_file_find(pid_t pid, const char *path)
+int target_file_find_below(int root, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
 
+	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+}
+
+int target_file_find(pid_t pid, const char *path)
+{
 	if (!pid)
 		return open(path, O_PATH | O_CLOEXEC);
 
 	int root = target_root_find(pid);
 
-	if (root < 0)
-		return -1;
-	return close_and_return(root, (int)syscall(SYS_openat2, root, path, &how, sizeof(how)));
+	return root < 0 ? -1 : close_and_return(root, target_file_find_below(root, path));
 }
 
 /*
@@ -125,9 +128,10 @@ int target_file_open(pid_t pid, const char *path)
 	return close_and_return(found, target_file_reopen(found));
 }
 
-int target_file_read(struct buffer *out, size_t limit, pid_t pid, const char *path)
+/* Closes @found. */
+static int read_found(struct buffer *out, size_t limit, int found)
 {
-	int fd = target_file_open(pid, path);
+	int fd = close_and_return(found, target_file_reopen(found));
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status))
@@ -145,6 +149,16 @@ int target_file_read(struct buffer *out, size_t limit, pid_t pid, const char *pa
 	out->length = MAX(got, 0);
 	buffer_text(out);
 	return close_and_return(fd, got < 0 ? -1 : 0);
+}
+
+int target_file_read(struct buffer *out, size_t limit, pid_t pid, const char *path)
+{
+	return read_found(out, limit, target_file_find(pid, path));
+}
+
+int target_file_read_below(struct buffer *out, size_t limit, int root, const char *path)
+{
+	return read_found(out, limit, target_file_find_below(root, path));
 }
 
 static bool leads_to(const char *path, const struct stat *wanted)

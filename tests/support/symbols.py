@@ -1,9 +1,12 @@
 """Building variants of a program with a known callchain, and checking that chain."""
 import contextlib
+import http.server
+import os
 import platform
 import shutil
 import signal
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -24,6 +27,45 @@ def tool(*args, **options):
 def build_chain(path, *flags, compiler="gcc"):
     tool(compiler, "-O2", "-g", "-fomit-frame-pointer", "-pthread", *flags, CHAIN, "-o", path)
     return path
+
+
+def split(program, debug, link=True):
+    tool("objcopy", "--only-keep-debug", program, debug)
+    tool("objcopy", "--strip-all", *([f"--add-gnu-debuglink={debug}"] if link else []), program)
+
+
+def build_id(path):
+    return tool("readelf", "-n", path).decode().split("Build ID: ")[1].split()[0]
+
+
+@contextlib.contextmanager
+def debuginfod(cache, *files):
+    """A server on the loopback. It holds back the end of each file until its gate is set."""
+    bodies = {f"/buildid/{build_id(file)}/debuginfo": file.read_bytes() for file in files}
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            listener.asked.append(self.path)
+            if self.path not in bodies:
+                return self.send_error(404)
+            self.send_response(200)
+            self.send_header("Content-Length", len(bodies[self.path]))
+            self.end_headers()
+            self.wfile.write(bodies[self.path][:1000])
+            listener.gate.wait(ttop.PATIENCE)
+            self.wfile.write(bodies[self.path][1000:])
+
+    listener = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    listener.asked, listener.gate = [], threading.Event()
+    listener.env = {"PATH": os.environ["PATH"], "DEBUGINFOD_CACHE_PATH": str(cache),
+                    "DEBUGINFOD_URLS": f"http://127.0.0.1:{listener.server_port}"}
+    threading.Thread(target=listener.serve_forever, args=[0.02]).start()
+    try:
+        yield listener
+    finally:
+        listener.gate.set()
+        listener.shutdown()
+        listener.server_close()
 
 
 def line_of(mark, source=CHAIN):

@@ -9,8 +9,6 @@
 #include "ui/screen/lookups.h"
 #include "ui/screen/screen_private.h"
 
-#define TAB_WIDTH 4
-
 static void add_summary(const struct event *event, struct document *document)
 {
 	const char *name = event->type->name, *error = value_text(event_role(event, ROLE_ERRNO));
@@ -156,44 +154,6 @@ void inspector_add_process(struct screen *screen, const struct event *event,
 	if (task->cgroup)
 		text_add_outside(document_add_labelled(document, "cgroup"), STYLE_PLAIN,
 				 task->cgroup->text);
-}
-
-static void add_source_line(struct document *document, uint32_t number, bool marked,
-			    const char *text, size_t length)
-{
-	struct text *line = document_printf(document, marked ? STYLE_WARNING : STYLE_DIM, "%s%5u ",
-					    marked ? glyph(GLYPH_FOLDED) : " ", number);
-	struct buffer expanded = { 0 };
-
-	text_format_code(&expanded, text, MIN(length, 256), TAB_WIDTH);
-	text_take(line, marked ? STYLE_STRONG : STYLE_PLAIN, &expanded);
-}
-
-bool inspector_add_source(struct screen *screen, const struct event *event,
-			  const struct stack_line *line, int rows, struct document *document)
-{
-	const struct location_name *name = line && line->frame ? line->name : NULL;
-	const struct buffer *source = name && name->file && name->line ?
-					      lookup_source(screen, event->task, name->file) :
-					      NULL;
-	bool found = false;
-
-	if (!source || !source->length)
-		return false;
-
-	uint32_t first = name->line - MIN(name->line - 1, (uint32_t)rows / 2);
-	const char *at = source->data, *end = at + source->length;
-
-	for (uint32_t number = 1; at < end && number < first + rows; number++) {
-		const char *newline = memchr(at, '\n', end - at);
-		size_t length = (newline ? newline : end) - at;
-
-		if (number >= first)
-			add_source_line(document, number, number == name->line, at, length);
-		found |= number >= first;
-		at += length + 1;
-	}
-	return found;
 }
 
 void inspector_add_all(struct screen *screen, const struct event *event, int width,

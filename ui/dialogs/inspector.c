@@ -58,6 +58,8 @@ bool event_act(struct screen *screen, const struct event *event, const struct st
 		save_dialog_open(screen, event);
 	else if (action == ACTION_COPY)
 		save_to_clipboard(screen, event);
+	else if (action == ACTION_DEBUG_FILE)
+		frame_fetch_debug_file(screen, line);
 	else if (action == ACTION_ADD && taker && line && line->frame)
 		taker->class->add_at_frame(taker, event, line);
 	else
@@ -77,23 +79,25 @@ static void select_call_site(struct inspector *inspector, const struct document 
 			inspector->scroller.selected = i;
 }
 
-static void draw_source(struct inspector *inspector, struct rect *area)
+static void draw_frame(struct inspector *inspector, struct rect *area)
 {
 	int rows = CLAMP(area->height / 4, 5, 13) | 1;
-	struct document source = { 0 };
+	struct document details = { 0 };
 	struct text title = { 0 };
 
 	if (area->height >= LEAST_ROWS_FOR_SOURCE &&
-	    inspector_add_source(inspector->dialog.screen, inspector->event, &inspector->line, rows,
-				 &source)) {
+	    inspector_add_frame(inspector->dialog.screen, inspector->event, &inspector->line, rows,
+				&title, &details)) {
+		if (!inspector->line.name->file)
+			document_wrap(&details, area->width);
+
 		struct rect box = rect_take_bottom(area, rows + 1);
 
-		text_add_outside(&title, STYLE_TITLE, inspector->line.name->file);
 		canvas_rule(rect_take_top(&box, 1), 0, &title);
-		for (size_t i = 0; i < source.count; i++)
-			canvas_draw(box, (int)i, &source.items[i].text, 0, STYLE_PLAIN);
+		for (size_t i = 0; i < details.count; i++)
+			canvas_draw(box, (int)i, &details.items[i].text, 0, STYLE_PLAIN);
 	}
-	document_free(&source);
+	document_free(&details);
 }
 
 static void draw(struct dialog *dialog, struct rect area)
@@ -111,7 +115,7 @@ static void draw(struct dialog *dialog, struct rect area)
 		select_call_site(inspector, &document);
 	inspector->line =
 		document.items[MIN(inspector->scroller.selected, document.count - 1)].frame;
-	draw_source(inspector, &area);
+	draw_frame(inspector, &area);
 	/* If the summary and the call site do not both fit, the summary is shown. */
 	if (!inspector->has_moved && inspector->scroller.selected >= (size_t)area.height)
 		inspector->scroller.selected = 0;
@@ -139,6 +143,8 @@ static void add_hints(struct dialog *dialog, struct hints *hints)
 	struct inspector *inspector = inspector_of(dialog);
 
 	hints_add_key(hints, "Up/Down", "Frame");
+	if (frame_lacks_debug_file(&inspector->line))
+		hints_add(hints, ACTION_DEBUG_FILE, NULL);
 	if (event_can_ask_why(dialog->screen, inspector->event))
 		hints_add(hints, ACTION_WHY, NULL);
 	hints_add(hints, ACTION_THREAD, NULL);

@@ -9,7 +9,7 @@ void inspector_open_shared(struct screen *screen, const struct event *event);
 
 /*
  * Handles the keys that any dialog on one event has: t, s, S, y, the pane's act_on_event(), and `a`
- * on @line, which may be NULL. Returns whether the action was used.
+ * and D on @line, which may be NULL. Returns whether the action was used.
  */
 bool event_act(struct screen *screen, const struct event *event, const struct stack_line *line,
 	       enum action action);
@@ -29,6 +29,13 @@ void inspector_add_process(struct screen *screen, const struct event *event,
 /* Up to @rows lines of source around @line, if the file is there. Returns whether it is. */
 bool inspector_add_source(struct screen *screen, const struct event *event,
 			  const struct stack_line *line, int rows, struct document *document);
+/* The same, or how to get its debug file, and a @title. Returns whether there is anything. */
+bool inspector_add_frame(struct screen *screen, const struct event *event,
+			 const struct stack_line *line, int rows, struct text *title,
+			 struct document *document);
+/* @line may be NULL for these two. */
+bool frame_lacks_debug_file(const struct stack_line *line);
+void frame_fetch_debug_file(struct screen *screen, const struct stack_line *line);
 /* The head, the pane's part, the callchain and the process. */
 void inspector_add_all(struct screen *screen, const struct event *event, int width,
 		       struct document *document);

@@ -196,8 +196,8 @@ static void act_on_selection(struct screen *screen, enum action action)
 		inspector_open(screen, event);
 	else if (event)
 		event_act(screen, event, event_call_site(event, &line) ? &line : NULL, action);
-	else if (action == ACTION_ADD && view->class->selected_frame &&
-		 (event = view->class->selected_frame(view, &line)))
+	else if ((action == ACTION_ADD || action == ACTION_DEBUG_FILE) &&
+		 view->class->selected_frame && (event = view->class->selected_frame(view, &line)))
 		event_act(screen, event, &line, action);
 }
 

@@ -1,5 +1,6 @@
 /* Creates and frees the screen, and handles the ticks, keys and clicks from the loop or a test. */
 #include <ttop/base/units.h>
+#include <ttop/engine/debug_files.h>
 
 #include "lookups.h"
 #include "screen_private.h"
@@ -116,6 +117,10 @@ static void follow_engine(struct screen *screen)
 	screen->seen_changes = changes;
 	screen->info = engine_info(engine);
 	screen->status = engine_status(engine);
+	for (; screen->seen_renamings != engine_renamings(engine); screen->seen_renamings++)
+		for (enum source_id id = 0; id < SOURCE_COUNT; id++)
+			if (screen->panes[id])
+				pane_take_new_names(screen->panes[id]);
 	for (char *notice; (notice = engine_take_notice(engine)); free(notice))
 		screen_notice(screen, "%s", notice);
 }

@@ -2,8 +2,8 @@
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/units.h>
+#include <ttop/callchain/frame_files.h>
 #include <ttop/explain/path_failure.h>
-#include <ttop/process/target_file.h>
 #include <unistd.h>
 
 #include "lookups.h"
@@ -11,7 +11,6 @@
 
 #define STUCK_NS (NS_PER_S / 2)
 #define MAX_HUNG_THREADS 16
-#define LARGEST_SOURCE (4 * MIB)
 
 /* It must not point into the engine, since its thread may outlive the engine. */
 struct request {
@@ -19,20 +18,10 @@ struct request {
 	struct failure *failure;
 	pid_t pid, tid;
 	uid_t uid;
-	char *text; /* a file's path, or a thread's name */
-	struct buffer answer;
+	char *text;		  /* a thread's name */
+	struct frame_query frame; /* with references to its task and stack */
+	struct buffer answer, subject;
 };
-
-static void read_source(struct request *request)
-{
-	pid_t tid = proc_live_thread(request->pid, request->pid);
-	const char *path = request->text;
-
-	if ((!tid || *path != '/' ||
-	     target_file_read(&request->answer, LARGEST_SOURCE, tid, path)) &&
-	    target_file_read(&request->answer, LARGEST_SOURCE, 0, path))
-		buffer_clear(&request->answer);
-}
 
 /* Compares the thread's name, to notice a process that has run another program since the event. */
 static void read_command_line(struct request *request)
@@ -53,13 +42,16 @@ static void answer(void *context)
 	if (request->kind == LOOKUP_PATH)
 		path_failure_explain(request->failure, &request->answer);
 	else if (request->kind == LOOKUP_SOURCE)
-		read_source(request);
+		frame_read_source(&request->frame, &request->subject, &request->answer);
+	else if (request->kind == LOOKUP_PACKAGE)
+		frame_find_package(&request->frame, &request->subject, &request->answer);
 	else if (request->kind == LOOKUP_USER &&
 		 !getpwuid_r(request->uid, &entry, room, sizeof(room), &user) && user)
 		buffer_add_text(&request->answer, user->pw_name);
 	else if (request->kind == LOOKUP_COMMAND_LINE)
 		read_command_line(request);
 	buffer_text(&request->answer);
+	buffer_text(&request->subject);
 }
 
 static void take_answer(void *owner, void *context)
@@ -70,8 +62,10 @@ static void take_answer(void *owner, void *context)
 	if (!lookup)
 		return;
 	buffer_free(&lookup->answer);
+	buffer_free(&lookup->subject);
 	lookup->answer = request->answer;
-	request->answer = (struct buffer){ 0 };
+	lookup->subject = request->subject;
+	request->answer = request->subject = (struct buffer){ 0 };
 	lookup->job = NULL;
 	lookup->answered = true;
 }
@@ -82,6 +76,9 @@ static void free_request(void *context)
 
 	path_failure_free(request->failure);
 	buffer_free(&request->answer);
+	buffer_free(&request->subject);
+	shared_put(request->frame.task);
+	shared_put(request->frame.stack);
 	free(request->text);
 	free(request);
 }
@@ -103,7 +100,8 @@ static struct request *begin(struct screen *screen, enum lookup_kind kind, uint6
 	    jobs_that_may_hang(screen) >= MAX_HUNG_THREADS)
 		return NULL;
 	job_disown(lookup->job);
-	*lookup = (struct lookup){ key, monotonic_ns(), .answer = lookup->answer };
+	*lookup = (struct lookup){ key, monotonic_ns(), .answer = lookup->answer,
+				   .subject = lookup->subject };
 
 	struct request *request = xnew(struct request);
 
@@ -161,21 +159,30 @@ const struct buffer *lookup_user_name(struct screen *screen, uid_t uid)
 	return ask(screen, LOOKUP_USER, uid, request);
 }
 
-const struct buffer *lookup_source(struct screen *screen, const struct task *task, const char *file)
+const struct lookup *lookup_frame(struct screen *screen, enum lookup_kind kind,
+				  const struct event *event, const struct stack_line *line)
 {
-	pid_t pid = task && !screen->status.recorded ? task->pid : 0;
-	uint64_t key = hash_add(hash_text(file), pid);
-	struct request *request = begin(screen, LOOKUP_SOURCE, key);
+	const struct location *location = line->frame->location;
+	uint64_t key = hash_add(hash_text(line->name->file), hash_text(location->object));
 
-	if (request) {
-		request->pid = pid;
-		request->text = xstrdup(file);
-	}
-	return ask(screen, LOOKUP_SOURCE, key, request);
+	key = hash_add(key, event->task ? event->task->shared.hash : 0);
+	/* Java's file has no directory. */
+	key = hash_add(key,
+		       location->language == LANGUAGE_JAVA ? hash_text(line->name->symbol) : 0);
+
+	struct request *request = begin(screen, kind, key);
+
+	if (request)
+		request->frame =
+			(struct frame_query){ shared_get(event->task), shared_get(event->stack),
+					      *line, event->time_ns, screen->status.recorded };
+	return ask(screen, kind, key, request) ? &screen->lookups->of_kind[kind] : NULL;
 }
 
 void lookups_free(struct lookups *lookups)
 {
-	for (size_t i = 0; i < LOOKUP_KIND_COUNT; i++)
+	for (size_t i = 0; i < LOOKUP_KIND_COUNT; i++) {
 		buffer_free(&lookups->of_kind[i].answer);
+		buffer_free(&lookups->of_kind[i].subject);
+	}
 }

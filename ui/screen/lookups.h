@@ -11,6 +11,7 @@ enum lookup_kind {
 	LOOKUP_COMMAND_LINE,
 	LOOKUP_USER,
 	LOOKUP_SOURCE,
+	LOOKUP_PACKAGE,
 	LOOKUP_KIND_COUNT,
 };
 
@@ -20,6 +21,7 @@ struct lookups {
 		uint64_t key, asked_ns;
 		struct job *job;
 		struct buffer answer;
+		struct buffer subject; /* the source file's path, or the package's name */
 		bool answered;
 	} of_kind[LOOKUP_KIND_COUNT];
 };
@@ -31,9 +33,9 @@ const struct buffer *lookup_path_failure(struct screen *screen, const struct eve
 /* A NUL after each word. */
 const struct buffer *lookup_command_line(struct screen *screen, const struct task *task);
 const struct buffer *lookup_user_name(struct screen *screen, uid_t uid);
-/* The text of @file as @task sees it, or else as ttop does. */
-const struct buffer *lookup_source(struct screen *screen, const struct task *task,
-				   const char *file);
+/* The text of @line's source file, or how to get its debug symbols; see frame_files.h. */
+const struct lookup *lookup_frame(struct screen *screen, enum lookup_kind kind,
+				  const struct event *event, const struct stack_line *line);
 
 /* Whether the latest request of this kind has been running for so long that it may hang. */
 bool lookup_is_stuck(struct screen *screen, enum lookup_kind kind);

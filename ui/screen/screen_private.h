@@ -35,6 +35,7 @@ struct screen {
 	char *search;
 	bool hides_preview, needs_frame;
 	uint64_t seen_changes;
+	unsigned int seen_renamings;
 	uint64_t fatal_seen[SOURCE_COUNT];
 	bool has_unseen_fatal[SOURCE_COUNT];
 

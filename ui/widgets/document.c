@@ -73,8 +73,9 @@ static void format_frame(const struct stack_line *line, struct text cells[3])
 	if (line->name->inlined)
 		text_add(&cells[0], STYLE_DIM, " (inlined)");
 	else if (stack_line_needs_offset(line) ||
-		 (!line->name->symbol && location_function_offset(location) != location->offset))
-		text_printf(&cells[0], STYLE_DIM, "+%#lx", (unsigned long)location->symbol_offset);
+		 (!line->name->symbol && location_symbol_offset(location)))
+		text_printf(&cells[0], STYLE_DIM, "+%#lx",
+			    (unsigned long)location_symbol_offset(location));
 	text_format_source_line(&words, line->name);
 	text_take(&cells[1], STYLE_PLAIN, &words);
 	if (location->language)

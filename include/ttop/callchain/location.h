@@ -37,6 +37,9 @@ struct location {
 	const struct location_name *names; /* innermost first; all but the last are inlined */
 	uint64_t symbol_offset;		   /* from the start of the last name's function */
 	const struct location_code *code;  /* NULL for return addresses and without a file */
+	bool lacks_dwarf;		   /* its file has none, and no debug file */
+	/* The same place with the names of a debug file that came later; see location_latest(). */
+	_Atomic(const struct location *) renamed;
 };
 
 struct frame {
@@ -49,10 +52,29 @@ static inline bool location_is_named(const struct location *location)
 	return atomic_load_explicit(&location->named, memory_order_acquire);
 }
 
-/* Where its function begins in the file; its own offset while or if that is unknown. */
+static inline const struct location *location_latest(const struct location *location)
+{
+	const struct location *renamed =
+		atomic_load_explicit(&location->renamed, memory_order_acquire);
+
+	return renamed ? renamed : location;
+}
+
+static inline bool location_lacks_dwarf(const struct location *location)
+{
+	return location_is_named(location) && location_latest(location)->lacks_dwarf;
+}
+
+/* How far into its function it lies; 0 while or if that is unknown. */
+static inline uint64_t location_symbol_offset(const struct location *location)
+{
+	return location_is_named(location) ? location_latest(location)->symbol_offset : 0;
+}
+
+/* Where its function begins in the file, or else its own offset. */
 static inline uint64_t location_function_offset(const struct location *location)
 {
-	return location->offset - (location_is_named(location) ? location->symbol_offset : 0);
+	return location->offset - location_symbol_offset(location);
 }
 
 /* A named copy of all of @model from its object on, with one reference. */

@@ -15,6 +15,7 @@ struct symbols_options {
 	void *context;
 };
 
+struct location;
 struct symbols;
 
 struct symbols *symbols_alloc(const struct symbols_options *options);
@@ -30,3 +31,11 @@ void symbols_want_user_code(struct symbols *symbols);
  * @handled_ns has a stack that is yet to be unwound.
  */
 void symbols_collect(struct symbols *symbols, uint64_t handled_ns);
+
+/*
+ * For any thread, and a location that lacks DWARF: looks for its debug file again, then asks
+ * debuginfod. All of that file's locations are renamed from it. Notices tell how it goes.
+ */
+void symbols_fetch_debug_file(struct symbols *symbols, const struct location *location);
+/* How often that has happened. What was derived from names before is then out of date. */
+unsigned int symbols_renamings(struct symbols *symbols);

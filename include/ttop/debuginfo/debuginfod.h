@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ttop/base/notifier.h>
-#include <ttop/debuginfo/elf_image.h>
+#include <ttop/debuginfo/elf_names.h>
 
 struct debuginfod;
 
@@ -15,3 +15,7 @@ void debuginfod_free(struct debuginfod *client);
 /* False while the download is worth waiting for. Then it sets @path to the file, or to NULL. */
 bool debuginfod_fetch(struct debuginfod *client, const struct build_id *id, const char *name,
 		      const char **path);
+/* The same for the file that dwz has moved a part of @file's DWARF to, which @file then uses. */
+bool debuginfod_fetch_common(struct debuginfod *client, struct elf_file *file, const char *name);
+/* Lets the next debuginfod_fetch() try again. */
+void debuginfod_forget_failure(struct debuginfod *client, const struct build_id *id);

@@ -42,6 +42,9 @@ int target_file_reopen(int found);
 int target_file_open(pid_t pid, const char *path);
 /* Replaces @out with the whole file. It fails with EFBIG above @limit. */
 int target_file_read(struct buffer *out, size_t limit, pid_t pid, const char *path);
+/* The same two within a @root from target_root_find(). */
+int target_file_find_below(int root, const char *path);
+int target_file_read_below(struct buffer *out, size_t limit, int root, const char *path);
 
 /*
  * These are for the kernel's interfaces that take a path, such as uprobes. They return the plainest

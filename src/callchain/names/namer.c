@@ -2,6 +2,7 @@
 #include "kernel_names.h"
 #include "perf_map.h"
 #include "src/callchain/unnamed_location.h"
+#include "stripped_files.h"
 #include <malloc.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/thread.h>
@@ -24,7 +25,7 @@ struct name_table {
 	uint64_t batch; /* the last one in which its file was looked at in vain, or its perf map */
 	struct elf_file *file;
 	struct perf_map perf_map;
-	bool is_loaded, awaits_download;
+	bool is_loaded, awaits_download, lacks_dwarf;
 };
 
 struct namer {
@@ -34,16 +35,19 @@ struct namer {
 	pthread_t thread;
 	bool started;
 	atomic_bool ending;
+	atomic_uint renamings;
 	pthread_mutex_t lock;
 	pthread_cond_t wake;
-	struct request_list queue; /* under the lock */
-	bool downloaded;	   /* under the lock */
+	struct request_list queue;   /* under the lock */
+	const struct location *wish; /* under the lock: its debug file is to be fetched */
+	bool downloaded;	     /* under the lock */
 	/* The rest is the thread's own. */
 	struct request_list parked; /* until their debug files arrive */
 	VECTOR(struct name_table) tables;
 	struct kernel_names kernel;
 	uint64_t kernel_used_at, unparked_at, batch;
 	struct debuginfod *debuginfod;
+	struct stripped_files stripped;
 	bool has_news, told_of_dwarf;
 };
 
@@ -151,24 +155,34 @@ static void report_dwarf_problem(struct namer *namer, const char *path, const ch
 	buffer_free(&shown);
 }
 
+/* False while a download is worth waiting for. */
+static bool use_download(struct namer *namer, struct elf_file *file, const struct object *object)
+{
+	const struct build_id *id = &object->image.build_id;
+	const char *name = object->path->text,
+		   *path = stripped_files_debug_path(&namer->stripped, id);
+
+	if (!namer->debuginfod || elf_file_has_dwarf(file))
+		return true;
+	if (!path && namer->wants_debuginfod &&
+	    !debuginfod_fetch(namer->debuginfod, id, name, &path))
+		return false;
+	if (path)
+		elf_file_use_debug(file, path);
+	return !path || debuginfod_fetch_common(namer->debuginfod, file, name);
+}
+
 /* Reads all symbols and DWARF at once, so that neither the file nor its debug files stay open. */
 static void load(struct namer *namer, struct name_table *table, const struct object *object, int fd)
 {
-	struct ancestry ancestry = mapped_file_ancestry(object->file);
-	struct debug_search search = { target_file_open };
-	const char *path = object->path->text, *downloaded = NULL;
+	struct debug_search search = object_debug_search(object);
+	const char *path = object->path->text;
+	struct elf_file *file = elf_file_for_naming(fd, path, &search);
 	size_t symbol_count;
 
-	memcpy(search.roots, ancestry.pids, sizeof(search.roots));
-
-	struct elf_file *file = elf_file_for_naming(fd, path, &search);
-
-	table->awaits_download =
-		file && namer->debuginfod && !elf_file_has_dwarf(file) &&
-		!debuginfod_fetch(namer->debuginfod, &object->image.build_id, path, &downloaded);
+	table->awaits_download = file && !use_download(namer, file, object);
 	if (file && !table->awaits_download) {
-		if (downloaded)
-			elf_file_use_debug(file, downloaded);
+		table->lacks_dwarf = *path == '/' && !elf_file_has_dwarf(file);
 		elf_file_symbols(file, &symbol_count);
 		report_dwarf_problem(namer, path, elf_file_load_dwarf(file));
 		elf_file_detach(file);
@@ -231,6 +245,10 @@ static bool name_from_file(struct namer *namer, struct name_table *table,
 		if (request->kind == SITE_INSTRUCTION)
 			*code = read_code(image, request->address, naming);
 		elf_file_lend(table->file, -1);
+		request->location->lacks_dwarf = table->lacks_dwarf && request->kind != SITE_DATA;
+		if (request->location->lacks_dwarf)
+			stripped_files_add(&namer->stripped, object, request->location,
+					   request->address, request->in_call);
 	}
 	if (fd >= 0)
 		mapped_file_end(object->file);
@@ -296,7 +314,8 @@ static void note_download(void *context)
 static struct request_list take_batch(struct namer *namer)
 {
 	pthread_mutex_lock(&namer->lock);
-	if (!namer->queue.count && !namer->downloaded && !atomic_load(&namer->ending)) {
+	if (!namer->queue.count && !namer->downloaded && !namer->wish &&
+	    !atomic_load(&namer->ending)) {
 		if (namer->tables.count || namer->kernel.table)
 			condition_wait_until(&namer->wake, &namer->lock,
 					     monotonic_ns() + IDLE_CHECK_INTERVAL);
@@ -316,6 +335,46 @@ static struct request_list take_batch(struct namer *namer)
 	return batch;
 }
 
+/* Returns whether locations got new names at once. */
+static bool grant_wish(struct namer *namer)
+{
+	pthread_mutex_lock(&namer->lock);
+
+	const struct location *wish = namer->wish;
+
+	namer->wish = NULL;
+	pthread_mutex_unlock(&namer->lock);
+
+	bool is_open = wish && location_lacks_dwarf(wish);
+	struct stripped_file *file = is_open ? stripped_files_find(&namer->stripped, wish) : NULL;
+	bool renamed = file && stripped_file_try_installed(file, namer->notifier);
+
+	if (is_open && !file)
+		notify(namer->notifier, "this file has no build id to find a debug file by");
+	if (file && !renamed && !namer->debuginfod)
+		namer->debuginfod = debuginfod_alloc(namer->notifier, note_download, namer);
+	if (file && !renamed && namer->debuginfod)
+		stripped_file_want(file, namer->debuginfod);
+	shared_put(wish);
+	return renamed;
+}
+
+static void rename_stripped(struct namer *namer)
+{
+	bool renamed = grant_wish(namer);
+
+	if (namer->debuginfod)
+		renamed |= stripped_files_collect(&namer->stripped, namer->debuginfod,
+						  namer->notifier);
+	if (!renamed)
+		return;
+	for (size_t i = namer->tables.count; i--;)
+		if (namer->tables.items[i].lacks_dwarf)
+			close_table(namer, i);
+	namer->renamings++;
+	namer->has_news = true;
+}
+
 static void *run(void *context)
 {
 	struct namer *namer = context;
@@ -329,6 +388,7 @@ static void *run(void *context)
 		vector_for_each(request, &batch)
 			serve(namer, request);
 		vector_free(&batch);
+		rename_stripped(namer);
 		announce(namer);
 		close_idle(namer, monotonic_ns());
 	}
@@ -364,6 +424,20 @@ void namer_submit(struct namer *namer, struct request_list *requests)
 		give_up(requests);
 }
 
+void namer_fetch_debug_file(struct namer *namer, const struct location *location)
+{
+	pthread_mutex_lock(&namer->lock);
+	shared_put(namer->wish);
+	namer->wish = shared_get(location);
+	pthread_cond_signal(&namer->wake);
+	pthread_mutex_unlock(&namer->lock);
+}
+
+unsigned int namer_renamings(struct namer *namer)
+{
+	return namer->renamings;
+}
+
 void namer_free(struct namer *namer, struct request_list *requests)
 {
 	pthread_mutex_lock(&namer->lock);
@@ -375,6 +449,8 @@ void namer_free(struct namer *namer, struct request_list *requests)
 	give_up(requests);
 	give_up(&namer->queue);
 	give_up(&namer->parked);
+	shared_put(namer->wish);
+	stripped_files_free(&namer->stripped);
 	while (namer->tables.count)
 		close_table(namer, namer->tables.count - 1);
 	vector_free(&namer->tables);

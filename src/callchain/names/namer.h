@@ -25,5 +25,8 @@ struct namer *namer_alloc(const struct notifier *notifier, void (*on_named)(void
 			  const char *vmlinux, bool debuginfod);
 /* Empties @requests. */
 void namer_submit(struct namer *namer, struct request_list *requests);
+/* These two are for any thread; see symbols_fetch_debug_file(). */
+void namer_fetch_debug_file(struct namer *namer, const struct location *location);
+unsigned int namer_renamings(struct namer *namer);
 /* What is still waiting, there or in @requests, is named as unknown. */
 void namer_free(struct namer *namer, struct request_list *requests);

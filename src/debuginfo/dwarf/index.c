@@ -18,15 +18,22 @@ static bool spend(size_t *steps)
 	return true;
 }
 
-static void add_ranges(struct range_list *list, Dwarf_Die *die, size_t *steps)
+/* @unit_base is for a split unit, whose base address libdw takes to be 0. */
+static void add_ranges(struct range_list *list, Dwarf_Die *die, uint64_t unit_base, size_t *steps)
 {
-	Dwarf_Addr base, start, end;
+	Dwarf_Addr base = 0, start, end;
 
-	/* The linker moves the code that it discards to address 0. */
+	if (unit_base && !dwarf_hasattr(die, DW_AT_ranges))
+		unit_base = 0;
 	for (ptrdiff_t at = 0;
-	     spend(steps) && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (start && start < end)
-			vector_push(list, (struct code_range){ start, end, dwarf_dieoffset(die) });
+	     spend(steps) && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		uint64_t shift = base ? 0 : unit_base;
+
+		/* The linker moves the code that it discards to address 0. */
+		if (start + shift && start < end)
+			vector_push(list, (struct code_range){ start + shift, end + shift,
+							       dwarf_dieoffset(die) });
+	}
 }
 
 static int compare_ranges(const void *left, const void *right)
@@ -86,7 +93,7 @@ bool unit_at(struct elf_file *file, uint64_t address, Dwarf_Die *unit)
 		     spend(&units) &&
 		     !dwarf_get_units(file->dwarf, at, &at, NULL, NULL, unit, NULL);)
 			if (unit->addr)
-				add_ranges(&file->units, unit, &steps);
+				add_ranges(&file->units, unit, 0, &steps);
 		vector_sort(&file->units, compare_ranges);
 	}
 	return find_range(file->dwarf, &file->units, address, unit);
@@ -109,7 +116,8 @@ static bool may_hold_functions(int tag)
 	       tag == DW_TAG_lexical_block;
 }
 
-static void index_functions(struct range_list *list, Dwarf_Die *parent, int depth, size_t *steps)
+static void index_functions(struct range_list *list, Dwarf_Die *parent, uint64_t base, int depth,
+			    size_t *steps)
 {
 	Dwarf_Die die;
 
@@ -119,9 +127,9 @@ static void index_functions(struct range_list *list, Dwarf_Die *parent, int dept
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_subprogram)
-			add_ranges(list, &die, steps);
+			add_ranges(list, &die, base, steps);
 		if (may_hold_functions(tag))
-			index_functions(list, &die, depth + 1, steps);
+			index_functions(list, &die, base, depth + 1, steps);
 	} while (spend(steps) && !dwarf_siblingof(&die, &die));
 }
 
@@ -159,6 +167,11 @@ static struct scope_index *index_of(struct elf_file *file, Dwarf_Die *die)
 	return index;
 }
 
+void unit_set_base(struct elf_file *file, Dwarf_Die *unit, uint64_t base)
+{
+	index_of(file, unit)->base = base;
+}
+
 bool unit_has_lines(struct elf_file *file, Dwarf_Die *unit)
 {
 	struct scope_index *index = index_of(file, unit);
@@ -170,7 +183,8 @@ bool unit_has_lines(struct elf_file *file, Dwarf_Die *unit)
 }
 
 /* A unit's functions, or the blocks and inlined calls directly inside any other scope. */
-static const struct range_list *scopes_inside(struct elf_file *file, Dwarf_Die *scope, bool is_unit)
+static const struct range_list *scopes_inside(struct elf_file *file, Dwarf_Die *scope,
+					      uint64_t base, bool is_unit)
 {
 	struct scope_index *index = index_of(file, scope);
 	size_t steps = INDEX_STEPS_MAX;
@@ -179,12 +193,12 @@ static const struct range_list *scopes_inside(struct elf_file *file, Dwarf_Die *
 		return &index->inside;
 	index->indexed = true;
 	if (is_unit)
-		index_functions(&index->inside, scope, 0, &steps);
+		index_functions(&index->inside, scope, base, 0, &steps);
 	else
 		die_for_each_child(die, scope)
 			if (dwarf_tag(&die) == DW_TAG_inlined_subroutine ||
 			    dwarf_tag(&die) == DW_TAG_lexical_block)
-				add_ranges(&index->inside, &die, &steps);
+				add_ranges(&index->inside, &die, base, &steps);
 	vector_sort(&index->inside, compare_ranges);
 	file->bytes += index->inside.capacity * sizeof(struct code_range);
 	return &index->inside;
@@ -195,10 +209,11 @@ size_t unit_scopes_at(struct elf_file *file, Dwarf_Die *unit, uint64_t address, 
 {
 	Dwarf_Die die = *unit;
 	size_t count = 0, depth = SCOPE_DEPTH_MAX;
+	uint64_t base = index_of(file, unit)->base;
 
 	while (count < max && spend(&depth) &&
-	       find_range(dwarf_cu_getdwarf(unit->cu), scopes_inside(file, &die, !count), address,
-			  &die))
+	       find_range(dwarf_cu_getdwarf(unit->cu), scopes_inside(file, &die, base, !count),
+			  address, &die))
 		if (with_blocks || dwarf_tag(&die) != DW_TAG_lexical_block)
 			out[count++] = die;
 	return count;

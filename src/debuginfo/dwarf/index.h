@@ -13,6 +13,8 @@ const struct code_range *unwound_function_at(struct elf_file *file, uint64_t add
 bool unit_at(struct elf_file *file, uint64_t address, Dwarf_Die *unit);
 /* Steps through the compilation units. @cursor is NULL at first. */
 bool unit_next(struct elf_file *file, Dwarf_CU **cursor, Dwarf_Die *unit);
+/* Gives a split unit the address that its skeleton has for the start of its ranges. */
+void unit_set_base(struct elf_file *file, Dwarf_Die *unit, uint64_t base);
 /* Ask before libdw is made to run the unit's line program. */
 bool unit_has_lines(struct elf_file *file, Dwarf_Die *unit);
 /* The function at @address and the calls inlined into it, outermost first. Returns how many. */

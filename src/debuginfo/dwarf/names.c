@@ -1,5 +1,5 @@
 /* The functions, inlined calls and line at an address. */
-#include "index.h"
+#include "split.h"
 
 static char *readable(const char *name)
 {
@@ -67,8 +67,9 @@ void elf_file_name_code(struct elf_file *file, uint64_t address, struct naming *
 	Dwarf_Line *row =
 		has_unit && unit_has_lines(file, &unit) ? dwarf_getsrc_die(&unit, address) : NULL;
 	const char *path = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
-	Dwarf_Die dies[NAMES_MAX];
-	size_t count = has_unit ? unit_scopes_at(file, &unit, address, false, dies, NAMES_MAX) : 0;
+	Dwarf_Die dies[NAMES_MAX], half;
+	Dwarf_Die *scopes = has_unit && unit_other_half(file, &unit, &half) ? &half : &unit;
+	size_t count = has_unit ? unit_scopes_at(file, scopes, address, false, dies, NAMES_MAX) : 0;
 	const struct code_range *function;
 	Dwarf_Addr entry;
 	int number = 0;

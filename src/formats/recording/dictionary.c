@@ -191,7 +191,7 @@ uint64_t dictionary_stack(struct dictionary *dictionary, const struct stack *sta
 	     frame++) {
 		uint64_t bias = frame->address - frame->location->offset;
 
-		put_number(body, location_id(dictionary, frame->location));
+		put_number(body, location_id(dictionary, location_latest(frame->location)));
 		put_difference(body, bias - last_bias);
 		last_bias = bias;
 	}

@@ -1,23 +1,16 @@
 """Names come from the very file that was mapped, and from its debug files."""
-import http.server
 import os
 import shutil
 import socket
 import subprocess
-import threading
 
 import pytest
 
 from support import ttop
-from support.symbols import (OPENS, assert_chain, assert_lines, attach, build_chain, failure,
-                             release, release_unseen, tool)
+from support.symbols import (OPENS, assert_chain, assert_lines, attach, build_chain, debuginfod,
+                             failure, release, release_unseen, split, tool)
 
 CHAIN = ttop.workload("symbols/chain")
-
-
-def split(program, debug, link=True):
-    tool("objcopy", "--only-keep-debug", program, debug)
-    tool("objcopy", "--strip-all", *([f"--add-gnu-debuglink={debug}"] if link else []), program)
 
 
 @pytest.fixture
@@ -146,30 +139,8 @@ def test_a_container_has_its_own_file_at_the_path(spawn, background, tmp_path, i
 def server(tmp_path, program):
     """A debuginfod on the loopback that has the stripped program's debug file."""
     split(program, tmp_path / "served", link=False)
-    build_id = tool("readelf", "-n", program).decode().split("Build ID: ")[1].split()[0]
-    body = (tmp_path / "served").read_bytes()
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            listener.asked.append(self.path)
-            if self.path != f"/buildid/{build_id}/debuginfo":
-                return self.send_error(404)
-            self.send_response(200)
-            self.send_header("Content-Length", len(body))
-            self.end_headers()
-            self.wfile.write(body[:1000])
-            listener.gate.wait(ttop.PATIENCE)
-            self.wfile.write(body[1000:])
-
-    listener = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    listener.asked, listener.gate = [], threading.Event()
-    listener.env = {"PATH": os.environ["PATH"], "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"),
-                    "DEBUGINFOD_URLS": f"http://127.0.0.1:{listener.server_port}"}
-    threading.Thread(target=listener.serve_forever, args=[0.02]).start()
-    yield listener
-    listener.gate.set()
-    listener.shutdown()
-    listener.server_close()
+    with debuginfod(tmp_path / "cache", tmp_path / "served") as listener:
+        yield listener
 
 
 def test_debuginfod_is_not_asked_unless_wanted(program, server):

@@ -89,7 +89,7 @@ static void test_java(void **state)
 {
 	assert_call_site("javalin.Config.load", OPEN,
 			 NATIVE("/opt/jdk/lib/libjava.so", "handleOpen", "io_util_md.c"),
-			 IN_JAVA("java.io.FileInputStream.open0"), IN_JAVA(NULL),
+			 IN_JAVA("java.io.FileInputStream.open0"), IN_JAVA(NULL), IN_JAVA("[stub]"),
 			 IN_JAVA("shop.Main$$Lambda$1/0x01.run"), IN_JAVA("javalin.Config.load"),
 			 IN_JAVA("shop.Main.main"));
 	assert_call_site("sun.nio.ch.Net.poll", OPEN, IN_JAVA("sun.nio.ch.Net.poll"),
