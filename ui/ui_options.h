@@ -10,6 +10,7 @@ struct ui_options {
 	struct engine *engine;
 	struct replay *replay; /* NULL for a live run */
 	enum source_id first_pane;
+	bool shows_findings;	      /* at first, in place of that pane */
 	const char *filter;	      /* for the first pane */
 	struct report_options report; /* the first pane's view */
 	const struct id_list *relay;  /* the processes that carry the screen to the user */

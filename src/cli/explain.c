@@ -4,6 +4,7 @@
 #include <ttop/sources/syscalls.h>
 
 #include "command.h"
+#include "trace.h"
 
 #define DEFAULT_FINDINGS 5
 #define MOST_FINDINGS 100
@@ -23,9 +24,16 @@ static int set_limit(struct invocation *invocation, const char *number, struct e
 	return parse_number(number, 1, MOST_FINDINGS, &settings_of(invocation)->limit, err);
 }
 
+static int set_engine(struct invocation *invocation, const char *name, struct error *err)
+{
+	return trace_choose_engine(&settings_of(invocation)->config, name, err);
+}
+
 static const struct option_spec options[] = {
 	{ "max-findings", 0, "N", "print up to N findings instead of 5", set_limit,
 	  .suits_replay = true },
+	{ "engine", 0, "bpf|perf", "how to trace; by default BPF where it is available",
+	  set_engine },
 	{ NULL },
 };
 
@@ -42,6 +50,7 @@ static int run(struct invocation *invocation, struct error *err)
 	struct target *target = &invocation->target;
 	bool wants_events = invocation->folded || invocation->report.view;
 	struct session_plan plan = { .config = config,
+				     .shows_findings = !wants_events,
 				     .alloc_sink = wants_events ? NULL : alloc_findings };
 
 	config->failing_only = true;

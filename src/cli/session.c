@@ -178,6 +178,12 @@ static int prepare(struct session *session, struct error *err)
 		session->replay = replay_open(replay_path, err);
 	if ((replay_path && !session->replay) || prepare_report(session, err))
 		return -1;
+	if (session->replay && session->plan->shows_findings &&
+	    !(replay_sources(session->replay) & (1u << SOURCE_SYSCALLS | 1u << SOURCE_TIME)))
+		return error_set(err,
+				 "%s has neither syscalls nor waits, so nothing can be found in "
+				 "it. Record with 'ttop explain -w FILE'.",
+				 replay_path);
 	return alloc_engine(session, err) || open_sinks(session, err) ? -1 : 0;
 }
 
@@ -406,6 +412,7 @@ static int show_screen(struct session *session, struct error *err)
 		.engine = session->engine,
 		.replay = session->replay,
 		.first_pane = first_pane(session),
+		.shows_findings = session->plan->shows_findings,
 		.filter = invocation->filter,
 		.report = invocation->report,
 		.relay = &session->relay,

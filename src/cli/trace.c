@@ -3,6 +3,7 @@
 #include <ttop/sources/syscalls.h>
 
 #include "command.h"
+#include "trace.h"
 
 struct trace_settings {
 	struct syscalls_config config;
@@ -56,13 +57,17 @@ static int set_summary(struct invocation *invocation, const char *argument, stru
 	return 0;
 }
 
-static int set_engine(struct invocation *invocation, const char *name, struct error *err)
+int trace_choose_engine(struct syscalls_config *config, const char *name, struct error *err)
 {
 	if (strcmp(name, "bpf") && strcmp(name, "perf"))
 		return error_usage(err, "there is no such engine. Choose bpf or perf.");
-	settings_of(invocation)->config.engine =
-		strcmp(name, "bpf") ? SYSCALLS_ENGINE_PERF : SYSCALLS_ENGINE_BPF;
+	config->engine = strcmp(name, "bpf") ? SYSCALLS_ENGINE_PERF : SYSCALLS_ENGINE_BPF;
 	return 0;
+}
+
+static int set_engine(struct invocation *invocation, const char *name, struct error *err)
+{
+	return trace_choose_engine(&settings_of(invocation)->config, name, err);
 }
 
 static const struct option_spec options[] = {

@@ -148,7 +148,7 @@ REAL = {
                                    "echo 'b:; sleep 0.5' > Makefile"),
     "compile error": Case("make a.o", ("cc1 exited with 1", "undeclared"),
                           "printf '#include <stdio.h>\\nint f(void) { return x; }' > a.c"),
-    "link library": Case("gcc main.c -lzmq9", ("zmq9",), MAIN),
+    "link library": Case("gcc main.c -lzmq9", (r"libzmq9\.so",), MAIN),
     "compiler temporary": Case("TMPDIR=$D/small gcc -g3 -c big.c", ("small", "ENOSPC"),
                                FULL + "echo '#include <stdlib.h>' > big.c"),
     "shared library": Case("./main", (r"libgone\.so", "never found"), MAIN +

@@ -12,9 +12,9 @@ static const char *missing_path(const struct event *event)
 
 bool failure_is_optional_file(const struct event *event)
 {
-	static const char *const parts[] = { "/lib/locale/",   "/share/locale", "/LC_MESSAGES/",
-					     "/gconv/",	       "/nscd/socket",	"/etc/ld.so.",
-					     "/glibc-hwcaps/", "/etc/ld-musl-" };
+	static const char *const parts[] = { "/lib/locale/", "/share/locale", "/LC_MESSAGES/",
+					     "/gconv/",	     "/nscd/socket",  "/etc/ld.so.",
+					     "/etc/ld-musl-" };
 	const char *path = missing_path(event);
 
 	for (size_t i = 0; path && i < ARRAY_SIZE(parts); i++)
@@ -40,6 +40,8 @@ bool failure_is_library_try(const struct event *event)
 	const char *path = missing_path(event);
 	const char *suffix = path ? strstr(path_basename(path), ".so") : NULL;
 
+	if (path && strstr(path, "/glibc-hwcaps/"))
+		return true;
 	if (suffix && !event->stack)
 		return !suffix[3] || suffix[3] == '.';
 	return path && is_in_loader(event->stack);

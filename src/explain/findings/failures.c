@@ -1,6 +1,7 @@
 /* The detector of failures and deaths: which of them are findings, and how they rank. */
 #include <errno.h>
 #include <ttop/base/units.h>
+#include <ttop/event/source_class.h>
 #include <ttop/process/task.h>
 
 #include "detector.h"
@@ -9,6 +10,7 @@
 /* More than any list shows, and few enough to word twice a second. */
 #define MAX_WORDED 100
 #define MANY_RETRIES 5
+#define COUNTLESS_RETRIES 50
 #define LEAST_RETRY_SPAN_NS (NS_PER_S / 5)
 
 struct failures {
@@ -67,7 +69,8 @@ static void add(void *state, const struct event *event)
 	struct watched_processes *processes = &failures->processes;
 	struct watched_process *process;
 
-	if (!event->task || event->flags & EVENT_LOST_ROWS)
+	if (event->type->source->id != SOURCE_SYSCALLS || !event->task ||
+	    event->flags & EVENT_LOST_ROWS)
 		return;
 	if (event_is(event, "exit")) {
 		process = processes_get(processes, event);
@@ -96,12 +99,33 @@ static int score_at(int mark, int weight)
 	return mark + CLAMP(weight, 0, 150) / 15;
 }
 
+static bool has_retried(const struct suspect *suspect)
+{
+	return suspect->count >= COUNTLESS_RETRIES ||
+	       (suspect->count >= MANY_RETRIES &&
+		suspect->last_ns - suspect->first_ns >= LEAST_RETRY_SPAN_NS);
+}
+
 static bool is_retrying(const struct suspect *suspect, uint64_t now_ns)
 {
-	uint64_t span_ns = suspect->last_ns - suspect->first_ns;
+	uint64_t interval_ns = (suspect->last_ns - suspect->first_ns) / suspect->count;
 
-	return suspect->count >= MANY_RETRIES && span_ns >= LEAST_RETRY_SPAN_NS &&
-	       now_ns - suspect->last_ns < 3 * span_ns / suspect->count + 2 * NS_PER_S;
+	return has_retried(suspect) && now_ns - suspect->last_ns < 3 * interval_ns + 2 * NS_PER_S;
+}
+
+/* Tools that list processes or files are refused all day, and need none of it. */
+static bool is_worth_retrying(const struct suspect *suspect)
+{
+	return suspect->has_telling_cause || (suspect->error != EACCES && suspect->error != EPERM);
+}
+
+/* The retry of a connect that does not block is not known to have worked. */
+static bool has_given_up(const struct failures *failures, const struct suspect *suspect)
+{
+	return failures->has_causes && has_retried(suspect) && suspect->has_telling_cause &&
+	       event_is(suspect->event, "syscall") &&
+	       event_field(suspect->event, "state").kind == VALUE_NONE &&
+	       !call_matches(suspect->event, "fcntl*");
 }
 
 static int mark_of_running(const struct failures *failures, const struct watched_process *process,
@@ -123,8 +147,11 @@ static int mark_of_running(const struct failures *failures, const struct watched
 	if (call_matches(suspect->event, "request") && !suspect->mention)
 		return SCORE_NOTE;
 	if (suspect->severity >= SEVERITY_EXHAUSTION ||
-	    (suspect->severity && (suspect->mention || is_retrying(suspect, now_ns))))
+	    (suspect->severity && is_worth_retrying(suspect) &&
+	     (suspect->mention || is_retrying(suspect, now_ns))))
 		return SCORE_LIKELY;
+	if (suspect->severity && has_given_up(failures, suspect))
+		return SCORE_UNEXPLAINED;
 	if (suspect->severity)
 		return suspect->has_telling_cause || !failures->has_causes ? SCORE_NOTE : 0;
 	if (suspect->error != ENOENT)

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/file.h>
 
@@ -105,15 +106,13 @@ enum naming {
 	NAMES_ALL
 };
 
-/* A module or library is often asked for without its suffix, and a library as -lNAME. */
-static bool names_stem(const char *line, const char *name)
+/* A linker is given libNAME.so as -lNAME. */
+static bool names_library(const char *line, const char *name)
 {
 	size_t length = strcspn(name, ".");
 	char option[64] = "-l";
 
-	if (length >= SHORTEST_NAME && line_has_word(line, name, length))
-		return true;
-	if (length <= 3 || length >= sizeof(option) || strncmp(name, "lib", 3) != 0)
+	if (length <= 3 || length >= sizeof(option) || fnmatch("lib*.so", name, 0))
 		return false;
 	memcpy(option + 2, name + 3, length - 3);
 	return line_has_word(line, option, length - 1);
@@ -125,7 +124,7 @@ static bool names_file(const char *line, const char *name)
 	size_t length = strlen(name);
 	const char *at = strstr(line, name);
 
-	if (length < SHORTEST_NAME || !line_has_word(line, name, length))
+	if (length < SHORTEST_NAME || *name == '-' || !line_has_word(line, name, length))
 		return false;
 	return strpbrk(name, "._-0123456789") || at == line || at[-1] != ' ' || at[length] != ' ';
 }
@@ -140,7 +139,15 @@ static enum naming naming_in(const char *line, const char *subject)
 		return line_has_word(line, port + 1, strlen(port + 1)) ? NAMES_FILE : NAMES_NOTHING;
 	if (names_file(line, name))
 		return name == subject ? NAMES_ALL : NAMES_FILE;
-	return names_stem(line, name) ? NAMES_STEM : NAMES_NOTHING;
+	if (names_library(line, name))
+		return NAMES_FILE;
+
+	/* A module is asked for without its suffix. */
+	size_t stem = strcspn(name, ".");
+
+	return stem >= SHORTEST_NAME && *name != '-' && line_has_word(line, name, stem) ?
+		       NAMES_STEM :
+		       NAMES_NOTHING;
 }
 
 enum mention mention_in(const char *line, const struct suspect *suspect)

@@ -28,17 +28,20 @@ void subject_format(struct buffer *out, const struct event *event)
 {
 	const char *subject = subject_of(event), *base = value_text(event_field(event, "cwd"));
 	struct value shown = event_role(event, ROLE_SUBJECT);
+	size_t start = out->length;
 
 	if (subject && *subject != '/' && base &&
 	    subject == value_text(event_role(event, ROLE_PATH))) {
 		escape_c_string(out, base);
 		buffer_add_text(out, strcmp(base, "/") ? "/" : "");
-		subject += strncmp(subject, "./", 2) ? 0 : 2;
 	}
 	if (subject && shown.kind == VALUE_TEXT && subject == value_text(shown))
 		value_format(out, shown, false);
 	else if (subject)
 		escape_c_string(out, subject);
+	buffer_text(out);
+	for (char *dot; (dot = strstr(out->data + start, "/./")); out->length -= 2)
+		memmove(dot, dot + 2, strlen(dot + 2) + 1);
 }
 
 bool event_is(const struct event *event, const char *kind)
@@ -99,6 +102,9 @@ static enum severity severity_of(const struct event *event, int error, bool has_
 		return SEVERITY_EXHAUSTION;
 	/* Tools ask the kernel what it supports in this way. */
 	if (event_is(event, "netlink") && error != EPERM)
+		return SEVERITY_QUESTION;
+	/* getaddrinfo() and most clients learn in this way that the machine has no IPv6. */
+	if ((error == ENETUNREACH || error == EADDRNOTAVAIL) && *(subject_of(event) ?: "") == '[')
 		return SEVERITY_QUESTION;
 	/* A resolver asks for one name after another along its search list. */
 	if (event_is(event, "lookup") && !error)

@@ -2,7 +2,9 @@
 import pytest
 
 from support import findings, healthy, incidents
+from support.syscalls import needs_bpf
 
+pytestmark = needs_bpf
 CASES = {**incidents.SMALL, **incidents.REAL}
 
 
