@@ -66,7 +66,7 @@ def test_running_process_equals_py_spy(interpreter, spawn, background):
 @pytest.mark.parametrize("interpreter", [p for p in FOUND if p not in KNOWN])
 def test_unknown_interpreter_gives_native_frames_and_one_notice(interpreter):
     script = "import os\nfor i in range(3): os.access('/absent/old', 0)"
-    trace = ttop.trace("trace", "-g", "-e", "access", "--", interpreter, "-c", script)
+    trace = ttop.trace("trace", "-g", "--failure", "--", interpreter, "-c", script)
     events = trace.where(path="/absent/old")
     assert len(events) == 3 and len(trace.stderr.splitlines()) == 1
     assert "no Python frames from /" in trace.stderr

@@ -24,7 +24,7 @@ def outline(event):
 
 def check_scenes(python, directory):
     """Every failure has the frames that `traceback` reports on the same line."""
-    trace = ttop.trace("trace", "-g", "-e", "access", "--", python, "-I", PROGRAMS / "scenes.py",
+    trace = ttop.trace("trace", "-g", "--failure", "--", python, "-I", PROGRAMS / "scenes.py",
                        directory / "seen")
     expected = json.loads((directory / "seen").read_text())
     events = {scene: trace.one(path="/absent/" + scene) for scene in expected}
@@ -44,7 +44,7 @@ def check_scenes(python, directory):
 def check_first_failure(python):
     """The process is gone before anything could be read from it."""
     script = "import posix\ndef last():\n posix.access('/absent/last', 0); posix._exit(0)\nlast()"
-    trace = ttop.trace("trace", "-g", "-e", "access", "--", python, "-IS", "-c", script)
+    trace = ttop.trace("trace", "-g", "--failure", "--", python, "-IS", "-c", script)
     assert frames(trace.one(path="/absent/last")) == [["last", "<string>", 3],
                                                       ["<module>", "<string>", 4]]
 

@@ -81,8 +81,6 @@ static void notice(struct symbols *symbols, const struct object *object)
 void python_explain_absence(struct symbols *symbols, const struct address_space *space,
 			    const struct user_stack *stack, const struct unwinding *native)
 {
-	if (!stack->python.was_sought)
-		return;
 	/* A loop that is the innermost frame may not have begun to run anything. */
 	for (size_t i = 1; i < native->depth; i++) {
 		const struct frame *frame = &native->frames[i];
@@ -93,7 +91,7 @@ void python_explain_absence(struct symbols *symbols, const struct address_space 
 		const struct object *object = object_of_mapping(
 			symbols, space, address_space_find(space, frame->address - 1));
 
-		if (object)
+		if (object && (stack->python.was_sought || !python_layout_of(&object->python)))
 			notice(symbols, object);
 		return;
 	}

@@ -5,6 +5,7 @@
 #include "arming.h"
 #include "hits.h"
 #include "join_table.h"
+#include "python_frames.h"
 #include "silence.h"
 
 /* Each sample takes all of this in the ring, however little of the stack is in use. */
@@ -121,8 +122,10 @@ static int arm_reader(struct event_reader *reader, struct probe_failure *failure
 	if (reader->event->part != PART_RETURN)
 		perf_attr_want_callchains(probes->source.engine, &options.attr, STACK_BYTES);
 	reader->watch = perf_watch_open(probes->perf, &options, &failure->error);
-	if (reader->watch)
+	if (reader->watch) {
+		python_frames_attach(reader);
 		return 0;
+	}
 	/* A uprobe serves perf or ftrace, never both. */
 	if (errno == EINTR && probe_kind_is_user(reader->event->kind))
 		return arm_in_instance(reader, failure);
@@ -213,6 +216,7 @@ void probe_disarm(struct probe *probe)
 	for (size_t i = 0; i < probe->plan->events.count; i++) {
 		perf_watch_close(probe->readers[i].watch);
 		probe->readers[i].watch = NULL;
+		probe->readers[i].python_since_ns = 0;
 	}
 	if (probes->pipes)
 		capture_flush(probes->source.engine);
@@ -249,6 +253,7 @@ void probes_close_channels(struct probe_source *probes)
 	ftrace_channel_close(pipes);
 	disarm_all(probes);
 	ftrace_instance_destroy(probes->instance);
+	python_frames_close(probes);
 	perf_channel_close(probes->perf);
 	probes->instance = NULL;
 	probes->perf = NULL;

@@ -2,6 +2,7 @@
 #include <ttop/callchain/user_stack.h>
 
 #include "hits.h"
+#include "python_frames.h"
 #include "src/sources/probes/fetch/abi.h"
 
 /* Calls that longjmp() left never return, and must not pile up. */
@@ -160,6 +161,7 @@ static const struct stack *unwind(struct probe_source *probes, const struct hit 
 	struct user_stack user;
 
 	user_stack_from_sample(&user, sample);
+	python_frames_take(hit->reader, sample, &user);
 	list_diverted(probes, sample->tid, &user);
 	if (ABI_RETURN_POP && user.diverted_count)
 		repair_copy(&probes->repaired_stack, &user);
@@ -186,6 +188,7 @@ static void emit(struct probe_source *probes, const struct hit *hit, const struc
 				 0,
 	};
 
+	python_frames_note(probes, head.stack);
 	memset(values, 0, probe->slot_count * sizeof(*values));
 	if (call && probe->plan->timed) {
 		values[TIMED_DURATION_SLOT] =

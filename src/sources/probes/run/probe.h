@@ -17,8 +17,9 @@ struct event_reader {
 	struct probe *probe;
 	const struct planned_event *event;
 	struct layout layout;
-	struct perf_watch *watch; /* NULL if it is off, or comes through the instance */
-	uint64_t records;	  /* in capture */
+	struct perf_watch *watch;	  /* NULL if it is off, or comes through the instance */
+	_Atomic uint64_t python_since_ns; /* since when its hits get Python frames; else 0 */
+	uint64_t records;		  /* in capture */
 };
 
 struct probe {
@@ -55,6 +56,8 @@ struct probe_source {
 	atomic_bool diverts_returns; /* a timed function has had the kernel's return probe */
 
 	struct perf_channel *perf;
+	struct python_program *python; /* NULL until it is needed; changed in capture */
+	atomic_bool has_met_python;
 	struct ftrace_instance *instance;
 	struct ftrace_channel *pipes;		 /* changed in capture */
 	struct map instance_readers;		 /* by event id; in capture */

@@ -6,6 +6,7 @@
 #include "arming.h"
 #include "collection.h"
 #include "join_table.h"
+#include "python_frames.h"
 #include "silence.h"
 #include "statistics.h"
 
@@ -266,6 +267,7 @@ static void measure_job(void *context)
 	struct probe_source *probes = context;
 
 	perf_channel_anchor_uprobes(probes->perf);
+	python_frames_attach_waiting(probes);
 	probes_measure(probes);
 	probes->measure_posted = false;
 }
