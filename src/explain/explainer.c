@@ -230,6 +230,12 @@ void explainer_free(struct explainer *explainer)
 	shared_put(explainer);
 }
 
+/* Whether a cause can quote a size or an id that the call was given. */
+static bool depends_on_numbers(int error)
+{
+	return error == ENOMEM || error == EINVAL || error == EMSGSIZE || error == EPERM;
+}
+
 static uint64_t key_of(const struct event *event, const struct evidence *evidence)
 {
 	const uint64_t facts[] = {
@@ -239,7 +245,10 @@ static uint64_t key_of(const struct event *event, const struct evidence *evidenc
 		evidence->socket.peer_port,
 		evidence->exec.bytes,
 		evidence->death.sender.pid,
-		event_errno(event) == ENOMEM ? evidence->args[1] : 0,
+		evidence->unread_path.offset,
+		depends_on_numbers(event_errno(event)) ?
+			hash_bytes(evidence->args, sizeof(evidence->args)) :
+			0,
 		evidence->descriptor.drops[DROP_OUTGOING].reason,
 		evidence->descriptor.drops[DROP_INCOMING].reason,
 		evidence->remark.lacked_capability ? evidence->remark.capability + 1 : 0,

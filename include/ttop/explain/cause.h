@@ -56,6 +56,9 @@ struct evidence {
 	struct sockaddr_storage input;
 	/* The directory that the relative path "newname" starts from. */
 	const struct string *new_base;
+	/* The file that holds a path which could not be read from memory. */
+	const struct string *unread_path_file;
+	struct unread_path_facts unread_path;
 	/* For EMFILE: the names of evenly spread descriptors, a NUL after each. */
 	const struct string *open_files;
 	/* For an exit: where the process looked in vain for its last library, a NUL after each. */

@@ -20,10 +20,12 @@ struct task_facts {
 	__u64 mapped_pages, data_pages, locked_pages, stack_top;
 	__u64 user_tasks; /* what counts against RLIMIT_NPROC; 0 before Linux 6.1 */
 	__u64 root_inode;
-	__u32 root_mount; /* its id in mountinfo */
-	__u32 network_namespace, user_namespace;
+	__u32 root_mount;  /* its id in mountinfo */
+	__u32 root_device; /* as the kernel keeps it, with 20 bits for the minor number */
+	__u32 network_namespace, user_namespace, ipc_namespace;
 	__u32 mappings;
 	bool root_is_mount, has_seccomp_filter;
+	bool has_landlock; /* it or an ancestor restricted itself while it was traced */
 };
 
 enum drop_direction {
@@ -44,7 +46,9 @@ struct drop_facts {
 /* Of the descriptor that is the call's first argument. */
 struct descriptor_facts {
 	__u64 inode, size, position;
-	__u32 network_namespace; /* of a socket */
+	__u32 flags; /* O_RDWR and so on */
+	/* The rest is of a socket. */
+	__u32 network_namespace, send_buffer, receive_buffer;
 	bool is_ipv6_only;
 	struct drop_facts drops[DROP_DIRECTIONS];
 };
@@ -54,6 +58,11 @@ struct remark_facts {
 	char text[160];	  /* its reason for a refusal; empty if it gave none */
 	__u32 capability; /* the last that a check found missing */
 	bool lacked_capability;
+};
+
+/* Where a path lies that nobody has read, so that its page is only in the mapped file. */
+struct unread_path_facts {
+	__u64 inode, offset;
 };
 
 /* For E2BIG. Sizes include the final NUL. */
@@ -80,7 +89,8 @@ struct sender_facts {
 	__u32 origin;
 	__u32 pid, uid; /* the pid is 0 outside ttop's namespace */
 	char comm[16];
-	__u32 padding;
+	bool was_raised_again; /* by the receiver, as a handler does once it has cleaned up */
+	__u64 sent_ns;
 };
 
 /* For a signal or an exit. */

@@ -31,9 +31,18 @@ static bool say_sender(struct inquiry *inquiry, const struct sender_facts *sende
 	return say(inquiry, "pid %u, uid %u)", sender->pid, sender->uid);
 }
 
-bool signal_was_sent(struct inquiry *inquiry)
+static const struct sender_facts *sender_of(struct inquiry *inquiry)
 {
 	const struct sender_facts *sender = &inquiry->evidence->death.sender;
+
+	if (sender->was_raised_again)
+		inquiry->caveat = "the process caught it, and then raised it again";
+	return sender;
+}
+
+bool signal_was_sent(struct inquiry *inquiry)
+{
+	const struct sender_facts *sender = sender_of(inquiry);
 	bool by_itself = (pid_t)sender->pid == inquiry->task->pid;
 	const char *name = signal_name(inquiry);
 
@@ -110,7 +119,7 @@ static bool say_cpu_limit(struct inquiry *inquiry, uint32_t signal)
 
 bool kernel_sent_signal(struct inquiry *inquiry)
 {
-	const struct sender_facts *sender = &inquiry->evidence->death.sender;
+	const struct sender_facts *sender = sender_of(inquiry);
 	const int by_seccomp = 1;
 
 	inquiry->at_call = true;
@@ -128,6 +137,14 @@ bool kernel_sent_signal(struct inquiry *inquiry)
 	case SIGSEGV:
 	case SIGBUS:
 		return say_fault(inquiry, sender);
+	case SIGFPE:
+		return sender->code == FPE_INTDIV &&
+		       say(inquiry, "it divided an integer by zero, or the quotient overflowed");
+	case SIGILL:
+		return sender->code > 0 && sender->code != SI_KERNEL &&
+		       say(inquiry,
+			   "the instruction at 0x%" PRIx64 " is a trap, or one that this CPU lacks",
+			   (uint64_t)sender->address);
 	case SIGSYS:
 		return sender->code == by_seccomp &&
 		       say(inquiry, "a seccomp filter answered a call with SIGSYS");

@@ -5,6 +5,7 @@
 #include <ttop/kernel/btf.h>
 
 #include "network.h"
+#include "src/explain/facts/namespaces.h"
 
 #define REASON_PREFIX "SKB_DROP_REASON_"
 #define REASON_NUMBERS 256
@@ -89,6 +90,20 @@ static bool belongs_to_failure(const struct inquiry *inquiry, const struct drop_
 	       drop->peer_port == peer->port && drop->peer_end == peer->address.s6_addr32[3];
 }
 
+/* A full table makes netfilter drop new connections, without any rule. */
+static bool say_if_tracking_is_full(struct inquiry *inquiry, const struct reason *reason)
+{
+	if (strcmp(reason->name, "NETFILTER_DROP") != 0)
+		return false;
+
+	long count = network_sysctl(member_of(inquiry), "net/netfilter/nf_conntrack_count");
+	long limit = sysctl_number("net/netfilter/nf_conntrack_max");
+
+	return limit > 0 && count >= limit - limit / 100 &&
+	       say(inquiry, "netfilter tracks %ld connections, and nf_conntrack_max is %ld", count,
+		   limit);
+}
+
 bool packet_was_dropped(struct inquiry *inquiry)
 {
 	char address[ENDPOINT_TEXT_BYTES];
@@ -102,10 +117,10 @@ bool packet_was_dropped(struct inquiry *inquiry)
 
 		if (!reason)
 			continue;
-		inquiry->at_call = true;
-		return say(inquiry, "this machine dropped a packet %s %s: %s (%s)",
-			   direction == DROP_OUTGOING ? "to" : "from",
-			   endpoint_text(&peer, address), reason->words, reason->name);
+		say(inquiry, "this machine dropped a packet %s %s: ",
+		    direction == DROP_OUTGOING ? "to" : "from", endpoint_text(&peer, address));
+		inquiry->at_call = !say_if_tracking_is_full(inquiry, reason);
+		return say(inquiry, "%s (%s)", inquiry->at_call ? reason->words : "", reason->name);
 	}
 	return false;
 }

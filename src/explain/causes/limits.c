@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/capability.h>
+#include <linux/mman.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -32,7 +33,7 @@ bool tasks_ran_out(struct inquiry *inquiry)
 			   " processes and threads",
 			   limit, ids->uid, (uint64_t)inquiry->facts->user_tasks);
 	}
-	return cgroup_pids_reached(&pids, inquiry->task) &&
+	return !call_is(inquiry, "exec*") && cgroup_pids_reached(&pids, inquiry->task) &&
 	       say(inquiry, "the cgroup %.*s has reached its pids.max of %ld (TasksMax)",
 		   pids.path_length, inquiry->task->cgroup->text, pids.limit);
 }
@@ -65,11 +66,64 @@ bool locked_memory_ran_out(struct inquiry *inquiry)
 			       args[1]);
 }
 
+/* The number after @key, which has its newline and colon; kB become bytes. */
+static uint64_t meminfo_number(const char *key)
+{
+	struct buffer text = { 0 };
+	char *unit = NULL;
+
+	file_read(&text, 64 * KIB, "/proc/meminfo");
+
+	const char *line = strstr(text.data, key);
+	uint64_t number = line ? strtoull(line + strlen(key), &unit, 10) : 0;
+
+	number *= unit && *unit == ' ' ? KIB : 1;
+	buffer_free(&text);
+	return number;
+}
+
+bool huge_pages_ran_out(struct inquiry *inquiry)
+{
+	const uint64_t *args = inquiry->evidence->args;
+
+	/* The counts are those of the default size. */
+	if (!(args[3] & MAP_HUGETLB))
+		return false;
+
+	uint64_t size = meminfo_number("\nHugepagesize:");
+	uint64_t chosen = args[3] >> MAP_HUGE_SHIFT & MAP_HUGE_MASK;
+	uint64_t left = meminfo_number("\nHugePages_Free:") - meminfo_number("\nHugePages_Rsvd:");
+
+	return size && (!chosen || UINT64_C(1) << chosen == size) && args[1] > left * size &&
+	       say(inquiry,
+		   "it asked for %" PRIu64 " huge pages, and %" PRIu64 " of %" PRIu64
+		   " are free (vm.nr_hugepages)",
+		   (args[1] - 1) / size + 1, left, meminfo_number("\nHugePages_Total:"));
+}
+
+/* The process has often given its own memory back by now. */
+static bool exceeds_strict_commitment(struct inquiry *inquiry, uint64_t wanted)
+{
+	uint64_t limit = meminfo_number("\nCommitLimit:"), used = meminfo_number("\nCommitted_AS:");
+	uint64_t own = inquiry->facts && !inquiry_thread(inquiry) ?
+			       inquiry->facts->data_pages * getpagesize() :
+			       0;
+
+	/* Up to 3% are kept back for root, and as much for the user's next process. */
+	return MIN(wanted, limit) + used + own > limit - limit / 16 &&
+	       say(inquiry, "vm.overcommit_memory = 2 limits the machine to ") &&
+	       say_size(inquiry, limit) && say(inquiry, "; it has committed ") &&
+	       say_size(inquiry, used) && say(inquiry, " now, and the process asked for ") &&
+	       say_size(inquiry, wanted);
+}
+
 static bool exceeds_commitment(struct inquiry *inquiry, uint64_t wanted)
 {
 	long mode = sysctl_number("vm/overcommit_memory");
 	struct sysinfo machine;
 
+	if (mode == 2)
+		return exceeds_strict_commitment(inquiry, wanted);
 	if (mode || sysinfo(&machine))
 		return false;
 
@@ -98,6 +152,10 @@ bool memory_ran_out(struct inquiry *inquiry)
 	if (facts && most_mappings > 0 && facts->mappings >= most_mappings)
 		return say(inquiry, "vm.max_map_count is %ld, and the process has %u mappings",
 			   most_mappings, facts->mappings);
+	/* A child takes as much of the commitment as its parent has. */
+	if (call_is(inquiry, "fork clone*"))
+		return facts && !event_has_word(inquiry->event, "VM") &&
+		       exceeds_commitment(inquiry, facts->data_pages * getpagesize());
 	return is_data && !(args[3] & MAP_NORESERVE) && exceeds_commitment(inquiry, wanted);
 }
 

@@ -6,6 +6,7 @@
 
 #include "network.h"
 #include "src/explain/facts/holders.h"
+#include "src/explain/facts/namespaces.h"
 #include "src/explain/facts/sockets.h"
 
 #define LISTENING (1 << TCP_LISTEN)
@@ -16,7 +17,7 @@ static const struct descriptor_facts *descriptor_of(const struct inquiry *inquir
 	return &inquiry->evidence->descriptor;
 }
 
-static pid_t member_of(struct inquiry *inquiry)
+pid_t member_of(struct inquiry *inquiry)
 {
 	return inquiry_network_member(inquiry, descriptor_of(inquiry)->network_namespace);
 }
@@ -240,6 +241,8 @@ bool accept_queue_is_full(struct inquiry *inquiry)
 		say_owners(inquiry, server, IPPROTO_TCP);
 		say(inquiry, ", but its accept queue is full: %u waiting, backlog %u",
 		    server->queued, server->backlog);
+		if (server->backlog == network_sysctl(member_of(inquiry), "net/core/somaxconn"))
+			say(inquiry, ", which is net.core.somaxconn");
 	}
 	vector_free(&servers);
 	return found;

@@ -62,7 +62,13 @@ static bool say_mount(struct inquiry *inquiry, const struct path_walk *walk, con
 	const struct mount *mount = inquiry->is_live ? NULL : walk_mount(inquiry, walk);
 
 	say(inquiry, "%s is on %s", walk->path.data, kind);
-	return !mount || say(inquiry, " (%s, %s)", mount->point, mount->type);
+	if (!mount)
+		return true;
+	say(inquiry, " (%s, %s)", mount->point, mount->type);
+	return inquiry->error != EROFS || strncmp(mount->options, "rw", 2) != 0 ||
+	       say(inquiry,
+		   "; it was mounted rw, but its file system has turned read-only, as one does "
+		   "after an error");
 }
 
 static bool forbids(struct inquiry *inquiry, const struct path_use *use, struct path_walk *walk)

@@ -200,6 +200,11 @@ bool security_module_confines(struct inquiry *inquiry)
 
 	if (inquiry->is_live || !can_judge(inquiry) || !any_call_path(inquiry, is_reached))
 		return false;
+	if (inquiry->facts && inquiry->facts->has_landlock)
+		return say(
+			inquiry,
+			"mode bits and ACLs allow uid %u this, but Landlock confines the process",
+			inquiry_credentials(inquiry)->fsuid);
 	file_read_number("/sys/fs/selinux/enforce", &selinux_enforces);
 	inquiry_read_label(inquiry, &label);
 

@@ -1,5 +1,8 @@
-/* Calls that a seccomp filter answered, or that need a capability. */
+/* Calls that a seccomp filter answered, or that need a capability, an id or the right to trace. */
+#include <limits.h>
 #include <linux/capability.h>
+#include <ttop/process/target_file.h>
+#include <unistd.h>
 
 #include "rules.h"
 #include "src/explain/facts/path_use.h"
@@ -18,12 +21,36 @@ static bool has_seccomp_filter(struct inquiry *inquiry)
 	return has;
 }
 
+/* Reads a path that was not in memory from the program or library that has it. */
+static bool read_constant_path(struct inquiry *inquiry, char path[PATH_MAX])
+{
+	const struct evidence *evidence = inquiry->evidence;
+	struct path_walk walk;
+	struct statx file;
+	bool is_same =
+		walk_absolute(inquiry, string_text(evidence->unread_path_file) ?: "", &walk) &&
+		walk.end == WALK_FOUND && !status_of(walk.fd, NULL, &file) &&
+		file.stx_ino == evidence->unread_path.inode;
+	int fd = is_same ? target_file_reopen(walk.fd) : -1;
+	ssize_t length =
+		fd < 0 ? -1 : pread(fd, path, PATH_MAX, (off_t)evidence->unread_path.offset);
+
+	file_close(&fd);
+	path_walk_free(&walk);
+	return length > 0 && *path && memchr(path, '\0', length);
+}
+
 /* The kernel's entry tracepoint comes after the filter, so a call that it answers has no entry. */
 bool seccomp_answered(struct inquiry *inquiry)
 {
 	const char *path = event_first_path(inquiry->event);
+	char constant[PATH_MAX];
 
 	inquiry->at_call = inquiry->facts;
+	if (!path && read_constant_path(inquiry, constant)) {
+		inquiry->at_call = false;
+		path = constant;
+	}
 	return has_seccomp_filter(inquiry) &&
 	       say(inquiry, "a seccomp filter refused %s%s%s before the kernel looked at it",
 		   inquiry->call, path ? " of " : "", path ?: "");
@@ -82,6 +109,49 @@ bool capability_is_missing(struct inquiry *inquiry)
 			   need->name, need->purpose ?: inquiry->call);
 	}
 	return false;
+}
+
+bool id_is_unmapped(struct inquiry *inquiry)
+{
+	const uint32_t first_namespace = 0xeffffffd; /* PROC_USER_INIT_INO, where all are mapped */
+
+	inquiry->at_call = true;
+	return inquiry->facts && inquiry->facts->user_namespace != first_namespace &&
+	       say(inquiry, "the process is in a user namespace that does not map this id "
+			    "(uid_map and gid_map, /etc/subuid)");
+}
+
+bool tracing_is_refused(struct inquiry *inquiry)
+{
+	const struct credentials *ids = inquiry_credentials(inquiry);
+	pid_t traced = (pid_t)inquiry->evidence->args[1];
+	struct buffer text = { 0 };
+	struct proc_status status;
+
+	/* Behind another root, the number may be one of another PID namespace. */
+	if (!(event_has_word(inquiry->event, "ATTACH") ||
+	      event_has_word(inquiry->event, "SEIZE")) ||
+	    !ids || inquiry_root(inquiry) < 0 || inquiry->root_owner != getpid() ||
+	    proc_read_status(traced, &status))
+		return false;
+	file_read(&text, MIB, "/proc/%d/status", traced);
+
+	const char *line = strstr(text.data, "\nTracerPid:");
+	pid_t tracer = line ? (pid_t)strtol(line + strlen("\nTracerPid:"), NULL, 10) : 0;
+	long scope = sysctl_number("kernel/yama/ptrace_scope");
+
+	buffer_free(&text);
+	if (tracer)
+		return say_holder(inquiry, tracer) &&
+		       say(inquiry, " traces pid %d already", traced);
+	if (!inquiry_lacks(inquiry, CAP_SYS_PTRACE) && scope < 3)
+		return false;
+	if (scope < 3 && status.credentials.uid != ids->uid)
+		return say(inquiry, "pid %d belongs to uid %u, and uid %u lacks CAP_SYS_PTRACE",
+			   traced, status.credentials.uid, ids->uid);
+	return scope > 0 &&
+	       say(inquiry, "kernel.yama.ptrace_scope is %ld, which lets uid %u attach to %s",
+		   scope, ids->uid, scope == 1 ? "its descendants only" : "nothing");
 }
 
 #define NAMED(capability) [capability] = #capability

@@ -1,31 +1,81 @@
 /* A file system without blocks or inodes, and quotas. */
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/quota.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "rules.h"
+#include "src/explain/facts/holders.h"
 #include "src/explain/facts/path_use.h"
 
 #define GROWING_CALLS                                                                       \
 	"write* pwrite* sendfile* splice copy_file_range fallocate ftruncate* fsync close " \
 	"fdatasync fsetxattr setxattr* lsetxattr"
 
-/* A program often removes its file when a write has failed; the directory tells the mount. */
+/* A program often removes its files and directories after a failure. What is left tells the mount.
+ */
+static bool reached_file_system(const struct path_walk *walk)
+{
+	return walk->fd >= 0 && (walk->end == WALK_FOUND || walk->end == WALK_MISSING);
+}
+
 static bool walk_to_file_system(struct inquiry *inquiry, struct path_walk *walk)
 {
 	struct statx status;
 
 	if (call_is(inquiry, "rename* link* symlink*"))
-		return walk_call_path(inquiry, NEW_PATH, walk) && walk_reached_place(walk);
+		return walk_call_path(inquiry, NEW_PATH, walk) && reached_file_system(walk);
 	if (call_is(inquiry, "open* creat mk* bind"))
-		return walk_call_path(inquiry, FIRST_PATH, walk) && walk_reached_place(walk);
+		return walk_call_path(inquiry, FIRST_PATH, walk) && reached_file_system(walk);
 	walk_call_file(inquiry, walk);
-	return call_is(inquiry, GROWING_CALLS) && walk_reached_place(walk) &&
+	return call_is(inquiry, GROWING_CALLS) && reached_file_system(walk) &&
 	       !status_of(walk->fd, NULL, &status) &&
 	       (S_ISREG(status.stx_mode) || S_ISDIR(status.stx_mode));
+}
+
+struct deleted_file {
+	struct statx neighbour; /* any file of the same file system */
+	uint64_t bytes;
+	pid_t pid;
+	char name[PATH_MAX];
+};
+
+static bool note_if_larger(void *context, const struct held_file *file, char how[HOW_BYTES])
+{
+	const uint64_t block_bytes = 512;
+	struct deleted_file *largest = context;
+	char name[PATH_MAX];
+	struct statx status;
+
+	held_file_target(file, name, sizeof(name));
+	if (fnmatch("/* (deleted)", name, 0) ||
+	    status_of(file->directory_fd, file->name, &status) || status.stx_nlink ||
+	    status.stx_dev_major != largest->neighbour.stx_dev_major ||
+	    status.stx_dev_minor != largest->neighbour.stx_dev_minor ||
+	    status.stx_blocks * block_bytes <= largest->bytes)
+		return false;
+	largest->bytes = status.stx_blocks * block_bytes;
+	largest->pid = file->pid;
+	memcpy(largest->name, name, sizeof(name));
+	return false;
+}
+
+/* du does not show such a file, so it is what people fail to find. */
+static bool say_deleted_file(struct inquiry *inquiry, const struct path_walk *walk,
+			     const struct statvfs *space)
+{
+	struct deleted_file largest = { .bytes = (uint64_t)space->f_blocks * space->f_frsize / 20 };
+	struct holders none = { 0 };
+
+	if (!status_of(walk->fd, NULL, &largest.neighbour))
+		holders_find(inquiry, &none, note_if_larger, &largest);
+	return largest.pid && say(inquiry, "; ") && say_holder(inquiry, largest.pid) &&
+	       say(inquiry, " keeps ") && say_size(inquiry, largest.bytes) &&
+	       say(inquiry, " in %s", largest.name);
 }
 
 static bool say_full(struct inquiry *inquiry, const struct path_walk *walk,
@@ -46,7 +96,9 @@ static bool say_full(struct inquiry *inquiry, const struct path_walk *walk,
 		say_size(inquiry, (uint64_t)space->f_bfree * space->f_frsize);
 		say(inquiry, " are reserved");
 	}
-	return say(inquiry, ")");
+	say(inquiry, ")");
+	say_deleted_file(inquiry, walk, space);
+	return true;
 }
 
 static bool say_free_space(struct inquiry *inquiry, const struct path_walk *walk,

@@ -34,7 +34,10 @@ static bool find(struct cgroup_limit *found, const struct task *task, const char
 		if (found->limit >= 0 && is_reached(task, found->path_length, found->limit))
 			return true;
 	}
-	return false;
+	/* The root of a container's cgroup namespace has limits too. */
+	found->path_length = 1;
+	found->limit = read_number(task, found->path_length, file, "");
+	return found->limit >= 0 && is_reached(task, found->path_length, found->limit);
 }
 
 /* The tasks may have ended since, so a peak counts too, if a fork has been refused. */

@@ -16,6 +16,7 @@ struct failure *failure_alloc(const struct event *event, const struct evidence *
 	failure->event->stack = NULL;
 	failure->evidence = *evidence;
 	shared_get(evidence->new_base);
+	shared_get(evidence->unread_path_file);
 	shared_get(evidence->open_files);
 	shared_get(evidence->library_tries);
 	return failure;
@@ -26,6 +27,7 @@ void failure_free(struct failure *failure)
 	if (!failure)
 		return;
 	shared_put(failure->evidence.new_base);
+	shared_put(failure->evidence.unread_path_file);
 	shared_put(failure->evidence.open_files);
 	shared_put(failure->evidence.library_tries);
 	free((void *)failure->event->type);

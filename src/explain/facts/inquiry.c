@@ -255,6 +255,18 @@ pid_t inquiry_network_member(struct inquiry *inquiry, uint32_t inode)
 		       guess_stand_in(inquiry, "in ttop's network: the process is gone");
 }
 
+static bool has_ipc(pid_t pid, const void *inode)
+{
+	return namespace_of(pid, "ipc") == *(const uint32_t *)inode;
+}
+
+pid_t inquiry_ipc_member(struct inquiry *inquiry)
+{
+	return inquiry->facts ?
+		       find_stand_in(inquiry, has_ipc, &inquiry->facts->ipc_namespace) :
+		       guess_stand_in(inquiry, "in ttop's IPC namespace: the process is gone");
+}
+
 bool inquiry_in_own_user_namespace(struct inquiry *inquiry)
 {
 	uint32_t inode = inquiry->facts ? inquiry->facts->user_namespace :

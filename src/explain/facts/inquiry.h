@@ -53,6 +53,8 @@ pid_t inquiry_thread(struct inquiry *inquiry);
 int inquiry_root(struct inquiry *inquiry);
 /* A process in the network namespace @inode, or in the task's if that is 0; 0 if there is none. */
 pid_t inquiry_network_member(struct inquiry *inquiry, uint32_t inode);
+/* The same for the task's IPC namespace. */
+pid_t inquiry_ipc_member(struct inquiry *inquiry);
 /* False also if it is unknown. */
 bool inquiry_in_own_user_namespace(struct inquiry *inquiry);
 /* NULL if they are unknown. */

@@ -7,67 +7,28 @@
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
 #include <netinet/tcp.h>
-#include <sched.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <ttop/base/file.h>
 #include <ttop/base/map.h>
 #include <unistd.h>
 
-#include "inquiry.h"
+#include "namespaces.h"
 #include "proc_net.h"
 
 #define MAX_SOCKETS 65536
 
-/* Returns a descriptor for leave_namespace(), or -1. Only the calling thread moves. */
-static int enter_namespace(pid_t member)
-{
-	int own = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
-	struct stat ours, theirs;
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/ns/net", member);
-
-	int other = open(path, O_RDONLY | O_CLOEXEC);
-
-	if (own < 0 || other < 0 || fstat(own, &ours) || fstat(other, &theirs) ||
-	    (ours.st_ino != theirs.st_ino && setns(other, CLONE_NEWNET)))
-		file_close(&own);
-	file_close(&other);
-	return own;
-}
-
-static void leave_namespace(int own)
-{
-	setns(own, CLONE_NEWNET);
-	close(own);
-}
-
 /* A socket stays in the namespace where it was made. */
 static int open_netlink(pid_t member, int protocol)
 {
-	int own = enter_namespace(member);
+	int own = namespace_enter(member, "net");
 
 	if (own < 0)
 		return -1;
 
 	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, protocol);
 
-	leave_namespace(own);
+	namespace_leave(own);
 	return fd;
-}
-
-long network_sysctl(pid_t member, const char *name)
-{
-	int own = enter_namespace(member);
-
-	if (own < 0)
-		return -1;
-
-	long number = sysctl_number(name);
-
-	leave_namespace(own);
-	return number;
 }
 
 typedef void reply_reader(void *context, struct nlmsghdr *reply);
@@ -250,8 +211,10 @@ bool sockets_list_all_unix(struct sockets *out, pid_t member)
 static void read_route(void *context, struct nlmsghdr *reply)
 {
 	struct route *route = context;
+	const struct rtmsg *found = NLMSG_DATA(reply);
 
-	route->is_local = ((const struct rtmsg *)NLMSG_DATA(reply))->rtm_type == RTN_LOCAL;
+	route->is_local = found->rtm_type == RTN_LOCAL;
+	route->is_broadcast = found->rtm_type == RTN_BROADCAST;
 }
 
 bool route_find(struct route *route, pid_t member, const struct endpoint *destination)

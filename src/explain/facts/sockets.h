@@ -14,12 +14,9 @@ bool sockets_list_unix(struct sockets *out, pid_t member);
 /* Adds the connected ones too, where the kernel has its diag module. */
 bool sockets_list_all_unix(struct sockets *out, pid_t member);
 
-/* A number in /proc/sys, such as "net/core/somaxconn"; -1 if it cannot be read. */
-long network_sysctl(pid_t member, const char *name);
-
 struct route {
 	int error; /* why there is none, or 0 */
-	bool is_local;
+	bool is_local, is_broadcast;
 };
 
 bool route_find(struct route *route, pid_t member, const struct endpoint *destination);

@@ -84,6 +84,13 @@ def test_a_filter_is_not_blamed_for_a_call_that_it_allows(scene):
     assert scene.text(SECCOMP + "os.rmdir('absent')", "ENOENT") == "$D/absent does not exist"
 
 
+def test_a_refused_path_that_was_never_in_memory(scene):
+    scene.sh("""echo 'const char path[1 << 20] = "/absent/state";' | cc -shared -xc - -o path.so""")
+    code = SECCOMP + "libc.mkdirat(-100, ctypes.CDLL('./path.so').path, 0o700)"
+    assert scene.text(code, "EPERM") == (
+        "a seccomp filter refused mkdirat of /absent/state before the kernel looked at it")
+
+
 def test_open_files_without_bpf(scene):
     trace = scene.trace_alive("import time\n" + LIMIT.format("NOFILE", 200) + LEAK, "EMFILE")
     assert last_cause(trace, "EMFILE") == {

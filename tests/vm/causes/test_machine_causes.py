@@ -1,11 +1,12 @@
 """Causes that need a sysctl, a cgroup or exhausted memory, and the distribution's kernels."""
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from support import ttop
-from support.causes import last_cause, python
+from support.causes import USER, last_cause, python
 from support.syscalls import needs_bpf
 
 pytestmark = needs_bpf
@@ -60,22 +61,19 @@ def test_cgroup_limits(unit):
 @pytest.mark.kernel("6.1")
 def test_holders_and_their_unit_without_the_diag_modules(unit, spawn):
     code = ("s = socket(); s.bind(('0.0.0.0', 7011)); s.listen()\n",
-            "u = socket(AF_UNIX); u.bind(bytes(1) + b'shop'); u.listen()\n")
+            "u = socket(AF_UNIX); u.bind('/tmp/shop.sock'); u.listen()\n")
     holder = spawn("sh", "-c", unit[1] + 'exec "$@"', "sh",
                    *python("".join(code) + "print(flush=True); sys.stdin.read()"))
     assert holder.stdout.readline() == b"\n"
-    trace = explained(*python("".join(f"try: {line}except OSError: pass\n" for line in code)))
-    port, address = [event["cause"]["text"] for event in trace.where(errno="EADDRINUSE")]
+    # Under emulation, one look can use up the errno's whole budget.
+    port, address = [last_cause(explained(*python(line)), "EADDRINUSE")["text"] for line in code]
     name = rf"python[\d.]* \(pid {holder.pid}, shop.service\)"
     assert re.fullmatch(rf"{name} listens on 0.0.0.0:7011", port)
-    assert re.fullmatch(rf"@shop: {name} listens on it", address)
+    assert re.fullmatch(rf"/tmp/shop.sock: {name} listens on it", address)
 
 
 @pytest.mark.matrix
-def test_sysctls(sysctl, spawn):
-    # The guest's root is a network file system, where ttop does not look.
-    jailed = spawn(*python("os.chroot('/tmp'); print(flush=True); sys.stdin.read()"))
-    assert jailed.stdout.readline() == b"\n"
+def test_sysctls(sysctl):
     for name in "symlinks", "hardlinks", "regular":
         sysctl(f"fs.protected_{name}", 1)
     sysctl("fs.inotify.max_user_watches", 1)
@@ -83,10 +81,9 @@ def test_sysctls(sysctl, spawn):
     sysctl("vm.max_map_count", 300)
     trace = explained("sh", "-ec", """
         mkdir -m 1777 shared; cd shared; touch file; install -m 600 file secret; chmod 666 file
-        ln -s file link; chown -h 7 link file; exec "$@" """, "sh", *python("""
+        ln -s file link; chown -h 7 link file; exec "$@" """, "sh", *USER, *python("""
         import ctypes, mmap
         libc = ctypes.CDLL(None)
-        os.chroot('/tmp'); os.setuid(4242)
         libc.open(b'link', 0); libc.open(b'file', os.O_CREAT, 0); libc.link(b'secret', b'mine')
         fd = libc.inotify_init1(0); libc.inotify_init1(0)
         libc.inotify_add_watch(fd, b'/', 1); libc.inotify_add_watch(fd, b'.', 1)
@@ -95,9 +92,9 @@ def test_sysctls(sysctl, spawn):
         finally: os._exit(0)"""))
     causes = "\n".join(event["cause"]["text"] for event in trace.events if event["cause"])
     for expected in [
-        "/shared/link is another user's link in a shared sticky directory, so "
+        "/tmp/shared/link is another user's link in a shared sticky directory, so "
         "fs.protected_symlinks keeps uid 4242 from following it",
-        "/shared/file belongs to uid 7 and lies in a shared sticky directory, so "
+        "/tmp/shared/file belongs to uid 7 and lies in a shared sticky directory, so "
         "fs.protected_regular = 1 keeps uid 4242 from opening it with O_CREAT",
         "so fs.protected_hardlinks keeps uid 4242 from linking to it",
         "uid 4242 has reached fs.inotify.max_user_instances, which is 1",
@@ -106,6 +103,50 @@ def test_sysctls(sysctl, spawn):
         "vm.max_map_count is 300, and the process has 30",
     ]:
         assert expected in causes
+
+
+@pytest.mark.matrix
+def test_limits_of_the_machine(sysctl):
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    for name, value in {
+        "kernel.sem": "32 64 32 1", "kernel.shmmax": 4096, "kernel.msgmni": 0,
+        "kernel.keys.maxkeys": 1, "fs.epoll.max_user_watches": 99, "user.max_uts_namespaces": 0,
+        "net.ipv4.ip_local_port_range": "40000 40001", "net.ipv6.conf.lo.disable_ipv6": 1,
+        "vm.overcommit_memory": 2,
+    }.items():
+        sysctl(name, value)
+    trace = explained(*python("""
+        import ctypes
+        libc, size = ctypes.CDLL(None), ctypes.c_size_t
+        libc.semget(0, 1, 0o1600); libc.semget(0, 1, 0o1600)
+        libc.shmget(0, size(8192), 0o1600); libc.msgget(0, 0o1600); libc.unshare(0x4000000)
+        libc.mmap(None, size(1 << 40), 3, 0x22, -1, None)
+        libc.mmap(None, size(1 << 22), 3, 0x40022, -1, None)
+        s = socket(); s.bind(('127.0.0.1', 7011)); s.listen()
+        clients = [socket() for _ in range(3)]
+        for c in clients: c.connect_ex(('127.0.0.1', 7011))
+        socket(AF_INET6).connect_ex(('::1', 7011))
+        print(0, file=open('/proc/sys/fs/epoll/max_user_watches', 'w'), flush=True)
+        os.setuid(4242)
+        libc.epoll_ctl(libc.epoll_create1(0), 1, s.fileno(), bytes(16))
+        for name in b'ab': libc.syscall(248, b'user', bytes([name]), b'x', size(1), -2)
+        libc.syscall(321, 0, bytes([1] + [0] * 3 + [4, 0, 0, 0] * 3), 16)
+        import time; time.sleep(2)"""))
+    causes = "\n".join(event["cause"]["text"] for event in trace.events if event["cause"])
+    print(causes)
+    assert [] == [expected for expected in [
+        "SEMMNI in kernel.sem is 1, and 1 semaphore sets exist",
+        "kernel.shmmax is 4096, and it asked for 8192 bytes",
+        "kernel.msgmni is 0, and 0 message queues exist",
+        "the user has reached user.max_uts_namespaces, which is 0",
+        "vm.overcommit_memory = 2 limits the machine to",
+        "it asked for 2 huge pages, and 0 of 0 are free",
+        "2 connections to 127.0.0.1:7011 fill the ports 40000 to 40001",
+        "IPv6 is off on loopback",
+        "the user has reached fs.epoll.max_user_watches, which is 0",
+        "uid 4242 has reached its quota of keys",
+        "kernel.unprivileged_bpf_disabled is 2, which forbids BPF to uid 4242",
+    ] if expected not in causes]
 
 
 def test_failures_that_no_syscall_returns():

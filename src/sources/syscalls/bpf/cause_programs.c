@@ -2,6 +2,7 @@
  */
 #include <errno.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "backend.h"
 
@@ -97,6 +98,8 @@ void bpf_configure_causes(struct syscalls_bpf *skeleton, bool wanted)
 #else
 	skeleton->rodata->native_calls.dup2 = SYS_dup3;
 #endif
+	skeleton->rodata->native_calls.landlock_restrict_self = SYS_landlock_restrict_self;
+	skeleton->rodata->page_bytes = getpagesize();
 	name_socket_uses(skeleton->rodata->socket_uses);
 	bpf_program__set_autoload(skeleton->progs.signal_is_sent, wanted);
 	if (!wanted)

@@ -118,6 +118,12 @@ void evidence_collect(struct evidence *evidence, struct syscalls *syscalls,
 	evidence_copy_socket(&evidence->socket, items->file[0], items->payload[0]);
 	if (items->open_files)
 		evidence->open_files = name_open_files(syscalls, items->open_files);
+	if (call && call->path != NO_ARGUMENT && items->file[call->path] &&
+	    copy_facts(&evidence->unread_path, sizeof(evidence->unread_path),
+		       items->payload[call->path])) {
+		format_file(&syscalls->text, items->file[call->path]);
+		evidence->unread_path_file = events_take_text(syscalls);
+	}
 	for (int i = 1; call && i < call->argument_count; i++) {
 		if (!item_holds(items->memory[i], 1))
 			continue;

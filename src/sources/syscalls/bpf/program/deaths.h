@@ -7,12 +7,15 @@
 #define SI_USER 0
 #define SI_QUEUE (-1)
 #define SI_TKILL (-6)
+/* How long a handler may take before it raises its signal again. */
+#define CLEANUP_NS 30000000000
 #define KEPT_BUFFERS 16
 
 /* The numbers of the native calls. */
 const volatile struct {
 	int write, writev, sendto, dup2, dup3;
 	int kill, tkill, tgkill, pidfd_send_signal;
+	int landlock_restrict_self;
 } native_calls;
 
 /* The address of a signal_struct is used again, so the start time tells processes apart. */
@@ -100,8 +103,16 @@ int signal_is_sent(__u64 *context)
 	}
 
 	struct signal_key key = signal_key_of(receiver, signal);
+	struct sender_facts *earlier = bpf_map_lookup_elem(&senders, &key);
 
-	bpf_map_update_elem(&senders, &key, &sender, BPF_ANY);
+	sender.sent_ns = bpf_ktime_get_ns();
+	if (earlier && sender.origin == SENT_BY_PROCESS &&
+	    key.process == signal_key_of(task, 0).process &&
+	    (earlier->origin != SENT_BY_PROCESS || earlier->pid != sender.pid) &&
+	    sender.sent_ns - earlier->sent_ns < CLEANUP_NS)
+		earlier->was_raised_again = true;
+	else
+		bpf_map_update_elem(&senders, &key, &sender, BPF_ANY);
 	return 0;
 }
 

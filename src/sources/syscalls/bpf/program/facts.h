@@ -8,11 +8,29 @@
 #include "remarks.h"
 
 #define RLIMIT_NOFILE 7
+#define VM_WRITE 2
 #define SECCOMP_MODE_FILTER 2
 /* A program that is out of descriptors often fails in a tight loop. */
 #define SAMPLE_INTERVAL_NS 100000000
 
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct file___flags {
+	unsigned int f_flags;
+};
+
+struct ipc_namespace {
+	struct ns_common ns;
+};
+
+struct nsproxy___ipc {
+	struct ipc_namespace *ipc_ns;
+};
+
+#pragma clang attribute pop
+
 const volatile bool want_causes;
+const volatile __u32 page_bytes;
 
 #define begin_facts(builder, kind) (item_begin(builder, kind, 0), buffer_end(&(builder)->out))
 
@@ -44,6 +62,7 @@ __noinline int add_task_facts(struct record_builder *builder)
 	if (bpf_core_field_exists(((struct ucounts *)0)->rlimit))
 		bpf_core_read(&out->user_tasks, sizeof(out->user_tasks), &cred->ucounts->rlimit);
 	out->root_inode = root->d_inode->i_ino;
+	out->root_device = root->d_inode->i_sb->s_dev;
 	out->root_is_mount = visible->mnt_root == root;
 	out->network_namespace = task->nsproxy->net_ns->ns.inum;
 	out->user_namespace = cred->user_ns->ns.inum;
@@ -53,8 +72,12 @@ __noinline int add_task_facts(struct record_builder *builder)
 	struct mount *mount =
 		(void *)BPF_CORE_READ(task, fs, root.mnt) -
 		__builtin_preserve_field_info(((struct mount *)0)->mnt, BPF_FIELD_BYTE_OFFSET);
+	struct nsproxy___ipc *namespaces = (void *)BPF_CORE_READ(task, nsproxy);
+	const struct task_state *state = bpf_task_storage_get(&states, task, NULL, 0);
 
 	out->root_mount = BPF_CORE_READ(mount, mnt_id);
+	out->ipc_namespace = BPF_CORE_READ(namespaces, ipc_ns, ns.inum);
+	out->has_landlock = state && state->has_landlock;
 	end_facts(builder, sizeof(*out));
 	return 0;
 }
@@ -70,11 +93,14 @@ __noinline int add_descriptor_facts(struct record_builder *builder, int fd)
 	out->inode = BPF_CORE_READ(file, f_inode, i_ino);
 	out->size = BPF_CORE_READ(file, f_inode, i_size);
 	out->position = BPF_CORE_READ(file, f_pos);
+	out->flags = BPF_CORE_READ((struct file___flags *)file, f_flags);
 
 	struct sock_common *socket = (struct sock_common *)socket_of(file);
 
 	out->network_namespace = socket ? BPF_CORE_READ(socket, skc_net.net, ns.inum) : 0;
 	out->is_ipv6_only = socket && BPF_CORE_READ_BITFIELD_PROBED(socket, skc_ipv6only);
+	out->send_buffer = SOCKET_STATE(socket, sk_sndbuf);
+	out->receive_buffer = SOCKET_STATE(socket, sk_rcvbuf);
 	recall_drops(out->drops, (struct sock *)socket);
 	end_facts(builder, sizeof(*out));
 	return 0;
@@ -171,6 +197,43 @@ __noinline int add_exec_facts(struct record_builder *builder, __u64 arguments, _
 	return 0;
 }
 
+struct constant_place {
+	__u64 address;
+	struct file *file;
+	struct unread_path_facts facts;
+};
+
+static long note_constant_place(struct task_struct *task, struct vm_area_struct *area,
+				struct constant_place *place)
+{
+	place->file = area->vm_flags & VM_WRITE ? NULL : BPF_CORE_READ(area, vm_file);
+	place->facts.offset = area->vm_pgoff * page_bytes + place->address - area->vm_start;
+	return 0;
+}
+
+/* A call that a filter refuses never touches its path, so a constant's page can be absent. */
+__noinline int add_unread_path(struct record_builder *builder, __u32 argument, __u64 address)
+{
+	struct constant_place place = { address };
+	char first;
+
+	if (!builder || !HAS_CALLBACKS || !bpf_probe_read_user(&first, 1, (void *)address))
+		return 0;
+	bpf_find_vma(bpf_get_current_task_btf(), address, note_constant_place, &place, 0);
+
+	struct file *file = place.file;
+
+	if (!file)
+		return 0;
+	place.facts.inode = BPF_CORE_READ(file, f_inode, i_ino);
+	item_begin(builder, ITEM_PAYLOAD, argument);
+	*(struct unread_path_facts *)buffer_end(&builder->out) = place.facts;
+	end_facts(builder, sizeof(place.facts));
+	builder->dentry = BPF_CORE_READ(file, f_path.dentry);
+	builder->mount = BPF_CORE_READ(file, f_path.mnt);
+	return add_path(builder, argument);
+}
+
 static __always_inline bool is_relative_unix_address(__u64 pointer)
 {
 	struct {
@@ -200,6 +263,9 @@ __noinline int add_failure_facts(struct record_builder *builder, struct task_sta
 	if (plan->captures[1].kind == CAPTURE_SIZED && plan->captures[1].size == SOCKADDR_BYTES &&
 	    is_relative_unix_address(args[1]))
 		add_working_directory(builder);
+	if (!(builder->head.flags & RECORD_TIMED) &&
+	    (has_directory ? plan->captures[1].kind : plan->captures[0].kind) == CAPTURE_PATH)
+		add_unread_path(builder, has_directory, has_directory ? args[1] : args[0]);
 	if (error == EMFILE)
 		add_open_files(builder, state);
 	else if (error == E2BIG && plan->flags & PLAN_EXECUTES)

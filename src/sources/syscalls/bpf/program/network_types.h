@@ -12,7 +12,7 @@ struct sock___state {
 	struct {
 		int counter;
 	} sk_drops;
-	int sk_err, sk_rcvbuf;
+	int sk_err, sk_rcvbuf, sk_sndbuf;
 	__u32 sk_ack_backlog, sk_max_ack_backlog;
 	__u16 sk_type;
 	struct socket___owner *sk_socket;

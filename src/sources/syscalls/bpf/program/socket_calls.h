@@ -107,6 +107,10 @@ int socket_call_returns(__u64 *context)
 	enum socket_use use = socket_use_of(task, number);
 	struct task_state *state;
 
+	/* No tracepoint tells of Landlock's refusals. */
+	if (number == native_calls.landlock_restrict_self && !context[1] &&
+	    (state = state_of_member(task)))
+		state->has_landlock = true;
 	if (use == USES_NO_SOCKET || use == CLOSES ||
 	    (use >= WAITS_FOR_LISTED && (__s64)context[1] > 0) || !(state = state_of_member(task)))
 		return 0;

@@ -233,6 +233,7 @@ int task_forks(__u64 *context)
 	state->target.role = TASK_MEMBER;
 	state->phase = PHASE_OUTSIDE;
 	state->detached = parent->detached;
+	state->has_landlock = parent->has_landlock;
 	if (state->detached)
 		send_fork(context, child);
 	return 0;

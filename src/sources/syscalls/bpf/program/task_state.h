@@ -19,6 +19,7 @@ struct task_state {
 	__u8 phase;
 	bool compat, entry_sent;
 	bool detached;	       /* it or an ancestor lost its perf events at an exec */
+	bool has_landlock;     /* it or an ancestor has restricted itself */
 	bool output_is_errors; /* it has made descriptor 1 a copy of 2 */
 	__u8 searches;	       /* successful path calls that may still end a search */
 	__u8 retries;	       /* successes of @failed_number that may still be its retry */
