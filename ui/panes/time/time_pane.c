@@ -1,7 +1,7 @@
 /* Pane 6: where threads spend their time. */
 #include <ttop/sources/time.h>
 
-#include "ui/view.h"
+#include "now_view.h"
 
 enum shown_time {
 	SHOWS_BOTH,
@@ -103,10 +103,12 @@ static void describe_state(struct pane *pane, struct text *line)
 
 static void describe_empty(struct pane *pane, struct document *document)
 {
+	if (now_describe_empty(pane, document))
+		return;
 	document_printf(document, STYLE_PLAIN,
 			"This pane shows where threads spend their time, waiting or on a CPU.");
 	if (pane->status.state == SOURCE_RUNNING)
-		document_printf(document, STYLE_PLAIN, "No thread has run or been woken yet.");
+		document_printf(document, STYLE_PLAIN, "Nothing has been seen yet.");
 	else if (!engine_status(pane->engine).ended)
 		document_printf(document, STYLE_PLAIN, "x starts tracing that.");
 }
@@ -131,11 +133,12 @@ const struct pane_class time_pane = {
 	.size = sizeof(struct time_pane),
 	.columns = columns,
 	.groupings = groupings,
-	.views = { &top_view, &tree_view, &flame_view, &stream_view },
+	.views = { &now_view, &top_view, &tree_view, &flame_view, &stream_view },
 	.init = init,
 	.accepts = accepts,
 	.describe_state = describe_state,
 	.describe_empty = describe_empty,
+	.describe_event = now_describe_wait,
 	.act = act,
 	.add_hints = add_hints,
 };
