@@ -121,6 +121,17 @@ static void shut_down(void *context)
 	engine_detach(engine);
 }
 
+static void start_extra_sources(struct engine *engine)
+{
+	struct error err;
+
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
+		if (engine->options->extra_sources & 1u << id &&
+		    engine_start_source(engine, id, &err))
+			engine_notice(engine, "going on without the %s source: %s",
+				      engine->options->classes[id]->name, err.text);
+}
+
 static int start(struct engine *engine, const struct target *target, unsigned int sources,
 		 struct error *err)
 {
@@ -131,6 +142,7 @@ static int start(struct engine *engine, const struct target *target, unsigned in
 	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
 		if (sources & 1u << id && engine_start_source(engine, id, err))
 			return -1;
+	start_extra_sources(engine);
 	if (options->approve_start && options->approve_start(options->context, engine, err))
 		return -1;
 	source_slots_watch_while_off(engine);

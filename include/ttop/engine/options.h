@@ -21,6 +21,8 @@ enum command_streams {
 struct engine_options {
 	const struct source_class *classes[SOURCE_COUNT];
 	const void *configs[SOURCE_COUNT];
+	/* A bit for each source that starts beside the first ones, and may fail with a notice. */
+	unsigned int extra_sources;
 	size_t max_stack;     /* 0: no callchains */
 	size_t ring_bytes;    /* for each CPU; 0: by the number of CPUs */
 	size_t history_bytes; /* 0: the default */
