@@ -21,6 +21,8 @@ enum file_change mapped_file_change(struct mapped_file *file);
 /* Counts the reads that are yet to come, for whose sake the file is copied. */
 void mapped_file_expect_reads(struct mapped_file *file, int count);
 bool mapped_file_is_mapped(struct mapped_file *file);
+/* Whether it lies on a file system such as NFS or FUSE, which may hang. */
+bool mapped_file_is_remote(struct mapped_file *file);
 /* Of the process that mapped it last. */
 struct ancestry mapped_file_ancestry(struct mapped_file *file);
 /* For MAPPED_JIT: a descriptor for target_file_reopen(), which the caller closes; or -1. */

@@ -55,6 +55,23 @@ static void open_jvm(struct symbols *symbols, struct object *jit, const struct m
 	}
 }
 
+static void search_jvm(const struct cursor *cursor, struct object *jit)
+{
+	const struct mapping *library = find_library(cursor->space);
+
+	/* Reading its memory reads its file, so the loader first finds out whether that answers. */
+	if (library && mapped_file_is_remote(library->file)) {
+		const struct object *object =
+			object_of_mapping(cursor->symbols, cursor->space, library);
+
+		if (!object || object->is_unreadable)
+			return;
+	}
+	if (library)
+		open_jvm(cursor->symbols, jit, library);
+	jit->next_jvm_search_ns = monotonic_ns() + SEARCH_INTERVAL;
+}
+
 static struct jvm *jvm_of_mapping(const struct cursor *cursor, const struct mapping *mapping)
 {
 	struct symbols *symbols = cursor->symbols;
@@ -64,13 +81,8 @@ static struct jvm *jvm_of_mapping(const struct cursor *cursor, const struct mapp
 
 	struct object *jit = object_of_mapping(symbols, cursor->space, mapping);
 
-	if (!jit->jvm && symbols->handled_ns >= jit->next_jvm_search_ns) {
-		const struct mapping *library = find_library(cursor->space);
-
-		jit->next_jvm_search_ns = monotonic_ns() + SEARCH_INTERVAL;
-		if (library)
-			open_jvm(symbols, jit, library);
-	}
+	if (!jit->jvm && symbols->handled_ns >= jit->next_jvm_search_ns)
+		search_jvm(cursor, jit);
 
 	struct jvm *jvm = jit->jvm;
 	struct error err;

@@ -136,6 +136,18 @@ bool mapped_file_is_mapped(struct mapped_file *file)
 	return is_mapped || file->kind == MAPPED_VDSO;
 }
 
+bool mapped_file_is_remote(struct mapped_file *file)
+{
+	struct held_file *held = held_file_of(file);
+
+	pthread_mutex_lock(&held->lock);
+
+	bool is_remote = held->is_remote;
+
+	pthread_mutex_unlock(&held->lock);
+	return is_remote;
+}
+
 struct ancestry mapped_file_ancestry(struct mapped_file *file)
 {
 	struct held_file *held = held_file_of(file);
