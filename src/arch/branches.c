@@ -7,6 +7,11 @@
 /* How many instructions before its jump a switch adds the table's base to the entry. */
 #define SWITCH_DISTANCE 6
 
+static bool is_one_of(uint8_t byte, const char *bytes)
+{
+	return byte && strchr(bytes, byte);
+}
+
 static int64_t signed_bits(uint32_t word, int first, int count)
 {
 	return (int32_t)(word << (32 - first - count)) >> (32 - count);
@@ -78,7 +83,7 @@ static void add_x86(const struct code_window *code, const struct listing *listin
 	const uint8_t *end = code->bytes + (next - code->ip);
 	bool notrack = false;
 
-	for (; op + 1 < end && (*op >> 4 == 4 || memchr("\x2e\x3e\x67\xf2\xf3", *op, 5)); op++)
+	for (; op + 1 < end && (*op >> 4 == 4 || is_one_of(*op, "\x2e\x3e\x67\xf2\xf3")); op++)
 		notrack |= *op == X86_NOTRACK;
 
 	size_t size = (size_t)(end - op);
@@ -123,7 +128,7 @@ static size_t vector_length(const uint8_t code[INSTRUCTION_MAX])
 	bool indexed = mode != 3 && base == 4;
 	bool far = mode == 2 || (!mode && (indexed ? code[prefix + 2] & 7 : base) == 5);
 	bool immediate =
-		map == 3 || (map == 1 && memchr("\x70\x71\x72\x73\xc2\xc4\xc5\xc6", opcode, 8));
+		map == 3 || (map == 1 && is_one_of(opcode, "\x70\x71\x72\x73\xc2\xc4\xc5\xc6"));
 
 	return prefix + 2 + indexed + (far ? 4 : mode == 1) + immediate;
 }
@@ -159,8 +164,8 @@ static int compare_to_instruction(const void *address, const void *instruction)
 
 static bool is_listed(const struct listing *listing, uint64_t address)
 {
-	return bsearch(&address, listing->items, listing->count, sizeof(*listing->items),
-		       compare_to_instruction);
+	return listing->count && bsearch(&address, listing->items, listing->count,
+					 sizeof(*listing->items), compare_to_instruction);
 }
 
 bool branches_find(const struct code_window *code, struct branches *out)
@@ -205,16 +210,16 @@ bool uprobe_is_declined(enum abi abi, const uint8_t code[INSTRUCTION_MAX])
 
 	if (abi != ABI_X86_64)
 		return false;
-	while (at < INSTRUCTION_MAX - 1 && memchr("\x64\x65\x66\x67\xf2\xf3", code[at], 6))
+	while (at < INSTRUCTION_MAX - 1 && is_one_of(code[at], "\x64\x65\x66\x67\xf2\xf3"))
 		at++;
 	/* Four segment prefixes, lock, int3, int and hlt. */
-	return memchr("\x26\x2e\x36\x3e\xf0\xcc\xcd\xf4", code[at], 8);
+	return is_one_of(code[at], "\x26\x2e\x36\x3e\xf0\xcc\xcd\xf4");
 }
 
 size_t uprobe_misread_length(enum abi abi, const uint8_t code[INSTRUCTION_MAX])
 {
 	uint8_t opcode = code[vector_prefix_length(code)];
-	bool misread = opcode >> 4 == 7 || memchr("\x90\xc2\xe8\xe9\xea\xeb", opcode, 6);
+	bool misread = opcode >> 4 == 7 || is_one_of(opcode, "\x90\xc2\xe8\xe9\xea\xeb");
 
 	return abi == ABI_X86_64 && misread ? vector_length(code) : 0;
 }

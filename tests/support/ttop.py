@@ -82,6 +82,14 @@ def wait_until(condition, what="a condition"):
     return value
 
 
+def wait_for_capture(pid):
+    """Returns once the capture thread of this ttop no longer wants a CPU."""
+    threads = Path(f"/proc/{pid}/task").glob("*/stat")
+    # It starts before the threads that come and go.
+    capture = next(stat for stat in threads if "(ttop-capture)" in stat.read_text())
+    wait_until(lambda: ") R " not in capture.read_text(), "capture to catch up")
+
+
 class Background:
     """`ttop COMMAND --json ARGS`, which is tracing by the time this has been made."""
 

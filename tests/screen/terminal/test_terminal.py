@@ -3,7 +3,6 @@ import re
 import shlex
 import signal
 import termios
-from pathlib import Path
 
 import pytest
 
@@ -114,12 +113,10 @@ def stop_output(screen):
 
 
 def fail_in_bursts(stage, count, ttop_pid):
-    """Each burst fits the ring, and waits for as long as the capture thread wants a CPU."""
-    threads = Path(f"/proc/{ttop_pid}/task").glob("*/stat")
-    capture, = [stat for stat in threads if "(ttop-capture)" in stat.read_text()]
+    """Each burst fits the ring, so only a capture that is stuck loses any."""
     for _ in range(count // 1000):
         stage.tell("distinct 1000")
-        ttop.wait_until(lambda: ") R " not in capture.read_text(), "capture to catch up")
+        ttop.wait_for_capture(ttop_pid)
 
 
 def test_capture_goes_on_while_the_terminal_is_stalled(stage, tmp_path):

@@ -103,6 +103,7 @@ def test_all_history_keeps_a_crash_that_was_evicted(terminal):
               "for _ in $(seq 250); do /bin/true; done")
     terminal.start("faults", "--history", "1M", "--no-stack", "sh", "-c", script)
     terminal.wait_for("exited 0")
+    ttop.wait_for_capture(terminal.pid)
     terminal.keys("S", "C-u", "all.json", "Tab", "Right", "Tab", "Right")
     terminal.wait_for(re.compile(r"(?si)\[all history\].*\[json"))
     terminal.keys("Enter")

@@ -116,8 +116,8 @@ static int plan_existing(struct probe_plan *plan, const struct planner *planner,
 	vector_push(&plan->events,
 		    (struct planned_event){ plan->kind, PART_HIT, xstrdup(plan->group),
 					    xstrdup(plan->name) });
-	for (size_t i = 0; plan->kind == PROBE_URETPROBE && !result && i < listed->lines.count;
-	     i++) {
+	for (size_t i = 0;
+	     listed && listed->kind == PROBE_URETPROBE && !result && i < listed->lines.count; i++) {
 		const char *body = strchrnul(listed->lines.items[i], ' ');
 		char *place = *body ? xstrndup(body + 1, strcspn(body + 1, " ")) : xstrdup("");
 

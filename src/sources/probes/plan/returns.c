@@ -29,7 +29,7 @@ static int find_exits(const struct sites *sites, bool timed, bool follow, struct
 	struct elf_file *file = sites->image->file;
 
 	vector_free(&out->exits);
-	*out = (struct return_plan){ 0 };
+	memset(out, 0, sizeof(*out));
 	for (size_t s = 0; s < sites->count; s++) {
 		uint64_t address = sites->items[s].scope.address;
 		enum goroutine_access goroutine = goroutine_access_at(file, address);

@@ -117,13 +117,22 @@ static const struct event_type *type_of(struct syscalls *syscalls, struct syscal
 static const struct task *task_of(struct syscalls *syscalls, const struct count *count)
 {
 	pid_t pid = (pid_t)count->key.pid;
-	struct task model = { .uid = UID_UNKNOWN, .comm = "others" };
 
-	if (pid) {
-		model = *thread_task(
-			threads_find(engine_threads(syscalls->source.engine), pid, pid));
-		memcpy(model.comm, count->comm, COMM_SIZE);
-	}
+	if (!pid)
+		return task_alloc(&(struct task){ .uid = UID_UNKNOWN, .comm = "others" });
+
+	const struct task *leader =
+		thread_task(threads_find(engine_threads(syscalls->source.engine), pid, pid));
+	/* Field by field, since other threads change the leader's count of references. */
+	struct task model = { .pid = leader->pid,
+			      .tid = leader->tid,
+			      .uid = leader->uid,
+			      .command_line = leader->command_line,
+			      .parents = leader->parents,
+			      .cgroup = leader->cgroup,
+			      .credentials = leader->credentials };
+
+	memcpy(model.comm, count->comm, COMM_SIZE);
 	return task_alloc(&model);
 }
 
