@@ -145,5 +145,5 @@ def test_a_mount_that_never_answers_is_not_asked(scene):
         assert not ctypes.CDLL(None).mount(b'x', b'hung', b'fuse', 0, options.encode())""")
     # The kernel refuses a program with other ids than the server's without asking the server.
     trace = scene.trace("cat", "hung/f", "absent")
-    assert trace.one(path="hung/f")["cause"] is None
+    assert trace.one(path="hung/f")["cause"]["text"].startswith("$D/hung is a FUSE mount of uid")
     assert trace.one(path="absent")["cause"]["text"] == "$D/absent does not exist"
