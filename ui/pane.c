@@ -101,6 +101,7 @@ struct pane *pane_alloc(struct screen *screen, struct engine *engine,
 	pane->source = engine_source(engine, entry->source);
 	pane->status = engine_source_status(engine, entry->source);
 	pane->view_classes = class->views[0] ? class->views : usual_views;
+	pane->sum = class->divides_time ? xstrdup("duration_ns") : NULL;
 	if (class->init)
 		class->init(pane);
 	for (size_t i = 0; i < view_count(pane); i++)
@@ -215,6 +216,11 @@ int pane_set_filter(struct pane *pane, const char *text, size_t *column, struct 
 	return 0;
 }
 
+bool pane_shows_time(const struct pane *pane)
+{
+	return pane->class->divides_time && pane->sum && field_is_time(pane->sum);
+}
+
 void pane_set_sum(struct pane *pane, const char *field)
 {
 	char *borrowed_by_views = pane->sum;
@@ -235,12 +241,18 @@ void pane_set_paused(struct pane *pane, bool paused)
 		set_frozen(pane->views[i], false);
 }
 
+static bool is_added_up(const struct view *view, const struct event *event)
+{
+	return view->class->adds_up &&
+	       (event->flags & EVENT_LOST_ROWS ||
+		(event->flags & EVENT_INTERIM && pane_shows_time(view->pane)));
+}
+
 bool view_accepts(struct view *view, const struct event *event, uint64_t number)
 {
 	struct pane *pane = view->pane;
 
-	if (event->flags & (EVENT_QUIET | EVENT_GAP) &&
-	    !(event->flags & EVENT_LOST_ROWS && view->class->adds_up))
+	if (event->flags & (EVENT_QUIET | EVENT_GAP) && !is_added_up(view, event))
 		return event->flags & EVENT_GAP && !view->scope.unfolded;
 	if (pane->missing_only) {
 		struct search_place place = searches_place(&pane->searches, number);
@@ -372,7 +384,7 @@ void pane_describe(struct pane *pane, struct text *line)
 	text_add(line, STYLE_TITLE, view->title ? view->title : view->class->name);
 	if (view->class->describe)
 		view->class->describe(view, line);
-	if (pane->sum && view->class->adds_up) {
+	if (pane->sum && view->class->adds_up && !pane_shows_time(pane)) {
 		text_add(line, STYLE_PLAIN, ", sum of ");
 		text_add_outside(line, STYLE_PLAIN, pane->sum);
 	}

@@ -81,6 +81,8 @@ struct pane_class {
 	 */
 	const struct grouping *groupings;
 	struct tally tallies[MAX_TALLIES];
+	/* Its events are stretches of time. While their duration is summed, no count is shown. */
+	bool divides_time;
 	/*
 	 * In the order of `v`, up to the first NULL. None means stream, top, tree and flame graph.
 	 */
@@ -179,6 +181,8 @@ const struct event *pane_selected_event(struct pane *pane);
 void pane_rescan(struct pane *pane);
 /* NULL or "" clears the filter. On a mistake it stays as it was. */
 int pane_set_filter(struct pane *pane, const char *text, size_t *column, struct error *err);
+/* Whether the views show time in place of counts; see divides_time. */
+bool pane_shows_time(const struct pane *pane);
 /* @field is copied, and may be NULL. */
 void pane_set_sum(struct pane *pane, const char *field);
 

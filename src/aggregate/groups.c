@@ -5,6 +5,7 @@ void groups_init(struct groups *groups, const struct groups_options *options)
 {
 	*groups = (struct groups){ *options, .weight = weight_of(options->sum) };
 	groups->weight.skips_negative = options->skips_negative;
+	groups->weight.counts_interim = options->counts_interim;
 	groups->options.group_size = MAX(groups->options.group_size, sizeof(struct group));
 	for (size_t i = 0; i < MAX_GROUP_KEYS && groups->options.keys[i]; i++)
 		groups->keys[groups->key_count++] = field_reader_of(groups->options.keys[i]);
@@ -45,11 +46,7 @@ void groups_copy(struct groups *copy, struct groups *groups)
 
 	groups_settle(groups);
 	groups_init(copy, &groups->options);
-
-	struct field_reader own = copy->weight.field;
-
-	copy->weight = groups->weight;
-	copy->weight.field = own;
+	weight_copy(&copy->weight, &groups->weight);
 	for (size_t i = 0; i < groups->key_count; i++)
 		copy->keys[i].seen = groups->keys[i].seen;
 	copy->dropped = groups->dropped;
@@ -167,7 +164,7 @@ struct group *groups_add(struct groups *groups, const struct event *event)
 
 	struct group *group = groups_add_amount(groups, groups_key(groups, event), &amount);
 
-	if (group->amount.count == amount.count)
+	if (group->amount.count == amount.count && !group->last_ns)
 		group->first_ns = event->time_ns;
 	group->last_ns = MAX(group->last_ns, event->time_ns);
 	keep_example(groups, group, event);

@@ -144,12 +144,12 @@ void tree_add(struct tree *tree, const struct event *event)
 {
 	struct amount amount;
 
-	if (!weight_measure(&tree->weight, event, &amount) || !amount.count)
+	if (!weight_measure(&tree->weight, event, &amount) || (!amount.count && !amount.sum))
 		return;
 
 	struct call_node *leaf = tree_leaf(tree, event);
 
-	if (!leaf->pending.count)
+	if (!leaf->pending.count && !leaf->pending.sum)
 		vector_push(&tree->touched, leaf);
 	amount_add(&leaf->pending, &amount);
 }

@@ -3,11 +3,13 @@
 #include <ttop/sources/syscalls.h>
 
 #include "ui/columns.h"
+#include "ui/view.h"
 #include "why/why.h"
 
 struct syscalls_pane {
 	struct pane pane;
 	bool failing_only, shows_routine;
+	bool was_failing_only; /* before it was ranked by time */
 	bool captures_all;     /* the source was set to all calls while capture was running */
 	uint64_t all_since_ns; /* 0 for the whole run */
 	bool has_success;      /* among the events up to @checked */
@@ -237,6 +239,29 @@ static void describe_empty(struct pane *pane, struct document *document)
 		document_printf(document, STYLE_PLAIN, "Waiting for a syscall.");
 }
 
+static void show_calls(struct syscalls_pane *syscalls, bool failing_only)
+{
+	switch_calls(syscalls, failing_only);
+	if (!failing_only && !syscalls->captures_all && !find_success(syscalls))
+		screen_notice(syscalls->pane.screen, "No call that succeeded was captured.");
+	pane_rescan(&syscalls->pane);
+}
+
+/* Slow calls mostly succeed, so this shows all calls, until it is switched off again. */
+static void rank_by_time(struct syscalls_pane *syscalls)
+{
+	struct pane *pane = &syscalls->pane;
+	bool ranks = pane->sum && field_is_time(pane->sum);
+
+	if (!ranks)
+		syscalls->was_failing_only = syscalls->failing_only;
+	if (syscalls->was_failing_only && syscalls->failing_only != ranks)
+		show_calls(syscalls, ranks);
+	pane_set_sum(pane, ranks ? NULL : "duration_ns");
+	if (!pane_view(pane)->class->adds_up)
+		pane_show_view(pane, &top_view);
+}
+
 static bool act(struct pane *pane, enum action action)
 {
 	struct syscalls_pane *syscalls = syscalls_of(pane);
@@ -247,10 +272,9 @@ static bool act(struct pane *pane, enum action action)
 		filter_list_errnos(pane->filter, &syscalls->named_errnos);
 		ask_for_routine(syscalls);
 	} else if (action == ACTION_FAILING) {
-		switch_calls(syscalls, !syscalls->failing_only);
-		if (!syscalls->failing_only && !syscalls->captures_all && !find_success(syscalls))
-			screen_notice(pane->screen, "No call that succeeded was captured.");
-		pane_rescan(pane);
+		show_calls(syscalls, !syscalls->failing_only);
+	} else if (action == ACTION_BY_TIME) {
+		rank_by_time(syscalls);
 	} else if (action == ACTION_MISSING) {
 		pane->missing_only = !pane->missing_only;
 		pane_rescan(pane);

@@ -5,12 +5,20 @@ struct node_list {
 	const char *text;
 };
 
+void call_view_init(struct view *view, bool callees_first)
+{
+	struct tree *tree = &call_view_of(view)->tree;
+
+	tree_init(tree, view->pane->sum, callees_first);
+	tree->weight.counts_interim = pane_shows_time(view->pane);
+}
+
 void call_view_clear(struct view *view)
 {
 	struct call_view *calls = call_view_of(view);
 
 	tree_free(&calls->tree);
-	tree_init(&calls->tree, view->pane->sum, calls->tree.callees_first);
+	call_view_init(view, calls->tree.callees_first);
 	calls->selected = NULL;
 }
 

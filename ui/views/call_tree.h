@@ -17,6 +17,7 @@ static inline struct call_view *call_view_of(struct view *view)
 	return container_of(view, struct call_view, view);
 }
 
+void call_view_init(struct view *view, bool callees_first);
 void call_view_clear(struct view *view);
 bool call_view_needs_names(struct view *view);
 void call_view_add(struct view *view, const struct event *event, uint64_t number);

@@ -24,7 +24,7 @@ static struct flame_view *flame_of(struct view *view)
 
 static void init(struct view *view)
 {
-	tree_init(&call_view_of(view)->tree, view->pane->sum, false);
+	call_view_init(view, false);
 }
 
 static void clear(struct view *view)
@@ -137,14 +137,16 @@ static void draw_caption(struct flame_view *flame, struct rect row)
 
 	text_printf(&name, STYLE_STRONG, " %s", label_of(calls->selected));
 	text_add(&figures, STYLE_PLAIN, "  ");
-	if (calls->tree.weight.field.name) {
+	if (calls->tree.weight.field.name)
 		text_add_sum(&figures, STYLE_STRONG, &calls->tree.weight,
 			     calls->selected->total.sum);
-		text_add(&figures, STYLE_PLAIN, " in ");
+	if (!pane_shows_time(calls->view.pane)) {
+		text_add(&figures, STYLE_PLAIN, calls->tree.weight.field.name ? " in " : "");
+		text_add_count(&figures, STYLE_STRONG, (double)calls->selected->total.count);
+		text_add(&figures, STYLE_PLAIN,
+			 calls->selected->total.count == 1 ? " event" : " events");
 	}
-	text_add_count(&figures, STYLE_STRONG, (double)calls->selected->total.count);
-	text_printf(&figures, STYLE_PLAIN, " event%s, %.1f%%",
-		    calls->selected->total.count == 1 ? "" : "s",
+	text_printf(&figures, STYLE_PLAIN, ", %.1f%%",
 		    100 * tree_share(&calls->tree, calls->selected));
 	if (search) {
 		text_separate(&figures);

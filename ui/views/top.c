@@ -21,6 +21,7 @@ struct top_column {
 	enum top_content {
 		SHOWS_COUNT,
 		SHOWS_SUM,
+		SHOWS_SHARE,
 		SHOWS_TALLY,
 		SHOWS_RATE,
 		SHOWS_MINUTE,
@@ -37,7 +38,7 @@ struct top_group {
 	struct group group;
 	uint64_t tallies[MAX_TALLIES];
 	uint64_t last_second;
-	uint32_t per_second[GROUP_SECONDS];
+	uint32_t per_second[GROUP_SECONDS]; /* events, or milliseconds in a pane that shows time */
 	double sort_number;
 	char *sort_text;
 };
@@ -85,8 +86,20 @@ static void count_second(struct top_group *group, uint64_t second, uint64_t coun
 
 	for (uint64_t passed = 1; latest + passed <= second && passed <= GROUP_SECONDS; passed++)
 		group->per_second[(latest + passed) % GROUP_SECONDS] = 0;
-	group->per_second[second % GROUP_SECONDS] += (uint32_t)count;
+	if (second + GROUP_SECONDS > latest)
+		group->per_second[second % GROUP_SECONDS] += (uint32_t)count;
 	group->last_second = MAX(latest, second);
+}
+
+/* Spreads @ns over the seconds that lead up to @end_ns. */
+static void count_time(struct top_group *group, uint64_t end_ns, uint64_t ns)
+{
+	uint64_t at_ns = end_ns - MIN(MIN(ns, end_ns), GROUP_SECONDS * NS_PER_S);
+
+	for (uint64_t part_ns; at_ns < end_ns; at_ns += part_ns) {
+		part_ns = MIN(end_ns - at_ns, NS_PER_S - at_ns % NS_PER_S);
+		count_second(group, at_ns / NS_PER_S, (part_ns + NS_PER_MS / 2) / NS_PER_MS);
+	}
 }
 
 /* Events in the @seconds up to the second numbered @last. */
@@ -106,11 +119,30 @@ static void add_column(struct top_view *top, enum top_content content, struct co
 	top->columns[top->column_count++] = (struct top_column){ content, column, field, tally };
 }
 
+static void add_amount_columns(struct top_view *top)
+{
+	const struct pane *pane = top->view.pane;
+	const struct tally *tallies = pane->class->tallies;
+
+	if (pane_shows_time(pane)) {
+		add_column(top, SHOWS_SHARE, (struct column){ "SHARE", 5, 6, true }, NULL, 0);
+		add_column(top, SHOWS_SUM, (struct column){ "TIME", 7, 10, true }, NULL, 0);
+		return;
+	}
+	add_column(top, SHOWS_COUNT, (struct column){ "COUNT", 5, 8, true }, NULL, 0);
+	if (pane->sum)
+		add_column(top, SHOWS_SUM, (struct column){ "SUM", 5, 10, true }, NULL, 0);
+	for (size_t i = 0; i < MAX_TALLIES && tallies[i].title; i++)
+		add_column(top, SHOWS_TALLY, (struct column){ tallies[i].title, 5, 8, true }, NULL,
+			   i);
+	add_column(top, SHOWS_RATE, (struct column){ "RATE", 4, 8, true }, NULL, 0);
+}
+
 static void choose_grouping(struct top_view *top, const struct grouping *grouping)
 {
-	const struct tally *tallies = top->view.pane->class->tallies;
 	struct column example = grouping->example.column;
 	struct groups_options options = { .sum = top->view.pane->sum,
+					  .counts_interim = pane_shows_time(top->view.pane),
 					  .limit = MAX_GROUPS,
 					  .example = EXAMPLE_LATEST,
 					  .group_size = sizeof(struct top_group),
@@ -126,13 +158,7 @@ static void choose_grouping(struct top_view *top, const struct grouping *groupin
 	groups_init(&top->groups, &options);
 	top->grouping = grouping;
 	top->column_count = 0;
-	add_column(top, SHOWS_COUNT, (struct column){ "COUNT", 5, 8, true }, NULL, 0);
-	if (options.sum)
-		add_column(top, SHOWS_SUM, (struct column){ "SUM", 5, 10, true }, NULL, 0);
-	for (size_t i = 0; i < MAX_TALLIES && tallies[i].title; i++)
-		add_column(top, SHOWS_TALLY, (struct column){ tallies[i].title, 5, 8, true }, NULL,
-			   i);
-	add_column(top, SHOWS_RATE, (struct column){ "RATE", 4, 8, true }, NULL, 0);
+	add_amount_columns(top);
 	add_column(top, SHOWS_MINUTE, (struct column){ "MINUTE", 6, GROUP_SECONDS, .drop_rank = 1 },
 		   NULL, 0);
 	for (size_t i = 0; i < key_count; i++) {
@@ -148,6 +174,7 @@ static void choose_grouping(struct top_view *top, const struct grouping *groupin
 		   (struct column){ "FIRST", 5, 12, .drop_rank = SPARE_ROOM_RANK + 1 }, NULL, 0);
 	add_column(top, SHOWS_LAST, (struct column){ "LAST", 5, 12, .drop_rank = SPARE_ROOM_RANK },
 		   NULL, 0);
+	top->sorted = MIN(top->sorted, top->column_count - 1);
 }
 
 static void init(struct view *view)
@@ -197,13 +224,19 @@ static void freeze(struct view *view, bool frozen)
 static void add(struct view *view, const struct event *event, uint64_t number)
 {
 	const struct tally *tallies = view->pane->class->tallies;
-	struct group *group = groups_add(counting_groups(view), event);
+	struct groups *groups = counting_groups(view);
+	__int128 before = groups->weight.total.sum;
+	struct group *group = groups_add(groups, event);
 
 	if (!group)
 		return;
 	for (size_t i = 0; i < MAX_TALLIES && tallies[i].title; i++)
 		top_group_of(group)->tallies[i] += tallies[i].counts(event);
-	count_second(top_group_of(group), event->time_ns / NS_PER_S, event_weight(event));
+	if (pane_shows_time(view->pane))
+		count_time(top_group_of(group), event->time_ns,
+			   (uint64_t)(groups->weight.total.sum - before));
+	else
+		count_second(top_group_of(group), event->time_ns / NS_PER_S, event_weight(event));
 }
 
 static void settle(struct view *view)
@@ -259,6 +292,10 @@ static void format_cell(const struct top_view *top, const struct top_column *col
 		text_add_count(out, STYLE_STRONG, (double)group->amount.count);
 	else if (column->content == SHOWS_SUM)
 		text_add_sum(out, STYLE_STRONG, &top->groups.weight, group->amount.sum);
+	else if (column->content == SHOWS_SHARE)
+		text_printf(out, STYLE_PLAIN, "%.1f%%",
+			    100 * (double)group->amount.sum /
+				    (double)MAX(top->groups.weight.total.sum, 1));
 	else if (column->content == SHOWS_TALLY)
 		text_add_count(out, STYLE_PLAIN,
 			       (double)top_group_of(group)->tallies[column->tally]);
@@ -279,6 +316,7 @@ static double sort_number_of(const struct top_view *top, const struct top_column
 {
 	switch (column->content) {
 	case SHOWS_SUM:
+	case SHOWS_SHARE:
 		return (double)group->amount.sum;
 	case SHOWS_TALLY:
 		return (double)top_group_of(group)->tallies[column->tally];

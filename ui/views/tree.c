@@ -27,7 +27,7 @@ static struct tree_view *tree_of(struct view *view)
 
 static void init(struct view *view)
 {
-	tree_init(&call_view_of(view)->tree, view->pane->sum, true);
+	call_view_init(view, true);
 }
 
 static void clear(struct view *view)
@@ -106,28 +106,32 @@ static void add_table_row(struct tree_view *tree, size_t index)
 	bool repeats_parent =
 		!starts_branch(node) && node->total.count == node->parent->total.count;
 
-	text_add_count(&cells[0], repeats_parent ? STYLE_DIM : STYLE_STRONG,
-		       (double)node->total.count);
+	if (!pane_shows_time(tree->calls.view.pane))
+		text_add_count(cells++, repeats_parent ? STYLE_DIM : STYLE_STRONG,
+			       (double)node->total.count);
 	if (tree->calls.tree.weight.field.name)
-		text_add_sum(++cells, repeats_parent ? STYLE_DIM : STYLE_STRONG,
+		text_add_sum(cells++, repeats_parent ? STYLE_DIM : STYLE_STRONG,
 			     &tree->calls.tree.weight, node->total.sum);
-	text_printf(&cells[1], repeats_parent ? STYLE_DIM : STYLE_PLAIN, "%.1f%%", 100 * share);
-	text_add_bar(&cells[2], STYLE_NAME, repeats_parent ? 0 : share, BAR_WIDTH);
-	format_outline(&tree->rows.items[index], &cells[3]);
-	text_add(&cells[3], styles[node->role], node->label);
+	text_printf(&cells[0], repeats_parent ? STYLE_DIM : STYLE_PLAIN, "%.1f%%", 100 * share);
+	text_add_bar(&cells[1], STYLE_NAME, repeats_parent ? 0 : share, BAR_WIDTH);
+	format_outline(&tree->rows.items[index], &cells[2]);
+	text_add(&cells[2], styles[node->role], node->label);
 	if (node->line.frame && node->line.frame->location->language)
-		text_add(&cells[4], STYLE_DIM, language_name(node->line.frame->location->language));
+		text_add(&cells[3], STYLE_DIM, language_name(node->line.frame->location->language));
 	else if (node->line.frame && node->line.frame->location->object)
-		text_add_outside(&cells[4], STYLE_DIM,
+		text_add_outside(&cells[3], STYLE_DIM,
 				 path_basename(node->line.frame->location->object));
 }
 
 static void draw(struct view *view, struct rect area)
 {
+	static const struct column count = { "COUNT", 5, 8, true }, sum = { "SUM", 5, 10, true };
+	static const struct column time = { "TIME", 7, 10, true };
 	static const struct column columns[] = {
-		{ "COUNT", 5, 8, true }, { "SUM", 5, 10, true },
-		{ "SHARE", 6, 6, true }, { "", BAR_WIDTH, BAR_WIDTH, .drop_rank = 1 },
-		{ "CALLCHAIN", 40, 0 },	 { "OBJECT", 6, 24, .drop_rank = 2 },
+		{ "SHARE", 6, 6, true },
+		{ "", BAR_WIDTH, BAR_WIDTH, .drop_rank = 1 },
+		{ "CALLCHAIN", 40, 0 },
+		{ "OBJECT", 6, 24, .drop_rank = 2 },
 	};
 	struct tree_view *tree = tree_of(view);
 
@@ -137,9 +141,12 @@ static void draw(struct view *view, struct rect area)
 
 	table_begin(&tree->table);
 	tree->table.highlight = screen_search(view->pane->screen);
+	if (!pane_shows_time(view->pane))
+		table_add_column(&tree->table, &count);
+	if (view->pane->sum)
+		table_add_column(&tree->table, pane_shows_time(view->pane) ? &time : &sum);
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		if (view->pane->sum || strcmp(columns[i].title, "SUM"))
-			table_add_column(&tree->table, &columns[i]);
+		table_add_column(&tree->table, &columns[i]);
 	for (size_t i = tree->scroller.top; i < end; i++)
 		add_table_row(tree, i);
 	table_draw(&tree->table, area);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ttop/aggregate/field.h>
+#include <ttop/base/map.h>
 
 struct amount {
 	uint64_t count;
@@ -28,6 +29,12 @@ static inline bool value_is_quantity(struct value value)
 struct weight {
 	struct field_reader field; /* its name is NULL if events are only counted */
 	bool skips_negative;	   /* for shares, which cannot be negative */
+	/*
+	 * For durations: interim events count as they grow, and the event that ends them counts
+	 * only the rest. A live view needs that to show a wait before it is over.
+	 */
+	bool counts_interim;
+	struct map counted; /* by tid, how far a thread's time has been counted */
 	struct amount total;
 	uint64_t numbers;     /* the events that had a number in the field */
 	uint64_t negative;    /* those of them that were skipped */
@@ -38,6 +45,8 @@ struct weight {
 /* @field is borrowed, and may be NULL. */
 struct weight weight_of(const char *field);
 void weight_free(struct weight *weight);
+/* @copy must be fresh from weight_of(), with the same field. */
+void weight_copy(struct weight *copy, const struct weight *weight);
 
 /* False for what is in no group: gaps and quiet events. */
 bool weight_measure(struct weight *weight, const struct event *event, struct amount *amount);

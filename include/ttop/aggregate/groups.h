@@ -16,9 +16,9 @@ struct group {
 };
 
 struct groups_options {
-	const char *keys[MAX_GROUP_KEYS]; /* up to the first NULL; borrowed */
-	const char *sum;		  /* may be NULL; borrowed */
-	bool skips_negative;		  /* see struct weight */
+	const char *keys[MAX_GROUP_KEYS];    /* up to the first NULL; borrowed */
+	const char *sum;		     /* may be NULL; borrowed */
+	bool skips_negative, counts_interim; /* see struct weight */
 	/* Reaching it drops half of the groups, but never the heaviest. 0 for no limit. */
 	size_t limit;
 	enum {

@@ -223,6 +223,7 @@ static void note_call(struct wait_call *noted, const struct span *span, const st
 				    .is_compat = span->compat,
 				    .is_uninterruptible = span->state == STATE_UNINTERRUPTIBLE,
 				    .is_over = true,
+				    .was_signalled = span->was_signalled,
 				    .waker = span->waker_tid,
 				    .noted_count = MIN(span->descriptor_count, NOTED_DESCRIPTORS) };
 	memcpy(noted->args, span->args, sizeof(noted->args));

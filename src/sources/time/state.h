@@ -67,7 +67,7 @@ struct span {
 	uint64_t count; /* of the short waits that it sums; 0 for a single wait */
 	int cpu;
 	enum thread_state state;
-	bool is_older, is_ongoing, waits_for_disk;
+	bool is_older, is_ongoing, waits_for_disk, was_signalled;
 
 	bool knows_call; /* then NO_CALL means that the thread was in none */
 	bool compat;

@@ -384,16 +384,39 @@ FRAME void await_line(long unused)
 	check(read(STDIN_FILENO, &byte, 1) >= 0, "read");
 }
 
+FRAME void await_work(long unused)
+{
+	static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
+
+	pthread_mutex_lock(&lock);
+	pthread_cond_wait(&has_work, &lock);
+}
+
+static void idle_pool(long unused)
+{
+	static struct worker workers[] = { { "idler", await_work }, { "idler", await_work } };
+
+	start(&workers[0]);
+	start(&workers[1]);
+	await_line(0);
+}
+
 int main(int count, char **words)
 {
 	static const struct {
 		const char *name;
 		void (*run)(long amount);
-	} scenes[] = { { "naps", naps },	   { "short_naps", short_naps },
-		       { "work", work },	   { "ping_pong", ping_pong },
-		       { "mixture", mixture },	   { "crowd", crowd },
-		       { "exchanges", exchanges }, { "bystander", naps_beside_bystander },
-		       { "vfork", await_child },   { "line", await_line } };
+	} scenes[] = { { "naps", naps },
+		       { "short_naps", short_naps },
+		       { "work", work },
+		       { "ping_pong", ping_pong },
+		       { "mixture", mixture },
+		       { "crowd", crowd },
+		       { "pool", idle_pool },
+		       { "exchanges", exchanges },
+		       { "bystander", naps_beside_bystander },
+		       { "vfork", await_child },
+		       { "line", await_line } };
 
 	setlinebuf(stdout);
 	while (*++words) {

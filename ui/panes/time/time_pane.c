@@ -13,6 +13,7 @@ enum shown_time {
 struct time_pane {
 	struct pane pane;
 	enum shown_time shown;
+	bool shows_idle;
 };
 
 static struct time_pane *time_pane_of(struct pane *pane)
@@ -79,26 +80,35 @@ static const struct grouping groupings[] = {
 	{ NULL },
 };
 
-static void init(struct pane *pane)
-{
-	pane->sum = xstrdup("duration_ns");
-}
-
 static bool accepts(struct pane *pane, const struct event *event)
 {
-	enum shown_time shown = time_pane_of(pane)->shown;
+	const struct time_pane *time = time_pane_of(pane);
 
-	return shown == SHOWS_BOTH || time_is_sample(event) == (shown == SHOWS_SAMPLES);
+	if (!time->shows_idle && event_value(event, WAIT_IDLE).as.number)
+		return false;
+	return time->shown == SHOWS_BOTH || time_is_sample(event) == (time->shown == SHOWS_SAMPLES);
+}
+
+/* Whether the shown view is made of the events that accepts() lets through. */
+static bool shows_events(struct pane *pane)
+{
+	return pane_view(pane)->class->adds_up || pane_view(pane)->class == &stream_view;
 }
 
 static void describe_state(struct pane *pane, struct text *line)
 {
-	enum shown_time shown = time_pane_of(pane)->shown;
+	const struct time_pane *time = time_pane_of(pane);
 
-	if (shown == SHOWS_BOTH)
+	if (!shows_events(pane))
 		return;
-	text_separate(line);
-	text_add(line, STYLE_WARNING, shown == SHOWS_WAITS ? "waits only (u)" : "CPU only (u)");
+	if (time->shown != SHOWS_BOTH) {
+		text_separate(line);
+		text_add(line, STYLE_WARNING, time->shown == SHOWS_WAITS ? "waits (u)" : "CPU (u)");
+	}
+	if (time->shown != SHOWS_SAMPLES) {
+		text_separate(line);
+		text_add(line, STYLE_DIM, time->shows_idle ? "idle too (z)" : "idle hidden (z)");
+	}
 }
 
 static void describe_empty(struct pane *pane, struct document *document)
@@ -111,22 +121,31 @@ static void describe_empty(struct pane *pane, struct document *document)
 		document_printf(document, STYLE_PLAIN, "Nothing has been seen yet.");
 	else if (!engine_status(pane->engine).ended)
 		document_printf(document, STYLE_PLAIN, "x starts tracing that.");
+	if (pane->history.end && !time_pane_of(pane)->shows_idle)
+		document_printf(document, STYLE_PLAIN,
+				"z shows the threads that only wait for work.");
 }
 
 static bool act(struct pane *pane, enum action action)
 {
 	struct time_pane *time = time_pane_of(pane);
 
-	if (action != ACTION_TIME_KIND)
+	if (action == ACTION_TIME_KIND)
+		time->shown = (time->shown + 1) % SHOWN_TIME_COUNT;
+	else if (action == ACTION_IDLE)
+		time->shows_idle = !time->shows_idle;
+	else
 		return false;
-	time->shown = (time->shown + 1) % SHOWN_TIME_COUNT;
+	if (!shows_events(pane))
+		pane_show_view(pane, &top_view);
 	pane_rescan(pane);
 	return true;
 }
 
 static void add_hints(struct pane *pane, struct hints *hints)
 {
-	hints_add(hints, ACTION_TIME_KIND, NULL);
+	if (shows_events(pane))
+		hints_add(hints, ACTION_TIME_KIND, NULL);
 }
 
 const struct pane_class time_pane = {
@@ -134,7 +153,7 @@ const struct pane_class time_pane = {
 	.columns = columns,
 	.groupings = groupings,
 	.views = { &now_view, &top_view, &tree_view, &flame_view, &stream_view },
-	.init = init,
+	.divides_time = true,
 	.accepts = accepts,
 	.describe_state = describe_state,
 	.describe_empty = describe_empty,

@@ -27,6 +27,7 @@ static void read_blocking(struct time_source *time, struct span *span,
 			  const struct span_record *sent, const struct record_items *items)
 {
 	span->knows_call = sent->knows_call;
+	span->was_signalled = sent->was_signalled;
 	span->call = items->record->number;
 	span->compat = items->record->flags & RECORD_COMPAT;
 	memcpy(span->args, items->record->args, sizeof(span->args));

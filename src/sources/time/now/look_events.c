@@ -183,7 +183,8 @@ static void emit_thread(struct delivery *delivery, const struct observed_thread 
 
 	add_details(time, values, seen);
 	values[WAIT_UNTRACED] = flag_value(!is_traced);
-	quiet.flags = EVENT_QUIET;
+	/* The time of a thread that runs is in its samples. */
+	quiet.flags = EVENT_QUIET | (is_traced && !seen->waiter.is_running ? EVENT_INTERIM : 0);
 	time_queue_emit(time->queue, &quiet, values, NULL);
 	delivery->emitted++;
 	if (is_traced)
