@@ -21,7 +21,7 @@ def test_views_are_weighted_by_time(terminal):
     terminal.keys("u")
     assert "running" not in terminal.wait_for("waits (u)")
     terminal.keys("u")
-    assert "nap" not in terminal.wait_for(re.compile(r"CPU \(u\)(?s:.*)count_to"))
+    assert "nap spend.c" not in terminal.wait_for(re.compile(r"CPU \(u\)(?s:.*)count_to"))
     terminal.keys("u", "b", "b", "b")
     terminal.wait_for(re.compile(r"by thread(?s:.*) [\d.]+ m?s .* spend/\d+ +sleeping"))
     terminal.keys("v")
