@@ -7,7 +7,7 @@ static void format_caller(struct text *out, enum style style, const struct event
 
 	if (!event_call_site(event, &line))
 		return;
-	stack_format_function(&words, &line);
+	stack_format_short_function(&words, &line);
 	text_take(out, line.name->symbol ? style : STYLE_DIM, &words);
 	if (!line.name->file)
 		return;

@@ -136,3 +136,16 @@ void stack_format_function(struct buffer *out, const struct stack_line *line)
 	}
 	buffer_add_hex(out, location_function_offset(location));
 }
+
+void stack_format_short_function(struct buffer *out, const struct stack_line *line)
+{
+	const char *symbol = line->name->symbol;
+	bool is_java = symbol && line->frame->location->language == LANGUAGE_JAVA;
+	const char *method = is_java ? strrchr(symbol, '.') : NULL;
+	const char *class = method ? memrchr(symbol, '.', (size_t)(method - symbol)) : NULL;
+
+	if (class)
+		escape_c_string(out, class + 1);
+	else
+		stack_format_function(out, line);
+}

@@ -34,6 +34,8 @@ struct stack_line {
 bool stack_next_line(const struct stack *stack, struct stack_line *line);
 /* "main", or without a symbol where the function begins: "libc.so.6+0x271d0". Escaped. */
 void stack_format_function(struct buffer *out, const struct stack_line *line);
+/* The same for a narrow column, which a Java method's package alone would fill. */
+void stack_format_short_function(struct buffer *out, const struct stack_line *line);
 
 /* Whether only the offset in its function tells where in there @line is. */
 static inline bool stack_line_needs_offset(const struct stack_line *line)

@@ -12,6 +12,8 @@
 #define STACK_GUARD_GAP (1ULL << 20)
 #define MAIN_STACK_REACH (1ULL << 30)
 #define THREAD_STACK_REACH (64ULL << 20)
+/* A goroutine has no system guard, and Go's own stacks have it this near to their low end. */
+#define GO_GUARD_MAX 8192
 #define STACK_PAGES 17
 
 /* After an overflow, the stack pointer is in a guard page, whose end is not the stack's. */
@@ -24,14 +26,19 @@ static long note_mapping_end(struct task_struct *task, struct vm_area_struct *ar
 /* Go keeps the running goroutine in a register. Its structure begins with the stack's bounds. */
 static __always_inline __u64 goroutine_stack_end(__u64 goroutine, __u64 sp)
 {
-	__u64 bounds[2], size;
+	struct {
+		__u64 low, high, guard, system_guard;
+	} stack;
+	__u64 size;
 
 	/* A failed read is costly, so try only what lies in the same heap as the stack. */
-	if ((goroutine ^ sp) >> 36 ||
-	    bpf_probe_read_user(bounds, sizeof(bounds), (void *)goroutine))
+	if ((goroutine ^ sp) >> 36 || bpf_probe_read_user(&stack, sizeof(stack), (void *)goroutine))
 		return 0;
-	size = bounds[1] - bounds[0];
-	return sp - bounds[0] < size && size >= 2048 && size <= MAIN_STACK_REACH ? bounds[1] : 0;
+	/* Java's interpreter points the same register at its locals, which may resemble bounds. */
+	if (stack.system_guard != ~0ULL && stack.system_guard - stack.low > GO_GUARD_MAX)
+		return 0;
+	size = stack.high - stack.low;
+	return sp - stack.low < size && size >= 2048 && size <= MAIN_STACK_REACH ? stack.high : 0;
 }
 
 static __always_inline bool is_on_alternate_stack(const struct task_struct *task, __u64 sp)

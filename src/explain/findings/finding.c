@@ -62,6 +62,17 @@ static bool is_main(const struct stack_line *line)
 	return line->name->symbol && !strcmp(line->name->symbol, "main");
 }
 
+/* The callers of a line of Python or Java are in that language, not in its runtime. */
+static bool next_caller(const struct stack *stack, struct stack_line *line)
+{
+	bool has_language = line->frame->location->language;
+
+	while (stack_next_line(stack, line))
+		if (!has_language || line->frame->location->language)
+			return true;
+	return false;
+}
+
 void finding_format_code(struct buffer *out, const struct event *event)
 {
 	struct stack_line line;
@@ -75,7 +86,7 @@ void finding_format_code(struct buffer *out, const struct event *event)
 		buffer_printf(out, ":%u", (unsigned int)line.name->line);
 	}
 	for (int shown = 0; shown < SHOWN_CALLERS && !is_main(&line); shown++) {
-		if (!stack_next_line(event->stack, &line) || !line.name->symbol ||
+		if (!next_caller(event->stack, &line) || !line.name->symbol ||
 		    !strncmp(line.name->symbol, "__libc_start", 12))
 			break;
 		buffer_add_text(out, " < ");

@@ -1,6 +1,6 @@
 /* Java's frames in states that a live JVM cannot be held in, and in arm64's layout. */
 #include "fake_jvm.h"
-#include <ttop/base/buffer.h>
+#include <ttop/callchain/stack.h>
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -211,6 +211,25 @@ static void test_scopes_in_a_circle(void **state)
 	fake_free(&scene.fake);
 }
 
+static void assert_short_name(enum language language, const char *symbol, const char *expected)
+{
+	struct location_name name = { symbol };
+	struct frame frame = { .location = &(struct location){ .language = language } };
+	struct buffer text = { 0 };
+
+	stack_format_short_function(&text, &(struct stack_line){ &frame, &name });
+	assert_string_equal(buffer_text(&text), expected);
+	buffer_free(&text);
+}
+
+static void test_short_names_lack_the_package(void **state)
+{
+	assert_short_name(LANGUAGE_JAVA, "com.example.Cart$Item.<init>", "Cart$Item.<init>");
+	assert_short_name(LANGUAGE_JAVA, "Main.main", "Main.main");
+	assert_short_name(LANGUAGE_JAVA, NULL, "[unknown java]");
+	assert_short_name(LANGUAGE_PYTHON, "Cart.Item.add", "Cart.Item.add");
+}
+
 static void assert_refused(uint32_t version, enum vm_item left_out, const char *reason)
 {
 	struct fake_jvm fake;
@@ -242,6 +261,7 @@ int main(void)
 		cmocka_unit_test(test_x86_prologues_and_epilogues),
 		cmocka_unit_test(test_a_call_in_its_stub_is_no_second_frame),
 		cmocka_unit_test(test_scopes_in_a_circle),
+		cmocka_unit_test(test_short_names_lack_the_package),
 		cmocka_unit_test(test_unknown_builds),
 	};
 
