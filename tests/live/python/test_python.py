@@ -82,3 +82,17 @@ def test_unknown_version_gives_native_frames_and_one_notice(tmp_path):
                             "ttop does not know this version of Python 3.99\n")
     assert [(python.frames(e), e["stack_end"]) for e in trace.where(path="/absent/x")] == [
         ([], "complete")] * 2
+
+
+def test_import_searches_that_end_well_are_routine(tmp_path):
+    (tmp_path / "package").mkdir()
+    (tmp_path / "package/__init__.py").write_text("import os; os.path.exists('own/__init__.py')")
+    script = "import sys; sys.path += ['/absent']; import package, json, misspelt"
+
+    def missed(routine):
+        trace = ttop.trace("trace", "-g", "--failure", "--filter", f"routine={routine}", "--",
+                           python.DEBIAN, "-BEsc", script, cwd=tmp_path, status=1)
+        return {e["path"] for e in trace.where(errno="ENOENT") if python.frames(e)}
+
+    assert {f"{tmp_path}/package/__init__.so", "/usr/pyvenv.cfg"} <= missed(1)
+    assert missed(0) - {""} == {"own/__init__.py", "/absent"}

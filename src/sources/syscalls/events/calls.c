@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <ttop/base/hash.h>
+#include <ttop/engine/capture.h>
+#include <ttop/explain/imports.h>
 
 #include "causes.h"
 #include "evidence.h"
@@ -238,6 +240,12 @@ static void emit_call(struct syscalls *syscalls, struct syscall *call,
 	if (record->flags & RECORD_TIMED)
 		values[SLOT_DURATION] = value_number(VALUE_DURATION, record->duration_ns);
 	decode_arguments(syscalls, call, items, head, values);
+	if (call->path != NO_ARGUMENT && error == ENOENT &&
+	    import_search_is_routine(head->stack,
+				     value_text(values[SLOT_ARGUMENTS + call->path]))) {
+		head->flags |= EVENT_ROUTINE;
+		syscalls->routine_hidden++;
+	}
 	values[trailer + TRAILER_STATE] = mark_state(syscalls, record, head);
 	if (head->flags & EVENT_FAILED && !call->is_operation)
 		why_explain(syscalls->why, head, values, count, &values[trailer + TRAILER_WHY]);
@@ -423,6 +431,9 @@ void events_handle(struct syscalls *syscalls, const struct record_origin *where,
 		head.stack = source_unwind(&syscalls->source, where->thread, NULL, 0, where->stack,
 					   record->flags & RECORD_STACK_SHED ? STACK_SHED :
 									       STACK_KERNEL_ONLY);
+	/* Its frames tell whether the failure is routine. */
+	if (record->result == -ENOENT && where->stack && where->stack->python.size)
+		head.stack = engine_whole_stack(syscalls->source.engine, head.stack);
 	if (record->kind == RECORD_SIGNAL || record->kind == RECORD_EXIT) {
 		emit_signal_or_exit(syscalls, items, &head);
 		return;
