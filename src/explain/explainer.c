@@ -1,6 +1,5 @@
 /* Runs the rules on a thread of its own, within a budget, and remembers their recent answers. */
 #include <errno.h>
-#include <time.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/thread.h>
@@ -96,14 +95,6 @@ struct explainer *explainer_alloc(void)
 	return explainer;
 }
 
-static uint64_t thread_cpu_ns(void)
-{
-	struct timespec used;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return (uint64_t)used.tv_sec * NS_PER_S + used.tv_nsec;
-}
-
 static struct value text_value(enum value_kind kind, const char *text, size_t length)
 {
 	return value_string(kind, string_alloc(text, length));
@@ -128,13 +119,13 @@ static void find_cause(struct question *question)
 
 static void look(struct question *question)
 {
-	uint64_t start_ns = thread_cpu_ns();
+	uint64_t start_ns = thread_cpu_time_ns();
 
 	if (question->job)
 		question->job(question->subject);
 	else
 		find_cause(question);
-	question->cost_ns = thread_cpu_ns() - start_ns;
+	question->cost_ns = thread_cpu_time_ns() - start_ns;
 }
 
 static bool is_spent(const struct budget *budget, uint64_t now_ns)

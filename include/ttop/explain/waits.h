@@ -66,7 +66,8 @@ struct wait {
 	struct buffer set;    /* of poll, select or epoll: "3<pipe:[4711]>", a NUL after each */
 	uint64_t silent_ns;   /* how long ago a request was sent that has no answer yet */
 	bool is_timed;
-	bool is_private; /* only a thread of the same process can end it */
+	bool may_be_idle; /* nothing shows that it has asked for the answer */
+	bool is_private;  /* only a thread of the same process can end it */
 
 	/* Those who can end it: processes, or with @held_by_thread one thread. */
 	struct id_list holders;

@@ -6,6 +6,8 @@
 #include <ttop/base/buffer.h>
 #include <ttop/base/vector.h>
 
+#include "tcp_turn.h"
+
 /* An IPv4 address is held as ::ffff:a.b.c.d, so that the two families compare. */
 struct endpoint {
 	struct in6_addr address;
@@ -41,9 +43,8 @@ struct socket_state {
 
 	uint8_t protocol; /* 0 for a Unix socket */
 	struct endpoint peer;
-	/* How long ago a TCP connection last sent and received data. */
-	bool has_times;
-	uint32_t sent_ms, received_ms;
+	enum tcp_turn turn;
+	uint32_t sent_ms; /* how long ago, if the turn is known */
 };
 
 struct sockets {

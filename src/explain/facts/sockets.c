@@ -81,12 +81,9 @@ static void add_internet_socket(void *context, struct nlmsghdr *reply)
 	size_t size;
 	const uint8_t *ipv6_only = attribute_of(reply, sizeof(*socket), INET_DIAG_SKV6ONLY, &size);
 	const void *details = attribute_of(reply, sizeof(*socket), INET_DIAG_INFO, &size);
-	struct tcp_info info = { 0 };
 
 	if (sockets->count == MAX_SOCKETS)
 		return;
-	if (details)
-		memcpy(&info, details, MIN(size, sizeof(info)));
 
 	struct socket_state state = {
 		socket->idiag_inode,
@@ -96,11 +93,9 @@ static void add_internet_socket(void *context, struct nlmsghdr *reply)
 		endpoint_make(socket->idiag_family, id->idiag_src, ntohs(id->idiag_sport)),
 		ipv6_only && *ipv6_only,
 		.peer = endpoint_make(socket->idiag_family, id->idiag_dst, ntohs(id->idiag_dport)),
-		.has_times = info.tcpi_state,
-		.sent_ms = info.tcpi_last_data_sent,
-		.received_ms = info.tcpi_last_data_recv,
 	};
 
+	state.turn = tcp_turn_of(details, size, &state.sent_ms);
 	vector_push(sockets, state);
 }
 

@@ -79,25 +79,29 @@ static void count_behind(struct finding *finding, const struct hang *hang,
 	finding_add_evidence(finding, &line);
 }
 
-/* " between debit and credit", if the functions have names and are few. */
+/* " between debit and credit", if they are few functions of one process and have names. */
 static void add_cycle_functions(struct buffer *out, const struct chain *chain)
 {
-	size_t length = out->length, members = chain->count - chain->cycle_start;
-	bool are_named = members <= SHOWN_WAITERS;
+	struct name_list names = { 0 };
+	bool are_named = true;
 
-	for (size_t i = 0; i < members && are_named; i++) {
-		const struct event *member = chain->links[chain->cycle_start + i];
+	for (size_t i = chain->cycle_start; i < chain->count && are_named; i++) {
+		struct buffer name = { 0 };
 
-		are_named = member->task->pid == chain->links[0]->task->pid &&
-			    wait_format_function(out,
-						 members == 1	 ? " in " :
-						 !i		 ? " between " :
-						 i + 1 < members ? ", " :
-								   " and ",
-						 member);
+		are_named = chain->links[i]->task->pid == chain->links[0]->task->pid &&
+			    wait_format_function(&name, "", chain->links[i]);
+		if (!names.count || strcmp(names.items[names.count - 1], buffer_text(&name)) != 0)
+			name_list_add(&names, buffer_text(&name));
+		buffer_free(&name);
 	}
-	if (!are_named)
-		out->length = length;
+	for (size_t i = 0; are_named && names.count <= SHOWN_WAITERS && i < names.count; i++) {
+		if (i)
+			buffer_add_text(out, i + 1 < names.count ? ", " : " and ");
+		else
+			buffer_add_text(out, names.count > 1 ? " between " : " in ");
+		buffer_add_text(out, names.items[i]);
+	}
+	name_list_free(&names);
 }
 
 static const char *cycle_advice(const struct chain *chain)

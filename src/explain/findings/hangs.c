@@ -103,8 +103,9 @@ static bool is_stalled(const struct search *search, const struct event *thread)
 
 static bool is_subject(const struct search *search, const struct event *thread)
 {
-	return !wait_number(thread, "untraced") &&
-	       (!is_fatal(search) || map_get(&search->hangs->killed, thread->task->pid));
+	bool was_killed = map_get(&search->hangs->killed, thread->task->pid);
+
+	return !wait_number(thread, "untraced") && was_killed == is_fatal(search);
 }
 
 /* Of the threads that one thing holds up, the one with the most to tell speaks for all. */

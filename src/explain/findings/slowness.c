@@ -49,6 +49,10 @@ static bool is_slowness(const struct time_shares *shares, const struct thread_ti
 
 	if (share->ns < thread->total_ns / 2)
 		return false;
+	/* What is mostly one wait that has not ended is a hang, or nothing yet. */
+	if (wait_number(share->example, "ongoing") &&
+	    wait_number(share->example, "duration_ns") > share->ns / 2)
+		return false;
 	/* Sleeping is what a daemon does between its rounds, but it only delays a job. */
 	if (wait_has_text(share->example, "object", "timer"))
 		return share->count >= LEAST_SLEEPS && shares->looks &&

@@ -157,6 +157,15 @@ static bool leads_back(const struct waiter *start)
 	return at == start;
 }
 
+/* A subscriber and its server both wait for news. */
+static void excuse_subscriber(struct waiter *waiter)
+{
+	if (!waiter->wait.may_be_idle || !waiter->holder || waiter->holder->wait.need != NEEDS_WORK)
+		return;
+	waiter->wait.need = NEEDS_UNKNOWN;
+	waiter->wait.verb = NULL;
+}
+
 void waiters_link(struct waiters *waiters)
 {
 	vector_for_each(waiter, waiters)
@@ -169,8 +178,10 @@ void waiters_link(struct waiters *waiters)
 	}
 	vector_for_each(waiter, waiters)
 		(*waiter)->holder = choose_holder(waiters, *waiter);
-	vector_for_each(waiter, waiters)
+	vector_for_each(waiter, waiters) {
 		(*waiter)->is_in_cycle = leads_back(*waiter);
+		excuse_subscriber(*waiter);
+	}
 }
 
 void waiter_format_activity(struct buffer *out, const struct waiter *waiter)

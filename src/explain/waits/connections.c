@@ -93,8 +93,7 @@ static void describe_internet(struct wait_inquiry *inquiry, const struct network
 	bool is_accepted = socket->protocol == IPPROTO_TCP &&
 			   (network ? find_listener(network, &socket->local) != NULL :
 				      socket->local.port < FIRST_EPHEMERAL_PORT);
-	bool has_times = socket->has_times && !inquiry->call->is_over;
-	bool spoke_last = has_times && socket->sent_ms <= socket->received_ms;
+	enum tcp_turn turn = socket->turn;
 
 	buffer_printf(&wait->on, "%s %s%s", protocol, is_accepted ? "client " : "",
 		      endpoint_text(&socket->peer, text));
@@ -103,15 +102,16 @@ static void describe_internet(struct wait_inquiry *inquiry, const struct network
 		wait->need = NEEDS_ANSWER;
 	} else if (direction == WRITING) {
 		wait->need = NEEDS_ANSWER;
-		if (has_times && socket->backlog)
+		if (turn != TURN_UNKNOWN && socket->backlog)
 			buffer_printf(&wait->remark, "%u bytes are not taken", socket->backlog);
 	} else if (is_accepted) {
 		wait->need = NEEDS_WORK;
-		inquiry->owes_answer |= has_times && !spoke_last;
-	} else if (spoke_last || !has_times) {
+		inquiry->owes_answer |= turn == TURN_HEARD_LAST;
+	} else if (turn != TURN_HEARD_LAST && turn != TURN_PROBABLY_HEARD) {
 		wait->need = NEEDS_ANSWER;
 		wait->verb = "waits for an answer from";
-		wait->silent_ns = spoke_last ? socket->sent_ms * NS_PER_MS : 0;
+		wait->silent_ns = socket->sent_ms * NS_PER_MS;
+		wait->may_be_idle = turn != TURN_SPOKE_LAST;
 	}
 	if (inquiry->finds_holders && network)
 		find_internet_peer(inquiry, network, socket, is_accepted);
@@ -142,6 +142,7 @@ static void describe_unix(struct wait_inquiry *inquiry, const struct network *ne
 	if (peer && peer->name_length) {
 		add_unix_name(wait, "socket", peer->name, peer->name_length);
 		wait->need = NEEDS_ANSWER;
+		wait->may_be_idle = direction == READING && !socket->backlog;
 		relation = "served by";
 	} else if (socket->name_length) {
 		add_unix_name(wait, "client of", socket->name, socket->name_length);

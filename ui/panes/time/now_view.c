@@ -38,7 +38,7 @@ enum now_column {
 };
 
 static const struct column columns[NOW_COLUMNS] = {
-	{ "THREAD", 10, 23, .shrinks = true },
+	{ "THREAD", 15, 23, .shrinks = true },
 	{ "STATE", 8, 15, .shrinks = true },
 	{ "FOR", 7, 9, .align_right = true },
 	{ "CALL", 6, 16, .hides_if_empty = true, .shrinks = true },
