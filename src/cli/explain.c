@@ -55,6 +55,7 @@ static int run(struct invocation *invocation, struct error *err)
 
 	config->failing_only = true;
 	invocation->engine.explains = true;
+	invocation->engine.extra_sources = wants_events ? 0 : 1u << SOURCE_TIME;
 	invocation->callchains = !invocation->no_callchains;
 	target->children |= !target_is_system(target);
 	return session_run(invocation, &plan, err);

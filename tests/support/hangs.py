@@ -60,8 +60,8 @@ ENDLESS = {
                           ("backend", "held = []\n" + ACCEPTER.replace("7011", "7012"))),
     "curl unanswered": Case("curl -s http://127.0.0.1:7011/", ("hang", "curl", "7011", "gateway"),
                             "", ("gateway", "held = []\n" + ACCEPTER)),
-    "ssh no greeting": Case("ssh -F /dev/null -p 7011 127.0.0.1", ("hang", "ssh", "7011", "gateway"),
-                            "", ("gateway", LISTEN)),
+    "ssh no greeting": Case("ssh -F /dev/null -p 7011 127.0.0.1",
+                            ("hang", "ssh", "7011", "gateway"), "", ("gateway", LISTEN)),
     "git hook": Case(COMMIT, ("hang", "job.lock", "indexer"), "git init -q\n" + write(
         ".git/hooks/pre-commit", "#!/bin/sh\nflock job.lock true") +
         "chmod +x .git/hooks/pre-commit", ("indexer", LOCKER)),
@@ -78,15 +78,15 @@ def debit():
 t.Thread(target=credit).start()
 debit()""", "hang", "debit", "credit"),
     "java monitors": java("""static final Object a = new Object(), b = new Object();
-        static final java.util.concurrent.Phaser both = new java.util.concurrent.Phaser(2);
-        static void credit() { synchronized (b) { both.arriveAndAwaitAdvance(); synchronized (a) {} } }
-        static void debit() { synchronized (a) { both.arriveAndAwaitAdvance(); synchronized (b) {} } }
+        static final java.util.concurrent.Phaser p = new java.util.concurrent.Phaser(2);
+        static void credit() { synchronized (b) { p.arriveAndAwaitAdvance(); synchronized (a) {} } }
+        static void debit() { synchronized (a) { p.arriveAndAwaitAdvance(); synchronized (b) {} } }
         public static void main(String[] x) { new Thread(A::credit).start(); debit(); }""",
                           "hang", "debit", "credit"),
     "rust mutex twice": Case("./a", ("hang", "refresh"), write("a.rs", """use std::sync::Mutex;
         #[inline(never)] fn refresh(m: &Mutex<u32>) { *m.lock().unwrap() += 1; }
         fn main() { let m = Mutex::new(0); let held = m.lock(); refresh(&m); drop(held); }""") +
-        "rustc -g a.rs"),
+                             "rustc -g a.rs"),
     "node regex": Case("node -e \"/^(a+)+$/.test('a'.repeat(60) + '!')\"", ("busy", "node", "CPU")),
 }
 

@@ -55,7 +55,8 @@ def test_pipes_locks_and_children_lead_to_untraced_processes(spawn, tmp_path):
                 await_lock('head'); await_lock('tail')
                 fcntl.lockf(open('db', 'a+'), fcntl.LOCK_SH, 1, 55)
             """) as program:
-        behind = f"producer, which waits for a lock on {tmp_path}/job, held by nightly, which sleeps"
+        behind = (f"producer, which waits for a lock on {tmp_path}/job, "
+                  "held by nightly, which sleeps")
         waits = program.expect({
             "reading": (r"pipe:\[\d+\]", "written by " + behind),
             "writing": (r"pipe:\[\d+\]", "read by consumer, which is stopped by a signal"),
