@@ -129,7 +129,7 @@ static struct site *site_create(struct symbols *symbols, struct object *object, 
 
 	struct site *site = xmalloc(sizeof(*site) + rule.save_count * sizeof(*saves));
 
-	site->rule = rule;
+	*site = (struct site){ .rule = rule };
 	memcpy(site->saves, saves, rule.save_count * sizeof(*saves));
 	nameable &= !object->is_unreadable;
 	site->location = location_alloc(

@@ -8,12 +8,18 @@
 #include "names/kernel_modules.h"
 #include "names/namer.h"
 #include "python/state.h"
+#include <ttop/arch/code_frame.h>
 #include <ttop/process/address_space.h>
 
 /* All that capture needs to know of one place in an object. Valid until symbols_collect(). */
 struct site {
 	struct location *location;
 	struct rule rule;
+	/* What guess.c has read in the code, on first need. */
+	struct {
+		bool has_frame, follows_call;
+		struct code_frame frame;
+	} code;
 	struct saved_register saves[];
 };
 

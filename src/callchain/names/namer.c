@@ -49,6 +49,7 @@ struct namer {
 	struct debuginfod *debuginfod;
 	struct stripped_files stripped;
 	bool has_news, told_of_dwarf;
+	bool has_seen_v8, lacks_perf_map, told_of_v8;
 };
 
 static void announce(struct namer *namer)
@@ -266,6 +267,22 @@ static void name_from_perf_map(struct namer *namer, struct name_table *table,
 		   0);
 }
 
+/* V8 writes a perf map only on request. */
+static void advise_on_v8(struct namer *namer, const struct object *object,
+			 const struct name_table *table, const struct naming *naming)
+{
+	const char *symbol = naming->count ? naming->names[0].symbol : NULL;
+
+	namer->has_seen_v8 |= symbol && !strncmp(symbol, "v8::", 4);
+	namer->lacks_perf_map |= object->kind == OBJECT_JIT && !table->perf_map.entries.count;
+	if (!namer->has_seen_v8 || !namer->lacks_perf_map || namer->told_of_v8)
+		return;
+	namer->told_of_v8 = true;
+	notify(namer->notifier,
+	       "JavaScript frames have no names. Start node with --perf-basic-prof "
+	       "--interpreted-frames-native-stack.");
+}
+
 static void serve(struct namer *namer, const struct request *request)
 {
 	struct location_code *code = NULL;
@@ -292,6 +309,7 @@ static void serve(struct namer *namer, const struct request *request)
 			return;
 		}
 		table->used_at = monotonic_ns();
+		advise_on_v8(namer, request->object, table, &naming);
 	}
 	if (naming.symbol_offset || (naming.count && naming.names[naming.count - 1].symbol))
 		naming.symbol_offset += request->in_call;

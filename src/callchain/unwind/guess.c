@@ -29,30 +29,41 @@ static bool is_arm64_call(const uint8_t *end)
 	return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
 }
 
-static bool read_code(struct symbols *symbols, struct object *object, uint64_t address, void *out,
-		      size_t size)
+struct code_source {
+	struct symbols *symbols;
+	struct object *object;
+	uint64_t bias;
+};
+
+/* False unless @mapping, which may be NULL, holds the code of a file. */
+static bool find_code(const struct cursor *cursor, const struct mapping *mapping,
+		      struct code_source *source)
 {
-	struct image image = object->image;
+	source->symbols = cursor->symbols;
+	source->object = object_of_mapping(cursor->symbols, cursor->space, mapping);
+	return source->object && mapping_bias(mapping, source->object, &source->bias);
+}
 
-	if (!object_begin_reading(symbols, object, &image.fd) || image.fd < 0)
-		return false;
+static size_t read_code(void *context, uint64_t address, void *out, size_t size)
+{
+	const struct code_source *source = context;
+	struct image image = source->object->image;
 
-	bool is_whole = image_read(&image, address, out, size) == size;
-
-	mapped_file_end(object->file);
-	return is_whole;
+	if (!object_begin_reading(source->symbols, source->object, &image.fd) || image.fd < 0)
+		return 0;
+	size = image_read(&image, address - source->bias, out, size);
+	mapped_file_end(source->object->file);
+	return size;
 }
 
 static bool follows_call(const struct cursor *cursor, uint64_t address)
 {
-	const struct mapping *mapping = code_before(cursor, address);
-	struct object *object = object_of_mapping(cursor->symbols, cursor->space, mapping);
+	struct code_source source;
 	uint8_t code[7];
-	uint64_t bias;
 
-	return object && mapping_bias(mapping, object, &bias) &&
-	       read_code(cursor->symbols, object, without_signature(address) - bias - sizeof(code),
-			 code, sizeof(code)) &&
+	return find_code(cursor, code_before(cursor, address), &source) &&
+	       read_code(&source, without_signature(address) - sizeof(code), code, sizeof(code)) ==
+		       sizeof(code) &&
 	       (cursor->abi == ABI_ARM64 ? is_arm64_call : ends_in_call)(code + sizeof(code));
 }
 
@@ -174,25 +185,90 @@ static enum step step_frame_pointer(struct cursor *cursor, bool copy_is_full)
 	return STEP_DONE;
 }
 
+/* Reads the words from @first on into the registers that have these DWARF @numbers; -1 is none. */
+static bool restore_registers(struct cursor *cursor, uint64_t first, const int8_t *numbers,
+			      size_t count)
+{
+	uint64_t last, size = cursor->roles.word_size;
+
+	if (!cursor_read(cursor, first + (count - 1) * size, &last))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (numbers[i] >= 0)
+			cursor_read(cursor, first + i * size,
+				    &cursor->value[register_from_dwarf(cursor->abi, numbers[i])]);
+	cursor->left_signal_frame = true;
+	return true;
+}
+
 /* A 32-bit handler returns into the vDSO, whose image is lost if the process ended early. */
 static bool step_i386_signal(struct cursor *cursor)
 {
-	/* struct sigcontext from its fifth word on, as DWARF numbers; the code segment follows. */
+	/* struct sigcontext from its fifth word on; the code segment follows. */
 	static const int8_t saved[] = { 7, 6, 5, 4, 3, 2, 1, 0, -1, -1, 8 };
-	uint64_t sp = cursor->value[cursor->roles.sp], words[ARRAY_SIZE(saved) + 1], info;
+	uint64_t sp = cursor->value[cursor->roles.sp], info, segment;
 	/* With SA_SIGINFO, two pointers, the siginfo and a ucontext's head come before it. */
 	bool has_info = cursor_read(cursor, sp + 4, &info) && info == sp + 12;
 	uint64_t first = sp + (has_info ? 12 + 128 + 20 : 4) + 16;
 
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (!cursor_read(cursor, first + 4 * i, &words[i]))
-			return false;
-	if ((uint16_t)words[ARRAY_SIZE(saved)] != I386_CODE_SEGMENT)
+	return cursor_read(cursor, first + 4 * ARRAY_SIZE(saved), &segment) &&
+	       (uint16_t)segment == I386_CODE_SEGMENT &&
+	       restore_registers(cursor, first, saved, ARRAY_SIZE(saved));
+}
+
+static bool step_x86_64_signal(struct cursor *cursor)
+{
+	/* struct sigcontext, which follows the five words of a ucontext's head. */
+	static const int8_t saved[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16 };
+
+	return restore_registers(cursor, cursor->value[cursor->roles.sp] + 5 * sizeof(uint64_t),
+				 saved, ARRAY_SIZE(saved));
+}
+
+static struct code_frame frame_by_code(const struct cursor *cursor, uint64_t ip, bool in_call)
+{
+	struct site *site =
+		(struct site *)site_in_space(cursor->symbols, cursor->space, ip, in_call);
+	struct code_source source;
+
+	if (!site || cursor->abi != ABI_X86_64)
+		return (struct code_frame){ CODE_FRAME_UNKNOWN };
+	if (!site->code.has_frame && find_code(cursor, code_before(cursor, ip + !in_call), &source))
+		site->code.frame = code_frame_at(read_code, &source, ip, in_call);
+	site->code.has_frame = !cursor->symbols->awaited;
+	return site->code.frame;
+}
+
+/* As follows_call(), but it reads the file only once. A signal handler returns too. */
+static bool can_return_to(const struct cursor *cursor, uint64_t address)
+{
+	struct site *site = code_before(cursor, address) ?
+				    (struct site *)site_in_space(cursor->symbols, cursor->space,
+								 address, true) :
+				    NULL;
+
+	if (site && !site->code.follows_call)
+		site->code.follows_call = follows_call(cursor, address);
+	return site && (site->code.follows_call ||
+			frame_by_code(cursor, address, true).kind == CODE_FRAME_SIGNAL_RETURN);
+}
+
+static bool step_by_code(struct cursor *cursor, const struct code_frame *frame)
+{
+	const struct register_roles *roles = &cursor->roles;
+	uint64_t *value = cursor->value, sp = value[roles->sp], address = 0;
+
+	if (frame->kind == CODE_FRAME_SIGNAL_RETURN)
+		return step_x86_64_signal(cursor);
+	/* A return address of 0 ends the chain as complete. */
+	if (frame->kind != CODE_FRAME_THREAD_START &&
+	    (!cursor_read(cursor, sp + frame->return_address, &address) ||
+	     !can_return_to(cursor, address)))
 		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(saved); i++)
-		if (saved[i] >= 0)
-			cursor->value[register_from_dwarf(ABI_I386, saved[i])] = words[i];
-	cursor->left_signal_frame = true;
+	if (frame->saves_frame_pointer)
+		cursor_read(cursor, sp + frame->frame_pointer, &value[roles->frame_pointer]);
+	value[roles->ip] = address;
+	value[roles->sp] = sp + frame->return_address + roles->word_size;
 	return true;
 }
 
@@ -204,8 +280,21 @@ enum step guess_step(struct cursor *cursor, const struct mapping *mapping, bool 
 	/* Its frames have no one layout. */
 	if (cursor->abi == ABI_ARM32)
 		return STEP_FAILED;
+
+	struct code_frame frame = { CODE_FRAME_UNKNOWN };
+
+	if (object && !generated)
+		frame = frame_by_code(cursor, cursor->value[cursor->roles.ip], cursor->in_call);
+	if (frame.kind && frame.kind != CODE_FRAME_BY_PROLOGUE && step_by_code(cursor, &frame))
+		return STEP_DONE;
 	if (cursor->in_call ? is_i386_vdso(cursor, mapping) && step_i386_signal(cursor) :
 			      !generated && step_frameless(cursor, mapping))
 		return STEP_DONE;
-	return mapping ? step_frame_pointer(cursor, copy_is_full) : STEP_FAILED;
+
+	enum step step = mapping ? step_frame_pointer(cursor, copy_is_full) : STEP_FAILED;
+
+	if (step != STEP_DONE && frame.kind == CODE_FRAME_BY_PROLOGUE &&
+	    step_by_code(cursor, &frame))
+		return STEP_DONE;
+	return step;
 }

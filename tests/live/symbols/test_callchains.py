@@ -7,6 +7,8 @@ from support.symbols import (OPENS, assert_chain, assert_lines, attach, build_ch
 from support.syscalls import needs_bpf
 
 CHAIN = ttop.workload("symbols/chain")
+# Functions then call without a frame, which their instructions do not tell from never returning.
+FRAMELESS = "-mpreferred-stack-boundary=3"
 NO_TABLES = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
 without_frame_pointers = pytest.mark.skipif(
     ttop.ON_ARM64, reason="the C library's frame pointer leads past code that has none")
@@ -54,7 +56,7 @@ def test_a_program_without_section_headers(tmp_path):
 @without_frame_pointers
 def test_a_table_that_would_exhaust_memory_is_left_unread(tmp_path, directives):
     (tmp_path / "greedy.s").write_text(f".text; .cfi_startproc; {directives}; nop; .cfi_endproc\n")
-    program = build_chain(tmp_path / "chain", "-Wa,--noexecstack", tmp_path / "greedy.s")
+    program = build_chain(tmp_path / "chain", "-Wa,--noexecstack", tmp_path / "greedy.s", FRAMELESS)
     assert_chain(failure(program, "open"), "open", "inner", end="no-unwind-info")
 
 
@@ -65,8 +67,17 @@ def test_frame_pointers_serve_where_there_are_no_tables(tmp_path):
 
 @without_frame_pointers
 def test_code_without_tables_or_frame_pointers_says_so(tmp_path):
-    event = failure(build_chain(tmp_path / "chain", "-g0", *NO_TABLES), "open")
+    event = failure(build_chain(tmp_path / "chain", "-g0", *NO_TABLES, FRAMELESS), "open")
     assert_chain(event, "open", "inner", end="no-unwind-info")
+
+
+@without_frame_pointers
+@pytest.mark.skipif(not ttop.built_with("CAPSTONE"), reason="no capstone")
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_instructions_serve_where_there_is_neither(tmp_path, compiler):
+    program = build_chain(tmp_path / "chain", "-g0", *NO_TABLES, compiler=compiler)
+    event = failure(program, "recurse", 3)
+    assert_chain(event, "inner", "outer", *["recurse"] * 3, "main", "_start")
 
 
 @needs_bpf

@@ -74,6 +74,13 @@ def test_node(tmp_path, perf_map):
     assert_chain(event, "__libc_start_main", "_start")
 
 
+def test_node_without_its_flag_is_told_of_it():
+    tool("node", "--version")
+    script = "for (let i = 0; i < 50000; i++) if (!(i % 5000)) require('fs').existsSync('/absent')"
+    trace = ttop.trace("trace", "-g", "--failure", "node", "-e", script)
+    assert trace.stderr.count("node with --perf-basic-prof") == 1
+
+
 def test_a_perf_map_with_bad_and_late_lines(spawn, background, perf_map):
     process = spawn(JIT)
     run, line = attach(background, process)
