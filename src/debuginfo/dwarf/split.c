@@ -9,6 +9,7 @@
 
 /* Once a file takes this much memory, no more of its .dwo files are read. */
 #define BYTES_MAX (1024 * MIB)
+#define COLUMNS_MAX 16
 
 enum piece {
 	PIECE_INFO,
@@ -68,7 +69,7 @@ static bool narrow_to_unit(const Elf_Data *index, uint64_t id, Elf_Data *pieces)
 	uint64_t columns = word_at(index, 1), rows = word_at(index, 2), slots = word_at(index, 3);
 	uint64_t kinds = 4 + 3 * slots, row = 0;
 
-	if (slots > index->d_size || columns > index->d_size)
+	if (slots > index->d_size || columns > COLUMNS_MAX)
 		return false;
 	for (uint64_t slot = 0; !row && slot < slots; slot++)
 		if ((word_at(index, 5 + 2 * slot) << 32 | word_at(index, 4 + 2 * slot)) == id)

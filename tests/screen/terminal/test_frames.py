@@ -8,6 +8,7 @@ import pytest
 from support import ttop
 from support.stage import PublicDirectory
 from support.symbols import build_chain, build_id, debuginfod, split, tool
+from support.syscalls import needs_bpf
 
 USER = ["setpriv", "--reuid=4242", "--regid=4242", "--groups=4243"]
 ABSENT = ["--filter", "path~/absent/*"]
@@ -101,6 +102,30 @@ def test_a_process_that_is_gone_with_its_root_shows_nothing_outside(terminal, sp
     terminal.wait_for("Move down")
     terminal.keys("Escape")
     assert "secret" not in terminal.wait_for("Callchain")
+
+
+@needs_bpf
+def test_the_source_of_a_python_script(terminal, spawn, public):
+    (public / "app.py").write_text("import pathlib\nprint(flush=True), input()\n"
+                                   "pathlib.Path('/absent/python').exists()  # own\ninput()\n")
+    inspect(terminal, spawn(*USER, "/usr/bin/python3", "app.py", cwd=public))
+    terminal.wait_for(re.compile(r"(?s)app\.py .* 3 pathlib.Path.*# own"))
+
+
+@pytest.mark.slow
+def test_the_source_of_a_java_class_beside_its_classes(terminal, spawn, tmp_path):
+    source = tmp_path / "shop/src/main/java/com/shop/Main.java"
+    source.parent.mkdir(parents=True)
+    source.write_text("""package com.shop;
+public class Main { public static void main(String[] words) throws Exception {
+    System.out.println(); System.in.read();
+    new java.io.File("/absent/java").exists(); // own
+    System.in.read(); } }""")
+    (tmp_path / "shop/Main.java").write_text("package other;\n\n\n// namesake\n")
+    tool("javac", "-J-XX:TieredStopAtLevel=1", "-d", tmp_path / "shop/target/classes", source)
+    inspect(terminal, spawn("java", "-XX:-UsePerfData", "-cp", "absent.jar:shop/target/classes",
+                            "com.shop.Main", cwd=tmp_path))
+    terminal.wait_for(re.compile(r" 4 +new java.io.File.*// own"))
 
 
 @pytest.mark.parametrize("database, text, advice", [
