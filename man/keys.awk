@@ -17,7 +17,7 @@ FILENAME ~ /\.def$/ && /^SECTION/ {
 }
 
 FILENAME ~ /\.def$/ && /^ACTION/ {
-	sub(/PANE_KEYS/, "\"" pane_keys "\"")
+	sub(/PANE_KEYS/, "\"" pane_keys " 0\"")
 	split($0, quoted, "\"")
 	gsub(/ /, ", ", quoted[2])
 	keys = keys ".TP\n.B " roff(quoted[2]) "\n" roff(quoted[6]) ".\n"

@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,10 +28,16 @@ SERVICE_FAILS = Expect(MISSING + r"(?s:.*) main ", UNTIL_INTERRUPTED)
 ON_ANY_MACHINE = {
     "sudo ttop doctor": Expect("yes +page faults"),
     "sudo ttop --as nobody -- git status": Expect(r"\.git.* ENOENT", 128),
-    "sudo ttop --as www-data -- COMMAND": Expect(MISSING, CRASHED),
     "ttop explain -b cat /etc/absent": Expect(r"1\. cat cannot open /etc/absent: it does not", 1),
     "ttop explain -b -p 871 --for 1s -w web.ttop\nttop explain -b -r web.ttop":
         Expect(r"(?s)(\d+ (other )?failures? looks? harmless|1\. app ).*\1"),
+    "sudo ttop explain -b ./shop": Expect(
+        r"1\. shop cannot listen on 127.0.0.1:\d+: \S+ \(pid \d+(?s:.*)at open_port shop.c", 1),
+    "sudo ttop explain -b --as www-data cat /etc/shadow":
+        Expect(r"1\. cat cannot open /etc/shadow: it is .* uid 33 may not read it", 1),
+    "sudo ttop explain -b -p 871 --for 10s": Expect("harmless"),
+    "sudo ttop explain -b ./app": Expect(r"1\. app was killed by SIGSEGV(?s:.*)at handle", CRASHED),
+    "ttop explain CMD": Expect(r"1\. app was killed by SIGSEGV", CRASHED),
     "sudo ttop -p 871": SERVICE_FAILS,
     "sudo ttop -- mount -t tmpfs -o size=bogus none /mnt": Expect("bogus.* EINVAL", 32),
     "ttop trace -b -g --filter 'errno=ENOENT and path~/etc/*' cat /etc/absent":
@@ -91,7 +98,7 @@ ONLY_PARSED = {
     "ttop probe --add DEF", "ttop probe -e DEF", "ttop probe -e sched:sched_switch",
     "ttop ftrace -T vfs_read -g", "ttop ftrace -T FUNC -g", "ttop ftrace -G FUNC",
     "ttop trace -a --failure -g", "ttop SUBCOMMAND -w FILE", "ttop -r FILE", "sudo ttop",
-    "ttop doctor",
+    "ttop doctor", "sudo ttop explain", "ttop explain", "sudo ttop explain --unit billing",
 }
 
 
@@ -132,6 +139,8 @@ class Shell:
         self.directory, self.spawn = Path(directory), spawn
         for name in "app", "crasher":
             shutil.copy(APP, self.directory / name)
+        shutil.copy(ttop.workload("manual/shop"), self.directory)
+        self.taken_port = socket.create_server(("127.0.0.1", 0))
         for name, script in self.STAND_INS.items():
             (self.directory / name).write_text(f"#!/bin/sh\n{script}\n")
             (self.directory / name).chmod(0o755)
@@ -147,7 +156,8 @@ class Shell:
         script = f"set -o pipefail; trap : INT\n{fill_in(example, self.service.pid)}\nexit"
         with open(log, "w") as out:
             shell = self.spawn("bash", "-ec", script, cwd=self.directory, stdout=out, stderr=out,
-                               env={**os.environ, "PATH": f"{self.directory}:{os.environ['PATH']}"},
+                               env={**os.environ, "PATH": f"{self.directory}:{os.environ['PATH']}",
+                                    "PORT": str(self.taken_port.getsockname()[1])},
                                start_new_session=True)
         try:
             ttop.wait_until(lambda: shell.poll() is not None or (

@@ -125,7 +125,7 @@ static struct saving *prepare(struct screen *screen, const struct save_request *
 	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
 		const struct pane *each = screen->panes[id];
 
-		if (!each || (each != pane && request->scope != SAVE_HISTORY))
+		if (!each || (id != pane->entry->source && request->scope != SAVE_HISTORY))
 			continue;
 		saving->totals.delivered += each->status.totals.delivered;
 		saving->totals.filtered += each->status.totals.filtered;

@@ -11,14 +11,14 @@ static void show_next_pane(struct screen *screen, int step)
 	while (screen->tabs[at].pane != screen->pane)
 		at++;
 	at = (at + screen->tab_count + step) % screen->tab_count;
-	screen_show_pane(screen, screen->tabs[at].pane->entry->source);
+	screen_switch_to(screen, screen->tabs[at].pane);
 }
 
 static void show_pane_of_key(struct screen *screen, int key)
 {
 	for (size_t i = 0; i < screen->tab_count; i++)
 		if (*screen->tabs[i].pane->entry->key == key)
-			screen_show_pane(screen, screen->tabs[i].pane->entry->source);
+			screen_switch_to(screen, screen->tabs[i].pane);
 }
 
 static void go_back(struct screen *screen)

@@ -4,6 +4,7 @@
 
 #include "lookups.h"
 #include "screen_private.h"
+#include "ui/panes/findings/findings_pane.h"
 #include "ui/views/top.h"
 
 /* The longest that a key waits behind other work. */
@@ -21,20 +22,24 @@ static void free_closed_dialogs(struct screen *screen)
 	}
 }
 
+static struct pane **place_of(struct screen *screen, const struct pane_entry *entry)
+{
+	return entry->class == &findings_pane ? &screen->findings : &screen->panes[entry->source];
+}
+
 static void add_panes(struct screen *screen, const struct pane_entry *entries)
 {
 	static const struct view_class *const usual_views[MAX_VIEWS] = { &stream_view, &top_view,
 									 &tree_view, &flame_view };
 
 	for (const struct pane_entry *entry = entries; entry->class; entry++)
-		screen->panes[entry->source] =
+		*place_of(screen, entry) =
 			pane_alloc(screen, screen_engine(screen), entry, usual_views);
 	screen->pane = screen->panes[entries->source];
 	for (const char *key = "1234567890"; *key; key++)
 		for (const struct pane_entry *entry = entries; entry->class; entry++)
 			if (*entry->key == *key)
-				screen->tabs[screen->tab_count++].pane =
-					screen->panes[entry->source];
+				screen->tabs[screen->tab_count++].pane = *place_of(screen, entry);
 }
 
 static void show_report(struct pane *pane, const struct report_options *report)
@@ -59,6 +64,8 @@ struct screen *screen_alloc(const struct ui_options *options, const struct pane_
 	screen->needs_frame = true;
 	add_panes(screen, entries);
 	screen_show_pane(screen, options->first_pane);
+	if (options->shows_findings)
+		screen_switch_to(screen, screen->findings);
 	if (options->report.view)
 		show_report(screen->pane, &options->report);
 	if (options->filter && !pane_set_filter(screen->pane, options->filter, &column, &ignored) &&
@@ -71,12 +78,13 @@ void screen_free(struct screen *screen)
 {
 	/* A job's end may open a dialog, and a dialog's end may start a job. */
 	do {
-		screen_show_pane(screen, screen->pane->entry->source);
+		screen_switch_to(screen, screen->pane);
 		free_closed_dialogs(screen);
 		jobs_end(screen);
 	} while (screen->dialogs.count);
 	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
 		pane_free(screen->panes[id]);
+	pane_free(screen->findings);
 	jobs_end(screen);
 	lookups_free(screen->lookups);
 	free(screen->lookups);
@@ -99,12 +107,13 @@ static void announce_fatal(struct screen *screen, const struct pane *pane)
 {
 	enum source_id id = pane->entry->source;
 	uint64_t count = store_fatal_count(engine_store(pane->engine), id);
+	/* The findings show a death as well as the syscalls do. */
+	bool is_shown = id == screen->pane->entry->source;
 
-	if (count != screen->fatal_seen[id] && pane != screen->pane &&
-	    !screen->has_unseen_fatal[id])
+	if (count != screen->fatal_seen[id] && !is_shown && !screen->has_unseen_fatal[id])
 		screen_notice(screen, "A program crashed: press %s to see it.", pane->entry->key);
-	screen->has_unseen_fatal[id] = pane != screen->pane && (screen->has_unseen_fatal[id] ||
-								count != screen->fatal_seen[id]);
+	screen->has_unseen_fatal[id] =
+		!is_shown && (screen->has_unseen_fatal[id] || count != screen->fatal_seen[id]);
 	screen->fatal_seen[id] = count;
 }
 
@@ -145,6 +154,10 @@ bool screen_tick(struct screen *screen)
 			busy |= pane_tick(pane, deadline_ns);
 		announce_fatal(screen, pane);
 	}
+	if (screen->findings && screen->findings != screen->pane)
+		busy |= pane_tick(screen->findings, deadline_ns);
+	if (screen->findings)
+		busy |= findings_pane_catch_up(screen->findings, monotonic_ns() + SLICE_NS / 3);
 	free_closed_dialogs(screen);
 	return busy;
 }
@@ -188,7 +201,7 @@ void screen_click(struct screen *screen, int x, int y)
 	while (tab < screen->tab_count && x >= screen->tabs[tab].end)
 		tab++;
 	if (!y && tab < screen->tab_count)
-		screen_show_pane(screen, screen->tabs[tab].pane->entry->source);
+		screen_switch_to(screen, screen->tabs[tab].pane);
 	else if (view->class->click && y >= area.y && y < area.y + area.height)
 		view->class->click(view, x - area.x, y - area.y);
 	screen_invalidate(screen);

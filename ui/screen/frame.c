@@ -5,30 +5,46 @@
 
 #include "screen_private.h"
 #include "ui/dialogs/inspector.h"
+#include "ui/panes/findings/findings_pane.h"
 
 #define LEAST_WIDTH 40
 #define LEAST_HEIGHT 8
 #define LEAST_NOTICE_ROWS 4
 
-/* With @brief, only the shown pane has its title. */
-static void format_tabs(struct screen *screen, bool brief, struct text *out)
+enum tab_room {
+	TABS_WIDE,
+	TABS_CLOSE, /* without ttop's name, and with one space between them */
+	TABS_BRIEF, /* only the shown pane has its title */
+};
+
+static void add_tab(const struct screen *screen, const struct tab *tab, enum tab_room room,
+		    struct text *out)
+{
+	const struct pane *pane = tab->pane;
+	bool shown = pane == screen->pane, bracketed = shown && !canvas_has_colour();
+	bool has_source = pane != screen->findings;
+	enum style style = shown ? STYLE_SELECTED : STYLE_PLAIN;
+
+	if (room != TABS_CLOSE || tab == screen->tabs || tab[-1].pane != screen->pane)
+		text_add(out, style, bracketed ? "[" : " ");
+	text_add(out, shown ? style : STYLE_TITLE, pane->entry->key);
+	if (shown || room != TABS_BRIEF)
+		text_printf(out, style, " %s", pane->entry->title);
+	if (has_source && screen->has_unseen_fatal[pane->entry->source])
+		text_add(out, STYLE_ALARM, "!");
+	else if (has_source && pane->status.state == SOURCE_RUNNING)
+		text_add(out, shown ? style : STYLE_GOOD, glyph(GLYPH_RUNNING));
+	if (shown || room != TABS_CLOSE)
+		text_add(out, style, bracketed ? "]" : " ");
+}
+
+static void format_tabs(struct screen *screen, enum tab_room room, struct text *out)
 {
 	text_clear(out);
-	text_add(out, STYLE_STRONG, " ttop ");
+	if (room != TABS_CLOSE)
+		text_add(out, STYLE_STRONG, " ttop ");
 	for (struct tab *tab = screen->tabs; tab < screen->tabs + screen->tab_count; tab++) {
-		const struct pane *pane = tab->pane;
-		bool shown = pane == screen->pane, bracketed = shown && !canvas_has_colour();
-		enum style style = shown ? STYLE_SELECTED : STYLE_PLAIN;
-
-		text_add(out, style, bracketed ? "[" : " ");
-		text_add(out, shown ? style : STYLE_TITLE, pane->entry->key);
-		if (shown || !brief)
-			text_printf(out, style, " %s", pane->entry->title);
-		if (screen->has_unseen_fatal[pane->entry->source])
-			text_add(out, STYLE_ALARM, "!");
-		else if (pane->status.state == SOURCE_RUNNING)
-			text_add(out, shown ? style : STYLE_GOOD, glyph(GLYPH_RUNNING));
-		text_add(out, style, bracketed ? "]" : " ");
+		add_tab(screen, tab, room, out);
 		tab->end = out->width;
 	}
 }
@@ -47,10 +63,13 @@ static void draw_tabs(struct screen *screen, struct rect row)
 			       (double)(pane->status.totals.delivered - pane->delivered_at_pause));
 		text_add(&state, STYLE_NOTICE, " ");
 	}
-	text_printf(&state, lost ? STYLE_ALARM : STYLE_DIM, " lost %" PRIu64 " ", lost);
-	format_tabs(screen, false, &tabs);
+	text_printf(&state, lost ? STYLE_ALARM : STYLE_DIM, "%slost %" PRIu64 " ",
+		    pane->paused || lost ? " " : "", lost);
+	format_tabs(screen, TABS_WIDE, &tabs);
 	if (tabs.width + state.width > row.width)
-		format_tabs(screen, true, &tabs);
+		format_tabs(screen, TABS_CLOSE, &tabs);
+	if (tabs.width + state.width > row.width)
+		format_tabs(screen, TABS_BRIEF, &tabs);
 	canvas_put_ends(row, 0, &tabs, &state, STYLE_PLAIN);
 }
 
@@ -81,7 +100,7 @@ static void describe_run(struct screen *screen, struct text *out)
 	const struct engine_status *status = &screen->status;
 	const struct totals *totals = &pane->status.totals;
 
-	if (pane_progress(pane) < 99 && !pane->missing_only) {
+	if (pane != screen->findings && pane_progress(pane) < 99 && !pane->missing_only) {
 		text_printf(out, STYLE_DIM, "%d%%", pane_progress(pane));
 		text_separate(out);
 	}
@@ -178,7 +197,8 @@ static void add_pane_hints(struct screen *screen, struct hints *hints)
 		pane->class->add_hints(pane, hints);
 	if (view->class->add_hints && (view->accepted || view->class->always_draws))
 		view->class->add_hints(view, hints);
-	hints_add(hints, ACTION_VIEW, NULL);
+	if (pane != screen->findings)
+		hints_add(hints, ACTION_VIEW, NULL);
 	hints_add(hints, ACTION_FILTER, NULL);
 	hints_add(hints, screen->search ? ACTION_FIND_NEXT : ACTION_SEARCH, NULL);
 	hints_add(hints, ACTION_SNAPSHOT, NULL);
@@ -273,7 +293,13 @@ int screen_draw(struct screen *screen)
 	struct rect bar = rect_take_bottom(&area, 1);
 
 	draw_notices(screen, &area);
-	screen->view_area = pane_draw(screen->pane, area, !screen->hides_preview);
+
+	struct rect below = area;
+
+	if (screen->findings && screen->pane == screen->panes[SOURCE_SYSCALLS])
+		findings_pane_draw_first(screen->findings, &below);
+	screen->view_area = pane_draw(screen->pane, below,
+				      !screen->hides_preview && screen->pane != screen->findings);
 	vector_for_each(dialog, &screen->dialogs) {
 		canvas_hide_cursor();
 		(*dialog)->class->draw(*dialog, area);

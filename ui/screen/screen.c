@@ -36,14 +36,19 @@ void screen_invalidate(struct screen *screen)
 	screen->needs_frame = true;
 }
 
-void screen_show_pane(struct screen *screen, enum source_id source)
+void screen_switch_to(struct screen *screen, struct pane *pane)
 {
-	if (!screen_pane(screen, source))
+	if (!pane)
 		return;
 	vector_for_each(dialog, &screen->dialogs)
 		dialog_close(*dialog);
-	screen->pane = screen->panes[source];
+	screen->pane = pane;
 	screen_invalidate(screen);
+}
+
+void screen_show_pane(struct screen *screen, enum source_id source)
+{
+	screen_switch_to(screen, screen_pane(screen, source));
 }
 
 struct name_list *screen_history(struct screen *screen, const char *purpose)

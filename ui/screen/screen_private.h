@@ -21,11 +21,11 @@ struct screen {
 	struct ui_options options;
 	struct trace_info info;
 	struct engine_status status;
-	struct pane *panes[SOURCE_COUNT], *pane;
+	struct pane *panes[SOURCE_COUNT], *findings, *pane;
 	struct tab {
 		struct pane *pane;
 		int end; /* as last drawn, for the mouse */
-	} tabs[SOURCE_COUNT];
+	} tabs[SOURCE_COUNT + 1];
 	size_t tab_count;
 	VECTOR(struct dialog *) dialogs;
 	VECTOR(struct job *) jobs;
@@ -61,7 +61,10 @@ bool screen_tick(struct screen *screen);
 void screen_key(struct screen *screen, int key);
 void screen_click(struct screen *screen, int x, int y);
 
-/* screen.c: NULL if none is open. */
+/* screen.c */
+/* Also closes the dialogs that are open. @pane may be NULL. */
+void screen_switch_to(struct screen *screen, struct pane *pane);
+/* NULL if none is open. */
 struct dialog *screen_top_dialog(const struct screen *screen);
 
 /* frame.c: returns how many cells changed. */

@@ -7,7 +7,7 @@ static const char spaced_pane_keys[] =
 #define SOURCE(name, id, class, subcommand, command, pane, key, title) " " key
 #include "src/sources/sources.def"
 #undef SOURCE
-	;
+	" 0";
 #define PANE_KEYS (spaced_pane_keys + 1)
 
 const struct action_info action_table[] = {

@@ -68,7 +68,8 @@ uint64_t trouble_key(const struct suspect *suspect)
 {
 	const char *cause = text_of(suspect->event, "cause");
 
-	if (suspect->has_telling_cause)
+	/* All files that lack the same directory have one trouble. */
+	if (suspect->has_telling_cause || (cause && suspect->places == 1))
 		return hash_add(hash_text(cause), suspect->error);
 	return suspect->name_key ? hash_add(suspect->name_key, suspect->error) : suspect->key;
 }

@@ -51,7 +51,7 @@ def test_help_fits_the_terminal():
 
 def test_every_key_is_in_the_manual():
     sources = (ttop.SOURCE / "src/sources/sources.def").read_text()
-    pane_keys = " ".join(re.findall(r'^SOURCE\(.*, "(.)", ".*"\)$', sources, re.M))
+    pane_keys = " ".join(re.findall(r'^SOURCE\(.*, "(.)", ".*"\)$', sources, re.M)) + " 0"
     assert pane_keys.startswith("1 2 3 4 5")
     table = (ttop.SOURCE / "ui" / "actions.def").read_text().replace("PANE_KEYS", f'"{pane_keys}"')
     actions = re.findall(r'^ACTION\(\w+, "(.*?)", ".*?", "(.*)"\)$', table, re.M)

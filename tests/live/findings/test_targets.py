@@ -95,7 +95,7 @@ def test_what_a_program_writes_stays_text():
 
 @needs_bpf
 def test_the_number_of_findings():
-    command = "sh", "-c", "cat /absent/1 /absent/2 /absent/3"
+    command = "sh", "-c", "cat /absent1 /absent2 /absent3/a /absent3/b"
     assert [finding["rank"] for finding in findings_of(*command, status=1)] == [1, 2, 3]
     text = ttop.run("explain", "--max-findings", 1, *command, status=1).stdout
     assert "\n2. " not in text and "2 more findings rank lower" in text
