@@ -68,7 +68,7 @@ void view_rescan(struct view *view)
 	set_frozen(view, false);
 	if (view->class->clear)
 		view->class->clear(view);
-	view->scanned = view->accepted = view->missed = 0;
+	view->scanned = view->accepted = view->missed = view->noise = 0;
 	view->has_gaps = view->caught_up = false;
 }
 
@@ -248,6 +248,45 @@ static bool is_added_up(const struct view *view, const struct event *event)
 		(event->flags & EVENT_INTERIM && pane_shows_time(view->pane)));
 }
 
+/* Whoever narrows the stream gets all that was asked for. */
+static bool skips_noise(const struct view *view)
+{
+	const struct pane *pane = view->pane;
+
+	return view->class->skips_noise && pane->class->is_noise && !view->scope.holds &&
+	       !pane->filter && !pane->missing_only;
+}
+
+static bool is_noise(struct view *view, const struct event *event, uint64_t number)
+{
+	return skips_noise(view) && !(event->flags & (EVENT_QUIET | EVENT_GAP)) &&
+	       view->pane->class->is_noise(view->pane, event,
+					   searches_place(&view->pane->searches, number));
+}
+
+/* Whether the event would be noise if its search ended well, which it still may. */
+static bool awaits_search(struct view *view, const struct event *event, uint64_t number)
+{
+	struct pane *pane = view->pane;
+
+	if (!skips_noise(view) || pane->paused)
+		return false;
+
+	struct search_place place = searches_place(&pane->searches, number);
+
+	if (!place.is_member || place.is_found || pane->class->is_noise(pane, event, place))
+		return false;
+	place.is_found = true;
+	if (!pane->class->is_noise(pane, event, place))
+		return false;
+	if (pane->searches.end < pane->history.end && pane->searches.end - number < UINT16_MAX)
+		return true;
+	struct engine_status status = engine_status(pane->engine);
+
+	return pane->now_ns < event->time_ns + SEARCH_PATIENCE_NS && !status.ended &&
+	       !status.recorded;
+}
+
 bool view_accepts(struct view *view, const struct event *event, uint64_t number)
 {
 	struct pane *pane = view->pane;
@@ -262,7 +301,7 @@ bool view_accepts(struct view *view, const struct event *event, uint64_t number)
 	}
 	return (!pane->class->accepts || pane->class->accepts(pane, event)) &&
 	       (!view->scope.holds || view->scope.holds(&view->scope, event, number)) &&
-	       filter_matches(pane->filter, event);
+	       filter_matches(pane->filter, event) && !is_noise(view, event, number);
 }
 
 static bool needs_names(struct view *view)
@@ -298,7 +337,11 @@ static bool scan_history(struct view *view, const struct history *history, uint6
 			view->awaits_names = true;
 			break;
 		}
-		if (view_accepts(view, event, view->scanned)) {
+		if (awaits_search(view, event, view->scanned))
+			break;
+		if (is_noise(view, event, view->scanned)) {
+			view->noise++;
+		} else if (view_accepts(view, event, view->scanned)) {
 			view->accepted += !(event->flags & EVENT_GAP);
 			view->has_gaps |= event->flags & EVENT_GAP;
 			if (view->class->add)

@@ -95,6 +95,11 @@ struct pane_class {
 
 	/* Narrows the views beyond the filter. Call pane_rescan() when its answers change. */
 	bool (*accepts)(struct pane *pane, const struct event *event);
+	/*
+	 * Whether an accepted event takes no row of the plain stream, since every healthy program
+	 * has it. @place tells what became of its search.
+	 */
+	bool (*is_noise)(struct pane *pane, const struct event *event, struct search_place place);
 	/* The user has settled on a filter. */
 	void (*filter_chosen)(struct pane *pane);
 

@@ -13,6 +13,8 @@ struct view_class {
 	bool counts_from_start;
 	/* It weighs events by the pane's sum, and also gets those that stand for lost rows. */
 	bool adds_up;
+	/* It leaves out the events that the pane's is_noise() picks. */
+	bool skips_noise;
 
 	void (*init)(struct view *view);
 	/* Forgets all events. It is called before the view is freed, too. */
@@ -67,6 +69,7 @@ struct view {
 	uint64_t scanned;  /* the number of the next event to look at */
 	uint64_t accepted; /* events given to add(), gaps aside */
 	uint64_t missed;   /* events that left the history unseen, once it had caught up */
+	uint64_t noise;	   /* events that it left out as such */
 	bool has_gaps, awaits_names, caught_up, frozen;
 	struct scope scope;
 	char *title; /* of a drilled-down view */

@@ -98,7 +98,7 @@ ONLY_PARSED = {
     "ttop probe --add DEF", "ttop probe -e DEF", "ttop probe -e sched:sched_switch",
     "ttop ftrace -T vfs_read -g", "ttop ftrace -T FUNC -g", "ttop ftrace -G FUNC",
     "ttop trace -a --failure -g", "ttop SUBCOMMAND -w FILE", "ttop -r FILE", "sudo ttop",
-    "ttop doctor", "sudo ttop explain", "ttop explain", "sudo ttop explain --unit billing",
+    "ttop doctor", "ttop explain", "sudo ttop explain --unit billing",
 }
 
 

@@ -1,5 +1,6 @@
 /* Pane 1: failing syscalls, or all of them. */
 #include <ttop/base/errnos.h>
+#include <ttop/explain/background.h>
 #include <ttop/sources/syscalls.h>
 
 #include "ui/columns.h"
@@ -58,11 +59,12 @@ static void format_subject(struct text *out, const struct event *event)
 	{                                                \
 		{ "ERROR", 5, 16 }, "errno", STYLE_ERROR \
 	}
-#define COLUMN_SUBJECT                                                                        \
-	{                                                                                     \
-		{ "SUBJECT", 18, 0, .cut_start = true }, "subject", .format = format_subject, \
-								    .shows_repeats = true     \
+#define COLUMN_SUBJECT_OF(least_width)                                         \
+	{                                                                      \
+		{ "SUBJECT", (least_width), 0, .cut_start = true }, "subject", \
+			.format = format_subject, .shows_repeats = true        \
 	}
+#define COLUMN_SUBJECT COLUMN_SUBJECT_OF(18)
 
 static const struct event_column columns[] = {
 	COLUMN_TIME,
@@ -71,7 +73,7 @@ static const struct event_column columns[] = {
 	COLUMN_CALL,
 	{ { "RESULT", 6, 16 }, "errno", .format = format_result },
 	{ { "TOOK", 4, 9, true, .drop_rank = SPARE_ROOM_RANK }, "duration_ns", STYLE_DIM },
-	COLUMN_SUBJECT,
+	COLUMN_SUBJECT_OF(30),
 	COLUMN_CALLER,
 	{ { NULL } },
 };
@@ -169,6 +171,16 @@ static bool accepts(struct pane *pane, const struct event *event)
 	return false;
 }
 
+static bool is_noise(struct pane *pane, const struct event *event, struct search_place place)
+{
+	const struct syscalls_pane *syscalls = syscalls_of(pane);
+
+	if (syscalls->shows_routine || syscalls->captures_all ||
+	    (syscalls->has_success && !syscalls->failing_only))
+		return false;
+	return failure_is_optional_file(event) || (place.is_found && failure_is_library_try(event));
+}
+
 static void ask_for_routine(struct syscalls_pane *syscalls)
 {
 	syscalls_send_routine(syscalls->pane.source, syscalls->shows_routine,
@@ -209,13 +221,15 @@ static void describe_calls(const struct syscalls_pane *syscalls, struct text *li
 static void describe_state(struct pane *pane, struct text *line)
 {
 	const struct syscalls_pane *syscalls = syscalls_of(pane);
-	uint64_t hidden = syscalls_routine_hidden(pane->source);
+	uint64_t hidden = syscalls->failing_only ? syscalls_routine_hidden(pane->source) : 0;
+
+	hidden += pane_view(pane)->noise;
 
 	text_separate(line);
 	describe_calls(syscalls, line);
 	if (syscalls->shows_routine) {
 		text_add(line, STYLE_DIM, ", routine too (r)");
-	} else if (hidden && syscalls->failing_only) {
+	} else if (hidden) {
 		text_add(line, STYLE_DIM, ", ");
 		text_add_count(line, STYLE_DIM, (double)hidden);
 		text_add(line, STYLE_DIM, " routine hidden (r)");
@@ -226,7 +240,10 @@ static void describe_empty(struct pane *pane, struct document *document)
 {
 	bool failing_only = syscalls_of(pane)->failing_only;
 
-	if (engine_status(pane->engine).ended && pane->status.traces_target)
+	if (pane_view(pane)->noise)
+		document_printf(document, STYLE_PLAIN,
+				"Only routine failures have come. r shows them.");
+	else if (engine_status(pane->engine).ended && pane->status.traces_target)
 		document_printf(document, STYLE_PLAIN,
 				failing_only ? "No syscall failed." : "No syscall came.");
 	else if (pane->status.state != SOURCE_RUNNING)
@@ -305,6 +322,7 @@ const struct pane_class syscalls_pane = {
 	.draw_top = draw_top,
 	.act_on_event = act_on_event,
 	.accepts = accepts,
+	.is_noise = is_noise,
 	.filter_chosen = filter_chosen,
 	.describe_state = describe_state,
 	.describe_empty = describe_empty,

@@ -436,6 +436,7 @@ static void add_hints(struct view *view, struct hints *hints)
 const struct view_class stream_view = {
 	.name = "stream",
 	.size = sizeof(struct stream_view),
+	.skips_noise = true,
 	.clear = clear,
 	.add = add,
 	.settle = settle,

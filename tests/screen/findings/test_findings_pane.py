@@ -28,6 +28,27 @@ def test_from_the_finding_to_its_event_and_to_the_cure(terminal, tmp_path):
     terminal.quit()
 
 
+@needs_bpf
+def test_the_stream_has_the_first_finding_and_no_noise(terminal, tmp_path):
+    (tmp_path / "lib").mkdir()
+    terminal.start("--", "env", "LD_LIBRARY_PATH=lib", "LANG=de_DE.UTF-8", "/bin/cat",
+                   "/absent/a/rather/long/a.conf")
+    screen = terminal.wait_for(re.compile(r"(?s)exited 1.*\n 0 cat cannot open /absent/a/rather"))
+    rows = screen.split("SUBJECT")[1].split("──")[0].split("\n")[1:]
+    assert [re.search(r"/\d+ +(\w+)", row)[1] for row in rows if row] == ["openat", "exit"]
+    assert re.search(r"ENOENT +/absent/a/rather/long/a.conf", rows[0])
+    assert "routine hidden (r)" in screen
+    terminal.keys("r", "g")
+    terminal.wait_for("ld.so.preload")
+    terminal.keys("r")
+    terminal.wait_gone("ld.so.preload")
+    terminal.type("\\libc.so\r")
+    terminal.wait_for(re.compile(r"found +libc.so.6"))
+    terminal.keys("0")
+    terminal.wait_for("findings")
+    terminal.quit()
+
+
 def test_no_verdict_without_syscalls(terminal):
     terminal.start("faults", "sleep", "1000")
     terminal.keys("0")

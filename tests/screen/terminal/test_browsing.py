@@ -101,8 +101,11 @@ def test_the_loaders_searches_fold(terminal, tmp_path):
     terminal.resize(140, 30)
     terminal.start("--", "env", f"LD_LIBRARY_PATH={tmp_path}/lib:/absent",
                    "LD_PRELOAD=libgone.so.1", "LANG=C", STAGE)
-    screen = terminal.wait_for(re.compile(r"found .*libc.so.6: tried \d+ directories"))
-    assert re.search(r"ENOENT .*libgone.so.1: tried \d+ directories, never found", screen)
+    screen = terminal.wait_for(
+        re.compile(r"ENOENT .*libgone.so.1: tried \d+ directories, never found"))
+    assert "libc.so.6: tried" not in screen
+    terminal.keys("r")
+    terminal.wait_for(re.compile(r"found .*libc.so.6: tried \d+ directories"))
     terminal.keys("m")
     assert "libgone.so.1: tried" in terminal.wait_for("never found (m)")
     terminal.wait_gone("libc.so.6: tried")
@@ -117,7 +120,7 @@ def test_retries_on_new_sockets_fold(terminal):
 def test_the_command_has_a_terminal_of_its_own(terminal):
     script = r"printf '\033[2Jno%s\n' ise; read -r name; cat /absent/$name; read -r _"
     terminal.start("--", "sh", "-c", script)
-    assert "noise" not in terminal.wait_for("ld.so.preload")
+    assert "noise" not in terminal.wait_for("routine hidden")
     terminal.keys("o")
     terminal.wait_for("noise")
     terminal.type("typed\r")

@@ -108,7 +108,8 @@ bool ranking_catch_up(struct pane *pane, uint64_t deadline_ns)
 
 	bool is_behind = read_events(pane, deadline_ns);
 
-	if (!ranking->is_stale || pane->paused || monotonic_ns() < ranking->due_ns)
+	if (!ranking->is_stale || pane->paused || screen_current_pane(pane->screen)->paused ||
+	    monotonic_ns() < ranking->due_ns)
 		return is_behind;
 	finding_list_free(&ranking->list);
 	ranking->list = findings_rank(ranking->findings, SHOWN_FINDINGS);
