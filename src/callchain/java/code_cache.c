@@ -8,6 +8,7 @@
 #define SEGMENT_FREE 0xff
 #define SEGMENT_HOPS_MAX 4096
 #define FRAME_WORDS_MAX (128 * KIB)
+#define PROLOGUE_BYTES_MAX 256
 #define SCOPES_MAX 256
 
 /* Where a compiled method keeps its debug information. */
@@ -136,6 +137,19 @@ static bool is_deoptimization_handler(struct hotspot *vm, uint64_t blob, uint64_
 		pc == address_in_blob(vm, blob, VM_NMETHOD_HANDLE_DEOPT));
 }
 
+/* Whether there is no "sub sp, sp, ..." and no "stp x29, x30, [sp, ...]!" from @start up to @pc. */
+static bool precedes_arm64_frame(struct hotspot *vm, uint64_t start, uint64_t pc)
+{
+	if (pc - start > PROLOGUE_BYTES_MAX)
+		return false;
+	for (uint32_t word; start < pc; start += sizeof(word)) {
+		vm_read(&vm->memory, start, &word, sizeof(word));
+		if ((word & 0xff8003ff) == 0xd10003ff || (word & 0xffc07fff) == 0xa9807bfd)
+			return false;
+	}
+	return true;
+}
+
 static void read_compiled(struct hotspot *vm, uint64_t pc, struct java_code *code,
 			  struct naming *naming)
 {
@@ -145,6 +159,8 @@ static void read_compiled(struct hotspot *vm, uint64_t pc, struct java_code *cod
 	struct java_method method;
 
 	code->in_prologue = (uint32_t)pc_offset < vm_field(vm, blob, VM_BLOB_FRAME_COMPLETE);
+	code->before_arm64_frame =
+		code->in_prologue && precedes_arm64_frame(vm, pc - (uint32_t)pc_offset, pc);
 	code->in_own_stubs = pc - blob >= vm_field(vm, blob, VM_NMETHOD_STUBS);
 	vm->memory.failed |= pc_offset < 0;
 	if (code->kind == CODE_METHOD) {
@@ -180,6 +196,8 @@ static enum code_kind kind_of(struct hotspot *vm, const char *name, uint64_t pc)
 		return CODE_INTERPRETER;
 	if (pc == vm_field(vm, 0, VM_CALL_STUB_RETURN) || !strncmp(name, "upcall_stub", 11))
 		return CODE_ENTRY;
+	if (!strcmp(name, "vtable chunks") || !strcmp(name, "InlineCacheBuffer"))
+		return CODE_DISPATCH;
 	return strstr(name, "adapter") ? CODE_ADAPTER : CODE_STUB;
 }
 

@@ -9,6 +9,7 @@ enum code_kind {
 	CODE_NATIVE_WRAPPER, /* calls a native method */
 	CODE_DEOPTIMIZED,    /* a method's handler that has taken the place of a return address */
 	CODE_ENTRY,	     /* through which native code calls Java */
+	CODE_DISPATCH,	     /* only chooses the method to call, and leaves the stack alone */
 	CODE_ADAPTER,	     /* moves arguments, and with them the return address */
 	CODE_STUB,
 };
@@ -21,6 +22,7 @@ struct java_code {
 	bool has_scope; /* the compiler has noted this very address, as it does for each Java call
 			 */
 	bool in_prologue;
+	bool before_arm64_frame; /* no instruction up to here moves the stack pointer */
 	bool in_own_stubs; /* after the body, where a call of an interpreted method passes through
 			    */
 	uint8_t instruction[4]; /* its first bytes */

@@ -237,7 +237,8 @@ static bool leave_interrupted_arm64(struct walk *walk, const struct java_code *c
 	bool may_be_caller = jvm_has_code(walk->jvm, link) && link - code->blob >= code->blob_bytes;
 
 	if (code->in_prologue)
-		return stop(walk, STACK_NO_UNWIND_INFO);
+		return code->before_arm64_frame ? leave_frameless(walk) :
+						  stop(walk, STACK_NO_UNWIND_INFO);
 	return leave_whole_frame(walk, code) &&
 	       (!may_be_caller || without_signature(walk->pc) == link ||
 		stop(walk, STACK_NO_UNWIND_INFO));
@@ -258,6 +259,8 @@ static bool step_stub(struct walk *walk, const struct java_site *site)
 		return stop(walk, walk->jvm->hotspot.version >= CONTINUATIONS_VERSION ?
 					  STACK_SWITCHED :
 					  STACK_NO_UNWIND_INFO);
+	if (site->code.kind == CODE_DISPATCH && walk->interrupted && walk->is_arm64)
+		return leave_frameless(walk);
 	if (site->code.kind == CODE_ADAPTER)
 		return walk->interrupted && returns_to_interpreter(walk) ?
 			       leave_frameless(walk) :
@@ -333,6 +336,7 @@ static bool step(struct walk *walk, bool *is_entry)
 		return owns_frame_pointer(walk) || !walk->interrupted ?
 			       leave_by_record(walk, walk->fp) :
 			       stop(walk, STACK_NO_UNWIND_INFO);
+	case CODE_DISPATCH:
 	case CODE_ADAPTER:
 	case CODE_STUB:
 		return step_stub(walk, site);

@@ -184,6 +184,34 @@ static void test_x86_prologues_and_epilogues(void **state)
 	fake_free(&scene.fake);
 }
 
+static void test_arm64_prologues_and_epilogues(void **state)
+{
+	static const struct {
+		uint64_t offset;
+		size_t word;
+		const char *frames;
+		enum stack_end end;
+	} states[] = {
+		{ 4, FAKE_FRAME_WORDS, INTERRUPTED, STACK_COMPLETE },
+		{ 8, 0, "a.Outer.call:0", STACK_NO_UNWIND_INFO },
+		{ 20, 0, INTERRUPTED, STACK_COMPLETE },
+		{ 60, FAKE_FRAME_WORDS, "a.Outer.call:0", STACK_NO_UNWIND_INFO },
+	};
+	const uint32_t makes_room = 0xd100c3ff; /* sub sp, sp, #48 */
+	struct scene scene;
+
+	set_up(&scene, 17, ABI_ARM64);
+	memcpy(scene.fake.bytes + fake_pc(scene.blob, 4), &makes_room, sizeof(makes_room));
+	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
+		struct cursor cursor =
+			interrupted(&scene, fake_pc(scene.blob, states[i].offset), states[i].word);
+
+		cursor.value[cursor.roles.return_address] = scene.fake.interpreter;
+		assert_walk(&scene, cursor, states[i].frames, states[i].end);
+	}
+	fake_free(&scene.fake);
+}
+
 static void test_a_call_in_its_stub_is_no_second_frame(void **state)
 {
 	struct scene scene;
@@ -259,6 +287,7 @@ int main(void)
 		cmocka_unit_test(test_a_class_in_the_place_of_another),
 		cmocka_unit_test(test_what_was_read_ahead_outlives_the_process),
 		cmocka_unit_test(test_x86_prologues_and_epilogues),
+		cmocka_unit_test(test_arm64_prologues_and_epilogues),
 		cmocka_unit_test(test_a_call_in_its_stub_is_no_second_frame),
 		cmocka_unit_test(test_scopes_in_a_circle),
 		cmocka_unit_test(test_short_names_lack_the_package),
