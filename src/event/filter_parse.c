@@ -158,12 +158,24 @@ static void read_number(struct node *node, uint64_t bare_unit_ns)
 	}
 }
 
+/* A name server's negative answers stand in the place of an errno. */
+static bool is_dns_code(const char *text)
+{
+	static const char *const codes[] = { "NXDOMAIN", "SERVFAIL", "REFUSED", "NODATA" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(codes); i++)
+		if (!strcasecmp(text, codes[i]))
+			return true;
+	return false;
+}
+
 static bool resolve_errno(struct parser *parser, struct node *node)
 {
 	int number = errno_parse(node->text);
 	struct suggestion suggestion = { node->text };
 
-	if (node->comparison == COMPARE_MATCH) {
+	if (node->comparison == COMPARE_MATCH ||
+	    (node->comparison == COMPARE_EQUAL && is_dns_code(node->text))) {
 		for (char *letter = node->text; *letter; letter++)
 			*letter = (char)toupper((unsigned char)*letter);
 		return true;

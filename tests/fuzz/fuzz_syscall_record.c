@@ -1,4 +1,8 @@
 /* Records, and the memory of traced programs that they carry. */
+#include <linux/netlink.h>
+
+#include "src/sources/syscalls/decode/dns.h"
+#include "src/sources/syscalls/decode/netlink.h"
 #include "src/sources/syscalls/state.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -28,6 +32,20 @@ static void decode(const struct syscall *call, const struct record_items *items)
 	buffer_free(&text);
 }
 
+static void decode_message(const uint8_t *data, size_t size)
+{
+	struct dns_question question;
+	struct buffer text = { 0 };
+	const char *reason;
+	size_t length = netlink_find_reason((const char *)data, size, &reason);
+
+	buffer_add(&text, reason, length);
+	netlink_format_request(&text, NETLINK_ROUTE, (const char *)data, size);
+	if (dns_read_question(&question, data, size))
+		buffer_printf(&text, "%s %s", question.name, dns_code_name(question.code));
+	buffer_free(&text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct catalog catalog;
@@ -38,6 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!catalog.planned[0][0])
 		catalog_init(&catalog);
+	decode_message(data, size);
 	if (size < sizeof(struct record) + sizeof(*rest))
 		return 0;
 	copy = memcpy(xmalloc(size), data, size);

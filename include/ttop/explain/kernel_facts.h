@@ -25,7 +25,8 @@ struct task_facts {
 	__u32 network_namespace, user_namespace, ipc_namespace;
 	__u32 mappings;
 	bool root_is_mount, has_seccomp_filter;
-	bool has_landlock; /* it or an ancestor restricted itself while it was traced */
+	bool has_landlock;	   /* it or an ancestor restricted itself while it was traced */
+	char apparmor_profile[64]; /* for EACCES, if one is enforced; else empty */
 };
 
 enum drop_direction {
@@ -82,6 +83,20 @@ enum signal_origin {
 	SENT_AT_PARENT_DEATH,
 };
 
+/* The innermost cgroup of a process that was at its memory limit when the kernel sent SIGKILL. */
+struct memory_limit_facts {
+	__u64 pages;	 /* 0 if there was none */
+	__u32 levels_up; /* from the process's own cgroup */
+	bool is_unified; /* else the levels are those of another hierarchy */
+};
+
+/* The mapped file behind the address of a SIGBUS. */
+struct mapped_file_facts {
+	__u64 offset, size;
+	__u64 magic; /* of its file system; 0 if there is no file */
+	char name[48];
+};
+
 struct sender_facts {
 	__u64 address; /* of a fault */
 	__s32 code;
@@ -90,7 +105,10 @@ struct sender_facts {
 	__u32 pid, uid; /* the pid is 0 outside ttop's namespace */
 	char comm[16];
 	bool was_raised_again; /* by the receiver, as a handler does once it has cleaned up */
+	bool from_receiver;    /* the kernel sent it while the receiver ran */
 	__u64 sent_ns;
+	struct memory_limit_facts memory_limit;
+	struct mapped_file_facts mapped_file;
 };
 
 /* For a signal or an exit. */

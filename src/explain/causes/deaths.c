@@ -1,9 +1,11 @@
 /* Why a process got a fatal signal, or exited before its program could start. */
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <ttop/base/units.h>
+#include <unistd.h>
 
 #include "rules.h"
 #include "src/explain/facts/cgroup_limits.h"
@@ -64,6 +66,21 @@ bool signal_was_sent(struct inquiry *inquiry)
 	       say_sender(inquiry, sender) && say(inquiry, ", as it does for cgroup.kill");
 }
 
+static bool say_memory_limit(struct inquiry *inquiry, const struct memory_limit_facts *limit)
+{
+	const char *path = limit->is_unified ? string_text(inquiry->task->cgroup) : NULL;
+	const char *end = path && *path == '/' ? path + strlen(path) : NULL;
+
+	for (uint32_t i = 0; end && i < limit->levels_up; i++)
+		end = memrchr(path, '/', end - path);
+	if (end)
+		say(inquiry, "; the cgroup %.*s has run into its memory.max of ",
+		    (int)MAX(end - path, 1), path);
+	else
+		say(inquiry, "; a cgroup that holds it has run into its memory limit of ");
+	return say_size(inquiry, limit->pages * getpagesize());
+}
+
 bool oom_killer_chose(struct inquiry *inquiry)
 {
 	const struct death_facts *death = &inquiry->evidence->death;
@@ -72,11 +89,36 @@ bool oom_killer_chose(struct inquiry *inquiry)
 	if (!death->by_oom_killer || WTERMSIG(inquiry->evidence->args[0]) != SIGKILL)
 		return false;
 	say(inquiry, "the OOM killer chose it");
+	inquiry->at_call = true;
+	if (death->sender.memory_limit.pages)
+		return say_memory_limit(inquiry, &death->sender.memory_limit);
+	/* With memory.oom.group, those that die later find the memory free again. */
 	inquiry->at_call = !cgroup_memory_reached(&memory, inquiry->task);
 	return inquiry->at_call ||
 	       (say(inquiry, "; the cgroup %.*s has run into its memory.max of ",
 		    memory.path_length, inquiry->task->cgroup->text) &&
 		say_size(inquiry, memory.limit));
+}
+
+static bool say_missing_page(struct inquiry *inquiry, const struct sender_facts *sender)
+{
+	const struct mapped_file_facts *file = &sender->mapped_file;
+
+	if (!file->magic)
+		return say(inquiry,
+			   "it touched address 0x%" PRIx64
+			   ", whose page the mapped file cannot supply",
+			   (uint64_t)sender->address);
+	say(inquiry, "it touched byte %" PRIu64 " of the mapped file %.*s, ",
+	    (uint64_t)file->offset, (int)sizeof(file->name), file->name);
+	if (file->offset >= file->size)
+		return say(inquiry, "which has only %" PRIu64 " bytes", (uint64_t)file->size);
+	return say(inquiry,
+		   file->magic == TMPFS_MAGIC ?
+			   "and its tmpfs had no room for that page" :
+		   file->magic == HUGETLBFS_MAGIC ?
+			   "and no huge page was free" :
+			   "and its file system could not read that page or make room for it");
 }
 
 static bool say_fault(struct inquiry *inquiry, const struct sender_facts *sender)
@@ -99,9 +141,7 @@ static bool say_fault(struct inquiry *inquiry, const struct sender_facts *sender
 			   sender->code == SEGV_MAPERR ? "where nothing is mapped" :
 							 "in a way that the mapping forbids");
 	return sender->signal == SIGBUS && sender->code == BUS_ADRERR &&
-	       say(inquiry,
-		   "it touched address 0x%" PRIx64 ", whose page the mapped file cannot supply",
-		   (uint64_t)sender->address);
+	       say_missing_page(inquiry, sender);
 }
 
 static bool say_cpu_limit(struct inquiry *inquiry, uint32_t signal)
@@ -115,6 +155,21 @@ static bool say_cpu_limit(struct inquiry *inquiry, uint32_t signal)
 	return used_s >= limit &&
 	       say(inquiry, "it used up the %s RLIMIT_CPU (ulimit -t) of %" PRIu64 " s",
 		   signal == SIGKILL ? "hard" : "soft", limit);
+}
+
+/* As with RLIMIT_CPU, the kernel has raised the soft limit by a second. */
+static bool say_real_time_limit(struct inquiry *inquiry, const struct sender_facts *sender)
+{
+	const uint64_t second_us = 1000000;
+	bool is_hard = sender->signal == SIGKILL;
+	uint64_t limit = is_hard ? inquiry->facts->limits[RLIMIT_RTTIME].hard :
+				   inquiry->facts->limits[RLIMIT_RTTIME].soft;
+
+	return limit != RLIM_INFINITY && sender->from_receiver &&
+	       sender->origin == SENT_BY_KERNEL && !inquiry->evidence->death.by_oom_killer &&
+	       say(inquiry,
+		   "it ran in real time, without blocking, for its RLIMIT_RTTIME of %" PRIu64 " us",
+		   is_hard ? limit : limit - second_us);
 }
 
 bool kernel_sent_signal(struct inquiry *inquiry)
@@ -133,7 +188,8 @@ bool kernel_sent_signal(struct inquiry *inquiry)
 		       say_size(inquiry, inquiry_limit(inquiry, RLIMIT_FSIZE));
 	case SIGXCPU:
 	case SIGKILL:
-		return say_cpu_limit(inquiry, sender->signal);
+		return say_cpu_limit(inquiry, sender->signal) ||
+		       say_real_time_limit(inquiry, sender);
 	case SIGSEGV:
 	case SIGBUS:
 		return say_fault(inquiry, sender);

@@ -85,8 +85,9 @@ static bool belongs_to_failure(const struct inquiry *inquiry, const struct drop_
 
 	if (inquiry->error == ETIMEDOUT && !call_is(inquiry, "connect lookup request"))
 		span_ns += RETRY_PAUSE_NS;
+	/* A connect whose error is fetched later comes without its socket's protocol. */
 	return drop->time_ns && drop->time_ns + span_ns >= inquiry->event->time_ns &&
-	       drop->protocol == inquiry->evidence->socket.protocol &&
+	       drop->protocol == (inquiry->evidence->socket.protocol ?: IPPROTO_TCP) &&
 	       drop->peer_port == peer->port && drop->peer_end == peer->address.s6_addr32[3];
 }
 

@@ -192,19 +192,13 @@ static bool is_reached(struct inquiry *inquiry, const struct path_use *use, stru
 	return walk->end == WALK_FOUND || (walk_reached_place(walk) && use->creates);
 }
 
-/* The kernel does not tell which module refused, so this says only what else is ruled out. */
-bool security_module_confines(struct inquiry *inquiry)
+/* Completes a sentence. */
+static bool say_confinement(struct inquiry *inquiry)
 {
+	bool has_landlock = inquiry->facts && inquiry->facts->has_landlock;
 	struct buffer label = { 0 };
 	long selinux_enforces = 0;
 
-	if (inquiry->is_live || !can_judge(inquiry) || !any_call_path(inquiry, is_reached))
-		return false;
-	if (inquiry->facts && inquiry->facts->has_landlock)
-		return say(
-			inquiry,
-			"mode bits and ACLs allow uid %u this, but Landlock confines the process",
-			inquiry_credentials(inquiry)->fsuid);
 	file_read_number("/sys/fs/selinux/enforce", &selinux_enforces);
 	inquiry_read_label(inquiry, &label);
 
@@ -212,10 +206,31 @@ bool security_module_confines(struct inquiry *inquiry)
 			(selinux_enforces && label.length && !strstr(label.data, "unconfined_"));
 
 	if (confines)
-		say(inquiry,
-		    "mode bits and ACLs allow uid %u this, but %s confines the process as %s",
-		    inquiry_credentials(inquiry)->fsuid, selinux_enforces ? "SELinux" : "AppArmor",
-		    label.data);
+		say(inquiry, "%s confines the process as %s",
+		    selinux_enforces ? "SELinux" : "AppArmor", label.data);
 	buffer_free(&label);
-	return confines;
+	if (has_landlock)
+		say(inquiry, confines ? ", and Landlock too" : "Landlock confines the process");
+	return confines || has_landlock;
+}
+
+/* The kernel does not tell which module refused, so this says only what else is ruled out. */
+bool security_module_confines(struct inquiry *inquiry)
+{
+	return !inquiry->is_live && can_judge(inquiry) && any_call_path(inquiry, is_reached) &&
+	       say(inquiry, "mode bits and ACLs allow uid %u this, but ",
+		   inquiry_credentials(inquiry)->fsuid) &&
+	       say_confinement(inquiry);
+}
+
+/* For calls on no file, after the rules that know their other reasons. */
+bool security_module_refuses(struct inquiry *inquiry)
+{
+	int family = inquiry->evidence->input.ss_family;
+	/* Over IPv6, a router's refusal is EACCES too. */
+	bool is_known = family == AF_INET || (family == AF_INET6 && call_is(inquiry, "bind"));
+
+	return (!call_is(inquiry, "bind connect") ||
+		(is_known && inquiry_network_member(inquiry, 0))) &&
+	       say_confinement(inquiry);
 }

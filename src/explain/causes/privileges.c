@@ -117,6 +117,8 @@ bool id_is_unmapped(struct inquiry *inquiry)
 
 	inquiry->at_call = true;
 	return inquiry->facts && inquiry->facts->user_namespace != first_namespace &&
+	       !(call_is(inquiry, "setgroups*") &&
+		 (uint32_t)inquiry->evidence->args[0] > NGROUPS_MAX) &&
 	       say(inquiry, "the process is in a user namespace that does not map this id "
 			    "(uid_map and gid_map, /etc/subuid)");
 }

@@ -42,7 +42,6 @@ static void say_answer(struct inquiry *inquiry, const char *code)
 		say(inquiry, "could not get an answer itself");
 	else
 		say(inquiry, "rejected the query");
-	say(inquiry, " (%s)", code);
 }
 
 bool lookup_failed(struct inquiry *inquiry)

@@ -302,6 +302,15 @@ bool inquiry_lacks(struct inquiry *inquiry, int capability)
 
 void inquiry_read_label(struct inquiry *inquiry, struct buffer *label)
 {
+	const char *profile = inquiry->facts ? inquiry->facts->apparmor_profile : "";
+
+	if (*profile) {
+		buffer_clear(label);
+		buffer_printf(label, "%.*s (enforce)",
+			      (int)sizeof(inquiry->facts->apparmor_profile), profile);
+		buffer_text(label);
+		return;
+	}
 	if (file_read(label, 256, "/proc/%d/attr/apparmor/current", inquiry_thread(inquiry)))
 		file_read(label, 256, "/proc/%d/attr/current", inquiry_thread(inquiry));
 	label->length = strcspn(buffer_text(label), "\n");

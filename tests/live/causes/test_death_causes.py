@@ -11,8 +11,14 @@ from support.syscalls import needs_bpf, process_state
 LIBC = "import ctypes; libc = ctypes.CDLL(None)\n"
 DEFAULT = "import _signal as s; s.signal(s.{}, s.SIG_DFL)\n"
 NO_CORE = ["prlimit", "--core=0"]
+MAP = ("import mmap; f = os.open('small/ring', os.O_CREAT | os.O_RDWR); os.ftruncate(f, 1 << 20)\n"
+       "m = mmap.mmap(f, 1 << 20)\n")
 
 CASES = {
+    "short-file": (MAP + "os.ftruncate(f, 10); m[1 << 19]",
+                   "it touched byte 524288 of the mapped file ring, which has only 10 bytes"),
+    "full-tmpfs": (MAP + "m[0] = m[1 << 19] = 1", "it touched byte 524288 of the mapped file ring, "
+                                                  "and its tmpfs had no room for that page"),
     "abort": ("os.abort()", "it sent SIGABRT to itself, as abort() does"),
     "pipe": (DEFAULT.format("SIGPIPE") + "r, w = os.pipe(); os.close(r); os.write(w, b'x')",
              "it wrote to a pipe or socket that nobody reads any longer"),
@@ -30,6 +36,7 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_the_kernels_reason(scene, name):
     code, expected = CASES[name]
+    scene.sh("mkdir small; mount -t tmpfs -o size=4k x small")
     end = scene.trace(*NO_CORE, *python(code)).one(type="exit")
     assert (end["cause"]["text"], end["cause"]["when"]) == (expected, "at-call")
     assert (end["sender"] is None) == (name != "abort")

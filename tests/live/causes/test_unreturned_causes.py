@@ -62,9 +62,9 @@ def test_netlink_without_the_capability(scene):
 @pytest.mark.parametrize("server, errno, words", [
     ("", "ECONNREFUSED", r"refused the packet; nobody listens on 127.0.0.1:53 \(UDP\)"),
     (NAME_SERVER, "ETIMEDOUT", f"gave no answer in {WAITED}"),
-    (ANSWER.format(3), "NXDOMAIN", r"says that there is no such name \(NXDOMAIN\)"),
-    (ANSWER.format(2), "SERVFAIL", r"could not get an answer itself \(SERVFAIL\)"),
-    (ANSWER.format(0), "NODATA", r"has no A record for it \(NODATA\)"),
+    (ANSWER.format(3), "NXDOMAIN", "says that there is no such name"),
+    (ANSWER.format(2), "SERVFAIL", "could not get an answer itself"),
+    (ANSWER.format(0), "NODATA", "has no A record for it"),
 ], ids=["closed", "silent", "NXDOMAIN", "SERVFAIL", "NODATA"])
 def test_a_failed_lookup(scene, server, errno, words):
     scene.sh("printf 'nameserver 127.0.0.1\\nsearch .\\noptions timeout:1 attempts:1\\n' > conf; "
@@ -79,6 +79,16 @@ def test_a_failed_lookup(scene, server, errno, words):
                                          "server": "127.0.0.1:53"}.items()
         assert_cause(scene, event,
                      "db.example.test was not resolved: the name server 127.0.0.1:53 " + words)
+
+
+def test_a_filter_knows_a_name_servers_answer(scene):
+    scene.beside("named", ANSWER.format(3))
+    text = scene.ttop("trace", "--failure", "--explain", "--filter", "errno=nxdomain",
+                      "--", *python(r"""
+        c = socket(type=SOCK_DGRAM); c.connect(('127.0.0.1', 53))
+        c.send(b'id\0\0\0\1' + bytes(6) + b'\3d\33b\0\0\1\0\1'); c.recv(512)"""))
+    assert ' lookup(name: "d\\x1bb", type: A, server: 127.0.0.1:53) = NXDOMAIN\n' in text
+    assert "\33" not in text and "ENOENT" not in text
 
 
 def test_answers_and_malformed_messages_are_no_failures(scene):
@@ -129,10 +139,13 @@ def test_a_request_without_an_answer(scene, wait):
                  "and has not accepted 1 connection")
 
 
-def test_a_request_on_a_unix_socket(scene):
+@pytest.mark.parametrize("wait", [
+    "c.settimeout(0.2)\ntry: c.recv(1)\nfinally: c.close()",
+    "import _signal; _signal.setitimer(0, 0.3); c.recv(1)",
+], ids=["closed", "killed"])
+def test_a_request_on_a_unix_socket(scene, wait):
     scene.beside("server", "s = socket(AF_UNIX); s.bind('app.sock'); s.listen()")
-    event, = run(scene, "c = socket(AF_UNIX); c.settimeout(0.2); c.connect('app.sock')\n"
-                        "c.send(b'ping')\ntry: c.recv(1)\nfinally: c.close()")
+    event, = run(scene, f"c = socket(AF_UNIX); c.connect('app.sock'); c.send(b'ping')\n{wait}")
     assert event["args"] == {"peer": "app.sock", "sent": 4}
 
 

@@ -1,5 +1,6 @@
 """Causes that need a sysctl, a cgroup or exhausted memory, and the distribution's kernels."""
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -53,7 +54,8 @@ def test_cgroup_limits(unit):
     assert last_cause(trace, "EAGAIN", "*(fork|clone)*")["text"] == (
         "the cgroup /shop.service has reached its pids.max of 1 (TasksMax)")
     end = trace.one(type="exit", signal="SIGKILL")
-    assert end["sender"] is None and end["cause"]["text"] == (
+    assert end["sender"] is None and end["cause"]["when"] == "at-call"
+    assert end["cause"]["text"] == (
         "the OOM killer chose it; the cgroup /shop.service has run into its memory.max of 8.0 MiB")
 
 
@@ -147,6 +149,37 @@ def test_limits_of_the_machine(sysctl):
         "uid 4242 has reached its quota of keys",
         "kernel.unprivileged_bpf_disabled is 2, which forbids BPF to uid 4242",
     ] if expected not in causes]
+
+
+@pytest.mark.matrix
+@pytest.mark.skipif(not shutil.which("apparmor_parser"), reason="needs Debian's apparmor")
+def test_the_apparmor_profile_of_a_process_that_is_gone():
+    subprocess.run(["mount", "-t", "securityfs", "security", "/sys/kernel/security"])
+    subprocess.run(["apparmor_parser", "--replace", "--skip-cache", "--quiet"], check=True,
+                   input=b"profile shop flags=(attach_disconnected) { /** rmix, }")
+    trace = explained("sh", "-c", "printf 'exec shop' > /proc/self/attr/apparmor/exec; "
+                                  "exec touch /tmp/order")
+    assert last_cause(trace, "EACCES", "openat")["text"] == (
+        "mode bits and ACLs allow uid 0 this, but AppArmor confines the process as shop (enforce)")
+
+
+@pytest.mark.matrix
+def test_a_holder_in_a_container(spawn):
+    group = CGROUPS / f"docker-{'0123456789abcdef' * 4}.scope"
+    group.mkdir()
+    lock = "f = open('/tmp/lock', 'w'); fcntl.flock(f, fcntl.LOCK_EX | fcntl.LOCK_NB)\n"
+    holder = spawn(*python(lock + "print(flush=True); sys.stdin.read()"))
+    assert holder.stdout.readline() == b"\n"
+    (group / "cgroup.procs").write_text(str(holder.pid))
+    assert last_cause(explained("flock", "-n", "/tmp/lock", "true"), "EAGAIN")["text"].endswith(
+        f"(pid {holder.pid}, container 0123456789ab) holds an exclusive flock")
+
+
+@pytest.mark.matrix
+def test_the_limit_on_real_time():
+    trace = explained("prlimit", "--core=0", "--rttime=20000:unlimited", "chrt", "--fifo", "1",
+                      "sh", "-c", "while :; do :; done")
+    assert trace.one(type="exit")["cause"]["text"].endswith("its RLIMIT_RTTIME of 20000 us")
 
 
 def test_failures_that_no_syscall_returns():

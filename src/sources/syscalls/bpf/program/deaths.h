@@ -2,8 +2,11 @@
 #pragma once
 
 #include "facts.h"
+#include "memory_limits.h"
 
 #define PF_EXITING 4
+#define SIGBUS 7
+#define SIGKILL 9
 #define SI_USER 0
 #define SI_QUEUE (-1)
 #define SI_TKILL (-6)
@@ -68,6 +71,20 @@ static __always_inline enum signal_origin origin_of(struct task_struct *task,
 	return SENT_FOR_PROCESS;
 }
 
+static long note_mapped_file(struct task_struct *task, struct vm_area_struct *area,
+			     struct sender_facts *sender)
+{
+	struct mapped_file_facts *out = &sender->mapped_file;
+	struct file *file = BPF_CORE_READ(area, vm_file);
+
+	out->offset = area->vm_pgoff * page_bytes + sender->address - area->vm_start;
+	out->size = BPF_CORE_READ(file, f_inode, i_size);
+	out->magic = BPF_CORE_READ(file, f_inode, i_sb, s_magic);
+	bpf_probe_read_kernel_str(out->name, sizeof(out->name),
+				  BPF_CORE_READ(file, f_path.dentry, d_name.name));
+	return 0;
+}
+
 SEC("raw_tp/signal_generate")
 int signal_is_sent(__u64 *context)
 {
@@ -95,6 +112,10 @@ int signal_is_sent(__u64 *context)
 			sender.origin = SENT_BY_PROCESS;
 		sender.code = info.code;
 		sender.address = info.address;
+		if (HAS_CALLBACKS && signal == SIGBUS && info.code > 0)
+			bpf_find_vma(task, info.address, note_mapped_file, &sender, 0);
+	} else if (signal == SIGKILL) {
+		find_memory_limit(&sender.memory_limit, context[2]);
 	}
 	if (sender.origin != SENT_BY_KERNEL) {
 		sender.pid = visible_pid((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
@@ -105,6 +126,7 @@ int signal_is_sent(__u64 *context)
 	struct signal_key key = signal_key_of(receiver, signal);
 	struct sender_facts *earlier = bpf_map_lookup_elem(&senders, &key);
 
+	sender.from_receiver = bpf_get_current_task() == context[2];
 	sender.sent_ns = bpf_ktime_get_ns();
 	if (earlier && sender.origin == SENT_BY_PROCESS &&
 	    key.process == signal_key_of(task, 0).process &&

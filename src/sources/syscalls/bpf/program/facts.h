@@ -3,6 +3,7 @@
 
 #include <linux/errno.h>
 
+#include "apparmor.h"
 #include "arguments.h"
 #include "drops.h"
 #include "remarks.h"
@@ -78,6 +79,9 @@ __noinline int add_task_facts(struct record_builder *builder)
 	out->root_mount = BPF_CORE_READ(mount, mnt_id);
 	out->ipc_namespace = BPF_CORE_READ(namespaces, ipc_ns, ns.inum);
 	out->has_landlock = state && state->has_landlock;
+	out->apparmor_profile[0] = 0;
+	if (builder->head.result == -EACCES)
+		read_apparmor_profile(out);
 	end_facts(builder, sizeof(*out));
 	return 0;
 }

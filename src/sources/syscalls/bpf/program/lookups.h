@@ -136,7 +136,7 @@ __noinline int note_query(const struct socket_call *call, struct task_state *sta
 
 	query->sent_ns = call->now_ns;
 	copy_message(&query->note, &message);
-	state->lookup_fd = call->args[0] + 1;
+	state->asked_fd = call->args[0] + 1;
 	return is_pending;
 }
 

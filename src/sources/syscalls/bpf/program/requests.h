@@ -87,7 +87,7 @@ static __always_inline void note_sent(struct request *request, const struct sock
 	request->bytes += request->resumed_ns ? 0 : call->result;
 }
 
-/* For a call on a TCP or Unix stream. */
+/* For a call on a TCP or Unix stream. Returns whether a request is open on it. */
 __noinline int follow_request(const struct socket_call *call, int has_waited)
 {
 	if (!call || !rules.network)
@@ -114,7 +114,7 @@ __noinline int follow_request(const struct socket_call *call, int has_waited)
 	} else if (has_waited) {
 		request->waited_ns = call->now_ns;
 	}
-	return 0;
+	return request->start_ns != 0;
 }
 
 /* A poll() that had this entry has ended in vain. */

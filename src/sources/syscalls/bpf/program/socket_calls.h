@@ -93,8 +93,10 @@ static __always_inline bool follow_socket(const struct socket_call *call, struct
 		return follow_lookups(call, state) ||
 		       (!is_sending(call) && call->result >= 0 && report_overflow(call));
 	if (is_internet ? protocol == IPPROTO_TCP :
-			  family == AF_UNIX && SOCKET_STATE(socket, sk_type) == SOCK_STREAM)
-		follow_request(call, slept_in_vain(call, state, number));
+			  family == AF_UNIX && SOCKET_STATE(socket, sk_type) == SOCK_STREAM) {
+		if (follow_request(call, slept_in_vain(call, state, number)) && !is_internet)
+			state->asked_fd = call->args[0] + 1;
+	}
 	return false;
 }
 
@@ -165,17 +167,15 @@ int socket_call_enters(__u64 *context)
 	return 0;
 }
 
-/* A thread that is killed during a lookup closes nothing. */
+/* A thread that is killed closes nothing, and only TCP has a tracepoint for what follows. */
 SEC("raw_tp")
 int asker_exits(__u64 *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct task_state *state = state_of_member(task);
-	struct socket_call call = { .use = CLOSES };
 
-	if (state && state->lookup_fd && task->signal->flags & SIGNAL_GROUP_EXIT &&
-	    find_socket(&call, state->lookup_fd - 1, state->target.pid) &&
-	    fail_lookups(&call, ETIMEDOUT))
+	if (state && state->asked_fd && task->signal->flags & SIGNAL_GROUP_EXIT &&
+	    close_socket(state->asked_fd - 1, state->target.pid))
 		bpf_tail_call(context, &sender, 0);
 	return 0;
 }

@@ -25,7 +25,7 @@ struct task_state {
 	__u8 retries;	       /* successes of @failed_number that may still be its retry */
 	__s32 failed_number;
 	__u32 crowded_records;		 /* records since the ring was last seen with room */
-	__u32 lookup_fd;		 /* that of its last DNS query, plus 1 */
+	__u32 asked_fd;			 /* of its last DNS query or Unix request, plus 1 */
 	__u64 stacks_earned_until_ns[2]; /* for io_uring: without and with a name to copy */
 	__u64 sampled_ns;		 /* when its descriptors were last sampled */
 	__u64 described;		 /* the identity that user space knows */

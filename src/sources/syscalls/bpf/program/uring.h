@@ -157,7 +157,7 @@ int operation_is_submitted(__u64 *context)
 {
 	struct io_kiocb *request = (void *)context[0];
 
-	if (!bpf_core_field_exists(request->cqe))
+	if (!bpf_core_field_exists(request->cqe) || !state_of_owner(bpf_get_current_task_btf()))
 		return 0;
 
 	struct io_ring_ctx *ring = BPF_CORE_READ(request, ctx);
