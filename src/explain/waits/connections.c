@@ -16,12 +16,13 @@ static bool endpoints_equal(const struct endpoint *a, const struct endpoint *b)
 static const struct socket_state *find_listener(const struct network *network,
 						const struct endpoint *address)
 {
-	vector_for_each(socket, &network->all)
-		if (socket->state == TCP_LISTEN && socket->protocol == IPPROTO_TCP &&
-		    socket->local.port == address->port &&
-		    (endpoint_is_wildcard(&socket->local) ||
-		     endpoints_equal(&socket->local, address)))
-			return socket;
+	vector_for_each(listener, &network->listeners) {
+		const struct endpoint *local = &(*listener)->local;
+
+		if (local->port == address->port &&
+		    (endpoint_is_wildcard(local) || endpoints_equal(local, address)))
+			return *listener;
+	}
 	return NULL;
 }
 

@@ -124,7 +124,7 @@ void describe_descriptor(struct wait_inquiry *inquiry, int fd, enum direction di
 {
 	const struct noted_descriptor *noted = find_noted(inquiry->call, fd);
 	struct wait *wait = inquiry->wait;
-	struct statx status;
+	struct statx status = { 0 };
 
 	if (noted && noted->socket.family) {
 		describe_socket(inquiry, (uint32_t)noted->inode, &noted->socket, direction);
@@ -146,7 +146,11 @@ void describe_descriptor(struct wait_inquiry *inquiry, int fd, enum direction di
 		wait_set(wait, WAIT_TERMINAL, direction == READING ? NEEDS_UNKNOWN : NEEDS_ANSWER);
 		wait->verb = direction == READING ? "waits for input from" : "waits to write to";
 	} else if (*link == '/') {
-		wait_set(wait, WAIT_FILE, NEEDS_UNKNOWN);
+		/* Devices and the kernel's own files block until they have news. */
+		bool is_stored = (S_ISREG(status.stx_mode) || S_ISDIR(status.stx_mode)) &&
+				 !name_matches("/proc/* /sys/*", link);
+
+		wait_set(wait, WAIT_FILE, is_stored ? NEEDS_ANSWER : NEEDS_UNKNOWN);
 	} else if (strstr(link, "timerfd")) {
 		wait_set(wait, WAIT_TIMER, NEEDS_UNKNOWN);
 	} else {

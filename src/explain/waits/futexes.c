@@ -58,7 +58,7 @@ static struct futex recognise(const struct wait_inquiry *inquiry)
 	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
 		return (struct futex){ "mutex", WAIT_LOCK, words[0] & FUTEX_TID_MASK, true };
 	if (words[0] == expected && expected & FUTEX_WAITERS &&
-	    thread_by_inner_id(call->pid, expected & FUTEX_TID_MASK))
+	    survey_thread(inquiry->survey, call->pid, expected & FUTEX_TID_MASK))
 		return (struct futex){ "mutex", WAIT_LOCK, expected & FUTEX_TID_MASK };
 	if (words[0] == CONTENDED && expected == CONTENDED &&
 	    is_glibc_mutex(words, call->is_compat))
@@ -66,7 +66,7 @@ static struct futex recognise(const struct wait_inquiry *inquiry)
 				       command == FUTEX_WAIT };
 	/* The kernel clears this word when the thread that it names ends, and wakes the joiner. */
 	if (words[0] == expected && !(call->args[1] & FUTEX_PRIVATE_FLAG) && expected > 1 &&
-	    thread_by_inner_id(call->pid, expected))
+	    survey_thread(inquiry->survey, call->pid, expected))
 		return (struct futex){ NULL, WAIT_THREAD, expected };
 	if (call->waker && expected == (uint32_t)call->waker &&
 	    !(call->args[1] & FUTEX_PRIVATE_FLAG))
@@ -74,7 +74,7 @@ static struct futex recognise(const struct wait_inquiry *inquiry)
 	for (unsigned int at = RWLOCK_PHASE; at <= RWLOCK_WRITERS && expected == 3; at++)
 		if (words[0] == 3 && !words[RWLOCK_PADDING - at] &&
 		    !words[RWLOCK_PADDING + 1 - at] &&
-		    thread_by_inner_id(call->pid, words[RWLOCK_WRITER - at]))
+		    survey_thread(inquiry->survey, call->pid, words[RWLOCK_WRITER - at]))
 			return (struct futex){ "rwlock", WAIT_LOCK, words[RWLOCK_WRITER - at],
 					       false, (2 + at) * sizeof(*words) };
 	/* Condition variables also pass through this value, but they wait with a bit set. */
@@ -86,7 +86,7 @@ static struct futex recognise(const struct wait_inquiry *inquiry)
 static void find_owner(struct wait_inquiry *inquiry, const struct futex *futex)
 {
 	struct wait *wait = inquiry->wait;
-	pid_t pid = inquiry->call->pid, owner = thread_by_inner_id(pid, futex->owner);
+	pid_t pid = inquiry->call->pid, owner = survey_thread(inquiry->survey, pid, futex->owner);
 	struct proc_status status;
 
 	/* A lock in shared memory can be held by another process. */

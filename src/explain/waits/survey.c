@@ -33,6 +33,7 @@ static void free_network(void *value)
 	struct network *network = value;
 
 	vector_free(&network->all);
+	vector_free(&network->listeners);
 	map_free(&network->by_inode, NULL);
 	free(network);
 }
@@ -54,7 +55,9 @@ void survey_end(struct survey *survey)
 	map_free(&survey->open_files, free_open_files);
 	map_free(&survey->parents, NULL);
 	map_free(&survey->elf_files, close_elf_file);
+	map_free(&survey->inner_ids, NULL);
 	buffer_free(&survey->maps);
+	vector_free(&survey->data);
 	*survey = (struct survey){ .variables = survey->variables };
 }
 
@@ -82,9 +85,12 @@ const struct network *survey_network(struct survey *survey, pid_t member)
 	sockets_list(&network->all, member, IPPROTO_TCP, states, 0, 0);
 	sockets_list(&network->all, member, IPPROTO_UDP, states, 0, 0);
 	sockets_list_all_unix(&network->all, member);
-	vector_for_each(socket, &network->all)
+	vector_for_each(socket, &network->all) {
 		if (socket->inode)
 			map_put(&network->by_inode, socket->inode, socket);
+		if (socket->state == TCP_LISTEN && socket->protocol == IPPROTO_TCP)
+			vector_push(&network->listeners, socket);
+	}
 	map_put(&survey->networks, namespace.st_ino, network);
 	return network;
 }
@@ -208,19 +214,30 @@ pid_t task_inner_id(pid_t tid)
 	return inner;
 }
 
-pid_t thread_by_inner_id(pid_t pid, uint32_t inner)
+static uint64_t inner_key(pid_t pid, uint32_t inner)
 {
-	struct id_list tids = { 0 };
-	pid_t found = 0;
+	return (uint64_t)pid << 32 | inner;
+}
 
-	if (!inner || inner > INT_MAX)
-		return 0;
+static void read_inner_ids(struct survey *survey, pid_t pid)
+{
+	bool is_nested = task_inner_id(pid) != pid;
+	struct id_list tids = { 0 };
+
 	machine_list_ids(&tids, "/proc/%d/task", pid);
-	if (task_inner_id(pid) == pid)
-		found = id_list_has(&tids, (pid_t)inner) ? (pid_t)inner : 0;
-	else
-		for (size_t i = 0; i < tids.count && !found; i++)
-			found = task_inner_id(tids.items[i]) == (pid_t)inner ? tids.items[i] : 0;
+	vector_for_each(tid, &tids)
+		map_put(&survey->inner_ids, inner_key(pid, is_nested ? task_inner_id(*tid) : *tid),
+			(void *)(intptr_t)*tid);
+	/* No thread has the number 0, which so marks the process as read. */
+	map_put(&survey->inner_ids, inner_key(pid, 0), survey);
 	vector_free(&tids);
-	return found;
+}
+
+pid_t survey_thread(struct survey *survey, pid_t pid, uint32_t inner)
+{
+	if (!inner)
+		return 0;
+	if (!map_get(&survey->inner_ids, inner_key(pid, 0)))
+		read_inner_ids(survey, pid);
+	return (pid_t)(intptr_t)map_get(&survey->inner_ids, inner_key(pid, inner));
 }

@@ -4,26 +4,38 @@
 #include <sys/mman.h>
 #include <ttop/base/hash.h>
 #include <ttop/debuginfo/elf_file.h>
-#include <ttop/process/target_file.h>
 
 #define MAX_NAMES 4096
 
-/* Finds the code of the file whose data, or zeroed data behind that, holds @address. */
-static bool find_code(char *maps, uint64_t address, struct mapping_record *code)
+/* A file's data follows its code, and its zeroed data follows that without a name. */
+static void read_data_mappings(struct survey *survey, const struct wait_call *call)
 {
-	struct mapping_record record, previous = { 0 };
+	struct mapping_record record, previous = { 0 }, code = { 0 };
 
-	*code = (struct mapping_record){ 0 };
-	for (; mapping_record_next(&maps, &record) && record.start <= address; previous = record) {
+	survey->maps_pid = call->pid;
+	survey->data.count = 0;
+	if (file_read(&survey->maps, PROC_MAPS_LIMIT, "/proc/%d/maps",
+		      proc_live_thread(call->pid, call->tid)))
+		return;
+	for (char *rest = survey->maps.data; mapping_record_next(&rest, &record);
+	     previous = record) {
+		bool continues = !record.inode && previous.start + previous.length == record.start;
+
 		if (record.inode && record.protection & PROT_EXEC)
-			*code = record;
-		if (address - record.start >= record.length)
-			continue;
-		if (!record.inode && previous.start + previous.length == record.start)
-			record = previous;
-		return record.inode && record.inode == code->inode;
+			code = record;
+		if (code.inode && code.inode == (continues ? previous : record).inode &&
+		    record.protection & PROT_WRITE)
+			vector_push(&survey->data,
+				    (struct data_mapping){ record.start, record.length, code });
 	}
-	return false;
+}
+
+static const struct mapping_record *find_code(const struct survey *survey, uint64_t address)
+{
+	vector_for_each(data, &survey->data)
+		if (address - data->start < data->length)
+			return &data->code;
+	return NULL;
 }
 
 static struct elf_file *open_file(struct survey *survey, pid_t tid,
@@ -82,33 +94,26 @@ static char *look_up(struct elf_file *file, const struct mapping_record *code, u
 bool variable_name(struct survey *survey, const struct wait_call *call, uint64_t address,
 		   struct buffer *out)
 {
-	struct mapping_record code;
-	char *name = NULL;
+	if (survey->maps_pid != call->pid)
+		read_data_mappings(survey, call);
 
-	if (survey->maps_pid != call->pid) {
-		buffer_clear(&survey->maps);
-		file_read(&survey->maps, PROC_MAPS_LIMIT, "/proc/%d/maps",
-			  proc_live_thread(call->pid, call->tid));
-		survey->maps_pid = call->pid;
-	}
+	const struct mapping_record *code = find_code(survey, address);
 
-	char *maps = xstrdup(buffer_text(&survey->maps));
+	if (!code)
+		return false;
 
-	if (find_code(maps, address, &code)) {
-		/* The process is part of the key, since a new file can get an old one's inode. */
-		uint64_t file_key = hash_add(hash_text(code.path), code.inode);
-		uint64_t key = hash_add(hash_add(file_key, call->pid), address);
+	/* The process is part of the key, since a new file can get an old one's inode. */
+	uint64_t file_key = hash_add(hash_text(code->path), code->inode);
+	uint64_t key = hash_add(hash_add(file_key, call->pid), address);
+	char *name = map_get(&survey->variables, key);
 
+	if (!name) {
+		name = look_up(open_file(survey, call->tid, code, file_key), code,
+			       address - code->start);
 		if (survey->variables.count == MAX_NAMES)
 			map_free(&survey->variables, free);
-		name = map_get(&survey->variables, key);
-		if (!name) {
-			name = look_up(open_file(survey, call->tid, &code, file_key), &code,
-				       address - code.start);
-			map_put(&survey->variables, key, name);
-		}
-		buffer_add_text(out, name);
+		map_put(&survey->variables, key, name);
 	}
-	free(maps);
-	return name && *name;
+	buffer_add_text(out, name);
+	return *name;
 }

@@ -52,10 +52,10 @@ static struct shown *update_shown(struct delivery *delivery, const struct observ
 		shown->first_seen_ns = seen->first_seen_ns;
 	}
 	if (seen->has_stack && !shown->stack)
-		shown->stack = shared_get(
-			source_unwind(&delivery->events->time->source, thread, seen->kernel,
-				      seen->kernel_depth, seen->stack_memory ? &seen->stack : NULL,
-				      seen->is_kernel ? STACK_COMPLETE : STACK_UNREADABLE));
+		shown->stack = shared_get(source_unwind(
+			&delivery->events->time->source, thread, seen->kernel, seen->kernel_depth,
+			seen->stack.registers.abi != ABI_NONE ? &seen->stack : NULL,
+			seen->is_kernel ? STACK_COMPLETE : STACK_UNREADABLE));
 	map_put(&delivery->shown, seen->waiter.tid, shown);
 	return shown;
 }

@@ -73,11 +73,11 @@ static void abandon_look(struct time_now *now)
 
 	if (pid && !id_list_has(&now->avoided, pid)) {
 		id_list_add(&now->avoided, pid);
-		engine_notice(
-			now->time->source.engine,
-			"reading the memory or files of pid %d hangs, so its waits that go on "
-			"have no stack or holder",
-			pid);
+		engine_notice(now->time->source.engine,
+			      "reading the memory or files of pid %d takes too long, so its "
+			      "ongoing waits "
+			      "have no stack or holder",
+			      pid);
 	}
 	shared_put(now->observer);
 	now->observer = observer_alloc();

@@ -1,6 +1,7 @@
 #include "observer.h"
 
 #include <ttop/base/units.h>
+#include <ttop/callchain/user_stack.h>
 #include <ttop/kernel/machine.h>
 #include <unistd.h>
 
@@ -10,6 +11,8 @@
 #define MAX_STACK_BYTES (32 * MIB)
 /* The holders of an unchanged wait are looked for again after this long. */
 #define DESCRIPTION_NS (4 * NS_PER_S)
+/* After this long, a look leaves stacks and holders to the next one. */
+#define PATIENCE_NS (2 * NS_PER_S)
 
 struct look {
 	struct observer *observer;
@@ -22,7 +25,7 @@ struct look {
 static void free_thread(struct observed_thread *thread)
 {
 	wait_free(&thread->waiter.wait);
-	free(thread->stack_memory);
+	buffer_free(&thread->stack_memory);
 	free(thread);
 }
 
@@ -60,8 +63,7 @@ void observer_drop_stacks(struct observer *observer)
 	vector_for_each(waiter, &observer->threads) {
 		struct observed_thread *thread = observed_of(*waiter);
 
-		free(thread->stack_memory);
-		thread->stack_memory = NULL;
+		buffer_free(&thread->stack_memory);
 		thread->has_stack = false;
 	}
 }
@@ -143,21 +145,31 @@ static void add_traced(struct look *look)
 	vector_free(&pids);
 }
 
+static bool may_read(const struct look *look, const struct observed_thread *thread)
+{
+	return monotonic_ns() - look->start_ns < PATIENCE_NS &&
+	       !id_list_has(&look->observer->avoided, thread->waiter.pid);
+}
+
 static void read_stack(struct look *look, struct observed_thread *thread)
 {
 	struct observer *observer = look->observer;
 	pid_t tid = thread->waiter.tid;
 
 	if (!observer->wants_stacks || thread->has_given_stack || thread->waiter.is_running ||
-	    look->stack_bytes > MAX_STACK_BYTES)
+	    look->stack_bytes > MAX_STACK_BYTES || monotonic_ns() - look->start_ns >= PATIENCE_NS)
 		return;
 	if (thread->state == STATE_UNINTERRUPTIBLE)
 		thread->kernel_depth = kernel_stack_read(
 			observer->kernel_stacks, tid, thread->kernel, ARRAY_SIZE(thread->kernel));
-	if (thread->has_call && !id_list_has(&observer->avoided, thread->waiter.pid)) {
-		thread->stack_memory = blocked_stack_read(&thread->stack, &observer->registers, tid,
-							  &thread->call, thread->is_compat);
-		look->stack_bytes += thread->stack.size + thread->stack.interrupted.size;
+	if (thread->has_call && may_read(look, thread)) {
+		struct user_stack stack;
+		void *room = blocked_stack_read(&stack, &observer->registers, tid, &thread->call,
+						thread->is_compat);
+
+		user_stack_keep(&thread->stack, &thread->stack_memory, &stack);
+		look->stack_bytes += thread->stack_memory.length;
+		free(room);
 	}
 	/* If it has woken meanwhile, the copy is of no moment at all. */
 	thread->has_stack = thread->has_given_stack = thread_status_holds(thread);
@@ -174,8 +186,12 @@ static void describe(struct look *look, struct observed_thread *thread)
 
 	if (waiter->condition || !thread->has_call)
 		return;
-	if (!look->is_thorough && goes_on(thread, earlier) && earlier->described_ns &&
-	    look->start_ns - earlier->described_ns < DESCRIPTION_NS) {
+
+	struct survey *survey = may_read(look, thread) ? observer->survey : NULL;
+
+	if (goes_on(thread, earlier) && earlier->described_ns &&
+	    (!survey ||
+	     (!look->is_thorough && look->start_ns - earlier->described_ns < DESCRIPTION_NS))) {
 		wait_copy(&waiter->wait, &earlier->waiter.wait);
 		if (waiter->wait.silent_ns)
 			waiter->wait.silent_ns += thread->read_ns - earlier->read_ns;
@@ -189,10 +205,8 @@ static void describe(struct look *look, struct observed_thread *thread)
 			      earlier->call.args[0] == thread->call.args[0]);
 
 	memcpy(call.args, thread->call.args, sizeof(call.args));
-	wait_describe(&waiter->wait, &call,
-		      id_list_has(&observer->avoided, waiter->pid) ? NULL : observer->survey,
-		      finds_holders);
-	thread->described_ns = finds_holders ? thread->read_ns : 0;
+	wait_describe(&waiter->wait, &call, survey, finds_holders);
+	thread->described_ns = survey && finds_holders ? thread->read_ns : 0;
 }
 
 static void add_holders(struct look *look, struct wait *wait, size_t limit)

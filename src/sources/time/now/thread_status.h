@@ -27,7 +27,7 @@ struct observed_thread {
 	/* Only in the look that has read the stack. */
 	bool has_stack;
 	struct user_stack stack;
-	void *stack_memory;
+	struct buffer stack_memory;
 	uint64_t kernel[OBSERVED_KERNEL_FRAMES];
 	size_t kernel_depth;
 };

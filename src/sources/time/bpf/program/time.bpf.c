@@ -373,6 +373,7 @@ int task_executes(__u64 *context)
 		return 0;
 	clock->since_ns = bpf_ktime_get_ns();
 	clock->state = STATE_RUNNING;
+	clock->is_older = false;
 	clock->target.role = TASK_MEMBER;
 	return 0;
 }
