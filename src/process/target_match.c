@@ -50,6 +50,15 @@ static void match_thread(struct matches *found, pid_t tid)
 	buffer_free(&path);
 }
 
+bool target_matches_thread(const struct target *target, pid_t tid)
+{
+	struct matches found = { target };
+
+	match_thread(&found, tid);
+	name_list_free(&found.names);
+	return found.all;
+}
+
 /* All processes come before any other thread, since one match is enough. */
 static void match_threads(struct matches *found)
 {

@@ -5,6 +5,8 @@
 
 /* Whether -u, --comm or a cgroup option is given. */
 bool target_narrows_tasks(const struct target *target);
+/* Whether the thread passes that narrowing now, and may run on a CPU of the target. */
+bool target_matches_thread(const struct target *target, pid_t tid);
 /*
  * Whether no thread passes the target's narrowing now; if so, the empty @cause gets the reason.
  * @command is the pid of a traced command that waits for its exec, or 0.

@@ -55,8 +55,7 @@ static void begin_look(struct time_now *now, bool is_last)
 	struct observer *observer = now->observer;
 
 	observer->tids.count = 0;
-	observer->sees_system = target_is_system(engine_target(engine));
-	if (!observer->sees_system && !engine_waiting_command(engine))
+	if (!target_is_system(engine_target(engine)) && !engine_waiting_command(engine))
 		capture_call(engine, list_threads, now);
 	vector_free(&observer->avoided);
 	observer->avoided = id_list_copy(&now->avoided);
@@ -80,7 +79,7 @@ static void abandon_look(struct time_now *now)
 			      pid);
 	}
 	shared_put(now->observer);
-	now->observer = observer_alloc();
+	now->observer = observer_alloc(engine_target(now->time->source.engine));
 }
 
 static void deliver(struct time_now *now)
@@ -162,7 +161,7 @@ void time_now_start(struct time_now *now)
 	if (now->time->config.on_cpu_only)
 		return;
 	now->runs = true;
-	now->observer = observer_alloc();
+	now->observer = observer_alloc(engine_target(now->time->source.engine));
 	step(now);
 }
 

@@ -3,6 +3,7 @@
 #include <ttop/base/units.h>
 #include <ttop/callchain/user_stack.h>
 #include <ttop/kernel/machine.h>
+#include <ttop/process/target_match.h>
 #include <unistd.h>
 
 #include "kernel_stacks.h"
@@ -41,6 +42,7 @@ static void destroy(struct shared *object)
 	struct observer *observer = container_of(object, struct observer, shared);
 
 	free_threads(&observer->threads);
+	target_free(&observer->target);
 	vector_free(&observer->tids);
 	vector_free(&observer->avoided);
 	survey_free(observer->survey);
@@ -49,10 +51,11 @@ static void destroy(struct shared *object)
 	free(observer);
 }
 
-struct observer *observer_alloc(void)
+struct observer *observer_alloc(const struct target *target)
 {
 	struct observer *observer = shared_alloc(sizeof(*observer), 0, destroy);
 
+	observer->target = target_copy(target);
 	observer->survey = survey_alloc();
 	observer->kernel_stacks = kernel_stacks_alloc();
 	return observer;
@@ -109,7 +112,7 @@ static void add_thread(struct look *look, pid_t tid, bool is_traced)
 		waiters_complete(&observer->threads, thread->waiter.pid);
 }
 
-static void add_process(struct look *look, pid_t pid, bool is_traced, size_t limit)
+static void add_process(struct look *look, pid_t pid, size_t limit)
 {
 	struct observer *observer = look->observer;
 	struct id_list tids = { 0 };
@@ -119,24 +122,28 @@ static void add_process(struct look *look, pid_t pid, bool is_traced, size_t lim
 		return;
 	machine_list_ids(&tids, "/proc/%d/task", pid);
 	for (; added < tids.count && observer->threads.count < limit; added++)
-		add_thread(look, tids.items[added], is_traced);
+		add_thread(look, tids.items[added], false);
 	if (added == tids.count)
 		waiters_complete(&observer->threads, pid);
-	else if (is_traced)
-		observer->left_out += tids.count - added;
 	vector_free(&tids);
 }
 
 static void add_traced(struct look *look)
 {
 	struct observer *observer = look->observer;
+	const struct target *target = &observer->target;
+	bool narrows = target_narrows_tasks(target) || target->cpus.count;
 	struct id_list pids = { 0 };
 
-	if (observer->sees_system)
+	if (target_is_system(target)) {
+		observer->tids.count = 0;
 		machine_list_ids(&pids, "/proc");
+	}
 	vector_for_each(pid, &pids)
-		add_process(look, *pid, true, MAX_OBSERVED_THREADS);
+		machine_list_ids(&observer->tids, "/proc/%d/task", *pid);
 	vector_for_each(tid, &observer->tids) {
+		if (narrows && !target_matches_thread(target, *tid))
+			continue;
 		if (observer->threads.count < MAX_OBSERVED_THREADS)
 			add_thread(look, *tid, true);
 		else
@@ -218,7 +225,7 @@ static void add_holders(struct look *look, struct wait *wait, size_t limit)
 	}
 	vector_for_each(id, &wait->holders) {
 		if (!wait->held_by_thread)
-			add_process(look, *id, false, limit);
+			add_process(look, *id, limit);
 		else if (look->observer->threads.count < limit)
 			add_thread(look, *id, false);
 	}

@@ -1,6 +1,8 @@
 /* One look after another at the threads as they are, through /proc. A look can hang. */
 #pragma once
 
+#include <ttop/process/target.h>
+
 #include "thread_status.h"
 
 #define MAX_OBSERVED_THREADS 4096
@@ -10,8 +12,8 @@ struct observer {
 	struct shared shared;
 
 	/* What to look at. */
-	struct id_list tids;
-	bool sees_system; /* in place of @tids */
+	struct target target;
+	struct id_list tids; /* unless that is the whole system */
 	bool wants_stacks, is_last;
 	struct id_list avoided; /* processes whose memory and files are left alone */
 
@@ -26,7 +28,7 @@ struct observer {
 	struct kernel_stacks *kernel_stacks;
 };
 
-struct observer *observer_alloc(void);
+struct observer *observer_alloc(const struct target *target);
 void observer_look(void *observer);
 /* Frees the copies of the stacks, once they have been unwound. */
 void observer_drop_stacks(struct observer *observer);
