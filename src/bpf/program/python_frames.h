@@ -30,6 +30,7 @@ __noinline int python_find_first_frame(struct python_walk *walk)
 {
 	if (!walk)
 		return 0;
+	walk->window_end = 0;
 	walk->cframe = walk->layout.thread_cframe ?
 			       python_word(walk->state, walk->layout.thread_cframe) :
 			       0;
@@ -39,6 +40,25 @@ __noinline int python_find_first_frame(struct python_walk *walk)
 		read_user(&walk->next_frame, sizeof(walk->next_frame),
 			  walk->cframe + walk->layout.cframe_frame);
 	return 0;
+}
+
+/*
+ * The frame at @address, or NULL. A read costs more than its bytes do, and callers' frames mostly
+ * lie just below, so it takes the page up to the frame.
+ */
+static __always_inline const __u8 *python_read_frame(struct python_walk *walk, __u64 address)
+{
+	__u64 offset = at_most(address % PYTHON_WINDOW, PYTHON_WINDOW - 1);
+	__u64 size = offset + walk->layout.frame_read;
+
+	if (address - offset != walk->window_start || address >= walk->window_end) {
+		walk->window_end = 0;
+		if (read_user(walk->window, size, address - offset))
+			return NULL;
+		walk->window_start = address - offset;
+		walk->window_end = address + 1;
+	}
+	return address % sizeof(__u64) ? NULL : walk->window + offset;
 }
 
 /* Appends a str, or a bytes object, until the buffer has @limit bytes. Returns its size there. */
@@ -130,23 +150,17 @@ __noinline int python_copy_code(struct record_buffer *out, __u64 address)
 	return true;
 }
 
-/* Of the frame that has been read. */
-__noinline int python_frame_flags(const struct python_walk *walk)
+static __always_inline __u16 python_frame_flags(const struct python_layout *layout,
+						const __u8 *frame)
 {
-	const struct python_layout *layout;
-	__u8 owner;
+	__u8 owner = frame[layout->frame_owner];
 
-	if (!walk)
-		return 0;
-	layout = &walk->layout;
 	if (layout->frame_type_size)
 		return PYTHON_FRAME_ENTRY;
-	owner = walk->frame[layout->frame_owner];
 	if (layout->owner_entry && owner >= layout->owner_entry)
 		return PYTHON_FRAME_MARK;
 	return (owner == layout->owner_generator ? PYTHON_FRAME_GENERATOR : 0) |
-	       (layout->frame_is_entry && walk->frame[layout->frame_is_entry] ? PYTHON_FRAME_ENTRY :
-										0);
+	       (layout->frame_is_entry && frame[layout->frame_is_entry] ? PYTHON_FRAME_ENTRY : 0);
 }
 
 static __always_inline bool python_stop(struct python_walk *walk, enum python_end end)
@@ -162,6 +176,7 @@ __noinline int python_copy_frame(struct record_buffer *out)
 	struct python_frame *frame;
 	struct python_copied *copied;
 	struct python_walk *walk;
+	const __u8 *theirs;
 	__u64 code;
 
 	if (!out)
@@ -172,14 +187,15 @@ __noinline int python_copy_frame(struct record_buffer *out)
 		return python_stop(walk, PYTHON_COMPLETE);
 	if (out->used + sizeof(*frame) + 3 * PYTHON_FIRST_READ > walk->limit)
 		return python_stop(walk, PYTHON_FULL);
-	if (read_user(walk->frame, layout->frame_read, walk->next_frame))
+	theirs = python_read_frame(walk, walk->next_frame);
+	if (!theirs)
 		return python_stop(walk, PYTHON_UNREADABLE);
 	frame = buffer_end(out);
 	out->used += sizeof(*frame);
 	*frame = (struct python_frame){ (__s64)walk->next_frame,
-					.flags = (__u16)python_frame_flags(walk) };
+					.flags = python_frame_flags(layout, theirs) };
 	if (frame->flags != PYTHON_FRAME_MARK) {
-		code = python_word(walk->frame, layout->frame_code) & ~PYTHON_TAG_BITS;
+		code = python_word(theirs, layout->frame_code) & ~PYTHON_TAG_BITS;
 		copied = python_place(walk->codes, code);
 		if ((copied->address != code || copied->record != walk->record) &&
 		    !python_copy_code(out, code)) {
@@ -188,12 +204,12 @@ __noinline int python_copy_frame(struct record_buffer *out)
 		}
 		frame->code = copied->code;
 		frame->position = layout->frame_type_size ?
-					  python_int(walk->frame, layout->frame_position) :
-					  (__s64)(python_word(walk->frame, layout->frame_position) -
+					  python_int(theirs, layout->frame_position) :
+					  (__s64)(python_word(theirs, layout->frame_position) -
 						  code - layout->code_size);
 	}
 	frame->next = (__u16)(out->used - walk->start);
-	walk->next_frame = python_word(walk->frame, layout->frame_previous);
+	walk->next_frame = python_word(theirs, layout->frame_previous);
 	return true;
 }
 

@@ -75,20 +75,21 @@ static __always_inline __u64 python_type_size(const __u8 *object)
 __noinline int python_try_layout(struct python_walk *walk, __u32 index)
 {
 	const struct python_layout *layout = &python_layouts[at_most(index, PYTHON_LAYOUTS - 1)];
+	const __u8 *frame;
 
 	if (!walk || python_word(walk->state, layout->thread_id) != walk->self)
 		return PYTHON_NO;
 	walk->layout = *layout;
 	python_find_first_frame(walk);
-	if (!walk->next_frame || read_user(walk->frame, layout->frame_read, walk->next_frame))
+	frame = walk->next_frame ? python_read_frame(walk, walk->next_frame) : NULL;
+	if (frame && python_frame_flags(layout, frame) == PYTHON_FRAME_MARK)
+		frame = python_read_frame(walk, python_word(frame, layout->frame_previous));
+	if (!frame)
 		return PYTHON_PERHAPS;
-	if (python_frame_flags(walk) == PYTHON_FRAME_MARK)
-		read_user(walk->frame, layout->frame_read,
-			  python_word(walk->frame, layout->frame_previous));
-	if (layout->frame_type_size && python_type_size(walk->frame) != layout->frame_type_size)
+	if (layout->frame_type_size && python_type_size(frame) != layout->frame_type_size)
 		return PYTHON_PERHAPS;
 	if (read_user(walk->code, layout->code_size,
-		      python_word(walk->frame, layout->frame_code) & ~PYTHON_TAG_BITS) ||
+		      python_word(frame, layout->frame_code) & ~PYTHON_TAG_BITS) ||
 	    python_type_size(walk->code) != layout->code_size)
 		return PYTHON_PERHAPS;
 	walk->thread.code_type = python_word(walk->code, PYTHON_OBJECT_TYPE);
