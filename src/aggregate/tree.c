@@ -36,6 +36,11 @@ __attribute__((returns_nonnull)) static struct call_node *
 descend(struct tree *tree, struct call_node *parent, struct buffer *label, struct call_node model)
 {
 	uint64_t key = hash_add(hash_add(parent->key, model.role), hash_text(buffer_text(label)));
+
+	/* Python's names, such as __init__ or <module>, are unique only within their file. */
+	if (model.line.frame && model.line.frame->location->language == LANGUAGE_PYTHON)
+		key = hash_add(key, hash_text(model.line.name->file));
+
 	struct call_node *node = map_get(&tree->by_key, key);
 
 	if (!node && label->length) {
@@ -74,7 +79,8 @@ static struct call_node *add_path(struct tree *tree, const struct event *event)
 
 	tree->lines.count = 0;
 	for (struct stack_line line = { 0 }; stack_next_line(event->stack, &line);)
-		vector_push(&tree->lines, line);
+		if (!tree->folds_runtime || !stack_frame_is_runtime(event->stack, line.frame))
+			vector_push(&tree->lines, line);
 	for (size_t step = 0, last = tree->lines.count + is_lost + 1; step <= last; step++) {
 		size_t place = tree->callees_first ? step : last - step;
 		struct call_node model = { .example = event,

@@ -80,9 +80,12 @@ const struct stack *stack_intern(struct intern_cache *cache, const struct frame 
 	stack->code_hash = code_hash;
 	stack->depth = (uint16_t)depth;
 	stack->end = (uint8_t)end;
-	for (size_t i = 0; i < depth; i++)
+	for (size_t i = 0; i < depth; i++) {
 		stack->frames[i] =
 			(struct frame){ frames[i].address, shared_get(frames[i].location) };
+		if (frames[i].location->language)
+			stack->language_end = (uint16_t)(i + 1);
+	}
 	intern_add(cache, &stack->shared);
 	return stack;
 }
@@ -116,6 +119,21 @@ bool stack_next_line(const struct stack *stack, struct stack_line *line)
 		line->next_name = 0;
 	}
 	return true;
+}
+
+bool stack_frame_is_runtime(const struct stack *stack, const struct frame *frame)
+{
+	const char *object = frame->location->object;
+
+	if (!stack->language_end || frame->location->language || !object)
+		return false;
+
+	const struct frame *outermost = &stack->frames[stack->language_end - 1];
+	const char *runtime = outermost->location->object, *file = path_basename(object);
+
+	return (runtime && !strcmp(object, runtime)) ||
+	       (frame > outermost &&
+		(!strncmp(file, "libc.so", 7) || !strncmp(file, "ld-musl", 7)));
 }
 
 void stack_format_function(struct buffer *out, const struct stack_line *line)

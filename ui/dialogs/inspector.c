@@ -2,6 +2,7 @@
 
 #include "ui/saving/saving.h"
 #include "ui/screen/screen_private.h"
+#include "ui/widgets/folding.h"
 
 #define LEAST_ROWS_FOR_SOURCE 16
 
@@ -52,6 +53,8 @@ bool event_act(struct screen *screen, const struct event *event, const struct st
 		return true;
 	if (action == ACTION_THREAD && event->task)
 		thread_dialog_open(screen, event, act_in_thread_dialog);
+	else if (action == ACTION_RUNTIME)
+		runtime_toggle_folding();
 	else if (action == ACTION_SNAPSHOT)
 		save_snapshot(screen, event);
 	else if (action == ACTION_SAVE_AS)
@@ -143,12 +146,15 @@ static void add_hints(struct dialog *dialog, struct hints *hints)
 	struct inspector *inspector = inspector_of(dialog);
 
 	hints_add_key(hints, "Up/Down", "Frame");
+	if (stack_find_language(inspector->event->stack))
+		hints_add(hints, ACTION_RUNTIME, NULL);
 	if (frame_lacks_debug_file(&inspector->line))
 		hints_add(hints, ACTION_DEBUG_FILE, NULL);
 	if (event_can_ask_why(dialog->screen, inspector->event))
 		hints_add(hints, ACTION_WHY, NULL);
 	hints_add(hints, ACTION_THREAD, NULL);
-	if (inspector->line.frame && pane_that_adds_probes(dialog->screen))
+	if (inspector->line.frame && !inspector->line.frame->location->language &&
+	    pane_that_adds_probes(dialog->screen))
 		hints_add(hints, ACTION_ADD, "Probe here");
 	hints_add(hints, ACTION_SNAPSHOT, NULL);
 	hints_add(hints, ACTION_COPY, NULL);

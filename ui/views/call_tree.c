@@ -1,5 +1,7 @@
 #include "call_tree.h"
 
+#include "ui/widgets/folding.h"
+
 struct node_list {
 	VECTOR_FIELDS(struct call_node *);
 	const char *text;
@@ -11,6 +13,15 @@ void call_view_init(struct view *view, bool callees_first)
 
 	tree_init(tree, view->pane->sum, callees_first);
 	tree->weight.counts_interim = pane_shows_time(view->pane);
+	tree->folds_runtime = runtime_is_folded();
+}
+
+void call_view_follow_folding(struct view *view)
+{
+	if (call_view_of(view)->tree.folds_runtime == runtime_is_folded())
+		return;
+	view_rescan(view);
+	screen_invalidate(view->pane->screen);
 }
 
 void call_view_clear(struct view *view)

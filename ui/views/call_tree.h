@@ -18,6 +18,8 @@ static inline struct call_view *call_view_of(struct view *view)
 }
 
 void call_view_init(struct view *view, bool callees_first);
+/* Before drawing: builds the tree again if the runtime's frames have been opened or folded. */
+void call_view_follow_folding(struct view *view);
 void call_view_clear(struct view *view);
 bool call_view_needs_names(struct view *view);
 void call_view_add(struct view *view, const struct event *event, uint64_t number);

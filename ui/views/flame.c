@@ -3,6 +3,7 @@
 
 #include "call_tree.h"
 #include "ui/columns.h"
+#include "ui/widgets/folding.h"
 
 struct box {
 	struct call_node *node;
@@ -163,6 +164,7 @@ static void draw(struct view *view, struct rect area)
 	struct rect caption = rect_take_bottom(&area, 1);
 	int deepest = 0;
 
+	call_view_follow_folding(view);
 	flame->width = area.width;
 	lay_out(flame);
 	vector_for_each(box, &flame->boxes)
@@ -227,6 +229,8 @@ static bool act(struct view *view, enum action action)
 
 	if (action == ACTION_INVERT)
 		call_view_invert(calls);
+	else if (action == ACTION_RUNTIME)
+		runtime_toggle_folding();
 	else if (action == ACTION_BACK && flame->zoomed)
 		flame->zoomed = NULL;
 	else if (action == ACTION_OPEN && node == flame->zoomed)

@@ -3,6 +3,7 @@
 
 #include "call_tree.h"
 #include "ui/columns.h"
+#include "ui/widgets/folding.h"
 
 #define MAX_GUIDES 64
 #define BAR_WIDTH 8
@@ -116,7 +117,9 @@ static void add_table_row(struct tree_view *tree, size_t index)
 	text_add_bar(&cells[1], STYLE_NAME, repeats_parent ? 0 : share, BAR_WIDTH);
 	format_outline(&tree->rows.items[index], &cells[2]);
 	text_add(&cells[2], styles[node->role], node->label);
-	if (node->line.frame && node->line.frame->location->language)
+	if (node->line.frame && node->line.frame->location->language && node->line.name->file)
+		text_add_outside(&cells[3], STYLE_DIM, path_basename(node->line.name->file));
+	else if (node->line.frame && node->line.frame->location->language)
 		text_add(&cells[3], STYLE_DIM, language_name(node->line.frame->location->language));
 	else if (node->line.frame && node->line.frame->location->object)
 		text_add_outside(&cells[3], STYLE_DIM,
@@ -135,6 +138,7 @@ static void draw(struct view *view, struct rect area)
 	};
 	struct tree_view *tree = tree_of(view);
 
+	call_view_follow_folding(view);
 	list_rows(tree);
 
 	size_t end = scroller_fit(&tree->scroller, tree->rows.count, area.height - 1);
@@ -199,6 +203,8 @@ static bool act(struct view *view, enum action action)
 
 	if (action == ACTION_INVERT)
 		call_view_invert(&tree->calls);
+	else if (action == ACTION_RUNTIME)
+		runtime_toggle_folding();
 	else if (!node)
 		return false;
 	else if (action == ACTION_OPEN)

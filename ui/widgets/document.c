@@ -1,4 +1,5 @@
 #include "document.h"
+#include "folding.h"
 
 #include <ttop/base/file.h>
 #include <ttop/base/optional.h>
@@ -95,13 +96,24 @@ static bool has_mangled_name(const struct stack *stack)
 	return false;
 }
 
+static void add_folded_count(struct document *document, const struct stack *stack, size_t listed)
+{
+	size_t all = 0;
+
+	for (struct stack_line line = { 0 }; stack_next_line(stack, &line);)
+		all++;
+	if (all > listed)
+		document_printf(document, STYLE_DIM, "[%zu C frame%s folded (F)]", all - listed,
+				all - listed == 1 ? "" : "s");
+}
+
 void document_add_stack(struct document *document, const struct stack *stack, int width)
 {
 	VECTOR(struct text) cells = { 0 };
 	size_t first = document->count;
 	int widths[3] = { 0 };
 
-	for (struct stack_line line = { 0 }; stack_next_line(stack, &line);) {
+	for (struct stack_line line = { 0 }; next_listed_line(stack, &line);) {
 		struct text row[3] = { 0 };
 
 		format_frame(&line, row);
@@ -127,6 +139,7 @@ void document_add_stack(struct document *document, const struct stack *stack, in
 		text_free(&cells.items[i]);
 	}
 	vector_free(&cells);
+	add_folded_count(document, stack, document->count - first);
 	if (stack && stack->end != STACK_COMPLETE)
 		document_printf(document, STYLE_WARNING, "[%s]", stack_end_text(stack->end));
 	if (optional_part_lacking(OPTIONAL_DEMANGLER) && has_mangled_name(stack))

@@ -37,6 +37,7 @@ struct call_node {
 struct tree {
 	bool callees_first;
 	struct weight weight;
+	bool folds_runtime; /* leaves out the machine code of Python and of the JVM */
 	struct call_node root;
 	struct call_node *overflow; /* holds the callchains that came when the tree was full */
 	VECTOR(struct call_node *) nodes;

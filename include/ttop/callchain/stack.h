@@ -11,7 +11,8 @@ struct stack {
 	struct shared shared;
 	uint64_t code_hash; /* equal for the same code, wherever it was loaded */
 	uint16_t depth;
-	uint8_t end; /* enum stack_end */
+	uint16_t language_end; /* after the outermost frame that has a language; else 0 */
+	uint8_t end;	       /* enum stack_end */
 	atomic_bool known_named;
 	struct frame frames[];
 };
@@ -44,6 +45,8 @@ static inline bool stack_line_needs_offset(const struct stack_line *line)
 	       !line->frame->location->language;
 }
 
+/* Whether @frame is machine code of what runs the stack's Python or Java, or only starts that. */
+bool stack_frame_is_runtime(const struct stack *stack, const struct frame *frame);
 /* The innermost frame's location that has a language, or NULL. @stack may be NULL. */
 const struct location *stack_find_language(const struct stack *stack);
 

@@ -9,6 +9,7 @@
 #include "details.h"
 #include "faults_pane.h"
 #include "stack_words.h"
+#include "ui/widgets/folding.h"
 
 #define HEAD_ROWS 3
 #define DETAIL_ROWS 10
@@ -72,7 +73,7 @@ static struct stack_line line_at(const struct stack *stack, size_t index)
 {
 	struct stack_line line = { 0 }, next = { 0 };
 
-	for (size_t i = 0; i <= index && stack_next_line(stack, &next); i++)
+	for (size_t i = 0; i <= index && next_listed_line(stack, &next); i++)
 		line = next;
 	return line;
 }
@@ -264,8 +265,8 @@ static void show_frame_of_memory(struct fault_inspector *inspector)
 
 	if (row >= inspector->words.rows.count)
 		return;
-	for (struct stack_line line = { 0 }; stack_next_line(stack, &line); index++)
-		if ((size_t)(line.frame - stack->frames) == inspector->words.rows.items[row].frame)
+	for (struct stack_line line = { 0 }; next_listed_line(stack, &line); index++)
+		if ((size_t)(line.frame - stack->frames) <= inspector->words.rows.items[row].frame)
 			inspector->scrollers[FOCUS_CALLCHAIN].selected = index;
 }
 

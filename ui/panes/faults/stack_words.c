@@ -70,6 +70,10 @@ static void add_word(const struct stack_words *words, const struct stack_row *ro
 	struct buffer note = { 0 };
 	uint64_t word = 0;
 
+	/* Python's frames lie between the machine's, and have no return address on this stack. */
+	while (stack && caller < stack->depth &&
+	       stack->frames[caller].location->language == LANGUAGE_PYTHON)
+		caller++;
 	memcpy(&word, words->memory.bytes.data + row->offset, words->word_size);
 	if (whole_address)
 		text_printf(line, STYLE_DIM, "%" PRIx64 " ", words->memory.start + row->offset);
