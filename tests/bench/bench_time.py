@@ -71,25 +71,34 @@ def bench_redis(bench):
 
 
 def bench_sampling(bench):
-    """Both take the same number of samples, and print a tree of whole callchains."""
-    workload = [SPEND, f"work={bench.scaled(5000)}"]
-    text, data = bench.directory / "profile.txt", bench.directory / "perf.data"
+    """Both sample the compiler at the same rate, and print a tree of whole callchains."""
+    require("cc")
+    source, text = bench.directory / "generated.c", bench.directory / "profile.txt"
+    data = bench.directory / "perf.data"
+    source.write_text("".join(
+        f"int f{n}(int *p, int k) {{ int s = 0; while (k--) s += p[k] * {n} % 7; return s; }}\n"
+        for n in range(bench.scaled(4000))))
+    workload = ["bash", "-c", f"cc -O2 -S -o /dev/null {source}; times"]
 
-    def without_workload(cpu_s):
-        assert count_in_file(text, b"heavy_work") and count_in_file(text, b"main")
-        return cpu_s * 1000 - bench.scaled(5000)
+    def without_workload(*runs):
+        """The kernel's copying of stacks is part of the workload's time, for both."""
+        assert count_in_file(text, b"__libc_start_call_main")
+        spent = re.findall(r"(\d+)m([\d.]+)s", runs[0].stdout)
+        return 1000 * (sum(run.cpu_s for run in runs)
+                       - sum(60 * int(minutes) + float(seconds) for minutes, seconds in spent))
 
     def run_ttop(frequency):
         return without_workload(measure(ttop.TTOP, "time", "--on-cpu", "-F", frequency, "--view",
-                                        "tree", "-o", text, *workload).cpu_s)
+                                        "tree", "-o", text, *workload))
 
     def run_perf(frequency):
         record = measure("perf", "record", "-N", "-e", "cpu-clock", "-F", frequency,
                          "--call-graph", "dwarf", "-o", data, *workload)
+        # With inlined functions, as ttop shows them, perf takes minutes.
         with open(text, "w") as out:
-            report = measure("perf", "report", "--stdio", "-i", data, stdout=out)
+            report = measure("perf", "report", "--stdio", "--no-inline", "-i", data, stdout=out)
         data.unlink()
-        return without_workload(record.cpu_s + report.cpu_s)
+        return without_workload(record, report)
 
     for frequency in 99, 4000:
         medians = bench.compare(f"A profile at {frequency} Hz", "ms of the profiler's CPU",

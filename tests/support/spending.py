@@ -28,7 +28,8 @@ def within(events, function):
 
 
 def total_ns(events):
-    return sum(event["duration_ns"] for event in events if event["type"] in ("wait", "sample"))
+    return sum(event["duration_ns"] for event in events
+               if event["type"] in ("wait", "sample") and not event.get("interim"))
 
 
 def state_of(pid):
@@ -46,13 +47,13 @@ def start_blocked(spawn, *scenes):
 def check_known_sleeps(engine):
     result, measured = trace("--engine", engine, SPEND, "naps=20")
     for function, asked_ns in ("first_nap", 20 * MS), ("second_nap", 60 * MS):
-        sleep = max(within(result.where(state="sleeping"), function),
+        sleep = max(within(result.where(state="sleeping", ongoing=False), function),
                     key=lambda event: event["duration_ns"])
         # The timer runs from before the thread leaves its CPU.
         assert total_ns(within(result.events, function)) >= 0.95 * asked_ns or ttop.IN_GUEST
         assert sleep["duration_ns"] <= measured[function]
         assert sleep["stack_end"] == "complete" and "main" in ttop.symbols(sleep)
-        assert not sleep["ongoing"] and not sleep["at_least"] and sleep["waker"] is None
+        assert not sleep["at_least"] and sleep["waker"] is None, sleep
         assert sleep["call"] == ("clock_nanosleep" if engine == "bpf" else None)
 
 
@@ -71,7 +72,7 @@ def check_objects_and_wakers():
     result, measured = trace(SPEND, "exchanges")
 
     def first(*functions, call):
-        waits = [wait for wait in result.where(state="sleeping")
+        waits = [wait for wait in result.where(state="sleeping", ongoing=False)
                  if re.fullmatch(call, wait["call"] or "") and wait["pid"] == wait["tid"]]
         for function in functions:
             waits = within(waits, function)
@@ -98,7 +99,7 @@ def check_timers_have_no_waker():
 
 def check_kernel_stack():
     result, _ = trace(SPEND, "vfork=20")
-    wait = max(within(result.where(state="uninterruptible"), "await_child"),
+    wait = max(within(result.where(state="uninterruptible", ongoing=False), "await_child"),
                key=lambda event: event["duration_ns"])
     assert "kernel_clone" in ttop.symbols(wait)[:4]
     assert not [name for name in ttop.symbols(wait) if "bpf" in (name or "")]

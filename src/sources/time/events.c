@@ -244,5 +244,10 @@ void time_emit(struct time_source *time, const struct span *span)
 
 	if (has_object)
 		note_call(&call, span, call_of(time, span));
+	if (span->state == STATE_RUNNING && span->is_rest)
+		head.stack = last_samples_get(&time->last_samples, head.task->tid);
 	time_queue_emit(time->queue, &head, values, has_object ? &call : NULL);
+	if (span->state == STATE_RUNNING && !time->config.on_cpu_only)
+		last_samples_set(&time->last_samples, head.task->tid,
+				 span->is_rest ? NULL : span->stack);
 }

@@ -80,6 +80,11 @@ static void time_disable(struct source *source)
 	time_now_disable(time_of(source)->now);
 }
 
+static void forget_samples(void *samples)
+{
+	last_samples_clear(samples);
+}
+
 static void time_stop(struct source *source)
 {
 	struct time_source *time = time_of(source);
@@ -88,6 +93,7 @@ static void time_stop(struct source *source)
 	time->backend->close(time->backend);
 	time->backend = NULL;
 	time_queue_finish(time->queue);
+	capture_call(source->engine, forget_samples, &time->last_samples);
 }
 
 static void time_after_round(struct source *source, uint64_t handled_ns)
@@ -111,6 +117,8 @@ static void time_thread_changed(struct source *source, enum thread_change change
 {
 	struct time_source *time = time_of(source);
 
+	if (change == THREAD_FORKED || change == THREAD_EXECUTED)
+		last_samples_set(&time->last_samples, thread_tid(thread), NULL);
 	if (time->backend->thread_changed)
 		time->backend->thread_changed(time->backend, change, thread, time_ns);
 }

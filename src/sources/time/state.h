@@ -5,6 +5,7 @@
 #include <ttop/explain/cause.h>
 #include <ttop/sources/time.h>
 
+#include "last_samples.h"
 #include "src/sources/syscalls/catalog/catalog.h"
 #include "thread_state.h"
 
@@ -32,6 +33,7 @@ struct time_source {
 	struct catalog catalog;
 	const struct event_type *sample_type;
 	struct map wait_types; /* by name */
+	struct last_samples last_samples;
 	struct buffer text;
 };
 
@@ -68,6 +70,7 @@ struct span {
 	int cpu;
 	enum thread_state state;
 	bool is_older, is_ongoing, waits_for_disk, was_signalled;
+	bool is_rest; /* what was left when its thread or the trace ended */
 
 	bool knows_call; /* then NO_CALL means that the thread was in none */
 	bool compat;

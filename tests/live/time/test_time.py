@@ -28,6 +28,7 @@ def test_each_threads_parts_add_up_to_its_life(engine):
 
 
 @each_engine
+@pytest.mark.slow
 def test_short_waits_go_to_their_own_stacks(engine):
     result, measured = spending.trace("--engine", engine, *ROOMY, SPEND, "short_naps=2000")
     first, second = (total_ns(within(result.events, name)) for name in ("first_nap", "second_nap"))
@@ -67,6 +68,7 @@ def test_a_stop_and_a_wait_from_before_the_trace(spawn, background):
 
 
 @each_engine
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("perf"), reason="perf is not installed")
 def test_the_profile_is_perfs(engine, tmp_path):
     """Both watch the same run."""
@@ -85,6 +87,22 @@ def test_the_profile_is_perfs(engine, tmp_path):
 
 
 @each_engine
+def test_the_time_after_the_last_sample_has_its_stack(engine):
+    result, _ = spending.trace("--engine", engine, "-F", "499", SPEND, "work=100")
+    *_, last, rest = result.where(type="sample")
+    assert rest["stack"] == last["stack"] != []
+
+
+@each_engine
+def test_a_wait_that_outlasts_the_trace_counts_once(engine, spawn):
+    process = spending.start_blocked(spawn)
+    result, _ = spending.trace("--engine", engine, "--for", "300ms", "--by", "tid",
+                               "-p", process.pid)
+    group = result.one(type="group")
+    assert group["count"] == 1 and group["sum"] >= 250 * MS
+
+
+@each_engine
 def test_one_half_only(engine):
     for option, kind in ("--waits", "wait"), ("--on-cpu", "sample"):
         result, _ = spending.trace("--engine", engine, option, "-F", "999", SPEND, "naps=2",
@@ -95,7 +113,7 @@ def test_one_half_only(engine):
 def test_duration_lists_only_long_waits_but_views_keep_all():
     scenes = SPEND, "short_naps=50", "naps=20"
     result, _ = spending.trace("--waits", "--duration", "50", *scenes)
-    assert min(wait["duration_ns"] for wait in result.events) >= 50 * MS
+    assert min(wait["duration_ns"] for wait in result.where(ongoing=False)) >= 50 * MS
     assert within(result.events, "second_nap")
     result, _ = spending.trace("--waits", "--duration", "50", "--by", "comm", *scenes)
     assert result.one(type="group")["sum"] >= 95 * MS

@@ -102,11 +102,51 @@ static void a_full_tree_keeps_its_total(void **state)
 	engine_free(scene.engine);
 }
 
+static void add_time(struct groups *groups, struct scene *scene, uint64_t end_ms,
+		     uint64_t duration_ms, uint16_t flags)
+{
+	scene->time_ns = SCENE_START_NS + (end_ms - 1) * NS_PER_MS;
+
+	struct event *event =
+		make_event(scene, &(struct scene_call){ "app", "read", .tid = 7,
+							.duration_ns = duration_ms * NS_PER_MS,
+							.flags = flags });
+
+	groups_add(groups, event);
+	event_free(event);
+}
+
+static void interim_time_counts_once(void **state)
+{
+	const uint16_t interim = EVENT_QUIET | EVENT_INTERIM;
+	struct groups groups, copy;
+	struct scene scene;
+
+	scene_open(&scene, 0);
+	groups_init(&groups,
+		    &(struct groups_options){ .sum = "duration_ns", .counts_interim = true });
+	add_time(&groups, &scene, 500, 400, interim);
+	add_time(&groups, &scene, 1000, 900, interim);
+	assert_true(groups.weight.total.sum == 900 * NS_PER_MS);
+	/* A paused view goes on in a copy. */
+	groups_copy(&copy, &groups);
+	add_time(&copy, &scene, 1200, 1100, 0);
+	assert_true(copy.weight.total.sum == 1100 * NS_PER_MS && copy.weight.total.count == 1);
+	/* A look that was taken before the end, and came after it. */
+	add_time(&copy, &scene, 1200, 1090, interim);
+	add_time(&copy, &scene, 1500, 200, 0);
+	assert_true(copy.weight.total.sum == 1300 * NS_PER_MS && copy.weight.total.count == 2);
+	groups_clear(&groups);
+	groups_clear(&copy);
+	engine_free(scene.engine);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_fields_test_matches_its_event),
 		cmocka_unit_test(the_heaviest_group_outlasts_a_flood_of_others),
+		cmocka_unit_test(interim_time_counts_once),
 		cmocka_unit_test(a_full_tree_keeps_its_total),
 	};
 

@@ -85,7 +85,7 @@ static void emit_span(struct time_source *time, const struct span *span)
 static void emit_rest_of(struct time_bpf_backend *bpf, struct thread_clock *clock)
 {
 	struct time_source *time = bpf->time;
-	struct span span = { .end_ns = bpf->stop_ns, .cpu = -1 };
+	struct span span = { .end_ns = bpf->stop_ns, .cpu = -1, .is_rest = true };
 	uint64_t open_ns = bpf->stop_ns - MIN(clock->since_ns, bpf->stop_ns);
 
 	span.thread = threads_find(engine_threads(time->source.engine), (pid_t)clock->target.pid,

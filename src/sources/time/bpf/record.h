@@ -52,6 +52,7 @@ struct thread_clock {
 	bool is_older;	   /* the wait began before the trace */
 	bool is_throttled; /* its cgroup was when it began to wait for a CPU */
 	bool waits_for_disk, has_kernel_stack;
+	bool has_waker_by_packet;
 	struct time_sum unsent[STATE_COUNT];
 	struct waker waker;
 };
@@ -70,5 +71,5 @@ struct span_record {
 	__u32 descriptor_count;
 	__u8 state;
 	bool is_older, waits_for_disk;
-	bool knows_call, was_signalled;
+	bool knows_call, was_signalled, is_rest;
 };

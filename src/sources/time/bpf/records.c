@@ -84,6 +84,7 @@ void time_bpf_read_record(void *context, void *tag, const struct perf_sample *sa
 		.cpu = sample->cpu,
 		.state = sent.state,
 		.is_older = sent.is_older,
+		.is_rest = sent.is_rest,
 		.waits_for_disk = sent.waits_for_disk,
 	};
 	thread_set_comm(span.thread, items.record->comm);

@@ -178,7 +178,7 @@ static void on_record(void *context, const struct perf_event_header *header)
 static void emit_rest(struct perf_backend *perf, struct thread *thread, struct thread_clock *clock,
 		      uint64_t now_ns)
 {
-	struct span span = { thread, .end_ns = now_ns, .cpu = clock->cpu };
+	struct span span = { thread, .end_ns = now_ns, .cpu = clock->cpu, .is_rest = true };
 
 	if (clock->state == STATE_RUNNING && !perf->time->config.waits_only)
 		clock->unsent[STATE_RUNNING].ns += advance(clock, now_ns);

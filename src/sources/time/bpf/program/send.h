@@ -102,6 +102,9 @@ __noinline int add_blocking(struct span_builder *builder, const struct thread_cl
 		add_descriptors(
 			&builder->record, &builder->span,
 			rules.descriptor_places[compat][at_most(number, PLANNED_NUMBERS - 1)]);
+	/* A timer can interrupt the delivery of a packet that has nothing to do with this wait. */
+	if (clock->has_waker_by_packet && !builder->span.descriptor_count)
+		builder->span.waker = (struct waker){};
 	if (clock->has_kernel_stack)
 		add_kernel_stack(&builder->record);
 	return 0;

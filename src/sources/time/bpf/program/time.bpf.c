@@ -104,7 +104,7 @@ static __always_inline void note_rest(struct thread_clock *clock, struct task_st
 {
 	clock->state = state;
 	clock->woken_ns = 0;
-	clock->waker.pid = 0;
+	clock->waker.pid = clock->waker.tid = 0;
 	clock->waits_for_disk = state == STATE_UNINTERRUPTIBLE && waits_for_disk(task);
 	if (state == STATE_RUNNABLE)
 		note_throttling(clock, task);
@@ -115,9 +115,12 @@ static __always_inline void end_thread(void *context, struct thread_clock *clock
 	struct span_builder *builder = this_builder(&wait_builders);
 
 	count_running(clock, bpf_ktime_get_ns());
-	for (int state = 0; builder && state < STATE_COUNT; state++)
-		if (clock->unsent[state].ns && begin_span(builder, clock, state, 0))
-			send_span(context, builder);
+	for (int state = 0; builder && state < STATE_COUNT; state++) {
+		if (!clock->unsent[state].ns || !begin_span(builder, clock, state, 0))
+			continue;
+		builder->span.is_rest = true;
+		send_span(context, builder);
+	}
 }
 
 SEC("raw_tp/sched_switch")
@@ -174,13 +177,14 @@ int packets_are_delivered(__u64 *context)
 	return 0;
 }
 
-static __always_inline void note_waker(void *context, struct waker *waker)
+static __always_inline void note_waker(void *context, struct thread_clock *clock)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
 	const __u64 *sender = local_sender();
+	struct waker *waker = &clock->waker;
 
-	if (!(sender && *sender == (__u64)task) &&
-	    !is_in_own_context(bpf_get_current_task_btf(), context))
+	clock->has_waker_by_packet = !is_in_own_context(bpf_get_current_task_btf(), context);
+	if (clock->has_waker_by_packet && !(sender && *sender == (__u64)task))
 		return;
 	waker->pid = visible_pid((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
 	waker->tid = visible_pid((__u64)BPF_CORE_READ(task, thread_pid));
@@ -221,7 +225,7 @@ int is_woken(__u64 *context)
 	note_throttling(clock, task);
 	if (!will_be_sent(clock, clock->state, elapsed(clock->since_ns, clock->woken_ns)))
 		return 0;
-	note_waker(context, &clock->waker);
+	note_waker(context, clock);
 	if (want_stacks && clock->state == STATE_UNINTERRUPTIBLE &&
 	    bpf_get_task_stack(task, &stack, sizeof(stack), 0) > 0)
 		clock->has_kernel_stack =
