@@ -29,7 +29,6 @@ include src/engine/files.am
 include src/engine/stacks/files.am
 include src/bpf/files.am
 include src/explain/files.am
-include src/explain/findings/files.am
 include src/sources/files.am
 include src/formats/files.am
 include src/cli/files.am

@@ -1,8 +1,6 @@
 """Real commands that work, however many of their calls fail."""
 from .findings import Case
-from .incidents import COMMIT, FULL, MAIN, NGINX, NOBODY, PG, nginx, write
-
-AWAIT_PORT = "until ss -Hltn | grep -q 7011; do sleep 0.05; done"
+from .incidents import AWAIT_PORT, COMMIT, FULL, MAIN, NGINX, NOBODY, PG, nginx, write
 
 
 def line(command, setup="", needs=""):

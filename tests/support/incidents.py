@@ -24,6 +24,11 @@ def compiled(code, *answer, **more):
                 **more)
 
 
+def go(code, *answer):
+    return Case("./a", answer, write("a.go", "package main\n" + code) +
+                "GOCACHE=$D/cache go build a.go")
+
+
 def nginx(server):
     return write("nginx.conf", f"""daemon off; pid nginx.pid; error_log error.log; events {{}}
         http {{ access_log off; client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
@@ -31,6 +36,8 @@ def nginx(server):
 
 
 NGINX = "nginx -e error.log -p $D -c nginx.conf"
+AWAIT_PORT = "until ss -Hltn | grep -q 7011; do sleep 0.05; done"
+ASK_NGINX = f"{NGINX} & {AWAIT_PORT}; curl -s 127.0.0.1:7011; kill $!; wait"
 SOCKETS = "from socket import *\n"
 
 # One for each kind of cause.
@@ -224,6 +231,65 @@ REAL = {
                                  "do sleep 0.1; done'", ("7011", "nobody listens")),
     "assertion": compiled("#include <assert.h>\nint main(int n) { assert(n == 5); }",
                           "SIGABRT", "n == 5"),
+    "nginx forbidden": Case(ASK_NGINX, (r"index\.html", "uid 65534"),
+                            nginx("root .;") + "touch index.html; chmod 600 index.html"),
+    "nginx closed directory": Case(ASK_NGINX, ("site", "may not search"), nginx("root site;") +
+                                   "mkdir -m 700 site; touch site/index.html"),
+    "nginx socket": Case(ASK_NGINX, (r"fpm\.sock", "uid 65534"),
+                         nginx("location / { fastcgi_pass unix:fpm.sock; }"),
+                         ("fpm", "s = socket(AF_UNIX); s.bind('fpm.sock'); s.listen()")),
+    "nginx slow upstream": Case(ASK_NGINX, ("127.0.0.1:7012",), nginx(
+        "location / { proxy_pass http://127.0.0.1:7012; proxy_read_timeout 1; }"),
+        ("shop", LISTEN.replace("7011", "7012"))),
+    "redis cannot save": Case(
+        f"redis-server --port 7011 --dir fixed & {AWAIT_PORT}; redis-cli -p 7011 save; "
+        "redis-cli -p 7011 shutdown nosave; wait", ("fixed", "read-only"), READ_ONLY),
+    "postgres port": Case(
+        f"{NOBODY} {PG}/pg_ctl -D db -l log -o '-h 127.0.0.1 -p 7011 -k '$D start",
+        ("7011", "oldserver"), f"{NOBODY} {PG}/initdb -N -D db", ("oldserver", LISTEN), "psql"),
+    "daemon dies later": Case("(sleep 0.2; exec cat keys.pem) 2>log & exit 0", (r"keys\.pem",)),
+    "child crashes": Case("./app; true", ("SIGSEGV",),
+                          "echo 'main() { *(int *)8 = 1; }' | gcc -w -xc - -o app"),
+    "xargs": Case("ls -d /etc/passwd /etc/shadow /etc/group | $USER_ xargs -n1 cat >/dev/null",
+                  ("/etc/shadow",)),
+    "go reads": go("""import ("log"; "os")
+        func main() { if _, e := os.ReadFile("shop.yaml"); e != nil { log.Fatal("no way") } }""",
+                   r"shop\.yaml"),
+    "go panics": go('func main() { panic("no price") }', "panic: no price"),
+    "rust unwraps": Case("./a", (r"shop\.toml",), write(
+        "a.rs", 'fn main() { std::fs::read("shop.toml").unwrap(); }') + "rustc a.rs"),
+    "c++ throws": Case("./a.out", ("fixed/x", "read-only"), READ_ONLY + write(
+        "a.cc", "#include <filesystem>\n"
+        'int main() { std::filesystem::create_directory("fixed/x"); }') + "g++ a.cc"),
+    "crash after fopen": compiled('#include <stdio.h>\nint main() { fgetc(fopen("a.ini", "r")); }',
+                                  "SIGSEGV", r"a\.ini"),
+    "java port": Case("java A.java", ("7011", "oldserver"), write(
+        "A.java", "class A { public static void main(String[] a) throws Exception {"
+        "new java.net.ServerSocket(7011); } }"), ("oldserver", LISTEN)),
+    "java class": Case("java -cp lib shop.Main", (r"shop\.Main|Main\.class",), "mkdir lib"),
+    "java logic": Case("java A.java", ("ArithmeticException",), write(
+        "A.java", "class A { public static void main(String[] a) { int b = 1 / a.length; } }")),
+    "node logic": Case("node -e 'null.price'", ("TypeError",)),
+    "python unknown host": python(
+        "import urllib.request as u; u.urlopen('http://shop.example.test')", r"shop\.example\.test",
+        setup="echo nameserver 127.0.0.1 >r; mount --bind r /etc/resolv.conf"),
+    "python sqlite directory": python(
+        "import sqlite3; sqlite3.connect('data/db').execute('create table t(a)')", r"\$D/data"),
+    "python unreadable package": python("import shop", "shop", "uid 4242", prefix="$USER_",
+                                        setup="touch shop.py; chmod 600 shop.py"),
+    "python memory": python("x = bytearray(1 << 30)", "RLIMIT_AS", prefix="prlimit --as=200000000"),
+    "python logic as user": python("import json, ssl\n{}['price']", "exited with 1: .KeyError",
+                                   prefix="$USER_"),
+    "unexecutable in path": Case("PATH=$D:$PATH env deploy", ("deploy", "EACCES"), "touch deploy"),
+    "inodes": Case("cp -r /usr/include/net small", ("inodes",),
+                   "mkdir small; mount -t tmpfs -o nr_inodes=4 small small"),
+    "link loop": Case("tar chf a.tar a", ("loop",), "ln -s a b; ln -s b a"),
+    "chroot loader": Case("chroot . /true", ("ld-",), "cp /bin/true ."),
+    "signal refused": Case("$USER_ kill -0 1", ("kill", "EPERM")),
+    "mount refused": Case("$USER_ unshare -m true", ("CAP_SYS_ADMIN",)),
+    "http 404": Case(
+        f"{NGINX} & {AWAIT_PORT}; curl -fsS localhost:7011/a.js; s=$?; kill $!; exit $s",
+        (r"a\.js", "ENOENT"), nginx("root .;")),
     "ignored write": compiled("""int main(void) { static char b[99999];
         write(creat("/dev/full", 0), b, sizeof(b)); return 0; }""", "/dev/full", "ENOSPC"),
 }

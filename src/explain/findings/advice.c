@@ -14,7 +14,10 @@ static const struct {
 	{ 0, NULL, "noexec", "move the file, or mount its file system without noexec" },
 	{ 0, NULL, "immutable", "lift the flag with chattr -i, if the file is meant to change" },
 	{ 0, NULL, "append-only", "lift the flag with chattr -a, or only append" },
-	{ 0, NULL, "accept queue", "find out why the server does not accept: ttop explain -p PID" },
+	{ 0, "lookup", "NXDOMAIN", "correct the name, or add it to the name server" },
+	{ 0, "lookup", NULL, "check the name server, and its address in /etc/resolv.conf" },
+	{ 0, "datagrams connections", NULL,
+	  "make the server take them sooner, or its queue longer" },
 	{ 0, NULL, "carriage return", "give the script Unix line ends" },
 	{ 0, NULL, "dangling", "restore the link's target, or point the link elsewhere" },
 	{ 0, NULL, "inotify", "raise that sysctl, or watch fewer files" },
@@ -60,7 +63,12 @@ static const struct {
 char *advise_on_failure(const struct suspect *suspect)
 {
 	const char *cause = value_text(event_field(suspect->event, "cause"));
+	const char *holder = value_text(event_field(suspect->event, "cause.holders"));
+	bool is_unanswered = suspect->error == ETIMEDOUT || suspect->error == EINPROGRESS;
 
+	if (is_unanswered && holder && *holder)
+		return xasprintf("see why the server does not answer: ttop explain -p %ld",
+				 strtol(holder, NULL, 10));
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
 		if ((!steps[i].error || steps[i].error == suspect->error) &&
 		    (!steps[i].calls || call_matches(suspect->event, steps[i].calls)) &&

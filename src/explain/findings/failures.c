@@ -166,10 +166,11 @@ static int mark_of_running(const struct failures *failures, const struct watched
 static int mark_of_tolerated(const struct incident *incident)
 {
 	const struct suspect *suspect = &incident->suspect;
-	bool is_heard = !incident->is_muted && suspect_is_reported(suspect);
+	bool is_heard = incident->is_blamed && !incident->is_muted && suspect_is_reported(suspect);
 	/* What a process that ends well writes may be data that only looks like a complaint. */
-	bool is_sure =
-		!suspect->is_overcome && (incident->exit_count || suspect->mention >= MENTION_BOTH);
+	bool is_sure = is_heard && !suspect->is_overcome &&
+		       (incident->exit_count || suspect->mention >= MENTION_BOTH ||
+			event_is(suspect->event, "abandoned"));
 
 	if (!incident->is_blamed && incident_signal(incident))
 		return incident_is_dismissal(incident) ? 0 : SCORE_LIKELY;
@@ -214,6 +215,23 @@ static int mark_of_incident(const struct failures *failures, const struct incide
 	return is_convincing ? SCORE_REPORTED : SCORE_UNEXPLAINED - 10;
 }
 
+/* A client that fails for no reason of its own may owe that to what its server reported. */
+static bool meets_unexplained_end(const struct failures *failures, const struct incident *reported)
+{
+	const struct suspect *suspect = &reported->suspect;
+
+	if (reported->exit_count || reported->is_muted || suspect->mention < MENTION_BOTH)
+		return false;
+	vector_for_each(incident, &failures->incidents)
+		if (!incident->is_tolerated && incident->exit_count &&
+		    incident->weight < CONVINCING_WEIGHT && suspect->last_ns > incident->start_ns &&
+		    suspect->last_ns < incident->exits[0]->time_ns &&
+		    lineage_find(&reported->lineage, incident->exits[0]->task->pid) < 0 &&
+		    mark_of_incident(failures, incident) >= SCORE_UNEXPLAINED)
+			return true;
+	return false;
+}
+
 static void add_incident(struct candidates *candidates, const struct failures *failures,
 			 const struct incident *incident)
 {
@@ -222,6 +240,8 @@ static void add_incident(struct candidates *candidates, const struct failures *f
 
 	if (!mark)
 		return;
+	if (mark == SCORE_NOTE && meets_unexplained_end(failures, incident))
+		mark = SCORE_LIKELY;
 	vector_push(candidates,
 		    (struct candidate){
 			    .kind = mark == SCORE_NOTE ? FINDING_NOTE :

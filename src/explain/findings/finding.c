@@ -73,12 +73,27 @@ static bool next_caller(const struct stack *stack, struct stack_line *line)
 	return false;
 }
 
+/* A bare address says little, so the library function that it called comes first. */
+static void add_callee(struct buffer *out, const struct stack *stack, const struct stack_line *site)
+{
+	struct stack_line callee = { 0 };
+
+	for (struct stack_line at = { 0 }; stack_next_line(stack, &at) && at.frame != site->frame;)
+		callee = at;
+	if (!callee.frame || callee.frame->location->kernel || !callee.name->symbol)
+		return;
+	stack_format_function(out, &callee);
+	buffer_add_text(out, " < ");
+}
+
 void finding_format_code(struct buffer *out, const struct event *event)
 {
 	struct stack_line line;
 
 	if (!event_call_site(event, &line))
 		return;
+	if (!line.name->symbol)
+		add_callee(out, event->stack, &line);
 	stack_format_function(out, &line);
 	if (line.name->file && line.name->line) {
 		buffer_add_char(out, ' ');

@@ -263,6 +263,7 @@ static struct incident judge_alone(struct watched_process *process, const struct
 		.is_muted = process->is_muted,
 		.exits = { event_copy(exit) },
 		.exit_count = 1,
+		.start_ns = process->first_ns,
 		.lineage = lineage_of(exit->task),
 		.end_ns = exit->time_ns,
 		.fatal_signal = process->fatal_signal ? event_copy(process->fatal_signal) : NULL,

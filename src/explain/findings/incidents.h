@@ -24,6 +24,7 @@ struct incident {
 	struct event *exits[KEPT_EXITS];
 	size_t exit_count;	/* those between the last two kept ones included */
 	struct lineage lineage; /* of the last of them */
+	uint64_t start_ns;	/* of the first event of the first */
 	uint64_t end_ns;
 	unsigned int later_exits; /* of siblings that began after it: the parent went on */
 	bool is_aside;		  /* its process reported it, and failed for another reason */

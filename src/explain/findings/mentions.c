@@ -30,7 +30,7 @@ static const struct {
 	{ EXDEV, MENTION_ERRNO, "cross-device" },
 	{ EEXIST, MENTION_ERRNO, "already exists" },
 	{ EEXIST, MENTION_VAGUE, "lock|already" },
-	{ ETIMEDOUT, MENTION_ERRNO, "timed out|timeout" },
+	{ ETIMEDOUT, MENTION_ERRNO, "timed out|timeout|time-out|deadline" },
 	{ EINPROGRESS, MENTION_ERRNO, "timed out|timeout" },
 	{ ECONNREFUSED, MENTION_ERRNO, "refused|t connect|to connect" },
 };

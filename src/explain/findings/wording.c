@@ -68,8 +68,7 @@ static void add_attempt(struct buffer *out, const struct event *event, const cha
 		return;
 	}
 	if (event_is(event, "lookup") || event_is(event, "netlink")) {
-		buffer_printf(out, "%s %s",
-			      event_is(event, "lookup") ? "look up" : "have the kernel do",
+		buffer_printf(out, "%s %s", event_is(event, "lookup") ? "look up" : "complete",
 			      subject);
 		return;
 	}
@@ -101,6 +100,25 @@ static void add_search(struct buffer *out, const struct suspect *suspect)
 		buffer_printf(out, " or %u more director%s", others, others == 1 ? "y" : "ies");
 }
 
+/* The cause, without saying again what the sentence has said of the subject. */
+static void add_reason(struct buffer *out, const char *cause, const struct buffer *subject)
+{
+	const size_t longest_restatement = strlen(" was not resolved");
+
+	if (!subject->length || strncmp(cause, subject->data, subject->length) != 0 ||
+	    cause[subject->length] != ' ') {
+		buffer_printf(out, "%s%s", *cause ? ": " : "", cause);
+		return;
+	}
+
+	const char *rest = cause + subject->length, *colon = strstr(rest, ": ");
+
+	if (colon && (size_t)(colon - rest) <= longest_restatement)
+		buffer_add_text(out, colon);
+	else
+		buffer_printf(out, ": it%s", rest);
+}
+
 /* "open /etc/app.conf: it does not exist" */
 static void add_single_try(struct buffer *out, const struct suspect *suspect)
 {
@@ -114,13 +132,7 @@ static void add_single_try(struct buffer *out, const struct suspect *suspect)
 	else if (suspect->error)
 		buffer_add_text(&cause, errno_text(suspect->error));
 
-	const char *reason = buffer_text(&cause);
-
-	if (subject.length && !strncmp(reason, subject.data, subject.length) &&
-	    reason[subject.length] == ' ')
-		buffer_printf(out, ": it%s", reason + subject.length);
-	else if (*reason)
-		buffer_printf(out, ": %s", reason);
+	add_reason(out, buffer_text(&cause), &subject);
 	buffer_free(&subject);
 	buffer_free(&cause);
 }
@@ -139,6 +151,20 @@ static void add_failure(struct buffer *out, const struct suspect *suspect)
 	buffer_add_text(out, " (");
 	value_format(out, error, false);
 	buffer_add_char(out, ')');
+}
+
+/* The cause of an abandoned wait is a whole sentence about the process. */
+static void add_statement(struct buffer *out, const struct suspect *suspect)
+{
+	const char *cause = value_text(event_field(suspect->event, "cause"));
+
+	add_comm(out, suspect->event);
+	if (event_is(suspect->event, "abandoned") && cause && !strncmp(cause, "it ", 3)) {
+		escape_message(out, cause + 2);
+		return;
+	}
+	buffer_add_text(out, " cannot ");
+	add_failure(out, suspect);
 }
 
 static void add_quote(struct buffer *out, const char *line)
@@ -241,11 +267,10 @@ static struct finding *word_failure(struct finding_list *list, const struct find
 			buffer_add_char(&text, ',');
 		}
 		buffer_add_text(&text, " after it could not ");
+		add_failure(&text, suspect);
 	} else {
-		add_comm(&text, suspect->event);
-		buffer_add_text(&text, " cannot ");
+		add_statement(&text, suspect);
 	}
-	add_failure(&text, suspect);
 
 	struct finding *finding = add_like(list, model, suspect->event, &text);
 
@@ -281,6 +306,19 @@ static void add_command(struct buffer *out, const struct event *exit, uint64_t c
 	buffer_free(&command);
 }
 
+/* Whether the crash looks like the use of a null pointer that a failed call had just returned. */
+static bool crashed_on_result(const struct incident *incident)
+{
+	if (!incident->fatal_signal || !incident->suspect.event)
+		return false;
+
+	struct value address = event_field(incident->fatal_signal, "args.addr");
+
+	return address.kind == VALUE_HEX && address.as.number < 4 * KIB &&
+	       incident->fatal_signal->task->tid == incident->suspect.event->task->tid &&
+	       incident->fatal_signal->time_ns < incident->suspect.last_ns + NS_PER_S / 4;
+}
+
 static struct finding *word_exit(struct finding_list *list, const struct finding *model,
 				 const struct incident *incident)
 {
@@ -298,6 +336,10 @@ static struct finding *word_exit(struct finding_list *list, const struct finding
 		value_format(&text, cause, false);
 	else
 		buffer_add_text(&text, "the reason is unknown");
+	if (crashed_on_result(incident)) {
+		buffer_add_text(&text, ", right after it could not ");
+		add_failure(&text, &incident->suspect);
+	}
 
 	struct finding *finding = add_like(list, model, incident->fatal_signal ?: exit, &text);
 
@@ -305,7 +347,8 @@ static struct finding *word_exit(struct finding_list *list, const struct finding
 	add_exits(&text, incident, 1);
 	finding_add_evidence(finding, &text);
 	cite(finding, exit, quotes ? NULL : incident->last_words);
-	if (incident->suspect.event) {
+	if (incident->suspect.event && !crashed_on_result(incident) &&
+	    (incident->suspect.severity || incident->suspect.mention || !incident->last_words)) {
 		buffer_add_text(&text, "before that, and maybe unrelated, it could not ");
 		add_failure(&text, &incident->suspect);
 		finding_add_evidence(finding, &text);

@@ -11,7 +11,7 @@ CASES = {**incidents.SMALL, **incidents.REAL}
 @pytest.mark.parametrize("name", [
     "missing file", "lock taken", "leaked files", "killed", "silent search", "own words",
     "tolerated before", "nginx port", "make header", "parallel compile error", "python child",
-    "python goes on", "script cleans up"])
+    "python goes on", "script cleans up", "child crashes", "crash after fopen"])
 def test_the_first_finding(scene, name):
     findings.check_incident(scene, CASES[name])
 
