@@ -25,6 +25,15 @@ def failure(engine, *command):
     return trace.one(path="/absent/stacks")
 
 
+@both_engines
+def test_a_call_that_is_noted_on_entry_has_a_stack_when_it_succeeds(engine):
+    trace = ttop.trace("trace", "--engine", engine, "-g", "-e", "close,clock_nanosleep", "sleep",
+                       "0.001")
+    calls = trace.where(ret=0)
+    assert {call["name"] for call in calls} == {"close", "clock_nanosleep"}
+    assert all(call["stack"] for call in calls)
+
+
 @needs_bpf
 @on_sigaltstack
 def test_a_call_in_a_handler_leads_to_the_interrupted_code(place):

@@ -427,7 +427,9 @@ void events_handle(struct syscalls *syscalls, const struct record_origin *where,
 		handle_operation(syscalls, where, items, &head);
 		return;
 	}
-	if (record->kind != RECORD_FOUND && !syscalls->rules.count_only)
+	/* An entry without a stack leaves it to the record of the return. */
+	if (record->kind != RECORD_FOUND && !syscalls->rules.count_only &&
+	    (record->kind != RECORD_ENTRY || where->stack))
 		head.stack = source_unwind(&syscalls->source, where->thread, NULL, 0, where->stack,
 					   record->flags & RECORD_STACK_SHED ? STACK_SHED :
 									       STACK_KERNEL_ONLY);
