@@ -109,11 +109,23 @@ static size_t read_symbol(struct hotspot *vm, uint64_t symbol, char *out)
 	return length;
 }
 
-static uint64_t pool_symbol(struct hotspot *vm, const struct java_method *method, uint64_t index)
+static uint64_t pool_symbol(struct hotspot *vm, uint64_t pool, uint64_t index)
 {
-	vm->memory.failed |= index >= vm_field(vm, method->pool, VM_POOL_LENGTH);
-	return vm_word(&vm->memory,
-		       method->pool + vm_value(vm, VM_POOL_BYTES) + index * sizeof(uint64_t));
+	vm->memory.failed |= index >= vm_field(vm, pool, VM_POOL_LENGTH);
+	return vm_word(&vm->memory, pool + vm_value(vm, VM_POOL_BYTES) + index * sizeof(uint64_t));
+}
+
+/* It is in the class's pool. A method that the JVM has made up has a small pool of its own. */
+static void read_source_file(struct hotspot *vm, uint64_t class, char *out)
+{
+	uint64_t pool = vm_field(vm, class, VM_CLASS_POOL);
+	uint64_t index = vm_has(vm, VM_POOL_SOURCE_FILE) ?
+				 vm_field(vm, pool, VM_POOL_SOURCE_FILE) :
+				 vm_field(vm, class, VM_CLASS_SOURCE_FILE);
+
+	*out = '\0';
+	if (index)
+		read_symbol(vm, pool_symbol(vm, pool, index), out);
 }
 
 void method_read(struct hotspot *vm, uint64_t address, struct java_method *method)
@@ -147,19 +159,15 @@ static bool is_hidden(struct hotspot *vm, const struct java_method *method)
 void method_add_name(struct hotspot *vm, const struct java_method *method, uint32_t index,
 		     struct naming *naming)
 {
-	char name[2 * (SYMBOL_BYTES_MAX + 1)], file[SYMBOL_BYTES_MAX + 1] = "";
+	char name[2 * (SYMBOL_BYTES_MAX + 1)], file[SYMBOL_BYTES_MAX + 1];
 	uint64_t name_index = vm_field(vm, method->constant_part, VM_CONST_NAME);
-	uint64_t file_index = vm_has(vm, VM_POOL_SOURCE_FILE) ?
-				      vm_field(vm, method->pool, VM_POOL_SOURCE_FILE) :
-				      vm_field(vm, method->holder, VM_CLASS_SOURCE_FILE);
 	size_t length = read_symbol(vm, vm_field(vm, method->holder, VM_CLASS_NAME), name);
 
 	for (char *slash = name; (slash = strchr(slash, '/'));)
 		*slash = '.';
 	name[length++] = '.';
-	read_symbol(vm, pool_symbol(vm, method, name_index), name + length);
-	if (file_index)
-		read_symbol(vm, pool_symbol(vm, method, file_index), file);
+	read_symbol(vm, pool_symbol(vm, method->pool, name_index), name + length);
+	read_source_file(vm, method->holder, file);
 	vm->memory.failed |= index != BYTECODE_UNKNOWN && index >= method->code_bytes;
 	if (!is_hidden(vm, method) && !vm->memory.failed)
 		naming_add(naming, name, file, line_at(vm, method, index));

@@ -41,6 +41,21 @@ def test_attaching_callers_and_a_recording(spawn, background, classes, tmp_path)
     assert "Stacks.fail" in ttop.run("trace", "-r", tmp_path / "java.ttop", "--by", "caller").stdout
 
 
+@pytest.mark.parametrize("source", [["faults"], ["probe", "-e", "syscalls:sys_enter_openat"]],
+                         ids=["faults", "probe"])
+def test_other_sources(spawn, background, classes, source):
+    process = spawn(*java.command(classes, "idle", "cold"))
+    process.stdout.readline()
+    run = background(*source, "-g", "-p", process.pid)
+    process.stdin.write(b"\n")
+    _, *frames = process.stdout.readline().decode().strip().split("\t")
+    run.wait_for('"Stacks.fail"')
+    callers = [java.parse_frame(frame) for frame in frames[5:]]
+    found = [java.java_frames(e) for e in release(run, process).events
+             if e.get("stack_end") == "complete" and "Stacks.fail" in ttop.symbols(e)]
+    assert found and all(frames[-len(callers):] == callers for frames in found)
+
+
 def test_a_jvm_that_has_ended_unseen(spawn, background, classes):
     process = spawn(*java.command(classes, "idle", "die"), stderr=subprocess.DEVNULL)
     run, _ = attach(background, process)

@@ -279,6 +279,7 @@ static inline uint64_t fake_method(struct fake_jvm *fake, const char *class, con
 	fake_set(fake, pool, VM_POOL_HOLDER, holder);
 	fake_set(fake, pool, VM_POOL_LENGTH, ARRAY_SIZE(symbols));
 	fake_set(fake, pool, VM_POOL_SOURCE_FILE, 2);
+	fake_set(fake, holder, VM_CLASS_POOL, pool);
 	fake_set(fake, holder, VM_CLASS_SOURCE_FILE, 2);
 	fake_set(fake, holder, VM_CLASS_NAME, fake_symbol(fake, class));
 	return method;

@@ -133,6 +133,23 @@ static void test_a_class_in_the_place_of_another(void **state)
 	fake_free(fake);
 }
 
+static void test_a_method_with_a_pool_of_its_own(void **state)
+{
+	struct scene scene;
+	struct fake_jvm *fake = &scene.fake;
+
+	set_up(&scene, 17, ABI_X86_64);
+
+	uint64_t own = fake_get(fake, fake_get(fake, scene.inner, VM_METHOD_CONST), VM_CONST_POOL);
+	uint64_t other =
+		fake_get(fake, fake_get(fake, scene.outer, VM_METHOD_CONST), VM_CONST_POOL);
+
+	fake_set(fake, own, VM_POOL_LENGTH, 2);
+	fake_set(fake, fake_get(fake, own, VM_POOL_HOLDER), VM_CLASS_POOL, other);
+	assert_walk(&scene, in_call(&scene, FAKE_CALL), WHOLE, STACK_COMPLETE);
+	fake_free(fake);
+}
+
 static void test_what_was_read_ahead_outlives_the_process(void **state)
 {
 	struct scene scene;
@@ -285,6 +302,7 @@ int main(void)
 		cmocka_unit_test(test_each_layout),
 		cmocka_unit_test(test_freed_and_replaced_code_is_unknown),
 		cmocka_unit_test(test_a_class_in_the_place_of_another),
+		cmocka_unit_test(test_a_method_with_a_pool_of_its_own),
 		cmocka_unit_test(test_what_was_read_ahead_outlives_the_process),
 		cmocka_unit_test(test_x86_prologues_and_epilogues),
 		cmocka_unit_test(test_arm64_prologues_and_epilogues),

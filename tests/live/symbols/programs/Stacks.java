@@ -115,15 +115,20 @@ public class Stacks {
 
     // Each class is unloaded before the next takes its place.
     static void unloaded() throws Exception {
-        URL[] path = { new File(System.getProperty("plugins")).toURI().toURL() };
         for (int i = 0; i < 6; i++) {
-            try (URLClassLoader loader = new URLClassLoader(path)) {
-                ((Runnable) loader.loadClass(i % 2 == 0 ? "Even" : "Odds").getConstructor()
-                    .newInstance()).run();
-            }
-            pause();
+            runPlugin(i % 2 == 0 ? "Even" : "Odds");
             System.gc();
             Thread.sleep(20);
+        }
+    }
+
+    static void runPlugin(String name) throws Exception {
+        URL[] path = { new File(System.getProperty("plugins")).toURI().toURL() };
+        try (URLClassLoader loader = new URLClassLoader(path)) {
+            for (int round = 0; round < 2; round++) {
+                ((Runnable) loader.loadClass(name).getConstructor().newInstance()).run();
+                pause();
+            }
         }
     }
 
