@@ -44,11 +44,7 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list args)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	buffer_vprintf(buffer, format, args);
-	va_end(args);
+	buffer_add_arguments(buffer, format);
 }
 
 void buffer_add_repeat(struct buffer *buffer, char c, size_t count)

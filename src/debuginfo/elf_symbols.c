@@ -214,17 +214,10 @@ static bool section_holds_both(const struct elf_file *file, uint64_t start, uint
 
 const struct elf_symbol *elf_file_symbol_at(struct elf_file *file, uint64_t address)
 {
-	size_t low = 0, count;
+	size_t count;
 	const struct elf_symbol *symbols = elf_file_symbols(file, &count), *label = NULL;
+	size_t low = partition_point(i, 0, count, symbols[i].address <= address);
 
-	for (size_t high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbols[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (size_t tried = 0; low && tried < NESTED_MAX; tried++) {
 		while (--low && symbols[low - 1].address == symbols[low].address)
 			;

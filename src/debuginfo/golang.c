@@ -242,16 +242,9 @@ bool go_function_by_index(const struct go_table *table, uint32_t index, struct g
 
 bool go_function_at(const struct go_table *table, uint64_t address, struct go_function *out)
 {
-	uint32_t low = 0, high = table->function_count;
+	uint32_t low = (uint32_t)partition_point(i, 0, table->function_count,
+						 start_of(table, (uint32_t)i) <= address);
 
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-
-		if (start_of(table, middle) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low && go_function_by_index(table, low - 1, out) && address < out->end;
 }
 

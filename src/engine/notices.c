@@ -44,11 +44,8 @@ void engine_notice(struct engine *engine, const char *format, ...)
 {
 	struct notices *notices = engine->notices;
 	struct buffer text = { 0 };
-	va_list args;
 
-	va_start(args, format);
-	buffer_vprintf(&text, format, args);
-	va_end(args);
+	buffer_add_arguments(&text, format);
 	pthread_mutex_lock(&notices->lock);
 	if (notices->waiting.count < MAX_WAITING_NOTICES)
 		vector_push(&notices->waiting, buffer_take(&text));
@@ -61,11 +58,8 @@ void engine_progress(struct engine *engine, const char *format, ...)
 {
 	void (*print)(const char *text) = engine->notices->print_progress;
 	struct buffer text = { 0 };
-	va_list args;
 
-	va_start(args, format);
-	buffer_vprintf(&text, format, args);
-	va_end(args);
+	buffer_add_arguments(&text, format);
 	if (print)
 		print(buffer_text(&text));
 	else

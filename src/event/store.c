@@ -333,17 +333,8 @@ void history_release(struct history *history)
 
 uint64_t history_find_time(const struct history *history, uint64_t time_ns)
 {
-	uint64_t low = history->first, high = history->end;
-
-	while (low < high) {
-		uint64_t middle = low + (high - low) / 2;
-
-		if (history_at(history, middle)->time_ns < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return partition_point(i, history->first, history->end,
+			       history_at(history, i)->time_ns < time_ns);
 }
 
 /* All logs are seen as of one moment, so that no event overtakes an earlier one. */

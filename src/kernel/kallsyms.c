@@ -153,16 +153,9 @@ bool kernel_symbol_is_function(const struct kernel_symbol *symbol)
 
 const struct kernel_symbol *kallsyms_at(const struct kallsyms *table, uint64_t address)
 {
-	size_t low = 0, high = table->hidden ? 0 : table->count;
+	size_t low = partition_point(i, 0, table->hidden ? 0 : table->count,
+				     table->items[i].address <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (!low || address - table->items[low - 1].address >= SYMBOL_SIZE_MAX)
 		return NULL;
 

@@ -67,11 +67,8 @@ struct name_list *screen_history(struct screen *screen, const char *purpose)
 void screen_notice(struct screen *screen, const char *format, ...)
 {
 	struct buffer text = { 0 };
-	va_list args;
 
-	va_start(args, format);
-	buffer_vprintf(&text, format, args);
-	va_end(args);
+	buffer_add_arguments(&text, format);
 	for (size_t i = screen->notices.count; i-- > 0;) {
 		if (strcmp(screen->notices.items[i].text, buffer_text(&text)) &&
 		    (i || screen->notices.count < KEPT_NOTICES))

@@ -80,11 +80,8 @@ void text_take(struct text *text, enum style style, struct buffer *buffer)
 void text_printf(struct text *text, enum style style, const char *format, ...)
 {
 	struct buffer words = { 0 };
-	va_list args;
 
-	va_start(args, format);
-	buffer_vprintf(&words, format, args);
-	va_end(args);
+	buffer_add_arguments(&words, format);
 	text_take(text, style, &words);
 }
 

@@ -61,6 +61,14 @@ char *buffer_take(struct buffer *buffer);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args)
 	__attribute__((format(printf, 2, 0)));
+/* In a function like printf(): adds what its @format and the arguments after that come to. */
+#define buffer_add_arguments(buffer, format)           \
+	do {                                           \
+		va_list args_;                         \
+		va_start(args_, format);               \
+		buffer_vprintf(buffer, format, args_); \
+		va_end(args_);                         \
+	} while (0)
 
 /* For hot paths, where printf would cost more than everything else. */
 void buffer_add_repeat(struct buffer *buffer, char c, size_t count);

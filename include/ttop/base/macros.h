@@ -20,5 +20,21 @@
 /* -1, 0 or 1, for qsort. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Binary search: the first @index from @low on at which @is_before does not hold, or else @high. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): @index is a declared name */
+#define partition_point(index, low, high, is_before)                \
+	({                                                          \
+		uint64_t low_ = (low), high_ = (high);              \
+		while (low_ < high_) {                              \
+			uint64_t index = low_ + (high_ - low_) / 2; \
+			if (is_before)                              \
+				low_ = index + 1;                   \
+			else                                        \
+				high_ = index;                      \
+		}                                                   \
+		low_;                                               \
+	})
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)

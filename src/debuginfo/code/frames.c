@@ -1,5 +1,5 @@
 #include "frames.h"
-#include <dwarf.h>
+#include "src/debuginfo/dwarf/index.h"
 #include <ttop/arch/branches.h>
 #include <ttop/base/optional.h>
 #include <ttop/debuginfo/code.h>
@@ -26,42 +26,23 @@ bool frame_base_at(Dwarf_CFI *table, uint64_t address, struct frame_base *out)
 	return plain;
 }
 
-/* libdw gives only a row's range, so this searches .eh_frame_hdr in the form that linkers write. */
-static bool unwind_entry_at(const struct image *image, uint64_t address, uint64_t *start,
-			    uint64_t *size)
-{
-	const uint64_t header = image->eh_frame_header;
-	uint32_t head[3], entry[4] = { 0 };
-	int32_t pair[2] = { 0 };
-
-	if (image_read(image, header, head, sizeof(head)) != sizeof(head) || head[0] != 0x3b031b01)
-		return false;
-	for (uint32_t low = 0, high = head[2]; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
-
-		image_read(image, header + sizeof(head) + middle * sizeof(pair), pair,
-			   sizeof(pair));
-		if (header + pair[0] > address) {
-			high = middle;
-			continue;
-		}
-		low = middle + 1;
-		*start = header + pair[0];
-		image_read(image, header + pair[1], entry, sizeof(entry));
-	}
-	*size = entry[3];
-	return *size && address - *start < *size;
-}
-
 bool function_bounds_at(struct elf_file *file, uint64_t address, uint64_t *start, uint64_t *size)
 {
 	const struct elf_symbol *symbol = elf_file_symbol_at(file, address);
 
-	if (!symbol || !symbol->size)
-		return unwind_entry_at(&file->main.image, address, start, size);
-	*start = symbol->address;
-	*size = symbol->size;
-	return true;
+	if (symbol && symbol->size) {
+		*start = symbol->address;
+		*size = symbol->size;
+		return true;
+	}
+
+	const struct code_range *range = unwound_function_at(file, address);
+
+	if (range) {
+		*start = range->start;
+		*size = range->end - range->start;
+	}
+	return range;
 }
 
 struct code_window code_read(const struct elf_file *file, uint64_t start, uint64_t size)

@@ -45,16 +45,8 @@ static int compare_ranges(const void *left, const void *right)
 
 static const struct code_range *range_at(const struct range_list *list, uint64_t address)
 {
-	size_t low = 0;
+	size_t low = partition_point(i, 0, list->count, list->items[i].start <= address);
 
-	for (size_t high = list->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (list->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (size_t tried = 0; low-- && tried < OVERLAP_MAX; tried++)
 		if (address < list->items[low].end)
 			return &list->items[low];

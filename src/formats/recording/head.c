@@ -35,11 +35,8 @@ static PRINTF_LIKE(3) void put_property(struct buffer *out, const char *key, con
 					...)
 {
 	struct buffer value = { 0 };
-	va_list args;
 
-	va_start(args, format);
-	buffer_vprintf(&value, format, args);
-	va_end(args);
+	buffer_add_arguments(&value, format);
 	put_bytes(out, key, strlen(key));
 	put_bytes(out, value.data, value.length);
 	buffer_free(&value);
