@@ -80,8 +80,10 @@ static void ask_apk(int root, const char *object, struct buffer *package, struct
 		} else if (!strncmp(line, "o:", 2)) {
 			origin = line + 2;
 		} else if (!strncmp(line, "F:", 2)) {
-			is_in_directory = strlen(line) == (size_t)(base - object) &&
-					  !strncmp(line + 2, object + 1, strlen(line + 2));
+			size_t length = strlen(line + 2);
+
+			is_in_directory = base == object + length + 2 &&
+					  !strncmp(line + 2, object + 1, length);
 		} else if (is_in_directory && !strncmp(line, "R:", 2) && !strcmp(line + 2, base)) {
 			buffer_add(package, name, name_length(name));
 			buffer_printf(advice, "apk add %.*s-dbg", (int)name_length(origin), origin);

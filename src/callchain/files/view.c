@@ -31,8 +31,9 @@ static bool root_has_file(pid_t pid, const struct location *location)
 	return has_it;
 }
 
-static pid_t first_in_cgroup(const struct string *cgroup)
+static pid_t first_in_cgroup(const struct task *task)
 {
+	const struct string *cgroup = task ? task->cgroup : NULL;
 	struct buffer pids = { 0 };
 	pid_t pid = 0;
 
@@ -81,7 +82,7 @@ static int find_root(struct target_view *view, const struct frame_query *query)
 	if (!pid && mapped && root_has_file(0, mapped))
 		pid = getpid();
 	if (!pid) {
-		pid = first_in_cgroup(task->cgroup);
+		pid = first_in_cgroup(task);
 		return mapped && pid && root_has_file(pid, mapped) ? target_root_find(pid) : -1;
 	}
 	find_directories(view, pid);

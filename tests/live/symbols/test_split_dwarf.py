@@ -40,6 +40,7 @@ def assert_inlined_calls(program):
     assert frames == [("attempt", 7, True), ("scatter", 10, False), ("first", 11, False)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compiler, version", BUILDS)
 def test_dwo_files_and_their_package(tmp_path, compiler, version):
     program = build(tmp_path, compiler, version, "-gsplit-dwarf")

@@ -152,6 +152,23 @@ def test_the_package_of_an_installed_program(terminal):
     terminal.wait_for("no server to ask")
 
 
+def test_the_key_reads_a_debug_file_that_was_installed_meanwhile(terminal, spawn, tmp_path):
+    program = build_naming(tmp_path / "app", "app.c", "-static")
+    split(program, tmp_path / "withheld", link=False)
+    process = spawn("chroot", tmp_path, "/app")
+    process.stdout.readline()
+    terminal.start("-p", process.pid, *ABSENT, env={"DEBUGINFOD_URLS": ""})
+    process.stdin.write(b"\n")
+    inspect(terminal)
+    terminal.wait_for("app has no debug information")
+    name = build_id(program)
+    directory = tmp_path / "usr/lib/debug/.build-id" / name[:2]
+    directory.mkdir(parents=True)
+    (tmp_path / "withheld").rename(directory / f"{name[2:]}.debug")
+    terminal.keys("D")
+    terminal.wait_for(re.compile(r"main +app\.c:2"))
+
+
 def test_the_key_fetches_names_for_past_and_later_events(terminal, tmp_path):
     program = build_chain(tmp_path / "chain")
     tool("dwz", "-m", tmp_path / "common", "-M", "/absent/dwz", program,
