@@ -256,7 +256,7 @@ static void test_scopes_in_a_circle(void **state)
 	fake_free(&scene.fake);
 }
 
-static void assert_short_name(enum language language, const char *symbol, const char *expected)
+static void assert_short_name(uint8_t language, const char *symbol, const char *expected)
 {
 	struct location_name name = { symbol };
 	struct frame frame = { .location = &(struct location){ .language = language } };
