@@ -108,8 +108,8 @@ static bool say_free_space(struct inquiry *inquiry, const struct path_walk *walk
 
 	if (!mount)
 		return false;
-	say(inquiry, "the file system of %s (%s, %s) had no room; it has ", walk->path.data,
-	    mount->point, mount->type);
+	say(inquiry, "the file system of %s (%s, %s) was too full for this; it has ",
+	    walk->path.data, mount->point, mount->type);
 	say_size(inquiry, (uint64_t)space->f_bavail * space->f_frsize);
 	say(inquiry, " of ");
 	say_size(inquiry, (uint64_t)space->f_blocks * space->f_frsize);

@@ -63,7 +63,9 @@ bool lookup_failed(struct inquiry *inquiry)
 		    inquiry->error == ECONNREFUSED ? "refused the packet" : "cannot be reached");
 	}
 	if (!say_also(inquiry, packet_was_dropped))
-		say_also(inquiry, nobody_listens);
+		say_also(inquiry, inquiry->error == ENETUNREACH || inquiry->error == EHOSTUNREACH ?
+					  route_is_missing :
+					  nobody_listens);
 	return true;
 }
 

@@ -196,6 +196,7 @@ enum mapping_argument {
 	MAPPING_GENERATION,
 };
 
+/* There are 16 bits for these. */
 enum record_flag {
 	RECORD_COMPAT = 1 << 0,
 	RECORD_TIMED = 1 << 1,
@@ -208,9 +209,9 @@ enum record_flag {
 	RECORD_UNCHECKED = 1 << 8, /* the kernel does not know if its comm or cgroup matches */
 	RECORD_NO_DETAIL = 1 << 9, /* a signal's sender, or the signal behind an exit, is unknown */
 	RECORD_NO_FIRST_ARGUMENT = 1 << 10, /* the result has replaced it */
+	RECORD_NO_STACK = 1 << 11,	    /* the present stack is not the one that matters */
 	RECORD_RETRIED = 1 << 14,	    /* a RECORD_FOUND after a failure of the same call */
 	RECORD_QUIET = 1 << 15,		    /* an exit with 0, where only failures are rows */
-	RECORD_NO_STACK = 1 << 16,	    /* the present stack is not the one that matters */
 };
 
 /* Items follow it. */

@@ -4,6 +4,7 @@ import textwrap
 
 import pytest
 
+from support import ttop
 from support.causes import USER, python
 
 WAITED = r"[\d.]+ m?s"
@@ -81,6 +82,22 @@ def test_a_failed_lookup(scene, server, errno, words):
                      "db.example.test was not resolved: the name server 127.0.0.1:53 " + words)
 
 
+def test_a_query_that_cannot_be_sent(scene):
+    event, = run(scene, r"""socket(type=SOCK_DGRAM).sendto(
+        b'id\0\0\0\1' + bytes(6) + b'\2db\0\0\1\0\1', ('192.0.2.1', 53))""")
+    assert event["cause"]["text"] == ("db was not resolved: the name server 192.0.2.1:53 cannot be "
+                                      "reached; its network namespace has no route to 192.0.2.1")
+
+
+def test_a_flood_of_netlink_errors_is_counted(scene):
+    trace = scene.trace(*python("""
+        from _struct import pack
+        s = socket(AF_NETLINK, SOCK_RAW)
+        for kind in range(1000, 21000):
+            s.send(pack('IHHIIQ', 24, kind, 5, 0, 0, 0)); s.recv(99)"""))
+    assert 0 < len(unreturned(trace)) <= 20000 <= len(unreturned(trace)) + trace.summary["lost"]
+
+
 def test_a_filter_knows_a_name_servers_answer(scene):
     scene.beside("named", ANSWER.format(3))
     text = scene.ttop("trace", "--failure", "--explain", "--filter", "errno=nxdomain",
@@ -115,9 +132,11 @@ def test_a_connect_that_the_program_gives_up(scene):
 
 def test_a_connect_that_ends_with_its_process(scene):
     scene.beside("server", SERVER + CONNECT)
-    event, = run(scene, "import _signal; _signal.setitimer(0, 0.3)\n"
-                        "socket().connect(('127.0.0.1', 7011))")
+    code = "import _signal; _signal.setitimer(0, 0.6); socket().connect(('127.0.0.1', 7011))"
+    event = ttop.Trace(scene.ttop("trace", "--failure", "--explain", "--json", "-g", "--",
+                                  *python(code))).one(type="abandoned")
     assert (event["name"], event["args"]["peer"]) == ("connect", "127.0.0.1:7011")
+    assert not event["stack"]
 
 
 def test_a_refusal_that_the_program_never_fetches(scene):
@@ -141,7 +160,7 @@ def test_a_request_without_an_answer(scene, wait):
 
 @pytest.mark.parametrize("wait", [
     "c.settimeout(0.2)\ntry: c.recv(1)\nfinally: c.close()",
-    "import _signal; _signal.setitimer(0, 0.3); c.recv(1)",
+    "import _signal; _signal.setitimer(0, 0.6); c.recv(1)",
 ], ids=["closed", "killed"])
 def test_a_request_on_a_unix_socket(scene, wait):
     scene.beside("server", "s = socket(AF_UNIX); s.bind('app.sock'); s.listen()")

@@ -44,11 +44,13 @@ def test_failures_have_their_arguments_causes_and_submitters(scene):
 def test_a_ring_that_the_kernel_polls(scene):
     event, = operations(scene, "polled", "--failure")
     assert (event["name"], event["path"], event["errno"]) == ("mkdirat", "missing/new", "ENOENT")
+    assert not event["stack"]
 
 
 def test_a_failure_after_a_flood_of_successes(scene):
     event, = operations(scene, "100000", "--failure")
     assert event["errno"] == "ENOSPC"
+    assert "write_to_fixed_file" in callers(event) and "collect" not in callers(event)
 
 
 def test_all_operations_and_the_choice_by_name(scene):

@@ -382,8 +382,9 @@ static void handle_operation(struct syscalls *syscalls, const struct record_orig
 		return;
 	item_copy(&note, sizeof(note), items->note);
 	if (where->stack || !is_submission)
-		head->stack = source_unwind(&syscalls->source, where->thread, NULL, 0, where->stack,
-					    STACK_SHED);
+		head->stack = source_unwind(
+			&syscalls->source, where->thread, NULL, 0, where->stack,
+			items->record->flags & RECORD_STACK_SHED ? STACK_SHED : STACK_KERNEL_ONLY);
 	if (syscalls->submissions.count >= MAX_SUBMISSIONS)
 		map_free(&syscalls->submissions, entry_free);
 	if (is_submission)

@@ -182,8 +182,11 @@ __noinline int follow_lookups(const struct socket_call *call, struct task_state 
 	bool is_list = call->use == SENDS_MESSAGES || call->use == RECEIVES_MESSAGES;
 	bool has_second = is_list && call->result > 1, is_pending;
 
-	if (error == ECONNREFUSED || error == EHOSTUNREACH || error == ENETUNREACH)
-		return fail_lookups(call, error);
+	/* A firewall answers a send with EPERM. */
+	if (error == ECONNREFUSED || error == EHOSTUNREACH || error == ENETUNREACH ||
+	    error == EPERM)
+		return (is_sending(call) && note_query(call, state, 0)) ||
+		       fail_lookups(call, error);
 	if (error >= 0)
 		return false;
 	if (!is_sending(call))

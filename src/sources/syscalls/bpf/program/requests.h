@@ -148,7 +148,7 @@ static __always_inline bool waited_in_vain(const struct request *request, __u64 
 		waited_ns = *for_any;
 	return waited_ns > request->start_ns + SHORTEST_WAIT_NS &&
 	       now_ns - waited_ns < CLOSE_DELAY_NS && !request->is_one_way &&
-	       (!request->resumed_ns || now_ns - request->resumed_ns < REQUEST_PAUSE_NS);
+	       (!request->resumed_ns || request->resumed_ns > waited_ns);
 }
 
 /*

@@ -53,7 +53,10 @@ struct message {
 	bool only_peeked;
 };
 
-/* Finds the first buffer of message @index. Only sendmmsg() and recvmmsg() have several. */
+/*
+ * Finds the first buffer of message @index, as far as the call got, or all of it if that failed.
+ * Only sendmmsg() and recvmmsg() have several.
+ */
 __noinline int locate_message(struct message *out, const struct socket_call *call, __u32 index)
 {
 	const __u32 peek = 2;
@@ -65,7 +68,7 @@ __noinline int locate_message(struct message *out, const struct socket_call *cal
 
 	if (!out || !call)
 		return 0;
-	*out = (struct message){ call->args[1], call->result };
+	*out = (struct message){ call->args[1], call->result < 0 ? call->args[2] : call->result };
 	switch (call->use) {
 	case SENDS_BUFFER_TO:
 	case RECEIVES_BUFFER_FROM:
@@ -93,7 +96,7 @@ __noinline int locate_message(struct message *out, const struct socket_call *cal
 	}
 	bpf_probe_read_user(buffer, sizeof(buffer), (void *)header.vector);
 	out->data = buffer[0];
-	out->size = out->size < buffer[1] ? out->size : buffer[1];
+	out->size = call->result >= 0 && out->size < buffer[1] ? out->size : buffer[1];
 	out->address = header.name_size << 32 ? header.name : 0;
 	out->only_peeked = flags & peek;
 	return 0;

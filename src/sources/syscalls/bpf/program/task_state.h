@@ -5,6 +5,7 @@
 #include "src/bpf/program/target.h"
 
 #define COMMAND_LINE_BYTES 2048
+#define STACK_ACCOUNTS 16
 
 enum phase {
 	PHASE_UNSEEN,
@@ -24,11 +25,11 @@ struct task_state {
 	__u8 searches;	       /* successful path calls that may still end a search */
 	__u8 retries;	       /* successes of @failed_number that may still be its retry */
 	__s32 failed_number;
-	__u32 crowded_records;		 /* records since the ring was last seen with room */
-	__u32 asked_fd;			 /* of its last DNS query or Unix request, plus 1 */
-	__u64 stacks_earned_until_ns[2]; /* for io_uring: without and with a name to copy */
-	__u64 sampled_ns;		 /* when its descriptors were last sampled */
-	__u64 described;		 /* the identity that user space knows */
+	__u32 crowded_records; /* records since the ring was last seen with room */
+	__u32 asked_fd;	       /* of its last DNS query or Unix request, plus 1 */
+	__u64 stacks_earned_until_ns[STACK_ACCOUNTS]; /* for io_uring, by opcode */
+	__u64 sampled_ns;			      /* when its descriptors were last sampled */
+	__u64 described;			      /* the identity that user space knows */
 };
 
 struct {

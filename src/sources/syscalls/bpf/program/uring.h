@@ -138,11 +138,12 @@ __noinline int note_submission(__u64 request, __u64 entry)
 	submission.pid = state->target.pid;
 	submission.tid =
 		is_polled ? submission.pid : visible_pid((__u64)BPF_CORE_READ(task, thread_pid));
-	/* A flood of reads must not use up the stacks of the rarer opens and connects. */
+	/* A flood of reads must not use up the stacks of the rarer operations. */
 	submission.has_stack =
 		want_stacks && !is_polled &&
 		(!rules.failing_only ||
-		 earn_stack(&state->stacks_earned_until_ns[has_name], submission.start_ns));
+		 earn_stack(&state->stacks_earned_until_ns[start.opcode % STACK_ACCOUNTS],
+			    submission.start_ns));
 	bpf_map_update_elem(&submissions, &request, &submission, BPF_ANY);
 	if (!has_name && !submission.has_stack && rules.failing_only)
 		return false;
