@@ -276,6 +276,7 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct seccomp seccomp;
 	__u64 self_exec_id;
+	unsigned long min_flt;
 	void *perf_event_ctxp, *robust_list;
 	unsigned long sas_ss_sp, sas_ss_size;
 	struct thread_struct thread;

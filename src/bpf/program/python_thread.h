@@ -8,14 +8,16 @@
 
 #include "python_frames.h"
 
-/* In glibc's struct pthread and in musl's. */
+/* In glibc's struct pthread and in musl's, which lie at or below the thread pointer. */
 #if defined(__aarch64__) || defined(__TARGET_ARCH_arm64)
 #define TLS_ABOVE_THREAD_POINTER
 #define GLIBC_ROBUST_LIST 0xe0
+#define GLIBC_IS_BELOW(distance) ((distance)-1024 < PAGE_BYTES)
 #define MUSL_PTHREAD_SIZE 200
 #define MUSL_KEYS 0x70
 #else
 #define GLIBC_ROBUST_LIST 0x2e0
+#define GLIBC_IS_BELOW(distance) (!(distance))
 #define MUSL_PTHREAD_SIZE 0
 #define MUSL_KEYS 0x80
 #endif
@@ -43,7 +45,7 @@ __noinline int python_read_slots(struct python_walk *walk, __u64 pointer, __u64 
 	if (!walk)
 		return 0;
 	walk->self = robust_list - GLIBC_ROBUST_LIST;
-	if (pointer - walk->self >= PAGE_BYTES) {
+	if (!GLIBC_IS_BELOW(pointer - walk->self)) {
 		walk->self = pointer - MUSL_PTHREAD_SIZE;
 		read_user(&keys, sizeof(keys), walk->self + MUSL_KEYS);
 	}
@@ -132,8 +134,8 @@ __noinline int python_search_slots(struct python_walk *walk)
 
 /*
  * Returns whether the thread runs Python, and then has its state read. A thread whose slots are as
- * they were is not searched again, so a native program pays for two reads. @identity tells it from
- * other threads, and from itself before an exec.
+ * they were is not searched again. @identity tells it from other threads, and from itself before an
+ * exec.
  */
 __noinline int python_find_thread(struct python_walk *walk, __u64 identity)
 {
@@ -149,11 +151,13 @@ __noinline int python_find_thread(struct python_walk *walk, __u64 identity)
 				     PYTHON_KNOWN_THREADS - 1)];
 	if (known->digest != digest) {
 		walk->thread.digest = digest;
-		if (python_search_slots(walk))
-			*known = walk->thread;
-		return walk->thread.state != 0;
+		walk->is_native = false;
+		if (!python_search_slots(walk))
+			return false;
+		*known = walk->thread;
 	}
-	if (!known->state)
+	walk->is_native = !known->state;
+	if (walk->is_native)
 		return false;
 	walk->thread = *known;
 	walk->layout = python_layouts[at_most(known->layout, PYTHON_LAYOUTS - 1)];

@@ -1,6 +1,7 @@
 /* The state of a walk over Python frames, which is part of a record's buffer. */
 #pragma once
 
+#include <stdbool.h>
 #include <ttop/callchain/python_copy.h>
 
 #define PYTHON_SLOTS 32
@@ -30,8 +31,10 @@ struct python_walk {
 	__u64 window_start, window_end; /* of the frames that it holds */
 	struct python_layout layout;
 	struct python_thread thread;
-	__u64 self;   /* what pthread_self() returns */
-	__u64 lowest; /* no thread's state lies below it */
+	__u64 self;	    /* what pthread_self() returns */
+	__u64 lowest;	    /* no thread's state lies below it */
+	__u64 native_stamp; /* of the last main thread that ran no Python */
+	bool is_native;	    /* what the last search has settled */
 	__u64 next_frame, cframe;
 	__u64 record;	    /* counts them */
 	__u32 start, limit; /* in the buffer */

@@ -144,19 +144,28 @@ static __always_inline void copy_interrupted_stack(struct record_buffer *out,
 	copy->interrupted_size = out->used - start;
 }
 
-/* Appends the Python frames of the current thread, if it runs Python. */
+/*
+ * Appends the Python frames of the current thread, if it runs Python. A main thread cannot start an
+ * interpreter without mapping memory or touching many pages, so a native one is rarely looked at.
+ * Another thread may call into a running interpreter at any time.
+ */
 static __always_inline void copy_python_frames(struct record_buffer *out, __u32 limit)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
+	struct python_walk *walk = &out->python;
 	__u64 pointer = thread_pointer(task), code = task->mm->start_code;
+	__u64 identity = task->start_time + task->self_exec_id;
+	__u64 stamp = identity + (task->mm->total_vm << 32) + (task->min_flt / 16 << 16);
 
-	if (!pointer)
+	if (!pointer || stamp == walk->native_stamp)
 		return;
 	/* Libraries may lie below the program, but not that low. */
-	out->python.lowest = code < 1ULL << 32 ? code : 1ULL << 32;
-	python_read_slots(&out->python, pointer, robust_list_of(task));
-	if (python_find_thread(&out->python, task->start_time + task->self_exec_id))
+	walk->lowest = code < 1ULL << 32 ? code : 1ULL << 32;
+	python_read_slots(walk, pointer, robust_list_of(task));
+	if (python_find_thread(walk, identity))
 		python_copy_thread(out, limit);
+	else if (walk->is_native && task == task->group_leader)
+		walk->native_stamp = stamp;
 }
 
 /* Appends a struct stack_copy and its bytes, until the buffer has @limit bytes. */

@@ -51,10 +51,12 @@ bool python_merge(struct symbols *symbols, const struct address_space *space,
 	if (symbols->awaited)
 		return false;
 	frames->calls.count = 0;
-	if (native->depth && layout && python_layout_fits(layout, head.layout))
+	if (native->depth && layout && python_layout_fits(layout, head.layout)) {
 		python_frames_decode(frames, layout, object->path, stack);
-	else
+		map_put(&symbols->python.settled, object->path->shared.hash, symbols);
+	} else {
 		python_explain_absence(symbols, space, stack, native);
+	}
 	python_place_frames(frames, native, out);
 	return true;
 }
@@ -64,7 +66,7 @@ static void notice(struct symbols *symbols, const struct object *object)
 	uint32_t version = object->python.version;
 	struct buffer path = { 0 };
 
-	if (map_put(&symbols->python.noticed, object->path->shared.hash, symbols))
+	if (map_put(&symbols->python.settled, object->path->shared.hash, symbols))
 		return;
 	escape_c_string(&path, object->path->text);
 	if (!version)
@@ -100,7 +102,7 @@ void python_explain_absence(struct symbols *symbols, const struct address_space 
 void python_free(struct python *python)
 {
 	python_frames_free(&python->frames);
-	map_free(&python->noticed, NULL);
+	map_free(&python->settled, NULL);
 	free(python->native);
 	free(python->stack_pointers);
 }

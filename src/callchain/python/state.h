@@ -9,6 +9,6 @@ struct python {
 	struct frame *native;
 	uint64_t *stack_pointers;
 	size_t room;	    /* in both */
-	struct map noticed; /* interpreters, by the hash of their paths */
+	struct map settled; /* interpreters that have given frames or had their notice, by path */
 	bool has_seen_loop;
 };
