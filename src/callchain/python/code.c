@@ -14,7 +14,7 @@ enum {
 
 #define ENTRY_START 0x80
 #define VARINT_MORE 0x40
-#define NO_LINE INT8_MIN
+#define NO_LINE 0x80
 
 struct python_bytes python_characters(const struct python_layout *layout, struct python_bytes copy,
 				      size_t *width)
@@ -76,9 +76,9 @@ static int64_t line_by_steps(struct python_bytes table, bool is_whole, int64_t o
 static int64_t line_by_ranges(struct python_bytes table, int64_t offset, int64_t line)
 {
 	for (size_t at = 0; at + 1 < table.size; at += 2) {
-		int step = (int8_t)table.data[at + 1];
+		uint8_t step = table.data[at + 1];
 
-		line += step == NO_LINE ? 0 : step;
+		line += step == NO_LINE ? 0 : (int8_t)step;
 		offset -= table.data[at];
 		if (offset < 0)
 			return step == NO_LINE ? 0 : line;
