@@ -67,7 +67,7 @@ ENDLESS = {
         "chmod +x .git/hooks/pre-commit", ("indexer", LOCKER)),
     "bash daemon keeps pipe": Case("bash -c 'x=$(sleep 999 & echo started); echo $x'",
                                    ("hang", "bash", "pipe", "sleep")),
-    "tar fifo": Case("tar cf backup.pipe main.c", ("hang", "tar", "backup.pipe", "FIFO"),
+    "tar fifo": Case("tar cf backup.pipe main.c", ("hang", "tar", "backup.pipe", "for reading"),
                      MAIN + "mkfifo backup.pipe"),
     "python locks": python("""import threading as t
 a, b, both = t.Lock(), t.Lock(), t.Barrier(2)
@@ -101,6 +101,12 @@ def serve():
     c = socket(fileno=s._accept()[0])
     while c.recv(1): time.sleep(0.3); c.send(b'y')
 _thread.start_new_thread(serve, ())""")),
+    "retry delays": python("import time\ndef back_off(): time.sleep(0.3)\n"
+                           "for _ in range(5): back_off()", "slow", "asleep in back_off"),
+    "one function": threaded("""#include <time.h>
+        volatile int sum;
+        __attribute__((noinline)) void mix(void) { for (int i = 0; i < 9999999; i++) sum += i; }
+        int main(void) { while (clock() < CLOCKS_PER_SEC) mix(); }""", "slow", "CPU in mix"),
     "redis slow command": Case("redis-cli -p 7011 -r 8 debug sleep 0.2",
                                ("slow", "7011", "redis-server"), daemon(REDIS)),
 }

@@ -51,6 +51,7 @@ enum time_slot {
 	WAIT_ENDLESS, /* every thread of the process waits to be woken by another */
 	WAIT_UNTRACED,
 	WAIT_INTERIM,
+	WAIT_SIGNALLED, /* only for a finished wait that a signal ended */
 	WAIT_SLOTS,
 };
 

@@ -21,9 +21,10 @@ void chain_follow(struct chain *chain, const struct look *look, const struct eve
 	chain->cycle_start = chain->count;
 }
 
-static void add_age(struct buffer *out, const struct event *thread)
+static void add_age(struct buffer *out, const struct hang *hang)
 {
-	uint64_t own_ns = wait_number(thread, "duration_ns");
+	const struct event *thread = hang->head;
+	uint64_t own_ns = MAX(wait_number(thread, "duration_ns"), hang->final_ns);
 	uint64_t stalled_ns = wait_number(thread, "stalled_ns");
 
 	/* A connection knows how long it has been silent, even from before the trace. */
@@ -56,6 +57,14 @@ static struct finding *add_hang(struct finding_list *list, const struct hang *ha
 		buffer_add_text(&line, "it was still waiting when it was killed");
 	finding_add_evidence(finding, &line);
 	return finding;
+}
+
+/* A note that is left out counts as so many harmless failures, which this one is not. */
+static void make_note(struct finding *finding, int score)
+{
+	finding->kind = FINDING_NOTE;
+	finding->score = score;
+	finding->count = 0;
 }
 
 static void add_links(struct finding *finding, const struct chain *chain)
@@ -106,13 +115,16 @@ static void add_cycle_functions(struct buffer *out, const struct chain *chain)
 
 static const char *cycle_advice(const struct chain *chain)
 {
-	bool has_only_locks = true;
-
 	for (size_t i = chain->cycle_start; i < chain->count; i++)
-		has_only_locks &= wait_has_text(chain->links[i], "object", "lock") ||
-				  wait_has_text(chain->links[i], "object", "file-lock");
-	if (!has_only_locks)
-		return "end one of them; make each read, or close its unused ends, before it waits";
+		if (wait_has_text(chain->links[i], "object", "pipe") ||
+		    wait_has_text(chain->links[i], "object", "socket"))
+			return "end one of them; make each read, or close its unused ends, before "
+			       "it waits";
+	for (size_t i = chain->cycle_start; i < chain->count; i++)
+		if (wait_has_text(chain->links[i], "object", "child") ||
+		    wait_has_text(chain->links[i], "object", "thread"))
+			return "restart it; release the lock before waiting for the one that needs "
+			       "it";
 	return chain->count - chain->cycle_start == 1 ?
 		       "restart it; release the lock before it is taken again" :
 		       "restart it; take these locks in the same order everywhere";
@@ -134,7 +146,7 @@ static void word_cycle(struct finding_list *list, const struct hang *hang,
 		add_hang(list, hang, is_proved ? SCORE_CERTAIN + 20 : SCORE_REPORTED + 5, &text);
 
 	buffer_add_text(&text, "for ");
-	add_age(&text, hang->head);
+	add_age(&text, hang);
 	if (!is_proved)
 		buffer_add_text(&text,
 				"; a timeout, or another thread or process, could still end it");
@@ -171,7 +183,7 @@ static void word_stall(struct finding_list *list, const struct hang *hang,
 
 	wait_format_thread(&text, hang->head);
 	buffer_add_text(&text, " has hung for ");
-	add_age(&text, hang->head);
+	add_age(&text, hang);
 	wait_format_function(&text, " in ", hang->head);
 	buffer_add_text(&text, ": it");
 	add_story(&text, hang->head);
@@ -182,6 +194,18 @@ static void word_stall(struct finding_list *list, const struct hang *hang,
 	count_behind(finding, hang, chain);
 	add_links(finding, chain);
 	finding->next = stall_advice(chain);
+}
+
+static void word_input(struct finding_list *list, const struct hang *hang)
+{
+	struct buffer text = { 0 };
+
+	wait_format_thread(&text, hang->head);
+	buffer_add_text(&text, " has had no input for ");
+	add_age(&text, hang);
+	buffer_add_text(&text, ": it");
+	add_story(&text, hang->head);
+	make_note(add_hang(list, hang, SCORE_NOTE, &text), SCORE_NOTE + 3);
 }
 
 static bool is_like(const struct event *a, const struct event *b)
@@ -219,7 +243,7 @@ static void word_waiters(struct finding_list *list, const struct hang *hang)
 
 	wait_format_thread(&text, hang->head);
 	buffer_add_text(&text, is_note ? " has been asleep for " : " has hung for ");
-	add_age(&text, hang->head);
+	add_age(&text, hang);
 	for (size_t i = 0; i < count; i++) {
 		buffer_add_text(&text, i ? ", while " : ": it");
 		if (i)
@@ -237,11 +261,8 @@ static void word_waiters(struct finding_list *list, const struct hang *hang)
 	finding_add_evidence(finding, &text);
 	for (size_t i = 1; i < count; i++)
 		vector_push(&finding->others, event_copy(shown[i]));
-	if (is_note) {
-		finding->kind = FINDING_NOTE;
-		finding->score = SCORE_NOTE + 5;
-		finding->count = 0;
-	}
+	if (is_note)
+		make_note(finding, SCORE_NOTE + 5);
 	finding->next = xstrdup(
 		hang->kind == HANG_ENDLESS ?
 			"find the code that should wake it" :
@@ -257,6 +278,8 @@ void word_hang(struct finding_list *list, const struct hang *hang)
 		word_cycle(list, hang, &chain);
 	else if (hang->kind == HANG_STALL)
 		word_stall(list, hang, &chain);
+	else if (hang->kind == HANG_INPUT)
+		word_input(list, hang);
 	else
 		word_waiters(list, hang);
 }

@@ -17,6 +17,7 @@ struct chain {
 enum hang_kind {
 	HANG_CYCLE,
 	HANG_STALL,
+	HANG_INPUT,	/* only worth a note */
 	HANG_OWNERLESS, /* on locks that record no owner */
 	HANG_ENDLESS,	/* no thread of the process is left to wake the others */
 };
@@ -27,6 +28,7 @@ struct hang {
 	const struct event *head;
 	int merit; /* of @head, as the one to tell of */
 	bool was_killed;
+	uint64_t final_ns;		      /* how long @head had waited by then, or 0 */
 	VECTOR(const struct event *) threads; /* all that are held up, @head too */
 };
 

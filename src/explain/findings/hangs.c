@@ -21,6 +21,7 @@ struct hangs {
 	struct look coming, latest, previous;
 	struct look fatal;     /* the last before a process in it was killed */
 	struct map killed;     /* the pids of those */
+	struct map cut_us;     /* by tid: its last wait that a signal ended */
 	struct map longest_us; /* by wait_object_key() */
 };
 
@@ -37,6 +38,12 @@ static void note_finished(struct hangs *hangs, const struct event *event)
 	if (us * NS_PER_US * BEYOND_USUAL < OLDER_HANG_NS || wait_number(event, "ongoing") ||
 	    wait_number(event, "count"))
 		return;
+	if (wait_number(event, "signalled")) {
+		if (hangs->cut_us.count == MAX_OBJECTS)
+			map_free(&hangs->cut_us, NULL);
+		map_put(&hangs->cut_us, event->task->tid, (void *)(uintptr_t)us);
+		return;
+	}
 	if (hangs->longest_us.count == MAX_OBJECTS)
 		map_free(&hangs->longest_us, NULL);
 	if (us > (uintptr_t)map_get(&hangs->longest_us, wait_object_key(event)))
@@ -83,12 +90,20 @@ static bool is_fatal(const struct search *search)
 	return search->look == &search->hangs->fatal;
 }
 
+/* How long the wait had lasted at the kill, which came after the look; 0 if that is unknown. */
+static uint64_t final_age(const struct search *search, const struct event *thread)
+{
+	uint64_t us = (uintptr_t)map_get(&search->hangs->cut_us, thread->task->tid);
+
+	return is_fatal(search) ? us * NS_PER_US : 0;
+}
+
 static bool is_long(const struct search *search, const struct event *thread, uint64_t ns)
 {
 	uint64_t usual_us = (uintptr_t)map_get(&search->hangs->longest_us, wait_object_key(thread));
 
 	if (is_fatal(search))
-		return ns >= CUT_HANG_NS;
+		return ns && MAX(ns, final_age(search, thread)) >= CUT_HANG_NS;
 	if (ns < usual_us * NS_PER_US * BEYOND_USUAL)
 		return false;
 	return ns >= (wait_number(thread, "at_least") ? OLDER_HANG_NS :
@@ -124,6 +139,7 @@ static void join_group(struct search *search, uint64_t key, const struct event *
 		return;
 	hang->head = thread;
 	hang->merit = merit;
+	hang->final_ns = final_age(search, thread);
 }
 
 static bool is_real_cycle(const struct search *search, const struct chain *chain)
@@ -196,6 +212,18 @@ static bool join_ownerless(struct search *search, const struct event *thread)
 	return true;
 }
 
+/* From outside the trace, as for a prompt that nobody sees, or a file name that was forgotten. */
+static bool awaits_input(const struct search *search, const struct chain *chain)
+{
+	const struct event *thread = chain->links[0];
+	bool is_piped = wait_has_text(thread, "object", "pipe") && chain->count > 1 &&
+			wait_number(chain->links[1], "untraced");
+
+	return (is_piped || wait_has_text(thread, "object", "terminal")) && !is_fatal(search) &&
+	       !wait_number(thread, "idle") &&
+	       is_long(search, thread, wait_number(thread, "duration_ns"));
+}
+
 static void examine(struct search *search, const struct event *thread)
 {
 	struct chain chain;
@@ -203,8 +231,14 @@ static void examine(struct search *search, const struct event *thread)
 	if (!is_subject(search, thread) || join_ownerless(search, thread))
 		return;
 	chain_follow(&chain, search->look, thread);
-	if (join_cycle(search, &chain) || !is_held_up(search, &chain))
+	if (join_cycle(search, &chain))
 		return;
+	if (!is_held_up(search, &chain)) {
+		if (awaits_input(search, &chain))
+			join_group(search, hash_add(HANG_INPUT, thread->task->pid), thread, 0,
+				   HANG_INPUT);
+		return;
+	}
 	join_group(search, wait_object_key(chain.links[chain.count - 1]), thread,
 		   (int)chain.count + (is_stalled(search, thread) ? MAX_CHAIN : 0), HANG_STALL);
 }
@@ -242,6 +276,7 @@ static void release(void *state)
 	look_free(&hangs->previous);
 	look_free(&hangs->fatal);
 	map_free(&hangs->killed, NULL);
+	map_free(&hangs->cut_us, NULL);
 	map_free(&hangs->longest_us, NULL);
 }
 

@@ -66,7 +66,17 @@ static void find_top(struct tally top[FEW_FUNCTIONS], const struct thread_time *
 	map_free(&tallies, free);
 }
 
-static uint64_t time_within(const struct thread_time *thread, const char *function)
+static bool is_same_function(const struct stack_line *a, const struct stack_line *b)
+{
+	const struct location *one = a->frame->location, *other = b->frame->location;
+
+	if (a->name->symbol && b->name->symbol)
+		return !strcmp(a->name->symbol, b->name->symbol);
+	return one->inode == other->inode &&
+	       location_function_offset(one) == location_function_offset(other);
+}
+
+static uint64_t time_within(const struct thread_time *thread, const struct stack_line *function)
 {
 	uint64_t ns = 0;
 
@@ -75,7 +85,7 @@ static uint64_t time_within(const struct thread_time *thread, const char *functi
 
 		for (struct stack_line line = { 0 };
 		     stack_next_line(share->example->stack, &line);) {
-			if (line.name->symbol && !strcmp(line.name->symbol, function)) {
+			if (is_same_function(&line, function)) {
 				ns += share->ns;
 				break;
 			}
@@ -102,9 +112,7 @@ bool hot_function_find(struct hot_function *found, const struct thread_time *thr
 		return false;
 	/* The loop is in the innermost caller that they share. */
 	for (int i = 0; i < MAX_CALLERS; i++) {
-		found->ns = found->line.name->symbol ?
-				    time_within(thread, found->line.name->symbol) :
-				    0;
+		found->ns = time_within(thread, &found->line);
 		if (found->ns >= thread->cpu_ns / 5 * 4)
 			return true;
 		if (!stack_next_line(found->example->stack, &found->line))

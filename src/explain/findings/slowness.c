@@ -12,7 +12,8 @@
 #define LEAST_NS (700 * NS_PER_MS)
 #define LEAST_PART 4
 /* On a crowded machine, a loop gets only a little CPU time. */
-#define LEAST_BUSY_NS (300 * NS_PER_MS)
+#define LEAST_BUSY_NS (50 * NS_PER_MS)
+#define LEAST_STARVED_NS (2 * NS_PER_S)
 #define BUSY_PERCENT 90
 #define LEAST_SLEEPS 3
 
@@ -49,8 +50,8 @@ static bool is_slowness(const struct time_shares *shares, const struct thread_ti
 
 	if (share->ns < thread->total_ns / 2)
 		return false;
-	/* What is mostly one wait that has not ended is a hang, or nothing yet. */
-	if (wait_number(share->example, "ongoing") &&
+	/* One wait that never came to its own end is a hang, or nothing yet. */
+	if ((wait_number(share->example, "ongoing") || wait_number(share->example, "signalled")) &&
 	    wait_number(share->example, "duration_ns") > share->ns / 2)
 		return false;
 	/* Sleeping is what a daemon does between its rounds, but it only delays a job. */
@@ -145,14 +146,14 @@ static void word_dominance(struct finding_list *list, const struct dominance *do
 static void report_cpu(const struct time_shares *shares, const struct thread_time *thread,
 		       struct finding_list *list)
 {
+	uint64_t ready_ns = thread->cpu_ns + thread->queued.ns;
 	bool is_busy = thread_time_goes_on(shares, thread) && thread->was_ready &&
 		       percent_of(thread->cpu_ns, thread->total_ns) >= BUSY_PERCENT &&
-		       thread->cpu_ns >= LEAST_BUSY_NS &&
-		       shares->last_ns - shares->first_ns >= LEAST_NS;
+		       thread->cpu_ns >= LEAST_BUSY_NS && ready_ns >= LEAST_NS;
 	struct buffer text = { 0 }, function = { 0 };
 	struct hot_function hot;
 
-	if ((!is_busy && !is_worth_telling(shares, thread->cpu_ns)) ||
+	if ((!is_busy && (thread->cpu_ns < LEAST_NS || !is_worth_telling(shares, ready_ns))) ||
 	    !hot_function_find(&hot, thread) || hot.ns < thread->total_ns / 2)
 		return;
 	stack_format_function(&function, &hot.line);
@@ -178,15 +179,37 @@ static void report_cpu(const struct time_shares *shares, const struct thread_tim
 	buffer_free(&function);
 }
 
+/* The machine is to blame for this, not the program. */
+static void note_starvation(struct finding_list *list, const struct thread_time *thread)
+{
+	const struct share *queued = &thread->queued;
+	struct buffer text = { 0 };
+
+	wait_format_thread(&text, queued->example);
+	buffer_add_text(&text, " spent ");
+	add_part(&text, queued->ns, queued->ns + thread->total_ns);
+	buffer_add_text(&text, " waiting for a CPU");
+
+	struct finding *finding =
+		finding_add(list, FINDING_NOTE, SCORE_NOTE - 1, queued->example, &text);
+
+	finding->count = 0;
+	finding->next = xstrdup("see what else runs on its CPUs: ttop time --on-cpu --by comm");
+}
+
 static void report(void *state, uint64_t now_ns, struct finding_list *list)
 {
 	const struct time_shares *shares = state;
+	const struct thread_time *starved = NULL;
 	struct map dominances = { 0 };
 
 	map_for_each(entry, &shares->threads) {
 		const struct thread_time *thread = entry->value;
 
 		report_cpu(shares, thread, list);
+		if (thread->queued.ns >= MAX(LEAST_STARVED_NS, 2 * thread->total_ns) &&
+		    (!starved || thread->queued.ns > starved->queued.ns))
+			starved = thread;
 		map_for_each(wait, &thread->waits)
 			if (is_slowness(shares, thread, wait->value))
 				add_dominance(&dominances, thread, wait->value);
@@ -195,6 +218,8 @@ static void report(void *state, uint64_t now_ns, struct finding_list *list)
 		if (is_worth_telling(shares, ((struct dominance *)entry->value)->ns))
 			word_dominance(list, entry->value);
 	map_free(&dominances, free);
+	if (starved)
+		note_starvation(list, starved);
 }
 
 static void add(void *state, const struct event *event)

@@ -22,6 +22,7 @@ static void free_thread(void *value)
 {
 	struct thread_time *thread = value;
 
+	event_free(thread->queued.example);
 	map_free(&thread->waits, free_share);
 	map_free(&thread->samples, free_share);
 	free(thread);
@@ -97,10 +98,21 @@ static struct thread_time *thread_of(struct time_shares *shares, pid_t tid)
 	return thread;
 }
 
+static void grow_share(struct share *share, const struct event *event)
+{
+	uint64_t ns = wait_number(event, "duration_ns");
+
+	share->ns += ns;
+	share->count += MAX(wait_number(event, "count"), 1);
+	if (share->example && ns <= wait_number(share->example, "duration_ns"))
+		return;
+	event_free(share->example);
+	share->example = event_copy(event);
+}
+
 static void add_share(struct time_shares *shares, struct map *map, uint64_t key,
 		      const struct event *event)
 {
-	uint64_t ns = wait_number(event, "duration_ns");
 	struct share *share = map_get(map, key);
 
 	if (!share) {
@@ -108,12 +120,7 @@ static void add_share(struct time_shares *shares, struct map *map, uint64_t key,
 		map_put(map, key, share);
 		shares->share_count++;
 	}
-	share->ns += ns;
-	share->count += MAX(wait_number(event, "count"), 1);
-	if (share->example && ns <= wait_number(share->example, "duration_ns"))
-		return;
-	event_free(share->example);
-	share->example = event_copy(event);
+	grow_share(share, event);
 }
 
 static void note_look(struct time_shares *shares, const struct event *event)
@@ -137,8 +144,7 @@ void time_shares_add(struct time_shares *shares, const struct event *event)
 		return;
 	if (event->flags & EVENT_QUIET)
 		note_look(shares, event);
-	if (event->flags & (EVENT_QUIET | EVENT_INTERIM) ||
-	    wait_has_text(event, "state", "runnable"))
+	if (event->flags & (EVENT_QUIET | EVENT_INTERIM))
 		return;
 
 	struct thread_time *thread = thread_of(shares, event->task->tid);
@@ -148,6 +154,10 @@ void time_shares_add(struct time_shares *shares, const struct event *event)
 
 	shares->first_ns = shares->last_ns ? MIN(shares->first_ns, start_ns) : start_ns;
 	shares->last_ns = MAX(shares->last_ns, event->time_ns);
+	if (wait_has_text(event, "state", "runnable")) {
+		grow_share(&thread->queued, event);
+		return;
+	}
 	thread->total_ns += ns;
 	thread->cpu_ns += is_sample ? ns : 0;
 	if (is_sample && event->stack)

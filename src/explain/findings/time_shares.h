@@ -14,6 +14,7 @@ struct share {
 struct thread_time {
 	uint64_t total_ns; /* without the waits for a CPU, which say nothing of the program */
 	uint64_t cpu_ns;
+	struct share queued;	   /* those waits */
 	uint64_t seen_in_look;	   /* the number of the latest look that had it, from 1 */
 	bool was_ready;		   /* to run, in that look */
 	bool serves;		   /* its event loop was seen to wait for clients */

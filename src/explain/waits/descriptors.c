@@ -193,6 +193,17 @@ void describe_file_lock(struct wait_inquiry *inquiry)
 			&wanted, &wait->holders);
 }
 
+static const char *missing_end(const struct wait_call *call)
+{
+	bool is_creat = !strcmp(call->name, "creat");
+	uint64_t flags = call->args[strcmp(call->name, "open") ? 2 : 1];
+
+	/* Its flags are in a structure. */
+	if (!strcmp(call->name, "openat2"))
+		return "at its other end";
+	return is_creat || (flags & O_ACCMODE) == O_WRONLY ? "for reading" : "for writing";
+}
+
 /* The path is not followed: the thread may be waiting for the very server that would answer. */
 void describe_path(struct wait_inquiry *inquiry, uint64_t address)
 {
@@ -207,13 +218,10 @@ void describe_path(struct wait_inquiry *inquiry, uint64_t address)
 	wait_set(wait, WAIT_FILE, NEEDS_ANSWER);
 	buffer_add_text(&wait->on, path);
 	if (name_matches("wait_for_partner* fifo_open*", buffer_text(&sleeps_in))) {
-		int flags = (int)inquiry->call->args[address == inquiry->call->args[0] ? 1 : 2];
-		bool writes = (flags & O_ACCMODE) == O_WRONLY;
-
 		wait->object = WAIT_FIFO;
 		wait->verb = "waits to open";
-		buffer_printf(&wait->remark, "a FIFO that no process has open for %s",
-			      writes ? "reading" : "writing");
+		buffer_printf(&wait->remark, "a FIFO that no process has open %s",
+			      missing_end(inquiry->call));
 	} else if (strstr(sleeps_in.data, "break_lease")) {
 		buffer_add_text(&wait->remark, "another process holds a lease on it");
 	}

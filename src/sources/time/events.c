@@ -43,6 +43,7 @@ static const struct field wait_fields[] = {
 	{ "stalled_ns", NULL, WAIT_STALLED, FIELD_INTERNAL | FIELD_VARIES },
 	{ "activity", NULL, WAIT_ACTIVITY, FIELD_INTERNAL | FIELD_VARIES },
 	{ "endless", NULL, WAIT_ENDLESS, FIELD_INTERNAL },
+	{ "signalled", NULL, WAIT_SIGNALLED, FIELD_INTERNAL },
 	{ "untraced", NULL, WAIT_UNTRACED, FIELD_INTERNAL },
 };
 
@@ -174,6 +175,8 @@ static void describe_wait(struct time_source *time, const struct span *span,
 		values[WAIT_COUNT] = value_number(VALUE_UNSIGNED, span->count);
 	values[WAIT_ONGOING] = value_number(VALUE_BOOL, span->is_ongoing);
 	values[WAIT_AT_LEAST] = value_number(VALUE_BOOL, span->is_older);
+	if (span->was_signalled)
+		values[WAIT_SIGNALLED] = value_number(VALUE_BOOL, true);
 	if (!span->waker_pid)
 		return;
 	values[WAIT_WAKER_PID] = value_number(VALUE_SIGNED, span->waker_pid);

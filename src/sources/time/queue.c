@@ -6,6 +6,7 @@
 #include "wait_values.h"
 
 #define REMEMBERED_OBJECTS 1024
+#define REMEMBERED_WAITS 1024
 #define REMEMBER_NS (10 * NS_PER_S)
 /* Beyond this many, the oldest goes on with what was noted at the wait. */
 #define MAX_HELD 16384
@@ -36,6 +37,7 @@ struct time_queue {
 	struct asked remembered[REMEMBERED_OBJECTS];
 	struct held *first, **last;
 	size_t held_count;
+	struct event *ongoing[REMEMBERED_WAITS]; /* as the looks saw them, by tid */
 };
 
 struct time_queue *time_queue_alloc(struct time_source *time)
@@ -58,6 +60,8 @@ void time_queue_free(struct time_queue *queue)
 {
 	for (size_t i = 0; i < REMEMBERED_OBJECTS; i++)
 		release_asked(&queue->remembered[i]);
+	for (size_t i = 0; i < REMEMBERED_WAITS; i++)
+		event_free(queue->ongoing[i]);
 	explainer_free(queue->explainer);
 	free(queue);
 }
@@ -158,17 +162,23 @@ static bool release_first(struct time_queue *queue, bool give_up)
 	return true;
 }
 
-static void hold(struct time_queue *queue, const struct event *head, const struct value *values,
-		 struct asked asked)
+static struct event *make_copy(const struct event *head, const struct value *values)
 {
-	struct held *held = xnew(struct held);
 	union {
 		struct event event;
 		struct value room[EVENT_MAX_VALUES];
 	} packed;
 
 	event_pack(&packed.event, head, values, WAIT_SLOTS);
-	held->event = event_copy(&packed.event);
+	return event_copy(&packed.event);
+}
+
+static void hold(struct time_queue *queue, const struct event *head, const struct value *values,
+		 struct asked asked)
+{
+	struct held *held = xnew(struct held);
+
+	held->event = make_copy(head, values);
 	held->asked = (struct asked){ shared_get(asked.lookup), shared_get(asked.question) };
 	*queue->last = held;
 	queue->last = &held->next;
@@ -189,6 +199,47 @@ static bool holder_is_waker(const struct wait_call *call, const struct wait *wai
 	       wait->object == WAIT_CHILD || wait->object == WAIT_THREAD;
 }
 
+static struct event **ongoing_of(struct time_queue *queue, const struct event *head)
+{
+	return &queue->ongoing[(unsigned int)head->task->tid % REMEMBERED_WAITS];
+}
+
+static void remember_ongoing(struct time_queue *queue, const struct event *head,
+			     const struct value *values)
+{
+	struct event stackless = *head;
+
+	stackless.stack = NULL;
+	event_free(*ongoing_of(queue, head));
+	*ongoing_of(queue, head) = make_copy(&stackless, values);
+}
+
+/* A look during the wait has seen what is gone by its end, if that is the process's end too. */
+static bool recall_ongoing(struct time_queue *queue, const struct event *head, struct value *values)
+{
+	const struct event *seen = *ongoing_of(queue, head);
+
+	if (!seen || seen->task->tid != head->task->tid || seen->type != head->type ||
+	    values[WAIT_COUNT].kind != VALUE_NONE ||
+	    head->time_ns - seen->time_ns > values[TIME_DURATION].as.number ||
+	    value_hash(event_value(seen, WAIT_ARGUMENTS)) != value_hash(values[WAIT_ARGUMENTS]))
+		return false;
+	for (enum time_slot slot = WAIT_HOLDER_PID; slot <= WAIT_HOLDER_COMM; slot++)
+		if (values[slot].kind == VALUE_NONE)
+			values[slot] = event_value(seen, slot);
+	/* A set is named after the descriptor that ended the wait. */
+	if (event_value(seen, WAIT_SET).kind != VALUE_NONE ||
+	    event_value(seen, TIME_ON).kind == VALUE_NONE)
+		return false;
+	values[TIME_ON] = event_value(seen, TIME_ON);
+	values[WAIT_OBJECT] = event_value(seen, WAIT_OBJECT);
+	values[WAIT_IDLE] = event_value(seen, WAIT_IDLE);
+	values[WAIT_STALLED] = event_value(seen, WAIT_STALLED).kind != VALUE_NONE ?
+				       values[TIME_DURATION] :
+				       (struct value){ VALUE_NONE };
+	return true;
+}
+
 void time_queue_emit(struct time_queue *queue, const struct event *head,
 		     struct value values[WAIT_SLOTS], const struct wait_call *call)
 {
@@ -202,9 +253,11 @@ void time_queue_emit(struct time_queue *queue, const struct event *head,
 		if (holder_is_waker(call, &noted, values))
 			memcpy(values + WAIT_HOLDER_PID, values + WAIT_WAKER_PID,
 			       3 * sizeof(*values));
-		if (key_of(call, &noted))
+		if (!recall_ongoing(queue, head, values) && key_of(call, &noted))
 			asked = ask(queue, key_of(call, &noted), call, head->time_ns);
 		wait_free(&noted);
+	} else if (head->flags & EVENT_QUIET && head->task) {
+		remember_ongoing(queue, head, values);
 	}
 	if (!queue->first && apply(queue, asked, values, false))
 		source_emit(&queue->time->source, head, values, WAIT_SLOTS);

@@ -6,7 +6,7 @@
 
 #define LOOK_INTERVAL_NS (500 * NS_PER_MS)
 /* Looks take at most one part in this many of a CPU, unless they would come too seldom then. */
-#define CPU_SHARE 50
+#define CPU_SHARE 30
 #define LONGEST_INTERVAL_NS (10 * NS_PER_S)
 #define ANSWER_POLL_NS (10 * NS_PER_MS)
 
@@ -23,7 +23,7 @@ struct time_now {
 	struct observer *observer;
 	struct question *question; /* of the look that is under way */
 	struct id_list avoided;
-	uint64_t began_ns;
+	uint64_t began_ns, earlier_cost_ns;
 };
 
 struct time_now *time_now_alloc(struct time_source *time)
@@ -139,9 +139,10 @@ static void step(void *context)
 	if (!now->question) {
 		begin_look(now, false);
 	} else if (end_look(now)) {
-		/* The first look also loads what the others need. */
-		uint64_t cost_ns = now->observer->looks > 1 ? now->observer->cost_ns : 0;
+		/* One costly look has only read symbols, or met new waits. */
+		uint64_t cost_ns = MIN(now->observer->cost_ns, now->earlier_cost_ns);
 
+		now->earlier_cost_ns = now->observer->cost_ns;
 		pause_ns = CLAMP(cost_ns * CPU_SHARE, LOOK_INTERVAL_NS, LONGEST_INTERVAL_NS);
 	}
 	capture_set(now->time->source.engine, now->next_step_ns, monotonic_ns() + pause_ns);
