@@ -44,16 +44,23 @@ def start_blocked(spawn, *scenes):
     return process
 
 
+def is_ended_by_timer(wait):
+    """The real-time kernel runs timers in threads."""
+    return wait["waker"] is None or wait["waker"]["comm"].startswith("ktimers/")
+
+
 def check_known_sleeps(engine):
     result, measured = trace("--engine", engine, SPEND, "naps=20")
+    assert not result.where(at_least=True, ongoing=False)
     for function, asked_ns in ("first_nap", 20 * MS), ("second_nap", 60 * MS):
         sleep = max(within(result.where(state="sleeping", ongoing=False), function),
                     key=lambda event: event["duration_ns"])
         # The timer runs from before the thread leaves its CPU.
-        assert total_ns(within(result.events, function)) >= 0.95 * asked_ns or ttop.IN_GUEST
+        least_ns = asked_ns * (0.5 if ttop.IN_GUEST else 0.95)
+        assert total_ns(within(result.events, function)) >= least_ns
         assert sleep["duration_ns"] <= measured[function]
         assert sleep["stack_end"] == "complete" and "main" in ttop.symbols(sleep)
-        assert not sleep["at_least"] and sleep["waker"] is None, sleep
+        assert not sleep["at_least"] and is_ended_by_timer(sleep), sleep
         assert sleep["call"] == ("clock_nanosleep" if engine == "bpf" else None)
 
 
@@ -94,7 +101,7 @@ def check_objects_and_wakers():
 def check_timers_have_no_waker():
     result, _ = trace(SPEND, "bystander=40")
     naps = within(result.where(state="sleeping", call="clock_nanosleep"), "first_nap")
-    assert naps and [nap for nap in naps if nap["waker"]] == []
+    assert naps and [nap for nap in naps if not is_ended_by_timer(nap)] == []
 
 
 def check_kernel_stack():

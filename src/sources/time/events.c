@@ -227,7 +227,7 @@ static void note_call(struct wait_call *noted, const struct span *span, const st
 				    .is_uninterruptible = span->state == STATE_UNINTERRUPTIBLE,
 				    .is_over = true,
 				    .was_signalled = span->was_signalled,
-				    .waker = span->waker_tid,
+				    .waker = span->has_kernel_waker ? 0 : span->waker_tid,
 				    .noted_count = MIN(span->descriptor_count, NOTED_DESCRIPTORS) };
 	memcpy(noted->args, span->args, sizeof(noted->args));
 	for (size_t i = 0; i < noted->noted_count; i++) {

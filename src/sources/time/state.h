@@ -82,6 +82,7 @@ struct span {
 
 	pid_t waker_pid, waker_tid;
 	char waker_comm[COMM_SIZE];
+	bool has_kernel_waker; /* a kernel thread, which only passes on what others did */
 };
 
 /* Makes the fields known, so that filters can be checked before the first event. */

@@ -43,6 +43,18 @@ def test_freezing_and_throttling_in_a_cgroup(cgroup, spawn, background):
 
 
 @pytest.mark.matrix
+@spending.each_engine
+def test_a_thread_has_no_time_after_its_end(engine):
+    result, _ = spending.trace("--engine", engine, "--no-stack", "-a", "sh", "-c",
+                               "for i in 1 2 3 4 5; do sleep 0.1; done; sleep 2")
+    assert all(event["pid"] > 0 for event in result.events)
+    first_sleep = next(event for event in result.events if event["comm"] == "sleep")
+    events = result.where(tid=first_sleep["tid"])
+    assert events[-1]["time_ns"] < result.events[-1]["time_ns"] - 2000 * spending.MS
+    assert total_ns(events) < events[-1]["time_ns"] - result.start["time_ns"]
+
+
+@pytest.mark.matrix
 @pytest.mark.parametrize("check", [
     lambda: spending.check_known_sleeps("bpf"),
     lambda: spending.check_parts_add_up("bpf", SPEND, "mixture=20"),

@@ -34,6 +34,7 @@ struct time_rules {
 struct waker {
 	__u32 pid, tid; /* 0 for an interrupt, or a task that ttop cannot see */
 	char comm[16];
+	bool is_kernel_thread;
 };
 
 struct time_sum {

@@ -38,6 +38,7 @@ static void read_blocking(struct time_source *time, struct span *span,
 	}
 	span->waker_pid = (pid_t)sent->waker.pid;
 	span->waker_tid = (pid_t)sent->waker.tid;
+	span->has_kernel_waker = sent->waker.is_kernel_thread;
 	memcpy(span->waker_comm, sent->waker.comm, COMM_SIZE);
 }
 

@@ -12,6 +12,7 @@
 /* perf's copy takes its full size in the ring, at every switch. */
 #define SWITCH_STACK_BYTES (8 * KIB)
 #define SAMPLE_STACK_BYTES (32 * KIB)
+#define ENDED_SLOTS 1024
 
 struct switch_record {
 	struct perf_event_header header;
@@ -35,7 +36,11 @@ struct perf_backend {
 	struct time_source *time;
 	struct perf_channel *channel;
 	uint64_t stop_ns;
-	struct map clocks; /* by tid; in capture */
+
+	/* In capture. */
+	struct map clocks; /* by tid */
+	/* Events for a whole CPU go on after a thread's exit record, which must not revive it. */
+	pid_t ended[ENDED_SLOTS];
 };
 
 /* The tags of the two watches. */
@@ -44,6 +49,12 @@ static char at_switch, at_tick;
 static struct perf_backend *perf_of(struct time_backend *backend)
 {
 	return container_of(backend, struct perf_backend, backend);
+}
+
+/* False also for the idle task, and for one that has no number here. */
+static bool lives(const struct perf_backend *perf, pid_t pid, pid_t tid)
+{
+	return pid > 0 && tid > 0 && perf->ended[tid % ENDED_SLOTS] != tid;
 }
 
 static void clock_free(void *memory)
@@ -90,10 +101,13 @@ static void on_sample(void *context, void *tag, const struct perf_sample *sample
 {
 	struct perf_backend *perf = context;
 	struct time_source *time = perf->time;
-	struct span span = { perf_sample_thread(time->source.engine, sample),
-			     .end_ns = sample->time_ns, .duration_ns = time_period_ns(time),
+	struct span span = { .end_ns = sample->time_ns,
+			     .duration_ns = time_period_ns(time),
 			     .cpu = sample->cpu };
 
+	if (!lives(perf, sample->pid, sample->tid))
+		return;
+	span.thread = perf_sample_thread(time->source.engine, sample);
 	if (!time->config.on_cpu_only) {
 		struct thread_clock *clock =
 			clock_of(perf, span.thread, STATE_RUNNING, time->start_ns);
@@ -159,7 +173,7 @@ static void on_record(void *context, const struct perf_event_header *header)
 		record = (const void *)(header + 1);
 	else if (header->type != PERF_RECORD_SWITCH)
 		return;
-	if ((int32_t)record->pid <= 0 || (int32_t)record->tid <= 0)
+	if (!lives(perf, (pid_t)record->pid, (pid_t)record->tid))
 		return;
 	thread = threads_find(engine_threads(perf->time->source.engine), (pid_t)record->pid,
 			      (pid_t)record->tid);
@@ -193,10 +207,13 @@ static void thread_changed(struct time_backend *backend, enum thread_change chan
 			   struct thread *thread, uint64_t time_ns)
 {
 	struct perf_backend *perf = perf_of(backend);
+	pid_t *ended = &perf->ended[(uint32_t)thread_tid(thread) % ENDED_SLOTS];
 	struct thread_clock *clock;
 
 	if (perf->time->config.on_cpu_only)
 		return;
+	if (change == THREAD_EXITED || *ended == thread_tid(thread))
+		*ended = change == THREAD_EXITED ? thread_tid(thread) : 0;
 	if (change == THREAD_EXECUTED) {
 		clock_of(perf, thread, STATE_RUNNING, time_ns);
 		return;

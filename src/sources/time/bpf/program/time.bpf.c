@@ -46,6 +46,15 @@ static __always_inline void choose_quantum(struct thread_clock *clock)
 		rules.quantum_ns + (rules.quantum_ns * (__u8)bpf_get_prandom_u32() >> 8);
 }
 
+static __always_inline void forget_wake_up(struct thread_clock *clock)
+{
+	__u64 task = bpf_get_current_task();
+
+	if (clock->has_kernel_stack)
+		bpf_map_delete_elem(&kernel_stacks, &task);
+	clock->has_kernel_stack = clock->is_older = false;
+}
+
 __noinline int identify(struct thread_clock *clock)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
@@ -55,6 +64,9 @@ __noinline int identify(struct thread_clock *clock)
 	look_up_role(&clock->target);
 	clock->tid = visible_pid((__u64)BPF_CORE_READ(task, thread_pid));
 	choose_quantum(clock);
+	/* Its waker could not know whether it is traced. */
+	if (clock->target.role != TASK_MEMBER)
+		forget_wake_up(clock);
 	return 0;
 }
 
@@ -188,6 +200,7 @@ static __always_inline void note_waker(void *context, struct thread_clock *clock
 		return;
 	waker->pid = visible_pid((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
 	waker->tid = visible_pid((__u64)BPF_CORE_READ(task, thread_pid));
+	waker->is_kernel_thread = bpf_get_current_task_btf()->flags & PF_KTHREAD;
 	bpf_get_current_comm(waker->comm, sizeof(waker->comm));
 }
 
@@ -293,12 +306,7 @@ static __always_inline int resume(void *context)
 	if (count_wait(builder, clock, queued_state(clock, now - queued_since),
 		       elapsed(queued_since, now)))
 		send_span(context, builder);
-	if (clock->has_kernel_stack) {
-		__u64 key = bpf_get_current_task();
-
-		bpf_map_delete_elem(&kernel_stacks, &key);
-	}
-	clock->has_kernel_stack = clock->is_older = false;
+	forget_wake_up(clock);
 	clock->since_ns = now;
 	/* A sample may come at any point, and must not see the new state with the old time. */
 	asm volatile("" ::: "memory");
