@@ -1,4 +1,5 @@
 /* A recording, through the reader and into everything that prints or records its events. */
+#include <ttop/formats/findings.h>
 #include <ttop/sources/counters.h>
 
 #include "tests/unit/recording/memory_recording.h"
@@ -47,6 +48,7 @@ static void print_events(struct memory_recording *recording)
 	struct output recorded = { .fd = memfd_create("recorded", 0), .name = "recorded" };
 	struct sink *sinks[] = { text_sink_alloc(&printed), json_sink_alloc(&printed),
 				 folded_sink_alloc(&printed, NULL),
+				 findings_sink_alloc(&printed, false, 5),
 				 recording_sink_alloc(NULL, &recorded) };
 	struct grid_builder builder = { 0 };
 	const struct event *event;

@@ -283,20 +283,31 @@ static int compare_candidates(const void *left, const void *right)
 							 COMPARE(a->key, b->key);
 }
 
-/* Adds the count of each to the best one with its key, and takes its score away. */
+static uint64_t call_key_of(const struct candidate *candidate)
+{
+	if (candidate->suspect)
+		return candidate->suspect->key;
+	return candidate->incident->is_blamed ? candidate->incident->suspect.key : candidate->key;
+}
+
+/*
+ * Adds the count of each to the best one with the same cause or the same call, and takes its score
+ * away. A repeat may lack the cause.
+ */
 static void merge_equals(struct candidates *candidates)
 {
 	struct map best = { 0 };
 
 	vector_for_each(candidate, candidates) {
-		struct candidate *first = map_get(&best, candidate->key);
+		struct candidate *first =
+			map_get(&best, candidate->key) ?: map_get(&best, call_key_of(candidate));
 
 		if (first) {
 			first->count += candidate->count;
 			candidate->score = 0;
-		} else {
-			map_put(&best, candidate->key, candidate);
 		}
+		map_put(&best, candidate->key, first ?: candidate);
+		map_put(&best, call_key_of(candidate), first ?: candidate);
 	}
 	map_free(&best, NULL);
 }

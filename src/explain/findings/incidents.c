@@ -401,6 +401,11 @@ static void note_failed_exit(struct incidents *incidents, struct watched_process
 		chain.weight = most;
 		chain.key = trouble_key(&chain.suspect);
 	}
+	/* What it wrote before the child ended is about something else. */
+	if (process->complaint_ns < chain.end_ns) {
+		free(own.last_words);
+		own.last_words = NULL;
+	}
 	extend(&chain, &own);
 	incident_free(&own);
 	keep(incidents, chain);

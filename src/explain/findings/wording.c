@@ -32,7 +32,7 @@ static const struct {
 	{ "clone* *fork", NULL, "start a process or thread" },
 	{ "mmap*", "map", "get memory" },
 	{ "mremap brk", NULL, "get memory" },
-	{ "mkdir*", "mkdir" },
+	{ "mkdir*", "make the directory", "make a directory" },
 	{ "mknod*", "create" },
 	{ "unlink* rmdir", "remove" },
 	{ "rename*", "rename" },

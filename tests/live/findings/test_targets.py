@@ -110,3 +110,10 @@ def test_losses_are_told(spawn, background, tmp_path):
     lost = run.finish(signal.SIGCONT).summary["lost"]
     text = ttop.run("explain", "-r", tmp_path / "run").stdout
     assert lost and f"{lost} events were lost" in text and "Nothing is wrong." not in text
+
+
+def test_a_stored_recording():
+    found = findings_of("-r", ttop.SOURCE / "tests/fuzz/seeds/recording/findings")
+    assert found[0]["text"].startswith("cat cannot open /etc/passwd/x")
+    assert sorted((finding["comm"], finding["kind"]) for finding in found[1:]) == [
+        ("ip", "failure"), ("mkdir", "failure"), ("sh", "death")]

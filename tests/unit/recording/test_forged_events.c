@@ -2,6 +2,7 @@
 #include <glob.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/map.h>
+#include <ttop/explain/findings.h>
 #include <ttop/sources/counters.h>
 
 #include "memory_recording.h"
@@ -13,7 +14,23 @@ struct printer {
 	struct grid_builder builder;
 	struct trace_info info;
 	struct event *event;
+	struct event_copies earlier; /* one of each type, which give a forgery its context */
 };
+
+static void print_findings(struct printer *printer)
+{
+	struct findings *findings = findings_alloc();
+
+	vector_for_each(event, &printer->earlier)
+		findings_add(findings, *event);
+	findings_add(findings, printer->event);
+
+	struct finding_list list = findings_rank(findings, 5);
+
+	finding_list_format(&printer->output.pending, &list);
+	finding_list_free(&list);
+	findings_free(findings);
+}
 
 static void print(struct printer *printer, const struct event *head, const struct value *values,
 		  size_t count)
@@ -26,6 +43,7 @@ static void print(struct printer *printer, const struct event *head, const struc
 	assert_int_equal(printer->json->class->write(printer->json, printer->event, &err), 0);
 	text_format_event(out, printer->event, &printer->info);
 	head->type->source->format_summary(out, printer->event);
+	print_findings(printer);
 	assert_null(memchr(buffer_text(out), '\033', out->length));
 	buffer_clear(out);
 }
@@ -93,14 +111,17 @@ static unsigned int forge_from(const char *path)
 	assert_int_equal(memory_recording_open(&recording, bytes.data, bytes.length), 0);
 	for (const struct event *event; (event = memory_recording_next(&recording));) {
 		sources |= 1u << event->type->source->id;
-		if (!map_put(&seen, hash_add(event->type->id, event->flags), &seen))
-			print_forgeries(&printer, event);
+		if (map_put(&seen, hash_add(event->type->id, event->flags), &seen))
+			continue;
+		print_forgeries(&printer, event);
+		vector_push(&printer.earlier, event_copy(event));
 	}
 	assert_int_equal(recording.reader.state, REPLAY_WHOLE);
 	printer.json->class->free(printer.json);
 	grid_builder_free(&printer.builder);
 	output_close(&printer.output);
 	free(printer.event);
+	event_copies_free(&printer.earlier);
 	map_free(&seen, NULL);
 	memory_recording_close(&recording);
 	buffer_free(&bytes);
