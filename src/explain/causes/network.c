@@ -31,7 +31,7 @@ bool peer_of(const struct inquiry *inquiry, struct endpoint *peer)
 {
 	const struct socket_ends *socket = &inquiry->evidence->socket;
 
-	if (call_is(inquiry, "connect send* lookup") &&
+	if (call_is(inquiry, "connect send* lookup request") &&
 	    endpoint_of(peer, &inquiry->evidence->input))
 		return true;
 	*peer = endpoint_make(socket->family, socket->peer, socket->peer_port);

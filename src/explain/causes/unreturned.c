@@ -73,6 +73,7 @@ bool wait_was_abandoned(struct inquiry *inquiry)
 {
 	const struct unreturned_facts *facts = &inquiry->evidence->unreturned;
 	const char *peer = field_text(inquiry, "args.peer");
+	bool is_datagram = inquiry->evidence->socket.protocol == IPPROTO_UDP;
 
 	/* The connect had failed by then, and the rules for that apply. */
 	if (inquiry->error != ETIMEDOUT)
@@ -88,12 +89,12 @@ bool wait_was_abandoned(struct inquiry *inquiry)
 	say(inquiry, "it sent %u byte%s to %s, got no answer in ", facts->count,
 	    facts->count == 1 ? "" : "s", peer);
 	say_waited(inquiry);
-	say(inquiry, ", and closed the connection");
+	say(inquiry, ", and closed the %s", is_datagram ? "socket" : "connection");
 	if (facts->unacknowledged_bytes)
 		say(inquiry, "; the peer's machine never acknowledged %u of them",
 		    facts->unacknowledged_bytes);
 	if (!say_also(inquiry, packet_was_dropped))
-		say_also(inquiry, server_is_local);
+		say_also(inquiry, is_datagram ? nobody_listens : server_is_local);
 	return true;
 }
 

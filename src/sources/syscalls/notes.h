@@ -45,6 +45,7 @@ struct uring_note {
 struct abandoned_note {
 	__u32 sent_bytes, unacknowledged_bytes;
 	bool was_connecting;
+	__u8 peer[INTERNET_ADDRESS_BYTES]; /* zeros for the socket's own */
 };
 
 /* For RECORD_DROP. */

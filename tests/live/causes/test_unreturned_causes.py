@@ -168,6 +168,18 @@ def test_a_request_on_a_unix_socket(scene, wait):
     assert event["args"] == {"peer": "app.sock", "sent": 4}
 
 
+def test_a_datagram_without_an_answer(scene):
+    event, = run(scene, """
+        import select
+        metrics, c = socket(type=SOCK_DGRAM), socket(type=SOCK_DGRAM)
+        metrics.sendto(bytes(99), ('127.0.0.1', 8125)); select.select([c], [], [], 0.1)
+        c.settimeout(0.2); c.sendto(b'time?', ('127.0.0.1', 123))
+        try: c.recv(1)
+        finally: metrics.close(), c.close()""")
+    assert_cause(scene, event, rf"it sent 5 bytes to 127.0.0.1:123, got no answer in {WAITED}, and "
+                               r"closed the socket; nobody listens on 127.0.0.1:123 \(UDP\)")
+
+
 def test_healthy_connections_are_not_abandoned(scene):
     assert not run(scene, SERVER + textwrap.dedent("""
         import select, time

@@ -73,6 +73,23 @@ static void take_text(struct draft *draft, int slot)
 	draft->values[slot] = value_string(VALUE_TEXT, events_take_text(draft->syscalls));
 }
 
+/* The peer is at @address or, if that is zeros, at the socket's other end. */
+static void take_peer(struct draft *draft, int slot, const uint8_t address[INTERNET_ADDRESS_BYTES])
+{
+	struct evidence *evidence = &draft->evidence;
+	struct {
+		struct item head;
+		uint8_t address[INTERNET_ADDRESS_BYTES];
+	} given = { { INTERNET_ADDRESS_BYTES } };
+
+	memcpy(given.address, address, INTERNET_ADDRESS_BYTES);
+	memcpy(&evidence->input, address, INTERNET_ADDRESS_BYTES);
+	evidence->input_size = evidence->input.ss_family ? INTERNET_ADDRESS_BYTES : 0;
+	format_peer(&draft->syscalls->text, evidence->input_size ? &given.head : NULL,
+		    draft->items->file[0], draft->items->payload[0]);
+	take_text(draft, slot);
+}
+
 /* Each of these returns the event's type, or -1 if there is to be no event. */
 
 static int describe_netlink(struct draft *draft)
@@ -99,16 +116,11 @@ static int describe_netlink(struct draft *draft)
 static int describe_lookup(struct draft *draft)
 {
 	struct syscalls *syscalls = draft->syscalls;
-	struct evidence *evidence = &draft->evidence;
 	struct dns_question question;
-	struct {
-		struct item head;
-		struct dns_note note;
-	} server = { { INTERNET_ADDRESS_BYTES } };
+	struct dns_note note;
 
-	item_copy(&server.note, sizeof(server.note), draft->items->note);
-	if (!dns_read_question(&question, server.note.message,
-			       MIN(server.note.size, DNS_QUESTION_BYTES)))
+	item_copy(&note, sizeof(note), draft->items->note);
+	if (!dns_read_question(&question, note.message, MIN(note.size, DNS_QUESTION_BYTES)))
 		return -1;
 	if (draft->items->record->result == -ERROR_IN_ANSWER) {
 		/* Most names have no IPv6 address, and resolvers always ask for one. */
@@ -118,15 +130,11 @@ static int describe_lookup(struct draft *draft)
 		buffer_add_text(&syscalls->text, dns_code_name(question.code));
 		take_text(draft, SLOT_ERRNO);
 	}
-	memcpy(&evidence->input, server.note.server, INTERNET_ADDRESS_BYTES);
-	evidence->input_size = evidence->input.ss_family ? INTERNET_ADDRESS_BYTES : 0;
 	buffer_add_text(&syscalls->text, question.name);
 	draft->values[FAILURE_SUBJECT] = value_string(VALUE_STRING, events_take_text(syscalls));
 	dns_format_type(&syscalls->text, question.type);
 	take_text(draft, FAILURE_SECOND);
-	format_peer(&syscalls->text, evidence->input_size ? &server.head : NULL,
-		    draft->items->file[0], NULL);
-	take_text(draft, FAILURE_THIRD);
+	take_peer(draft, FAILURE_THIRD, note.server);
 	return FAILED_LOOKUP;
 }
 
@@ -135,8 +143,7 @@ static int describe_abandoned(struct draft *draft)
 	struct abandoned_note note;
 
 	item_copy(&note, sizeof(note), draft->items->note);
-	format_peer(&draft->syscalls->text, NULL, draft->items->file[0], draft->items->payload[0]);
-	take_text(draft, FAILURE_SUBJECT);
+	take_peer(draft, FAILURE_SUBJECT, note.peer);
 	if (note.was_connecting)
 		return ABANDONED_CONNECT;
 	draft->values[FAILURE_SECOND] = value_number(VALUE_UNSIGNED, note.sent_bytes);

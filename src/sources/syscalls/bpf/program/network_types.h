@@ -16,7 +16,7 @@ struct sock___state {
 	__u32 sk_ack_backlog, sk_max_ack_backlog;
 	__u16 sk_type;
 	struct socket___owner *sk_socket;
-	__u8 sk_shutdown : 2; /* a whole byte in recent kernels */
+	__u8 sk_shutdown : 2, sk_userlocks : 4; /* whole bytes in recent kernels */
 };
 
 struct socket___owner {

@@ -1,4 +1,4 @@
-/* Notices a client that closes a stream while it still waits for the connection or an answer. */
+/* Notices a client that closes a socket while it still waits for the connection or an answer. */
 #pragma once
 
 #include "socket_failures.h"
@@ -18,7 +18,8 @@ struct request {
 	__u64 resumed_ns; /* when it sent again after a pause, as a farewell does */
 	__u64 waited_ns;  /* when a wait for this very socket last ended in vain */
 	__u32 bytes, pid;
-	bool is_connecting, was_answered, is_one_way;
+	__u8 peer[INTERNET_ADDRESS_BYTES]; /* of a datagram; zeros for the socket's own */
+	bool is_connecting, was_answered, is_one_way, is_datagram;
 };
 
 struct {
@@ -58,10 +59,19 @@ static __always_inline bool is_tcp_client(struct tcp_sock *tcp)
 	       BPF_CORE_READ(tcp, bytes_sent) - BPF_CORE_READ(tcp, bytes_retrans) + 1;
 }
 
+static __always_inline bool is_udp(struct sock *socket)
+{
+	return BPF_CORE_READ(socket, sk_protocol) == IPPROTO_UDP;
+}
+
 static __always_inline bool is_client(struct sock *socket)
 {
+	const int chose_its_port = 8;
+	struct sock___state *state = (struct sock___state *)socket;
 	struct unix_sock *own = (struct unix_sock *)socket;
 
+	if (is_udp(socket))
+		return !(BPF_CORE_READ_BITFIELD_PROBED(state, sk_userlocks) & chose_its_port);
 	if (BPF_CORE_READ(socket, __sk_common.skc_family) != AF_UNIX)
 		return is_tcp_client((struct tcp_sock *)socket);
 	if (!bpf_core_type_exists(struct unix_sock))
@@ -72,12 +82,26 @@ static __always_inline bool is_client(struct sock *socket)
 	return !BPF_CORE_READ(own, addr) && BPF_CORE_READ(peer, addr);
 }
 
+__noinline int note_datagram_peer(struct request *request, const struct socket_call *call)
+{
+	struct message message = {};
+
+	if (!request)
+		return 0;
+	locate_message(&message, call, 0);
+	/* Without an address, this leaves zeros. */
+	bpf_probe_read_user(request->peer, sizeof(request->peer), (void *)message.address);
+	return 0;
+}
+
 static __always_inline void note_sent(struct request *request, const struct socket_call *call)
 {
 	if (request->is_connecting || !request->start_ns) {
 		request->is_connecting = request->is_one_way = false;
 		request->start_ns = call->now_ns;
 		request->resumed_ns = request->waited_ns = request->bytes = 0;
+		if (request->is_datagram)
+			note_datagram_peer(request, call);
 	} else if (call->now_ns - request->last_send_ns > REQUEST_PAUSE_NS) {
 		request->is_one_way = request->resumed_ns;
 		request->resumed_ns = call->now_ns;
@@ -87,7 +111,7 @@ static __always_inline void note_sent(struct request *request, const struct sock
 	request->bytes += request->resumed_ns ? 0 : call->result;
 }
 
-/* For a call on a TCP or Unix stream. Returns whether a request is open on it. */
+/* For a call on UDP, TCP or a Unix stream. Returns whether a request is open on it. */
 __noinline int follow_request(const struct socket_call *call, int has_waited)
 {
 	if (!call || !rules.network)
@@ -97,7 +121,8 @@ __noinline int follow_request(const struct socket_call *call, int has_waited)
 	struct request *request = request_of(socket, call->inode);
 
 	if (!request && is_sending(call) && call->result > 0 && is_client((struct sock *)socket)) {
-		struct request first = { call->inode, .was_answered = true };
+		struct request first = { call->inode, .was_answered = true,
+					 .is_datagram = is_udp((struct sock *)socket) };
 
 		bpf_map_update_elem(&requests, &socket, &first, BPF_ANY);
 		request = request_of(socket, call->inode);
@@ -143,7 +168,8 @@ static __always_inline bool waited_in_vain(const struct request *request, __u64 
 	const __u64 *for_any = vain_wait_of_process(0);
 	__u64 waited_ns = request->waited_ns;
 
-	if (!waited_ns && for_any &&
+	/* Many datagrams, such as metrics, are never answered. */
+	if (!waited_ns && for_any && !request->is_datagram &&
 	    (!request->was_answered || request->bytes >= CONTROL_MESSAGE_BYTES))
 		waited_ns = *for_any;
 	return waited_ns > request->start_ns + SHORTEST_WAIT_NS &&
@@ -152,7 +178,7 @@ static __always_inline bool waited_in_vain(const struct request *request, __u64 
 }
 
 /*
- * The program closes a stream. @error is that of a connect which has failed, ETIMEDOUT for one that
+ * The program closes a socket. @error is that of a connect which has failed, ETIMEDOUT for one that
  * is under way, or else 0. Returns whether a record is pending.
  */
 __noinline int end_request(__u64 socket, __u32 pid, __u32 error)
@@ -176,6 +202,7 @@ __noinline int end_request(__u64 socket, __u32 pid, __u32 error)
 	if (!queue_socket_failure(&failure))
 		return false;
 	builder->note.abandoned = (struct abandoned_note){ request->bytes, 0, error };
+	__builtin_memcpy(builder->note.abandoned.peer, request->peer, sizeof(request->peer));
 	/* A farewell is still on its way. */
 	if (!error && !request->resumed_ns &&
 	    BPF_CORE_READ((struct sock *)socket, sk_protocol) == IPPROTO_TCP)

@@ -84,20 +84,22 @@ static __always_inline bool follow_socket(const struct socket_call *call, struct
 	__u16 family = BPF_CORE_READ(socket, __sk_common.skc_family);
 	__u16 protocol = BPF_CORE_READ(socket, sk_protocol);
 	bool is_internet = family == AF_INET || family == AF_INET6;
+	bool is_datagram = is_internet && protocol == IPPROTO_UDP;
 
 	if (call->use == ACCEPTS)
 		return is_internet && call->result >= 0 && report_overflow(call);
 	if (family == AF_NETLINK)
 		return follow_netlink(call, state);
-	if (is_internet && protocol == IPPROTO_UDP)
-		return follow_lookups(call, state) ||
-		       (!is_sending(call) && call->result >= 0 && report_overflow(call));
-	if (is_internet ? protocol == IPPROTO_TCP :
+	if (is_datagram && follow_lookups(call, state))
+		return true;
+	if (is_datagram ? !lookups_of(call) :
+	    is_internet ? protocol == IPPROTO_TCP :
 			  family == AF_UNIX && SOCKET_STATE(socket, sk_type) == SOCK_STREAM) {
-		if (follow_request(call, slept_in_vain(call, state, number)) && !is_internet)
+		if (follow_request(call, slept_in_vain(call, state, number)) &&
+		    protocol != IPPROTO_TCP)
 			state->asked_fd = call->args[0] + 1;
 	}
-	return false;
+	return is_datagram && !is_sending(call) && call->result >= 0 && report_overflow(call);
 }
 
 SEC("raw_tp")
@@ -147,7 +149,7 @@ __noinline int close_socket(int fd, __u32 pid)
 	if (BPF_CORE_READ(socket, __sk_common.skc_family) == AF_UNIX)
 		return end_request(call.socket, pid, 0);
 	if (protocol == IPPROTO_UDP)
-		return fail_lookups(&call, error ?: ETIMEDOUT);
+		return fail_lookups(&call, error ?: ETIMEDOUT) || end_request(call.socket, pid, 0);
 	return error && error != ECONNRESET && error != EPIPE &&
 	       end_request(call.socket, pid, error);
 }
