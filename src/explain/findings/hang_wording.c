@@ -10,8 +10,9 @@
 
 void chain_follow(struct chain *chain, const struct look *look, const struct event *thread)
 {
-	for (chain->count = 0; thread && chain->count < MAX_CHAIN;
-	     thread = look_holder(look, thread)) {
+	chain->links[0] = thread;
+	chain->count = 1;
+	while ((thread = look_holder(look, thread)) && chain->count < MAX_CHAIN) {
 		for (chain->cycle_start = 0; chain->cycle_start < chain->count;
 		     chain->cycle_start++)
 			if (chain->links[chain->cycle_start] == thread)
