@@ -20,6 +20,17 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
 	return false;
 }
 
+static bool follows_syscall(const struct location *location)
+{
+	const struct location_code *code = location_is_named(location) ? location->code : NULL;
+	bool is_arm64 = code && code->abi == ABI_ARM64;
+	size_t size = is_arm64 ? 4 : 2;
+
+	return code && code->before >= size &&
+	       !memcmp(code->bytes + code->before - size, is_arm64 ? "\x01\0\0\xd4" : "\x0f\x05",
+		       size);
+}
+
 /* Machine code that only passes a request on, in the C library or a language's standard one. */
 static bool is_runtime(const struct stack_line *line)
 {
@@ -38,6 +49,7 @@ static bool is_runtime(const struct stack_line *line)
 
 	return (object && starts_with_any(path_basename(object), objects)) ||
 	       starts_with_any(line->name->symbol, symbols) ||
+	       (!file && follows_syscall(line->frame->location)) ||
 	       (line->name->inlined && file && !strncmp(file, "/usr/include/", 13));
 }
 

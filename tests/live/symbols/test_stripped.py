@@ -41,8 +41,9 @@ def test_folded_stacks_have_one_frame_for_a_function(tmp_path, flags):
     assert counts == {"thrice": 6, "once": 1}, folded
 
 
-def test_callers_group_by_function_also_in_a_recording(tmp_path):
-    program, names = build(tmp_path)
+@pytest.mark.parametrize("linking", ["-pie", "-static"])
+def test_callers_group_by_function_also_in_a_recording(tmp_path, linking):
+    program, names = build(tmp_path, linking)
     recording = tmp_path / "recording"
     live = ttop.trace("trace", *ABSENT, "--by", "caller", "-w", recording, program)
     for trace in live, ttop.trace("trace", "-r", recording, "--by", "caller"):
