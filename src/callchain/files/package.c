@@ -70,6 +70,7 @@ static void ask_dpkg(int root, const char *object, struct buffer *package, struc
 static void ask_apk(int root, const char *object, struct buffer *package, struct buffer *advice)
 {
 	const char *name = "", *origin = "", *base = path_basename(object);
+	char *directory = xstrndup(object + 1, MAX(base - object - 2, 0));
 	struct buffer database = { 0 };
 	bool is_in_directory = false;
 
@@ -80,10 +81,7 @@ static void ask_apk(int root, const char *object, struct buffer *package, struct
 		} else if (!strncmp(line, "o:", 2)) {
 			origin = line + 2;
 		} else if (!strncmp(line, "F:", 2)) {
-			size_t length = strlen(line + 2);
-
-			is_in_directory = base == object + length + 2 &&
-					  !strncmp(line + 2, object + 1, length);
+			is_in_directory = !strcmp(line + 2, directory);
 		} else if (is_in_directory && !strncmp(line, "R:", 2) && !strcmp(line + 2, base)) {
 			buffer_add(package, name, name_length(name));
 			buffer_printf(advice, "apk add %.*s-dbg", (int)name_length(origin), origin);
@@ -91,6 +89,7 @@ static void ask_apk(int root, const char *object, struct buffer *package, struct
 		}
 	}
 	buffer_free(&database);
+	free(directory);
 }
 
 /* Only rpm can read its database. */
