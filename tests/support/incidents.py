@@ -277,6 +277,10 @@ REAL = {
         "import sqlite3; sqlite3.connect('data/db').execute('create table t(a)')", r"\$D/data"),
     "python unreadable package": python("import shop", "shop", "uid 4242", prefix="$USER_",
                                         setup="touch shop.py; chmod 600 shop.py"),
+    "python reads nothing": python(
+        "import configparser; c = configparser.ConfigParser(); c.read('shop.ini'); c['db']",
+        "KeyError", r"shop\.ini"),
+    "command not found": Case("bash -ec 'jq9 . a; echo ok'", ("jq9",)),
     "python memory": python("x = bytearray(1 << 30)", "RLIMIT_AS", prefix="prlimit --as=200000000"),
     "python logic as user": python("import json, ssl\n{}['price']", "exited with 1: .KeyError",
                                    prefix="$USER_"),

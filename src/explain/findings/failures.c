@@ -9,15 +9,16 @@
 
 /* More than any list shows, and few enough to word twice a second. */
 #define MAX_WORDED 100
+#define FEW_RETRIES 3
 #define MANY_RETRIES 5
 #define COUNTLESS_RETRIES 50
-#define LEAST_RETRY_SPAN_NS (NS_PER_S / 5)
 
 struct failures {
 	struct watched_processes processes;
 	struct incidents incidents;
 	uint64_t count;
 	bool has_causes, has_exits;
+	bool is_all_muted; /* so /dev/null does not show that a failure was expected */
 };
 
 /* An incident, or the suspect of a process that goes on. A score of 0 makes it no finding. */
@@ -53,12 +54,14 @@ static void note_failure(struct failures *failures, const struct event *event)
 		incidents_note_late(&failures->incidents, process, suspect);
 }
 
-static void note_message(struct watched_process *process, const struct event *event)
+static void note_message(struct failures *failures, const struct event *event)
 {
+	struct watched_process *process = processes_get(&failures->processes, event);
 	const char *line = value_text(event_field(event, "line"));
 	const char *file = value_text(event_field(event, "fd_path"));
 
-	process->is_muted = file && !strcmp(file, "/dev/null");
+	failures->is_all_muted = event_field(event, "all_muted").as.number;
+	process->is_muted = file && !strcmp(file, "/dev/null") && !failures->is_all_muted;
 	if (line)
 		process_note_line(process, line, event->time_ns);
 }
@@ -78,7 +81,7 @@ static void add(void *state, const struct event *event)
 		processes_note_exit(processes, process, event);
 		failures->has_exits = true;
 	} else if (event_is(event, "message")) {
-		note_message(processes_get(processes, event), event);
+		note_message(failures, event);
 	} else if (event->flags & EVENT_FATAL) {
 		process = processes_get(processes, event);
 		event_free(process->fatal_signal);
@@ -99,11 +102,14 @@ static int score_at(int mark, int weight)
 	return mark + CLAMP(weight, 0, 150) / 15;
 }
 
+/* The fewer they are, the longer they must have gone on. */
 static bool has_retried(const struct suspect *suspect)
 {
+	uint64_t span_ns = suspect->last_ns - suspect->first_ns;
+
 	return suspect->count >= COUNTLESS_RETRIES ||
-	       (suspect->count >= MANY_RETRIES &&
-		suspect->last_ns - suspect->first_ns >= LEAST_RETRY_SPAN_NS);
+	       (suspect->count >= MANY_RETRIES && span_ns >= NS_PER_S / 5) ||
+	       (suspect->count >= FEW_RETRIES && span_ns >= NS_PER_S);
 }
 
 static bool is_retrying(const struct suspect *suspect, uint64_t now_ns)
@@ -133,7 +139,8 @@ static int mark_of_running(const struct failures *failures, const struct watched
 {
 	bool is_named = suspect->mention >= MENTION_NAME;
 
-	if (suspect->is_overcome || (suspect->is_background && suspect->mention < MENTION_BOTH))
+	if (suspect_is_settled(suspect) ||
+	    (suspect->is_background && suspect->mention < MENTION_BOTH))
 		return 0;
 	if (suspect_is_reported(suspect))
 		return suspect->severity ? SCORE_REPORTED : SCORE_REPORTED - 10;
@@ -162,21 +169,32 @@ static int mark_of_running(const struct failures *failures, const struct watched
 	return is_named || is_retrying(suspect, now_ns) ? SCORE_NOTE : 0;
 }
 
+/* By the statuses that POSIX gives a shell for that. */
+static bool could_not_start(const struct event *exit)
+{
+	struct value status = event_field(exit, "status");
+
+	return status.kind == VALUE_SIGNED && (status.as.number == 126 || status.as.number == 127);
+}
+
 /* Something ended well in spite of it, so only harm that was seen makes it more than a note. */
-static int mark_of_tolerated(const struct incident *incident)
+static int mark_of_tolerated(const struct failures *failures, const struct incident *incident)
 {
 	const struct suspect *suspect = &incident->suspect;
 	bool is_heard = incident->is_blamed && !incident->is_muted && suspect_is_reported(suspect);
 	/* What a process that ends well writes may be data that only looks like a complaint. */
-	bool is_sure = is_heard && !suspect->is_overcome &&
+	bool is_sure = is_heard && !failures->is_all_muted && !suspect->is_overcome &&
 		       (incident->exit_count || suspect->mention >= MENTION_BOTH ||
 			event_is(suspect->event, "abandoned"));
 
 	if (!incident->is_blamed && incident_signal(incident))
 		return incident_is_dismissal(incident) ? 0 : SCORE_LIKELY;
+	if (!incident->is_blamed && incident->is_muted)
+		return 0;
+	if (!incident->is_blamed && incident->weight >= CONVINCING_WEIGHT)
+		return failures->is_all_muted ? SCORE_NOTE : SCORE_LIKELY;
 	if (!incident->is_blamed)
-		return incident->weight >= CONVINCING_WEIGHT && !incident->is_muted ? SCORE_LIKELY :
-										      0;
+		return incident->last_words && could_not_start(incident->exits[0]) ? SCORE_NOTE : 0;
 	if (suspect->severity == SEVERITY_DATA_LOSS)
 		return SCORE_LIKELY;
 	if (suspect_is_departure(suspect))
@@ -196,7 +214,7 @@ static int mark_of_incident(const struct failures *failures, const struct incide
 	bool is_convincing = incident->weight >= CONVINCING_WEIGHT;
 
 	if (incident->is_tolerated)
-		return mark_of_tolerated(incident);
+		return mark_of_tolerated(failures, incident);
 	if (incident->is_aside)
 		return incident->is_muted || incident->suspect.is_background ?
 			       0 :

@@ -68,7 +68,9 @@ uint64_t trouble_key(const struct suspect *suspect)
 {
 	const char *cause = text_of(suspect->event, "cause");
 
-	/* All files that lack the same directory have one trouble. */
+	/* All files on the same mount, or that lack the same directory, have one trouble. */
+	if (cause && strstr(cause, " is on a "))
+		return hash_add(hash_text(strstr(cause, " is on a ")), suspect->error);
 	if (suspect->has_telling_cause || (cause && suspect->places == 1))
 		return hash_add(hash_text(cause), suspect->error);
 	return suspect->name_key ? hash_add(suspect->name_key, suspect->error) : suspect->key;
@@ -186,7 +188,7 @@ static int weigh_at_exit(const struct suspect *suspect, const struct watched_pro
 
 	if (turns_ago < ARRAY_SIZE(of_turns_ago))
 		weight += of_turns_ago[turns_ago];
-	if (end->end_ns > suspect->last_ns + (suspect->severity ? SOON_NS : SOON_NS / 4))
+	if (end->end_ns > suspect->last_ns + (suspect->severity ? SOON_NS : SOON_NS / 2))
 		weight -= 15;
 	/* It said what is wrong, and that was something else. */
 	if (end->has_complained && suspect->mention < MENTION_ERRNO)
@@ -417,7 +419,7 @@ static void keep_survived(struct incidents *incidents, const struct suspect *sus
 {
 	bool is_aside = exit->flags & EVENT_FAILED;
 
-	if (suspect->is_overcome ||
+	if (suspect_is_settled(suspect) ||
 	    !(suspect->mention >= MENTION_BOTH || (suspect->severity && !is_aside)))
 		return;
 	keep(incidents, (struct incident){ .suspect = suspect_copy(suspect),

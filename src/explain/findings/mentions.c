@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/file.h>
+#include <ttop/process/task.h>
 
 #define SHORTEST_NAME 3
 #define SHORTEST_QUOTE 10
@@ -150,12 +151,27 @@ static enum naming naming_in(const char *line, const char *subject)
 		       NAMES_NOTHING;
 }
 
+/* Many messages begin with the program's name, which many of its files have too. */
+static const char *past_signature(const char *line, const struct suspect *suspect)
+{
+	const char *comm = suspect->event->task->comm, *colon = strchr(line, ':');
+	size_t length = strnlen(comm, COMM_SIZE);
+
+	if (!colon || (size_t)(colon - line) < length || memchr(line, ' ', colon - line) ||
+	    memcmp(colon - length, comm, length) != 0)
+		return line;
+	return colon + 1;
+}
+
 enum mention mention_in(const char *line, const struct suspect *suspect)
 {
 	const char *subject = subject_of(suspect->event);
-	enum naming naming = subject ? naming_in(line, subject) : NAMES_NOTHING;
+	enum naming naming =
+		subject ? naming_in(past_signature(line, suspect), subject) : NAMES_NOTHING;
 	enum mention of_errno = mention_of_errno(line, suspect);
 
+	if (naming == NAMES_STEM && suspect->is_background)
+		naming = NAMES_NOTHING;
 	if (naming >= NAMES_FILE && of_errno == MENTION_ERRNO)
 		return naming == NAMES_ALL ? MENTION_EXACT : MENTION_BOTH;
 	if (naming >= NAMES_FILE || (naming == NAMES_STEM && of_errno && !suspect->severity))

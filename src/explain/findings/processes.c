@@ -197,12 +197,12 @@ static struct suspect *add_suspect(struct watched_processes *all, struct watched
 		make_room(all, process);
 	for (size_t i = process->suspects.count;
 	     added.error == ENOENT && added.name_key && i-- > 0;) {
-		const struct suspect *earlier = &process->suspects.items[i];
+		struct suspect *earlier = &process->suspects.items[i];
 
 		if (earlier->name_key != added.name_key || earlier->error != ENOENT ||
 		    earlier->event->type != event->type)
 			continue;
-		if (!earlier->is_overcome && event->time_ns - earlier->last_ns < PROMPT_DELAY_NS)
+		if (!earlier->is_overcome && event->time_ns - earlier->last_ns < NS_PER_S)
 			suspect_continue_search(&added, earlier);
 		break;
 	}

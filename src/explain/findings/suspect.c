@@ -158,6 +158,7 @@ static enum severity severity_of(const struct event *event, int error, bool has_
 	case EISDIR:
 	case ENOTDIR:
 	case EXDEV:
+	case ENXIO:
 		return SEVERITY_QUESTION;
 	default:
 		return has_telling_cause ? SEVERITY_REFUSAL : SEVERITY_QUESTION;
@@ -190,6 +191,20 @@ static bool is_own_code(const struct stack *stack)
 	return false;
 }
 
+/* Python's frames have their names from the start, so the screen and a batch run agree. */
+static enum author author_of(const struct event *event)
+{
+	const struct location *scripted = stack_find_language(event->stack);
+	struct stack_line site;
+
+	if (!scripted || scripted->language != LANGUAGE_PYTHON)
+		return is_own_code(event->stack) ? AUTHOR_PROGRAM : AUTHOR_LIBRARY;
+	if (!event_call_site(event, &site) || !site.name->file ||
+	    !strncmp(site.name->file, "<frozen ", 8))
+		return AUTHOR_INTERPRETER;
+	return strstr(site.name->file, "/lib/python") ? AUTHOR_LIBRARY : AUTHOR_SCRIPT;
+}
+
 static void take_example(struct suspect *suspect, const struct event *event)
 {
 	struct value holders = event_field(event, "cause.holders");
@@ -200,7 +215,7 @@ static void take_example(struct suspect *suspect, const struct event *event)
 		is_telling(value_text(event_field(event, "cause")), suspect->error);
 	suspect->has_holder = value_is_string(holders) && holders.as.string->length;
 	suspect->severity = severity_of(event, suspect->error, suspect->has_telling_cause);
-	suspect->is_own_code = is_own_code(event->stack);
+	suspect->author = author_of(event);
 }
 
 struct suspect suspect_from(const struct event *event)
@@ -261,7 +276,7 @@ static void add_directory(struct buffer *out, const struct event *event)
 	buffer_add_text(out, slash ? "" : ".");
 }
 
-void suspect_continue_search(struct suspect *suspect, const struct suspect *earlier)
+void suspect_continue_search(struct suspect *suspect, struct suspect *earlier)
 {
 	struct buffer places = { 0 };
 
@@ -269,6 +284,7 @@ void suspect_continue_search(struct suspect *suspect, const struct suspect *earl
 		buffer_add_text(&places, earlier->first_places);
 	else
 		add_directory(&places, earlier->event);
+	earlier->is_continued = true;
 	suspect->places = earlier->places + 1;
 	if (suspect->places <= NAMED_PLACES) {
 		buffer_add_text(&places, ", ");
@@ -282,6 +298,11 @@ bool suspect_is_reported(const struct suspect *suspect)
 	if (!suspect->severity && !event_is(suspect->event, "netlink"))
 		return suspect->mention >= MENTION_BOTH;
 	return suspect->mention >= MENTION_ERRNO;
+}
+
+bool suspect_is_settled(const struct suspect *suspect)
+{
+	return suspect->is_overcome || (suspect->is_continued && suspect->mention != MENTION_EXACT);
 }
 
 bool suspect_is_departure(const struct suspect *suspect)
@@ -307,6 +328,9 @@ int suspect_weight(const struct suspect *suspect)
 		[MENTION_PROMPT] = 2, [MENTION_VAGUE] = 15, [MENTION_ERRNO] = 45,
 		[MENTION_NAME] = 40,  [MENTION_BOTH] = 70,  [MENTION_EXACT] = 78,
 	};
+	static const int of_author[] = {
+		[AUTHOR_PROGRAM] = 5, [AUTHOR_INTERPRETER] = -12, [AUTHOR_SCRIPT] = 13
+	};
 	int weight = of_severity[suspect->severity] + of_mention[suspect->mention];
 	bool is_named = suspect->mention >= MENTION_NAME;
 
@@ -321,7 +345,11 @@ int suspect_weight(const struct suspect *suspect)
 	if (event_is(suspect->event, "lookup") || event_is(suspect->event, "netlink"))
 		weight += has_answer(suspect->event, "NODATA") ? 0 : 20;
 	weight += 10 * suspect->has_telling_cause + 5 * suspect->has_holder;
-	weight += 5 * suspect->is_own_code;
+	weight += of_author[suspect->author];
+	/* A script opens few files, and means to read each of them. */
+	if (suspect->author == AUTHOR_SCRIPT && suspect->error == ENOENT &&
+	    call_matches(suspect->event, "open*"))
+		weight += 12;
 	if (suspect->severity ? suspect->count >= FEW_REPEATS : suspect->places > 1)
 		weight += 5;
 	if (suspect->is_background)

@@ -24,6 +24,14 @@ enum mention {
 	MENTION_EXACT, /* the errno and the whole path */
 };
 
+/* Whose code made the call. */
+enum author {
+	AUTHOR_LIBRARY, /* or unknown */
+	AUTHOR_PROGRAM,
+	AUTHOR_INTERPRETER, /* as it starts, with no line of the script on the stack */
+	AUTHOR_SCRIPT,
+};
+
 struct suspect {
 	uint64_t key;	   /* of the call, its errno and its subject */
 	uint64_t name_key; /* equal for the tries of one search; 0 without a subject */
@@ -36,7 +44,8 @@ struct suspect {
 	enum severity severity;
 	bool is_background; /* the C library's or the loader's own business */
 	bool is_overcome;   /* a later call did the same thing well */
-	bool is_own_code;   /* the program made the call, and no library */
+	bool is_continued;  /* a later try of its search stands for it */
+	enum author author;
 	bool has_telling_cause, has_holder;
 	enum mention mention;
 	bool is_muted; /* the message went to /dev/null */
@@ -58,12 +67,14 @@ void suspect_repeat(struct suspect *suspect, const struct event *event);
 struct suspect suspect_copy(const struct suspect *suspect);
 void suspect_free(struct suspect *suspect);
 /* Makes it the next try of the search that @earlier belongs to. */
-void suspect_continue_search(struct suspect *suspect, const struct suspect *earlier);
+void suspect_continue_search(struct suspect *suspect, struct suspect *earlier);
 /* Keeps @line if it speaks of the failure more plainly than any before. */
 void suspect_note_mention(struct suspect *suspect, enum mention mention, const char *line,
 			  bool is_muted);
 /* Whether a message leaves no doubt that it is about this failure. */
 bool suspect_is_reported(const struct suspect *suspect);
+/* Whether a later call has worked, or speaks for it. */
+bool suspect_is_settled(const struct suspect *suspect);
 /* Whether the failure only tells that the other end has gone. */
 bool suspect_is_departure(const struct suspect *suspect);
 /* The evidence that the failure matters, whatever became of its process. About -50 to 130. */

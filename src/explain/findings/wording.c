@@ -253,7 +253,10 @@ static struct finding *add_like(struct finding_list *list, const struct finding 
 static struct finding *word_failure(struct finding_list *list, const struct finding *model,
 				    const struct suspect *suspect, const struct incident *incident)
 {
-	bool is_doubtful = incident && incident->exit_count && incident->weight < CONVINCING_WEIGHT;
+	bool is_doubtful =
+		incident && incident->exit_count &&
+		(incident->weight < CONVINCING_WEIGHT ||
+		 (!suspect->severity && suspect->mention < MENTION_ERRNO && incident->last_words));
 	const char *words = incident && suspect->mention < MENTION_ERRNO && incident->last_words ?
 				    incident->last_words :
 				    suspect->message;
@@ -316,7 +319,7 @@ static bool crashed_on_result(const struct incident *incident)
 
 	return address.kind == VALUE_HEX && address.as.number < 4 * KIB &&
 	       incident->fatal_signal->task->tid == incident->suspect.event->task->tid &&
-	       incident->fatal_signal->time_ns < incident->suspect.last_ns + NS_PER_S / 4;
+	       incident->fatal_signal->time_ns < incident->suspect.last_ns + NS_PER_S;
 }
 
 static struct finding *word_exit(struct finding_list *list, const struct finding *model,

@@ -117,3 +117,27 @@ def test_a_stored_recording():
     assert found[0]["text"].startswith("cat cannot open /etc/passwd/x")
     assert sorted((finding["comm"], finding["kind"]) for finding in found[1:]) == [
         ("ip", "failure"), ("mkdir", "failure"), ("sh", "death")]
+
+
+@needs_bpf
+def test_dev_null_shows_an_expected_failure_unless_all_goes_there():
+    def kinds(script, stderr):
+        text = subprocess.check_output([ttop.TTOP, "explain", "--json", "sh", "-c", script],
+                                       stderr=stderr, text=True, timeout=ttop.PATIENCE)
+        return [finding["kind"] for finding in ttop.Trace(text).where(type="finding")
+                if "/absent" in finding["text"]]
+
+    assert kinds("cat /absent 2>/dev/null; true", subprocess.PIPE) == []
+    assert kinds("cat /absent; true", subprocess.PIPE) == ["note"]
+    assert kinds("cat /absent; true", subprocess.DEVNULL) == ["note"]
+
+
+@needs_bpf
+@pytest.mark.parametrize("command, answer", [
+    (["bash", "-c", "jq9; true"], "jq9: command not found"),
+    (["/usr/bin/python3", "app.py"], "jobs.csv")])
+def test_what_was_survived_is_a_note(tmp_path, command, answer):
+    (tmp_path / "app.py").write_text(
+        "import threading\nthreading.Thread(target=lambda: open('/absent/jobs.csv')).start()")
+    first = findings_of(*command, cwd=tmp_path)[0]
+    assert first["kind"] == "note" and answer in first["text"]

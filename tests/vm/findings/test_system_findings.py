@@ -25,4 +25,4 @@ def test_findings_of_a_unit_that_restarts(background, target):
              if finding["kind"] in findings.WRONG]
     told = [(finding["text"], finding["evidence"]) for finding in found]
     assert len(found) == 1 and found[0]["text"].startswith("cat cannot open /absent/flaky"), told
-    assert "cat exited with 1" in found[0]["evidence"][0] and found[0]["count"] >= 3, told
+    assert "cat exited with 1" in found[0]["evidence"][0] and found[0]["count"] == 3, told

@@ -1,6 +1,9 @@
 #include "messages.h"
 
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <ttop/explain/complaints.h>
+#include <unistd.h>
 
 #include "causes.h"
 #include "values.h"
@@ -12,11 +15,13 @@
 enum {
 	MESSAGE_LINE,
 	MESSAGE_FILE,
+	MESSAGE_ALL_MUTED,
 	MESSAGE_SLOTS
 };
 
 struct messages {
 	const struct event_type *type;
+	bool is_all_muted; /* ttop's standard error, which a command inherits, is /dev/null */
 	/* Standard error is unbuffered, so a line comes in several writes. */
 	struct open_line {
 		pid_t tid;
@@ -25,15 +30,26 @@ struct messages {
 	} lines[OPEN_LINES];
 };
 
+static bool is_null_device(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3);
+}
+
 static struct messages *messages_of(struct syscalls *syscalls)
 {
 	static const struct field fields[] = {
 		{ "line", NULL, MESSAGE_LINE, FIELD_INTERNAL },
 		{ "fd_path", NULL, MESSAGE_FILE },
+		{ "all_muted", NULL, MESSAGE_ALL_MUTED, FIELD_INTERNAL },
 	};
 
 	if (!syscalls->messages) {
 		syscalls->messages = xnew(struct messages);
+		syscalls->messages->is_all_muted =
+			!engine_options(syscalls->source.engine)->interactive &&
+			is_null_device(STDERR_FILENO);
 		syscalls->messages->type =
 			engine_add_type(syscalls->source.engine,
 					&(struct event_type){ syscalls->source.class, "message",
@@ -61,6 +77,7 @@ static bool end_line(struct syscalls *syscalls, const struct record_items *items
 		return false;
 	values[MESSAGE_LINE] =
 		value_string(VALUE_STRING, source_string(&syscalls->source, text, strlen(text)));
+	values[MESSAGE_ALL_MUTED] = value_number(VALUE_BOOL, syscalls->messages->is_all_muted);
 	if (items->file[0]) {
 		format_file(&syscalls->text, items->file[0]);
 		values[MESSAGE_FILE] = value_string(VALUE_STRING, events_take_text(syscalls));

@@ -6,9 +6,11 @@
 #define MESSAGE_BYTES 1024
 #define MESSAGE_PIECES 4
 #define MESSAGE_WINDOW_NS 2000000000
-/* A traceback takes dozens of writes to standard error. A log line takes one. */
-#define MESSAGE_BUDGET 64
-#define COST_OF_OTHER_FILES 8
+/* A traceback takes dozens of writes, and one for each caret under a line. A log line takes one. */
+#define MESSAGE_BUDGET 512
+#define COST_OF_CHARACTER 1
+#define COST_OF_OUTPUT 8
+#define COST_OF_OTHER_FILES 64
 
 struct message_budget {
 	__u64 since_ns;
@@ -75,7 +77,11 @@ __noinline int take_message(struct record *head)
 						   is_error_output ? MESSAGE_BUDGET : 0 };
 	if (budget->left <= 0)
 		return false;
-	budget->left -= (__u32)head->args[0] <= 2 ? 1 : COST_OF_OTHER_FILES;
+	if ((__u32)head->args[0] > 2)
+		budget->left -= COST_OF_OTHER_FILES;
+	else
+		budget->left -=
+			is_error_output && head->result == 1 ? COST_OF_CHARACTER : COST_OF_OUTPUT;
 	return head->number == native_calls.writev || begins_as_text(head->args[1], head->result);
 }
 
