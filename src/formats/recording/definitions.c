@@ -181,7 +181,7 @@ static const void *parse_location(struct definitions *definitions, struct span *
 		names[i].inlined = take_number(body) & 1;
 	}
 	model.code = take_code(body);
-	model.language = take_language(body);
+	model.language = (uint8_t)take_language(body);
 	model.names = names;
 	model.name_count = (uint32_t)MAX(count, 1);
 	if (!add_weight(definitions, DEFINITION_LOCATION, length, text_bytes))
