@@ -50,8 +50,10 @@ def bench_redis(bench):
     require("redis-server", "redis-benchmark")
 
     def rate():
-        report = measure("redis-benchmark", "-h", "127.0.0.1", "-p", port, "-t", "get", "--csv",
-                         "-n", bench.scaled(200_000)).stdout
+        """The second of two runs, since ttop reads debug information during the first."""
+        for _ in range(2):
+            report = measure("redis-benchmark", "-h", "127.0.0.1", "-p", port, "-t", "get",
+                             "--csv", "-n", bench.scaled(100_000)).stdout
         return float(re.search(r'"GET","([\d.]+)"', report)[1])
 
     def traced_rate():
@@ -77,7 +79,7 @@ def bench_sampling(bench):
     data = bench.directory / "perf.data"
     source.write_text("".join(
         f"int f{n}(int *p, int k) {{ int s = 0; while (k--) s += p[k] * {n} % 7; return s; }}\n"
-        for n in range(bench.scaled(4000))))
+        for n in range(bench.scaled(2500))))
     workload = ["bash", "-c", f"cc -O2 -S -o /dev/null {source}; times"]
 
     def without_workload(*runs):

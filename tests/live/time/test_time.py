@@ -133,10 +133,11 @@ def test_losses_are_counted(spawn, background):
     result = run.finish()
     sleeps = measured["sleeps"] - before["voluntary"] + 1
     preemptions = measured["preemptions"] - before["nonvoluntary"]
-    # A sleep is followed by a wait for a CPU. The workload does not count those of its exit.
+    # A sleep is followed by a wait for a CPU, unless it is woken from another CPU before it has
+    # left its own. The workload does not count the waits of its exit.
     seen = result.summary["lost"] + len(result.where(type="wait", ongoing=False))
     assert result.summary["lost"] > 500
-    assert seen == pytest.approx(2 * sleeps + preemptions, abs=20)
+    assert 1.75 * sleeps + preemptions <= seen <= 2 * sleeps + preemptions + 20
 
 
 @needs_bpf
