@@ -241,11 +241,14 @@ void pane_set_paused(struct pane *pane, bool paused)
 		set_frozen(pane->views[i], false);
 }
 
-static bool is_added_up(const struct view *view, const struct event *event)
+/* A drill-down would be empty for a long wait that has not ended. */
+static bool takes_quiet(const struct view *view, const struct event *event)
 {
-	return view->class->adds_up &&
-	       (event->flags & EVENT_LOST_ROWS ||
-		(event->flags & EVENT_INTERIM && pane_shows_time(view->pane)));
+	if (!(event->flags & EVENT_INTERIM))
+		return event->flags & EVENT_LOST_ROWS && view->class->adds_up;
+	return pane_shows_time(view->pane) &&
+	       (view->class->adds_up ||
+		(view->scope.holds && event_role(event, ROLE_DURATION).as.number >= NS_PER_S));
 }
 
 /* Whoever narrows the stream gets all that was asked for. */
@@ -291,7 +294,7 @@ bool view_accepts(struct view *view, const struct event *event, uint64_t number)
 {
 	struct pane *pane = view->pane;
 
-	if (event->flags & (EVENT_QUIET | EVENT_GAP) && !is_added_up(view, event))
+	if (event->flags & (EVENT_QUIET | EVENT_GAP) && !takes_quiet(view, event))
 		return event->flags & EVENT_GAP && !view->scope.unfolded;
 	if (pane->missing_only) {
 		struct search_place place = searches_place(&pane->searches, number);
