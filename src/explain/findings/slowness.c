@@ -137,7 +137,7 @@ static void word_dominance(struct finding_list *list, const struct dominance *do
 		      dominance->count == 1 ? "" : "s");
 	wait_format_field(&text, " in ", event, "call");
 	buffer_add_text(&text, dominance->count == 1 ? ", of " : ", on average ");
-	format_duration(&text, dominance->ns / dominance->count);
+	format_duration(&text, dominance->ns / MAX(dominance->count, 1));
 	if (dominance->threads > 1)
 		buffer_printf(&text, "; the time is that of %zu threads", dominance->threads);
 	finding_add_evidence(finding, &text);
