@@ -24,8 +24,7 @@ static void load(struct register_reader *reader)
 static bool read_pt_regs(const struct bpf_program *program, pid_t tid, struct task_registers *saved)
 {
 	union bpf_iter_link_info task;
-	LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &task,
-		    .link_info_len = sizeof(task));
+	struct bpf_iter_attach_opts options;
 	const ssize_t size = sizeof(*saved);
 	struct bpf_link *link;
 	bool whole;
@@ -33,6 +32,11 @@ static bool read_pt_regs(const struct bpf_program *program, pid_t tid, struct ta
 
 	memset(&task, 0, sizeof(task));
 	task.task.tid = tid;
+	/* libbpf wants the padding zeroed too, which its own macro leaves to the compiler. */
+	memset(&options, 0, sizeof(options));
+	options.sz = sizeof(options);
+	options.link_info = &task;
+	options.link_info_len = sizeof(task);
 	link = bpf_program__attach_iter(program, &options);
 	fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
 	whole = fd >= 0 && read(fd, saved, size) == size;

@@ -1,4 +1,5 @@
 """Checks of Python frames that hold for every version of CPython."""
+import itertools
 import json
 from pathlib import Path
 
@@ -18,8 +19,10 @@ def frames(event):
 
 def outline(event):
     """Python functions, and the native frames that tell where those belong."""
-    return [f["symbol"] for f in event["stack"]
-            if f["language"] or f["symbol"] in ("_PyEval_EvalFrameDefault", "ffi_call", "_start")]
+    names = ["libffi" if "/libffi" in f["object"] else f["symbol"] for f in event["stack"]
+             if f["language"] or "/libffi" in f["object"]
+             or f["symbol"] in ("_PyEval_EvalFrameDefault", "_start")]
+    return [name for name, _ in itertools.groupby(names)]
 
 
 def check_scenes(python, directory):
@@ -32,7 +35,7 @@ def check_scenes(python, directory):
     for scene, event in events.items():
         assert frames(event) == expected[scene], scene
     called_back = [name for name in outline(events["qsort"]) if name != "_PyEval_EvalFrameDefault"]
-    assert called_back == ["fail", "compare", "ffi_call", "call_back_from_c", "<module>", "_start"]
+    assert called_back == ["fail", "compare", "libffi", "call_back_from_c", "<module>", "_start"]
     for scene in "module", "sort-key", "qsort":
         names = outline(events[scene])
         assert names[0] == "fail"

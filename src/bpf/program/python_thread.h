@@ -13,6 +13,7 @@
 #define TLS_ABOVE_THREAD_POINTER
 #define GLIBC_ROBUST_LIST 0xe0
 #define GLIBC_IS_BELOW(distance) ((distance)-1024 < PAGE_BYTES)
+#define GLIBC_PTHREAD_SIZE_MIN 0x700
 #define MUSL_PTHREAD_SIZE 200
 #define MUSL_KEYS 0x70
 #else
@@ -45,6 +46,11 @@ __noinline int python_read_slots(struct python_walk *walk, __u64 pointer, __u64 
 	if (!walk)
 		return 0;
 	walk->self = robust_list - GLIBC_ROBUST_LIST;
+#ifdef TLS_ABOVE_THREAD_POINTER
+	/* The kernel learns of a new program's thread pointer only when it first switches away. */
+	if (!pointer)
+		pointer = walk->self + GLIBC_PTHREAD_SIZE_MIN;
+#endif
 	if (!GLIBC_IS_BELOW(pointer - walk->self)) {
 		walk->self = pointer - MUSL_PTHREAD_SIZE;
 		read_user(&keys, sizeof(keys), walk->self + MUSL_KEYS);

@@ -154,14 +154,17 @@ static __always_inline void copy_python_frames(struct record_buffer *out, __u32 
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct python_walk *walk = &out->python;
 	__u64 pointer = thread_pointer(task), code = task->mm->start_code;
-	__u64 identity = task->start_time + task->self_exec_id;
+	__u64 identity = task->start_time + task->self_exec_id, robust_list;
 	__u64 stamp = identity + (task->mm->total_vm << 32) + (task->min_flt / 16 << 16);
 
-	if (!pointer || stamp == walk->native_stamp)
+	if (stamp == walk->native_stamp)
+		return;
+	robust_list = robust_list_of(task);
+	if (!pointer && !robust_list)
 		return;
 	/* Libraries may lie below the program, but not that low. */
 	walk->lowest = code < 1ULL << 32 ? code : 1ULL << 32;
-	python_read_slots(walk, pointer, robust_list_of(task));
+	python_read_slots(walk, pointer, robust_list);
 	if (python_find_thread(walk, identity))
 		python_copy_thread(out, limit);
 	else if (walk->is_native && task == task->group_leader)
