@@ -31,8 +31,7 @@ STEP(files)
 
 static int visit(const char *path, const struct stat *status, int type)
 {
-	access(path, R_OK);
-	return 0;
+	return access(path, R_OK) > 0;
 }
 
 STEP(directories)
@@ -40,7 +39,7 @@ STEP(directories)
 	struct dirent **entries;
 	glob_t found;
 
-	scandir(directory, &entries, NULL, alphasort);
+	(void)scandir(directory, &entries, NULL, alphasort);
 	glob("/etc/pass*", 0, NULL, &found);
 	realpath(directory, NULL);
 	ftw(directory, visit, 4);
@@ -52,7 +51,8 @@ STEP(names)
 
 	getpwnam("root");
 	getgrgid(0);
-	getaddrinfo("127.0.0.1", "http", &(struct addrinfo){ .ai_flags = AI_NUMERICHOST }, &found);
+	(void)getaddrinfo("127.0.0.1", "http", &(struct addrinfo){ .ai_flags = AI_NUMERICHOST },
+			  &found);
 }
 
 STEP(times)
