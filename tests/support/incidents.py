@@ -238,6 +238,8 @@ REAL = {
     "nginx socket": Case(ASK_NGINX, (r"fpm\.sock", "uid 65534"),
                          nginx("location / { fastcgi_pass unix:fpm.sock; }"),
                          ("fpm", "s = socket(AF_UNIX); s.bind('fpm.sock'); s.listen()")),
+    "nginx no upstream": Case(ASK_NGINX, ("nginx cannot connect to 127.0.0.1:7012",),
+                              nginx("location / { proxy_pass http://127.0.0.1:7012; }")),
     "nginx slow upstream": Case(ASK_NGINX, ("127.0.0.1:7012",), nginx(
         "location / { proxy_pass http://127.0.0.1:7012; proxy_read_timeout 1; }"),
         ("shop", LISTEN.replace("7011", "7012"))),
@@ -288,7 +290,8 @@ REAL = {
     "inodes": Case("cp -r /usr/include/net small", ("inodes",),
                    "mkdir small; mount -t tmpfs -o nr_inodes=4 small small"),
     "link loop": Case("tar chf a.tar a", ("loop",), "ln -s a b; ln -s b a"),
-    "chroot loader": Case("chroot . /true", ("ld-",), "cp /bin/true ."),
+    # The loader is named only if the look comes before the process, and so its root, is gone.
+    "chroot loader": Case("chroot . /true", ("cannot run /true", "ENOENT"), "cp /bin/true ."),
     "signal refused": Case("$USER_ kill -0 1", ("kill", "EPERM")),
     "mount refused": Case("$USER_ unshare -m true", ("CAP_SYS_ADMIN",)),
     "http 404": Case(

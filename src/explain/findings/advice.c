@@ -62,8 +62,8 @@ static const struct {
 
 char *advise_on_failure(const struct suspect *suspect)
 {
-	const char *cause = value_text(event_field(suspect->event, "cause"));
-	const char *holder = value_text(event_field(suspect->event, "cause.holders"));
+	const char *cause = event_text(suspect->event, "cause");
+	const char *holder = event_text(suspect->event, "cause.holders");
 	bool is_unanswered = suspect->error == ETIMEDOUT || suspect->error == EINPROGRESS;
 
 	if (is_unanswered && holder && *holder)
@@ -95,7 +95,7 @@ char *advise_on_exit(const struct event *exit, bool has_last_words)
 		{ " sent ", "find out why the sender did that" },
 		{ "address", "ttop faults shows the registers and the instruction of the crash" },
 	};
-	const char *cause = value_text(event_field(exit, "cause"));
+	const char *cause = event_text(exit, "cause");
 
 	for (size_t i = 0; cause && i < ARRAY_SIZE(by_cause); i++)
 		if (strstr(cause, by_cause[i].in_cause))

@@ -1,10 +1,12 @@
 /* The detector of failures and deaths: which of them are findings, and how they rank. */
 #include <errno.h>
+#include <ttop/base/errnos.h>
 #include <ttop/base/units.h>
 #include <ttop/event/source_class.h>
 #include <ttop/process/task.h>
 
 #include "detector.h"
+#include "incidents.h"
 #include "wording.h"
 
 /* More than any list shows, and few enough to word twice a second. */
@@ -57,8 +59,8 @@ static void note_failure(struct failures *failures, const struct event *event)
 static void note_message(struct failures *failures, const struct event *event)
 {
 	struct watched_process *process = processes_get(&failures->processes, event);
-	const char *line = value_text(event_field(event, "line"));
-	const char *file = value_text(event_field(event, "fd_path"));
+	const char *line = event_text(event, "line");
+	const char *file = event_text(event, "fd_path");
 
 	failures->is_all_muted = event_field(event, "all_muted").as.number;
 	process->is_muted = file && !strcmp(file, "/dev/null") && !failures->is_all_muted;
@@ -177,15 +179,21 @@ static bool could_not_start(const struct event *exit)
 	return status.kind == VALUE_SIGNED && (status.as.number == 126 || status.as.number == 127);
 }
 
+/* What a process that ends well writes may be data that only looks like a complaint. */
+static bool is_quoted(const struct suspect *suspect)
+{
+	return suspect->mention >= MENTION_BOTH || event_is(suspect->event, "abandoned") ||
+	       (suspect->has_telling_cause && suspect->error &&
+		strcasestr(suspect->message, errno_text(suspect->error)));
+}
+
 /* Something ended well in spite of it, so only harm that was seen makes it more than a note. */
 static int mark_of_tolerated(const struct failures *failures, const struct incident *incident)
 {
 	const struct suspect *suspect = &incident->suspect;
 	bool is_heard = incident->is_blamed && !incident->is_muted && suspect_is_reported(suspect);
-	/* What a process that ends well writes may be data that only looks like a complaint. */
 	bool is_sure = is_heard && !failures->is_all_muted && !suspect->is_overcome &&
-		       (incident->exit_count || suspect->mention >= MENTION_BOTH ||
-			event_is(suspect->event, "abandoned"));
+		       (incident->exit_count || is_quoted(suspect));
 
 	if (!incident->is_blamed && incident_signal(incident))
 		return incident_is_dismissal(incident) ? 0 : SCORE_LIKELY;
@@ -238,7 +246,7 @@ static bool meets_unexplained_end(const struct failures *failures, const struct 
 {
 	const struct suspect *suspect = &reported->suspect;
 
-	if (reported->exit_count || reported->is_muted || suspect->mention < MENTION_BOTH)
+	if (reported->exit_count || reported->is_muted || !suspect_is_reported(suspect))
 		return false;
 	vector_for_each(incident, &failures->incidents)
 		if (!incident->is_tolerated && incident->exit_count &&

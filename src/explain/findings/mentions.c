@@ -60,8 +60,9 @@ bool line_has_word(const char *line, const char *word, size_t length)
 
 	for (const char *at = line; length && (at = memmem(at, end - at, word, length)); at++) {
 		const char *after = at + length;
-		bool goes_on = is_name_part(*after) ||
-			       ((*after == '.' || *after == '/') && is_name_part(after[1]));
+		/* A slash makes a path longer, but only ends the address in a URL. */
+		bool joins = *after == '.' || (*after == '/' && !memchr(word, ':', length));
+		bool goes_on = is_name_part(*after) || (joins && is_name_part(after[1]));
 
 		if (!goes_on && (at == line || !(is_name_part(at[-1]) || at[-1] == '.')))
 			return true;
@@ -72,7 +73,7 @@ bool line_has_word(const char *line, const char *word, size_t length)
 /* Tools pass on the kernel's own text, with a label before it and maybe a full stop. */
 static bool repeats_cause(const char *line, const struct suspect *suspect)
 {
-	const char *cause = value_text(event_field(suspect->event, "cause"));
+	const char *cause = event_text(suspect->event, "cause");
 	const char *colon = strrchr(line, ':'),
 		   *text = colon ? colon + 1 + (colon[1] == ' ') : line;
 	size_t length = strcspn(text, ".");

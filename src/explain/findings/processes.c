@@ -287,9 +287,11 @@ void process_note_line(struct watched_process *process, const char *line, uint64
 	for (size_t i = 0; i < process->suspects.count; i++) {
 		const struct suspect *suspect = &process->suspects.items[i];
 		bool is_past = time_ns > suspect->last_ns + MESSAGE_DELAY_NS;
+		/* A busy server's log would otherwise be matched with all that it has explained. */
+		bool is_done = (is_past && suspect->is_overcome) ||
+			       (suspect->mention >= MENTION_BOTH && suspect->turn != process->turn);
 
-		mentions[i] =
-			is_past && suspect->is_overcome ? MENTION_NONE : mention_in(line, suspect);
+		mentions[i] = is_done ? MENTION_NONE : mention_in(line, suspect);
 		if (is_past && mentions[i] < (suspect->severity ? MENTION_ERRNO : MENTION_NAME))
 			mentions[i] = MENTION_NONE;
 		names_any |= mentions[i] >= MENTION_BOTH;

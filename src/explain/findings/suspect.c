@@ -44,6 +44,11 @@ void subject_format(struct buffer *out, const struct event *event)
 		memmove(dot, dot + 2, strlen(dot + 2) + 1);
 }
 
+const char *event_text(const struct event *event, const char *field)
+{
+	return value_text(event_field(event, field));
+}
+
 bool event_is(const struct event *event, const char *kind)
 {
 	return !strcmp(event->type->kind, kind);

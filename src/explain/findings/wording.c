@@ -61,7 +61,7 @@ static void add_call(struct buffer *out, const struct event *event)
 
 static void add_attempt(struct buffer *out, const struct event *event, const char *subject)
 {
-	const char *command = value_text(event_field(event, "args.cmd"));
+	const char *command = event_text(event, "args.cmd");
 
 	if (*subject && call_matches(event, "fcntl*") && command && strstr(command, "SETLK")) {
 		buffer_printf(out, "lock %s", subject);
@@ -156,7 +156,7 @@ static void add_failure(struct buffer *out, const struct suspect *suspect)
 /* The cause of an abandoned wait is a whole sentence about the process. */
 static void add_statement(struct buffer *out, const struct suspect *suspect)
 {
-	const char *cause = value_text(event_field(suspect->event, "cause"));
+	const char *cause = event_text(suspect->event, "cause");
 
 	add_comm(out, suspect->event);
 	if (event_is(suspect->event, "abandoned") && cause && !strncmp(cause, "it ", 3)) {
@@ -193,7 +193,7 @@ static void cite(struct finding *finding, const struct event *writer, const char
 /* "bind = EADDRINUSE, 5 times in 2.00 s" */
 static void add_result(struct buffer *out, const struct suspect *suspect, uint64_t count)
 {
-	const char *when = value_text(event_field(suspect->event, "cause.when"));
+	const char *when = event_text(suspect->event, "cause.when");
 
 	add_call(out, suspect->event);
 	if (event_role(suspect->event, ROLE_ERRNO).kind != VALUE_NONE) {

@@ -3,7 +3,7 @@
 
 #include <ttop/explain/findings.h>
 
-#include "incidents.h"
+#include "incident.h"
 
 /* For a process that goes on. */
 void word_suspect(struct finding_list *list, const struct finding *model,
