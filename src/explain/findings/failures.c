@@ -36,13 +36,22 @@ struct candidates {
 	VECTOR_FIELDS(struct candidate);
 };
 
+/* A cause makes a routine failure matter, but every missing file has one. */
+static bool is_routine(const struct event *event)
+{
+	const char *error = value_text(event_role(event, ROLE_ERRNO));
+
+	return event->flags & EVENT_ROUTINE && (!value_is_string(event_field(event, "cause")) ||
+						(error && !strcmp(error, "ENOENT")));
+}
+
 static void note_failure(struct failures *failures, const struct event *event)
 {
 	struct watched_processes *processes = &failures->processes;
 	struct watched_process *process = processes_get(processes, event);
 
 	/* The screen does not capture these, so they are not counted. */
-	if (event->flags & EVENT_ROUTINE && !value_is_string(event_field(event, "cause"))) {
+	if (is_routine(event)) {
 		if (call_matches(event, "connect"))
 			process_note_attempt(process, event);
 		return;

@@ -96,3 +96,9 @@ def test_import_searches_that_end_well_are_routine(tmp_path):
 
     assert {f"{tmp_path}/package/__init__.so", "/usr/pyvenv.cfg"} <= missed(1)
     assert missed(0) - {""} == {"own/__init__.py", "/absent"}
+
+
+def test_a_crash_is_not_blamed_on_an_import_search():
+    script = "import ctypes\ndef boom():\n    ctypes.string_at(0)\nboom()"
+    text = ttop.run("explain", "--", python.DEBIAN, "-Ic", script, status=139).stdout
+    assert "killed by SIGSEGV" in text and "at boom <string>:3" in text and "__init__" not in text
