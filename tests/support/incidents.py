@@ -108,6 +108,11 @@ SMALL = {
                       "SIGSEGV", "0x0"),
     "silent search": compiled("""int main(void) {
         return open("/etc/shop/shop.ini", 0) < 0 && open("conf/shop.ini", 0) < 0; }""", "shop.ini"),
+    "vague words": compiled("""#include <stdio.h>
+        int main(void) { if (fopen("/etc/a/billing.conf", "r") || fopen("/opt/billing.conf", "r"))
+            return 0; fputs("cannot load settings\\n", stderr); return 1; }""",
+                            'saying "cannot load settings", after it could not find billing.conf: '
+                            "it is not in /etc/a, /opt"),
     "own words": python("import json; raise ValueError('the price is negative')",
                         "^python.* exited with 1: .*price is negative"),
     "tolerated before": Case("ls /opt/x 2>/dev/null; id; echo 'error: bad value' >&2; exit 3",
