@@ -38,6 +38,14 @@ def test_probe_has_the_frames_of_the_hits_that_pass_its_filter(probe):
     assert [python.frames(hit) for hit in hits] == [CHECKED] * 3
 
 
+def test_a_kernel_probe_gets_frames_and_a_notice_once_python_is_met():
+    result = trace("probe", "-e", "sched:sched_switch", "--filter", "stack~nap and stack~<module>",
+                   "--max-events", 1, then="while True: nap()")
+    assert ["nap", "<string>", 7] in innermost(result.where(type="probe"))
+    assert "lost uncounted" in result.stderr
+    assert "Python" not in ttop.run("probe", "-g", "-e", "sched:sched_switch", "sleep", 0.01).stderr
+
+
 def test_page_fault():
     assert ["touch", "<string>", 5] in innermost(trace("faults", then="touch()").events)
 

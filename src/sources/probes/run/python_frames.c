@@ -6,6 +6,7 @@
 #include <ttop/base/units.h>
 #include <ttop/bpf/loader.h>
 #include <ttop/callchain/python_copy.h>
+#include <ttop/engine/notices.h>
 #include <ttop/kernel/machine.h>
 
 #include "python_record.h"
@@ -27,6 +28,7 @@ struct python_program {
 	struct python_frames_bpf *skeleton;
 	struct perf_channel *channel; /* NULL if the program could not be loaded */
 	size_t attachments;
+	bool has_warned;
 	/* In capture. */
 	struct map waiting; /* for their samples, by thread */
 	struct sent_frames *taken;
@@ -82,10 +84,16 @@ static struct python_program *load(struct probe_source *probes)
 	return program;
 }
 
+/* The kernel drops a hit that interrupts a probe's program, and counts it nowhere. */
+static bool may_fire_in_interrupt(const struct planned_event *event)
+{
+	return !probe_kind_is_user(event->kind) && strcmp(event->group, "syscalls") &&
+	       strcmp(event->group, "raw_syscalls");
+}
+
 /*
- * An event with a program takes longer to close, and the kernel drops a hit that interrupts such a
- * program, which hardly concerns a uprobe or a chosen target. So many events, and the whole
- * system's kernel events, get theirs only once Python has been met.
+ * An event with a program takes longer to close. So many events, and those that could lose hits,
+ * get theirs only once Python has been met.
  */
 static bool is_due(const struct event_reader *reader)
 {
@@ -96,7 +104,7 @@ static bool is_due(const struct event_reader *reader)
 		return false;
 	return probes->has_met_python ||
 	       ((!probes->python || probes->python->attachments < EARLY_ATTACHMENTS) &&
-		(probe_kind_is_user(reader->event->kind) || !traces_every_task(probes)));
+		!may_fire_in_interrupt(reader->event));
 }
 
 void python_frames_attach(struct event_reader *reader)
@@ -114,6 +122,14 @@ void python_frames_attach(struct event_reader *reader)
 	if (!program->channel)
 		return;
 	program->attachments++;
+	if (may_fire_in_interrupt(reader->event) && !program->has_warned) {
+		program->has_warned = true;
+		engine_notice(
+			probes->source.engine,
+			"kernel probes have Python frames from here on. A hit in an interrupt "
+			"that comes while they are copied is lost uncounted; --no-stack "
+			"avoids that.");
+	}
 	for (int cpu = 0; fd < 0 && cpu < machine_cpu_limit(); cpu++)
 		fd = perf_watch_fd(reader->watch, cpu);
 	/* The kernel refuses the type that does not suit the event, also one that another tool

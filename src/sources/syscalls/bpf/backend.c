@@ -95,7 +95,7 @@ static void report_mapping(struct thread *thread, const struct record_items *ite
 			.file_offset =
 				items->file[0] ? args[MAPPING_FIRST_PAGE] * getpagesize() : 0,
 			.device_major = (uint32_t)args[MAPPING_DEVICE] >> minor_bits,
-			.device_minor = args[MAPPING_DEVICE] & ((1u << minor_bits) - 1),
+			.device_minor = (uint32_t)args[MAPPING_DEVICE] & ((1u << minor_bits) - 1),
 			.inode = args[MAPPING_INODE],
 			.inode_generation = args[MAPPING_GENERATION],
 			.protection = PROT_READ | PROT_EXEC,
