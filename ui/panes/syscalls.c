@@ -251,7 +251,8 @@ static void describe_empty(struct pane *pane, struct document *document)
 				"Syscalls are not being traced. x starts that.");
 	else if (failing_only)
 		document_printf(document, STYLE_PLAIN,
-				"Waiting for a syscall to fail. f shows all calls.");
+				"Waiting for a syscall to fail. f shows all calls. For a hang or "
+				"slowness, press 6.");
 	else
 		document_printf(document, STYLE_PLAIN, "Waiting for a syscall.");
 }
