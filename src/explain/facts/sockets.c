@@ -78,7 +78,7 @@ static void add_internet_socket(void *context, struct nlmsghdr *reply)
 	const struct inet_diag_msg *socket = NLMSG_DATA(reply);
 	const struct inet_diag_sockid *id = &socket->id;
 	struct sockets *sockets = context;
-	size_t size;
+	size_t size = 0;
 	const uint8_t *ipv6_only = attribute_of(reply, sizeof(*socket), INET_DIAG_SKV6ONLY, &size);
 	const void *details = attribute_of(reply, sizeof(*socket), INET_DIAG_INFO, &size);
 
