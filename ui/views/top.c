@@ -1,18 +1,15 @@
 /* Groups of events, with their counts, rates and last minute. */
 #include "top.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <ttop/base/escape.h>
 #include <ttop/base/units.h>
 
+#include "minute.h"
+#include "typed_grouping.h"
 #include "ui/columns.h"
 #include "ui/pane_private.h"
 
 #define MAX_GROUPS 16384
-#define MAX_TYPED_WIDTH 24
-#define GROUP_SECONDS 60
-#define RATE_SECONDS 5
 /* A new group is marked for this long, unless it appeared just after the start. */
 #define NEW_FOR_NS (10 * NS_PER_S)
 #define ALL_NEW_NS (2 * NS_PER_S)
@@ -37,8 +34,7 @@ struct top_column {
 struct top_group {
 	struct group group;
 	uint64_t tallies[MAX_TALLIES];
-	uint64_t last_second;
-	uint32_t per_second[GROUP_SECONDS]; /* events, or milliseconds in a pane that shows time */
+	struct minute minute; /* of events, or milliseconds in a pane that shows time */
 	double sort_number;
 	char *sort_text;
 };
@@ -46,8 +42,7 @@ struct top_group {
 struct top_view {
 	struct view view;
 	const struct grouping *grouping;
-	struct grouping typed; /* of the fields that the user named */
-	struct name_list typed_texts;
+	struct typed_grouping typed;
 	struct groups groups;
 	struct groups counting; /* goes on while the view is frozen */
 	struct top_column columns[MAX_COLUMNS];
@@ -74,43 +69,15 @@ static struct top_group *top_group_of(const struct group *group)
 	return container_of(group, struct top_group, group);
 }
 
+static struct minute *minute_of(const struct group *group)
+{
+	return &top_group_of(group)->minute;
+}
+
 static void forget_sort_text(struct group *group)
 {
 	free(top_group_of(group)->sort_text);
 	top_group_of(group)->sort_text = NULL;
-}
-
-static void count_second(struct top_group *group, uint64_t second, uint64_t count)
-{
-	uint64_t latest = group->last_second;
-
-	for (uint64_t passed = 1; latest + passed <= second && passed <= GROUP_SECONDS; passed++)
-		group->per_second[(latest + passed) % GROUP_SECONDS] = 0;
-	if (second + GROUP_SECONDS > latest)
-		group->per_second[second % GROUP_SECONDS] += (uint32_t)count;
-	group->last_second = MAX(latest, second);
-}
-
-/* Spreads @ns over the seconds that lead up to @end_ns. */
-static void count_time(struct top_group *group, uint64_t end_ns, uint64_t ns)
-{
-	uint64_t at_ns = end_ns - MIN(MIN(ns, end_ns), GROUP_SECONDS * NS_PER_S);
-
-	for (uint64_t part_ns; at_ns < end_ns; at_ns += part_ns) {
-		part_ns = MIN(end_ns - at_ns, NS_PER_S - at_ns % NS_PER_S);
-		count_second(group, at_ns / NS_PER_S, (part_ns + NS_PER_MS / 2) / NS_PER_MS);
-	}
-}
-
-/* Events in the @seconds up to the second numbered @last. */
-static uint64_t group_count_in(const struct group *group, uint64_t last, unsigned int seconds)
-{
-	uint64_t latest = top_group_of(group)->last_second, count = 0;
-
-	for (uint64_t back = 0; back < seconds && back <= last; back++)
-		if (last - back <= latest && latest - (last - back) < GROUP_SECONDS)
-			count += top_group_of(group)->per_second[(last - back) % GROUP_SECONDS];
-	return count;
 }
 
 static void add_column(struct top_view *top, enum top_content content, struct column column,
@@ -159,8 +126,8 @@ static void choose_grouping(struct top_view *top, const struct grouping *groupin
 	top->grouping = grouping;
 	top->column_count = 0;
 	add_amount_columns(top);
-	add_column(top, SHOWS_MINUTE, (struct column){ "MINUTE", 6, GROUP_SECONDS, .drop_rank = 1 },
-		   NULL, 0);
+	add_column(top, SHOWS_MINUTE,
+		   (struct column){ "MINUTE", 6, MINUTE_SECONDS, .drop_rank = 1 }, NULL, 0);
 	for (size_t i = 0; i < key_count; i++) {
 		struct column key = grouping->keys[i].column;
 
@@ -194,7 +161,7 @@ static void clear(struct view *view)
 
 static void release(struct view *view)
 {
-	name_list_free(&top_of(view)->typed_texts);
+	name_list_free(&top_of(view)->typed.texts);
 }
 
 static bool needs_names(struct view *view)
@@ -233,10 +200,10 @@ static void add(struct view *view, const struct event *event, uint64_t number)
 	for (size_t i = 0; i < MAX_TALLIES && tallies[i].title; i++)
 		top_group_of(group)->tallies[i] += tallies[i].counts(event);
 	if (pane_shows_time(view->pane))
-		count_time(top_group_of(group), event->time_ns,
-			   (uint64_t)(groups->weight.total.sum - before));
+		minute_add_time(minute_of(group), event->time_ns,
+				(uint64_t)(groups->weight.total.sum - before));
 	else
-		count_second(top_group_of(group), event->time_ns / NS_PER_S, event_weight(event));
+		minute_add(minute_of(group), event->time_ns, event_weight(event));
 }
 
 static void settle(struct view *view)
@@ -247,12 +214,8 @@ static void settle(struct view *view)
 static double rate_of(const struct top_view *top, const struct group *group)
 {
 	const struct pane *pane = top->view.pane;
-	uint64_t now_ns = pane->now_ns, start_ns = screen_info(pane->screen)->start_ns;
-	uint64_t window_ns = (RATE_SECONDS - 1) * NS_PER_S + now_ns % NS_PER_S;
 
-	window_ns = CLAMP(now_ns - start_ns, NS_PER_S, window_ns);
-	return (double)group_count_in(group, now_ns / NS_PER_S, RATE_SECONDS) * 1e9 /
-	       (double)window_ns;
+	return minute_rate(minute_of(group), screen_info(pane->screen)->start_ns, pane->now_ns);
 }
 
 static void format_rate(double rate, struct text *out)
@@ -264,23 +227,6 @@ static void format_rate(double rate, struct text *out)
 	else
 		text_add_count(out, STYLE_PLAIN, rate);
 	text_add(out, STYLE_DIM, "/s");
-}
-
-/* Each cell covers fixed seconds, so that the sparkline scrolls without changing shape. */
-static void format_minute(const struct top_view *top, const struct group *group, int screen_width,
-			  struct text *out)
-{
-	unsigned int step = screen_width >= 180 ? 2 :
-			    screen_width >= 130 ? 3 :
-			    screen_width >= 100 ? 5 :
-						  10;
-	uint64_t last = top->view.pane->now_ns / NS_PER_S / step * step + step - 1;
-	size_t count = GROUP_SECONDS / step;
-	double values[GROUP_SECONDS];
-
-	for (size_t i = 0; i < count; i++)
-		values[count - 1 - i] = (double)group_count_in(group, last - i * step, step);
-	text_add_sparkline(out, STYLE_NAME, values, count);
 }
 
 static void format_cell(const struct top_view *top, const struct top_column *column,
@@ -302,7 +248,7 @@ static void format_cell(const struct top_view *top, const struct top_column *col
 	else if (column->content == SHOWS_RATE)
 		format_rate(rate_of(top, group), out);
 	else if (column->content == SHOWS_MINUTE)
-		format_minute(top, group, screen_width, out);
+		minute_format(minute_of(group), top->view.pane->now_ns, screen_width, out);
 	else if (column->content == SHOWS_FIELD)
 		column_format(column->field, group->example, out);
 	else
@@ -323,8 +269,7 @@ static double sort_number_of(const struct top_view *top, const struct top_column
 	case SHOWS_RATE:
 		return rate_of(top, group);
 	case SHOWS_MINUTE:
-		return (double)group_count_in(group, top->view.pane->now_ns / NS_PER_S,
-					      GROUP_SECONDS);
+		return (double)minute_total(minute_of(group), top->view.pane->now_ns);
 	case SHOWS_FIRST:
 		return (double)group->first_ns;
 	case SHOWS_LAST:
@@ -481,33 +426,6 @@ static void regroup(struct top_view *top, const struct grouping *grouping)
 	sort_by(top, top->view.pane->sum != NULL);
 }
 
-static const char *keep_text(struct top_view *top, char *text)
-{
-	vector_push(&top->typed_texts, text);
-	return text;
-}
-
-static struct event_column column_for(struct top_view *top, const char *field)
-{
-	enum field_kind kind = field_kind_of(field);
-	struct buffer title = { 0 };
-
-	escape_c_string(&title, field);
-	for (size_t i = 0; i < title.length; i++)
-		title.data[i] = (char)toupper((unsigned char)title.data[i]);
-
-	int width = (int)CLAMP(title.length, 6, MAX_TYPED_WIDTH);
-	bool is_long = kind == KIND_CALLER || kind == KIND_STACK || kind == KIND_CGROUP ||
-		       kind == KIND_VALUE;
-
-	return (struct event_column){
-		{ keep_text(top, buffer_take(&title)), width, is_long ? 0 : MAX_TYPED_WIDTH,
-		  .cut_start = kind == KIND_VALUE || kind == KIND_CGROUP },
-		keep_text(top, xstrdup(field)),
-		.shows_key = true,
-	};
-}
-
 void top_group_by(struct pane *pane, const char *const keys[MAX_GROUP_KEYS])
 {
 	pane_show_view(pane, &top_view);
@@ -515,22 +433,10 @@ void top_group_by(struct pane *pane, const char *const keys[MAX_GROUP_KEYS])
 		return;
 
 	struct top_view *top = top_of(pane_view(pane));
-	struct name_list earlier = top->typed_texts;
-	struct buffer name = { 0 };
+	struct name_list earlier = top->typed.texts;
 
-	top->typed_texts = (struct name_list){ 0 };
-	top->typed = (struct grouping){ 0 };
-	for (size_t i = 0; i < MAX_GROUP_KEYS && keys[i]; i++) {
-		top->typed.keys[i] = column_for(top, keys[i]);
-		buffer_printf(&name, "%s%s", i ? "," : "", keys[i]);
-	}
-	/* The header needs room for what follows, and the columns name the fields. */
-	if (name.length > MAX_TYPED_WIDTH && keys[1]) {
-		buffer_clear(&name);
-		buffer_printf(&name, "%zu fields", columns_count(top->typed.keys, MAX_GROUP_KEYS));
-	}
-	top->typed.name = keep_text(top, buffer_take(&name));
-	regroup(top, &top->typed);
+	top->typed = typed_grouping_of(keys);
+	regroup(top, &top->typed.grouping);
 	name_list_free(&earlier);
 }
 
@@ -542,7 +448,7 @@ static bool act(struct view *view, enum action action)
 	if (action == ACTION_OPEN && selected_group(top)) {
 		open_group(top, selected_group(top));
 	} else if (action == ACTION_GROUP) {
-		regroup(top, top->grouping != &top->typed && next->name ?
+		regroup(top, top->grouping != &top->typed.grouping && next->name ?
 				     next :
 				     pane_groupings(view->pane->class));
 	} else if (action == ACTION_SORT_NEXT || action == ACTION_SORT_PREVIOUS) {
@@ -631,7 +537,7 @@ static void describe(struct view *view, struct text *line)
 
 	text_printf(line, STYLE_PLAIN, " by %s", top_of(view)->grouping->name);
 	for (size_t i = 0; i < groups->key_count && groups->all.count; i++)
-		if (top_of(view)->grouping == &top_of(view)->typed &&
+		if (top_of(view)->grouping == &top_of(view)->typed.grouping &&
 		    groups->keys[i].kind == KIND_VALUE && !groups->keys[i].seen)
 			text_printf(line, STYLE_WARNING, ", no event has %s", groups->keys[i].name);
 	if (groups->weight.total.lost)
