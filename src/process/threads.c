@@ -201,6 +201,19 @@ void threads_mark_stale(struct threads *threads)
 		thread->executing = false;
 	}
 	threads->next_sweep_ns = 0;
+	threads->has_missed_records = true;
+}
+
+/* A process whose exit record was lost can linger as a zombie, which only /proc tells. */
+static bool has_ended(const struct thread *thread)
+{
+	struct proc_status status;
+
+	if (sched_getscheduler(thread->tid) < 0)
+		return errno == ESRCH;
+	return thread->threads->has_missed_records && thread->targeted &&
+	       thread->tid == thread->process->pid && !proc_read_status(thread->tid, &status) &&
+	       status.ended;
 }
 
 /* Ends the threads whose exit record was lost. */
@@ -211,8 +224,7 @@ static void sweep(struct threads *threads)
 	map_for_each(entry, &threads->by_tid) {
 		struct thread *thread = entry->value;
 
-		if (!thread->exited && thread->tid > 0 && sched_getscheduler(thread->tid) < 0 &&
-		    errno == ESRCH)
+		if (!thread->exited && thread->tid > 0 && has_ended(thread))
 			vector_push(&gone, thread);
 	}
 	/* Not in the loop above, since an observer may add threads to the table. */

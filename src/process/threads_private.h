@@ -49,6 +49,7 @@ struct threads {
 	struct id_list detached;
 	uint64_t detached_since_ns, last_serial;
 	uint64_t now_ns, next_sweep_ns;
+	bool has_missed_records;
 	struct buffer scratch;
 };
 
@@ -63,7 +64,5 @@ void thread_set_exited(struct thread *thread, bool exited);
 void thread_end(struct thread *thread, uint64_t time_ns);
 /* Its identity and mappings are read from /proc again when they are next needed. */
 void thread_mark_stale(struct thread *thread);
-/* Lists a targeted thread for threads_take_detached(). */
-void thread_set_detached(struct thread *thread, uint64_t time_ns);
 /* Records that @parent started @process. */
 void process_set_parent(struct process *process, struct thread *parent);

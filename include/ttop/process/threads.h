@@ -70,6 +70,8 @@ void threads_list_targeted(const struct threads *threads, struct id_list *tids);
 bool threads_have_detached(const struct threads *threads);
 /* Moves the tids of the detached threads to @tids. Returns when the first of them was detached. */
 uint64_t threads_take_detached(struct threads *threads, struct id_list *tids);
+/* Lists a targeted thread for threads_take_detached(). */
+void thread_set_detached(struct thread *thread, uint64_t time_ns);
 /* Takes in a thread that a detached one has started, unless it is targeted already. */
 void thread_add_detached(struct thread *thread, uint64_t time_ns);
 /* Catches up with a thread whose events are open again, or that ended before. */

@@ -41,6 +41,7 @@ struct perf_watch {
 	bool opens_at_exec; /* the kernel enables new descriptors, at the command's exec */
 	VECTOR(struct watch_fd) fds;
 	size_t first_reopened; /* those from here on are for threads that the kernel had detached */
+	size_t latest_reopened; /* where those of the last reopening begin */
 	/*
 	 * A thread born while attaching can have two events. Only the first to report it is used.
 	 */

@@ -165,18 +165,36 @@ static int open_threads(struct perf_watch *watch, enum perf_scope scope, struct 
 	return result;
 }
 
+static void close_reopened_fd(struct perf_watch *watch, size_t index)
+{
+	struct fd_change closed = { watch, watch->fds.items[index] };
+
+	capture_flush(watch->channel->engine);
+	capture_call(watch->channel->engine, remove_fd, &closed);
+	close(closed.entry.fd);
+}
+
 /* Closes the descriptors from reopen_watches() whose threads and offspring have all ended. */
 static void close_ended_fds(struct perf_watch *watch)
 {
-	for (size_t i = watch->fds.count; i-- > watch->first_reopened;) {
-		struct fd_change ended = { watch, watch->fds.items[i] };
-		struct pollfd state = { .fd = ended.entry.fd };
+	for (size_t i = watch->fds.count; i-- > watch->first_reopened;)
+		if (poll(&(struct pollfd){ .fd = watch->fds.items[i].fd }, 1, 0) > 0)
+			close_reopened_fd(watch, i);
+}
 
-		if (poll(&state, 1, 0) <= 0)
-			continue;
-		capture_flush(watch->channel->engine);
-		capture_call(watch->channel->engine, remove_fd, &ended);
-		close(ended.entry.fd);
+static void forget_choices(void *context)
+{
+	map_free(&((struct perf_watch *)context)->chosen_fds, NULL);
+}
+
+static void take_back_watches(struct task_events *events)
+{
+	struct perf_channel *channel = container_of(events, struct perf_channel, task_events);
+
+	vector_for_each(each, &channel->watches) {
+		for (size_t i = (*each)->fds.count; i-- > (*each)->latest_reopened;)
+			close_reopened_fd(*each, i);
+		capture_call(channel->engine, forget_choices, *each);
 	}
 }
 
@@ -184,12 +202,15 @@ static int reopen_watches(struct task_events *events, const struct id_list *tids
 {
 	struct perf_channel *channel = container_of(events, struct perf_channel, task_events);
 
+	vector_for_each(watch, &channel->watches) {
+		close_ended_fds(*watch);
+		(*watch)->latest_reopened = (*watch)->fds.count;
+	}
 	vector_for_each(each, &channel->watches) {
 		struct perf_watch *watch = *each;
 
 		if (!watch->attr.inherit)
 			continue;
-		close_ended_fds(watch);
 		watch->opens_at_exec = false;
 		capture_set(channel->engine, watch->may_duplicate, true);
 		vector_for_each(tid, tids)
@@ -259,8 +280,8 @@ static struct perf_watch *open_watch(struct perf_channel *channel,
 	}
 	watch->first_reopened = watch->fds.count;
 	if (!every_task && !channel->task_events.reopen) {
-		channel->task_events =
-			(struct task_events){ channel->options.source, reopen_watches };
+		channel->task_events = (struct task_events){ channel->options.source,
+							     reopen_watches, take_back_watches };
 		task_events_register(channel->engine, &channel->task_events);
 	}
 	return watch;

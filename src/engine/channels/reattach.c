@@ -10,11 +10,15 @@
 
 /* /proc rounds the start of a task down to a clock tick. */
 #define START_TIME_ERROR_NS (20 * NS_PER_MS)
+/* A program that forks all the time must be traced at some point. */
+#define MAX_RETRIES 4
 
 struct reattachment {
 	/* The control thread changes it in capture. The engine's own task records come first. */
 	VECTOR(struct task_events *) registered;
-	bool told_of_failure; /* only for the control thread */
+	/* Only for the control thread. */
+	bool told_of_failure;
+	int retries;
 	/* In capture. */
 	bool posted, told_of_gap;
 };
@@ -27,7 +31,7 @@ struct registration {
 /* One pass over the threads that have lost their events. */
 struct pass {
 	struct engine *engine;
-	struct id_list tids, ended, offspring;
+	struct id_list tids, ended, offspring, newborn;
 	uint64_t since_ns;
 	struct source *failed;
 	struct error failure;
@@ -128,6 +132,7 @@ static void find_changes(struct pass *pass)
 	struct id_list pids = { 0 }, tids = { 0 };
 	struct proc_status status;
 
+	pass->ended.count = pass->offspring.count = 0;
 	vector_for_each(tid, &pass->tids) {
 		if (proc_read_status(*tid, &status) || status.ended)
 			vector_push(&pass->ended, *tid);
@@ -156,6 +161,46 @@ static void apply_changes(void *context)
 		thread_reattached(threads_find_tid(threads, *tid), id_list_has(&pass->ended, *tid));
 }
 
+/* All start again, those too whose fork was reported. */
+static void detach_again(void *context)
+{
+	const struct pass *pass = context;
+	struct threads *threads = pass->engine->threads;
+
+	apply_changes(context);
+	vector_for_each(tid, &pass->tids)
+		thread_set_detached(threads_find_tid(threads, *tid), pass->since_ns);
+	vector_for_each(tid, &pass->newborn)
+		thread_set_detached(threads_find_tid(threads, *tid), pass->since_ns);
+}
+
+/*
+ * A task that is born while the events are being opened inherits only some of them, and would have
+ * those twice if it got its own. So they are all taken back then. Returns whether they stay open.
+ */
+static bool reopen_between_births(struct pass *pass)
+{
+	struct reattachment *reattachment = pass->engine->reattachment;
+	struct id_list before;
+
+	find_changes(pass);
+	before = pass->offspring;
+	pass->offspring = (struct id_list){ 0 };
+	reopen_events(pass);
+	find_changes(pass);
+	vector_for_each(tid, &pass->offspring)
+		if (!id_list_has(&before, *tid))
+			vector_push(&pass->newborn, *tid);
+	vector_free(&before);
+	if (!pass->newborn.count || ++reattachment->retries > MAX_RETRIES) {
+		reattachment->retries = 0;
+		return true;
+	}
+	vector_for_each(events, &reattachment->registered)
+		(*events)->take_back(*events);
+	return false;
+}
+
 /* Offspring that it finds get the next pass. */
 static void reattach(void *context)
 {
@@ -164,16 +209,17 @@ static void reattach(void *context)
 	capture_flush(pass.engine);
 	capture_call(pass.engine, take_threads, &pass);
 	if (pass.tids.count && current_target_is_attached(pass.engine)) {
-		reopen_events(&pass);
-		find_changes(&pass);
+		bool is_open = reopen_between_births(&pass);
+
 		capture_flush(pass.engine);
-		capture_call(pass.engine, apply_changes, &pass);
+		capture_call(pass.engine, is_open ? apply_changes : detach_again, &pass);
 	}
 	capture_set(pass.engine, pass.engine->reattachment->posted, false);
 	capture_flush(pass.engine);
 	vector_free(&pass.tids);
 	vector_free(&pass.ended);
 	vector_free(&pass.offspring);
+	vector_free(&pass.newborn);
 }
 
 void reattachment_after_round(struct engine *engine)

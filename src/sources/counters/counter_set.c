@@ -31,6 +31,7 @@ struct perf_fd {
 
 struct open_counter {
 	VECTOR(struct perf_fd) fds;
+	size_t latest_reopened;	  /* where the descriptors of the last reopening begin */
 	struct id_list only_cpus; /* for a PMU outside the cores */
 	struct reading closed[];  /* for each cell: the last readings of closed descriptors */
 };
@@ -384,15 +385,34 @@ static size_t row_of_thread(const struct counter_set *set, pid_t tid)
 int counter_set_reopen_threads(struct counter_set *set, const struct id_list *tids,
 			       struct error *err)
 {
+	int result = 0;
+
 	for (size_t i = 0; i < set->opened.count; i++) {
-		vector_for_each(tid, tids)
-			if (open_scope(set, i,
-				       &(struct count_scope){ *tid, row_of_thread(set, *tid) },
-				       err))
-				return -1;
-		control_fds(set->opened.items[i], PERF_EVENT_IOC_ENABLE);
+		struct open_counter *opened = set->opened.items[i];
+
+		opened->latest_reopened = opened->fds.count;
+		for (size_t at = 0; !result && at < tids->count; at++) {
+			struct count_scope scope = { tids->items[at],
+						     row_of_thread(set, tids->items[at]) };
+
+			result = open_scope(set, i, &scope, err);
+		}
+		control_fds(opened, PERF_EVENT_IOC_ENABLE);
 	}
-	return 0;
+	return result;
+}
+
+void counter_set_take_back_threads(struct counter_set *set)
+{
+	vector_for_each(each, &set->opened) {
+		for (struct open_counter *opened = *each;
+		     opened->fds.count > opened->latest_reopened;) {
+			struct perf_fd *entry = &opened->fds.items[--opened->fds.count];
+
+			add_reading(&opened->closed[entry->cell], entry);
+			close_fd(entry);
+		}
+	}
 }
 
 void counter_set_read(struct counter_set *set)

@@ -29,6 +29,8 @@ int counter_set_follow_cgroups(struct counter_set *set, struct error *err);
 /* Opens the counters again on threads that the kernel has detached them from. */
 int counter_set_reopen_threads(struct counter_set *set, const struct id_list *tids,
 			       struct error *err);
+/* Closes what the last of those calls opened. Their counts stay. */
+void counter_set_take_back_threads(struct counter_set *set);
 /* Brings the grid's readings and elapsed time up to now. */
 void counter_set_read(struct counter_set *set);
 void counter_set_stop(struct counter_set *set);

@@ -172,6 +172,16 @@ static int reopen_threads(struct task_events *events, const struct id_list *tids
 	return result;
 }
 
+static void take_back_threads(struct task_events *events)
+{
+	struct counters *counters = container_of(events, struct counters, task_events);
+
+	pthread_mutex_lock(&counters->lock);
+	if (!counters->finished)
+		counter_set_take_back_threads(&counters->set);
+	pthread_mutex_unlock(&counters->lock);
+}
+
 /* Counters on whole CPUs or cgroups are never detached. With the lock. */
 static void register_if_on_threads(struct counters *counters)
 {
@@ -229,7 +239,8 @@ static struct source *counters_alloc(struct engine *engine, const void *given)
 	struct error unreachable;
 
 	counters->source = (struct source){ &counters_source_class, engine };
-	counters->task_events = (struct task_events){ &counters->source, reopen_threads };
+	counters->task_events =
+		(struct task_events){ &counters->source, reopen_threads, take_back_threads };
 	counters->emitter = (struct round_emitter){ &counters_source_class, .add_type = add_type,
 						    .emit = emit };
 	pthread_mutex_init(&counters->lock, NULL);

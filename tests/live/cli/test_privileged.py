@@ -1,6 +1,7 @@
 """Programs at whose exec the kernel detaches perf events."""
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -51,25 +52,38 @@ def sources(program):
     }
 
 
-@pytest.mark.parametrize("source", ["perf", "faults", "probe", "stat"])
-def test_a_gap_is_marked_and_the_program_is_followed_again(programs, spawn, background, source):
-    program = programs / "setuid"
+def follow(program, source, births, count, spawn, background, while_stopped):
+    """The trace of a program whose children wait until ttop has its events open again."""
     options, seen = sources(program)[source]
     shell = spawn(*AS_NOBODY, "sh", "-c",
-                  f"echo ready; read _; {program} fork wait fork late touch; true")
+                  f"echo ready; read _; {program} {births} wait fork late touch; true")
     assert shell.stdout.readline() == b"ready\n"
     run = background(*options, "-p", shell.pid)
     before = perf_events(run.process.pid)
+    if while_stopped:
+        run.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, run.process.pid, os.WSTOPPED)
     shell.stdin.write(b"\n")
-    assert shell.stdout.readline() == b"ready\n"
-    # The program and its child, which inherits the events if it was born late enough.
+    assert [shell.stdout.readline() for _ in range(count)] == [b"ready\n"] * count
+    run.process.send_signal(signal.SIGCONT)
     ttop.wait_until(lambda: perf_events(run.process.pid) > before, "new events")
     run.wait_for(CAUSE)
     await_idle_control_thread(run.process.pid)
-    shell.stdin.write(b"\n")
+    shell.stdin.write(b"\n" * count)
     trace = run.finish()
     assert CAUSE in trace.one(type="lost")["remedy"] and CAUSE in trace.stderr
-    assert len(seen(trace)) == 1
+    return len(seen(trace))
+
+
+@pytest.mark.parametrize("source", ["perf", "faults", "probe", "stat"])
+def test_a_gap_is_marked_and_the_program_is_followed_again(programs, spawn, background, source):
+    """One child is born before the events are open again, and its child after."""
+    assert follow(programs / "setuid", source, "fork", 1, spawn, background, True) == 1
+
+
+@pytest.mark.parametrize("source", ["faults", "stat"])
+def test_children_born_during_the_opening_count_once_at_most(programs, spawn, background, source):
+    assert follow(programs / "setuid", source, "four", 4, spawn, background, False) <= 4
 
 
 def await_idle_control_thread(pid):

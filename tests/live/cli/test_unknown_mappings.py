@@ -20,8 +20,10 @@ def flood_while_stopped(spawn, background, buffer):
     run.process.send_signal(signal.SIGSTOP)
     shell.stdin.write(b"\n")
     assert shell.stdout.readline() == b"done\n"
-    run.process.send_signal(signal.SIGCONT)
+    # The record of this exit is lost too if the ring is full, and the shell stays a zombie.
     shell.stdin.write(b"\n")
+    os.waitid(os.P_PID, shell.pid, os.WEXITED | os.WNOWAIT)
+    run.process.send_signal(signal.SIGCONT)
     return run.finish()
 
 

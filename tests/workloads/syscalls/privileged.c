@@ -1,7 +1,7 @@
 /*
  * To be copied and made set-user-ID or the like. It fails to open /absent/WORD for each argument,
- * but at "fork" a child takes over the rest, at "exec" a new image does, at "wait" it says "ready"
- * and reads a line, and at "touch" it takes a page fault.
+ * but at "fork" a child takes over the rest, at "four" as many do, at "exec" a new image does, at
+ * "wait" it says "ready" and reads a line, and at "touch" it takes a page fault.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -31,6 +31,16 @@ int main(int argc, char **argv)
 		if (!strcmp(argv[i], "fork")) {
 			if (fork())
 				return wait(NULL) < 0;
+		} else if (!strcmp(argv[i], "four")) {
+			int born = 0;
+
+			for (; born < 4 && fork(); born++)
+				usleep(300);
+			if (born < 4)
+				continue;
+			while (wait(NULL) > 0)
+				;
+			return 0;
 		} else if (!strcmp(argv[i], "exec")) {
 			argv[i] = argv[0];
 			execv(argv[0], argv + i);
