@@ -100,10 +100,11 @@ def test_copying_in_tmux_names_the_setting(terminal, stage):
 
 def test_all_history_keeps_a_crash_that_was_evicted(terminal):
     script = (f"{sys.executable} -Sc 'import ctypes; ctypes.string_at(8)'; "
-              "for _ in $(seq 250); do /bin/true; done")
+              "for _ in $(seq 250); do /bin/true; done; exec sleep 0")
     terminal.start("faults", "--history", "1M", "--no-stack", "sh", "-c", script)
     terminal.wait_for("exited 0")
-    ttop.wait_for_capture(terminal.pid)
+    # Faults wait for their names, in order.
+    terminal.wait_for(re.compile(r" sleep/\d"))
     terminal.keys("S", "C-u", "all.json", "Tab", "Right", "Tab", "Right")
     terminal.wait_for(re.compile(r"(?si)\[all history\].*\[json"))
     terminal.keys("Enter")
