@@ -198,7 +198,7 @@ void causes_finish(struct causes *causes)
 	if (skipped && !engine_options(engine)->interactive)
 		engine_notice(engine,
 			      "%" PRIu64 " failures came too fast, or took too long, to look for "
-			      "their causes; narrow the trace with -e or --errno",
+			      "their causes; narrow the target, or ttop trace with -e or --errno",
 			      skipped);
 	causes->reported_skips += skipped;
 }
