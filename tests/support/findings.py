@@ -41,8 +41,11 @@ def explain(scene, command, *options):
 
 
 def check_incident(scene, case):
-    stage(scene, case)
-    findings = explain(scene, case.command)
+    try:
+        stage(scene, case)
+        findings = explain(scene, case.command)
+    finally:
+        scene.sh("[ ! -e servers ] || kill $(cat servers) 2>/dev/null || :")
     told = [(finding["kind"], finding["text"], finding["evidence"]) for finding in findings]
     assert findings and findings[0]["kind"] in WRONG, told
     assert all(re.search(pattern, findings[0]["text"]) for pattern in case.answer), told

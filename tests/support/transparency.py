@@ -5,12 +5,23 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from . import ttop
 
 SCRIPT = ttop.SOURCE / "tests/workloads/transparency/jobs"
 JOBS = ["configure", "build", "git", "tar", "package", "nginx", "redis", "daemon", "setuid",
         "unmount", "replace", "cplusplus", "go", "java", "python", "node", "perl", "pipeline",
         "locks", "signals", "crash", "ptrace", "surroundings"]
+TRACERS = {
+    "bpf": ["trace", "--engine", "bpf", "--failure", "-g"],
+    "perf": ["trace", "--engine", "perf", "--failure", "-g"],
+    "probes": ["probe", "-g", "-x", "libc", "-e", "close", "--time", "getpid"],
+    "faults": ["faults", "-g", "--max-stack", "4"],
+    "counters": ["stat"],
+    "time": ["time"],
+    "explain": ["explain"],
+}
 PROGRAMS = ttop.workload("transparency")
 
 
@@ -34,6 +45,8 @@ def untraced(job):
 
 
 def assert_transparent(job, tracer, directory):
+    if "bpf" in tracer and not ttop.built_with("bpf"):
+        pytest.skip("built without BPF")
     output = Path(directory, "trace.json")
     traced = run_job(job, ttop.TTOP, *tracer, "--json", "-o", output, "--")
     assert traced == untraced(job), (traced, untraced(job))
