@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <ttop/base/crash.h>
+#include <ttop/base/limits.h>
 #include <ttop/base/macros.h>
 #include <unistd.h>
 
@@ -53,6 +54,12 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals); i++)
 		sigaction(fatal_signals[i], &earlier_actions[i], NULL);
+
+	/* Some libraries use what malloc() returns without a check. */
+	const char *limit = number == SIGSEGV ? limit_on_memory_reached() : NULL;
+
+	if (limit)
+		crash_exit("out of memory", limit);
 	run_hooks();
 	say(last_words(number));
 	raise(number);

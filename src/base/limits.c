@@ -57,6 +57,11 @@ const char *limit_behind_thread(void)
 	return limit_behind(ENOMEM) ?: "Free some memory, or lower the stack size (ulimit -s).";
 }
 
+const char *limit_on_memory_reached(void)
+{
+	return can_map(MIB) ? NULL : limit_behind(ENOMEM);
+}
+
 const char *limit_nearly_reached(void)
 {
 	int fds[SPARE_FILES], count = 0;

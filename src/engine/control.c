@@ -132,6 +132,17 @@ static void start_extra_sources(struct engine *engine)
 				      engine->options->classes[id]->name, err.text);
 }
 
+/* A file that cannot be opened or mapped looks like one without the wanted symbol. */
+static int add_near_limit(struct error *err)
+{
+	const char *limit = limit_nearly_reached();
+
+	if (!limit || strstr(err->text, "ulimit"))
+		return -1;
+	return error_set(err, "%s Or the cause is a limit that is nearly reached. %s", err->text,
+			 limit);
+}
+
 static int start(struct engine *engine, const struct target *target, unsigned int sources,
 		 struct error *err)
 {
@@ -141,7 +152,7 @@ static int start(struct engine *engine, const struct target *target, unsigned in
 		return -1;
 	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
 		if (sources & 1u << id && engine_start_source(engine, id, err))
-			return -1;
+			return add_near_limit(err);
 	start_extra_sources(engine);
 	if (options->approve_start && options->approve_start(options->context, engine, err))
 		return -1;

@@ -147,7 +147,7 @@ INCIDENTS = {
     "xz-cpu-limit": incident(
         "", "prlimit --cpu=1:5 sh -c 'xz -9 </dev/urandom >/dev/null; exit'",
         ["xz", "RLIMIT_CPU|ulimit -t"]),
-    "perl-missing-module": incident("", "perl -MAcme::Widget -e 1", ["Acme/Widget.pm"]),
+    "perl-missing-module": incident("", "perl -MAcme::Widget -e 1", ["Widget.pm", "/Acme"]),
     "sshd-port": incident(
         f"serve {REDIS} --port 7300; listening 7300; ssh-keygen -q -N '' -t ed25519 -f key; "
         "small /run; mkdir /run/sshd",

@@ -47,7 +47,8 @@ static bool is_taken(struct inquiry *inquiry, const struct path_use *use, struct
 	    inquiry->error == EISDIR  ? S_ISDIR(status.stx_mode) :
 	    inquiry->error == ENOTDIR ? !S_ISDIR(status.stx_mode) :
 					S_ISLNK(status.stx_mode))
-		return say_mode(inquiry, walk->path.data, walk->path.length, walk->fd);
+		return say_mode(inquiry, walk->path.data, walk->path.length, walk->fd) &&
+		       (inquiry->error != EEXIST || say(inquiry, " and already exists"));
 	return false;
 }
 

@@ -20,7 +20,8 @@ CASES = {
                     "the directory that the path starts from is gone: $D/a (deleted)"),
     "flag-in-name": ("", "open('CREAT')", "ENOENT", "$D/CREAT does not exist"),
     "not-directory": ("touch f", "open('f/g')", "ENOTDIR", "$D/f is not a directory"),
-    "exists": ("mkdir -m 700 a", "os.mkdir('a')", "EEXIST", "$D/a is drwx------ root:root"),
+    "exists": ("mkdir -m 700 a", "os.mkdir('a')", "EEXIST",
+               "$D/a is drwx------ root:root and already exists"),
     "proc-self": ("", "open('/proc/self/fd/77')", "ENOENT", None),
     "two-mounts": (MOUNT.format("b", "rw") + "; touch f", "os.rename('f', 'b/g')", "EXDEV",
                    "$D/f is on the mount $D (tmpfs), but $D/b/g is on the mount $D/b (tmpfs)"),
@@ -106,7 +107,8 @@ def test_a_root_that_is_gone_is_not_mistaken_for_ttops(scene):
 def test_without_bpf_a_cause_names_its_assumption(scene):
     trace = scene.trace_alive("os.mkdir('.')", "EEXIST")
     assert last_cause(trace, "EEXIST") == {
-        "text": "$D is drwxr-xr-x root:root (unless the working directory has changed)",
+        "text": "$D is drwxr-xr-x root:root and already exists "
+                "(unless the working directory has changed)",
         "when": "later", "holders": []}
 
 
@@ -134,7 +136,7 @@ def test_a_flood_keeps_its_order_and_leaves_other_errnos_their_causes(scene):
     times = [event["time_ns"] for event in trace.events]
     assert times == sorted(times)
     assert len(trace.events) + trace.summary["lost"] > 20000
-    assert last_cause(trace, "EEXIST")["text"] == "$D is drwxr-xr-x root:root"
+    assert last_cause(trace, "EEXIST")["text"] == "$D is drwxr-xr-x root:root and already exists"
 
 
 def test_a_mount_that_never_answers_is_not_asked(scene):
