@@ -47,6 +47,8 @@ def untraced(job):
 def assert_transparent(job, tracer, directory):
     if "bpf" in tracer and not ttop.built_with("bpf"):
         pytest.skip("built without BPF")
+    if job == "daemon" and "explain" in tracer:
+        pytest.skip("it follows the daemon, which waits for the tracer's end")
     output = Path(directory, "trace.json")
     traced = run_job(job, ttop.TTOP, *tracer, "--json", "-o", output, "--")
     assert traced == untraced(job), (traced, untraced(job))
