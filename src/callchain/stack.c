@@ -27,7 +27,7 @@ static const struct {
 			     "the callers are on another stack, which was not copied" },
 	[STACK_CODE_GONE] = { "code-gone",
 			      "the JVM replaced this code, or ended, before ttop could read it" },
-	[STACK_KERNEL_ONLY] = { "kernel-only", "this event has no user stack" },
+	[STACK_KERNEL_ONLY] = { "kernel-only", "this kind of event carries no user stack" },
 };
 
 const char *stack_end_name(enum stack_end end)

@@ -49,8 +49,8 @@ def test_help_completion_and_manual_know_it(extended_ttop):
     assert "  switches context switches\n" in ttop.run("--help").stdout
     assert "Usage: ttop switches" in ttop.run("switches", "--help").stdout
     assert "\tswitches)" in ttop.run("--completion", "bash").stdout
-    assert re.search(r"^\.B 1, 2, .*9, 0\nShow that pane", (extended_ttop / "man/ttop.1").read_text(),
-                     re.M)
+    assert re.search(r"^\.B 1, 2, .*9, 0\nShow that pane",
+                     (extended_ttop / "man/ttop.1").read_text(), re.M)
 
 
 def test_batch_text_and_json():
