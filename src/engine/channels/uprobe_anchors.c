@@ -35,7 +35,7 @@ static void renew_anchors(struct perf_watch *watch, const struct map *pids)
 	for (size_t i = watch->anchors.count; i-- > 0;) {
 		struct uprobe_anchor anchor = watch->anchors.items[i];
 
-		if (map_get(pids, anchor.pid)) {
+		if (map_get(pids, anchor.pid) && anchor.fd >= 0) {
 			map_put(&anchored, anchor.pid, watch);
 		} else {
 			file_close(&anchor.fd);

@@ -23,5 +23,6 @@ def test_a_system_wide_trace_lasts_as_long_as_the_commands_daemon(background, tm
     assert run.finish(status=3).one(path="/absent/daemon")["pid"] == daemon
 
 
+@pytest.mark.matrix
 def test_a_uprobe_stays_in_a_process_whose_children_exit(background, tmp_path):
     check_uprobe_outlasts_helpers(background, tmp_path)

@@ -31,6 +31,8 @@ def test_system_wide_sees_old_and_new_processes_but_not_ttop(spawn, background):
 @pytest.mark.kernel("6.1")
 def test_the_screen_catches_a_unit_that_restarts_in_a_loop(terminal):
     group = Path("/sys/fs/cgroup/system.slice/flaky.service")
+    # As systemd does. Without a controller the kernel does not announce new cgroups.
+    (group.parents[1] / "cgroup.subtree_control").write_text("+pids")
     terminal.start("--unit", "flaky")
     terminal.wait_for("unit flaky.service")
     subprocess.run([STAGE, "open", "/tmp/absent/outside"], check=True)
