@@ -80,7 +80,7 @@ def bench_screen_idle(bench):
 
 
 def bench_screen_filter(bench):
-    count = bench.scaled(1_000_000)
+    count = bench.scaled(700_000)  # it must fit the default history
     print(f"\nA filter over {count:,} events of history")
     with watched_stage(bench) as (stage, screen):
         stage.tell("open /absent/first/needle")
