@@ -226,14 +226,20 @@ static bool is_still_connecting(struct inquiry *inquiry, const struct endpoint *
 	return found;
 }
 
+/* NULL if there is none. It points into @servers, which the caller frees. */
+static const struct socket_state *local_tcp_server(struct inquiry *inquiry, struct endpoint *peer,
+						   struct sockets *servers)
+{
+	if (!list_local_servers(inquiry, peer, IPPROTO_TCP, servers))
+		return NULL;
+	return server_of(servers, peer);
+}
+
 bool accept_queue_is_full(struct inquiry *inquiry)
 {
 	struct sockets servers = { 0 };
 	struct endpoint peer;
-	const struct socket_state *server =
-		list_local_servers(inquiry, &peer, IPPROTO_TCP, &servers) ?
-			server_of(&servers, &peer) :
-			NULL;
+	const struct socket_state *server = local_tcp_server(inquiry, &peer, &servers);
 	bool found = server && server->queued > server->backlog &&
 		     (inquiry->error != EINPROGRESS || is_still_connecting(inquiry, &peer));
 
@@ -252,10 +258,7 @@ bool server_is_local(struct inquiry *inquiry)
 {
 	struct sockets servers = { 0 };
 	struct endpoint peer;
-	const struct socket_state *server =
-		list_local_servers(inquiry, &peer, IPPROTO_TCP, &servers) ?
-			server_of(&servers, &peer) :
-			NULL;
+	const struct socket_state *server = local_tcp_server(inquiry, &peer, &servers);
 
 	if (server)
 		say_owners(inquiry, server, IPPROTO_TCP);
