@@ -20,7 +20,7 @@ struct invocation {
 	bool callchains, no_callchains, traces_relay, mouse;
 
 	bool batch; /* parsing also sets it for a pipe, --json and -o */
-	bool json, folded;
+	bool json, folded, quiet;
 	struct report_options report;
 	struct name_list group_fields; /* owns the report's keys */
 	const char *output_path;

@@ -33,6 +33,7 @@ STORE(set_debuginfod, engine.debuginfod, true)
 STORE(set_filter, filter, argument)
 STORE(set_stop_on, stop_on, argument)
 STORE(set_batch, batch, true)
+STORE(set_quiet, quiet, true)
 STORE(set_output, output_path, argument)
 STORE(set_json, json, true)
 STORE(set_folded, folded, true)
@@ -315,6 +316,7 @@ const struct option_spec common_options[] = {
 	{ "stop-on", 0, "EXPR", "stop after the first event that matches", set_stop_on },
 	{ "clock", 0, "CLOCK", "show times as wall, mono or relative", set_clock },
 	{ "batch", 'b', NULL, "print text instead of opening the screen", set_batch },
+	{ "quiet", 'q', NULL, "neither print events nor open the screen; for -w", set_quiet },
 	{ "output", 'o', "FILE", "print to FILE", set_output },
 	{ "json", 0, NULL, "print JSON lines", set_json },
 	{ "folded", 0, NULL, "print folded stacks, for flame graph tools", set_folded },

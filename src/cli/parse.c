@@ -207,6 +207,10 @@ static int check_and_complete(const struct parser *parser)
 		return -1;
 	if (invocation->json && invocation->folded)
 		return error_usage(parser->err, "--json and --folded are two formats. Choose one.");
+	if (invocation->quiet && (invocation->json || invocation->folded ||
+				  invocation->output_path || invocation->report.view))
+		return error_usage(parser->err, "-q prints nothing. Leave it out, or else -o, "
+						"--json, --folded, --view, --by and --sum.");
 	if (invocation->callchains && invocation->no_callchains)
 		return error_usage(parser->err, "--no-stack contradicts -g and --max-stack.");
 	if (invocation->rotation.count && !invocation->record_path)
@@ -217,7 +221,7 @@ static int check_and_complete(const struct parser *parser)
 	if (invocation->replay_path && check_replay(parser))
 		return -1;
 	invocation->batch |= invocation->json || invocation->folded || invocation->output_path ||
-			     records_to_stdout || !isatty(STDOUT_FILENO);
+			     invocation->quiet || records_to_stdout || !isatty(STDOUT_FILENO);
 	invocation->callchains |= invocation->is_plain || invocation->folded;
 	return invocation->is_plain ? option_find(invocation->command, "failure", 0)
 					      ->apply(invocation, NULL, parser->err) :

@@ -118,7 +118,8 @@ static int open_sinks(struct session *session, struct error *err)
 {
 	const struct invocation *invocation = session->invocation;
 	struct feed_options *feeding = &session->feeding;
-	bool only_records = is_stdout(invocation->record_path) && !invocation->output_path;
+	bool only_records = invocation->quiet ||
+			    (is_stdout(invocation->record_path) && !invocation->output_path);
 
 	if (invocation->batch && !only_records && !(feeding->sinks[0] = open_printer(session, err)))
 		return -1;
@@ -130,7 +131,7 @@ static int open_sinks(struct session *session, struct error *err)
 	feeding->filter_only_counts = !invocation->batch;
 	feeding->filters_lost_rows =
 		invocation->batch && (invocation->report.view || session->plan->alloc_sink);
-	if (feeding->sinks[0] || feeding->sinks[1] || feeding->max_events || feeding->stop_on)
+	if (invocation->batch || feeding->sinks[1] || feeding->max_events || feeding->stop_on)
 		session->feed = feed_alloc(session->engine, feeding);
 	return 0;
 }

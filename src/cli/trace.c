@@ -109,6 +109,8 @@ static int run(struct invocation *invocation, struct error *err)
 	settings->config.count_only = settings->summary && !needs_events(invocation);
 	if (settings->summary && invocation->folded)
 		return error_usage(err, "-s and --folded are two kinds of output. Choose one.");
+	if (settings->summary && invocation->quiet)
+		return error_usage(err, "-s prints totals, and -q nothing. Choose one.");
 	return session_run(invocation, &plan, err);
 }
 

@@ -30,6 +30,14 @@ def test_syscalls(path):
     assert len(failures(ttop.Trace(json))) == 300
 
 
+def test_a_quiet_run_only_records(path):
+    assert ttop.run("trace", *FAILURES, "-q", "-w", path, SITES, 300).stdout == ""
+    assert len(failures(ttop.Trace(ttop.run("trace", "--json", "-r", path).stdout))) == 300
+    assert ttop.run("trace", "-q", "-r", path).stdout == ""
+    for printing in "--json", "-s":
+        assert "-q" in ttop.run("trace", "-q", printing, "-r", path, status=2).stderr
+
+
 def test_all_syscalls_with_hostile_names(path):
     name = b"/absent/\x1b[2J\xff\"\n"
     text, _ = check_replay(path, "trace", "--clock", "wall", "sh", "-c", 'ls -l / "$0"; true', name,
