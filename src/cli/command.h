@@ -30,6 +30,8 @@ struct invocation {
 	uint64_t duration_ns, max_events;
 	const char *record_path, *replay_path;
 	struct rotation rotation;
+	uint64_t last_ns; /* of a flight recorder; else 0 */
+	const char *save_on;
 
 	bool wants_help, wants_version;
 	const char *completion_shell;

@@ -38,6 +38,7 @@ STORE(set_output, output_path, argument)
 STORE(set_json, json, true)
 STORE(set_folded, folded, true)
 STORE(set_record, record_path, argument)
+STORE(set_save_on, save_on, argument)
 STORE(set_replay, replay_path, argument)
 STORE(set_mouse, mouse, true)
 STORE(set_completion, completion_shell, argument)
@@ -193,6 +194,13 @@ HANDLER(set_duration)
 	return invocation->duration_ns ? 0 : error_usage(err, "the time must be above 0.");
 }
 
+HANDLER(set_last)
+{
+	if (parse_duration(argument, NS_PER_S, &invocation->last_ns, err))
+		return -1;
+	return invocation->last_ns ? 0 : error_usage(err, "the time must be above 0.");
+}
+
 HANDLER(set_max_events)
 {
 	return parse_number(argument, 1, INT64_MAX, &invocation->max_events, err);
@@ -326,6 +334,8 @@ const struct option_spec common_options[] = {
 	{ "sum", 0, "FIELD", "weigh top, tree or --folded by a number, like duration", set_sum },
 	{ "write", 'w', "FILE", "record to FILE; - is standard output", set_record },
 	{ "rotate", 0, "SIZE,COUNT", "keep the recording in COUNT parts of SIZE", set_rotate },
+	{ "last", 0, "TIME", "keep TIME in memory; SIGUSR1 saves it beside -w FILE", set_last },
+	{ "save-on", 0, "EXPR", "with --last, also save when an event matches", set_save_on },
 	{ "read", 'r', "FILE", "replay a recording; - is standard input", set_replay },
 	{ "buffer", 0, "SIZE", "the kernel's ring for each CPU, like 8M", set_buffer },
 	{ "history", 0, "SIZE", "memory for scrolling back (128M)", set_history },

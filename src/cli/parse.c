@@ -198,12 +198,29 @@ static int settle_report(struct invocation *invocation, struct error *err)
 	return 0;
 }
 
+/* Nobody can ask for callchains and causes once the trouble is over, so a save has them. */
+static int settle_flight_recorder(struct invocation *invocation, struct error *err)
+{
+	if (invocation->save_on && !invocation->last_ns)
+		return error_usage(err, "--save-on saves what --last keeps. Add --last TIME.");
+	if (!invocation->last_ns)
+		return 0;
+	if (!invocation->record_path)
+		return error_usage(err, "--last needs a place for its files. Add -w FILE.");
+	if (!invocation->replay_path) {
+		invocation->callchains |= !invocation->no_callchains;
+		invocation->engine.explains = true;
+	}
+	return 0;
+}
+
 static int check_and_complete(const struct parser *parser)
 {
 	struct invocation *invocation = parser->invocation;
 	bool records_to_stdout = invocation->record_path && !strcmp(invocation->record_path, "-");
 
-	if (settle_report(invocation, parser->err))
+	if (settle_report(invocation, parser->err) ||
+	    settle_flight_recorder(invocation, parser->err))
 		return -1;
 	if (invocation->json && invocation->folded)
 		return error_usage(parser->err, "--json and --folded are two formats. Choose one.");

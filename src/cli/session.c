@@ -7,6 +7,7 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/engine/feed.h>
+#include <ttop/formats/flight_recorder.h>
 #include <ttop/formats/recording.h>
 #include <ttop/kernel/relay.h>
 #include <ttop/process/console.h>
@@ -25,6 +26,7 @@ struct session {
 	struct output output;
 	struct feed_options feeding;
 	struct feed *feed;
+	struct filter *save_on;
 	struct id_list relay;
 	int signal_fd;
 };
@@ -62,6 +64,8 @@ static int check_fields(void *context, struct engine *engine, struct error *err)
 		result = locate_mistake("--filter", session->invocation->filter, column, err);
 	else if (feeding->stop_on && filter_check_fields(feeding->stop_on, &known, &column, err))
 		result = locate_mistake("--stop-on", session->invocation->stop_on, column, err);
+	else if (session->save_on && filter_check_fields(session->save_on, &known, &column, err))
+		result = locate_mistake("--save-on", session->invocation->save_on, column, err);
 	name_list_free(&known);
 	return result ? result : report_check_fields(&session->invocation->report, engine, err);
 }
@@ -114,6 +118,23 @@ static struct sink *open_printer(struct session *session, struct error *err)
 				    text_sink_alloc(output);
 }
 
+static struct sink *open_recorder(struct session *session, struct error *err)
+{
+	const struct invocation *invocation = session->invocation;
+	struct flight_options flight = {
+		.path = invocation->record_path,
+		.last_ns = invocation->last_ns,
+		.save_on = session->save_on,
+		.filter = invocation->batch ? session->feeding.filter : NULL,
+		.limits = invocation->rotation,
+	};
+
+	if (invocation->last_ns)
+		return flight_sink_open(session->engine, &flight, err);
+	return recording_sink_open(session->engine, invocation->record_path, &invocation->rotation,
+				   err);
+}
+
 static int open_sinks(struct session *session, struct error *err)
 {
 	const struct invocation *invocation = session->invocation;
@@ -123,9 +144,7 @@ static int open_sinks(struct session *session, struct error *err)
 
 	if (invocation->batch && !only_records && !(feeding->sinks[0] = open_printer(session, err)))
 		return -1;
-	if (invocation->record_path &&
-	    !(feeding->sinks[1] = recording_sink_open(session->engine, invocation->record_path,
-						      &invocation->rotation, err)))
+	if (invocation->record_path && !(feeding->sinks[1] = open_recorder(session, err)))
 		return -1;
 	feeding->max_events = invocation->max_events;
 	feeding->filter_only_counts = !invocation->batch;
@@ -163,14 +182,27 @@ static int prepare_report(struct session *session, struct error *err)
 	return 0;
 }
 
+/* Until the flight recorder takes it, the signal must neither end ttop nor be ignored. */
+static void hold_save_signal(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, FLIGHT_SAVE_SIGNAL);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+}
+
 static int prepare(struct session *session, struct error *err)
 {
 	const struct invocation *invocation = session->invocation;
 	const char *replay_path = invocation->replay_path;
 
+	if (invocation->last_ns)
+		hold_save_signal();
 	if (invocation_check_files(invocation, err) ||
 	    parse_filter(&session->feeding.filter, "--filter", invocation->filter, err) ||
 	    parse_filter(&session->feeding.stop_on, "--stop-on", invocation->stop_on, err) ||
+	    parse_filter(&session->save_on, "--save-on", invocation->save_on, err) ||
 	    target_check(&invocation->target, err))
 		return -1;
 	if (session->plan->replay_fd > 0)
@@ -189,12 +221,14 @@ static int prepare(struct session *session, struct error *err)
 }
 
 /* From here on there is state to clean up, so signals are read from a descriptor. */
-static int catch_signals(void)
+static int catch_signals(const struct invocation *invocation)
 {
 	sigset_t signals;
 
 	crash_ending_signals(&signals);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
+	if (invocation->last_ns)
+		sigdelset(&signals, FLIGHT_SAVE_SIGNAL);
 	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
@@ -225,7 +259,7 @@ static int start(struct session *session, struct error *err)
 {
 	const struct invocation *invocation = session->invocation;
 
-	session->signal_fd = catch_signals();
+	session->signal_fd = catch_signals(invocation);
 	if (session->replay) {
 		replay_start(session->replay, session->engine);
 	} else {
@@ -391,8 +425,11 @@ static int finish(struct session *session, struct error *err)
 		result = feed_free(session->feed, err);
 		session->feed = NULL;
 	}
-	if (result && !reader_left(session))
+	if (result && !reader_left(session)) {
+		if (session->invocation->batch)
+			print_notices(session->engine);
 		return -1;
+	}
 	if (!session->invocation->batch)
 		return 0;
 	report_losses(session->engine);
@@ -436,6 +473,7 @@ static void release(struct session *session)
 	output_close(&session->output);
 	filter_free(session->feeding.filter);
 	filter_free(session->feeding.stop_on);
+	filter_free(session->save_on);
 	engine_free(session->engine);
 	vector_free(&session->relay);
 	file_close(&session->signal_fd);

@@ -1,4 +1,5 @@
 #include <pthread.h>
+#include <ttop/event/retention.h>
 #include <ttop/event/store.h>
 
 #define BLOCK_BYTES (16 * KIB)
@@ -33,6 +34,7 @@ struct store {
 	VECTOR(struct cursor *) cursors;
 	size_t budget, bytes;
 	bool forgets_when_read;
+	_Atomic uint64_t kept_from_ns, evicted_until_ns;
 	uint32_t last_chunk_id, next_order;
 };
 
@@ -68,12 +70,23 @@ struct store *store_alloc(size_t budget_bytes)
 
 	pthread_mutex_init(&store->lock, NULL);
 	store->budget = budget_bytes;
+	store->kept_from_ns = UINT64_MAX;
 	return store;
 }
 
 void store_forget_when_read(struct store *store)
 {
 	store->forgets_when_read = true;
+}
+
+void store_keep_from(struct store *store, uint64_t time_ns)
+{
+	atomic_store_explicit(&store->kept_from_ns, time_ns, memory_order_relaxed);
+}
+
+uint64_t store_evicted_until(struct store *store)
+{
+	return store->evicted_until_ns;
 }
 
 void store_free(struct store *store)
@@ -109,6 +122,19 @@ static bool has_unread(const struct store *store, enum source_id source)
 	return store->logs[source].published.chunks.count > 1 && !can_evict(store, source);
 }
 
+/* For a log of several chunks. */
+static uint64_t oldest_chunk_end_ns(const struct log *log)
+{
+	return log->published.chunks.items[0]->events[CHUNK_EVENTS - 1]->time_ns;
+}
+
+static bool can_forget(const struct store *store, enum source_id source)
+{
+	return can_evict(store, source) &&
+	       (store->bytes > store->budget ||
+		oldest_chunk_end_ns(&store->logs[source]) < store->kept_from_ns);
+}
+
 /* Takes from the largest log, so that one source's flood leaves the others their share. */
 static void evict(struct store *store)
 {
@@ -119,7 +145,7 @@ static void evict(struct store *store)
 			struct log *log = &store->logs[id];
 
 			if (log->published.chunks.count > 1 &&
-			    (!store->forgets_when_read || can_evict(store, id)) &&
+			    (!store->forgets_when_read || can_forget(store, id)) &&
 			    (!largest || log->bytes > largest->bytes))
 				largest = log;
 		}
@@ -127,7 +153,10 @@ static void evict(struct store *store)
 			return;
 
 		size_t bytes = owned(largest->published.chunks.items[0])->bytes;
+		uint64_t end_ns = oldest_chunk_end_ns(largest);
 
+		if (end_ns > store->evicted_until_ns)
+			store->evicted_until_ns = end_ns;
 		largest->bytes -= bytes;
 		store->bytes -= bytes;
 		drop_chunks(&largest->published, 1);

@@ -37,6 +37,8 @@ ON_ANY_MACHINE = {
         Expect(r"1\. cat cannot open /etc/shadow: it is .* uid 33 may not read it", 1),
     "sudo ttop explain -b -p 871 --for 10s": Expect("harmless"),
     "sudo ttop explain -b ./app": Expect(r"1\. app was killed by SIGSEGV(?s:.*)at handle", CRASHED),
+    "ttop -q --last 10s --save-on signal=SIGSEGV -w crash.ttop -- ./app ||\n"
+    "ttop explain -b -r crash-*.ttop": Expect(r"saved crash-(?s:.*)1\. app was killed by SIGSEGV"),
     "ttop explain CMD": Expect(r"1\. app was killed by SIGSEGV", CRASHED),
     "sudo ttop -p 871": SERVICE_FAILS,
     "sudo ttop -- mount -t tmpfs -o size=bogus none /mnt": Expect("bogus.* EINVAL", 32),

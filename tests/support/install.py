@@ -6,6 +6,7 @@ from . import ttop
 
 FILES = {"bin/ttop", "share/bash-completion/completions/ttop",
          "share/zsh/vendor-completions/_ttop", "share/man/man1/ttop.1",
+         "lib/systemd/system/ttop-recorder.service",
          *(f"share/man/man{page.suffix[1:]}/{page.name}"
            for page in (ttop.SOURCE / "man").glob("ttop-*.[1-8]"))}
 
