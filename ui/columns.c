@@ -40,9 +40,11 @@ void column_format(const struct event_column *column, const struct event *event,
 	else if (reader.kind == KIND_THREAD && !column->shows_key)
 		format_thread(out, column->style, event);
 	else if (reader.kind == KIND_VALUE && !column->shows_key)
-		text_add_value(out, column->style, event_field(event, column->field));
+		text_add_value(
+			out, column->style,
+			event_shown_value(event, event_type_field(event->type, column->field)));
 	else
-		text_add_value(out, column->style, field_read(&reader, event));
+		text_add_value(out, column->style, field_read_shown(&reader, event));
 	field_reader_free(&reader);
 }
 

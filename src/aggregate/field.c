@@ -248,6 +248,21 @@ struct value field_read(struct field_reader *reader, const struct event *event)
 	return read_container(reader, task->cgroup);
 }
 
+struct value field_read_text(const struct field_reader *reader, const struct event *event)
+{
+	const struct field *field =
+		reader->kind == KIND_VALUE ? event_type_field(event->type, reader->name) : NULL;
+
+	return event_value(event, field && field->text_slot ? field->text_slot : NO_SLOT);
+}
+
+struct value field_read_shown(struct field_reader *reader, const struct event *event)
+{
+	struct value text = field_read_text(reader, event);
+
+	return value_is_string(text) ? text : field_read(reader, event);
+}
+
 static uint64_t hash_value(struct value value)
 {
 	if (value.kind == VALUE_NONE || value.kind == VALUE_UNREADABLE)

@@ -27,7 +27,7 @@ static void append(const char *text, size_t length, void *context)
 	buffer_add(&output->text, text, length);
 }
 
-static bool expand(const char *name, struct output *output)
+static bool expand(const char *name, int options, struct output *output)
 {
 	if (setjmp(output->too_long))
 		return false;
@@ -36,10 +36,10 @@ static bool expand(const char *name, struct output *output)
 		return true;
 	buffer_clear(&output->text);
 	/* With its own limit, it refuses every name of more than 1,024 bytes. */
-	return cplus_demangle_v3_callback(name, DMGL_NO_RECURSE_LIMIT, append, output);
+	return cplus_demangle_v3_callback(name, options | DMGL_NO_RECURSE_LIMIT, append, output);
 }
 
-char *demangle(const char *name)
+static char *demangle_with(const char *name, int options)
 {
 	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
 		return NULL;
@@ -53,14 +53,29 @@ char *demangle(const char *name)
 
 	struct output output = { 0 };
 	char *bare = xstrndup(name, length);
-	char *result = expand(bare, &output) ? buffer_take(&output.text) : NULL;
+	char *result = expand(bare, options, &output) ? buffer_take(&output.text) : NULL;
 
 	buffer_free(&output.text);
 	free(bare);
 	return result;
 }
 
+char *demangle(const char *name)
+{
+	return demangle_with(name, DMGL_NO_OPTS);
+}
+
+char *demangle_signature(const char *name)
+{
+	return demangle_with(name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
+}
+
 #else
+
+char *demangle_signature(const char *name)
+{
+	return NULL;
+}
 
 char *demangle(const char *name)
 {

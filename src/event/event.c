@@ -90,6 +90,13 @@ struct value event_field(const struct event *event, const char *name)
 	return event_value(event, field ? field->slot : NO_SLOT);
 }
 
+struct value event_shown_value(const struct event *event, const struct field *field)
+{
+	struct value text = event_value(event, field ? field->text_slot ?: NO_SLOT : NO_SLOT);
+
+	return value_is_string(text) ? text : event_value(event, field ? field->slot : NO_SLOT);
+}
+
 void event_format_group(struct buffer *out, const struct event *event, const char *group,
 			const char *separator)
 {
@@ -97,7 +104,7 @@ void event_format_group(struct buffer *out, const struct event *event, const cha
 
 	for (size_t i = 0; i < event->type->field_count; i++) {
 		const struct field *field = &event->type->fields[i];
-		struct value value = event_value(event, field->slot);
+		struct value value = event_shown_value(event, field);
 
 		if (!field->group || value.kind == VALUE_NONE || value.kind == VALUE_BYTES ||
 		    strcmp(field->group, group))

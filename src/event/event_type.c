@@ -25,6 +25,24 @@ static const char *place_text(char **room, const char *text)
 	return copy;
 }
 
+static bool is_in_group(const struct field *field, const char *group)
+{
+	return field->group && !strcmp(field->group, group);
+}
+
+/* The text also belongs to the other names of the same value, such as "subject". */
+static void link_text(struct event_type *type, struct field *fields, const struct field *text)
+{
+	uint8_t slot = NO_SLOT;
+
+	for (size_t i = 0; i < type->field_count; i++)
+		if (is_in_group(&fields[i], "args") && !strcmp(fields[i].name, text->name))
+			slot = fields[i].slot;
+	for (size_t i = 0; i < type->field_count && slot != NO_SLOT; i++)
+		if (fields[i].slot == slot)
+			fields[i].text_slot = text->slot;
+}
+
 /* One block holds the type, its fields and all their names. */
 struct event_type *event_type_copy(const struct event_type *model, uint32_t id)
 {
@@ -47,6 +65,7 @@ struct event_type *event_type_copy(const struct event_type *model, uint32_t id)
 		const struct field *field = &model->fields[i];
 
 		fields[i] = *field;
+		fields[i].text_slot = 0;
 		fields[i].name = place_text(&room, field->name);
 		fields[i].group = place_text(&room, field->group);
 		if (field->flags & FIELD_STARTS_DETAILS && !type->first_detail_slot)
@@ -55,6 +74,9 @@ struct event_type *event_type_copy(const struct event_type *model, uint32_t id)
 			if (!field->group && !strcmp(field->name, role_names[role]))
 				type->role_slots[role] = field->slot;
 	}
+	for (size_t i = 0; i < count; i++)
+		if (is_in_group(&fields[i], TEXT_GROUP))
+			link_text(type, fields, &fields[i]);
 	return type;
 }
 

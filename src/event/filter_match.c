@@ -1,4 +1,5 @@
 #include <fnmatch.h>
+#include <math.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
@@ -141,6 +142,7 @@ static const struct type_note *note_for(struct node *node, const struct event_ty
 
 	note->known = true;
 	note->slot = field ? field->slot : NO_SLOT;
+	note->text_slot = field && field->text_slot ? field->text_slot : NO_SLOT;
 	if (node->field && !strcmp(node->field, "duration") &&
 	    type->role_slots[ROLE_DURATION] != NO_SLOT)
 		note->slot = type->role_slots[ROLE_DURATION];
@@ -244,14 +246,44 @@ static bool container_matches(struct filter *filter, const struct node *node,
 	return name_matches(node, buffer_text(&filter->scratch));
 }
 
+/* The bits of a float or of an error pointer say nothing of its order, but its text does. */
+static bool read_quantity(struct value value, const char *text, double *out)
+{
+	char *end;
+
+	if (value.kind != VALUE_HEX)
+		return false;
+	if (!strncmp(text, "-E", 2)) {
+		*out = (double)value.as.signed_number;
+		return true;
+	}
+	*out = strtod(text, &end);
+	return end != text && !*end && !strchr(text, 'x');
+}
+
+/* A field that has a text beside its number is tested by whichever of them the term gives. */
+static bool field_matches(struct filter *filter, struct node *node, const struct event *event)
+{
+	const struct type_note *note = note_for(node, event->type);
+	struct value value = event_value(event, note->slot);
+	struct value text = event_value(event, note->text_slot);
+	double quantity;
+
+	if (!value_is_string(text))
+		return value_matches(filter, node, value);
+	if (node->is_real && node->comparison != COMPARE_MATCH &&
+	    read_quantity(value, value_text(text), &quantity))
+		return !isnan(quantity) && order_matches(node, COMPARE(quantity, node->real));
+	return value_matches(filter, node, text) || value_matches(filter, node, value);
+}
+
 static bool term_matches(struct filter *filter, struct node *node, const struct event *event)
 {
 	const struct task *task = event->task;
 
 	switch (node->subject) {
 	case SUBJECT_FIELD:
-		return value_matches(filter, node,
-				     event_value(event, note_for(node, event->type)->slot));
+		return field_matches(filter, node, event);
 	case SUBJECT_PID:
 		return task && signed_matches(filter, node, task->pid);
 	case SUBJECT_TID:

@@ -151,6 +151,8 @@ static void read_number(struct node *node, uint64_t bare_unit_ns)
 	node->is_negative = digits != node->text && node->number;
 	if (node->is_negative)
 		node->number = -node->number;
+	node->real = strtod(node->text, &end);
+	node->is_real = isdigit((unsigned char)*digits) && !*end && !hex;
 	node->is_duration = !parse_duration(node->text, bare_unit_ns, &node->duration_ns, &ignored);
 	if (!strcasecmp(node->text, "true") || !strcasecmp(node->text, "false")) {
 		node->is_number = true;
@@ -219,7 +221,8 @@ static bool check_value(struct parser *parser, struct node *node)
 	if (common && common->takes == TAKES_NUMBER && node->comparison != COMPARE_MATCH &&
 	    !node->is_number)
 		return mistake(parser, "this field holds a number.");
-	if (node->comparison >= COMPARE_LESS && !node->is_number && !node->is_duration)
+	if (node->comparison >= COMPARE_LESS && !node->is_number && !node->is_duration &&
+	    !node->is_real)
 		return mistake(parser, "< and > need a number, or a time such as 1ms.");
 	return true;
 }

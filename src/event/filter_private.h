@@ -42,7 +42,7 @@ enum subject {
 /* A node's cached lookups for one event type. */
 struct type_note {
 	bool known, matches;
-	uint8_t slot;
+	uint8_t slot, text_slot;
 };
 
 struct node {
@@ -55,8 +55,9 @@ struct node {
 	size_t column;
 	char *text; /* the word or value */
 	size_t length;
-	bool is_glob, is_number, is_negative, is_duration;
+	bool is_glob, is_number, is_negative, is_duration, is_real;
 	uint64_t number, duration_ns;
+	double real;
 
 	VECTOR(struct type_note) types; /* by the type's id */
 	/* Cached results for strings and stacks, by their hash. The lowest bit is the result. */

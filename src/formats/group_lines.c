@@ -60,7 +60,7 @@ static void format_cell(struct buffer *out, struct field_reader *key, const stru
 			out->data[start] = (char)toupper((unsigned char)out->data[start]);
 		return;
 	}
-	value_format(out, field_read(key, group->example), false);
+	value_format(out, field_read_shown(key, group->example), false);
 	if (out->length == start) {
 		buffer_add_char(out, '-');
 	} else if (key->kind == KIND_CALLER && event_call_site(group->example, &site)) {
@@ -187,6 +187,27 @@ static void add_member(struct json_line *line, struct field_reader *key,
 	buffer_free(&text);
 }
 
+/* What the numbers among the keys mean, as in an event. */
+static void add_texts(struct json_line *line, struct groups *groups, const struct event *example)
+{
+	bool opened = false;
+
+	for (size_t i = 0; example && i < groups->key_count; i++) {
+		struct field_reader *key = &groups->keys[i];
+		struct value text = field_read_text(key, example);
+
+		if (text.kind == VALUE_NONE)
+			continue;
+		if (!opened)
+			buffer_add_text(line->out, "\"" TEXT_GROUP "\":{");
+		opened = true;
+		json_add_key(line, key->name);
+		json_add_value(line, text);
+	}
+	if (opened)
+		json_close_with(line, "},");
+}
+
 static struct json_line begin_group(struct groups *groups, const struct event *example,
 				    struct output *output)
 {
@@ -194,6 +215,7 @@ static struct json_line begin_group(struct groups *groups, const struct event *e
 
 	for (size_t i = 0; i < groups->key_count; i++)
 		add_member(&line, &groups->keys[i], example);
+	add_texts(&line, groups, example);
 	return line;
 }
 

@@ -252,7 +252,8 @@ static struct ktype describe(const struct kernel_types *types, ktype_id id, int 
 	case BTF_KIND_UNION:
 		return (struct ktype){ KTYPE_STRUCT, type->size };
 	default:
-		return (struct ktype){ KTYPE_OTHER, kind_of(type) == KIND_FLOAT ? type->size : 0 };
+		return (struct ktype){ KTYPE_OTHER, kind_of(type) == KIND_FLOAT ? type->size : 0,
+				       .is_function = kind_of(type) == BTF_KIND_FUNC_PROTO };
 	}
 }
 
@@ -354,6 +355,40 @@ ktype_id kernel_types_find_struct(const struct kernel_types *types, const char *
 			return types->first_id + (ktype_id)i;
 	}
 	return types->base ? kernel_types_find_struct(types->base, name) : 0;
+}
+
+static const char *constant_at(const struct kernel_types *types, const struct btf_type *type,
+			       size_t index, uint64_t *value)
+{
+	bool wide = kind_of(type) == KIND_ENUM64;
+
+	if ((!wide && kind_of(type) != BTF_KIND_ENUM) || index >= BTF_INFO_VLEN(type->info))
+		return NULL;
+
+	const uint32_t *words = (const uint32_t *)(type + 1) + index * (2 + wide);
+
+	if (wide)
+		*value = (uint64_t)words[2] << 32 | words[1];
+	else
+		*value = BTF_INFO_KFLAG(type->info) ? (uint64_t)(int32_t)words[1] : words[1];
+	return name_at(types, words[0]);
+}
+
+const char *ktype_constant(const struct kernel_types *types, ktype_id id, size_t index,
+			   uint64_t *value)
+{
+	return constant_at(types, resolve(types, id), index, value);
+}
+
+bool kernel_types_find_constant(const struct kernel_types *types, const char *name, uint64_t *value)
+{
+	const char *own;
+
+	vector_for_each(type, &types->entries)
+		for (size_t i = 0; (own = constant_at(types, *type, i, value)); i++)
+			if (!strcmp(own, name))
+				return true;
+	return types->base && kernel_types_find_constant(types->base, name, value);
 }
 
 const char *kernel_types_name_value(const struct kernel_types *types, const char *name,

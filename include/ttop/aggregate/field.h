@@ -47,6 +47,10 @@ void field_reader_free(struct field_reader *reader);
 
 /* A string in the result is valid until the next read, while the event lives. */
 struct value field_read(struct field_reader *reader, const struct event *event);
+/* What the field's number means, such as a flag's name; VALUE_NONE if that is not known. */
+struct value field_read_text(const struct field_reader *reader, const struct event *event);
+/* That text, or else the value. */
+struct value field_read_shown(struct field_reader *reader, const struct event *event);
 /* Equal for events that belong in one group. Callers differ by their line, too. */
 uint64_t field_hash(struct field_reader *reader, const struct event *event);
 /* Whether it depends on the names in callchains, which come late. */

@@ -30,6 +30,7 @@ struct c_shape {
 	uint64_t size;
 	bool is_signed, is_char, is_const;
 	struct c_type target; /* of a pointer or an array */
+	bool is_enum, is_function;
 };
 
 /* Members and parameters beyond this many are left out. */
@@ -73,6 +74,8 @@ static inline void c_type_format(struct buffer *out, const struct c_type *type)
 
 /* Adds the members of a record, those of its unnamed members included. */
 void c_record_members(const struct c_type *record, struct c_members *out);
+/* Adds the constants of an enum, each with its value in place of an offset. */
+void c_enum_constants(const struct c_type *type, struct c_members *out);
 /* Whether it is an array of char or points at constant ones. */
 bool c_type_is_text(const struct c_type *type);
 /* An integer of @size bytes, which is signed if @size is negative. */

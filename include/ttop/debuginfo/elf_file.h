@@ -45,3 +45,5 @@ bool elf_file_has_scopes(struct elf_file *file);
 
 /* A C++ or Rust name without its parameters, which the caller frees. NULL for any other name. */
 char *demangle(const char *name);
+/* The same with the types of a C++ function's parameters: "scale(double, int)". */
+char *demangle_signature(const char *name);

@@ -25,6 +25,8 @@ struct scopes {
 void scope_at(struct elf_file *file, uint64_t address, struct scope *out);
 const char *scope_function_name(const struct scope *scope);
 void scope_signature(const struct scope *scope, struct c_signature *out);
+/* The address at which the function has built its frame and stored its parameters; 0 if unknown. */
+uint64_t scope_prologue_end(const struct scope *scope);
 /* Where the function is written. The file may be NULL. */
 const char *scope_declaration(const struct scope *scope, uint32_t *line);
 /* A path that the scope's unit gives, from where it was compiled. The caller frees it. */
@@ -47,10 +49,12 @@ bool path_ends_with(const char *path, const char *file);
 enum variable_home {
 	HOME_NOWHERE, /* optimised away, or described by more than one step */
 	HOME_REGISTER,
-	HOME_MEMORY,   /* at the register's value plus the number */
-	HOME_CONSTANT, /* the number is the value */
-	HOME_ADDRESS,  /* at the number */
-	HOME_DECLARED, /* a global that another unit defines */
+	HOME_MEMORY,	    /* at the register's value plus the number */
+	HOME_CONSTANT,	    /* the number is the value */
+	HOME_ADDRESS,	    /* at the number */
+	HOME_DECLARED,	    /* a global that another unit defines */
+	HOME_REGISTER_PAIR, /* two words: in the register, and in the one that the number names */
+	HOME_BEHIND_MEMORY, /* its address is where HOME_MEMORY would have its value */
 };
 
 struct debug_variable {

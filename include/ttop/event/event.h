@@ -90,7 +90,11 @@ struct field {
 	const char *group; /* the JSON object that holds it, "args" or "regs"; NULL for top level */
 	uint8_t slot;	   /* its value's index; several fields can name the same value */
 	uint8_t flags;
+	uint8_t text_slot; /* set by engine_add_type(): that of its namesake in TEXT_GROUP, or 0 */
 };
+
+/* A field in this group says what the number of its namesake in "args" means: "S" for 1. */
+#define TEXT_GROUP "text"
 
 /* Top-level fields that shared code looks for, by the names in these comments. */
 enum field_role {
@@ -198,6 +202,8 @@ static inline bool event_precedes(const struct event *a, const struct event *b)
 /* @name is "flags" or "args.flags". A top-level field comes first. NULL if there is none. */
 const struct field *event_type_field(const struct event_type *type, const char *name);
 struct value event_field(const struct event *event, const char *name);
+/* The text that stands for the field's number, or else its value. @field may be NULL. */
+struct value event_shown_value(const struct event *event, const struct field *field);
 /* "dfd: CWD, filename: /tmp/x": the fields of @group that have a value. */
 void event_format_group(struct buffer *out, const struct event *event, const char *group,
 			const char *separator);

@@ -42,6 +42,7 @@ struct ktype {
 	bool is_user;	 /* a pointer marked __user; only kernels built by clang tell */
 	ktype_id target; /* what a pointer leads to, or an array holds */
 	uint32_t length; /* of an array */
+	bool is_function;
 };
 
 struct ktype ktype_describe(const struct kernel_types *types, ktype_id id);
@@ -68,6 +69,13 @@ void ktype_list_members(const struct kernel_types *types, ktype_id id, struct kt
 /* "struct @name", or 0. */
 ktype_id kernel_types_find_struct(const struct kernel_types *types, const char *name);
 
+/* The name and @value of the constant at @index of an enum; NULL after its last, or if it is none.
+ */
+const char *ktype_constant(const struct kernel_types *types, ktype_id id, size_t index,
+			   uint64_t *value);
+/* The @value of a constant of any enum. It scans all types. */
+bool kernel_types_find_constant(const struct kernel_types *types, const char *name,
+				uint64_t *value);
 /* The name of @value in "enum @name"; NULL if there is none. */
 const char *kernel_types_name_value(const struct kernel_types *types, const char *name,
 				    uint32_t value);

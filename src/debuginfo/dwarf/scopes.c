@@ -102,6 +102,23 @@ const char *scope_function_name(const struct scope *scope)
 	return dwarf_diename(&die);
 }
 
+uint64_t scope_prologue_end(const struct scope *scope)
+{
+	Dwarf_Addr *addresses = NULL;
+	uint64_t end = 0;
+
+	if (!scope->depth)
+		return 0;
+
+	Dwarf_Die unit = die_at(scope->file, scope->unit), function = link_of(scope, 0);
+
+	if (unit_has_lines(scope->file, &unit) &&
+	    dwarf_entry_breakpoints(&function, &addresses) > 0)
+		end = addresses[0];
+	free(addresses);
+	return end;
+}
+
 void scope_signature(const struct scope *scope, struct c_signature *out)
 {
 	Dwarf_Die die = link_of(scope, scope->owner);

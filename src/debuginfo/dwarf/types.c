@@ -52,6 +52,10 @@ static struct c_shape read_shape(const struct c_type *type)
 	case DW_TAG_base_type:
 	case DW_TAG_enumeration_type:
 		read_encoding(&die, &shape);
+		shape.is_enum = dwarf_tag(&die) == DW_TAG_enumeration_type;
+		break;
+	case DW_TAG_subroutine_type:
+		shape.is_function = true;
 		break;
 	case DW_TAG_pointer_type:
 	case DW_TAG_reference_type:
@@ -121,6 +125,11 @@ static void read_members(const struct c_type *record, struct c_members *out)
 		if ((tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
 		    !dwarf_hasattr(&child, DW_AT_declaration))
 			vector_push(out, read_member(record->owner, &child));
+		if (tag == DW_TAG_enumerator && dwarf_diename(&child))
+			vector_push(out,
+				    (struct c_member){ dwarf_diename(&child),
+						       .bit_offset = die_number(
+							       &child, DW_AT_const_value, 0) });
 		if (out->count == C_MEMBERS_MAX)
 			break;
 	}

@@ -72,6 +72,27 @@ static struct debug_variable at_address(Dwarf_Attribute *location, const Dwarf_O
 	return at(HOME_ADDRESS, 0, address);
 }
 
+static struct debug_variable behind(const struct scope *scope, const Dwarf_Op *op)
+{
+	struct debug_variable pointer =
+		op->atom == DW_OP_fbreg ? in_frame(scope, op->number) : from_register_operation(op);
+
+	return pointer.home == HOME_MEMORY ?
+		       at(HOME_BEHIND_MEMORY, pointer.dwarf_register, pointer.number) :
+		       nowhere;
+}
+
+static struct debug_variable in_two_pieces(const Dwarf_Op *ops)
+{
+	struct debug_variable low = from_register_operation(&ops[0]);
+	struct debug_variable high = from_register_operation(&ops[2]);
+
+	if (ops[1].atom != DW_OP_piece || ops[1].number != sizeof(uint64_t) ||
+	    ops[3].atom != DW_OP_piece || low.home != HOME_REGISTER || high.home != HOME_REGISTER)
+		return nowhere;
+	return at(HOME_REGISTER_PAIR, low.dwarf_register, high.dwarf_register);
+}
+
 static struct debug_variable locate(const struct scope *scope, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
@@ -88,8 +109,10 @@ static struct debug_variable locate(const struct scope *scope, Dwarf_Die *die)
 		return nowhere;
 	if (count == 2 && ops[1].atom == DW_OP_stack_value)
 		return computed(ops);
+	if (count == 2 && ops[1].atom == DW_OP_deref)
+		return behind(scope, ops);
 	if (count != 1)
-		return nowhere;
+		return count == 4 ? in_two_pieces(ops) : nowhere;
 	if (ops->atom == DW_OP_fbreg)
 		return in_frame(scope, ops->number);
 	if (ops->atom == DW_OP_addr || ops->atom == DW_OP_addrx)

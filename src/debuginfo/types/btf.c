@@ -31,6 +31,8 @@ static struct c_shape read_shape(const struct c_type *type)
 		.is_char = described.is_char,
 		.is_const = described.is_char && is_const(type),
 		.target = type_of(type->owner, described.target),
+		.is_enum = described.kind == KTYPE_ENUM,
+		.is_function = described.is_function,
 	};
 }
 
@@ -46,7 +48,11 @@ static void take_members(const struct kernel_types *btf, struct ktype_members *m
 static void read_members(const struct c_type *record, struct c_members *out)
 {
 	struct ktype_members members = { 0 };
+	uint64_t value;
+	const char *name;
 
+	for (size_t i = 0; (name = ktype_constant(record->owner, record->id, i, &value)); i++)
+		vector_push(out, (struct c_member){ name, .bit_offset = value });
 	ktype_list_members(record->owner, record->id, &members);
 	take_members(record->owner, &members, out);
 }

@@ -30,6 +30,12 @@ void c_record_members(const struct c_type *record, struct c_members *out)
 	add_members(record, 0, 0, &(size_t){ C_MEMBERS_MAX }, out);
 }
 
+void c_enum_constants(const struct c_type *type, struct c_members *out)
+{
+	if (c_type_shape(type).is_enum)
+		type->reader->members(type, out);
+}
+
 bool c_type_is_text(const struct c_type *type)
 {
 	struct c_shape shape = c_type_shape(type), target = c_type_shape(&shape.target);

@@ -19,7 +19,7 @@ static struct operand operand_of(const struct debug_variable *variable, bool in_
 	} else if (variable->home == HOME_ADDRESS || variable->home == HOME_DECLARED) {
 		operand = in_kernel ? operand_at(STORAGE_SYMBOL, variable->name, 0) :
 				      operand_at(STORAGE_POSITION, "", (int64_t)variable->number);
-	} else if (variable->home != HOME_NOWHERE && name) {
+	} else if (variable->home < HOME_REGISTER_PAIR && variable->home != HOME_NOWHERE && name) {
 		operand = operand_at(variable->home == HOME_MEMORY ? STORAGE_MEMORY : STORAGE_VALUE,
 				     name, (int64_t)variable->number);
 	}
