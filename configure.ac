@@ -60,6 +60,12 @@ TTOP_OPTIONAL([capstone], [CAPSTONE],
 TTOP_OPTIONAL([lzma], [LZMA],
 	[PKG_CHECK_MODULES([LZMA], [liblzma], [found=yes], [:])],
 	[MiniDebugInfo gives no names])
+TTOP_OPTIONAL([zlib], [ZLIB],
+	[PKG_CHECK_MODULES([ZLIB], [zlib], [found=yes], [:])],
+	[pprof profiles are not compressed])
+TTOP_OPTIONAL([zstd], [ZSTD],
+	[PKG_CHECK_MODULES([ZSTD], [libzstd], [found=yes], [:])],
+	[what perf record -z wrote cannot be opened])
 
 dnl The libraries' headers are not ours to warn about.
 LIBRARY_CFLAGS=`echo "$REQUIRED_CFLAGS $OPTIONAL_CFLAGS" | sed 's/\(^\| \)-I/ -isystem /g'`

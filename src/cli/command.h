@@ -8,6 +8,12 @@
 #include <ttop/formats/recording.h>
 #include <ttop/formats/report.h>
 
+enum export_kind {
+	EXPORT_PPROF,
+	EXPORT_TRACE_JSON,
+	EXPORT_COUNT,
+};
+
 /* What every command's options ask for. */
 struct invocation {
 	const struct command *command;
@@ -23,6 +29,8 @@ struct invocation {
 	bool json, folded, quiet;
 	struct report_options report;
 	struct name_list group_fields; /* owns the report's keys */
+	const char *export_paths[EXPORT_COUNT];
+	bool only_exports; /* no option asks to print the events too */
 	const char *output_path;
 	const char *old_output_path; /* where an existing output is moved; NULL to truncate it */
 	struct name_list inputs;     /* files that the command's own options read */

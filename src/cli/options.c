@@ -37,6 +37,8 @@ STORE(set_quiet, quiet, true)
 STORE(set_output, output_path, argument)
 STORE(set_json, json, true)
 STORE(set_folded, folded, true)
+STORE(set_pprof, export_paths[EXPORT_PPROF], argument)
+STORE(set_trace_json, export_paths[EXPORT_TRACE_JSON], argument)
 STORE(set_record, record_path, argument)
 STORE(set_save_on, save_on, argument)
 STORE(set_replay, replay_path, argument)
@@ -328,6 +330,8 @@ const struct option_spec common_options[] = {
 	{ "output", 'o', "FILE", "print to FILE", set_output },
 	{ "json", 0, NULL, "print JSON lines", set_json },
 	{ "folded", 0, NULL, "print folded stacks, for flame graph tools", set_folded },
+	{ "pprof", 0, "FILE", "write a profile for pprof", set_pprof },
+	{ "trace-json", 0, "FILE", "write a timeline for Perfetto and others", set_trace_json },
 	{ "view", 0, "VIEW", "add the events up, as top or tree", set_view },
 	{ "by", 0, "FIELD,...", "count the events by these fields, like comm,errno",
 	  add_group_fields },

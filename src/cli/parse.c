@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "exports.h"
 
 struct parser {
 	struct invocation *invocation;
@@ -193,6 +194,8 @@ static int settle_report(struct invocation *invocation, struct error *err)
 	if (report->view == REPORT_TREE && report->keys[0])
 		return error_usage(err,
 				   "--by makes the groups of --view top. Leave out --view tree.");
+	if (invocation->export_paths[EXPORT_PPROF] && !invocation->folded && !report->keys[0])
+		return 0;
 	if (!report->view && (report->keys[0] || report->sum))
 		report->view = invocation->folded ? REPORT_FOLDED : REPORT_TOP;
 	return 0;
@@ -235,7 +238,8 @@ static int check_and_complete(const struct parser *parser)
 	if (records_to_stdout && !invocation->output_path &&
 	    (invocation->json || invocation->folded || invocation->report.view))
 		return error_usage(parser->err, "-w - takes standard output. Add -o FILE.");
-	if (invocation->replay_path && check_replay(parser))
+	if ((invocation->replay_path && check_replay(parser)) ||
+	    exports_settle(invocation, parser->err))
 		return -1;
 	invocation->batch |= invocation->json || invocation->folded || invocation->output_path ||
 			     invocation->quiet || records_to_stdout || !isatty(STDOUT_FILENO);

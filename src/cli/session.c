@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "exports.h"
 #include "ui/ui.h"
 
 struct session {
@@ -23,7 +24,7 @@ struct session {
 	const struct session_plan *plan;
 	struct engine *engine;
 	struct replay *replay;
-	struct output output;
+	struct output output, exports[EXPORT_COUNT];
 	struct feed_options feeding;
 	struct feed *feed;
 	struct filter *save_on;
@@ -92,7 +93,7 @@ static int alloc_engine(struct session *session, struct error *err)
 		options.max_stack = STACK_DEFAULT_DEPTH;
 	if (options.interactive)
 		options.command_streams = COMMAND_OWN_TERMINAL;
-	else if (is_stdout(invocation->record_path) ||
+	else if (is_stdout(invocation->record_path) || invocation_exports_to_stdout(invocation) ||
 		 (prints_to_stdout && (invocation->json || invocation->folded)))
 		options.command_streams = COMMAND_STDOUT_TO_STDERR;
 	session->engine = engine_alloc(&options, err);
@@ -139,12 +140,15 @@ static int open_sinks(struct session *session, struct error *err)
 {
 	const struct invocation *invocation = session->invocation;
 	struct feed_options *feeding = &session->feeding;
-	bool only_records = invocation->quiet ||
+	bool has_summary = session->plan->alloc_sink && !invocation_exports_to_stdout(invocation);
+	bool only_records = invocation->quiet || (invocation->only_exports && !has_summary) ||
 			    (is_stdout(invocation->record_path) && !invocation->output_path);
 
 	if (invocation->batch && !only_records && !(feeding->sinks[0] = open_printer(session, err)))
 		return -1;
 	if (invocation->record_path && !(feeding->sinks[1] = open_recorder(session, err)))
+		return -1;
+	if (exports_open(invocation, session->exports, &feeding->sinks[2], err))
 		return -1;
 	feeding->max_events = invocation->max_events;
 	feeding->filter_only_counts = !invocation->batch;
@@ -389,7 +393,8 @@ static bool reader_left(const struct session *session)
 {
 	struct pollfd recording = { .fd = STDOUT_FILENO };
 
-	return session->output.reader_left ||
+	return session->output.reader_left || session->exports[EXPORT_PPROF].reader_left ||
+	       session->exports[EXPORT_TRACE_JSON].reader_left ||
 	       (is_stdout(session->invocation->record_path) && poll(&recording, 1, 0) > 0);
 }
 
@@ -471,6 +476,8 @@ static void release(struct session *session)
 		if (session->feeding.sinks[i])
 			session->feeding.sinks[i]->class->free(session->feeding.sinks[i]);
 	output_close(&session->output);
+	for (size_t i = 0; i < EXPORT_COUNT; i++)
+		output_close(&session->exports[i]);
 	filter_free(session->feeding.filter);
 	filter_free(session->feeding.stop_on);
 	filter_free(session->save_on);

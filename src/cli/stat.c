@@ -159,6 +159,9 @@ static int run_stat(struct invocation *invocation, struct error *err)
 			err, "counters have no events to group or sum. Use -A or --per-thread.");
 	if (invocation->folded)
 		return error_usage(err, "counters have no callchains to fold. Use -b or --json.");
+	if (invocation->export_paths[EXPORT_PPROF])
+		return error_usage(err, "counters have no callchains for --pprof. With -I, "
+					"--trace-json draws them over time.");
 	if (reports && (config->counters.count || config->interval_ms || config->breakdown))
 		return error_usage(err, "a file's counts are as they were recorded. Leave out -e, "
 					"-I, -A and --per-thread.");

@@ -68,7 +68,7 @@ static int run(struct invocation *invocation, struct error *err)
 	if (report->view && !report->sum)
 		report->sum = "duration_ns";
 	config->omits_sums = config->has_shortest && invocation->batch && !report->view &&
-			     !invocation->record_path;
+			     !invocation->record_path && !invocation->export_paths[EXPORT_PPROF];
 	invocation->callchains |= !invocation->no_callchains && report->view != REPORT_TOP;
 	return session_run(invocation, &(struct session_plan){ .config = config }, err);
 }

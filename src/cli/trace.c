@@ -3,6 +3,7 @@
 #include <ttop/sources/syscalls.h>
 
 #include "command.h"
+#include "exports.h"
 #include "trace.h"
 
 struct trace_settings {
@@ -97,7 +98,7 @@ static struct sink *alloc_summary(struct invocation *invocation, struct engine *
 static bool needs_events(const struct invocation *invocation)
 {
 	return invocation->filter || invocation->stop_on || invocation->max_events ||
-	       invocation->record_path || invocation->replay_path;
+	       invocation->record_path || invocation->replay_path || invocation_exports(invocation);
 }
 
 static int run(struct invocation *invocation, struct error *err)

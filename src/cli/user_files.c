@@ -4,7 +4,7 @@
 #include <ttop/formats/recording.h>
 #include <unistd.h>
 
-#include "command.h"
+#include "exports.h"
 
 /* A regular file; or, with a name, the place in a directory where one would be made. */
 struct file_identity {
@@ -71,12 +71,15 @@ static int add_outputs(struct file_identities *used, const struct invocation *in
 		       struct error *err)
 {
 	const char *record_path = invocation->record_path;
-	bool records_to_stdout = record_path && !strcmp(record_path, "-");
-	int result = add_output(used, invocation->output_path ?: records_to_stdout ? NULL : "-",
+	bool stdout_is_taken = (record_path && !strcmp(record_path, "-")) ||
+			       invocation_exports_to_stdout(invocation);
+	int result = add_output(used, invocation->output_path ?: stdout_is_taken ? NULL : "-",
 				err) ?:
 			     add_output(used, invocation->old_output_path, err) ?:
 			     add_output(used, record_path, err);
 
+	for (size_t i = 0; i < EXPORT_COUNT && !result; i++)
+		result = add_output(used, invocation->export_paths[i], err);
 	for (unsigned int age = 1; age < invocation->rotation.count && !result; age++) {
 		char *part = rotation_part_path(record_path, age);
 

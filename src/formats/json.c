@@ -5,58 +5,6 @@
 #include "json_line.h"
 #include "stream_sink.h"
 
-static void add_processes(struct json_line *line, const struct string *list)
-{
-	buffer_add_char(line->out, '[');
-	for (const char *at = list->text; at < list->text + list->length; at += strlen(at) + 1) {
-		char *comm;
-
-		buffer_add_char(line->out, '{');
-		json_add_number(line, "pid", VALUE_SIGNED, strtoll(at, &comm, 10));
-		json_add_text(line, "comm", comm + (*comm == ' '));
-		json_close_with(line, "},");
-	}
-	json_close_with(line, "],");
-}
-
-static void add_fields(struct json_line *line, const struct event *event)
-{
-	const struct event_type *type = event->type;
-	const char *group = NULL;
-	bool has_args = false;
-
-	for (const struct field *field = type->fields; field < type->fields + type->field_count;
-	     field++) {
-		struct value value = event_value(event, field->slot);
-		bool omitted_if_absent = field->flags & FIELD_OPTIONAL || field->group;
-
-		if (field->flags & FIELD_INTERNAL || value.kind == VALUE_BYTES ||
-		    (value.kind == VALUE_NONE ? omitted_if_absent :
-						field->flags & FIELD_NULL_GROUP))
-			continue;
-		if (group && (!field->group || strcmp(group, field->group))) {
-			json_close_with(line, "},");
-			group = NULL;
-		}
-		if (field->group && !group) {
-			group = field->group;
-			has_args |= !strcmp(group, "args");
-			json_add_key(line, group);
-			buffer_add_char(line->out, '{');
-		}
-		json_add_key(line, field->name);
-		if (field->flags & FIELD_PROCESSES && value.kind == VALUE_LIST)
-			add_processes(line, value.as.string);
-		else
-			json_add_value(line, value);
-	}
-	if (group)
-		json_close_with(line, "},");
-	if (!has_args && type->source->kind_with_args &&
-	    !strcmp(type->kind, type->source->kind_with_args))
-		buffer_add_text(line->out, "\"args\":{},");
-}
-
 static void add_remembered_stack(struct stream_sink *sink, struct json_line *line,
 				 const struct stack *stack)
 {
@@ -135,7 +83,7 @@ static int write_event(struct sink *base, const struct event *event, struct erro
 	}
 	if (event->type->name)
 		json_add_text(&line, "name", event->type->name);
-	add_fields(&line, event);
+	json_add_fields(&line, event);
 	if (event->stack && (sink->info.callchains || event->flags & EVENT_FATAL))
 		add_remembered_stack(sink, &line, event->stack);
 	return json_end_line(&line, sink->output, err);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <ttop/base/escape.h>
+#include <ttop/event/source_class.h>
 
 static void add_bytes(struct json_line *line, const char *bytes, size_t length)
 {
@@ -72,6 +73,58 @@ void json_add_text(struct json_line *line, const char *key, const char *text)
 	if (text)
 		add_bytes(line, text, strlen(text));
 	buffer_add_text(line->out, text ? "," : "null,");
+}
+
+static void add_processes(struct json_line *line, const struct string *list)
+{
+	buffer_add_char(line->out, '[');
+	for (const char *at = list->text; at < list->text + list->length; at += strlen(at) + 1) {
+		char *comm;
+
+		buffer_add_char(line->out, '{');
+		json_add_number(line, "pid", VALUE_SIGNED, strtoll(at, &comm, 10));
+		json_add_text(line, "comm", comm + (*comm == ' '));
+		json_close_with(line, "},");
+	}
+	json_close_with(line, "],");
+}
+
+void json_add_fields(struct json_line *line, const struct event *event)
+{
+	const struct event_type *type = event->type;
+	const char *group = NULL;
+	bool has_args = false;
+
+	for (const struct field *field = type->fields; field < type->fields + type->field_count;
+	     field++) {
+		struct value value = event_value(event, field->slot);
+		bool omitted_if_absent = field->flags & FIELD_OPTIONAL || field->group;
+
+		if (field->flags & FIELD_INTERNAL || value.kind == VALUE_BYTES ||
+		    (value.kind == VALUE_NONE ? omitted_if_absent :
+						field->flags & FIELD_NULL_GROUP))
+			continue;
+		if (group && (!field->group || strcmp(group, field->group))) {
+			json_close_with(line, "},");
+			group = NULL;
+		}
+		if (field->group && !group) {
+			group = field->group;
+			has_args |= !strcmp(group, "args");
+			json_add_key(line, group);
+			buffer_add_char(line->out, '{');
+		}
+		json_add_key(line, field->name);
+		if (field->flags & FIELD_PROCESSES && value.kind == VALUE_LIST)
+			add_processes(line, value.as.string);
+		else
+			json_add_value(line, value);
+	}
+	if (group)
+		json_close_with(line, "},");
+	if (!has_args && type->source->kind_with_args &&
+	    !strcmp(type->kind, type->source->kind_with_args))
+		buffer_add_text(line->out, "\"args\":{},");
 }
 
 struct json_line json_begin_line(struct output *output, const char *type)

@@ -19,5 +19,7 @@ void json_add_number(struct json_line *line, const char *key, enum value_kind ki
 		     uint64_t number);
 /* NULL is null. */
 void json_add_text(struct json_line *line, const char *key, const char *text);
+/* The values that the event's type describes. */
+void json_add_fields(struct json_line *line, const struct event *event);
 /* The members "stack" and "stack_end". */
 void json_add_stack(struct json_line *line, const struct stack *stack);

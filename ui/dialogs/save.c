@@ -4,6 +4,7 @@
 #include "ui/screen/screen_private.h"
 
 #define WIDTH 72
+#define WIDTH_WITH_PANE_FORMAT 80
 #define LABEL_WIDTH 9
 
 enum save_row {
@@ -44,7 +45,8 @@ static void draw(struct dialog *dialog, struct rect area)
 {
 	static const char *const labels[ROW_COUNT] = { "File", "Scope", "Format" };
 	struct save_dialog *save = save_of(dialog);
-	struct rect inside = canvas_box(rect_centre(area, WIDTH, ROW_COUNT + 2), "Save as");
+	int width = save->formats[SAVE_PANE_FORMAT] ? WIDTH_WITH_PANE_FORMAT : WIDTH;
+	struct rect inside = canvas_box(rect_centre(area, width, ROW_COUNT + 2), "Save as");
 
 	for (enum save_row row = 0; row < ROW_COUNT; row++) {
 		struct text line = { 0 };
@@ -148,8 +150,10 @@ void save_dialog_open(struct screen *screen, const struct event *event)
 		.event = event ? event_copy(event) : NULL,
 		.scope = event && screen->dialogs.count ? SAVE_EVENT : SAVE_VIEW,
 		.format_count = SAVE_PANE_FORMAT + (extra->name != NULL),
-		.formats = { "text", "JSON lines", "folded", "recording", extra->name },
-		.suffixes = { ".txt", ".jsonl", ".folded", ".ttop", extra->suffix },
+		.formats = { "text", "JSON lines", "folded", "pprof", "trace JSON", "recording",
+			     extra->name },
+		.suffixes = { ".txt", ".jsonl", ".folded", ".pb.gz", ".trace.json", ".ttop",
+			      extra->suffix },
 	};
 	line_edit_set(&save->name, name);
 	free(name);

@@ -6,6 +6,7 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
+#include <ttop/formats/exports.h>
 #include <ttop/formats/recording.h>
 #include <ttop/formats/saved_file.h>
 
@@ -32,7 +33,7 @@ struct saving {
 	struct event_copies fatal;
 	struct event *copy;
 
-	char *sum; /* what weighs folded stacks; may be NULL */
+	char *sum; /* what weighs folded stacks and a profile; may be NULL */
 	char *path;
 	bool replace, exists;
 	uint64_t names_deadline_ns;
@@ -218,6 +219,10 @@ static int write_content(struct saving *saving, struct output *output)
 		return write_through(saving, json_sink_alloc(output));
 	case SAVE_FOLDED:
 		return write_through(saving, folded_sink_alloc(output, saving->sum));
+	case SAVE_PPROF:
+		return write_through(saving, pprof_sink_alloc(output, saving->sum));
+	case SAVE_TRACE_JSON:
+		return write_through(saving, trace_json_sink_alloc(output));
 	case SAVE_RECORDING:
 		return write_through(saving, recording_sink_alloc(saving->engine, output));
 	case SAVE_PANE_FORMAT:

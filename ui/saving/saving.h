@@ -14,6 +14,8 @@ enum save_format {
 	SAVE_TEXT,
 	SAVE_JSON,
 	SAVE_FOLDED,
+	SAVE_PPROF,
+	SAVE_TRACE_JSON,
 	SAVE_RECORDING,
 	SAVE_PANE_FORMAT, /* the pane's extra_format */
 };

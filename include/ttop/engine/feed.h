@@ -7,7 +7,7 @@
 #include <ttop/event/filter.h>
 #include <ttop/event/sink.h>
 
-#define FEED_MAX_SINKS 2
+#define FEED_MAX_SINKS 4
 
 /* All of it is borrowed, and optional. */
 struct feed_options {
