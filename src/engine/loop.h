@@ -20,6 +20,9 @@ struct stream {
 	void (*consume)(struct stream *stream);
 	bool is_urgent; /* a record that wakes the loop is handled in that round, not by the timer
 			 */
+	bool can_wait;	/* after a silence, its next record may be handled a little late */
+	/* Optional: makes the next record wake the loop, which is about to sleep for longer. */
+	void (*doze)(struct stream *stream);
 };
 
 struct loop_hooks {

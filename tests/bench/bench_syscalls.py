@@ -21,6 +21,7 @@ LOAD = ttop.workload("syscalls/load")
 TRACEFS = "/sys/kernel/tracing"
 BPFTRACE = 'tracepoint:raw_syscalls:sys_exit /pid == cpid && args->ret < 0/ ' \
            '{ printf("failed %s\\n", ustack); }'
+RINGS = r"\[perf_event\]|anon_inode:bpf-map"
 CLONE_NEWNS = 0x20000
 
 
@@ -202,7 +203,7 @@ def bench_start(bench):
 def memory_beside_rings(pid):
     blocks = re.split(r"(?m)^(?=[0-9a-f]+-[0-9a-f]+ )", Path(f"/proc/{pid}/smaps").read_text())
     return sum(int(re.search(r"^Rss: +(\d+)", block, re.M)[1]) * 1024
-               for block in blocks if block and "[perf_event]" not in block)
+               for block in blocks if block and not re.search(RINGS, block))
 
 
 class Screen:

@@ -37,8 +37,13 @@ static __always_inline long read_user(void *to, __u64 size, __u64 address)
 struct record_buffer {
 	__u8 bytes[OFFSET_MASK + 1 + 2 * PAGE_BYTES];
 	__u32 used;
-	__u32 last_read; /* @used after the last page that could be read */
-	__u64 from, end; /* the user memory that is still to be copied */
+	__u32 last_read;   /* @used after the last page that could be read */
+	__u64 from, end;   /* the user memory that is still to be copied */
+	__u32 stack_start; /* @used before the first page of the latest stack */
+	struct {
+		__u32 chunk, offset, room;
+		bool takes_stack; /* its pages are read straight into the ring */
+	} ring;			  /* for shared_ring.h */
 	struct python_walk python;
 };
 

@@ -166,7 +166,8 @@ struct mm_struct {
 	struct {
 		void *vdso;
 	} context;
-	unsigned long start_code, start_stack, arg_start, arg_end, env_end;
+	unsigned long mmap_base, start_code, end_code;
+	unsigned long start_stack, arg_start, arg_end, env_end;
 	unsigned long total_vm, data_vm, locked_vm;
 	int map_count;
 	struct percpu_counter rss_stat[4];
@@ -263,7 +264,7 @@ struct seccomp {
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int flags;
-	int exit_code, pdeath_signal;
+	int pid, exit_code, pdeath_signal;
 	__u64 start_time;
 	struct nsproxy *nsproxy;
 	struct mm_struct *mm;

@@ -207,6 +207,7 @@ __noinline int python_copy_frame(struct record_buffer *out)
 					  python_int(theirs, layout->frame_position) :
 					  (__s64)(python_word(theirs, layout->frame_position) -
 						  code - layout->code_size);
+		walk->digest = (walk->digest + code) * 0x9e3779b97f4a7c15 + (__u64)frame->position;
 	}
 	frame->next = (__u16)(out->used - walk->start);
 	walk->next_frame = python_word(theirs, layout->frame_previous);

@@ -37,6 +37,7 @@ struct python_walk {
 	bool is_native;	    /* what the last search has settled */
 	__u64 next_frame, cframe;
 	__u64 record;	    /* counts them */
+	__u64 digest;	    /* of the places that the copied frames are at */
 	__u32 start, limit; /* in the buffer */
 	__u32 lines_limit;  /* line tables leave the rest to names */
 	__u32 end;	    /* enum python_end */

@@ -1,4 +1,4 @@
-/* What every program that sends records needs. */
+/* What a program needs that sends its records through perf. */
 #pragma once
 
 #include <linux/bpf.h>

@@ -16,6 +16,11 @@
 #define GO_GUARD_MAX 8192
 #define STACK_PAGES 17
 
+/* A program with shared rings defines this as ring_place(). */
+#ifndef place_of_stack_page
+#define place_of_stack_page(out, size) buffer_end(out)
+#endif
+
 /* After an overflow, the stack pointer is in a guard page, whose end is not the stack's. */
 static long note_mapping_end(struct task_struct *task, struct vm_area_struct *area, __u64 *end)
 {
@@ -79,7 +84,7 @@ __noinline int copy_stack_page(struct record_buffer *out)
 		return 0;
 	size = PAGE_BYTES - out->from % PAGE_BYTES;
 	size = at_most(size < out->end - out->from ? size : out->end - out->from, PAGE_BYTES);
-	failed = bpf_probe_read_user(buffer_end(out), size, (void *)out->from);
+	failed = bpf_probe_read_user(place_of_stack_page(out, size), size, (void *)out->from);
 	out->used += size;
 	out->from += size;
 	out->last_read = failed ? out->last_read : out->used;
@@ -184,12 +189,13 @@ __noinline int copy_user_stack(struct record_buffer *out, __u32 limit)
 		return 0;
 	copy = buffer_end(out);
 	*copy = (struct stack_copy){};
-	start = out->used += sizeof(*copy);
+	out->stack_start = start = out->used += sizeof(*copy);
+	out->python.digest = 0;
 	if (!task->mm)
 		return 0;
 	copy_python_frames(out, limit);
 	copy->python_size = out->used - start;
-	start = out->used;
+	out->stack_start = start = out->used;
 	copy->full = copy_stack_range(out, sp, stack_end(sp, goroutine_register(regs)), limit);
 	copy->size = out->used - start;
 	if (is_on_alternate_stack(task, sp) && !copy->full)

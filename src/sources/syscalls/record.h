@@ -3,6 +3,7 @@
 
 #include <linux/types.h>
 #include <stdbool.h>
+#include <ttop/bpf/ring_layout.h>
 #include <ttop/callchain/stack_copy.h>
 #include <ttop/explain/kernel_facts.h>
 
@@ -219,8 +220,7 @@ struct record {
 	__u32 perf_size; /* perf puts its own word here, which aligns the rest */
 	__u16 kind, flags;
 	__s32 number;
-	__u32 lost;	/* on this CPU so far */
-	__u64 position; /* bytes sent on this CPU so far */
+	__u32 lost; /* on this CPU so far */
 	__u64 entry_ns, duration_ns;
 	__s64 result;
 	__u64 args[CALL_ARGUMENTS];
@@ -296,17 +296,12 @@ struct record_credentials {
 	__u32 groups[RECORD_GROUPS];
 };
 
-/* Each side writes its own cache line. */
 struct cpu_state {
-	__u64 sent_bytes;
+	struct ring_control ring;
 	__u64 routine_hidden;
 	__u32 lost;
 	__u32 busy;
-	__u64 kernel_padding[5];
-
-	__u64 handled_bytes;
-	__u64 ring_bytes; /* 0 if the CPU is not traced */
-	__u64 user_padding[6];
+	__u64 padding[6]; /* to a whole cache line */
 };
 
 /* Calls that got no row are counted under these keys. */

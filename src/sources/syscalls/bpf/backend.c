@@ -11,8 +11,6 @@
 #include "src/sources/syscalls/events/causes.h"
 #include "src/sources/syscalls/events/lost_calls.h"
 
-/* The program reads our progress for each record, so a write costs it a cache miss. */
-#define PROGRESS_STEP (4 * KIB)
 #define CHECK_INTERVAL_NS (500 * NS_PER_MS)
 
 static struct bpf_backend *bpf_of(struct backend *backend)
@@ -51,11 +49,11 @@ static void describe_thread(struct thread *thread, const struct record_items *it
 
 static void report_lost(struct bpf_backend *bpf, int cpu, uint32_t lost, uint64_t time_ns)
 {
-	int32_t count = (int32_t)(lost - bpf->progress[cpu].lost);
+	int32_t count = (int32_t)(lost - bpf->reported_lost[cpu]);
 
 	if (count <= 0)
 		return;
-	bpf->progress[cpu].lost = lost;
+	bpf->reported_lost[cpu] = lost;
 	causes_emit_lost(bpf->syscalls, time_ns, cpu, count, "raise --buffer");
 }
 
@@ -128,35 +126,28 @@ static struct thread *submitter_of(struct bpf_backend *bpf, pid_t pid, const str
 			    (pid_t)operation.tid);
 }
 
-static void on_sample(void *context, void *tag, const struct perf_sample *sample)
+static void on_entry(void *context, int cpu, const struct ring_entry *entry, size_t size)
 {
-	const size_t size_word = sizeof(((struct record *)NULL)->perf_size);
 	struct bpf_backend *bpf = context;
-	struct record_origin where = { .time_ns = sample->time_ns, .cpu = sample->cpu };
-	volatile struct cpu_state *cpu = &bpf->cpus[sample->cpu];
+	struct record_origin where = { .time_ns = entry->time_ns, .cpu = cpu };
 	struct user_stack stack;
 	struct record_items items;
 
-	if (!record_items_parse(&items, (const char *)sample->raw - size_word,
-				sample->raw_size + size_word))
+	if (!record_items_parse(&items, entry + 1, size))
 		return;
-	bpf->progress[sample->cpu].handled_bytes = items.record->position;
-	if (items.record->position - cpu->handled_bytes >= PROGRESS_STEP)
-		cpu->handled_bytes = items.record->position;
-	report_lost(bpf, sample->cpu, items.record->lost, sample->time_ns);
-
-	where.thread = threads_find(engine_threads(bpf->syscalls->source.engine), sample->pid,
-				    sample->tid);
+	report_lost(bpf, cpu, items.record->lost, entry->time_ns);
+	where.thread = threads_find(engine_threads(bpf->syscalls->source.engine), (pid_t)entry->pid,
+				    (pid_t)entry->tid);
 	if (items.record->kind == RECORD_EXIT)
 		where.thread = thread_leader(where.thread);
 	if (items.record->kind >= RECORD_FORK) {
-		follow_detached(where.thread, &items, sample->time_ns);
+		follow_detached(where.thread, &items, entry->time_ns);
 		return;
 	}
 	describe_thread(where.thread, &items);
 	if (record_is_operation(items.record) && items.note)
-		where.thread = submitter_of(bpf, sample->pid, items.note);
-	if (!is_wanted(bpf, items.record, where.thread, sample->cpu))
+		where.thread = submitter_of(bpf, (pid_t)entry->pid, items.note);
+	if (!is_wanted(bpf, items.record, where.thread, cpu))
 		return;
 	if (items.stack && read_stack(&stack, items.stack))
 		where.stack = &stack;
@@ -196,14 +187,12 @@ static void bpf_after_round(struct backend *backend, uint64_t handled_ns)
 
 	for (int number = 0; number < bpf->cpu_count; number++) {
 		volatile struct cpu_state *cpu = &bpf->cpus[number];
-		uint64_t handled = bpf->progress[number].handled_bytes;
 		uint32_t lost = cpu->lost;
 
 		hidden += cpu->routine_hidden;
 		all_lost += lost;
-		cpu->handled_bytes = handled;
 		/* Otherwise a record that is still to come marks the place of the gap. */
-		if (cpu->sent_bytes == handled)
+		if (shared_rings_caught_up(bpf->rings, number))
 			report_lost(bpf, number, lost, handled_ns);
 	}
 	bpf->syscalls->routine_hidden += hidden - bpf->routine_hidden;
@@ -254,7 +243,7 @@ static void bpf_close(struct backend *backend)
 
 	if (bpf->skeleton)
 		bpf_disable(backend);
-	perf_channel_close(bpf->channel);
+	shared_rings_stop(bpf->rings);
 	if (bpf->skeleton && bpf->cpus) {
 		capture_call(bpf->syscalls->source.engine, settle_counts, bpf);
 		capture_flush(bpf->syscalls->source.engine);
@@ -263,8 +252,21 @@ static void bpf_close(struct backend *backend)
 	syscalls_bpf__destroy(bpf->skeleton);
 	lost_calls_free(bpf->syscalls->lost_calls);
 	bpf->syscalls->lost_calls = NULL;
-	free(bpf->progress);
+	shared_rings_free(bpf->rings);
+	free(bpf->reported_lost);
 	free(bpf);
+}
+
+static int alloc_rings(struct bpf_backend *bpf, struct error *err)
+{
+	struct syscalls_bpf *skeleton = bpf->skeleton;
+	const struct shared_rings_options options = { skeleton->maps.ring_chunks,
+						      skeleton->maps.ring_bell,
+						      &skeleton->rodata->ring_sizes, on_entry,
+						      bpf };
+
+	bpf->rings = shared_rings_alloc(bpf->syscalls->source.engine, &options, err);
+	return bpf->rings ? 0 : -1;
 }
 
 static int load(struct bpf_backend *bpf, struct error *err)
@@ -284,6 +286,12 @@ static int load(struct bpf_backend *bpf, struct error *err)
 	bpf_target_configure(&bpf->target);
 	bpf_program__set_autoload(skeleton->progs.task_forks, !bpf->target.rules->system);
 	bpf_program__set_autoload(skeleton->progs.task_executes, !bpf->target.rules->system);
+	if (alloc_rings(bpf, err)) {
+		struct error ignored;
+
+		bpf_loader_finish(&loader, NULL, &ignored);
+		return -1;
+	}
 	if (bpf_loader_finish(&loader, skeleton->skeleton, err))
 		return -1;
 	cpus = mmap(NULL, bpf->cpu_count * sizeof(*bpf->cpus), PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -294,29 +302,14 @@ static int load(struct bpf_backend *bpf, struct error *err)
 	return 0;
 }
 
-static int open_rings(struct bpf_backend *bpf, struct error *err)
-{
-	const struct perf_channel_options channel = { .context = bpf, .on_sample = on_sample };
-	const struct perf_watch_options options = { .what = "syscalls" };
-	const struct perf_watch *output;
-
-	bpf->channel = perf_channel_open(bpf->syscalls->source.engine, &channel, err);
-	if (!bpf->channel)
-		return -1;
-	output = bpf_rings_open(bpf->channel, bpf->skeleton->maps.rings, options, err);
-	for (int cpu = 0; output && cpu < bpf->cpu_count; cpu++)
-		if (perf_watch_fd(output, cpu) >= 0)
-			bpf->cpus[cpu].ring_bytes = perf_channel_ring_bytes(bpf->channel);
-	return output ? 0 : -1;
-}
-
 static int start(struct bpf_backend *bpf, bool *unavailable, struct error *err)
 {
 	*unavailable = load(bpf, err);
 	if (*unavailable)
 		return -1;
 	bpf_add_new_calls(bpf);
-	if (syscalls_prepare(bpf->syscalls, err) || open_rings(bpf, err) ||
+	if (syscalls_prepare(bpf->syscalls, err) ||
+	    shared_rings_start(bpf->rings, (void *)&bpf->cpus->ring, sizeof(*bpf->cpus), err) ||
 	    bpf_target_add_tasks(&bpf->target, err))
 		return -1;
 	*unavailable =
@@ -341,7 +334,7 @@ struct backend *bpf_backend_open(struct syscalls *syscalls, bool *unavailable, s
 	bpf->syscalls = syscalls;
 	syscalls->lost_calls = lost_calls_alloc(syscalls);
 	bpf->cpu_count = machine_cpu_limit();
-	bpf->progress = xcalloc(bpf->cpu_count, sizeof(*bpf->progress));
+	bpf->reported_lost = xcalloc(bpf->cpu_count, sizeof(*bpf->reported_lost));
 	if (!start(bpf, unavailable, err))
 		return &bpf->backend;
 	bpf_close(&bpf->backend);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ttop/bpf/loader.h>
+#include <ttop/bpf/shared_rings.h>
 #include <ttop/bpf/target.h>
 
 #include "src/sources/syscalls/backend.h"
@@ -9,21 +10,16 @@
 /* It needs the types of record.h. */
 #include "src/sources/syscalls/bpf/program/syscalls.skel.h"
 
-struct cpu_progress {
-	uint64_t handled_bytes;
-	uint32_t lost;
-};
-
 struct bpf_backend {
 	struct backend backend;
 	struct syscalls *syscalls;
 	struct syscalls_bpf *skeleton;
-	struct perf_channel *channel;
+	struct shared_rings *rings;
 	struct bpf_target target;
 
 	int cpu_count;
 	volatile struct cpu_state *cpus; /* shared with the program */
-	struct cpu_progress *progress;
+	uint32_t *reported_lost;	 /* by CPU */
 	uint64_t routine_hidden, skipped_runs, lost_when_counted, next_check_ns;
 };
 

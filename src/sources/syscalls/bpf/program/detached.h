@@ -66,7 +66,8 @@ __noinline int add_mapping(struct record_builder *builder, __u64 address)
 }
 
 /* A mapping has its address in @first. A failure shows later, as a stack with no mapping. */
-static __always_inline void send_task_record(void *context, __u32 kind, __u64 first, __u64 second)
+static __always_inline void send_task_record(struct task_state *state, __u32 kind, __u64 first,
+					     __u64 second)
 {
 	struct record_builder *builder = this_builder();
 	struct cpu_state *cpu = this_cpu();
@@ -75,25 +76,25 @@ static __always_inline void send_task_record(void *context, __u32 kind, __u64 fi
 		return;
 	builder->head = (struct record){ .kind = kind, .args = { first, second } };
 	builder->out.used = sizeof(builder->head);
+	ring_reserve(&cpu->ring, &builder->out);
 	if (kind < RECORD_MAPPING || (want_stacks && add_mapping(builder, first)))
-		output(context, cpu, builder);
+		output(cpu, builder, state, builder->out.used);
 	*(volatile __u32 *)&cpu->busy = 0;
 }
 
-static __always_inline void send_fork(void *context, struct task_struct *child)
+static __always_inline void send_fork(struct task_state *parent, struct task_struct *child)
 {
-	send_task_record(context, RECORD_FORK,
+	send_task_record(parent, RECORD_FORK,
 			 visible_pid((__u64)BPF_CORE_READ(child, group_leader, thread_pid)),
 			 visible_pid((__u64)BPF_CORE_READ(child, thread_pid)));
 }
 
-static __always_inline void send_mapping_if_detached(void *context, struct task_struct *task,
-						     __u64 address)
+static __always_inline void send_mapping_if_detached(struct task_struct *task, __u64 address)
 {
-	const struct task_state *state = bpf_task_storage_get(&states, task, NULL, 0);
+	struct task_state *state = bpf_task_storage_get(&states, task, NULL, 0);
 
 	if (state && state->detached)
-		send_task_record(context, RECORD_MAPPING, address, 0);
+		send_task_record(state, RECORD_MAPPING, address, 0);
 }
 
 SEC("raw_tp/sched_process_exec")
@@ -107,10 +108,10 @@ int task_executes(struct bpf_raw_tracepoint_args *context)
 	state->detached |= exec_has_detached(task, (void *)context->args[2]);
 	if (!state->detached)
 		return 0;
-	send_task_record(context, RECORD_EXEC, 0, 0);
-	send_task_record(context, RECORD_MAPPING, task->mm->start_code, 0);
+	send_task_record(state, RECORD_EXEC, 0, 0);
+	send_task_record(state, RECORD_MAPPING, task->mm->start_code, 0);
 	/* The dynamic loader, if there is one. */
-	send_task_record(context, RECORD_MAPPING, instruction_pointer(registers_of(task)), 0);
-	send_task_record(context, RECORD_VDSO, (__u64)BPF_CORE_READ(task, mm, context.vdso), 0);
+	send_task_record(state, RECORD_MAPPING, instruction_pointer(registers_of(task)), 0);
+	send_task_record(state, RECORD_VDSO, (__u64)BPF_CORE_READ(task, mm, context.vdso), 0);
 	return 0;
 }

@@ -127,24 +127,20 @@ static __always_inline void count_lost(struct cpu_state *cpu, const struct pendi
 		__sync_fetch_and_add(&cpu->lost, 1);
 }
 
-static __always_inline void send_one(void *context, struct cpu_state *cpu,
-				     struct record_builder *builder, struct task_state *state,
-				     struct pending_record *pending)
+static __always_inline void send_one(struct cpu_state *cpu, struct record_builder *builder,
+				     struct task_state *state, struct pending_record *pending)
 {
 	int room = filter_record(&pending->head, state, cpu, pending->error);
 	bool with_stack;
 
 	if (room < 0 || (pending->head.kind == RECORD_MESSAGE && room != ROOM_FOR_STACK))
 		return;
-	if (room != ROOM_FOR_NOTHING) {
+	with_stack = has_stack(&pending->head, state);
+	if (room != ROOM_FOR_NOTHING || with_stack) {
 		fill_record(builder, &pending->head, pending->error);
 		if (want_causes && pending->error)
 			add_cause_facts(builder, state, pending->error);
-		with_stack = has_stack(&pending->head, state);
-		if (with_stack && room != ROOM_FOR_STACK)
-			builder->head.flags |= RECORD_STACK_SHED;
-		if (finish_and_send(context, cpu, builder, state,
-				    with_stack && room == ROOM_FOR_STACK)) {
+		if (finish_and_send(cpu, builder, state, with_stack, room)) {
 			state->entry_sent |= pending->head.kind == RECORD_ENTRY;
 			return;
 		}
@@ -166,7 +162,7 @@ int send_pending(void *context)
 #pragma nounroll
 	for (int i = 0; i < 2 && state; i++)
 		if (builder->pending[i].present)
-			send_one(context, cpu, builder, state, &builder->pending[i]);
+			send_one(cpu, builder, state, &builder->pending[i]);
 	*(volatile __u32 *)&cpu->busy = 0;
 	return 0;
 }

@@ -1,14 +1,24 @@
-/* Sends records, and under overload sheds stacks first, then rows, never counts. */
+/*
+ * Sends records. Under overload it sheds the stacks of known call sites first, then their rows, and
+ * never counts.
+ */
 #pragma once
 
-#include "src/bpf/program/rings.h"
+#include "src/bpf/program/shared_ring.h"
+
+#define place_of_stack_page ring_place
+
 #include "src/bpf/program/stack.h"
+#include "src/bpf/program/stack_digest.h"
 #include "task_state.h"
 
 /* A thread that has sent this many records into a crowded ring is flooding it. */
 #define FLOOD_RECORDS 16
-/* What perf puts around a record. */
-#define SAMPLE_OVERHEAD 56
+/* In a long flood, each site sends its stack again after this many nanoseconds, as a power of 2. */
+#define SITE_MEMORY_BITS 33
+
+/* The kernel offers its tracing helpers only to programs under a licence that suits the GPL. */
+char licence[] SEC("license") = "Dual MIT/GPL";
 
 const volatile bool want_stacks;
 
@@ -41,13 +51,21 @@ struct {
 	__type(value, struct call_counts);
 } unsent_overflow SEC(".maps");
 
+/* The digests of the call sites whose stacks went into a crowded ring. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 16384);
+	__type(key, __u64);
+	__type(value, bool);
+} sent_sites SEC(".maps");
+
 /* NULL on a CPU that is not traced. */
 static __always_inline struct cpu_state *this_cpu(void)
 {
 	__u32 number = bpf_get_smp_processor_id();
 	struct cpu_state *cpu = bpf_map_lookup_elem(&cpus, &number);
 
-	return cpu && cpu->ring_bytes ? cpu : NULL;
+	return cpu && cpu->ring.is_traced ? cpu : NULL;
 }
 
 static __always_inline struct record_builder *this_builder(void)
@@ -97,42 +115,55 @@ enum room {
 	ROOM_FOR_STACK,
 };
 
-/* The last quarter of the ring is for rows, and the last eighth for threads that do not flood it.
+/*
+ * The last quarter of the ring is for rows, and the last eighth for threads that do not flood it. A
+ * new call site may use all of it, and the last 32nd is left to those.
  */
 __noinline int room_for(struct task_state *state, const struct cpu_state *cpu)
 {
-	__u64 waiting, eighth;
+	__u64 waiting, part = ring_sizes.ring_bytes / 32;
 
 	if (!state || !cpu)
 		return ROOM_FOR_NOTHING;
-	waiting = cpu->sent_bytes - cpu->handled_bytes;
-	eighth = cpu->ring_bytes / 8;
-	if (waiting < 6 * eighth) {
+	waiting = ring_waiting(&cpu->ring);
+	if (waiting < 24 * part) {
 		state->crowded_records = 0;
 		return ROOM_FOR_STACK;
 	}
 	if (state->crowded_records < FLOOD_RECORDS) {
 		state->crowded_records++;
-		return waiting < 7 * eighth + eighth / 2 ? ROOM_FOR_STACK : ROOM_FOR_ROW;
+		if (waiting < 30 * part)
+			return ROOM_FOR_STACK;
+		return waiting < 31 * part ? ROOM_FOR_ROW : ROOM_FOR_NOTHING;
 	}
-	return waiting < 7 * eighth ? ROOM_FOR_ROW : ROOM_FOR_NOTHING;
+	return waiting < 28 * part ? ROOM_FOR_ROW : ROOM_FOR_NOTHING;
 }
 
-static __always_inline bool output(void *context, struct cpu_state *cpu,
-				   struct record_builder *builder)
+__noinline int look_up_ids(struct task_state *state)
 {
-	const __u64 skipped = sizeof(builder->head.perf_size);
-	__u64 size = at_most(builder->out.used - skipped, RECORD_LIMIT);
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
 
-	builder->head.lost = cpu->lost;
-	builder->head.position = cpu->sent_bytes + size + SAMPLE_OVERHEAD;
-	if (bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, builder->out.bytes + skipped,
-				  size))
-		return false;
-	cpu->sent_bytes = builder->head.position;
-	return true;
+	if (!state)
+		return 0;
+	state->kernel_tid = BPF_CORE_READ(task, pid);
+	state->pid = visible_pid((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
+	state->tid = visible_pid((__u64)BPF_CORE_READ(task, thread_pid));
+	return 0;
 }
 
+/* Sends the reserved record, of which the first @buffered bytes are in the builder. */
+__noinline int output(struct cpu_state *cpu, struct record_builder *builder,
+		      struct task_state *state, __u32 buffered)
+{
+	if (!cpu || !builder || !state)
+		return false;
+	if (state->kernel_tid != bpf_get_current_task_btf()->pid)
+		look_up_ids(state);
+	builder->head.lost = cpu->lost;
+	return ring_commit(&cpu->ring, &builder->out, buffered, state->pid, state->tid);
+}
+
+/* The last item of a record, since most of it may lie in the ring already. */
 static __always_inline void add_stack(struct record_builder *builder)
 {
 	item_begin(builder, ITEM_STACK, 0);
@@ -143,28 +174,50 @@ static __always_inline void add_stack(struct record_builder *builder)
 	item_end(builder, 0);
 }
 
-/* Completes the record and sends it. */
-static __always_inline bool finish_and_send(void *context, struct cpu_state *cpu,
-					    struct record_builder *builder,
-					    struct task_state *state, bool with_stack)
+/* Sends the record with its stack, unless its site has sent one lately. */
+__noinline int output_if_new_site(struct cpu_state *cpu, struct record_builder *builder,
+				  struct task_state *state)
+{
+	const bool is_sent = true;
+	__u64 site;
+
+	if (!builder)
+		return false;
+	site = digest_stack(&builder->out) + (builder->head.entry_ns >> SITE_MEMORY_BITS << 32) +
+	       (builder->head.number << 12) +
+	       (builder->head.result < 0 ? -builder->head.result : 0);
+	if (bpf_map_lookup_elem(&sent_sites, &site) ||
+	    !output(cpu, builder, state, builder->out.used))
+		return false;
+	bpf_map_update_elem(&sent_sites, &site, &is_sent, BPF_ANY);
+	return true;
+}
+
+/* Completes the record and sends as much of it as there is @room for. */
+static __always_inline bool finish_and_send(struct cpu_state *cpu, struct record_builder *builder,
+					    struct task_state *state, bool with_stack, int room)
 {
 	__u64 identity = identity_of(bpf_get_current_task_btf());
 	__u32 without_stack;
-	bool sent;
+	bool sent = false;
 
 	builder->head.cgroup = bpf_get_current_cgroup_id();
 	read_comm(builder->head.comm, builder->head.kind == RECORD_EXIT);
 	if (identity != state->described)
 		add_identity(builder);
+	ring_reserve(&cpu->ring, &builder->out);
 	without_stack = builder->out.used;
-	if (with_stack)
+	if (with_stack) {
+		builder->out.ring.takes_stack = room == ROOM_FOR_STACK;
 		add_stack(builder);
-	sent = output(context, cpu, builder);
-	if (!sent && builder->out.used != without_stack) {
+		sent = room == ROOM_FOR_STACK ?
+			       output(cpu, builder, state, builder->out.stack_start) :
+			       output_if_new_site(cpu, builder, state);
 		builder->out.used = without_stack;
 		builder->head.flags |= RECORD_STACK_SHED;
-		sent = output(context, cpu, builder);
 	}
+	if (!sent && room != ROOM_FOR_NOTHING)
+		sent = output(cpu, builder, state, without_stack);
 	if (sent)
 		state->described = identity;
 	return sent;

@@ -198,7 +198,7 @@ int call_returns(__u64 *context)
 	struct task_state *state;
 
 	if (flags & PLAN_MMAP && !failed)
-		send_mapping_if_detached(context, task, context[1]);
+		send_mapping_if_detached(task, context[1]);
 	if (want_causes && rules.exits && (__s64)context[1] > 0 && is_output_call(number) &&
 	    !in_compat_call(task))
 		follow_output(number, context[1]);
@@ -235,7 +235,7 @@ int task_forks(__u64 *context)
 	state->detached = parent->detached;
 	state->has_landlock = parent->has_landlock;
 	if (state->detached)
-		send_fork(context, child);
+		send_fork(parent, child);
 	return 0;
 }
 

@@ -26,6 +26,8 @@ struct task_state {
 	__u8 retries;	       /* successes of @failed_number that may still be its retry */
 	__s32 failed_number;
 	__u32 crowded_records; /* records since the ring was last seen with room */
+	__u32 kernel_tid;      /* when the next two were looked up; an exec can change it */
+	__u32 pid, tid;	       /* in ttop's namespace */
 	__u32 asked_fd;	       /* of its last request on UDP or Unix, plus 1 */
 	__u64 stacks_earned_until_ns[STACK_ACCOUNTS]; /* for io_uring, by opcode */
 	__u64 sampled_ns;			      /* when its descriptors were last sampled */
