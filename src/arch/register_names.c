@@ -101,3 +101,17 @@ void register_format_flags(struct buffer *out, uint64_t flags)
 		buffer_add_text(out, flag_names[bit]);
 	}
 }
+
+uint64_t registers_kept_by_calls(enum abi abi)
+{
+	/* By DWARF's numbers: rbx, rbp, r12 to r15; ebx, ebp, esi, edi; x19 to x29; r4 to r11. */
+	static const uint32_t kept[] = { [ABI_X86_64] = 0xf048,
+					 [ABI_I386] = 0xe8,
+					 [ABI_ARM64] = 0x3ff80000,
+					 [ABI_ARM32] = 0xff0 };
+	uint64_t bits = 0;
+
+	for (uint32_t left = kept[abi]; left; left &= left - 1)
+		bits |= UINT64_C(1) << register_from_dwarf(abi, (uint64_t)__builtin_ctz(left));
+	return bits;
+}

@@ -31,11 +31,18 @@ static int exclude_kernel(struct invocation *invocation, const char *argument, s
 	return 0;
 }
 
+static int explain(struct invocation *invocation, const char *argument, struct error *err)
+{
+	invocation->engine.explains = true;
+	return 0;
+}
+
 static const struct option_spec options[] = {
 	{ "major", 0, NULL, "only faults that waited for a disk", only_major },
 	{ "minor", 0, NULL, "only faults that were served from memory", only_minor },
 	{ "exclude-user", 0, NULL, "leave out faults taken in user mode", exclude_user },
 	{ "exclude-kernel", 0, NULL, "leave out faults taken in the kernel", exclude_kernel },
+	{ "explain", 0, NULL, "print a crash's message, arguments and locals", explain, true },
 	{ NULL },
 };
 
@@ -49,11 +56,13 @@ static int run(struct invocation *invocation, struct error *err)
 	if (config->major_only && config->minor_only)
 		config->major_only = config->minor_only = false;
 	config->only_printed = invocation->batch && !invocation->record_path;
+	config->without_variables =
+		config->only_printed && !invocation->json && !invocation->engine.explains;
 	return session_run(invocation, &(struct session_plan){ .config = config }, err);
 }
 
 const struct command faults_command = {
-	.summary = "page faults, with address, registers and callchain",
+	.summary = "page faults and crashes, with address, registers and callchain",
 	.options = options,
 	.settings_size = sizeof(struct faults_config),
 	.run = run,

@@ -84,7 +84,9 @@ static int write_event(struct sink *base, const struct event *event, struct erro
 	if (event->type->name)
 		json_add_text(&line, "name", event->type->name);
 	json_add_fields(&line, event);
-	if (event->stack && (sink->info.callchains || event->flags & EVENT_FATAL))
+	if (event->stack && event->flags & EVENT_FATAL)
+		json_add_stack_with(&line, event->stack, event_variables(event));
+	else if (event->stack && sink->info.callchains)
 		add_remembered_stack(sink, &line, event->stack);
 	return json_end_line(&line, sink->output, err);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <ttop/base/escape.h>
+#include <ttop/callchain/variables.h>
 #include <ttop/event/source_class.h>
 
 static void add_bytes(struct json_line *line, const char *bytes, size_t length)
@@ -144,7 +145,30 @@ int json_end_line(struct json_line *line, struct output *output, struct error *e
 	return output_spill(output, err);
 }
 
+static void add_variables(struct json_line *line, const struct stack *stack,
+			  const struct stack_line *frame, const struct string *packed)
+{
+	struct variable variable;
+
+	buffer_add_text(line->out, "\"variables\":[");
+	for (size_t at = 0; variables_next(packed, stack, frame, &at, &variable);) {
+		buffer_add_char(line->out, '{');
+		json_add_text(line, "name", variable.name);
+		json_add_text(line, "type", variable.type);
+		json_add_text(line, "value", variable.value);
+		json_add_number(line, "argument", VALUE_BOOL, variable.is_argument);
+		json_close_with(line, "},");
+	}
+	json_close_with(line, "],");
+}
+
 void json_add_stack(struct json_line *line, const struct stack *stack)
+{
+	json_add_stack_with(line, stack, NULL);
+}
+
+void json_add_stack_with(struct json_line *line, const struct stack *stack,
+			 const struct string *packed)
 {
 	buffer_add_text(line->out, "\"stack\":[");
 	for (struct stack_line at = { 0 }; stack_next_line(stack, &at);) {
@@ -158,6 +182,8 @@ void json_add_stack(struct json_line *line, const struct stack *stack)
 		json_add_number(line, "inlined", VALUE_BOOL, at.name->inlined);
 		json_add_number(line, "kernel", VALUE_BOOL, at.frame->location->kernel);
 		json_add_text(line, "language", language_name(at.frame->location->language));
+		if (packed)
+			add_variables(line, stack, &at, packed);
 		json_close_with(line, "},");
 	}
 	json_close_with(line, "],");

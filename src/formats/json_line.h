@@ -23,3 +23,6 @@ void json_add_text(struct json_line *line, const char *key, const char *text);
 void json_add_fields(struct json_line *line, const struct event *event);
 /* The members "stack" and "stack_end". */
 void json_add_stack(struct json_line *line, const struct stack *stack);
+/* The same, with the frames' "variables" from @packed, which may be NULL. */
+void json_add_stack_with(struct json_line *line, const struct stack *stack,
+			 const struct string *packed);

@@ -1,11 +1,14 @@
 #include <inttypes.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
+#include <ttop/callchain/recursion.h>
+#include <ttop/callchain/variables.h>
 #include <ttop/engine/source.h>
 
 #include "stream_sink.h"
 
 #define STACK_INDENT 39
+#define VARIABLE_INDENT 4
 #define DEFAULT_TID_WIDTH 6
 
 void text_format_origin(struct buffer *out, const struct event *event,
@@ -68,14 +71,51 @@ static void text_format_stack_line(struct buffer *out, const struct stack_line *
 	text_format_source_line(out, line->name);
 }
 
-static void text_format_stack(struct buffer *out, const struct stack *stack, size_t indent)
+const struct string *event_variables(const struct event *event)
 {
+	struct value packed =
+		event->flags & EVENT_FATAL ? event_field(event, "variables") : (struct value){ 0 };
+
+	return packed.kind == VALUE_BYTES ? packed.as.string : NULL;
+}
+
+/* Adds the variables of @line, and moves it past the frames that repeat it. */
+static void add_crash_details(struct buffer *out, const struct event *event,
+			      const struct trace_info *info, struct stack_line *line, size_t indent)
+{
+	const struct string *packed =
+		info->explains || info->on_screen ? event_variables(event) : NULL;
+	struct recursion recursion = recursion_after(event->stack, line);
+	struct variable variable;
+
+	for (size_t at = 0; variables_next(packed, event->stack, line, &at, &variable);) {
+		buffer_add_repeat(out, ' ', indent + VARIABLE_INDENT);
+		buffer_add_text(out, variable.is_argument ? "arg   " : "local ");
+		variable_format(out, &variable);
+		buffer_add_char(out, '\n');
+	}
+	if (!recursion.folded)
+		return;
+	buffer_add_repeat(out, ' ', indent);
+	buffer_add_char(out, '[');
+	recursion_format(out, event->stack, line, recursion);
+	buffer_add_text(out, "]\n");
+	line->next_frame += recursion.folded;
+}
+
+static void text_format_stack(struct buffer *out, const struct event *event,
+			      const struct trace_info *info, size_t indent)
+{
+	const struct stack *stack = event->stack;
+
 	for (struct stack_line line = { 0 }; stack_next_line(stack, &line);) {
 		buffer_add_repeat(out, ' ', indent);
 		text_format_stack_line(out, &line);
 		buffer_add_char(out, '\n');
+		if (event->flags & EVENT_FATAL)
+			add_crash_details(out, event, info, &line, indent);
 	}
-	if (!stack || stack->end == STACK_COMPLETE)
+	if (stack->end == STACK_COMPLETE)
 		return;
 	buffer_add_repeat(out, ' ', indent);
 	buffer_printf(out, "[%s]\n", stack_end_text(stack->end));
@@ -127,7 +167,7 @@ void text_format_event(struct buffer *out, const struct event *event, const stru
 	if (event->stack && event->type->source->format_stack)
 		event->type->source->format_stack(out, event, info);
 	else if (shows_stack(event, info))
-		text_format_stack(out, event->stack, stack_indent(event));
+		text_format_stack(out, event, info, stack_indent(event));
 }
 
 static int begin(struct sink *sink, const struct trace_info *info, struct error *err)
@@ -143,7 +183,8 @@ static int write_event(struct sink *base, const struct event *event, struct erro
 
 	if (event->flags & EVENT_QUIET)
 		return 0;
-	if (!shows_stack(event, &sink->info) || event->type->source->format_stack) {
+	if (!shows_stack(event, &sink->info) || event->type->source->format_stack ||
+	    event->flags & EVENT_FATAL) {
 		text_format_event(out, event, &sink->info);
 		return output_spill(sink->output, err);
 	}
@@ -154,7 +195,7 @@ static int write_event(struct sink *base, const struct event *event, struct erro
 	if (!stream_sink_recall(sink, key)) {
 		size_t start = out->length;
 
-		text_format_stack(out, event->stack, stack_indent(event));
+		text_format_stack(out, event, &sink->info, stack_indent(event));
 		stream_sink_remember(sink, key, start);
 	}
 	return output_spill(sink->output, err);

@@ -64,6 +64,8 @@ ON_ANY_MACHINE = {
     "ttop faults -g CMD": Expect(r" minor (?s:.*)dl_main", CRASHED),
     "sudo ttop faults -b --filter failed=true ./app":
         Expect(CRASH + r"(?s:.*) handle \(.*\n +main \(", CRASHED),
+    "ttop faults -b --explain --filter outcome=crash ./app":
+        Expect(CRASH + r"(?s:.*) main \(.*\n +arg +argc = ", CRASHED),
     "ttop time -p 871": Expect(r"m?s sleeping in read on .*timer", UNTIL_INTERRUPTED),
     "ttop time -p PID": Expect(r"m?s sleeping in read on .*timer", UNTIL_INTERRUPTED),
     "ttop time -b --view tree --for 1s -p 871": Expect(r"[\d.]+ m?s .* main\n"),

@@ -7,6 +7,7 @@ import pytest
 from . import ttop
 
 TOUCH = ttop.workload("faults/touch")
+CRASHES = ttop.workload("faults/crashes")
 PAGE = 4096
 SEGV, BUS = 128 + 11, 128 + 7
 ON_X86 = platform.machine() == "x86_64"

@@ -98,10 +98,16 @@ static bool has_mangled_name(const struct stack *stack)
 
 static void add_folded_count(struct document *document, const struct stack *stack, size_t listed)
 {
-	size_t all = 0;
+	size_t all = 0, repeated = 0;
 
-	for (struct stack_line line = { 0 }; stack_next_line(stack, &line);)
-		all++;
+	for (struct stack_line line = { 0 }; stack_next_line(stack, &line); all++) {
+		size_t folded = runtime_is_folded() ? recursion_after(stack, &line).folded : 0;
+
+		line.next_frame += folded;
+		repeated += folded;
+	}
+	if (repeated)
+		document_printf(document, STYLE_DIM, "[%zu recursive frames folded (F)]", repeated);
 	if (all > listed)
 		document_printf(document, STYLE_DIM, "[%zu C frame%s folded (F)]", all - listed,
 				all - listed == 1 ? "" : "s");
@@ -114,9 +120,13 @@ void document_add_stack(struct document *document, const struct stack *stack, in
 	int widths[3] = { 0 };
 
 	for (struct stack_line line = { 0 }; next_listed_line(stack, &line);) {
+		struct recursion recursion = listed_recursion(stack, &line);
 		struct text row[3] = { 0 };
 
 		format_frame(&line, row);
+		if (recursion.folded)
+			text_printf(&row[0], STYLE_WARNING, " %s%zu", glyph(GLYPH_TIMES),
+				    1 + recursion.folded / recursion.period);
 		for (size_t i = 0; i < ARRAY_SIZE(row); i++) {
 			widths[i] = MAX(widths[i], row[i].width);
 			vector_push(&cells, row[i]);

@@ -22,6 +22,8 @@ struct register_name {
 const struct register_name *register_names(enum abi abi, size_t *count);
 /* NULL if @abi has no register of that name. */
 const struct register_name *register_find(enum abi abi, const char *name);
+/* A bit for the index of each register that a called function must leave as it was. */
+uint64_t registers_kept_by_calls(enum abi abi);
 /* The bytes in a pointer. */
 size_t abi_word_size(enum abi abi);
 /* "PF ZF IF": the bits that are set in x86's flags. */

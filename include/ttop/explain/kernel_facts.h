@@ -6,9 +6,9 @@
 
 #include <linux/types.h>
 #include <stdbool.h>
+#include <ttop/bpf/error_output.h>
 
 #define RESOURCE_LIMITS 16
-#define ERROR_OUTPUT_BYTES 512
 /* For EMFILE, the names of this many descriptors are noted, spread evenly below the limit. */
 #define SAMPLED_FILES 64
 
@@ -116,10 +116,4 @@ struct death_facts {
 	struct sender_facts sender;
 	__u64 cpu_ns; /* counted only while there is a limit on it */
 	bool by_oom_killer;
-};
-
-/* The end of what a process wrote to standard error, as a ring. */
-struct error_output {
-	__u64 written;
-	char text[ERROR_OUTPUT_BYTES];
 };

@@ -45,6 +45,8 @@ struct sink *folded_sink_alloc(struct output *output, const char *sum);
 /* "cat  855 [003]  6168.369657: ", as perf script begins a line. */
 void text_format_origin(struct buffer *out, const struct event *event,
 			const struct trace_info *info, int tid_width);
+/* The variables of its frames, for variables_next(); NULL if it has none. */
+const struct string *event_variables(const struct event *event);
 /* "cat.c:686", or nothing. */
 void text_format_source_line(struct buffer *out, const struct location_name *name);
 /* A line of source code with its tabs expanded, not escaped. */

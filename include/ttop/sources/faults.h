@@ -8,6 +8,7 @@ struct faults_config {
 	bool major_only, minor_only;
 	bool exclude_user, exclude_kernel;
 	bool only_printed; /* neither a screen nor a recording: what only they use is left out */
+	bool without_variables; /* no output would show those of a crash */
 };
 
 extern const struct source_class faults_source_class;
@@ -37,6 +38,9 @@ enum fault_slot {
 	FAULT_STACK_MEMORY,    /* the memory itself, or a number by which the source finds it */
 	FAULT_RESIDENT_CHANGE, /* since the program began, or since its first fault in the trace */
 	FAULT_FIRST_REGISTER,
+	FAULT_MESSAGE = FAULT_FIRST_REGISTER + 33,
+	FAULT_VARIABLES, /* see variables_next() */
+	FAULT_SLOT_COUNT,
 };
 
 /* These see only the event, so they serve recordings too. */
@@ -49,6 +53,10 @@ void fault_format_place(struct buffer *out, const struct event *event, bool brie
 void fault_format_ip(struct buffer *out, const struct event *event, bool brief);
 /* "addr 00007f3a1c200000 minor [anon]+0x0 write" */
 void fault_format_what(struct buffer *out, const struct event *event, bool brief);
+/* Whether its signal, if it has one, is about an access to memory. */
+bool fault_is_access(const struct event *event);
+/* Steps @line, NULL at first, through a crash's message. It is @length outside bytes. */
+bool fault_next_message_line(const struct event *event, const char **line, size_t *length);
 /* False if the event has none. */
 bool fault_registers(const struct event *event, struct registers *out);
 /* What a register or stack word of this event points at; nothing if it is no known pointer. */

@@ -1,6 +1,8 @@
 #include "cursor.h"
+#include "frame_registers.h"
 #include "src/callchain/java/detect.h"
 #include "src/callchain/python/python.h"
+#include <ttop/arch/register_names.h>
 #include <ttop/callchain/stack_copy.h>
 #include <ttop/callchain/unwind.h>
 
@@ -189,8 +191,37 @@ static __attribute__((noinline)) bool postpone(const struct cursor *cursor)
 	return false;
 }
 
+/* Without a table nothing tells where a function has put its caller's registers. */
+static __attribute__((noinline)) void note_registers(const struct cursor *cursor,
+						     const struct site *site,
+						     struct frame_registers *frames, size_t depth)
+{
+	struct frame_registers *frame = &frames[depth];
+	uint64_t sp_bit = UINT64_C(1) << cursor->roles.sp;
+
+	memcpy(frame->value, cursor->value, sizeof(frame->value));
+	frame->ip = cursor->value[cursor->roles.ip];
+	frame->in_call = cursor->in_call;
+	frame->is_guessed = site->rule.kind == RULE_UNKNOWN;
+	frame->cfa = frame->restored = 0;
+	for (size_t i = 0; i < site->rule.save_count; i++)
+		frame->restored |= UINT64_C(1) << site->saves[i].target;
+	frame->known = UINT64_MAX;
+	if (!depth)
+		return;
+	frame[-1].cfa = cursor->value[cursor->roles.sp];
+	if (!cursor->in_call)
+		return;
+	frame->known = frame[-1].is_guessed ?
+			       sp_bit :
+			       frame[-1].known & registers_kept_by_calls(cursor->abi);
+	frame->known |= frame[-1].restored | sp_bit;
+}
+
+/* @registers may be NULL. With it, the chain ends before a JVM's frames. */
 static bool unwind_native(struct symbols *symbols, const struct address_space *space,
-			  const struct user_stack *stack, struct unwinding *out)
+			  const struct user_stack *stack, struct unwinding *out,
+			  struct frame_registers *registers)
 {
 	const uint64_t stamp = address_space_stamp(space);
 	uint64_t *const pointers = out->stack_pointers;
@@ -218,6 +249,8 @@ static bool unwind_native(struct symbols *symbols, const struct address_space *s
 
 		struct jvm *jvm = site->rule.kind == RULE_UNKNOWN ? jvm_at(&cursor) : NULL;
 
+		if (jvm && registers)
+			break;
 		if (jvm) {
 			out->depth = depth;
 			if (!java_walk(jvm, &cursor, copy_is_full, out))
@@ -226,6 +259,8 @@ static bool unwind_native(struct symbols *symbols, const struct address_space *s
 			ip = cursor.value[roles.ip];
 			continue;
 		}
+		if (registers)
+			note_registers(&cursor, site, registers, depth);
 		if (pointers)
 			pointers[depth] = cursor.value[roles.sp];
 		frames[depth++] = (struct frame){ ip, site->location };
@@ -264,10 +299,10 @@ bool unwind_try(struct symbols *symbols, const struct address_space *space,
 
 	if (stack->python.size) {
 		python_prepare(&symbols->python, out, &native);
-		return unwind_native(symbols, space, stack, &native) &&
+		return unwind_native(symbols, space, stack, &native, NULL) &&
 		       python_merge(symbols, space, stack, &native, out);
 	}
-	if (!unwind_native(symbols, space, stack, out))
+	if (!unwind_native(symbols, space, stack, out, NULL))
 		return false;
 	if (symbols->python.has_seen_loop)
 		python_explain_absence(symbols, space, stack, out);
@@ -279,4 +314,15 @@ void unwind_user(struct symbols *symbols, const struct address_space *space,
 {
 	while (!unwind_try(symbols, space, stack, out))
 		loader_wait(symbols->loader, symbols->awaited);
+}
+
+size_t unwind_registers(struct symbols *symbols, const struct address_space *space,
+			const struct user_stack *stack, struct frame_registers *out, size_t max)
+{
+	struct unwinding found = { xcalloc(max, sizeof(struct frame)), .max = max };
+
+	while (!unwind_native(symbols, space, stack, &found, out))
+		loader_wait(symbols->loader, symbols->awaited);
+	free(found.frames);
+	return found.depth;
 }

@@ -116,7 +116,7 @@ static void report_fatal_signal(struct engine *engine, int number)
 {
 	const char *name = sigabbrev_np(number);
 	bool crashed = number == SIGSEGV || number == SIGBUS || number == SIGABRT ||
-		       number == SIGFPE || number == SIGILL;
+		       number == SIGFPE || number == SIGILL || number == SIGTRAP;
 	bool shown = engine_source_status(engine, SOURCE_FAULTS).state == SOURCE_RUNNING;
 	char *signal = name ? xasprintf("SIG%s (%s)", name, sigdescr_np(number)) :
 			      xasprintf("signal %d", number);

@@ -18,9 +18,8 @@ enum step_kind {
 	STEP_BEGIN,
 	STEP_MINOR, /* the fault was served */
 	STEP_MAJOR,
-	STEP_OVERFLOW, /* registers and stack only, for a signal that may follow */
-	STEP_ACCESS,   /* the processor's exception, just before the beginning */
-	STEP_SIGNAL,   /* SIGSEGV or SIGBUS is being delivered */
+	STEP_SIGNAL, /* the signal of a crash is being delivered */
+	STEP_ACCESS, /* the processor's exception, just before the beginning */
 };
 
 struct fault_step {
@@ -33,6 +32,7 @@ struct fault_step {
 
 	int signal, signal_code;
 	bool signal_kills;
+	const void *details; /* an unaligned struct signal_details; NULL without BPF */
 
 	bool has_state;		 /* registers and stacks were sampled */
 	uint64_t resident_pages; /* 0 if not known */
@@ -58,6 +58,7 @@ struct fault {
 	enum fault_access access;
 	enum fault_outcome outcome;
 	int signal, signal_code;
+	struct signal_details *details; /* its own, or NULL */
 	/* The command ended right after it, so its exit status tells whether this was a crash. */
 	bool awaits_exit_status;
 

@@ -49,7 +49,7 @@ static struct source *faults_alloc(struct engine *engine, const void *config)
 		faults->config = *(const struct faults_config *)config;
 	faults->tracker = (struct tracker){ &faults->source, on_fault, faults };
 	faults->queue.source = &faults->source;
-	describer_init(&faults->describer, &faults->source, !faults->config.only_printed);
+	describer_init(&faults->describer, &faults->source, &faults->config);
 	/* Faults and crashes are named even without callchains. */
 	if (config || engine_options(engine)->interactive)
 		symbols_want_user_code(engine_symbols(engine));

@@ -47,6 +47,7 @@ def test_stack_overflow(steps):
     event = faults.trace(*steps, "crash=overflow", status=SEGV)[0].one(outcome="crash")
     stack_pointer = int(list(event["regs"].values())[1], 16)
     assert abs(int(event["addr"], 16) - stack_pointer) < faults.PAGE
+    assert event["cause"] == "stack overflow"
     assert set(ttop.symbols(event)) == {"recurse"} and event["stack_end"] != "complete"
     assert len(event["stack"]) >= 25 or not ttop.built_with("bpf")
 

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from support import faults, ttop
-from support.faults import TOUCH, x86_only
+from support import faults, python, ttop
+from support.faults import CRASHES, TOUCH, x86_only
 
 # Holds a whole burst even without BPF, where each fault takes 16 KiB.
 ROOMY = ("--buffer", "64M")
@@ -67,6 +67,32 @@ def test_crash_is_kept_while_the_source_is_off(terminal):
     assert "minor" not in terminal.wait_for(re.compile(r"SIGSEGV +0x10 "))
     assert re.search(r"(?s)[RX]12: 1122334455667788.* poke ", snapshot(terminal))
     assert "frame of poke" in inspect_last(terminal, "poke")
+    terminal.quit()
+
+
+@python.needs_bpf
+def test_abort_and_overflow_while_the_source_is_off(terminal):
+    terminal.start("--", "sh", "-c", f"{CRASHES} overflow; {CRASHES} assert")
+    terminal.keys("4")
+    terminal.wait_for(re.compile(r"SIGSEGV .* stack overflow +p[io]ng"))
+    screen = inspect_last(terminal, re.compile(r"SIGABRT +failed assertion +check"))
+    assert "stderr: crashes: " in screen and "`quantity == 42'" in screen
+    terminal.keys("v", "v")
+    terminal.wait_for(re.compile(r"arg +quantity = (2|<optimized out>)  int"))
+    terminal.keys("Escape", "Up", "Enter")
+    terminal.wait_for(re.compile(r"p[io]ng .12\d (?s:.*)recursive frames folded"))
+    terminal.keys("F")
+    terminal.wait_for(re.compile(r"(?s)(ping.*){3}"))
+    terminal.quit()
+
+
+@python.needs_bpf
+def test_python_frames_of_a_crash_while_the_source_is_off(terminal):
+    script = "import ctypes\ndef read_nothing():\n ctypes.string_at(8, 1)\nread_nothing()"
+    terminal.start("--", python.DEBIAN, "-ISc", script)
+    terminal.keys("4")
+    terminal.wait_for(re.compile(r"SIGSEGV +0x8 .* read_nothing"))
+    assert "read_nothing (python) <string>:3" in snapshot(terminal)
     terminal.quit()
 
 

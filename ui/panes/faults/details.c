@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 #include <ttop/arch/register_names.h>
+#include <ttop/base/escape.h>
 #include <ttop/base/optional.h>
 #include <ttop/base/units.h>
+#include <ttop/callchain/variables.h>
+#include <ttop/formats/output.h>
 
 static bool is_in_kernel(const struct event *event)
 {
@@ -81,6 +84,49 @@ void add_fault_listing(struct document *document, const struct event *event,
 
 		text_add(line, current ? STYLE_STRONG : STYLE_PLAIN, listing->items[i].text);
 	}
+}
+
+void add_fault_message(struct document *document, const struct event *event, size_t rows)
+{
+	size_t length = 0, left = 0;
+
+	for (const char *line = NULL; fault_next_message_line(event, &line, &length);)
+		left++;
+	for (const char *line = NULL; fault_next_message_line(event, &line, &length); left--) {
+		struct buffer words = { 0 };
+
+		if (left > rows)
+			continue;
+		escape_text(&words, line, length);
+		text_take(document_printf(document, STYLE_DIM, "stderr: "), STYLE_WARNING, &words);
+	}
+}
+
+void add_frame_variables(struct document *document, const struct event *event,
+			 const struct stack_line *line)
+{
+	const struct string *packed = event_variables(event);
+	size_t before = document->count;
+	struct variable variable;
+
+	for (size_t at = 0;
+	     line->frame && variables_next(packed, event->stack, line, &at, &variable);) {
+		struct text *text = document_printf(document, STYLE_DIM, "%s",
+						    variable.is_argument ? "arg   " : "local ");
+		struct buffer words = { 0 };
+
+		variable_format(&words, &variable);
+		text_take(text, variable.value[0] == '<' ? STYLE_DIM : STYLE_PLAIN, &words);
+		text_add(text, STYLE_DIM, "  ");
+		text_add_outside(text, STYLE_DIM, variable.type);
+		document->items[document->count - 1].indent = 8;
+	}
+	if (document->count > before)
+		return;
+	if (line->frame && location_lacks_dwarf(line->frame->location))
+		document_printf(document, STYLE_DIM, "This code has no debug information.");
+	else
+		document_printf(document, STYLE_DIM, "No variables of this frame are known.");
 }
 
 static void add_register(struct text *line, const struct event *event,

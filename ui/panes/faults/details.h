@@ -22,6 +22,11 @@ void add_fault_site(struct text *out, const struct event *event,
 /* The faulting instruction in the middle of at most @rows lines. */
 void add_fault_listing(struct document *document, const struct event *event,
 		       const struct fault_instruction *instruction, size_t rows);
+/* The last @rows lines that the process printed before it crashed. */
+void add_fault_message(struct document *document, const struct event *event, size_t rows);
+/* A line for each argument and local of @line. */
+void add_frame_variables(struct document *document, const struct event *event,
+			 const struct stack_line *line);
 /* A line for each register. */
 void add_fault_registers(struct document *document, const struct event *event,
 			 const struct fault_instruction *instruction);

@@ -4,6 +4,7 @@
 #include "stack_words.h"
 
 #define SAVED_INSTRUCTIONS 11
+#define PREVIEW_MESSAGE_LINES 2
 
 static void format_outcome(struct text *out, const struct event *event)
 {
@@ -14,10 +15,22 @@ static void format_outcome(struct text *out, const struct event *event)
 		       crashed ? signal : event_value(event, FAULT_OUTCOME));
 }
 
+static bool is_placed_by_address(const struct event *event)
+{
+	const char *cause = value_text(event_value(event, FAULT_CAUSE));
+
+	return event_value(event, FAULT_MAPPING).kind != VALUE_NONE &&
+	       (!cause || strcmp(cause, "stack overflow"));
+}
+
 static void format_place(struct text *out, const struct event *event)
 {
 	struct buffer place = { 0 };
 
+	if (event->flags & EVENT_FATAL && !is_placed_by_address(event)) {
+		text_add_value(out, STYLE_PLAIN, event_value(event, FAULT_CAUSE));
+		return;
+	}
 	if (event_value(event, FAULT_SYMBOL).kind == VALUE_NONE) {
 		fault_format_place(&place, event, true);
 		text_take(out, STYLE_PLAIN, &place);
@@ -99,6 +112,7 @@ static void describe_event(struct pane *pane, const struct event *event, bool br
 {
 	struct fault_instruction instruction;
 
+	add_fault_message(document, event, brief ? PREVIEW_MESSAGE_LINES : SIZE_MAX);
 	fault_instruction_decode(event, &instruction);
 	add_fault_site(document_printf(document, STYLE_DIM, "at "), event, &instruction);
 	vector_free(&instruction.listing);

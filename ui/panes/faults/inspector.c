@@ -1,6 +1,6 @@
 /*
- * One fault: registers, instruction or process above; below, the callchain beside the stack memory.
- * A large screen has room for the registers and the instruction at once.
+ * One fault: registers, instruction, variables or process above; below, the callchain beside the
+ * stack memory. A large screen has room for the registers and the instruction at once.
  */
 #include "ui/dialogs/inspector.h"
 
@@ -11,7 +11,8 @@
 #include "stack_words.h"
 #include "ui/widgets/folding.h"
 
-#define HEAD_ROWS 3
+#define HEAD_ROWS 4
+#define HEAD_MESSAGE_LINES 2
 #define DETAIL_ROWS 10
 #define REGISTER_COLUMN_WIDTH 40
 #define SIDE_BY_SIDE_WIDTH 150
@@ -21,6 +22,7 @@
 enum page {
 	PAGE_REGISTERS,
 	PAGE_INSTRUCTION,
+	PAGE_VARIABLES, /* only for a crash */
 	PAGE_PROCESS,
 	PAGE_COUNT,
 };
@@ -32,7 +34,7 @@ enum focus {
 	FOCUS_COUNT,
 };
 
-static const char *const page_titles[] = { "Registers", "Instruction", "Process" };
+static const char *const page_titles[] = { "Registers", "Instruction", "Variables", "Process" };
 
 struct fault_inspector {
 	struct dialog dialog;
@@ -48,6 +50,16 @@ struct fault_inspector {
 static struct fault_inspector *inspector_of(struct dialog *dialog)
 {
 	return container_of(dialog, struct fault_inspector, dialog);
+}
+
+/* @step is 1, or PAGE_COUNT - 1 for the one before. */
+static enum page page_beside(const struct fault_inspector *inspector, unsigned int step)
+{
+	enum page page = (inspector->page + step) % PAGE_COUNT;
+
+	if (page == PAGE_VARIABLES && !(inspector->event->flags & EVENT_FATAL))
+		return (page + step) % PAGE_COUNT;
+	return page;
 }
 
 static struct rect take_left(struct rect *area, int columns)
@@ -94,6 +106,7 @@ static void draw_head(struct fault_inspector *inspector, struct rect *area)
 	canvas_rule(rect_take_top(area, 1), 0, &title);
 	fault_format_what(&words, event, true);
 	text_take(document_add(&head), fault_outcome_style(event), &words);
+	add_fault_message(&head, event, HEAD_MESSAGE_LINES);
 	add_fault_site(document_printf(&head, STYLE_DIM, "at "), event, &inspector->instruction);
 	document_wrap(&head, area->width);
 	document_draw(&head, rect_take_top(area, MIN((int)head.count, HEAD_ROWS)));
@@ -134,19 +147,29 @@ static void add_instruction(struct fault_inspector *inspector, int rows, struct 
 			  (size_t)MAX(1, rows - (int)document->count));
 }
 
-static void fill_page(struct fault_inspector *inspector, enum page page, int rows,
-		      struct document *document)
+static void add_process(struct fault_inspector *inspector, struct document *document)
 {
-	if (page == PAGE_REGISTERS)
-		add_fault_registers(document, inspector->event, &inspector->instruction);
-	else if (page == PAGE_INSTRUCTION)
-		add_instruction(inspector, rows, document);
-	else
-		inspector_add_process(inspector->dialog.screen, inspector->event, document);
+	inspector_add_process(inspector->dialog.screen, inspector->event, document);
 	if (document->count && document->items[0].is_heading) {
 		text_free(&document->items[0].text);
 		vector_remove(document, 0, 1);
 	}
+	add_fault_message(document, inspector->event, SIZE_MAX);
+}
+
+static void fill_page(struct fault_inspector *inspector, enum page page, int rows,
+		      struct document *document)
+{
+	struct stack_line line = selected_line(inspector);
+
+	if (page == PAGE_REGISTERS)
+		add_fault_registers(document, inspector->event, &inspector->instruction);
+	else if (page == PAGE_INSTRUCTION)
+		add_instruction(inspector, rows, document);
+	else if (page == PAGE_VARIABLES)
+		add_frame_variables(document, inspector->event, &line);
+	else
+		add_process(inspector, document);
 }
 
 static void draw_page(struct fault_inspector *inspector, enum page page, struct rect area)
@@ -176,7 +199,7 @@ static void draw_pages(struct fault_inspector *inspector, struct rect *area)
 {
 	bool stacked = area->height >= STACKED_HEIGHT;
 	struct rect first = rect_take_top(area, MIN(DETAIL_ROWS + 1, area->height * 2 / 3));
-	enum page next = (inspector->page + 1) % PAGE_COUNT;
+	enum page next = page_beside(inspector, 1);
 
 	if (area->width >= SIDE_BY_SIDE_WIDTH) {
 		draw_page(inspector, inspector->page, take_left(&first, first.width * 4 / 7));
@@ -297,8 +320,8 @@ static bool handle_key(struct dialog *dialog, int key)
 	} else if (action == ACTION_PREVIOUS_PANE || action == ACTION_LEFT) {
 		inspector->focus = (inspector->focus + FOCUS_COUNT - 1) % FOCUS_COUNT;
 	} else if (action == ACTION_VIEW || action == ACTION_PREVIOUS_VIEW) {
-		inspector->page = (inspector->page + (action == ACTION_VIEW ? 1 : PAGE_COUNT - 1)) %
-				  PAGE_COUNT;
+		inspector->page =
+			page_beside(inspector, action == ACTION_VIEW ? 1 : PAGE_COUNT - 1);
 		inspector->scrollers[FOCUS_PAGE] = (struct scroller){ 0 };
 	} else {
 		return move(inspector, action) || event_act(dialog->screen, inspector->event,
@@ -309,7 +332,7 @@ static bool handle_key(struct dialog *dialog, int key)
 
 static void add_hints(struct dialog *dialog, struct hints *hints)
 {
-	hints_add(hints, ACTION_VIEW, page_titles[(inspector_of(dialog)->page + 1) % PAGE_COUNT]);
+	hints_add(hints, ACTION_VIEW, page_titles[page_beside(inspector_of(dialog), 1)]);
 	hints_add(hints, ACTION_NEXT_PANE, "Next part");
 	hints_add(hints, ACTION_SNAPSHOT, NULL);
 	hints_add(hints, ACTION_THREAD, NULL);
@@ -328,6 +351,21 @@ static void free_inspector(struct dialog *dialog)
 	free(inspector);
 }
 
+/* An abort comes from deep within the C library. */
+static void select_call_site(struct fault_inspector *inspector)
+{
+	struct stack_line site;
+	size_t index = 0;
+
+	if (!event_call_site(inspector->event, &site))
+		return;
+	for (struct stack_line line = { 0 }; next_listed_line(inspector->event->stack, &line);
+	     index++)
+		if (line.frame == site.frame && line.name == site.name)
+			inspector->scrollers[FOCUS_CALLCHAIN].selected = index;
+	show_memory_of_frame(inspector);
+}
+
 void fault_inspector_open(struct pane *pane, const struct event *event)
 {
 	static const struct dialog_class class = { draw, handle_key, add_hints, free_inspector };
@@ -339,5 +377,7 @@ void fault_inspector_open(struct pane *pane, const struct event *event)
 	/* Keys may come before the first frame is drawn. */
 	inspector->row_counts[FOCUS_CALLCHAIN] = event->stack ? event->stack->depth : 0;
 	inspector->row_counts[FOCUS_MEMORY] = inspector->words.rows.count;
+	if (!fault_is_access(event))
+		select_call_site(inspector);
 	dialog_open(pane->screen, &inspector->dialog, &class);
 }

@@ -1,10 +1,27 @@
-/* Runs in place of a page-fault event's sample, and sends the fault with its user stack. */
+/*
+ * Runs in place of a page-fault event's sample, and sends the fault with its user stack. For a
+ * signal it adds to perf's sample, whose copy has no Python frames and stops at a guard page.
+ */
+#include "src/bpf/program/error_ring.h"
+#include "src/bpf/program/perf_target.h"
 #include "src/bpf/program/rings.h"
 #include "src/bpf/program/stack.h"
 #include "stack_record.h"
 
 #define RECORD_LIMIT \
 	(sizeof(struct stack_record) + sizeof(struct stack_copy) + STACK_RECORD_MAX_BYTES)
+
+#define KEEP_SAMPLE 1
+#define STDERR_FILENO 2
+/* What a process printed before a pause this long is not about what follows. */
+#define MESSAGE_PAUSE_NS 2000000000
+
+/* The numbers of the native calls. */
+const volatile int write_number, writev_number;
+
+struct trace_event_raw_signal_deliver {
+	int sig;
+} __attribute__((preserve_access_index));
 
 /* struct bpf_perf_event_data, whose header would bring its own struct pt_regs. */
 struct sample {
@@ -35,7 +52,24 @@ static __always_inline __s64 resident_pages(struct mm_struct *mm)
 	return 0;
 }
 
-static __always_inline int send(struct sample *sample, enum stack_trigger trigger)
+static __always_inline void add_signal_details(struct record_buffer *out)
+{
+	struct signal_details *details = (void *)out->bytes + sizeof(struct stack_record);
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct error_ring *ring = error_ring_of_current(0);
+
+	details->has_red_zone =
+		!read_user(details->red_zone, RED_ZONE_BYTES,
+			   stack_pointer(task, registers_of(task)) - RED_ZONE_BYTES);
+	details->output.written = 0;
+	if (ring && bpf_ktime_get_ns() - ring->written_ns < MESSAGE_PAUSE_NS) {
+		details->stale_output = ring->stale;
+		bpf_probe_read_kernel(&details->output, sizeof(details->output), &ring->output);
+	}
+	out->used += sizeof(*details);
+}
+
+static __always_inline int send(void *context, __u64 address, enum stack_trigger trigger)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct record_buffer *out = bpf_map_lookup_elem(&buffers, &cpu);
@@ -44,10 +78,12 @@ static __always_inline int send(struct sample *sample, enum stack_trigger trigge
 	if (!out)
 		return 0;
 	*(struct stack_record *)out->bytes =
-		(struct stack_record){ sample->address, resident_pages(mm), trigger };
+		(struct stack_record){ address, resident_pages(mm), trigger };
 	out->used = sizeof(struct stack_record);
+	if (trigger == TRIGGER_SIGNAL)
+		add_signal_details(out);
 	copy_user_stack(out, RECORD_LIMIT);
-	bpf_perf_event_output(sample, &rings, BPF_F_CURRENT_CPU, out->bytes,
+	bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, out->bytes,
 			      at_most(out->used, RECORD_LIMIT));
 	return 0;
 }
@@ -55,33 +91,58 @@ static __always_inline int send(struct sample *sample, enum stack_trigger trigge
 SEC("perf_event")
 int fault_begin(struct sample *sample)
 {
-	return send(sample, TRIGGER_BEGIN);
+	return send(sample, sample->address, TRIGGER_BEGIN);
 }
 
 SEC("perf_event")
 int fault_minor(struct sample *sample)
 {
-	return send(sample, TRIGGER_MINOR);
+	return send(sample, sample->address, TRIGGER_MINOR);
 }
 
 SEC("perf_event")
 int fault_major(struct sample *sample)
 {
-	return send(sample, TRIGGER_MAJOR);
+	return send(sample, sample->address, TRIGGER_MAJOR);
 }
 
-/*
- * Sends only what perf's copy at a signal would lack: all of an overflowed stack, and the stack
- * below a handler on sigaltstack.
- */
-SEC("perf_event")
-int fault_overflow(struct sample *sample)
+SEC("tracepoint")
+int signal_arrives(struct trace_event_raw_signal_deliver *context)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 sp = stack_pointer(task, registers_of(task));
-	char byte;
-	bool overflows = sample->address - sp + PAGE_BYTES <= STACK_RECORD_MAX_BYTES &&
-			 bpf_probe_read_user(&byte, 1, (const void *)sp);
+	__u32 signal = context->sig;
 
-	return overflows || is_on_alternate_stack(task, sp) ? send(sample, TRIGGER_OVERFLOW) : 0;
+	if (signal < 32 && CRASH_SIGNALS >> signal & 1 && may_be_target(bpf_get_current_task_btf()))
+		send(context, 0, TRIGGER_SIGNAL);
+	return KEEP_SAMPLE;
+}
+
+/* Only after the call is the text sure to be resident. */
+SEC("raw_tp/sys_exit")
+int output_is_written(__u64 *context)
+{
+	struct task_struct *task;
+	struct error_ring *ring;
+	long size = context[1];
+	__u64 args[6], now;
+	int number;
+
+	if (size <= 0)
+		return 0;
+	task = bpf_get_current_task_btf();
+	number = call_number(registers_of(task));
+	if ((number != write_number && number != writev_number) || in_compat_call(task))
+		return 0;
+	call_arguments(registers_of(task), false, args);
+	if ((int)args[0] != STDERR_FILENO || !may_be_target(task))
+		return 0;
+	ring = error_ring_of_current(BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!ring)
+		return 0;
+	now = bpf_ktime_get_ns();
+	if (now - ring->written_ns >= MESSAGE_PAUSE_NS)
+		ring->stale = ring->output.written;
+	ring->written_ns = now;
+	if (number == write_number)
+		return keep_error_output(args[1], size);
+	return keep_error_vector(args[1], args[2], size);
 }

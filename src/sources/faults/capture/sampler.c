@@ -10,6 +10,7 @@
 #include <ttop/kernel/trace_field.h>
 #include <ttop/kernel/tracefs.h>
 
+#include "signal_copies.h"
 #include "stack_program.h"
 
 #define MAX_EVENTS 10
@@ -49,7 +50,8 @@ struct sampler {
 	struct stack_program *program;
 	struct sampled_event items[MAX_EVENTS];
 	size_t count;
-	bool see_signals;
+	struct perf_watch *signals; /* NULL if the kernel does not tell of them */
+	struct signal_copies signal_copies;
 };
 
 static uint64_t read_field(const struct sampled_event *event, const struct perf_sample *sample,
@@ -61,16 +63,22 @@ static uint64_t read_field(const struct sampled_event *event, const struct perf_
 static bool decode_stack_record(const struct perf_sample *sample, struct fault_step *step)
 {
 	struct stack_record record;
+	size_t used = sizeof(record);
 
-	if (sample->raw_size < sizeof(record))
+	if (sample->raw_size < used)
 		return false;
 	memcpy(&record, sample->raw, sizeof(record));
+	if (record.trigger == TRIGGER_SIGNAL) {
+		step->details = (const char *)sample->raw + used;
+		used += sizeof(struct signal_details);
+	}
 	step->kind = (enum step_kind)record.trigger;
-	step->selected = record.trigger != TRIGGER_OVERFLOW;
+	step->selected = true;
 	step->address = record.address;
 	step->resident_pages = (uint64_t)MAX(record.resident_pages, 0);
-	return user_stack_from_copy(&step->user, (const char *)sample->raw + sizeof(record),
-				    sample->raw_size - sizeof(record));
+	return sample->raw_size >= used &&
+	       user_stack_from_copy(&step->user, (const char *)sample->raw + used,
+				    sample->raw_size - used);
 }
 
 static void decode_exception(const struct sampled_event *event, const struct perf_sample *sample,
@@ -119,10 +127,16 @@ static void on_sample(void *context, void *tag, const struct perf_sample *sample
 		user_stack_from_sample(&step.user, sample);
 	if (event->from_program && !decode_stack_record(sample, &step))
 		return;
-	if (step.kind == STEP_ACCESS)
+	if (step.details) {
+		signal_copies_add(&sampler->signal_copies, sample->tid, &step);
+		return;
+	}
+	if (step.kind == STEP_ACCESS) {
 		decode_exception(event, sample, &step);
-	else if (step.kind == STEP_SIGNAL)
+	} else if (step.kind == STEP_SIGNAL) {
 		decode_signal(event, sample, &step);
+		signal_copies_take(&sampler->signal_copies, sample->tid, &step);
+	}
 	sampler->options.on_step(sampler->options.context,
 				 perf_sample_thread(sampler->engine, sample), &step);
 }
@@ -179,9 +193,11 @@ static bool add_tracepoint(struct sampler *sampler, struct tracing *tracing,
 
 static void add_tracepoints(struct sampler *sampler)
 {
-	static const struct tracepoint signal = {
-		"signal", "signal_deliver", "sig == 11 || sig == 7", { "sig", "code", "sa_handler" }
-	};
+	/* The filter names those of CRASH_SIGNALS. */
+	static const struct tracepoint signal = { "signal",
+						  "signal_deliver",
+						  "(sig >= 4 && sig <= 8) || sig == 11",
+						  { "sig", "code", "sa_handler" } };
 	struct tracepoint exception = { "exceptions", .fields = { "address", "ip", "error_code" } };
 	const struct faults_config *config = &sampler->options.config;
 	struct error ignored;
@@ -190,8 +206,9 @@ static void add_tracepoints(struct sampler *sampler)
 	if (!tracing)
 		return;
 	if (!config->exclude_user) {
-		sampler->see_signals = add_tracepoint(
-			sampler, tracing, &signal, (struct sampled_event){ .kind = STEP_SIGNAL });
+		if (add_tracepoint(sampler, tracing, &signal,
+				   (struct sampled_event){ .kind = STEP_SIGNAL }))
+			sampler->signals = sampler->items[sampler->count - 1].perf;
 		exception.name = "page_fault_user";
 		add_tracepoint(sampler, tracing, &exception,
 			       (struct sampled_event){ .kind = STEP_ACCESS });
@@ -208,7 +225,8 @@ static int add_program(struct sampler *sampler, unsigned int triggers, struct er
 	struct sampled_event *event = &sampler->items[sampler->count];
 	struct perf_watch_options options = { .what = "page faults", .tag = event };
 
-	sampler->program = stack_program_load(triggers);
+	sampler->program =
+		stack_program_load(triggers, target_is_system(engine_target(sampler->engine)));
 	if (!sampler->program)
 		return 0;
 	want_user_state(&options.attr, 0);
@@ -218,6 +236,8 @@ static int add_program(struct sampler *sampler, unsigned int triggers, struct er
 	if (!event->perf)
 		return -1;
 	sampler->count++;
+	if (sampler->signals)
+		stack_program_follow_signals(sampler->program, sampler->signals);
 	return 0;
 }
 
@@ -234,10 +254,9 @@ static int add_software(struct sampler *sampler, enum step_kind kind, bool selec
 		[STEP_BEGIN] = PERF_COUNT_SW_PAGE_FAULTS,
 		[STEP_MINOR] = PERF_COUNT_SW_PAGE_FAULTS_MIN,
 		[STEP_MAJOR] = PERF_COUNT_SW_PAGE_FAULTS_MAJ,
-		[STEP_OVERFLOW] = PERF_COUNT_SW_PAGE_FAULTS,
 	};
 	struct faults_config *config = &sampler->options.config;
-	struct perf_channel *channel = selects || with_state ? sampler->main : sampler->side;
+	struct perf_channel *channel = selects ? sampler->main : sampler->side;
 	const struct sampled_event model = { .kind = kind, .selects = selects };
 	struct perf_watch_options options = {
 		.attr = { .type = PERF_TYPE_SOFTWARE,
@@ -274,25 +293,20 @@ static int add_events(struct sampler *sampler, struct error *err)
 	bool major = options->config.major_only, minor = options->config.minor_only;
 	bool with_state = engine_options(sampler->engine)->max_stack > 0;
 	enum step_kind selecting;
-	bool needs_overflow;
+	unsigned int triggers;
 
 	add_tracepoints(sampler);
-	if (options->crashes_only && sampler->see_signals)
+	if (options->crashes_only && sampler->signals)
 		major = minor = with_state = false;
 	selecting = major ? STEP_MAJOR : minor ? STEP_MINOR : STEP_BEGIN;
-	needs_overflow = sampler->see_signals && !(with_state && selecting == STEP_BEGIN);
-	if ((with_state || needs_overflow) &&
-	    add_program(sampler, with_state << selecting | needs_overflow << STEP_OVERFLOW, err) <
-		    0)
+	triggers = with_state << selecting | (sampler->signals != NULL) << STEP_SIGNAL;
+	if (triggers && add_program(sampler, triggers, err) < 0)
 		return -1;
 	if (with_state && !sampler->program)
 		engine_notice(sampler->engine,
 			      "without BPF, a fault carries only %zu KiB of its stack",
 			      stack_bytes_for_ring(sampler) / KIB);
-	if (sampler->program && needs_overflow &&
-	    add_software(sampler, STEP_OVERFLOW, false, true, err) < 0)
-		return -1;
-	if (options->crashes_only && sampler->see_signals)
+	if (options->crashes_only && sampler->signals)
 		return add_software(sampler, STEP_BEGIN, false, false, err);
 	if (major || minor) {
 		if (add_software(sampler, STEP_BEGIN, false, false, err) < 0)
@@ -355,10 +369,11 @@ void sampler_close(struct sampler *sampler)
 	perf_channel_close(sampler->main);
 	perf_channel_close(sampler->side);
 	stack_program_free(sampler->program);
+	signal_copies_free(&sampler->signal_copies);
 	free(sampler);
 }
 
 bool sampler_sees_signals(const struct sampler *sampler)
 {
-	return sampler->see_signals;
+	return sampler->signals;
 }

@@ -2,7 +2,10 @@
 
 #ifdef HAVE_BPF
 
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <ttop/bpf/loader.h>
+#include <ttop/kernel/machine.h>
 
 #include "src/sources/faults/capture/fault_stacks.skel.h"
 
@@ -17,21 +20,32 @@ static struct bpf_program *program_of(const struct fault_stacks_bpf *skeleton,
 		[TRIGGER_BEGIN] = skeleton->progs.fault_begin,
 		[TRIGGER_MINOR] = skeleton->progs.fault_minor,
 		[TRIGGER_MAJOR] = skeleton->progs.fault_major,
-		[TRIGGER_OVERFLOW] = skeleton->progs.fault_overflow,
+		[TRIGGER_SIGNAL] = skeleton->progs.signal_arrives,
 	};
 
 	return programs[trigger];
 }
 
-struct stack_program *stack_program_load(unsigned int triggers)
+static void configure(struct fault_stacks_bpf *skeleton, unsigned int triggers, bool every_task)
+{
+	for (enum stack_trigger trigger = 0; trigger <= TRIGGER_SIGNAL; trigger++)
+		bpf_program__set_autoload(program_of(skeleton, trigger), triggers >> trigger & 1);
+	bpf_program__set_autoload(skeleton->progs.output_is_written,
+				  triggers >> TRIGGER_SIGNAL & 1);
+	skeleton->rodata->every_task = every_task;
+	skeleton->rodata->write_number = SYS_write;
+	skeleton->rodata->writev_number = SYS_writev;
+}
+
+struct stack_program *stack_program_load(unsigned int triggers, bool every_task)
 {
 	struct bpf_loader loader;
 	struct fault_stacks_bpf *skeleton = fault_stacks_bpf__open_opts(bpf_loader_begin(&loader));
 	struct stack_program *program;
 	struct error ignored;
 
-	for (enum stack_trigger trigger = 0; skeleton && trigger <= TRIGGER_OVERFLOW; trigger++)
-		bpf_program__set_autoload(program_of(skeleton, trigger), triggers >> trigger & 1);
+	if (skeleton)
+		configure(skeleton, triggers, every_task);
 	if (bpf_loader_finish(&loader, skeleton ? skeleton->skeleton : NULL, &ignored)) {
 		fault_stacks_bpf__destroy(skeleton);
 		return NULL;
@@ -61,9 +75,22 @@ int stack_program_fd(const struct stack_program *program, enum stack_trigger tri
 	return bpf_program__fd(program_of(program->skeleton, trigger));
 }
 
+/* The program belongs to the tracepoint, so one descriptor of it serves for all. */
+void stack_program_follow_signals(struct stack_program *program, const struct perf_watch *signals)
+{
+	struct fault_stacks_bpf *skeleton = program->skeleton;
+	int fd = -1;
+
+	for (int cpu = 0; fd < 0 && cpu < machine_cpu_limit(); cpu++)
+		fd = perf_watch_fd(signals, cpu);
+	if (!ioctl(fd, PERF_EVENT_IOC_SET_BPF, stack_program_fd(program, TRIGGER_SIGNAL)))
+		skeleton->links.output_is_written =
+			bpf_program__attach(skeleton->progs.output_is_written);
+}
+
 #else
 
-struct stack_program *stack_program_load(unsigned int triggers)
+struct stack_program *stack_program_load(unsigned int triggers, bool every_task)
 {
 	return NULL;
 }
@@ -83,6 +110,10 @@ struct perf_watch *stack_program_open_rings(struct stack_program *program,
 int stack_program_fd(const struct stack_program *program, enum stack_trigger trigger)
 {
 	return -1;
+}
+
+void stack_program_follow_signals(struct stack_program *program, const struct perf_watch *signals)
+{
 }
 
 #endif

@@ -5,10 +5,14 @@
 #include <ttop/callchain/user_stack.h>
 #include <ttop/engine/for_sources.h>
 
+#include "stack_record.h"
+
 #define MAX_SPARES 16
 #define SWEEP_INTERVAL_NS (250 * NS_PER_MS)
 /* A fault in a mapping may be waiting for a slow disk or server. */
 #define LONGEST_FAULT_NS (30 * NS_PER_S)
+/* How long a handler may take before it lets an abort go on. */
+#define LONGEST_HANDLER_NS (10 * NS_PER_S)
 
 struct exception {
 	uint64_t address, ip;
@@ -19,7 +23,6 @@ struct tracked_thread {
 	struct exception exceptions[2]; /* the latest that no fault has used, by in_kernel */
 	struct fault *open;		/* begun, and not served so far */
 	struct fault *handled;		/* its handler may yet raise the signal again */
-	struct fault *overflow;
 };
 
 static void destroy_fault(struct fault *fault)
@@ -37,6 +40,7 @@ static void drop_fault(struct tracker *tracker, struct fault **slot)
 		return;
 	*slot = NULL;
 	shared_put(fault->task);
+	free(fault->details);
 	if (tracker->spares.count < MAX_SPARES)
 		vector_push(&tracker->spares, fault);
 	else
@@ -144,18 +148,47 @@ static void find_signalled_fault(struct tracker *tracker, struct thread *thread,
 	}
 }
 
-/* The signal's copy of the stack may be deeper than the fault's, but not after an overflow. */
-static void keep_best_state(struct tracked_thread *tracked, const struct fault_step *step)
+static bool is_bad_access(const struct fault_step *step)
 {
-	struct fault *fault = tracked->open;
-	const struct fault *overflow = tracked->overflow;
+	return step->signal_code > 0 && (step->signal == SIGSEGV || step->signal == SIGBUS);
+}
 
-	if (step->has_state &&
-	    (!fault->has_state || (fault->user.full && step->user.size > fault->user.size)))
+/* A handler that has printed the only message may have raised the signal again. */
+static void keep_details(struct fault *fault, const struct fault_step *step)
+{
+	struct signal_details *details = fault->details, later;
+
+	if (!step->details)
+		return;
+	memcpy(&later, step->details, sizeof(later));
+	if (!details) {
+		fault->details = memcpy(xmalloc(sizeof(later)), &later, sizeof(later));
+	} else if (!details->output.written) {
+		details->output = later.output;
+		details->stale_output = later.stale_output;
+	}
+}
+
+/* Makes the fault that @step signals the thread's handled one. */
+static void begin_signal(struct tracker *tracker, struct thread *thread,
+			 struct tracked_thread *tracked, const struct fault_step *step)
+{
+	struct fault *fault;
+
+	if (is_bad_access(step))
+		find_signalled_fault(tracker, thread, tracked, step);
+	else
+		open_fault(tracker, thread, tracked, step);
+	drop_fault(tracker, &tracked->handled);
+	fault = tracked->handled = tracked->open;
+	tracked->open = NULL;
+	fault->signal = step->signal;
+	fault->signal_code = step->signal_code;
+	/* Without BPF the signal's copy may be deeper than the fault's, but not after an overflow.
+	 */
+	if (step->has_state && (step->details || !fault->has_state ||
+				(fault->user.full && step->user.size > fault->user.size)))
 		keep_state(fault, step);
-	if (overflow && overflow->address == fault->address &&
-	    (!fault->user.size || overflow->user.interrupted.size))
-		user_stack_keep(&fault->user, &fault->stack_memory, &overflow->user);
 }
 
 /* Whether the handler raised the signal again, or had no stack to run on. */
@@ -163,29 +196,27 @@ static bool handling_failed(const struct fault *handled, const struct fault_step
 {
 	if (!handled || !step->signal_kills)
 		return false;
-	return step->signal_code == SI_TKILL ||
-	       (step->signal_code == SI_KERNEL && step->ip == handled->ip);
+	if (step->signal_code == SI_KERNEL)
+		return step->signal == SIGSEGV && step->ip == handled->ip;
+	return step->signal_code == SI_TKILL && step->signal == handled->signal &&
+	       (handled->signal_code > 0 || step->time_ns - handled->end_ns < LONGEST_HANDLER_NS);
 }
 
 static void on_signal(struct tracker *tracker, struct thread *thread,
 		      struct tracked_thread *tracked, const struct fault_step *step)
 {
+	bool was_sent = step->signal_code <= 0 && step->signal_code != SI_TKILL;
 	struct fault *fault;
 
-	if (handling_failed(tracked->handled, step)) {
+	/* Watchdogs send SIGABRT, to learn where a program hangs. */
+	if (was_sent && step->signal != SIGABRT)
+		return;
+	if (handling_failed(tracked->handled, step))
 		close_open_fault(tracker, thread, tracked);
-		fault = tracked->handled;
-	} else if (step->signal_code > 0) {
-		find_signalled_fault(tracker, thread, tracked, step);
-		keep_best_state(tracked, step);
-		drop_fault(tracker, &tracked->handled);
-		fault = tracked->handled = tracked->open;
-		tracked->open = NULL;
-		fault->signal = step->signal;
-		fault->signal_code = step->signal_code;
-	} else {
-		return; /* sent by a process */
-	}
+	else
+		begin_signal(tracker, thread, tracked, step);
+	fault = tracked->handled;
+	keep_details(fault, step);
 	fault->outcome = step->signal_kills ? OUTCOME_CRASH : OUTCOME_HANDLED;
 	fault->end_ns = step->time_ns;
 	if (fault->selected ||
@@ -218,11 +249,6 @@ void tracker_step(struct tracker *tracker, struct thread *thread, const struct f
 	case STEP_MAJOR:
 		on_served(tracker, thread, tracked, step);
 		break;
-	case STEP_OVERFLOW:
-		drop_fault(tracker, &tracked->overflow);
-		tracked->overflow = make_fault(tracker, thread, step);
-		keep_state(tracked->overflow, step);
-		break;
 	case STEP_SIGNAL:
 		on_signal(tracker, thread, tracked, step);
 		break;
@@ -238,7 +264,6 @@ static struct thread *thread_of(struct tracker *tracker, const struct fault *fau
 static void forget_thread(struct tracker *tracker, struct tracked_thread *tracked)
 {
 	drop_fault(tracker, &tracked->handled);
-	drop_fault(tracker, &tracked->overflow);
 	free(tracked);
 }
 

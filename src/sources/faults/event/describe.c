@@ -6,7 +6,9 @@
 #include <ttop/callchain/locate.h>
 #include <ttop/engine/for_sources.h>
 
+#include "crash.h"
 #include "packed.h"
+#include "src/sources/faults/capture/stack_record.h"
 #include "types.h"
 
 #define DEFAULT_STACK_LOG_BYTES (32 * MIB)
@@ -24,12 +26,14 @@ struct description {
 	size_t pointed_count;
 };
 
-void describer_init(struct describer *describer, struct source *source, bool for_inspector)
+void describer_init(struct describer *describer, struct source *source,
+		    const struct faults_config *config)
 {
 	size_t history = engine_options(source->engine)->history_bytes;
 
 	describer->source = source;
-	describer->for_inspector = for_inspector;
+	describer->for_inspector = !config->only_printed;
+	describer->variables = config->without_variables ? NULL : variable_reader_alloc();
 	describer->stacks.capacity = history ? history / 4 : DEFAULT_STACK_LOG_BYTES;
 	for (enum abi abi = ABI_NONE; abi <= ABI_ARM32; abi++)
 		if (abi == ABI_NONE || abi == ABI_NATIVE || abi == ABI_COMPAT)
@@ -38,6 +42,8 @@ void describer_init(struct describer *describer, struct source *source, bool for
 
 void describer_free(struct describer *describer)
 {
+	if (describer->variables)
+		variable_reader_free(describer->variables);
 	stack_log_free(&describer->stacks);
 	buffer_free(&describer->scratch);
 }
@@ -62,17 +68,6 @@ static void set_bytes(struct description *d, size_t slot, const struct buffer *b
 								bytes->length));
 }
 
-static const char *signal_cause(int signal, int code)
-{
-	if (code == SI_KERNEL)
-		return "general protection fault";
-	if (signal == SIGBUS && code == BUS_ADRERR)
-		return "no page behind the mapping";
-	if (signal == SIGBUS)
-		return code == BUS_ADRALN ? "misaligned address" : "hardware error";
-	return code == SEGV_MAPERR ? "address not mapped" : "access not permitted";
-}
-
 static void describe_outcome(struct description *d)
 {
 	static const char *const outcomes[] = { "minor", "major", "unresolved", "handled",
@@ -91,12 +86,23 @@ static void describe_outcome(struct description *d)
 		set_number(d, FAULT_DURATION, VALUE_DURATION, fault->end_ns - fault->begin_ns);
 	if (fault->outcome == OUTCOME_CRASH)
 		d->partial->head.flags |= EVENT_FATAL;
-	if (fault->signal) {
-		set_text(d, FAULT_SIGNAL, VALUE_TEXT,
-			 fault->signal == SIGBUS ? "SIGBUS" : "SIGSEGV");
-		set_text(d, FAULT_CAUSE, VALUE_TEXT,
-			 signal_cause(fault->signal, fault->signal_code));
-	}
+}
+
+static void describe_signal(struct description *d)
+{
+	struct buffer *text = &d->describer->scratch;
+
+	buffer_clear(text);
+	buffer_printf(text, "SIG%s", sigabbrev_np(d->fault->signal));
+	set_text(d, FAULT_SIGNAL, VALUE_TEXT, text->data);
+	buffer_clear(text);
+	if (d->fault->outcome == OUTCOME_CRASH)
+		crash_message(d->fault, text);
+	set_text(d, FAULT_CAUSE, VALUE_TEXT, crash_cause(d->fault, d->space, buffer_text(text)));
+	if (text->length)
+		partial_event_extend(d->partial)[FAULT_MESSAGE] =
+			value_string(VALUE_STRING,
+				     source_string(d->describer->source, text->data, text->length));
 }
 
 static void describe_resident_size(struct description *d)
@@ -245,6 +251,16 @@ static void keep_stack_memory(struct description *d, const struct user_stack *us
 			   stack_log_add(&describer->stacks, bytes->data, bytes->length));
 }
 
+static void request_variables(struct description *d)
+{
+	const struct signal_details *details = d->fault->details;
+	bool has_red_zone = details && details->has_red_zone;
+
+	d->partial->missing.frame_variables = variables_request(
+		d->describer->variables, symbols_of(d), d->space, &d->fault->user,
+		has_red_zone ? details->red_zone : NULL, has_red_zone ? RED_ZONE_BYTES : 0);
+}
+
 static void describe_state(struct description *d, bool may_be_crash)
 {
 	const struct fault *fault = d->fault;
@@ -261,6 +277,8 @@ static void describe_state(struct description *d, bool may_be_crash)
 	if (may_be_crash || engine_options(source->engine)->interactive)
 		keep_stack_memory(d, user, may_be_crash);
 	describe_pointed_mappings(d);
+	if (may_be_crash && d->describer->variables)
+		request_variables(d);
 }
 
 /* Without callchains, a stack of one frame gives the instruction its name. */
@@ -297,6 +315,8 @@ void describe_fault(struct describer *describer, struct thread *thread, const st
 		describe_address(&d);
 	if (fault->has_state && (callchains || may_be_crash))
 		describe_state(&d, may_be_crash);
+	if (fault->signal)
+		describe_signal(&d);
 	if (!out->head.stack)
 		describe_ip(&d);
 }

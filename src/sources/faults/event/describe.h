@@ -11,13 +11,15 @@ struct describer {
 	const struct event_type *types[ABI_ARM32 + 1];
 	struct memory_cache memory;
 	struct stack_log stacks;
+	struct variable_reader *variables; /* NULL if they are not wanted */
 	struct buffer scratch;
 	struct frame frames[STACK_MAX_FRAMES];
 	uint64_t frame_starts[STACK_MAX_FRAMES];
 };
 
 /* These two need no lock. */
-void describer_init(struct describer *describer, struct source *source, bool for_inspector);
+void describer_init(struct describer *describer, struct source *source,
+		    const struct faults_config *config);
 void describer_free(struct describer *describer);
 
 void describe_fault(struct describer *describer, struct thread *thread, const struct fault *fault,

@@ -17,6 +17,13 @@ struct waiting_fault {
 	char missing[]; /* a struct missing_names, as far as its pointers are used */
 };
 
+struct value *partial_event_extend(struct partial_event *partial)
+{
+	while (partial->value_count < FAULT_SLOT_COUNT)
+		partial->values[partial->value_count++] = (struct value){ VALUE_NONE };
+	return partial->values;
+}
+
 static size_t used_size(const struct missing_names *missing)
 {
 	return offsetof(struct missing_names, pointers) +
@@ -31,7 +38,8 @@ static bool has_names(const struct location *location)
 static bool is_ready(struct name_queue *queue, const struct missing_names *missing)
 {
 	if ((missing->variable && !has_names(missing->variable)) ||
-	    (missing->code && !has_names(missing->code)))
+	    (missing->code && !has_names(missing->code)) ||
+	    (missing->frame_variables && !variables_result(missing->frame_variables)))
 		return false;
 	for (size_t i = 0; i < missing->pointer_count; i++)
 		if (!has_names(missing->pointers[i].location))
@@ -89,6 +97,16 @@ static void add_names(struct name_queue *queue, struct partial_event *partial)
 	partial->values[FAULT_POINTED_SYMBOLS] = take_scratch(queue);
 }
 
+static void add_frame_variables(struct name_queue *queue, struct partial_event *partial)
+{
+	const struct buffer *packed = variables_result(partial->missing.frame_variables);
+
+	if (packed && packed->length)
+		partial_event_extend(partial)[FAULT_VARIABLES] = value_string(
+			VALUE_BYTES, source_string(queue->source, packed->data, packed->length));
+	shared_put(partial->missing.frame_variables);
+}
+
 static void mark_crash_from_exit_status(struct name_queue *queue, struct partial_event *partial)
 {
 	int signal = engine_status(queue->source->engine).exit_status - 128;
@@ -104,6 +122,8 @@ static void mark_crash_from_exit_status(struct name_queue *queue, struct partial
 static void emit(struct name_queue *queue, struct partial_event *partial)
 {
 	add_names(queue, partial);
+	if (partial->missing.frame_variables)
+		add_frame_variables(queue, partial);
 	if (partial->missing.exit_status)
 		mark_crash_from_exit_status(queue, partial);
 	if (!partial->missing.only_if_crash || partial->head.flags & EVENT_FATAL)

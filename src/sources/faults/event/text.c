@@ -84,6 +84,11 @@ void fault_format_what(struct buffer *out, const struct event *event, bool brief
 {
 	const char *mode = value_text(event_value(event, FAULT_MODE));
 
+	if (!fault_is_access(event)) {
+		add_value(out, "", event, FAULT_SIGNAL);
+		add_value(out, ": ", event, FAULT_CAUSE);
+		return;
+	}
 	buffer_add_text(out, "addr ");
 	if (has(event, FAULT_ADDRESS))
 		add_digits(out, fault_number(event, FAULT_ADDRESS), 16);
@@ -102,7 +107,7 @@ void fault_format_what(struct buffer *out, const struct event *event, bool brief
 
 void fault_format_summary(struct buffer *out, const struct event *event)
 {
-	buffer_add_text(out, "page-fault: ");
+	buffer_add_text(out, fault_is_access(event) ? "page-fault: " : "crash: ");
 	fault_format_what(out, event, false);
 }
 
@@ -141,6 +146,18 @@ static void add_registers(struct buffer *out, const struct registers *registers)
 	}
 }
 
+static void add_message(struct buffer *out, const struct event *event)
+{
+	size_t length = 0;
+
+	for (const char *line = NULL; fault_next_message_line(event, &line, &length);) {
+		buffer_add_repeat(out, ' ', FAULT_TEXT_INDENT);
+		buffer_add_text(out, "stderr: ");
+		escape_text(out, line, length);
+		buffer_add_char(out, '\n');
+	}
+}
+
 static bool shows_callchain(const struct event *event, const struct trace_info *info)
 {
 	return info->callchains || event->flags & EVENT_FATAL;
@@ -157,6 +174,8 @@ void fault_format_text(struct buffer *out, const struct event *event, const stru
 		fault_format_ip(out, event, false);
 	}
 	buffer_add_char(out, '\n');
+	if (!fault_is_access(event) || info->explains || info->on_screen)
+		add_message(out, event);
 	if (shows_callchain(event, info) && fault_registers(event, &registers))
 		add_registers(out, &registers);
 }

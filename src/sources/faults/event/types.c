@@ -5,6 +5,8 @@
 
 #define DETAIL (FIELD_INTERNAL | FIELD_VARIES)
 
+_Static_assert(FAULT_FIRST_REGISTER + REGISTERS_MAX <= FAULT_MESSAGE, "registers have room");
+
 static const struct field common_fields[] = {
 	{ "addr", NULL, FAULT_ADDRESS },
 	{ "ip", NULL, FAULT_IP },
@@ -18,6 +20,7 @@ static const struct field common_fields[] = {
 	{ "symbol_offset", NULL, FAULT_SYMBOL_OFFSET, FIELD_OPTIONAL },
 	{ "signal", NULL, FAULT_SIGNAL, FIELD_OPTIONAL },
 	{ "cause", NULL, FAULT_CAUSE, FIELD_OPTIONAL },
+	{ "message", NULL, FAULT_MESSAGE, FIELD_OPTIONAL },
 	{ "duration_ns", NULL, FAULT_DURATION, FIELD_VARIES },
 	{ "subject", NULL, FAULT_MAPPING, FIELD_INTERNAL },
 	{ "mapping_start", NULL, FAULT_MAPPING_START, DETAIL },
@@ -29,6 +32,7 @@ static const struct field common_fields[] = {
 	{ "pointed_mappings", NULL, FAULT_POINTED_MAPPINGS, DETAIL },
 	{ "pointed_symbols", NULL, FAULT_POINTED_SYMBOLS, DETAIL },
 	{ "stack_memory", NULL, FAULT_STACK_MEMORY, DETAIL },
+	{ "variables", NULL, FAULT_VARIABLES, DETAIL },
 };
 
 const struct event_type *fault_type_add(struct source *source, enum abi abi)

@@ -13,6 +13,29 @@ uint64_t fault_number(const struct event *event, size_t slot)
 	return value.kind == VALUE_NONE || value_is_string(value) ? 0 : value.as.number;
 }
 
+bool fault_is_access(const struct event *event)
+{
+	const char *signal = value_text(event_value(event, FAULT_SIGNAL));
+
+	return !signal || !strcmp(signal, "SIGSEGV") || !strcmp(signal, "SIGBUS");
+}
+
+bool fault_next_message_line(const struct event *event, const char **line, size_t *length)
+{
+	struct value message = event_value(event, FAULT_MESSAGE);
+	const char *text = value_text(message), *end;
+
+	if (!text)
+		return false;
+	end = text + message.as.string->length;
+	if (*line && *line + *length == end)
+		return false;
+	*line = *line ? *line + *length + 1 : text;
+	*length =
+		(size_t)(((const char *)memchr(*line, '\n', (size_t)(end - *line)) ?: end) - *line);
+	return true;
+}
+
 static const struct string *bytes_in(const struct event *event, enum fault_slot slot)
 {
 	struct value value = event_value(event, slot);

@@ -1,11 +1,11 @@
 /* Runs just before perf takes a probe's sample, and sends the thread's Python frames. */
 #include "python_record.h"
+#include "src/bpf/program/perf_target.h"
 #include "src/bpf/program/rings.h"
 #include "src/bpf/program/stack.h"
 
 #define KEEP_SAMPLE 1
 
-const volatile bool every_task;
 /* When frames were last left out. */
 __u64 failed_ns;
 
@@ -19,18 +19,6 @@ struct {
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(struct guarded_buffer));
 } buffers SEC(".maps");
-
-/* The program belongs to the probe, not to the tasks that perf watches. */
-static __always_inline bool may_be_target(struct task_struct *task)
-{
-	struct task_struct___contexts *old = (void *)task;
-
-	if (every_task)
-		return true;
-	if (bpf_core_field_exists(old->perf_event_ctxp))
-		return BPF_CORE_READ(old, perf_event_ctxp[1]);
-	return BPF_CORE_READ(task, perf_event_ctxp);
-}
 
 static __always_inline int send(void *context)
 {

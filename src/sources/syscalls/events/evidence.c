@@ -76,27 +76,11 @@ static const struct string *name_open_files(struct syscalls *syscalls, const str
 const struct string *evidence_error_output(struct syscalls *syscalls,
 					   const struct record_items *items)
 {
-	struct buffer *text = &syscalls->text;
 	struct error_output ring;
 
 	if (!copy_facts(&ring, sizeof(ring), items->error_output) || !ring.written)
 		return NULL;
-
-	size_t end = ring.written % ERROR_OUTPUT_BYTES;
-
-	if (ring.written >= ERROR_OUTPUT_BYTES)
-		buffer_add(text, ring.text + end, ERROR_OUTPUT_BYTES - end);
-	buffer_add(text, ring.text, end);
-
-	/* The first line has lost its start. */
-	const char *cut = ring.written > ERROR_OUTPUT_BYTES ?
-				  memchr(text->data, '\n', text->length - 1) :
-				  NULL;
-
-	if (cut) {
-		text->length -= cut + 1 - text->data;
-		memmove(text->data, cut + 1, text->length);
-	}
+	error_output_read(&ring, 0, &syscalls->text);
 	return events_take_text(syscalls);
 }
 

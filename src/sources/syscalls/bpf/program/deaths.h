@@ -3,6 +3,7 @@
 
 #include "facts.h"
 #include "memory_limits.h"
+#include "src/bpf/program/error_ring.h"
 
 #define PF_EXITING 4
 #define SIGBUS 7
@@ -12,7 +13,6 @@
 #define SI_TKILL (-6)
 /* How long a handler may take before it raises its signal again. */
 #define CLEANUP_NS 30000000000
-#define KEPT_BUFFERS 16
 
 /* The numbers of the native calls. */
 const volatile struct {
@@ -33,19 +33,6 @@ struct {
 	__type(key, struct signal_key);
 	__type(value, struct sender_facts);
 } senders SEC(".maps");
-
-struct error_ring {
-	struct error_output output;
-	char unused[ERROR_OUTPUT_BYTES]; /* the verifier cannot tell that no copy reaches it */
-};
-
-/* Kept with the main thread. */
-struct {
-	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__type(key, int);
-	__type(value, struct error_ring);
-} error_rings SEC(".maps");
 
 static __always_inline struct signal_key signal_key_of(struct task_struct *task, __u32 signal)
 {
@@ -138,42 +125,6 @@ int signal_is_sent(__u64 *context)
 	return 0;
 }
 
-static __always_inline struct error_ring *error_ring_of_current(__u64 flags)
-{
-	return bpf_task_storage_get(&error_rings, bpf_get_current_task_btf()->group_leader, NULL,
-				    flags);
-}
-
-__noinline int keep_error_output(__u64 address, __u64 size)
-{
-	struct error_ring *ring = error_ring_of_current(BPF_LOCAL_STORAGE_GET_F_CREATE);
-	__u64 kept = at_most(size, ERROR_OUTPUT_BYTES), start, before_wrap;
-
-	if (!ring)
-		return 0;
-	start = (__sync_fetch_and_add(&ring->output.written, size) + size - kept) %
-		ERROR_OUTPUT_BYTES;
-	before_wrap = ERROR_OUTPUT_BYTES - start;
-	before_wrap = at_most(kept < before_wrap ? kept : before_wrap, ERROR_OUTPUT_BYTES);
-	address += size - kept;
-	bpf_probe_read_user(ring->output.text + at_most(start, ERROR_OUTPUT_BYTES - 1), before_wrap,
-			    (void *)address);
-	bpf_probe_read_user(ring->output.text, at_most(kept - before_wrap, ERROR_OUTPUT_BYTES),
-			    (void *)address + before_wrap);
-	return 0;
-}
-
-/* Returns how many bytes it has kept, which is at most @left. */
-__noinline int keep_error_buffer(__u64 vector, __u32 left)
-{
-	__u64 buffer[2] = {};
-
-	bpf_probe_read_user(buffer, sizeof(buffer), (void *)vector);
-	left = buffer[1] < left ? buffer[1] : left;
-	keep_error_output(buffer[0], left);
-	return left;
-}
-
 /* A call that is_output_call() accepts has returned @result, which is positive. */
 __noinline int follow_output(int number, __u32 result)
 {
@@ -200,9 +151,7 @@ __noinline int follow_output(int number, __u32 result)
 		return 0;
 	if (number == native_calls.write)
 		return keep_error_output(args[1], result);
-	for (__u64 i = 0; i < KEPT_BUFFERS && i < args[2] && result; i++)
-		result -= keep_error_buffer(args[1] + 16 * i, result);
-	return 0;
+	return keep_error_vector(args[1], args[2], result);
 }
 
 static __always_inline bool is_output_call(int number)
