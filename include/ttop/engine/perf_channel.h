@@ -64,6 +64,11 @@ struct perf_watch *perf_watch_open(struct perf_channel *channel,
 void perf_watch_close(struct perf_watch *watch);
 /* Any thread may call this, in capture or outside. */
 void perf_watch_set_enabled(struct perf_watch *watch, bool enabled);
+/*
+ * For a tracepoint or probe: runs a BPF program before each hit of any task, until the watch is
+ * closed. False if the kernel refuses it.
+ */
+bool perf_watch_run_program(struct perf_watch *watch, int program);
 /* For PERF_SCOPE_CPUS: the descriptor on @cpu, or -1. */
 int perf_watch_fd(const struct perf_watch *watch, int cpu);
 

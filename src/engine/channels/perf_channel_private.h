@@ -37,6 +37,7 @@ struct perf_watch {
 	struct perf_event_attr attr;
 	void *tag;
 	char *filter, *what;
+	int program_holder; /* see perf_watch_run_program(); -1 for none */
 	int bpf_program;
 	bool opens_at_exec; /* the kernel enables new descriptors, at the command's exec */
 	VECTOR(struct watch_fd) fds;

@@ -248,6 +248,7 @@ static struct perf_watch *open_watch(struct perf_channel *channel,
 	struct perf_event_attr *attr = &watch->attr;
 
 	watch->channel = channel;
+	watch->program_holder = -1;
 	watch->tag = options->tag;
 	watch->is_uprobe = options->is_uprobe;
 	watch->filter = options->filter ? xstrdup(options->filter) : NULL;
@@ -324,6 +325,7 @@ void perf_watch_close(struct perf_watch *watch)
 	capture_call(channel->engine, remove_watch, watch);
 	vector_for_each(entry, &watch->fds)
 		close(entry->fd);
+	file_close(&watch->program_holder);
 	vector_for_each(anchor, &watch->anchors)
 		file_close(&anchor->fd);
 	vector_free(&watch->anchors);
@@ -338,6 +340,26 @@ void perf_watch_set_enabled(struct perf_watch *watch, bool enabled)
 {
 	vector_for_each(entry, &watch->fds)
 		ioctl(entry->fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+/*
+ * Newer kernels hand the program down with an inherited event, and detach it for all when the first
+ * heir ends. So it gets an event of its own, which is neither inherited nor enabled.
+ */
+bool perf_watch_run_program(struct perf_watch *watch, int program)
+{
+	struct perf_event_attr attr = watch->attr;
+	struct id_list tids = { 0 };
+
+	if (!attr.inherit)
+		return watch->fds.count &&
+		       !ioctl(watch->fds.items[0].fd, PERF_EVENT_IOC_SET_BPF, program);
+	attr.inherit = 0;
+	engine_list_target_threads(watch->channel->engine, &tids);
+	for (size_t i = 0; watch->program_holder < 0 && i < tids.count; i++)
+		watch->program_holder = perf_event_open(&attr, tids.items[i], -1, -1);
+	vector_free(&tids);
+	return !ioctl(watch->program_holder, PERF_EVENT_IOC_SET_BPF, program);
 }
 
 /* Sums over one CPU, or over all if @cpu is -1. */

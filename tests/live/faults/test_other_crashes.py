@@ -76,7 +76,7 @@ def test_text_from_a_recording(tmp_path):
     assert ": crash: SIGABRT: abort\n" in plain and r"stderr: out of \x1b[2Jluck" in plain
     assert "amount" not in plain
     explained = ttop.run("faults", "-r", path, "--explain").stdout
-    assert re.search(r" settle .*\n +arg +account = 0x\w+\n +arg +amount = -10000000000\n", explained)
+    assert re.search(r" settle .*\n +arg +account = 0x\w+\n +arg +amount = -10{10}\n", explained)
 
 
 def comparable(value):

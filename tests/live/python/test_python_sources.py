@@ -34,8 +34,10 @@ def innermost(events):
                                    ["-e", f"syscalls:sys_enter_{ACCESS} if mode == 2"]],
                          ids=["uprobe", "tracepoint"])
 def test_probe_has_the_frames_of_the_hits_that_pass_its_filter(probe):
-    hits = trace("probe", *probe).where(type="probe")
-    assert [python.frames(hit) for hit in hits] == [CHECKED] * 3
+    after_children = "for _ in range(6): os.fork() or os._exit(0); os.wait()\ncheck(os.W_OK)"
+    hits = trace("probe", *probe, then=after_children).where(type="probe")
+    assert [python.frames(hit) for hit in hits[:3]] == [CHECKED] * 3
+    assert python.frames(hits[3]) == [CHECKED[0], ["<module>", "<string>", 14]]
 
 
 def test_a_kernel_probe_gets_frames_and_a_notice_once_python_is_met():

@@ -75,7 +75,7 @@ def test_abort_and_overflow_while_the_source_is_off(terminal):
     terminal.start("--", "sh", "-c", f"{CRASHES} overflow; {CRASHES} assert")
     terminal.keys("4")
     terminal.wait_for(re.compile(r"SIGSEGV .* stack overflow +p[io]ng"))
-    screen = inspect_last(terminal, re.compile(r"SIGABRT +failed assertion +check"))
+    screen = inspect_last(terminal, re.compile(r"SIGABRT +failed assert\S+ check"))
     assert "stderr: crashes: " in screen and "`quantity == 42'" in screen
     terminal.keys("v", "v")
     terminal.wait_for(re.compile(r"arg +quantity = (2|<optimized out>)  int"))

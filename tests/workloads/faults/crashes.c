@@ -63,6 +63,7 @@ KEPT void release(void)
 
 	free(block);
 	free(block); /* NOLINT(clang-analyzer-unix.Malloc) */
+	sink = 0;
 }
 
 KEPT int divide(int total)

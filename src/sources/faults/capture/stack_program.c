@@ -2,10 +2,8 @@
 
 #ifdef HAVE_BPF
 
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <ttop/bpf/loader.h>
-#include <ttop/kernel/machine.h>
 
 #include "src/sources/faults/capture/fault_stacks.skel.h"
 
@@ -75,15 +73,11 @@ int stack_program_fd(const struct stack_program *program, enum stack_trigger tri
 	return bpf_program__fd(program_of(program->skeleton, trigger));
 }
 
-/* The program belongs to the tracepoint, so one descriptor of it serves for all. */
-void stack_program_follow_signals(struct stack_program *program, const struct perf_watch *signals)
+void stack_program_follow_signals(struct stack_program *program, struct perf_watch *signals)
 {
 	struct fault_stacks_bpf *skeleton = program->skeleton;
-	int fd = -1;
 
-	for (int cpu = 0; fd < 0 && cpu < machine_cpu_limit(); cpu++)
-		fd = perf_watch_fd(signals, cpu);
-	if (!ioctl(fd, PERF_EVENT_IOC_SET_BPF, stack_program_fd(program, TRIGGER_SIGNAL)))
+	if (perf_watch_run_program(signals, stack_program_fd(program, TRIGGER_SIGNAL)))
 		skeleton->links.output_is_written =
 			bpf_program__attach(skeleton->progs.output_is_written);
 }
@@ -112,7 +106,7 @@ int stack_program_fd(const struct stack_program *program, enum stack_trigger tri
 	return -1;
 }
 
-void stack_program_follow_signals(struct stack_program *program, const struct perf_watch *signals)
+void stack_program_follow_signals(struct stack_program *program, struct perf_watch *signals)
 {
 }
 

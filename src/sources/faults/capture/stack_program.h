@@ -20,4 +20,4 @@ struct perf_watch *stack_program_open_rings(struct stack_program *program,
 					    struct error *err);
 int stack_program_fd(const struct stack_program *program, enum stack_trigger trigger);
 /* Runs it before each sample of @signals, and has it note what is written to standard error. */
-void stack_program_follow_signals(struct stack_program *program, const struct perf_watch *signals);
+void stack_program_follow_signals(struct stack_program *program, struct perf_watch *signals);

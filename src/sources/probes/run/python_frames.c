@@ -2,12 +2,10 @@
 
 #ifdef HAVE_BPF
 
-#include <sys/ioctl.h>
 #include <ttop/base/units.h>
 #include <ttop/bpf/loader.h>
 #include <ttop/callchain/python_copy.h>
 #include <ttop/engine/notices.h>
-#include <ttop/kernel/machine.h>
 
 #include "python_record.h"
 #include "src/sources/probes/run/python_frames.skel.h"
@@ -111,7 +109,6 @@ void python_frames_attach(struct event_reader *reader)
 {
 	struct probe_source *probes = reader->probe->owner;
 	struct python_program *program = probes->python;
-	int fd = -1;
 
 	if (!is_due(reader))
 		return;
@@ -130,14 +127,12 @@ void python_frames_attach(struct event_reader *reader)
 			"that comes while they are copied is lost uncounted; --no-stack "
 			"avoids that.");
 	}
-	for (int cpu = 0; fd < 0 && cpu < machine_cpu_limit(); cpu++)
-		fd = perf_watch_fd(reader->watch, cpu);
 	/* The kernel refuses the type that does not suit the event, also one that another tool
 	 * made. */
-	if (!ioctl(fd, PERF_EVENT_IOC_SET_BPF,
-		   bpf_program__fd(program->skeleton->progs.before_probe)) ||
-	    !ioctl(fd, PERF_EVENT_IOC_SET_BPF,
-		   bpf_program__fd(program->skeleton->progs.before_tracepoint)))
+	if (perf_watch_run_program(reader->watch,
+				   bpf_program__fd(program->skeleton->progs.before_probe)) ||
+	    perf_watch_run_program(reader->watch,
+				   bpf_program__fd(program->skeleton->progs.before_tracepoint)))
 		reader->python_since_ns = monotonic_ns();
 }
 
