@@ -1,4 +1,5 @@
 """Fixtures that end whatever a test started."""
+import fcntl
 import os
 import subprocess
 
@@ -6,6 +7,21 @@ import pytest
 
 from support import ttop
 from support.terminal import Terminal
+
+
+@pytest.fixture(autouse=True)
+def share_of_the_kernel(request):
+    """Several runs of this checkout may test at once, but a test marked "alone" waits for the
+    others to pause. It holds the gate meanwhile, so that no new test starts."""
+    if ttop.IN_GUEST:
+        yield
+        return
+    alone = request.node.get_closest_marker("alone")
+    with open(__file__) as kernel:
+        with open(request.config.inipath) as gate:
+            fcntl.flock(gate, fcntl.LOCK_EX)
+            fcntl.flock(kernel, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture

@@ -33,7 +33,9 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
+# With interrupts off, the kernel lets only one BPF program look up the mapping behind a SIGBUS.
+@pytest.mark.parametrize("name", [
+    pytest.param(name, marks=[pytest.mark.alone] * (name == "full-tmpfs")) for name in CASES])
 def test_the_kernels_reason(scene, name):
     code, expected = CASES[name]
     scene.sh("mkdir small; mount -t tmpfs -o size=4k x small")

@@ -165,6 +165,7 @@ def test_a_costly_probe_can_be_allowed(spawn, background):
     assert len(trace.events) == 1 and "switched off" not in trace.stderr
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGSEGV])
 def test_probes_go_with_the_run(spawn, background, ending):
     run = background("probe", "-p", Server(spawn).pid, "-x", CALLS, "-e", "handle")

@@ -1,6 +1,8 @@
 """The Counters pane in a real terminal."""
 import re
 
+import pytest
+
 from support import ttop
 from support.counters import GETPPID, Callers, amounts, perf
 from support.probes import CALLS, Server
@@ -96,6 +98,7 @@ def test_from_another_pane_it_starts_only_when_asked(terminal, spawn):
     terminal.quit()
 
 
+@pytest.mark.alone
 def test_a_probe_of_this_run_is_counted_by_its_name(terminal, spawn):
     server = Server(spawn)
     terminal.start("probe", "-p", server.pid, "-x", CALLS, "-e", "handle")
