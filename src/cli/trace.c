@@ -28,6 +28,12 @@ static int set_why(struct invocation *invocation, const char *argument, struct e
 	return 0;
 }
 
+static int set_vmlinux(struct invocation *invocation, const char *argument, struct error *err)
+{
+	invocation->engine.vmlinux = argument;
+	return 0;
+}
+
 static int set_explain(struct invocation *invocation, const char *argument, struct error *err)
 {
 	invocation->engine.explains = true;
@@ -83,6 +89,8 @@ static const struct option_spec options[] = {
 	{ "explain", 0, NULL, "add each failure's cause; show fatal signals and failed exits",
 	  set_explain, .suits_replay = true },
 	{ "why", 0, NULL, "name the kernel function that each errno came from", set_why },
+	{ "vmlinux", 0, "FILE", "the kernel's debug information, for the lines of --why",
+	  set_vmlinux },
 	{ "engine", 0, "bpf|perf", "how to trace; by default BPF where it is available",
 	  set_engine },
 	{ NULL },

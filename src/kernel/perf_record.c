@@ -85,6 +85,8 @@ bool perf_sample_parse(const struct perf_event_header *record, const struct perf
 		sample->registers = take_run(&words, __builtin_popcountll(attr->sample_regs_user));
 	if (type & PERF_SAMPLE_STACK_USER)
 		take_stack(&words, sample);
+	if (type & PERF_SAMPLE_REGS_INTR && (sample->registers_abi = take(&words)))
+		sample->registers = take_run(&words, __builtin_popcountll(attr->sample_regs_intr));
 	if (type & PERF_SAMPLE_CGROUP)
 		sample->cgroup = take(&words);
 	return !words.overrun;

@@ -138,6 +138,13 @@ struct thread *threads_find_tid(struct threads *threads, pid_t tid)
 	return threads_find(threads, proc_read_status(tid, &status) ? tid : status.pid, tid);
 }
 
+struct thread *threads_find_targeted(struct threads *threads, pid_t tid)
+{
+	struct thread *thread = map_get(&threads->by_tid, tid);
+
+	return thread && thread->targeted ? thread : NULL;
+}
+
 pid_t thread_pid(const struct thread *thread)
 {
 	return thread->process->pid;

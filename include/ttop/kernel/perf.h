@@ -11,7 +11,8 @@
 /* What perf_sample_parse() understands beside them. */
 #define PERF_SAMPLE_SUPPORTED                                                              \
 	(PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW | \
-	 PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CGROUP)
+	 PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_REGS_INTR |          \
+	 PERF_SAMPLE_CGROUP)
 
 /* The pointers lead into the record. */
 struct perf_sample {
@@ -24,7 +25,7 @@ struct perf_sample {
 	const void *raw; /* aligned to 4 bytes past a multiple of 8 */
 	size_t raw_size;
 	uint64_t registers_abi;
-	const uint64_t *registers;
+	const uint64_t *registers; /* the user's; with PERF_SAMPLE_REGS_INTR, those */
 	const void *stack;
 	size_t stack_size, stack_requested;
 };

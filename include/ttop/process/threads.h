@@ -27,6 +27,8 @@ void threads_free(struct threads *threads);
 struct thread *threads_find(struct threads *threads, pid_t pid, pid_t tid);
 /* For ftrace records, which name no process. */
 struct thread *threads_find_tid(struct threads *threads, pid_t tid);
+/* NULL unless it is marked as part of the target. It reads nothing from /proc. */
+struct thread *threads_find_targeted(struct threads *threads, pid_t tid);
 
 pid_t thread_pid(const struct thread *thread);
 pid_t thread_tid(const struct thread *thread);

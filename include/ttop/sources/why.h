@@ -18,14 +18,18 @@ int why_check_returns(struct error *err);
 /* With @always it explains every failure, as --why asks; otherwise it costs nothing until asked. */
 struct why *why_alloc(struct source *syscalls, bool always);
 void why_free(struct why *why);
-int why_start(struct why *why, struct error *err);
+/* @calls are those that the source shows, or none for all. It takes them over. */
+int why_start(struct why *why, struct name_list calls, struct error *err);
 void why_stop(struct why *why);
 void why_after_round(struct why *why);
 
-/* Slots of the failing call's event, one after the other. Both hold a VALUE_LIST or nothing. */
+/* Slots of the failing call's event, one after the other. Any may hold nothing. */
 enum {
 	WHY_ORIGIN,	 /* "origin": innermost first */
 	WHY_RAN_THROUGH, /* "ran_through": where the kernel cannot show what functions return */
+	WHY_LINES,	 /* "origin_lines": "FILE:LINE" or "" for each of the origin's names */
+	WHY_EXACT, /* "origin_exact": the first line sets the errno; else its function starts there
+		    */
 	WHY_SLOT_COUNT,
 };
 
@@ -35,23 +39,24 @@ enum {
  */
 void why_explain(struct why *why, const struct event *head, const struct value *values,
 		 size_t count, struct value *out);
-/* The lines of batch text for those two fields, if the event has them. */
+/* The lines of batch text for those fields, if the event has them. */
 void why_format_text(struct buffer *out, const struct event *event);
+/* @line points at an item of the event's "origin_lines". */
+void why_format_line(struct buffer *out, const struct event *event, const char *line);
 
 /* For the screen; none of these blocks. */
 
 enum why_phase {
 	WHY_IDLE,
 	WHY_PREPARING,
-	WHY_LEARNING,  /* waits for the failure, to see which functions it runs through */
-	WHY_LISTENING, /* waits for it again, to see what they return */
+	WHY_LISTENING, /* waits for the failure to come again */
 	WHY_ANSWERED,
 	WHY_GAVE_UP,
 };
 
 static inline bool why_is_waiting(enum why_phase phase)
 {
-	return phase == WHY_PREPARING || phase == WHY_LEARNING || phase == WHY_LISTENING;
+	return phase == WHY_PREPARING || phase == WHY_LISTENING;
 }
 
 struct why_status {

@@ -105,7 +105,8 @@ static int syscalls_start(struct source *source, struct error *err)
 	if (!backend)
 		return -1;
 	capture_set(syscalls->source.engine, syscalls->backend, backend);
-	if (!why_start(syscalls->why, err))
+	if (!why_start(syscalls->why, selection_list_calls(syscalls->config, &syscalls->catalog),
+		       err))
 		return 0;
 	close_backend(syscalls);
 	return -1;

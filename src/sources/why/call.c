@@ -1,198 +1,167 @@
 #include "call.h"
 
-#include <ttop/sources/why.h>
+/* The tracer misses what is called from this deep: FTRACE_RETFUNC_DEPTH is 50. */
+#define TRACED_DEPTH 48
+#define MAX_FRAMES 1024
+#define MAX_FAILURES 16384
+#define MAX_ENTERED 65536
+/* What a thread may keep allocated between calls. */
+#define RESTING_ENTERED 1024
 
-#define NO_NODE SIZE_MAX
-
-struct path_entry {
-	const struct kernel_function *function;
-	bool machinery;
-};
-
-struct path {
-	VECTOR_FIELDS(struct path_entry);
-};
-
-static bool has_trait(const struct kernel_function *function, unsigned int traits)
+void call_free(struct call *call)
 {
-	return function && function->traits & traits;
+	vector_free(&call->frames);
+	vector_free(&call->failures);
+	vector_free(&call->entered);
 }
 
-/*
- * Makes @path end with the caller of @step. Names count only where the path breaks, since perf's
- * and BPF's own system calls fail too.
- */
-static void return_to_caller(struct path *path, const struct call_step *step)
+bool call_is_open(const struct call *call)
 {
-	const struct kernel_function *caller = step->caller;
-	bool hidden = has_trait(caller, CODE_TRAMPOLINE);
-
-	/* A function that the entry point tail-calls returns directly to the dispatcher. */
-	if (has_trait(caller, CODE_DISPATCHER)) {
-		path->count = 1;
-		return;
-	}
-	for (size_t depth = path->count; depth && !hidden; depth--) {
-		if (path->items[depth - 1].function == caller) {
-			path->count = depth;
-			return;
-		}
-	}
-	while (path->count > 1 && path->items[path->count - 1].machinery)
-		path->count--;
-
-	bool machinery = !caller || has_trait(hidden ? step->function : caller, CODE_MACHINERY);
-
-	vector_push(path, (struct path_entry){ caller, machinery });
+	return call->frames.count && !call->frames.items[0].is_leaving;
 }
 
-void call_drop_machinery(struct call *call)
+void call_restart(struct call *call)
 {
-	struct path path = { 0 };
-	size_t kept = 0;
-
-	vector_for_each(step, &call->steps) {
-		if (path.count)
-			return_to_caller(&path, step);
-
-		bool machinery = path.count && path.items[path.count - 1].machinery;
-
-		vector_push(&path, (struct path_entry){ step->function, machinery });
-		if (!machinery)
-			call->steps.items[kept++] = *step;
-	}
-	call->steps.count = kept;
-	vector_free(&path);
+	if (call->entered.capacity > RESTING_ENTERED)
+		call_free(call);
+	call->frames.count = call->failures.count = call->entered.count = 0;
 }
 
-/* One run of a watched function. */
-struct node {
-	const struct kernel_function *function;
-	const struct call_edge *exit; /* NULL if its return was not seen */
-	size_t parent;
-};
-
-struct tree {
-	VECTOR_FIELDS(struct node); /* in order of entry */
-};
-
-static void build_tree(const struct call *call, struct tree *tree)
+static struct call_frame *innermost(const struct call *call)
 {
-	size_t current = NO_NODE;
-
-	vector_for_each(edge, &call->edges) {
-		if (!edge->is_return) {
-			vector_push(tree, (struct node){ edge->function, NULL, current });
-			current = tree->count - 1;
-			continue;
-		}
-
-		size_t node = current;
-
-		while (node != NO_NODE && tree->items[node].function != edge->function)
-			node = tree->items[node].parent;
-		if (node == NO_NODE)
-			continue;
-		tree->items[node].exit = edge;
-		current = tree->items[node].parent;
-	}
+	return call->frames.count ? &call->frames.items[call->frames.count - 1] : NULL;
 }
 
-static bool returned_errno(const struct node *node, int number)
+bool call_enter(struct call *call, struct kernel_function *function, bool in_interrupt)
 {
-	if (!node->exit)
+	const struct call_frame *caller = innermost(call);
+	struct call_frame frame = {
+		.function = function,
+		.first_failure = call->failures.count,
+		.is_machinery = in_interrupt || function->traits & CODE_MACHINERY ||
+				(caller && caller->is_machinery),
+		.is_blind = call->frames.count >= TRACED_DEPTH,
+	};
+
+	vector_push(&call->frames, frame);
+	if (!frame.is_machinery && call->entered.count < MAX_ENTERED)
+		vector_push(&call->entered, function);
+	return call->frames.count < MAX_FRAMES;
+}
+
+static void pop_unseen(struct call *call)
+{
+	call->failures.count = call->frames.items[--call->frames.count].first_failure;
+	if (call->frames.count)
+		innermost(call)->is_blind = true;
+}
+
+/* An interrupt can come between a return's two records, so the frame stays until the second. */
+bool call_leave(struct call *call, const struct kernel_function *function)
+{
+	while (call_leaving(call))
+		pop_unseen(call);
+	if (!call->frames.count || innermost(call)->function != function)
 		return false;
-	if (node->function->result == RESULT_64_BITS)
-		return (int64_t)node->exit->value == -number;
-	return (int32_t)node->exit->value == -number;
+	if (call->sees_values)
+		innermost(call)->is_leaving = true;
+	else
+		pop_unseen(call);
+	return true;
 }
 
-/* After a tail call, both functions have the same return address. */
-static bool called_directly(const struct node *child, const struct node *parent)
+struct kernel_function *call_leaving(const struct call *call)
 {
-	return child->exit->caller == parent->function ||
-	       child->exit->return_address == parent->exit->return_address;
+	const struct call_frame *frame = innermost(call);
+
+	return frame && frame->is_leaving ? frame->function : NULL;
+}
+
+/* The errno in a function's result, or 0. */
+static int errno_in(const struct kernel_function *function, uint64_t value)
+{
+	if (!value_is_like_errno(value) || function->result == RESULT_NO_ERRNO ||
+	    (function->result == RESULT_64_BITS && value >> 32 != UINT32_MAX))
+		return 0;
+	return -(int32_t)value;
+}
+
+/* After a tail call, the callee returns to the tracer's hook on its caller's return. */
+static bool returned_to(const struct call_return *returned, const struct kernel_function *function)
+{
+	return returned->caller &&
+	       (returned->caller == function || returned->caller->traits & CODE_TRAMPOLINE);
 }
 
 /*
- * The last callee of @parent that returned the errno to someone who can pass it on: the same value
- * below a function such as printk is chance. Sets @unsure if a later callee's return was missed.
+ * The last callee of the innermost frame that returned the errno. Below an untraced function that
+ * cannot pass it on, the same value is chance. One that may only have handed back an errno that it
+ * was given, or that may have no result at all, counts only if no other does.
  */
-static size_t find_failed_callee(const struct tree *tree, size_t parent, int number, bool *unsure)
+static size_t find_cause(const struct call *call, int number)
 {
-	*unsure = false;
-	for (size_t i = tree->count; i-- > parent + 1;) {
-		const struct node *child = &tree->items[i];
+	const struct call_frame *frame = innermost(call);
+	size_t doubtful = call->failures.count;
 
-		if (child->parent != parent)
+	for (size_t i = call->failures.count; i-- > frame->first_failure;) {
+		const struct call_failure *callee = &call->failures.items[i];
+		const struct kernel_function *function = callee->frame.function;
+		const struct kernel_function *between = callee->returned.caller;
+
+		if (callee->depth != call->frames.count || callee->number != number ||
+		    (!returned_to(&callee->returned, frame->function) && between &&
+		     between->result == RESULT_NO_ERRNO))
 			continue;
-		*unsure = *unsure || !child->exit;
-		if (returned_errno(child, number) &&
-		    (called_directly(child, &tree->items[parent]) ||
-		     (child->exit->caller && child->exit->caller->result != RESULT_NO_ERRNO)))
+		if (callee->cause != i ||
+		    (!function->takes_errno && function->result != RESULT_UNTYPED))
 			return i;
+		doubtful = i;
 	}
-	return NO_NODE;
+	return doubtful;
 }
 
-static bool was_watched(const struct call *call, const struct kernel_function *function)
+bool call_return(struct call *call, const struct call_return *returned)
 {
-	return function->watched_ns && function->watched_ns <= call->start_ns;
+	if (!call_leaving(call))
+		return true;
+
+	struct call_frame frame = *innermost(call);
+	int number = frame.is_machinery ? 0 : errno_in(frame.function, returned->value);
+
+	if (number)
+		vector_push(&call->failures,
+			    (struct call_failure){ frame, *returned, call->frames.count - 1,
+						   find_cause(call, number), number });
+	else
+		call->failures.count = frame.first_failure;
+	if (--call->frames.count && returned->caller == innermost(call)->function)
+		innermost(call)->last_call = returned->address;
+	return call->failures.count < MAX_FAILURES;
 }
 
-/* Whether the last run of @function may have got its result from a function that was not watched.
- */
-static bool calls_unwatched(const struct call *call, const struct kernel_function *function)
+static void add_steps(const struct call *call, size_t index, struct origin *origin)
 {
-	for (size_t i = call->steps.count; i-- > 0 && call->steps.items[i].function != function;) {
-		const struct call_step *step = &call->steps.items[i];
+	const struct call_failure *failure = &call->failures.items[index];
+	struct origin_step step = { failure->frame.function, failure->frame.last_call };
 
-		if ((step->caller == function ||
-		     has_trait(step->caller, CODE_TRAMPOLINE | CODE_DISPATCHER)) &&
-		    step->function->result != RESULT_NO_ERRNO && !was_watched(call, step->function))
-			return true;
+	if (failure->cause != index) {
+		const struct call_return *returned = &call->failures.items[failure->cause].returned;
+
+		add_steps(call, failure->cause, origin);
+		if (!returned_to(returned, step.function))
+			vector_push(origin, (struct origin_step){ NULL, returned->address });
+		step.last_call = returned->caller == step.function ? returned->address : 0;
+	} else if (failure->frame.is_blind) {
+		vector_push(origin, (struct origin_step){ NULL });
 	}
-	return false;
+	vector_push(origin, step);
 }
 
-static void add_name(struct buffer *names, const char *name)
+bool call_find_origin(const struct call *call, int number, struct origin *origin)
 {
-	buffer_add(names, name, strlen(name) + 1);
-}
-
-static void add_chain(const struct tree *tree, size_t innermost, size_t root, struct buffer *names)
-{
-	for (size_t i = innermost; i != root; i = tree->items[i].parent) {
-		add_name(names, tree->items[i].function->name);
-		if (!called_directly(&tree->items[i], &tree->items[tree->items[i].parent]))
-			add_name(names, WHY_GAP);
-	}
-	add_name(names, tree->items[root].function->name);
-}
-
-bool call_find_origin(const struct call *call, int number, struct buffer *names)
-{
-	const struct kernel_function *entry_point = call->steps.items[0].function;
-	struct tree tree = { 0 };
-	size_t root = 0;
-	bool unsure = false, found = false;
-
-	build_tree(call, &tree);
-	while (root < tree.count && tree.items[root].function != entry_point)
-		root++;
-	if (was_watched(call, entry_point) && root < tree.count &&
-	    returned_errno(&tree.items[root], number)) {
-		size_t innermost = root;
-
-		for (size_t next;
-		     (next = find_failed_callee(&tree, innermost, number, &unsure)) != NO_NODE;)
-			innermost = next;
-		found = !calls_unwatched(call, tree.items[innermost].function);
-		if (found && unsure)
-			add_name(names, WHY_GAP);
-		if (found)
-			add_chain(&tree, innermost, root, names);
-	}
-	vector_free(&tree);
-	return found;
+	if (call->frames.count || !call->failures.count ||
+	    call->failures.items[call->failures.count - 1].number != number)
+		return false;
+	add_steps(call, call->failures.count - 1, origin);
+	return true;
 }

@@ -6,14 +6,18 @@
 #include <ttop/base/map.h>
 #include <ttop/kernel/btf.h>
 #include <ttop/kernel/kallsyms.h>
+#include <ttop/sources/why.h>
 
 #define MAX_NAME 512
+/* How far into a function the tracer's call can lie. */
+#define MAX_ENTRY_OFFSET 64
 
 struct kernel_code {
 	struct kallsyms *symbols;
 	struct kernel_types *types; /* NULL without BTF */
 	struct map modules;	    /* their types, by the hash of the name */
 	struct map by_address, by_symbol;
+	struct kernel_function nameless;
 };
 
 static const struct {
@@ -24,31 +28,18 @@ static const struct {
 	{ "__ia32_*sys_*", CODE_SYSCALL },
 	{ "__x32_*sys_*", CODE_SYSCALL },
 	{ "__arm64_*sys_*", CODE_SYSCALL },
-	{ "__do_sys_*", CODE_BARE_SYSCALL },
-	{ "do_syscall_*", CODE_DISPATCHER },
-	{ "*do_fast_syscall_32", CODE_DISPATCHER },
-	{ "do_int80_*", CODE_DISPATCHER },
-	{ "*_sys_call", CODE_DISPATCHER },
-	{ "invoke_syscall*", CODE_DISPATCHER },
-	{ "syscall_trace_enter*", CODE_BEFORE_CALL },
-	{ "__secure_computing", CODE_BEFORE_CALL },
-	{ "syscall_exit_*", CODE_AFTER_CALL },
-	{ "syscall_trace_exit*", CODE_AFTER_CALL },
-	{ "*trace*_sys_exit", CODE_AFTER_CALL },
+	{ "__do_sys_*", CODE_SYSCALL },
 	{ "do_exit", CODE_THREAD_END },
 	{ "arch_rethook_trampoline", CODE_TRAMPOLINE },
 	{ "*kretprobe_trampoline", CODE_TRAMPOLINE },
 	{ "return_to_handler", CODE_TRAMPOLINE },
-	{ "*bpf*", CODE_MACHINERY },
-	{ "*perf_*", CODE_MACHINERY },
-	{ "*trace*", CODE_MACHINERY },
-	{ "*probe*", CODE_MACHINERY },
-	{ "*rethook*", CODE_MACHINERY },
-	{ "*unwind*", CODE_MACHINERY },
-	{ "*irq*", CODE_MACHINERY },
-	{ "*sysvec*", CODE_MACHINERY },
-	{ "*_interrupt", CODE_MACHINERY },
-	{ "__schedule", CODE_MACHINERY },
+	{ "__traceiter_*", CODE_MACHINERY },
+	{ "perf_trace_*", CODE_MACHINERY },
+	{ "__bpf_*", CODE_MACHINERY },
+	{ "irq_e*", CODE_MACHINERY },
+	{ "*irqentry_*", CODE_MACHINERY },
+	{ "schedule", CODE_MACHINERY },
+	{ "__cond_resched", CODE_MACHINERY },
 	{ "preempt_schedule*", CODE_MACHINERY },
 };
 
@@ -63,8 +54,9 @@ static unsigned int kernel_code_traits(const char *name)
 struct kernel_code *kernel_code_load(struct error *err)
 {
 	struct kernel_code *code = xnew(struct kernel_code);
-	struct error ignored; /* without types, every function is taken to return an errno */
+	struct error ignored; /* why_check_returns() tells of it */
 
+	code->nameless = (struct kernel_function){ WHY_GAP, .result = RESULT_UNTYPED };
 	code->symbols = kallsyms_load();
 	if (code->symbols->hidden || !code->symbols->count) {
 		kallsyms_explain(code->symbols, "cannot name kernel functions", err);
@@ -92,36 +84,61 @@ void kernel_code_free(struct kernel_code *code)
 	free(code);
 }
 
-static enum code_result result_of(const struct kernel_types *types, const char *name)
+const struct kallsyms *kernel_code_symbols(const struct kernel_code *code)
 {
-	char original[MAX_NAME];
-	ktype_id returns;
+	return code->symbols;
+}
 
-	/* A clone such as getname_flags.part.0 has the type of its original. */
-	snprintf(original, sizeof(original), "%.*s", (int)strcspn(name, "."), name);
-	if (!types || !kernel_types_find_function(types, original, &returns, NULL))
-		return RESULT_32_BITS;
+static const struct kernel_types *types_of(struct kernel_code *code, const char *module)
+{
+	if (!module || !code->types)
+		return code->types;
 
-	struct ktype type = ktype_describe(types, returns);
+	struct kernel_types *types = map_get(&code->modules, hash_text(module));
+	struct error ignored;
 
+	if (!types && (types = kernel_types_load_module(code->types, module, &ignored)))
+		map_put(&code->modules, hash_text(module), types);
+	return types;
+}
+
+static enum code_result result_of(struct ktype type)
+{
 	if ((type.kind != KTYPE_INTEGER && type.kind != KTYPE_POINTER) || type.size < sizeof(int))
 		return RESULT_NO_ERRNO;
 	return type.size == sizeof(int) ? RESULT_32_BITS : RESULT_64_BITS;
 }
 
-enum code_result kernel_code_examine(struct kernel_code *code,
-				     const struct kernel_function *function)
+static bool is_errno(const struct kernel_types *types, const struct ktype_member *parameter)
 {
-	uint64_t key = hash_text(function->module);
-	struct kernel_types *types = map_get(&code->modules, key);
-	struct error ignored;
+	static const char *const names[] = { "err", "error", "ret", "retval", "rc", "res" };
 
-	if (!types && code->types) {
-		types = kernel_types_load_module(code->types, function->module, &ignored);
-		if (types)
-			map_put(&code->modules, key, types);
-	}
-	return result_of(types, function->name);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strcmp(parameter->name, names[i]))
+			return ktype_describe(types, parameter->type).kind == KTYPE_INTEGER;
+	return false;
+}
+
+void kernel_code_examine(struct kernel_code *code, struct kernel_function *function)
+{
+	if (function->result != RESULT_UNEXAMINED)
+		return;
+
+	const struct kernel_types *types = types_of(code, function->module);
+	struct ktype_members parameters = { 0 };
+	char original[MAX_NAME];
+	ktype_id returns;
+
+	/* A clone such as getname_flags.part.0 has the type of its original. */
+	snprintf(original, sizeof(original), "%.*s", (int)strcspn(function->name, "."),
+		 function->name);
+	if (types && kernel_types_find_function(types, original, &returns, &parameters))
+		function->result = result_of(ktype_describe(types, returns));
+	else
+		function->result = RESULT_UNTYPED;
+	vector_for_each(parameter, &parameters)
+		function->takes_errno |= is_errno(types, parameter);
+	vector_free(&parameters);
 }
 
 static const struct kernel_symbol *warm_part(const struct kernel_code *code,
@@ -152,11 +169,19 @@ struct kernel_function *kernel_code_at(struct kernel_code *code, uint64_t addres
 		function = xnew(struct kernel_function);
 		function->name = symbol->name;
 		function->module = symbol->module;
+		function->address = symbol->address;
 		function->traits = kernel_code_traits(symbol->name);
-		if (!symbol->module)
-			function->result = result_of(code->types, symbol->name);
 		map_put(&code->by_symbol, symbol->address, function);
 	}
 	map_put(&code->by_address, address, function);
 	return function;
+}
+
+struct kernel_function *kernel_code_entered(struct kernel_code *code, uint64_t address)
+{
+	struct kernel_function *function = kernel_code_at(code, address);
+
+	/* In a module that was loaded later, the nearest symbol is another function's. */
+	return function && address - function->address < MAX_ENTRY_OFFSET ? function :
+									    &code->nameless;
 }

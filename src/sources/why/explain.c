@@ -1,15 +1,9 @@
-/* Turning what was recorded of a failed call into its event's fields, and those into text. */
+/* Turning what was recorded of a failed call into its event's fields. */
 #include "private.h"
 
-#include <ttop/base/errnos.h>
-#include <ttop/base/escape.h>
 #include <ttop/engine/for_sources.h>
 
-/* Bounds the probes of one watch. */
-#define MAX_WANTED 4096
 #define MAX_SUSPECTS 64
-#define TEXT_INDENT 39
-#define TEXT_WIDTH 120
 
 static bool same_role(const struct event *a, const struct event *b, enum field_role role)
 {
@@ -37,31 +31,46 @@ static struct event *pack(const struct why *why, const struct event *head,
 	return event;
 }
 
-/* Whether any of the call's functions is new. */
-static bool learn(struct why *why, const struct call *call)
+static struct value take_list(struct why *why, struct buffer *items)
 {
-	size_t known = why->wanted.count;
+	struct value list = value_string(
+		VALUE_LIST, source_string(why->source, buffer_text(items), items->length));
 
-	vector_for_each(step, &call->steps) {
-		struct kernel_function *function = step->function;
-
-		if (function->wanted || function->result == RESULT_NO_ERRNO ||
-		    why->wanted.count == MAX_WANTED)
-			continue;
-		function->wanted = true;
-		vector_push(&why->wanted, function);
-	}
-	return why->wanted.count > known;
+	buffer_free(items);
+	return list;
 }
 
-static void list_functions(struct why *why, const struct call *call, struct buffer *names)
+static void add_name(struct buffer *names, const char *name)
 {
+	buffer_add(names, name, strlen(name) + 1);
+}
+
+static struct value list_functions(struct why *why, const struct call *call)
+{
+	struct buffer names = { 0 };
+
 	why->calls_walked++;
-	vector_for_each(step, &call->steps) {
-		if (step->function->listed != why->calls_walked)
-			buffer_add(names, step->function->name, strlen(step->function->name) + 1);
-		step->function->listed = why->calls_walked;
+	vector_for_each(function, &call->entered) {
+		if ((*function)->listed != why->calls_walked)
+			add_name(&names, (*function)->name);
+		(*function)->listed = why->calls_walked;
 	}
+	return take_list(why, &names);
+}
+
+static void describe_origin(struct why *why, const struct origin *origin, int number,
+			    struct value *out)
+{
+	struct buffer text = { 0 };
+
+	vector_for_each(step, origin)
+		add_name(&text, step->function ? step->function->name : WHY_GAP);
+	out[WHY_ORIGIN] = take_list(why, &text);
+	if (!why->lines)
+		return;
+	out[WHY_EXACT] =
+		value_number(VALUE_BOOL, kernel_lines_list(why->lines, origin, number, &text));
+	out[WHY_LINES] = take_list(why, &text);
 }
 
 static void tell_once(struct why *why, bool *told, const char *text, const char *cause)
@@ -71,13 +80,19 @@ static void tell_once(struct why *why, bool *told, const char *text, const char 
 	*told = true;
 }
 
-static void tell_of_wait(struct why *why)
+static void tell_of_absence(struct why *why)
 {
-	tell_once(
-		why, &why->told_of_wait,
-		"origin is null until the watch is armed: the first failure of a kind shows which "
-		"kernel functions to watch, and a later one what they return",
-		"");
+	if (why->recorder && recorder_has_lost(why->recorder))
+		tell_once(
+			why, &why->told_of_loss,
+			"records of kernel functions were lost, so some failures have no origin. ",
+			"Name the calls with -e, or raise --buffer");
+	else if (target_is_system(engine_target(why->source->engine)))
+		tell_once(why, &why->told_of_wait, "origin is null until the watch is armed: ",
+			  "on a whole system, a process is watched from its first failure on");
+	else
+		tell_once(why, &why->told_of_wait, "origin is null for a call that began before ",
+			  "the watch was armed, or that was refused before it ran, as by seccomp");
 }
 
 static void note_suspect(struct why *why, const struct task *task)
@@ -90,35 +105,24 @@ static void note_suspect(struct why *why, const struct task *task)
 }
 
 /* Whether @out holds an answer now. */
-static bool examine(struct why *why, struct call *call, int number, bool is_asked,
-		    struct value *out)
+static bool examine(struct why *why, const struct call *call, int number, struct value *out)
 {
 	const char *lack = recorder_lack(why->recorder);
-	struct buffer names = { 0 };
+	struct origin origin = { 0 };
 
-	call_drop_machinery(call);
 	if (lack) {
-		list_functions(why, call, &names);
+		out[WHY_RAN_THROUGH] = list_functions(why, call);
 		tell_once(why, &why->told_of_lack,
-			  "only the functions that a call ran through are shown. To see which one "
-			  "returned the errno, more is needed: ",
+			  "only the functions that a call ran through are shown, and not which one "
+			  "returned the errno: ",
 			  lack);
-	} else if (!call_find_origin(call, number, &names)) {
-		tell_of_wait(why);
-		why->status.sightings += is_asked;
-		if (learn(why, call)) {
-			why->status.phase = is_asked ? WHY_PREPARING : why->status.phase;
-			why_post_update(why);
-		}
+		return true;
 	}
-	if (names.length)
-		out[lack ? WHY_RAN_THROUGH : WHY_ORIGIN] = value_string(
-			VALUE_LIST, source_string(why->source, names.data, names.length));
-
-	bool answered = names.length;
-
-	buffer_free(&names);
-	return answered;
+	if (!call_find_origin(call, number, &origin))
+		return false;
+	describe_origin(why, &origin, number, out);
+	vector_free(&origin);
+	return true;
 }
 
 static bool is_asked_about(const struct why *why, const struct event *head,
@@ -146,19 +150,23 @@ static int errno_of(const struct event *head, const struct value *values, size_t
 void why_explain(struct why *why, const struct event *head, const struct value *values,
 		 size_t count, struct value *out)
 {
-	out[WHY_ORIGIN] = out[WHY_RAN_THROUGH] = (struct value){ VALUE_NONE };
+	memset(out, 0, WHY_SLOT_COUNT * sizeof(*out));
 	if (!why->active || !head->task)
 		return;
 	pthread_mutex_lock(&why->lock);
 
-	struct call *call = why->recorder ? recorder_call(why->recorder, head->task->tid) : NULL;
+	pid_t tid = head->task->tid;
+	const struct call *call =
+		why->recorder ? recorder_call(why->recorder, tid, head->type->name) : NULL;
 	bool is_asked = is_asked_about(why, head, values, count);
+	bool answered = call && (is_asked || why->always) &&
+			examine(why, call, errno_of(head, values, count), out);
 
-	if (!call) {
-		tell_of_wait(why);
+	if (!answered) {
+		tell_of_absence(why);
 		note_suspect(why, head->task);
-	} else if ((is_asked || why->always) &&
-		   examine(why, call, errno_of(head, values, count), is_asked, out) && is_asked) {
+		why->status.sightings += is_asked && why->status.phase == WHY_LISTENING;
+	} else if (is_asked) {
 		struct event *event = pack(why, head, values, count);
 
 		why->status.answer = event_copy(event);
@@ -167,38 +175,5 @@ void why_explain(struct why *why, const struct event *head, const struct value *
 	}
 	pthread_mutex_unlock(&why->lock);
 	if (call)
-		recorder_forget(why->recorder, head->task->tid);
-}
-
-static void format_names(struct buffer *out, const char *label, struct value list,
-			 const char *separator)
-{
-	if (list.kind != VALUE_LIST)
-		return;
-
-	const char *first = value_text(list), *end = first + list.as.string->length;
-	size_t line_start = out->length;
-
-	buffer_add_repeat(out, ' ', TEXT_INDENT);
-	buffer_add_text(out, label);
-	for (const char *name = first; name < end; name += strlen(name) + 1) {
-		if (name > first)
-			buffer_add_text(out, separator);
-		if (name > first && out->length - line_start + strlen(name) >= TEXT_WIDTH) {
-			buffer_add_char(out, '\n');
-			line_start = out->length;
-			buffer_add_repeat(out, ' ', TEXT_INDENT + strlen(label));
-		}
-		buffer_add_char(out, ' ');
-		escape_c_string(out, name);
-	}
-	buffer_add_char(out, '\n');
-}
-
-void why_format_text(struct buffer *out, const struct event *event)
-{
-	if (!(event->flags & EVENT_FAILED))
-		return;
-	format_names(out, "origin:", event_field(event, "origin"), " <");
-	format_names(out, "ran through:", event_field(event, "ran_through"), ",");
+		recorder_forget(why->recorder, tid);
 }

@@ -1,6 +1,7 @@
 /* The state of a watch, shared by its control side and its capture side. */
 #pragma once
 
+#include "lines.h"
 #include "recorder.h"
 
 #include <pthread.h>
@@ -13,19 +14,21 @@ struct why {
 
 	/* Set on the control thread, in capture. */
 	struct recorder *recorder;
-	struct kernel_code *code; /* outlives the recorder while a command is run again */
+	/* These outlive the recorder while a command is run again. */
+	struct kernel_code *code;
+	struct kernel_lines *lines; /* NULL without debug information */
 
 	/* In capture. */
-	struct function_list wanted;
 	VECTOR(const struct task *)
 	suspects; /* failed on a whole system, and are not followed yet */
 	uint64_t calls_walked;
-	bool told_of_wait, told_of_lack;
+	bool told_of_wait, told_of_lack, told_of_loss;
 
 	/* On the control thread. */
 	bool started;	     /* after that, a failure does not stop the source */
 	unsigned int served; /* the number of the request that these fields belong to */
 	struct id_list followed;
+	struct name_list calls; /* that the source shows; none for all */
 
 	pthread_mutex_t lock; /* for what follows; never held around capture_call() */
 	unsigned int asked;   /* counts requests */

@@ -1,43 +1,38 @@
 #include "recorder.h"
 
-#include "edge_record.h"
-#include "edges.h"
+#include "returns.h"
 
+#include <ctype.h>
 #include <ttop/base/map.h>
-#include <ttop/base/units.h>
 #include <ttop/engine/for_sources.h>
 #include <ttop/engine/ftrace_channel.h>
 #include <ttop/kernel/cleanup.h>
 
-/* A longer call is not explained. */
-#define MAX_STEPS 65536
-/* What a thread may keep allocated between calls. */
-#define RESTING_STEPS 1024
+/* The kernel scans all its functions for each pattern. Beyond this many, all calls are traced. */
+#define MAX_PATTERNS 32
+#define EVERY_CALL "__*_sys_*"
 
 struct recorder {
 	struct engine *engine;
 	struct kernel_code *code;
 	struct tracing *tracing;
-	struct ftrace_instance *instance;
+	struct ftrace_instance *top;
 	struct ftrace_channel *channel;
-	struct ftrace_function_layout layout;
-	struct edge_probes *probes;
+	struct perf_channel *returns; /* NULL if @lack says why */
+	struct error lack;
+	int entry_type, exit_type;
+	struct trace_field entry_function, exit_function;
 
 	/* In capture. */
 	struct map calls; /* by thread */
 	struct ftrace_overload overload;
-	bool overloaded;
-	struct error lack;
+	bool has_seen_value, has_lost, overloaded;
 };
 
-static void free_call(void *object)
+static void free_call(void *call)
 {
-	struct call *call = object;
-
-	if (!call)
-		return;
-	vector_free(&call->steps);
-	vector_free(&call->edges);
+	if (call)
+		call_free(call);
 	free(call);
 }
 
@@ -46,98 +41,65 @@ void recorder_forget(struct recorder *recorder, pid_t tid)
 	free_call(map_remove(&recorder->calls, tid));
 }
 
-static struct call *call_of(struct recorder *recorder, pid_t tid)
+static bool on_entry(struct recorder *recorder, struct call *call,
+		     const struct ftrace_record *record)
 {
-	struct call *call = map_get(&recorder->calls, tid);
+	struct kernel_function *function = kernel_code_entered(
+		recorder->code, ftrace_record_field(record, recorder->entry_function));
 
-	if (!call) {
+	if (function->traits & CODE_SYSCALL && !call) {
 		call = xnew(struct call);
-		map_put(&recorder->calls, tid, call);
+		call->sees_values = recorder->returns;
+		map_put(&recorder->calls, record->tid, call);
 	}
-	return call;
+	if (function->traits & CODE_SYSCALL && !call_is_open(call))
+		call_restart(call);
+	else if (!call || !call->frames.count)
+		return true;
+	return !(function->traits & CODE_THREAD_END) &&
+	       call_enter(call, function, record->context != FTRACE_IN_TASK);
 }
 
-static struct call *begin_call(struct recorder *recorder, const struct ftrace_record *record,
-			       struct kernel_function *entry_point)
+static bool on_leaving(struct recorder *recorder, struct call *call,
+		       const struct ftrace_record *record)
 {
-	struct call *call = call_of(recorder, record->tid);
-	const struct call_edge *last =
-		call->edges.count ? &call->edges.items[call->edges.count - 1] : NULL;
-	/* The probe on the entry point can run before the tracer. */
-	bool entered = last && !last->is_return && last->function == entry_point;
+	uint64_t address = ftrace_record_field(record, recorder->exit_function);
 
-	if (call->steps.capacity > RESTING_STEPS) {
-		vector_free(&call->steps);
-		vector_free(&call->edges);
-	}
-	call->steps.count = call->edges.count = 0;
-	if (entered)
-		vector_push(&call->edges, (struct call_edge){ entry_point });
-	call->start_ns = record->time_ns;
-	call->open = true;
-	return call;
+	return !call || !call->frames.count ||
+	       call_leave(call, kernel_code_entered(recorder->code, address));
 }
 
-static void on_step(void *context, const struct ftrace_record *record)
+static void on_record(void *context, const struct ftrace_record *record)
 {
 	struct recorder *recorder = context;
-	uint64_t ip = ftrace_record_field(record, recorder->layout.ip);
-	uint64_t parent_ip = ftrace_record_field(record, recorder->layout.parent_ip);
-
-	if (record->context != FTRACE_IN_TASK || !ip)
-		return;
-
-	struct call_step step = { kernel_code_at(recorder->code, ip),
-				  kernel_code_at(recorder->code, parent_ip - 1) };
 	struct call *call = map_get(&recorder->calls, record->tid);
-	bool open = call && call->open;
 
-	if (!step.function)
-		return;
-
-	unsigned int traits = step.function->traits;
-
-	step.function->traced_at = ip;
-	if (traits & CODE_SYSCALL || (traits & CODE_BARE_SYSCALL && !open)) {
-		call = begin_call(recorder, record, step.function);
-	} else if (traits & CODE_THREAD_END || (open && call->steps.count == MAX_STEPS)) {
+	if ((record->type == recorder->entry_type && !on_entry(recorder, call, record)) ||
+	    (record->type == recorder->exit_type && !on_leaving(recorder, call, record)))
 		recorder_forget(recorder, record->tid);
-		return;
-	} else if (call && traits & CODE_BEFORE_CALL) {
-		call->steps.count = 0;
-		call->open = false;
-	} else if (open && (traits | (step.caller ? step.caller->traits : 0)) & CODE_AFTER_CALL) {
-		call->open = false;
-	}
-	if (call && call->open)
-		vector_push(&call->steps, step);
 }
 
-static void on_edge(void *context, void *tag, const struct perf_sample *sample)
+static void on_return(void *context, void *tag, const struct perf_sample *sample)
 {
 	struct recorder *recorder = context;
-	struct edge_record record;
-
-	if (sample->raw_size < sizeof(record))
-		return;
-	memcpy(&record, sample->raw, sizeof(record));
-
-	struct call_edge edge = { kernel_code_at(recorder->code, record.function),
-				  record.return_address, record.value, record.return_address };
 	struct call *call = map_get(&recorder->calls, sample->tid);
+	struct kernel_function *function = call ? call_leaving(call) : NULL;
 
-	if (!edge.function)
+	if (!function || !sample->registers)
 		return;
-	if (!edge.is_return && edge.function->traits & (CODE_SYSCALL | CODE_BARE_SYSCALL))
-		call = call_of(recorder, sample->tid);
-	else if (!call || !call->open)
-		return;
-	if (edge.is_return)
-		edge.caller = kernel_code_at(recorder->code, record.return_address - 1);
-	if (call->edges.count == 2 * (size_t)MAX_STEPS)
+
+	uint64_t value = sample->registers[RETURN_VALUE];
+	uint64_t address = sample->registers[RETURN_ADDRESS];
+	/* A call is never a function's last instruction if it returns, so this needs no - 1. */
+	struct kernel_function *caller = kernel_code_at(recorder->code, address);
+
+	recorder->has_seen_value = true;
+	if (value_is_like_errno(value))
+		kernel_code_examine(recorder->code, function);
+	if (value_is_like_errno(value) && caller)
+		kernel_code_examine(recorder->code, caller);
+	if (!call_return(call, &(struct call_return){ value, address, caller }))
 		recorder_forget(recorder, sample->tid);
-	else
-		vector_push(&call->edges, edge);
 }
 
 /* Any call in progress may have lost a part. */
@@ -146,70 +108,108 @@ static void on_lost(void *context, uint64_t time_ns, int cpu, uint64_t count)
 	struct recorder *recorder = context;
 
 	map_free(&recorder->calls, free_call);
-	recorder->overloaded =
-		recorder->overloaded || ftrace_overload_note_loss(&recorder->overload);
+	recorder->has_lost = true;
+	recorder->overloaded |= ftrace_overload_note_loss(&recorder->overload);
 }
 
-/* Gives the BPF probes the children that ftrace has followed so far. */
-static void share_threads(struct recorder *recorder)
+/* The part of a call's name that its functions have too: umount2 is __x64_sys_umount. */
+static char *stem_of(const char *name)
 {
-	struct buffer text = { 0 };
+	name += strspn(name, "_");
 
-	if (recorder->probes &&
-	    !ftrace_instance_read(recorder->instance, "set_ftrace_pid", &text)) {
-		char *at = text.data;
+	size_t length = strlen(name);
 
-		for (pid_t tid; (tid = (pid_t)strtol(at, &at, 10));)
-			edge_probes_follow(recorder->probes, tid);
+	while (length && isdigit((unsigned char)name[length - 1]))
+		length--;
+	return xstrndup(name, length);
+}
+
+/* The tracer records only what runs inside these. A pattern that matches nothing is refused. */
+static int choose_calls(struct recorder *recorder, const struct name_list *calls, struct error *err)
+{
+	static const char file[] = "set_graph_function";
+	bool chosen = false;
+
+	for (size_t i = 0; calls->count <= MAX_PATTERNS && i < calls->count; i++) {
+		char *stem = stem_of(calls->items[i]), *pattern = xasprintf(EVERY_CALL "%s*", stem);
+
+		chosen |= !ftrace_instance_append(recorder->top, file, pattern, NULL, err);
+		free(pattern);
+		free(stem);
 	}
-	buffer_free(&text);
+	return chosen ? 0 : ftrace_instance_append(recorder->top, file, EVERY_CALL, NULL, err);
 }
 
-static int start_tracer(struct recorder *recorder, struct source *source,
-			const struct id_list *tids, struct error *err)
+static int find_function_field(struct recorder *recorder, const char *event,
+			       struct trace_field *field, struct error *err)
 {
-	struct ftrace_channel_options options = {
+	const struct trace_field_request fields[] = { { "func", field }, { NULL } };
+
+	return tracing_find_fields(recorder->tracing, "ftrace", event, fields, err);
+}
+
+/*
+ * Only the top level can confine function_graph to some calls and keep it out of interrupts, such
+ * as the breakpoint's own.
+ */
+static int prepare_tracer(struct recorder *recorder, const struct name_list *calls,
+			  struct error *err)
+{
+	recorder->tracing = tracing_open(err);
+	if (!recorder->tracing || tracing_require(recorder->tracing, TRACING_FUNCTIONS, err) ||
+	    tracing_require(recorder->tracing, TRACING_FUNCTION_GRAPH, err))
+		return -1;
+	recorder->entry_type =
+		find_function_field(recorder, "funcgraph_entry", &recorder->entry_function, err);
+	recorder->exit_type =
+		find_function_field(recorder, "funcgraph_exit", &recorder->exit_function, err);
+	if (recorder->entry_type < 0 || recorder->exit_type < 0)
+		return -1;
+	cleanup_leftovers(recorder->tracing);
+	recorder->top = ftrace_instance_borrow_top(recorder->tracing, err);
+	if (!recorder->top)
+		return error_set(err, "%s. Try again when it is free.", err->text);
+	return ftrace_instance_set(recorder->top, "options/funcgraph-irqs", "0", err) ?:
+		       choose_calls(recorder, calls, err);
+}
+
+struct recorder *recorder_open(struct source *source, struct kernel_code *code,
+			       const struct name_list *calls, const struct id_list *tids,
+			       struct error *err)
+{
+	struct recorder *recorder = xnew(struct recorder);
+	struct perf_channel_options rings = { .context = recorder,
+					      .on_sample = on_return,
+					      .on_lost = on_lost,
+					      .ignore_cpu_list = true };
+	struct ftrace_channel_options pipes = {
 		.source = source,
 		.scope = FTRACE_SCOPE_FUNCTIONS,
-		.tracer = "function",
+		.tracer = "function_graph",
 		.tids = tids,
 		.before_exec = true,
 		.ignore_cpu_list = true,
 		.context = recorder,
-		.on_record = on_step,
+		.on_record = on_record,
 		.on_lost = on_lost,
 	};
 
-	recorder->tracing = tracing_open(err);
-	if (!recorder->tracing || tracing_require(recorder->tracing, TRACING_FUNCTIONS, err) ||
-	    ftrace_function_layout_load(&recorder->layout, recorder->tracing, err))
-		return -1;
-	cleanup_leftovers(recorder->tracing);
-	recorder->instance = ftrace_instance_create(recorder->tracing, "why", err);
-	if (recorder->instance)
-		recorder->channel = ftrace_channel_open(recorder->instance, &options, err);
-	return recorder->channel ? 0 : -1;
-}
-
-struct recorder *recorder_open(struct source *source, struct kernel_code *code,
-			       const struct id_list *tids, struct error *err)
-{
-	struct recorder *recorder = xnew(struct recorder);
-	struct perf_channel_options rings = { .context = recorder,
-					      .on_sample = on_edge,
-					      .on_lost = on_lost,
-					      .ignore_cpu_list = true };
-
 	recorder->engine = source->engine;
 	recorder->code = code;
-	recorder->probes = edge_probes_open(source->engine, &rings, &recorder->lack);
-	if (!start_tracer(recorder, source, tids, err)) {
-		share_threads(recorder);
-		if (!ftrace_channel_enable(recorder->channel, err))
-			return recorder;
+	if (!prepare_tracer(recorder, calls, err)) {
+		recorder->returns = returns_open(source->engine, kernel_code_symbols(code), &rings,
+						 &recorder->lack);
+		recorder->channel = ftrace_channel_open(recorder->top, &pipes, err);
 	}
+	if (recorder->channel)
+		return recorder;
 	recorder_close(recorder);
 	return NULL;
+}
+
+int recorder_enable(struct recorder *recorder, struct error *err)
+{
+	return ftrace_channel_enable(recorder->channel, err);
 }
 
 void recorder_close(struct recorder *recorder)
@@ -217,8 +217,8 @@ void recorder_close(struct recorder *recorder)
 	if (!recorder)
 		return;
 	ftrace_channel_close(recorder->channel);
-	ftrace_instance_destroy(recorder->instance);
-	edge_probes_close(recorder->probes);
+	perf_channel_close(recorder->returns);
+	ftrace_instance_destroy(recorder->top);
 	tracing_close(recorder->tracing);
 	map_free(&recorder->calls, free_call);
 	free(recorder);
@@ -226,62 +226,33 @@ void recorder_close(struct recorder *recorder)
 
 int recorder_follow(struct recorder *recorder, const struct id_list *tids, struct error *err)
 {
-	if (ftrace_channel_add_tids(recorder->channel, tids, err))
-		return -1;
-	share_threads(recorder);
-	return 0;
-}
-
-static void note_watched(void *context)
-{
-	struct function_list *functions = context;
-
-	vector_for_each(function, functions)
-		(*function)->watched_ns = monotonic_ns();
-}
-
-void recorder_watch_returns(struct recorder *recorder, const struct function_list *functions)
-{
-	VECTOR(unsigned long) addresses = { 0 };
-	struct function_list chosen = { 0 };
-	struct error err = recorder->lack;
-
-	/* Only this thread writes what is read here outside capture. */
-	vector_for_each(entry, functions) {
-		struct kernel_function *function = *entry;
-		enum code_result result = function->result == RESULT_UNEXAMINED ?
-						  kernel_code_examine(recorder->code, function) :
-						  function->result;
-
-		if (result != function->result)
-			capture_set(recorder->engine, function->result, result);
-		if (result != RESULT_NO_ERRNO && !function->watched_ns) {
-			vector_push(&addresses, function->traced_at);
-			vector_push(&chosen, function);
-		}
-	}
-
-	bool attached =
-		chosen.count && !err.text[0] &&
-		!edge_probes_attach(recorder->probes, addresses.items, addresses.count, &err);
-
-	capture_set(recorder->engine, recorder->lack, err);
-	if (attached)
-		capture_call(recorder->engine, note_watched, &chosen);
-	vector_free(&addresses);
-	vector_free(&chosen);
+	return ftrace_channel_add_tids(recorder->channel, tids, err);
 }
 
 const char *recorder_lack(const struct recorder *recorder)
 {
-	return recorder->lack.text[0] ? recorder->lack.text : NULL;
+	if (!recorder->returns)
+		return recorder->lack.text;
+	if (!recorder->has_seen_value && !recorder->has_lost)
+		return "hardware breakpoints do not fire on this machine";
+	return NULL;
 }
 
-struct call *recorder_call(struct recorder *recorder, pid_t tid)
+/* A call that seccomp refuses runs no function of its own, so the latest may be an earlier one. */
+const struct call *recorder_call(struct recorder *recorder, pid_t tid, const char *name)
 {
-	struct call *call = map_get(&recorder->calls, tid);
+	const struct call *call = map_get(&recorder->calls, tid);
+	char *stem = stem_of(name);
+	bool is_it = call && call->entered.count && !call_is_open(call) &&
+		     strstr(call->entered.items[0]->name, stem);
 
-	return call && call->steps.count ? call : NULL;
+	free(stem);
+	return is_it ? call : NULL;
+}
+
+bool recorder_has_lost(const struct recorder *recorder)
+{
+	return recorder->has_lost;
 }
 
 bool recorder_overloaded(const struct recorder *recorder)

@@ -1,6 +1,6 @@
 /*
- * Keeps the latest system call of each watched thread: the functions that it ran through, and
- * what the watched ones returned. It is opened, changed and closed on the control thread.
+ * Keeps the latest system call of each watched thread, from function_graph and the breakpoint of
+ * returns.h. It is opened, changed and closed on the control thread.
  */
 #pragma once
 
@@ -10,20 +10,22 @@
 
 struct recorder;
 
-/* For the target's threads, or else for @tids. NULL sets @err. */
+/* For the @calls named, or all if none is, of @tids or else the target. NULL sets @err. */
 struct recorder *recorder_open(struct source *source, struct kernel_code *code,
-			       const struct id_list *tids, struct error *err);
+			       const struct name_list *calls, const struct id_list *tids,
+			       struct error *err);
+/* Nothing is recorded before this. */
+int recorder_enable(struct recorder *recorder, struct error *err);
 void recorder_close(struct recorder *recorder);
 int recorder_follow(struct recorder *recorder, const struct id_list *tids, struct error *err);
-/* Watches the returns of those of @functions that are not watched yet and can hold an errno. */
-void recorder_watch_returns(struct recorder *recorder, const struct function_list *functions);
 
 /* In capture. */
 
-/* Why returns cannot be watched on this kernel, or NULL. */
+/* Why return values cannot be seen on this machine, or NULL. */
 const char *recorder_lack(const struct recorder *recorder);
-/* The thread's latest call, if it was seen from its start; else NULL. */
-struct call *recorder_call(struct recorder *recorder, pid_t tid);
+/* The thread's latest call, if it has this name and was seen from start to end; else NULL. */
+const struct call *recorder_call(struct recorder *recorder, pid_t tid, const char *name);
 void recorder_forget(struct recorder *recorder, pid_t tid);
+bool recorder_has_lost(const struct recorder *recorder);
 /* Whether records have been lost without a break for some seconds. */
 bool recorder_overloaded(const struct recorder *recorder);

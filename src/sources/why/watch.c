@@ -21,41 +21,33 @@ struct why *why_alloc(struct source *syscalls, bool always)
 	return why;
 }
 
-static void forget_what_was_learnt(void *context)
+static void forget_suspects(void *context)
 {
 	struct why *why = context;
 
 	vector_for_each(task, &why->suspects)
 		shared_put(*task);
 	vector_free(&why->suspects);
-	vector_free(&why->wanted);
 }
 
 void why_free(struct why *why)
 {
 	if (!why)
 		return;
-	forget_what_was_learnt(why);
+	forget_suspects(why);
+	name_list_free(&why->calls);
+	kernel_lines_close(why->lines);
 	kernel_code_free(why->code);
 	why_status_free(&why->status);
 	pthread_mutex_destroy(&why->lock);
 	free(why);
 }
 
-static void unset_recorder(void *context)
-{
-	struct why *why = context;
-
-	why->recorder = NULL;
-	vector_for_each(function, &why->wanted)
-		(*function)->watched_ns = 0;
-}
-
 static void close_recorder(struct why *why)
 {
 	struct recorder *recorder = why->recorder;
 
-	capture_call(why->source->engine, unset_recorder, why);
+	capture_set(why->source->engine, why->recorder, NULL);
 	recorder_close(recorder);
 	vector_free(&why->followed);
 }
@@ -64,7 +56,6 @@ static void close_recorder(struct why *why)
 struct handover {
 	struct why *why;
 	__typeof__(((struct why *)NULL)->suspects) suspects;
-	struct function_list *wanted;
 };
 
 static void take_suspects(void *context)
@@ -73,14 +64,6 @@ static void take_suspects(void *context)
 
 	handover->suspects = handover->why->suspects;
 	memset(&handover->why->suspects, 0, sizeof(handover->suspects));
-}
-
-static void copy_wanted(void *context)
-{
-	struct handover *handover = context;
-
-	vector_for_each(function, &handover->why->wanted)
-		vector_push(handover->wanted, *function);
 }
 
 static bool follow(struct why *why, pid_t pid, struct id_list *tids)
@@ -128,16 +111,33 @@ static void list_new_threads(struct why *why, const struct why_status *status, s
 	vector_free(&handover.suspects);
 }
 
-static int open_recorder(struct why *why, const struct id_list *tids, struct error *err)
+static int load_code(struct why *why, struct error *err)
 {
+	const char *vmlinux = engine_options(why->source->engine)->vmlinux;
+
+	if (why->code)
+		return 0;
+	why->code = kernel_code_load(err);
 	if (!why->code)
-		why->code = kernel_code_load(err);
+		return -1;
+	why->lines = kernel_lines_open(kernel_code_symbols(why->code), vmlinux, err);
+	return !why->lines && vmlinux ? -1 : 0;
+}
 
-	struct recorder *recorder =
-		why->code ? recorder_open(why->source, why->code, tids, err) : NULL;
+static int open_recorder(struct why *why, const struct why_status *status,
+			 const struct id_list *tids, struct error *err)
+{
+	struct name_list asked = { 0 };
+	struct recorder *recorder = NULL;
 
+	if (!why->always && status->question)
+		name_list_add(&asked, status->question->type->name);
+	if (!load_code(why, err))
+		recorder = recorder_open(why->source, why->code, why->always ? &why->calls : &asked,
+					 tids, err);
+	name_list_free(&asked);
 	capture_set(why->source->engine, why->recorder, recorder);
-	return recorder ? 0 : -1;
+	return recorder ? recorder_enable(recorder, err) : -1;
 }
 
 static int follow_whole_system(struct why *why, const struct why_status *status, struct error *err)
@@ -148,7 +148,7 @@ static int follow_whole_system(struct why *why, const struct why_status *status,
 	list_new_threads(why, status, &tids);
 	if (tids.count)
 		result = why->recorder ? recorder_follow(why->recorder, &tids, err) :
-					 open_recorder(why, &tids, err);
+					 open_recorder(why, status, &tids, err);
 	else if (!why->recorder && !why->always)
 		result = error_set(err, "the process has ended, and so have those that started it. "
 					"Run it under ttop, or ask about a process that lives.");
@@ -158,20 +158,9 @@ static int follow_whole_system(struct why *why, const struct why_status *status,
 
 static int arm(struct why *why, const struct why_status *status, struct error *err)
 {
-	struct function_list wanted = { 0 };
-
-	if (target_is_system(engine_target(why->source->engine))) {
-		if (follow_whole_system(why, status, err))
-			return -1;
-	} else if (!why->recorder && open_recorder(why, NULL, err)) {
-		return -1;
-	}
-	capture_call(why->source->engine, copy_wanted,
-		     &(struct handover){ why, .wanted = &wanted });
-	if (why->recorder)
-		recorder_watch_returns(why->recorder, &wanted);
-	vector_free(&wanted);
-	return 0;
+	if (target_is_system(engine_target(why->source->engine)))
+		return follow_whole_system(why, status, err);
+	return why->recorder ? 0 : open_recorder(why, status, NULL, err);
 }
 
 void why_conclude(struct why *why, enum why_phase phase, const char *note)
@@ -189,7 +178,9 @@ void why_conclude(struct why *why, enum why_phase phase, const char *note)
 static void start_afresh(struct why *why)
 {
 	close_recorder(why);
-	capture_call(why->source->engine, forget_what_was_learnt, why);
+	capture_call(why->source->engine, forget_suspects, why);
+	kernel_lines_close(why->lines);
+	why->lines = NULL;
 	kernel_code_free(why->code);
 	why->code = NULL;
 }
@@ -220,7 +211,7 @@ static int update(struct why *why, struct error *err)
 	if (result && asked == why->asked && !(why->always && !why->started)) {
 		why_conclude(why, WHY_GAVE_UP, err->text);
 	} else if (why->status.phase == WHY_PREPARING && !why->update_posted) {
-		why->status.phase = why->status.sightings ? WHY_LISTENING : WHY_LEARNING;
+		why->status.phase = WHY_LISTENING;
 		why->status.deadline_ns = monotonic_ns() + WHY_PATIENCE_S * NS_PER_S;
 	}
 	pthread_mutex_unlock(&why->lock);
@@ -251,8 +242,10 @@ static void set_running(struct why *why, bool running)
 	pthread_mutex_unlock(&why->lock);
 }
 
-int why_start(struct why *why, struct error *err)
+int why_start(struct why *why, struct name_list calls, struct error *err)
 {
+	name_list_free(&why->calls);
+	why->calls = calls;
 	if (why->always && tracing_check(TRACING_FUNCTIONS, err))
 		return error_set(err, "--why: %s", err->text);
 	why->started = false;
@@ -282,8 +275,8 @@ void why_after_round(struct why *why)
 	if (recorder_overloaded(why->recorder)) {
 		why_conclude(
 			why, WHY_GAVE_UP,
-			"the target runs kernel functions faster than ttop can drain. Narrow it "
-			"to the failing thread with -t, or raise --buffer.");
+			"the target runs kernel functions faster than ttop can drain. Name the "
+			"calls with -e and the failing thread with -t, or raise --buffer.");
 	} else if (why_is_waiting(why->status.phase) && why->status.phase != WHY_PREPARING &&
 		   !why->always && monotonic_ns() > why->status.deadline_ns) {
 		snprintf(note, sizeof(note), "the failure did not come again within %d s.",

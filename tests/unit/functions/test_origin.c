@@ -4,142 +4,157 @@
 #include "src/sources/why/call.h"
 
 #include <errno.h>
+#include <ttop/base/buffer.h>
 
-struct scene {
-	struct call call;
-	struct kernel_function sys, parse, format, helper, log, unwatched;
-	struct buffer names;
-};
+static struct kernel_function sys = { "sys", .result = RESULT_64_BITS };
+static struct kernel_function parse = { "parse", .result = RESULT_32_BITS };
+static struct kernel_function check = { "check", .result = RESULT_32_BITS };
+static struct kernel_function helper = { "helper", .result = RESULT_64_BITS };
+static struct kernel_function say = { "say", .result = RESULT_NO_ERRNO };
+static struct kernel_function audit = { "audit", .result = RESULT_32_BITS, .takes_errno = true };
+static struct kernel_function untyped = { "untyped", .result = RESULT_UNTYPED };
+static struct kernel_function hook = { "hook", .traits = CODE_TRAMPOLINE };
 
-static int set_up(void **state)
+static struct call call;
+static struct buffer names;
+
+static void enter(struct kernel_function *function)
 {
-	struct scene *scene = *state = xnew(struct scene);
+	assert_true(call_enter(&call, function, false));
+}
 
-	*scene = (struct scene){
-		.call.start_ns = 10,
-		.sys = { "sys", .result = RESULT_64_BITS, .watched_ns = 1 },
-		.parse = { "parse", .result = RESULT_32_BITS, .watched_ns = 1 },
-		.format = { "format", .result = RESULT_32_BITS, .watched_ns = 1 },
-		.helper = { "helper", .result = RESULT_64_BITS, .watched_ns = 1 },
-		.log = { "log", .result = RESULT_NO_ERRNO },
-		.unwatched = { "unwatched", .result = RESULT_32_BITS },
-	};
+static void give(const struct kernel_function *caller, int64_t value)
+{
+	assert_true(call_return(&call, &(struct call_return){ (uint64_t)value, 1, caller }));
+}
+
+static void leave(struct kernel_function *function, const struct kernel_function *caller,
+		  int64_t value)
+{
+	assert_true(call_leave(&call, function));
+	give(caller, value);
+}
+
+static void run(struct kernel_function *function, const struct kernel_function *caller,
+		int64_t value)
+{
+	enter(function);
+	leave(function, caller, value);
+}
+
+static int begin(void **state)
+{
+	call.sees_values = true;
+	enter(&sys);
+	enter(&parse);
 	return 0;
 }
 
 static int tear_down(void **state)
 {
-	struct scene *scene = *state;
-
-	vector_free(&scene->call.steps);
-	vector_free(&scene->call.edges);
-	buffer_free(&scene->names);
-	free(scene);
+	call_free(&call);
+	buffer_free(&names);
 	return 0;
 }
 
-static void enter(struct scene *scene, struct kernel_function *function,
-		  struct kernel_function *caller)
+static const char *finish(void)
 {
-	vector_push(&scene->call.steps, (struct call_step){ function, caller });
-	if (function->watched_ns)
-		vector_push(&scene->call.edges, (struct call_edge){ function });
+	struct origin origin = { 0 };
+
+	leave(&parse, &sys, (uint32_t)-EINVAL);
+	assert_false(call_find_origin(&call, EINVAL, &origin));
+	leave(&sys, NULL, -EINVAL);
+	assert_false(call_find_origin(&call, ENOENT, &origin));
+	assert_true(call_find_origin(&call, EINVAL, &origin));
+	vector_for_each(step, &origin)
+		buffer_printf(&names, "%s%s", names.length ? " " : "",
+			      step->function ? step->function->name : "...");
+	vector_free(&origin);
+	return buffer_text(&names);
 }
 
-static void leave(struct scene *scene, struct kernel_function *function,
-		  const struct kernel_function *caller, int64_t value)
+static void the_same_value_in_or_below_a_void_function_is_chance(void **state)
 {
-	vector_push(&scene->call.edges,
-		    (struct call_edge){ function, true, value, (uintptr_t)caller, caller });
-}
-
-static void begin(struct scene *scene)
-{
-	enter(scene, &scene->sys, NULL);
-	enter(scene, &scene->parse, &scene->sys);
-}
-
-static const char *finish(struct scene *scene)
-{
-	leave(scene, &scene->parse, &scene->sys, (uint32_t)-EINVAL);
-	leave(scene, &scene->sys, NULL, -EINVAL);
-	if (!call_find_origin(&scene->call, EINVAL, &scene->names))
-		return "unknown";
-	for (size_t i = 0; i + 1 < scene->names.length; i++)
-		scene->names.data[i] = scene->names.data[i] ? scene->names.data[i] : ' ';
-	return scene->names.data;
-}
-
-static void the_same_value_below_a_void_function_is_chance(void **state)
-{
-	struct scene *scene = *state;
-
-	begin(scene);
-	enter(scene, &scene->log, &scene->parse);
-	enter(scene, &scene->format, &scene->log);
-	leave(scene, &scene->format, &scene->log, -EINVAL);
-	assert_string_equal(finish(scene), "parse sys");
+	enter(&say);
+	run(&check, &say, -EINVAL);
+	leave(&say, &parse, -EINVAL);
+	run(&check, &say, -EINVAL);
+	assert_string_equal(finish(), "parse sys");
 }
 
 static void a_long_result_must_match_in_all_bits(void **state)
 {
-	struct scene *scene = *state;
-
-	begin(scene);
-	enter(scene, &scene->helper, &scene->parse);
-	leave(scene, &scene->helper, &scene->parse, (uint32_t)-EINVAL);
-	assert_string_equal(finish(scene), "parse sys");
+	run(&helper, &parse, (uint32_t)-EINVAL);
+	assert_string_equal(finish(), "parse sys");
 }
 
-static void a_tail_call_is_no_gap(void **state)
+static void a_failure_that_was_handled_or_renamed_is_no_origin(void **state)
 {
-	struct scene *scene = *state;
-
-	begin(scene);
-	enter(scene, &scene->helper, &scene->sys);
-	leave(scene, &scene->helper, &scene->sys, -EINVAL);
-	assert_string_equal(finish(scene), "helper parse sys");
+	enter(&helper);
+	run(&check, &helper, -EINVAL);
+	leave(&helper, &parse, 0);
+	enter(&helper);
+	run(&check, &helper, -EINVAL);
+	leave(&helper, &parse, -ENOENT);
+	assert_string_equal(finish(), "parse sys");
 }
 
-static void an_unwatched_link_is_a_gap(void **state)
+static void a_retry_counts_and_a_tail_call_is_no_gap(void **state)
 {
-	struct scene *scene = *state;
-
-	begin(scene);
-	enter(scene, &scene->unwatched, &scene->parse);
-	enter(scene, &scene->helper, &scene->unwatched);
-	leave(scene, &scene->helper, &scene->unwatched, -EINVAL);
-	assert_string_equal(finish(scene), "helper ... parse sys");
+	run(&check, &parse, -EINVAL);
+	run(&helper, &hook, -EINVAL);
+	assert_string_equal(finish(), "helper parse sys");
 }
 
-static void a_missed_return_is_a_gap(void **state)
+static void an_errno_that_is_handed_back_keeps_its_origin(void **state)
 {
-	struct scene *scene = *state;
-
-	begin(scene);
-	enter(scene, &scene->helper, &scene->parse);
-	assert_string_equal(finish(scene), "... parse sys");
+	run(&check, &parse, -EINVAL);
+	run(&audit, &parse, -EINVAL);
+	run(&untyped, &parse, -EINVAL);
+	assert_string_equal(finish(), "check parse sys");
 }
 
-static void there_is_no_answer_above_an_unwatched_callee(void **state)
+static void an_untraced_link_is_a_gap(void **state)
 {
-	struct scene *scene = *state;
+	run(&helper, &check, -EINVAL);
+	assert_string_equal(finish(), "helper ... parse sys");
+}
 
-	begin(scene);
-	enter(scene, &scene->unwatched, &scene->parse);
-	assert_string_equal(finish(scene), "unknown");
+static void a_missed_result_is_a_gap(void **state)
+{
+	enter(&helper);
+	assert_true(call_leave(&call, &helper));
+	assert_string_equal(finish(), "... parse sys");
+}
+
+static void an_interrupt_between_a_returns_two_records_takes_no_result(void **state)
+{
+	enter(&helper);
+	assert_true(call_leave(&call, &helper));
+	assert_true(call_enter(&call, &check, true));
+	leave(&check, NULL, -EINVAL);
+	give(&parse, -EINVAL);
+	assert_string_equal(finish(), "helper parse sys");
+}
+
+static void a_return_of_another_function_ends_the_call(void **state)
+{
+	assert_false(call_leave(&call, &helper));
 }
 
 int main(void)
 {
-#define SCENE_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+#define CALL_TEST(test) cmocka_unit_test_setup_teardown(test, begin, tear_down)
 	const struct CMUnitTest tests[] = {
-		SCENE_TEST(the_same_value_below_a_void_function_is_chance),
-		SCENE_TEST(a_long_result_must_match_in_all_bits),
-		SCENE_TEST(a_tail_call_is_no_gap),
-		SCENE_TEST(an_unwatched_link_is_a_gap),
-		SCENE_TEST(a_missed_return_is_a_gap),
-		SCENE_TEST(there_is_no_answer_above_an_unwatched_callee),
+		CALL_TEST(the_same_value_in_or_below_a_void_function_is_chance),
+		CALL_TEST(a_long_result_must_match_in_all_bits),
+		CALL_TEST(a_failure_that_was_handled_or_renamed_is_no_origin),
+		CALL_TEST(a_retry_counts_and_a_tail_call_is_no_gap),
+		CALL_TEST(an_errno_that_is_handed_back_keeps_its_origin),
+		CALL_TEST(an_untraced_link_is_a_gap),
+		CALL_TEST(a_missed_result_is_a_gap),
+		CALL_TEST(an_interrupt_between_a_returns_two_records_takes_no_result),
+		CALL_TEST(a_return_of_another_function_ends_the_call),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -31,8 +31,7 @@ def test_root_without_a_tracefs_mount():
     reasons = doctor("unshare", "--mount", "sh", "-c", 'umount /sys/kernel/tracing && "$@" && '
                      "! grep -q ' /sys/.* tracefs ' /proc/mounts", "sh")
     assert not any(reasons[name] for name in [*TRACEFS_CHECKS, "perf engine", "page faults"])
-    assert ("CONFIG_FPROBE" if ttop.built_with("bpf") else "libbpf") in reasons[
-        "why: the errno's origin"]
+    assert not reasons["why: the errno's origin"]
     assert "PMU" in reasons["hardware counters"]
     assert tracefs_state() == before
 

@@ -74,15 +74,12 @@ def test_a_call_graph_is_chosen_and_folds(terminal, spawn):
 
 @pytest.mark.slow
 @pytest.mark.kernel("6.12")
-@pytest.mark.skipif(not ttop.built_with("bpf"), reason="kprobe_multi needs a build with libbpf")
 def test_why_runs_the_command_again_and_tells_one_story(terminal, tmp_path):
     terminal.resize(100, 50)
     terminal.start("trace", "--failure", "-e", "mount", FAILURES, tmp_path, 1, "mount")
     terminal.wait_for("EINVAL")
     terminal.keys("g", "w")
     terminal.wait_for("Run the command again?")
-    terminal.keys("y")
-    terminal.wait_for("Run the command once more?")
     terminal.keys("y")
     terminal.wait_for(re.compile(
         r"shmem_parse_one +first returned EINVAL.*path_mount.*the system call.* main ", re.DOTALL))

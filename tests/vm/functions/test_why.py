@@ -1,55 +1,113 @@
-"""ttop trace --why. Tracing every function takes some seconds to switch on under emulation."""
+"""ttop trace --why. function_graph takes some seconds to switch on and off under emulation."""
 import signal
+import time
 
 import pytest
 
 from support import ttop
-from support.functions import FAILURES
+from support.functions import FAILURES, TRACEFS, setting
+from support.symbols import tool
+from support.vmlinux import fake_vmlinux
 
-# The function that holds each `return -E...` in Linux 6.12, or that has it inlined, and a caller.
+# From the kernel's source: the function that holds each `return -E...`, or that has it inlined in
+# Debian's 6.1 or 6.12.
 ORIGINS = {
-    ("mount", "EINVAL"): ("shmem_parse_one", "vfs_parse_fs_param"),
-    ("openat", "EACCES"): ("generic_permission", "may_open"),
-    ("bind", "EADDRINUSE"): ("inet_csk_get_port", "__inet_bind"),
-    ("setsockopt", "EINVAL"): ("do_tcp_setsockopt", "__sys_setsockopt"),
-    ("rmdir", "ENOTEMPTY"): ("shmem_rmdir", "vfs_rmdir"),
-    ("mkdir", "EEXIST"): ("filename_create", "do_mkdirat"),
-    ("write", "EPIPE"): ("pipe_write", "vfs_write"),
-    ("read", "EISDIR"): ("generic_read_dir", "vfs_read"),
-    ("mmap", "EINVAL"): ("do_mmap", "vm_mmap_pgoff"),
+    ("mount", "EINVAL"): "shmem_parse_one",
+    ("umount2", "EINVAL"): "path_umount",
+    ("openat", "EACCES"): "generic_permission",
+    ("fchmod", "EPERM"): "setattr_prepare",
+    ("rmdir", "ENOTEMPTY"): "shmem_rmdir",
+    ("mkdir", "EEXIST"): "filename_create",
+    ("unlink", "EISDIR"): "may_delete",
+    ("rename", "EINVAL"): "do_renameat2",
+    ("link", "EXDEV"): "do_linkat",
+    ("chdir", "ENOTDIR"): "path_lookupat",
+    ("access", "ELOOP"): "pick_link step_into",
+    ("getxattr", "ENODATA"): "simple_xattr_get",
+    ("flock", "EAGAIN"): "flock_lock_inode",
+    ("ftruncate", "EINVAL"): "do_ftruncate do_sys_ftruncate",
+    ("write", "EPIPE"): "pipe_write",
+    ("lseek", "ESPIPE"): "vfs_llseek ksys_lseek",
+    ("read", "EISDIR"): "generic_read_dir",
+    ("epoll_ctl", "EPERM"): "do_epoll_ctl",
+    ("socket", "EAFNOSUPPORT"): "__sock_create",
+    ("bind", "EADDRINUSE"): "inet_csk_get_port",
+    ("setsockopt", "EINVAL"): "do_tcp_setsockopt",
+    ("sendto", "EPIPE"): "sk_stream_wait_connect",
+    ("connect", "ECONNREFUSED"): "__inet_stream_connect",
+    ("listen", "EOPNOTSUPP"): "sock_no_listen",
+    ("mmap", "EINVAL"): "do_mmap",
+    ("mprotect", "ENOMEM"): "do_mprotect_pkey",
+    ("kill", "ESRCH"): "kill_pid_info_type kill_pid_info kill_something_info",
+    ("wait4", "ECHILD"): "__do_wait do_wait",
+    ("prlimit64", "EINVAL"): "do_prlimit",
+    ("futex", "EAGAIN"): "futex_wait_setup",
 }
-HAS_BPF = ttop.built_with("bpf")
-
-
-def explained(run):
-    return {(event["name"], event["errno"]) for event in run.lines_so_far() if event.get("origin")}
 
 
 @pytest.mark.slow
-@pytest.mark.kernel("6.12")
-@pytest.mark.skipif(not HAS_BPF, reason="kprobe_multi needs a build with libbpf")
-def test_names_the_function_behind_each_errno(background, tmp_path):
-    run = background("trace", "--failure", "--why", FAILURES, tmp_path, -1)
-    ttop.wait_until(lambda: explained(run) >= ORIGINS.keys(),
-                    lambda: ORIGINS.keys() - explained(run))
-    trace = run.finish(signal.SIGTERM)
-    assert trace.stderr.count("origin is null until the watch is armed") == 1
-    for (call, errno), (origin, caller) in ORIGINS.items():
-        first, *later = trace.where(name=call, errno=errno)
-        assert first["origin"] is None
-        for chain in {tuple(event["origin"]) for event in later if event["origin"]}:
-            assert chain[0] == origin and caller in chain, chain
-            assert chain[-1] == f"__x64_sys_{call}" and "..." not in chain, chain
-
-
-@pytest.mark.slow
-@pytest.mark.kernel("6.1")
 @pytest.mark.realtime
+def test_each_failure_of_a_tight_loop_has_its_origin_and_line(tmp_path):
+    vmlinux = fake_vmlinux(tmp_path, "generic_read_dir", tmp_path / "vmlinux")
+    script = f"{FAILURES} {tmp_path} 1 read; {FAILURES} {tmp_path} 100 mount"
+    trace = ttop.trace("trace", "--failure", "--why", "-e", "mount,read", "--vmlinux", vmlinux,
+                       "sh", "-c", script)
+    chains = [tuple(event["origin"]) for event in trace.where(name="mount")]
+    assert len(chains) == 100 and len(set(chains)) == 1 and "..." not in chains[0]
+    assert chains[0][:2] == ("shmem_parse_one", "vfs_parse_fs_param")
+    assert chains[0][-1] == "__x64_sys_mount" and not trace.stderr
+    read = trace.one(name="read")
+    assert read["origin"][:2] == ["generic_read_dir", "vfs_read"] and read["origin_exact"]
+    # The function is the tracer's 5 bytes, after an endbr64 or not, and then the mov of -EISDIR.
+    assert read["origin_lines"][0] in (f"{tmp_path}/kernel.s:{3 + offset}" for offset in (5, 9))
+
+
+@pytest.mark.kernel("6.1")
+def test_refuses_before_the_command_runs(tmp_path):
+    def refusal(*options):
+        return ttop.run("trace", "--why", *options, "touch", tmp_path / "ran", status=1).stderr
+
+    with setting(TRACEFS / "max_graph_depth", "3", afterwards="0"):
+        assert "someone is using the top-level tracer" in refusal()
+    assert "not the running kernel's" in refusal("--vmlinux", "/bin/true")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.matrix
+def test_one_failure_of_each_kind_is_enough(background, tmp_path):
+    start = time.monotonic()
+    run = background("trace", "--failure", "--why", FAILURES, tmp_path, 1)
+    run.wait_for('"futex"')
+    seconds = time.monotonic() - start
+    trace = run.finish()
+    found = {(call, errno): trace.one(name=call, errno=errno)["origin"] for call, errno in ORIGINS}
+    wrong = {key: chain for key, chain in found.items()
+             if not chain or chain[0].split(".")[0] not in ORIGINS[key].split()}
+    print(f"{len(found) - len(wrong)} of {len(found)} origins, after {seconds:.1f} s")
+    assert not wrong
+
+
+@pytest.mark.matrix
+def test_a_loop_that_never_ends(background, spawn, tmp_path):
+    loop = spawn(FAILURES, tmp_path, -1, "mount")
+    run = background("trace", "--failure", "--why", "-e", "mount", "-p", loop.pid)
+    run.wait_for("shmem_parse_one")
+    origins = {event["origin"][0] for event in run.finish(signal.SIGTERM).where(name="mount")
+               if event["origin"]}
+    assert origins == {"shmem_parse_one"}
+
+
+@pytest.mark.matrix
+@pytest.mark.kernel("6.1")
 def test_without_return_values_it_lists_what_the_call_ran_through(tmp_path):
-    trace = ttop.trace("trace", "--failure", "--why", FAILURES, tmp_path, 1)
-    assert trace.stderr.count("kprobe_multi") == 1
-    for (call, errno), (origin, _) in ORIGINS.items():
-        event = trace.one(name=call, errno=errno)
-        assert event["origin"] is None and event["ran_through"][0] == f"__x64_sys_{call}"
-        assert origin in event["ran_through"], event["ran_through"]
-        assert not [name for name in event["ran_through"] if name.startswith(("perf_", "__bpf"))]
+    tool("mount", "--bind", "/dev/null", "/proc/kcore")
+    try:
+        trace = ttop.trace("trace", "--failure", "--why", "-e", "mount", FAILURES, tmp_path, 2,
+                           "mount")
+    finally:
+        tool("umount", "/proc/kcore")
+    assert trace.stderr.count("/proc/kcore cannot be read") == 1
+    assert len(trace.where(name="mount", origin=None)) == 2
+    for event in trace.where(name="mount"):
+        assert event["ran_through"][0] == "__x64_sys_mount"
+        assert "shmem_parse_one" in event["ran_through"]

@@ -1,12 +1,12 @@
 """The kernel's frames: symbols, modules, lines, and hidden addresses."""
 import os
-import struct
 from pathlib import Path
 
 import pytest
 
 from support import ttop
 from support.symbols import frame_of, tool
+from support.vmlinux import fake_vmlinux
 
 # The guest's root is served by the 9p module.
 IN_MODULE = "v9fs_file_open"
@@ -14,16 +14,6 @@ IN_MODULE = "v9fs_file_open"
 
 def trace_opening():
     return ttop.trace("ftrace", "-g", "-T", IN_MODULE, "true")
-
-
-def kernel_address(name):
-    return int(tool("grep", "-m1", f" {name}$", "/proc/kallsyms").split()[0], 16)
-
-
-def kernel_build_id():
-    notes = Path("/sys/kernel/notes").read_bytes()
-    start = notes.index(struct.pack("III4s", 4, 20, 3, b"GNU")) + 16
-    return notes[start:start + 20].hex()
 
 
 @pytest.fixture
@@ -34,17 +24,13 @@ def boot():
 
 
 def test_symbols_modules_and_lines(tmp_path, boot):
-    """The vmlinux stands in for the real one: it gives do_dentry_open a line, at another base."""
-    offset = kernel_address("do_dentry_open") - kernel_address("_stext")
-    (tmp_path / "open.s").write_text(f".text\n.skip {offset}\n.rept 4096; nop; .endr\n")
-    tool("as", "-g", tmp_path / "open.s", "-o", tmp_path / "open.o")
-    tool("ld", "-e0", f"--build-id=0x{kernel_build_id()}", tmp_path / "open.o",
-         "-o", boot / f"vmlinux-{os.uname().release}")
+    fake_vmlinux(tmp_path, "do_dentry_open", boot / f"vmlinux-{os.uname().release}",
+                 ".rept 4096; nop; .endr\n")
     event = trace_opening().where(type="function")[0]
     in_module, in_core = frame_of(event, IN_MODULE), frame_of(event, "do_dentry_open")
     assert (in_module["object"], in_module["kernel"], in_module["file"]) == ("[9p]", True, None)
     assert (in_core["object"], in_core["file"], in_core["line"]) == (
-        "[kernel]", str(tmp_path / "open.s"), 3)
+        "[kernel]", str(tmp_path / "kernel.s"), 3)
 
 
 @pytest.mark.kernel("6.12")

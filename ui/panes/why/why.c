@@ -40,10 +40,11 @@ static void offer_to_run_again(struct why_panel *panel, struct pane *pane)
 
 	const char *question =
 		panel->status.sightings ?
-			"ttop now knows which kernel functions the call runs through. When it "
-			"fails once more, ttop sees what they return.\nRun the command once more?" :
-			"The command has ended, and the failure must come again, usually twice, "
-			"for ttop to see where it comes from.\nRun the command again?";
+			"The failure came again, but its records were lost.\nRun the command once "
+			"more?" :
+			"The command has ended, and the failure must come once more for ttop to "
+			"see "
+			"where it comes from.\nRun the command again?";
 
 	confirm_open(pane->screen,
 		     &(struct confirm_options){ "Why", question, pane->engine, run_again });
@@ -127,10 +128,7 @@ static void add_progress(const struct why_status *status, struct pane *pane, str
 	} else if (status->phase == WHY_PREPARING) {
 		text_add(line, STYLE_PLAIN, "Arming the watch.");
 	} else {
-		text_printf(line, STYLE_PLAIN, "Step %s (%d s left).",
-			    status->phase == WHY_LEARNING ?
-				    "1 of 2: which functions it runs through" :
-				    "2 of 2: what those functions return",
+		text_printf(line, STYLE_PLAIN, "The watch is armed (%d s left).",
 			    (int)((MAX(status->deadline_ns, now_ns) - now_ns) / NS_PER_S));
 	}
 }
@@ -161,21 +159,39 @@ void why_panel_draw_top(struct why_panel *panel, struct pane *pane, struct rect 
 	for (const char *(name) = value_text(list); \
 	     (name) < value_text(list) + (list).as.string->length; (name) += strlen(name) + 1)
 
+static void add_place(const struct event *event, const char *place, struct text *line)
+{
+	struct buffer text = { 0 };
+
+	if (!*place)
+		return;
+	why_format_line(&text, event, place);
+	text_printf(line, STYLE_DIM, "  %s", buffer_text(&text));
+	buffer_free(&text);
+}
+
 static void add_origin(const struct event *event, struct value origin, struct document *document)
 {
+	struct value places = event_field(event, "origin_lines");
+	size_t at = 0;
+
 	for_each_name(name, origin)
 	{
 		struct text *line = document_printf(document, STYLE_PLAIN, "  ");
+		bool is_gap = !strcmp(name, WHY_GAP);
 
-		if (!strcmp(name, WHY_GAP)) {
+		if (is_gap)
 			text_add(line, STYLE_WARNING,
 				 WHY_GAP " a gap: what ran here was not seen to return");
-			continue;
-		}
-		text_add_outside(line, STYLE_KERNEL, name);
-		if (name == value_text(origin)) {
+		else
+			text_add_outside(line, STYLE_KERNEL, name);
+		if (!is_gap && name == value_text(origin)) {
 			text_add(line, STYLE_STRONG, "  first returned ");
 			text_add_value(line, STYLE_ERROR, event_role(event, ROLE_ERRNO));
+		}
+		if (places.kind == VALUE_LIST && at < places.as.string->length) {
+			add_place(event, value_text(places) + at, line);
+			at += strlen(value_text(places) + at) + 1;
 		}
 	}
 

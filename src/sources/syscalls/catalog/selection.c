@@ -249,6 +249,21 @@ int selection_check(const struct syscalls_config *config, const struct catalog *
 	return error_usage(err, "-e leaves out every syscall. Remove a term with '!'.");
 }
 
+struct name_list selection_list_calls(const struct syscalls_config *config,
+				      const struct catalog *catalog)
+{
+	struct name_list names = { 0 };
+
+	for (size_t i = 0; config->calls.count && i < PLANNED_CALLS; i++) {
+		const struct syscall *call = planned_call(catalog, i);
+
+		if (call && is_selected(&config->calls, call) &&
+		    !(call->compat && catalog_find_name(catalog, call->name)))
+			name_list_add(&names, call->name);
+	}
+	return names;
+}
+
 static bool is_errno_wanted(const struct errno_set *given, const struct errno_set *refused,
 			    bool only_given, bool failing_only, unsigned int number)
 {

@@ -20,6 +20,9 @@ static inline void errno_set_add(struct errno_set *set, unsigned int number)
 /* Refuses a term of -e that matches no call, and a selection that is empty. */
 int selection_check(const struct syscalls_config *config, const struct catalog *catalog,
 		    struct error *err);
+/* The names of the calls that -e chooses, for the caller to free. None if there is no -e. */
+struct name_list selection_list_calls(const struct syscalls_config *config,
+				      const struct catalog *catalog);
 void selection_make_rules(struct call_rules *rules, const struct syscalls_config *config,
 			  const struct catalog *catalog, const struct switches *switches);
 

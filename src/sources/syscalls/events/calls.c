@@ -58,6 +58,10 @@ const struct event_type *events_call_type(struct syscalls *syscalls, struct sysc
 		  FIELD_VARIES | (syscalls->config->why ? 0 : FIELD_OPTIONAL) },
 		{ "ran_through", NULL, trailer + TRAILER_WHY + WHY_RAN_THROUGH,
 		  FIELD_VARIES | FIELD_OPTIONAL },
+		{ "origin_lines", NULL, trailer + TRAILER_WHY + WHY_LINES,
+		  FIELD_VARIES | FIELD_OPTIONAL },
+		{ "origin_exact", NULL, trailer + TRAILER_WHY + WHY_EXACT,
+		  FIELD_VARIES | FIELD_OPTIONAL },
 		CAUSE_FIELDS(trailer + TRAILER_CAUSE),
 	};
 	size_t common_count = ARRAY_SIZE(common) - (syscalls->causes ? 0 : CAUSE_FIELD_COUNT);
