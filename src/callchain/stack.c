@@ -27,6 +27,8 @@ static const struct {
 			     "the callers are on another stack, which was not copied" },
 	[STACK_CODE_GONE] = { "code-gone",
 			      "the JVM replaced this code, or ended, before ttop could read it" },
+	[STACK_NOT_RECORDED] = { "not-recorded",
+				 "perf recorded no more callers: see its --call-graph" },
 	[STACK_KERNEL_ONLY] = { "kernel-only", "this kind of event carries no user stack" },
 };
 

@@ -340,7 +340,7 @@ const struct option_spec common_options[] = {
 	{ "rotate", 0, "SIZE,COUNT", "keep the recording in COUNT parts of SIZE", set_rotate },
 	{ "last", 0, "TIME", "keep TIME in memory; SIGUSR1 saves it beside -w FILE", set_last },
 	{ "save-on", 0, "EXPR", "with --last, also save when an event matches", set_save_on },
-	{ "read", 'r', "FILE", "replay a recording; - is standard input", set_replay },
+	{ "read", 'r', "FILE", "replay a recording or perf.data; - is standard input", set_replay },
 	{ "buffer", 0, "SIZE", "the kernel's ring for each CPU, like 8M", set_buffer },
 	{ "history", 0, "SIZE", "memory for scrolling back (128M)", set_history },
 	{ "allow", 0, "GUARD", "user-return, go-return, many-functions, high-rate",

@@ -174,7 +174,10 @@ static int prepare_report(struct session *session, struct error *err)
 {
 	struct invocation *invocation = session->invocation;
 	struct report_options *report = &invocation->report;
+	const char *weight = session->replay ? replay_weight(session->replay) : NULL;
 
+	if (weight && (report->sum ? field_is_time(report->sum) : !invocation->batch))
+		report->sum = weight;
 	if (report->view && session->plan->alloc_sink)
 		return error_usage(err, "-s and --histogram are kinds of output of their own. "
 					"Leave out --view, --by and --sum.");

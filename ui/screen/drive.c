@@ -68,6 +68,8 @@ struct screen *screen_alloc(const struct ui_options *options, const struct pane_
 		screen_switch_to(screen, screen->findings);
 	if (options->report.view)
 		show_report(screen->pane, &options->report);
+	else if (options->report.sum)
+		pane_set_sum(screen->pane, options->report.sum);
 	if (options->filter && !pane_set_filter(screen->pane, options->filter, &column, &ignored) &&
 	    screen->pane->class->filter_chosen)
 		screen->pane->class->filter_chosen(screen->pane);

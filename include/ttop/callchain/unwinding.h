@@ -17,6 +17,7 @@ enum stack_end {
 	STACK_KERNEL_ONLY,    /* this kind of event carries no user stack */
 	STACK_SWITCHED,	      /* the callers are on another stack: a signal's, a coroutine's */
 	STACK_CODE_GONE,      /* generated code was replaced, or its process ended, too soon */
+	STACK_NOT_RECORDED,   /* perf record was not asked for more */
 	STACK_END_COUNT,
 };
 

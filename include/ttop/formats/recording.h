@@ -48,12 +48,17 @@ struct replay_status {
 
 struct replay;
 
-/* Reads the head of @path, or of standard input for "-", and waits for it if need be. */
+/*
+ * Reads the head of @path, or of standard input for "-", and waits for it if need be. It may also
+ * be a file of perf record.
+ */
 struct replay *replay_open(const char *path, struct error *err);
 /* The same for a descriptor, which it takes over. @name is for messages. */
 struct replay *replay_open_fd(int fd, const char *name, struct error *err);
 /* The bit set of the sources that ran when the recording began. */
 unsigned int replay_sources(const struct replay *replay);
+/* The field that weighs its samples in place of their duration, if they have none; else NULL. */
+const char *replay_weight(const struct replay *replay);
 /* The whole head for people: a line "KEY: VALUE" for each property, escaped. */
 const char *replay_description(const struct replay *replay);
 /*

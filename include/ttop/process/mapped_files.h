@@ -14,6 +14,21 @@ void mapped_files_observe(struct mapped_files *files,
 void mapped_files_free(struct mapped_files *files);
 /* Until this is called, no file is touched and mappings have none. */
 void mapped_files_enable(struct mapped_files *files);
+
+/* For mappings that were recorded at another time, and perhaps on another machine. */
+struct file_finder {
+	/* An O_PATH descriptor of the file that was mapped, or -1. */
+	int (*find)(void *context, const char *path);
+	void *context;
+	bool is_this_host, is_this_kernel; /* so its perf maps are in /tmp, and its vDSO is ours */
+};
+
+/*
+ * From now on no process is looked at, and files are held to the end. A record's inode is then any
+ * number that tells the files of one path apart.
+ */
+void mapped_files_use_finder(struct mapped_files *files, const struct file_finder *finder);
+
 /* After each round. No event before @handled_ns has a stack that is yet to be unwound. */
 void mapped_files_collect(struct mapped_files *files, uint64_t handled_ns);
 

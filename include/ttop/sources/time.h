@@ -55,6 +55,13 @@ enum time_slot {
 	WAIT_SLOTS,
 };
 
+/* A sample from a perf.data file also has these, and may lack its duration. */
+enum {
+	SAMPLE_EVENT = WAIT_ARGUMENTS,
+	SAMPLE_PERIOD,
+	SAMPLE_ADDRESS,
+};
+
 /*
  * A quiet "look" event follows the threads as they were at one moment. Each of those is a quiet and
  * ongoing "wait", even if it runs.

@@ -23,7 +23,7 @@ struct data_reader {
 static int refuse_samples(struct error *err)
 {
 	return error_set(err, "is a perf.data file of samples, from perf record, and has no "
-			      "counters. Read it with perf report or perf script.");
+			      "counters. Open it with ttop -r.");
 }
 
 static int damaged(struct error *err, const char *what)

@@ -107,9 +107,6 @@ static int refuse_start(const struct recording_reader *reader, struct error *err
 	const struct buffer *input = &reader->input;
 	size_t compared = reader->offset ? 0 : MIN(input->length, PREAMBLE_VERSION);
 
-	if (compared == PREAMBLE_VERSION && !memcmp(input->data, "PERFILE2", compared))
-		return error_set(err, "is a perf.data file. Read its counters with ttop stat "
-				      "report -i, or the rest with perf.");
 	if (memcmp(input->data, RECORDING_MAGIC, compared))
 		return error_set(err, "is not a ttop recording. Make one with -w FILE.");
 	if (reader->state == REPLAY_DAMAGED)

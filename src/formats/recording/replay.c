@@ -1,4 +1,4 @@
-/* Feeds an engine from a recording, on a thread of its own. */
+/* Feeds an engine from a recording or a perf.data file, on a thread of its own. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -12,6 +12,7 @@
 #include <ttop/engine/options.h>
 #include <ttop/engine/recorded.h>
 #include <ttop/engine/status.h>
+#include <ttop/formats/perf_import.h>
 #include <unistd.h>
 
 #include "reader.h"
@@ -21,6 +22,7 @@
 
 struct replay {
 	struct recording_reader reader;
+	struct perf_import *import; /* if the reader has found that it is perf's */
 	char *name;
 	struct engine *engine; /* once the thread runs */
 	pthread_t thread;
@@ -41,6 +43,17 @@ static const struct event_type *resolve_type(void *context, uint64_t source,
 	return model->source ? engine_add_type(replay->engine, model) : NULL;
 }
 
+static int read_head(struct replay *replay, struct error *err)
+{
+	struct recording_reader *reader = &replay->reader;
+
+	if (!recording_reader_start(reader, err))
+		return 0;
+	if (!reader->offset && perf_import_recognises(&reader->input))
+		replay->import = perf_import_open(reader->fd, reader->stop_fd, &reader->input, err);
+	return replay->import ? 0 : -1;
+}
+
 struct replay *replay_open_fd(int fd, const char *name, struct error *err)
 {
 	struct replay *replay = xnew(struct replay);
@@ -57,7 +70,7 @@ struct replay *replay_open_fd(int fd, const char *name, struct error *err)
 	replay->status = replay->progress;
 	if (replay->reader.stop_fd < 0)
 		error_set(err, "cannot read %s: %s.", name, strerror(errno));
-	else if (recording_reader_start(&replay->reader, err))
+	else if (read_head(replay, err))
 		error_set(err, "%s %s", name, err->text);
 	else
 		return replay;
@@ -85,17 +98,25 @@ struct replay *replay_open(const char *path, struct error *err)
 
 static const struct trace_info *replay_info(const struct replay *replay)
 {
-	return &replay->reader.head.info;
+	return replay->import ? &perf_import_outline(replay->import)->info :
+				&replay->reader.head.info;
 }
 
 unsigned int replay_sources(const struct replay *replay)
 {
-	return replay->reader.head.sources;
+	return replay->import ? perf_import_outline(replay->import)->sources :
+				replay->reader.head.sources;
+}
+
+const char *replay_weight(const struct replay *replay)
+{
+	return replay->import ? perf_import_outline(replay->import)->weight : NULL;
 }
 
 const char *replay_description(const struct replay *replay)
 {
-	return replay->reader.head.description.data;
+	return replay->import ? perf_import_outline(replay->import)->description.data :
+				replay->reader.head.description.data;
 }
 
 struct replay_status replay_status(struct replay *replay)
@@ -111,7 +132,6 @@ struct replay_status replay_status(struct replay *replay)
 static void publish_progress(struct replay *replay)
 {
 	capture_flush(replay->engine);
-	replay->progress.read_bytes = replay->reader.offset;
 	pthread_mutex_lock(&replay->lock);
 	replay->status = replay->progress;
 	pthread_mutex_unlock(&replay->lock);
@@ -158,11 +178,35 @@ static void append_some(void *context)
 	}
 }
 
+static void import_some(void *context)
+{
+	struct turn *turn = context;
+	struct replay *replay = turn->replay;
+
+	for (int i = 0; turn->more && i < EVENTS_PER_TURN; i++) {
+		turn->has_room = store_has_room(engine_store(replay->engine));
+		if (!turn->has_room)
+			break;
+		turn->more = perf_import_append(replay->import, replay->engine, &replay->progress);
+	}
+}
+
+static bool load_block(struct replay *replay)
+{
+	if (replay->import)
+		return perf_import_load(replay->import, &replay->progress);
+
+	bool has_block = recording_reader_load(&replay->reader);
+
+	replay->progress.read_bytes = replay->reader.offset;
+	return has_block;
+}
+
 /* False if it was told to stop. */
 static bool feed_block(struct replay *replay)
 {
 	for (struct turn turn = { replay, .more = true }; turn.more;) {
-		capture_call(replay->engine, append_some, &turn);
+		capture_call(replay->engine, replay->import ? import_some : append_some, &turn);
 		if (!turn.has_room) {
 			publish_progress(replay);
 			if (told_to_stop(replay, ROOM_WAIT_MS))
@@ -204,13 +248,17 @@ static void *feed_engine(void *context)
 {
 	struct replay *replay = context;
 
-	while (recording_reader_load(&replay->reader) && feed_block(replay))
+	while (load_block(replay) && feed_block(replay))
 		;
 	if (told_to_stop(replay, 0))
 		return NULL;
-	explain_ending(replay);
-	replay->progress.state = replay->reader.state;
-	replay->progress.totals.filtered = replay->reader.filtered;
+	if (replay->import) {
+		perf_import_finish(replay->import, replay->engine, replay->name, &replay->progress);
+	} else {
+		explain_ending(replay);
+		replay->progress.state = replay->reader.state;
+		replay->progress.totals.filtered = replay->reader.filtered;
+	}
 	publish_progress(replay);
 	engine_request_stop(replay->engine);
 	return NULL;
@@ -231,6 +279,7 @@ void replay_free(struct replay *replay)
 		eventfd_write(replay->reader.stop_fd, 1);
 		pthread_join(replay->thread, NULL);
 	}
+	perf_import_free(replay->import);
 	file_close(&replay->reader.fd);
 	file_close(&replay->reader.stop_fd);
 	recording_reader_free(&replay->reader);

@@ -33,6 +33,7 @@ struct mapped_files {
 	bool told_of_descriptors;
 	void (*observer)(void *context, const char *path);
 	void *observer_context;
+	struct file_finder finder;
 };
 
 struct mapped_files *mapped_files_alloc(const struct notifier *notifier)
@@ -58,6 +59,11 @@ void mapped_files_enable(struct mapped_files *files)
 	files->count_max = MIN(limit.rlim_cur / 2, FILES_MAX);
 	if (!files->releaser)
 		files->releaser = file_releaser_alloc();
+}
+
+void mapped_files_use_finder(struct mapped_files *files, const struct file_finder *finder)
+{
+	files->finder = *finder;
 }
 
 void mapped_files_free(struct mapped_files *files)
@@ -98,7 +104,7 @@ static void sweep(struct mapped_files *files)
 
 void mapped_files_collect(struct mapped_files *files, uint64_t handled_ns)
 {
-	if (!files->releaser)
+	if (!files->releaser || files->finder.find)
 		return;
 	file_releaser_advance(files->releaser, handled_ns,
 			      atomic_exchange(&files->pool.has_unused, false));
@@ -124,7 +130,7 @@ static struct held_file *add(struct mapped_files *files, struct held_file *held,
 	held->key = key;
 	map_put(&files->by_key, key, held);
 	vector_push(&files->all, held);
-	if (held->file.kind != MAPPED_VDSO)
+	if (held->file.kind != MAPPED_VDSO && !files->finder.find)
 		file_releaser_add(files->releaser, held);
 	return held;
 }
@@ -272,6 +278,27 @@ static struct held_file *find_compat_vdso(struct mapped_files *files, pid_t pid,
 	return held;
 }
 
+static struct held_file *find_recorded(struct mapped_files *files,
+				       const struct mapping_record *record)
+{
+	uint64_t key = hash_add(hash_text(record->path), record->inode);
+	struct held_file *held = map_get(&files->by_key, key);
+	struct found_file found = { .fd = -1 };
+
+	if (!strcmp(record->path, VDSO) && record->start > UINT32_MAX &&
+	    files->finder.is_this_kernel)
+		return find_native_vdso(files);
+	if (held)
+		return held;
+	if (may_hold_descriptor(files))
+		found.fd = files->finder.find(files->finder.context, record->path);
+	if (found.fd >= 0 && fstat(found.fd, &found.status))
+		file_close(&found.fd);
+	held = alloc_regular(files, key, record->path, &found);
+	held->pin = found.fd;
+	return add(files, held, key);
+}
+
 static bool is_anonymous(const char *path)
 {
 	static const char *const prefixes[] = { "//anon", "[anon",	    "[heap]",	"[stack",
@@ -292,6 +319,8 @@ struct mapped_file *mapped_files_find(struct mapped_files *files, const struct a
 
 	if (!files->releaser || is_anonymous(record->path))
 		return NULL;
+	if (files->finder.find)
+		return &find_recorded(files, record)->file;
 	if (!strcmp(record->path, VDSO))
 		return record->start > UINT32_MAX ?
 			       &find_native_vdso(files)->file :
@@ -324,6 +353,14 @@ struct mapped_file *mapped_files_add_jit(struct mapped_files *files, pid_t pid)
 
 	uint64_t key = hash_add(hash_text("[jit]"), ++files->jit_serial);
 	struct held_file *held = held_file_alloc(&files->pool, MAPPED_JIT, "[jit]", key);
+
+	if (files->finder.find) {
+		held->inner_pid = pid;
+		held->owner = geteuid();
+		held->shares_tmp = files->finder.is_this_host;
+		return &add(files, held, key)->file;
+	}
+
 	pid_t thread = proc_live_thread(pid, pid) ?: pid;
 	struct buffer status = { 0 };
 	struct stat ours, theirs;

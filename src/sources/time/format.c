@@ -49,8 +49,13 @@ void time_format_summary(struct buffer *out, const struct event *event)
 
 	add_part(out, is_true(event, WAIT_AT_LEAST) ? "at least " : "",
 		 event_value(event, TIME_DURATION));
-	buffer_add_char(out, ' ');
+	if (event_value(event, TIME_DURATION).kind != VALUE_NONE)
+		buffer_add_char(out, ' ');
 	time_format_activity(out, event);
+	if (time_is_sample(event)) {
+		add_part(out, ": ", event_value(event, SAMPLE_EVENT));
+		add_part(out, " ", event_value(event, SAMPLE_PERIOD));
+	}
 	add_part(out, ": ", event_value(event, WAIT_REMARK));
 	if (event_value(event, WAIT_CHAIN).kind != VALUE_NONE)
 		add_part(out, ", ", event_value(event, WAIT_CHAIN));

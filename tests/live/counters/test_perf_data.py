@@ -125,11 +125,11 @@ def test_other_files_are_named(data, tmp_path):
     assert "No such file" in refusal()
     perf("record", "-B", "-N", "--no-bpf-event", "-e", "faults", "-o", data, "true")
     assert "perf.data file of samples" in refusal()
-    assert "is a perf.data file" in ttop.run("-r", data, status=1).stderr
     ttop.run("stat", "-w", data, "true")
     assert "is a ttop recording" in refusal()
     data.write_text("words\n")
     assert "is not a perf.data file" in refusal()
     ttop.run("stat", "record", "-o", data, "true")
+    assert "is a perf.data file of counters" in ttop.run("-r", data, status=1).stderr
     data.write_bytes(data.read_bytes()[:1500])
     assert "damaged or cut" in refusal()
