@@ -50,6 +50,8 @@ def key_of(event):
 
 def comparable(symbol, path, program):
     """A library has several names for one function, of which the two may choose differently."""
+    if path == "[bpf]" or (path or "").startswith("bpf_"):
+        return "[bpf]", None
     if path in ("[kernel.kallsyms]", "[kernel]"):
         return "[kernel]", symbol if symbol != "[unknown]" else None
     if path in ("[unknown]", None):
@@ -70,10 +72,12 @@ def assert_agreement(path, trace, program=BURN):
             wanted.pop()
         got = [comparable(frame["symbol"], frame["object"], program)
                for frame in by_key[key].get("stack", []) if not frame["inlined"]]
-        # Code without frame pointers leads to data, where perf names the mapping and ttop nothing.
-        for at in range(1, min(len(got), len(wanted))):
-            if got[at] == (None, None) and got[at - 1][0] not in (program, "[kernel]"):
-                wanted[at] = got[at]
+        for at, (frame, other) in enumerate(zip(got, wanted)):
+            # Code without frame pointers leads to data, where only perf names the mapping.
+            is_data = at and frame == (None, None) and got[at - 1][0] not in (program, "[kernel]")
+            # Without its side band, perf knows nothing of a BPF program that is older than it.
+            if is_data or (frame == ("[kernel]", None) and other == (None, None)):
+                wanted[at] = frame
         assert got[:len(wanted)] == wanted, (key, got, wanted)
         compared += len(wanted)
     return compared
