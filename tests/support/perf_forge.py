@@ -1,4 +1,4 @@
-"""perf.data files with what this machine's perf or processor cannot record. They seed the fuzzer."""
+"""perf.data files with what this perf or processor cannot record. They also seed the fuzzer."""
 import struct
 
 IP, TID, TIME, ADDR, READ, CALLCHAIN, _, CPU, PERIOD, _, RAW, BRANCHES, REGS, STACK = (
