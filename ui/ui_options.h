@@ -4,6 +4,7 @@
 #include <ttop/engine/options.h>
 #include <ttop/formats/report.h>
 
+struct diff;
 struct replay;
 
 struct ui_options {
@@ -15,4 +16,7 @@ struct ui_options {
 	struct report_options report; /* the first pane's view */
 	const struct id_list *relay;  /* the processes that carry the screen to the user */
 	bool mouse;
+	/* Of another run with this one. It takes the place of the findings. */
+	const struct diff *diff;
+	bool diff_by_time;
 };

@@ -31,9 +31,8 @@ void tree_free(struct tree *tree)
 	weight_free(&tree->weight);
 }
 
-/* The child of @parent that @label names, made if need be. Empties @label. */
-__attribute__((returns_nonnull)) static struct call_node *
-descend(struct tree *tree, struct call_node *parent, struct buffer *label, struct call_node model)
+struct call_node *tree_descend(struct tree *tree, struct call_node *parent, struct buffer *label,
+			       struct call_node model)
 {
 	uint64_t key = hash_add(hash_add(parent->key, model.role), hash_text(buffer_text(label)));
 
@@ -98,24 +97,29 @@ static struct call_node *add_path(struct tree *tree, const struct event *event)
 			model.role = model.line.frame->location->kernel ? CALL_KERNEL : CALL_USER;
 			stack_format_function(&label, &model.line);
 		}
-		node = descend(tree, node, &label, model);
+		node = tree_descend(tree, node, &label, model);
 	}
 	buffer_free(&label);
 	return node;
 }
 
+struct call_node *tree_overflow(struct tree *tree)
+{
+	struct buffer label = { 0 };
+
+	buffer_add_text(&label, "[more callchains than the tree holds]");
+	tree->overflow =
+		tree_descend(tree, &tree->root, &label, (struct call_node){ .role = CALL_NOTE });
+	buffer_free(&label);
+	return tree->overflow;
+}
+
 static struct call_node *add_leaf(struct tree *tree, const struct event *event)
 {
 	size_t known = tree->nodes.count;
-	struct buffer label = { 0 };
 
-	if (known >= TREE_MAX_NODES) {
-		buffer_add_text(&label, "[more callchains than the tree holds]");
-		tree->overflow =
-			descend(tree, &tree->root, &label, (struct call_node){ .role = CALL_NOTE });
-		buffer_free(&label);
-		return tree->overflow;
-	}
+	if (known >= TREE_MAX_NODES)
+		return tree_overflow(tree);
 
 	struct event *copy = event_copy(event);
 	struct call_node *leaf = add_path(tree, copy);

@@ -5,6 +5,7 @@
 #include <ttop/engine/event_types.h>
 #include <ttop/engine/notices.h>
 #include <ttop/engine/status.h>
+#include <ttop/event/filter.h>
 #include <ttop/formats/recording.h>
 #include <ttop/formats/report.h>
 
@@ -34,6 +35,7 @@ struct invocation {
 	const char *output_path;
 	const char *old_output_path; /* where an existing output is moved; NULL to truncate it */
 	struct name_list inputs;     /* files that the command's own options read */
+	struct name_list operands;   /* the command's files */
 	const char *filter, *stop_on;
 	uint64_t duration_ns, max_events;
 	const char *record_path, *replay_path;
@@ -73,7 +75,9 @@ struct command {
 	size_t settings_size;
 	void (*free_settings)(void *settings); /* optional: frees what the settings point to */
 	bool traces_nothing;		       /* so it has none of the common options */
-	bool lacks_manual;		       /* it has no manual page of its own */
+	const char *const *kept_options;       /* but these; NULL, or a list that ends with NULL */
+	const char *files; /* what it takes in place of a COMMAND, for --help; NULL for nothing */
+	bool lacks_manual; /* it has no manual page of its own */
 	/* Returns the exit status, or -1 with @err set. */
 	int (*run)(struct invocation *invocation, struct error *err);
 };
@@ -89,6 +93,16 @@ struct session_plan {
 
 /* Traces, on the screen or in batch, until the end. Returns as run() does. */
 int session_run(struct invocation *invocation, const struct session_plan *plan, struct error *err);
+
+/* From here on there is state to clean up, so signals are read from the returned descriptor. */
+int session_catch_signals(const struct invocation *invocation);
+
+/* The filter that @option gave as @text. Without a text there is none, and no failure. */
+int option_parse_filter(struct filter **filter, const char *option, const char *text,
+			struct error *err);
+/* Fails at the first field that is not in @known. @filter may be NULL. */
+int option_check_filter(const struct filter *filter, const char *option, const char *text,
+			const struct name_list *known, struct error *err);
 
 /* One line on standard error, escaped. */
 void print_notice(const char *text);

@@ -1,4 +1,4 @@
-/* The subcommands: one for each line of sources.def, then explain and doctor. */
+/* The subcommands: one for each line of sources.def, then explain, diff and doctor. */
 #include <ttop/sources/sources.h>
 
 #include "cli.h"
@@ -7,7 +7,7 @@
 	extern const struct command model;
 #include "src/sources/sources.def"
 #undef SOURCE
-extern const struct command explain_command, doctor_command;
+extern const struct command explain_command, diff_command, doctor_command;
 
 static int run_default(struct invocation *invocation, struct error *err)
 {
@@ -29,7 +29,7 @@ static void add_source_command(struct command *table, enum source_id id, const c
 
 const struct command *commands_list(void)
 {
-	static struct command table[SOURCE_COUNT + 3];
+	static struct command table[SOURCE_COUNT + 4];
 
 	if (table->name)
 		return table;
@@ -38,7 +38,8 @@ const struct command *commands_list(void)
 #include "src/sources/sources.def"
 #undef SOURCE
 	table[SOURCE_COUNT] = explain_command;
-	table[SOURCE_COUNT + 1] = doctor_command;
+	table[SOURCE_COUNT + 1] = diff_command;
+	table[SOURCE_COUNT + 2] = doctor_command;
 	return table;
 }
 

@@ -60,7 +60,7 @@ static const struct shell shells[] = {
 	{ "bash",
 	  "_ttop() {\n"
 	  "\tlocal word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} names\n"
-	  "\tlocal -A flags\n"
+	  "\tlocal -A flags\n\tlocal files\n"
 	  "\tcase ${COMP_WORDS[1]} in\n",
 	  "\tesac\n"
 	  "\tif [[ ${flags[$before]} ]]; then\n"
@@ -70,13 +70,13 @@ static const struct shell shells[] = {
 	  "\telif [[ $names && ($COMP_CWORD == 1 || ($COMP_CWORD == 2 && $before != -*)) ]]; then\n"
 	  "\t\tmapfile -t COMPREPLY < <(compgen -W \"$names\" -- \"$word\")\n"
 	  "\telse\n"
-	  "\t\tmapfile -t COMPREPLY < <(compgen -c -- \"$word\")\n"
+	  "\t\t[[ $files ]] || mapfile -t COMPREPLY < <(compgen -c -- \"$word\")\n"
 	  "\tfi\n"
 	  "}\n"
 	  "complete -o default -F _ttop ttop\n",
 	  print_bash_option },
 	{ "zsh",
-	  "#compdef ttop\nlocal -a flags\nlocal names subcommand=$words[2]\ncase $subcommand "
+	  "#compdef ttop\nlocal -a flags\nlocal names files subcommand=$words[2]\ncase $subcommand "
 	  "in\n",
 	  "esac\n"
 	  "if [[ $CURRENT -gt 2 && $subcommand != -* ]]; then\n"
@@ -84,6 +84,7 @@ static const struct shell shells[] = {
 	  "\t((CURRENT--))\n"
 	  "fi\n"
 	  "[[ $CURRENT == 2 && $names && $PREFIX != -* ]] && compadd ${=names} && return\n"
+	  "[[ $files ]] && { _arguments -s -S $flags '*:recording:_files'; return }\n"
 	  "_arguments -s -S -A '-*' $flags '*::command:_normal'\n",
 	  print_zsh_option },
 };
@@ -106,7 +107,8 @@ static void print_options(FILE *out, const struct shell *shell, const struct com
 static void print_case(FILE *out, const struct shell *shell, const char *pattern,
 		       const struct command *command, struct buffer *words)
 {
-	fprintf(out, "\t%s)\n\t\tnames='%s'\n\t\tflags=(\n", pattern, buffer_text(words));
+	fprintf(out, "\t%s)\n\t\tnames='%s' files='%s'\n\t\tflags=(\n", pattern, buffer_text(words),
+		command->files ?: "");
 	print_options(out, shell, command, command->options);
 	print_options(out, shell, command, common_options);
 	fputs("\t\t) ;;\n", out);

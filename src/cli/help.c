@@ -55,7 +55,10 @@ static void print_usage(FILE *out, const struct command *command)
 	for (const char *const *verb = command->verbs; verb && *verb; verb++)
 		fprintf(out, "%s%s%s", verb == command->verbs ? " [" : "|", *verb,
 			verb[1] ? "" : "]");
-	fprintf(out, " [OPTIONS]%s\n\n  %s\n", command->traces_nothing ? "" : " [COMMAND...]",
+	fprintf(out, " [OPTIONS]%s%s\n\n  %s\n", command->files ? " " : "",
+		command->files			?:
+			command->traces_nothing ? "" :
+						  " [COMMAND...]",
 		command->summary);
 }
 

@@ -26,6 +26,9 @@ static bool option_is_shadowed(const struct command *command, const struct optio
 {
 	if (find_in(command->options, option->name, 0))
 		return true;
+	for (const char *const *kept = command->kept_options; kept && *kept; kept++)
+		if (!strcmp(*kept, option->name))
+			return false;
 	return command->traces_nothing && strcmp(option->name, "help") &&
 	       strcmp(option->name, "version");
 }
@@ -132,14 +135,21 @@ static int refuse_command(const char *word, struct error *err)
 			   word);
 }
 
-/* As in perf, the verb may follow options. Returns whether any word is left. */
-static bool take_verb(struct parser *parser)
+static bool is_option(const char *word)
+{
+	return word[0] == '-' && word[1];
+}
+
+/* As in perf, the verb may follow options, and so may files. Returns whether any word is left. */
+static bool take_words(struct parser *parser)
 {
 	struct invocation *invocation = parser->invocation;
 
 	for (const char *const *verb = invocation->command->verbs; verb && *verb; verb++)
 		if (!invocation->verb && *parser->words && !strcmp(*verb, *parser->words))
 			invocation->verb = *parser->words++;
+	while (invocation->command->files && *parser->words && !is_option(*parser->words))
+		name_list_add(&invocation->operands, *parser->words++);
 	return *parser->words;
 }
 
@@ -255,8 +265,7 @@ int invocation_parse(struct invocation *invocation, char *const *words, struct e
 	bool separated = false;
 
 	choose_command(&parser);
-	while (!separated && take_verb(&parser) && (*parser.words)[0] == '-' &&
-	       (*parser.words)[1]) {
+	while (!separated && take_words(&parser) && is_option(*parser.words)) {
 		const char *word = *parser.words++;
 
 		separated = !strcmp(word, "--");
@@ -266,6 +275,8 @@ int invocation_parse(struct invocation *invocation, char *const *words, struct e
 	}
 	if (*parser.words && invocation->is_plain && !separated)
 		return refuse_command(*parser.words, err);
+	while (*parser.words && invocation->command->files)
+		name_list_add(&invocation->operands, *parser.words++);
 	if (*parser.words && invocation->command->traces_nothing)
 		return error_usage(err, "'ttop %s' takes no arguments.", invocation->command->name);
 	while (*parser.words)
@@ -280,5 +291,6 @@ void invocation_free(struct invocation *invocation)
 	free(invocation->settings);
 	target_free(&invocation->target);
 	name_list_free(&invocation->inputs);
+	name_list_free(&invocation->operands);
 	name_list_free(&invocation->group_fields);
 }

@@ -32,41 +32,22 @@ struct session {
 	int signal_fd;
 };
 
-/* Puts the option and the place of the mistake before a filter's error. */
-static int locate_mistake(const char *option, const char *text, size_t column, struct error *err)
-{
-	if (!text[column])
-		return error_usage(err, "%s: at the end: %s", option, err->text);
-	return error_usage(err, "%s: at column %zu, '%.24s': %s", option, column + 1, text + column,
-			   err->text);
-}
-
-static int parse_filter(struct filter **filter, const char *option, const char *text,
-			struct error *err)
-{
-	size_t column;
-
-	if (!text || (*filter = filter_parse(text, &column, err)))
-		return 0;
-	return locate_mistake(option, text, column, err);
-}
-
 /* Only sources that have started know their fields. */
 static int check_fields(void *context, struct engine *engine, struct error *err)
 {
 	const struct session *session = context;
 	const struct feed_options *feeding = &session->feeding;
 	struct name_list known = { 0 };
-	size_t column;
-	int result = 0;
+	const struct invocation *invocation = session->invocation;
 
 	engine_list_fields(engine, &known);
-	if (feeding->filter && filter_check_fields(feeding->filter, &known, &column, err))
-		result = locate_mistake("--filter", session->invocation->filter, column, err);
-	else if (feeding->stop_on && filter_check_fields(feeding->stop_on, &known, &column, err))
-		result = locate_mistake("--stop-on", session->invocation->stop_on, column, err);
-	else if (session->save_on && filter_check_fields(session->save_on, &known, &column, err))
-		result = locate_mistake("--save-on", session->invocation->save_on, column, err);
+
+	int result =
+		option_check_filter(feeding->filter, "--filter", invocation->filter, &known, err) ?:
+			option_check_filter(feeding->stop_on, "--stop-on", invocation->stop_on, &known, err) ?:
+			option_check_filter(session->save_on, "--save-on", invocation->save_on,
+					    &known, err);
+
 	name_list_free(&known);
 	return result ? result : report_check_fields(&session->invocation->report, engine, err);
 }
@@ -207,9 +188,9 @@ static int prepare(struct session *session, struct error *err)
 	if (invocation->last_ns)
 		hold_save_signal();
 	if (invocation_check_files(invocation, err) ||
-	    parse_filter(&session->feeding.filter, "--filter", invocation->filter, err) ||
-	    parse_filter(&session->feeding.stop_on, "--stop-on", invocation->stop_on, err) ||
-	    parse_filter(&session->save_on, "--save-on", invocation->save_on, err) ||
+	    option_parse_filter(&session->feeding.filter, "--filter", invocation->filter, err) ||
+	    option_parse_filter(&session->feeding.stop_on, "--stop-on", invocation->stop_on, err) ||
+	    option_parse_filter(&session->save_on, "--save-on", invocation->save_on, err) ||
 	    target_check(&invocation->target, err))
 		return -1;
 	if (session->plan->replay_fd > 0)
@@ -227,8 +208,7 @@ static int prepare(struct session *session, struct error *err)
 	return alloc_engine(session, err) || open_sinks(session, err) ? -1 : 0;
 }
 
-/* From here on there is state to clean up, so signals are read from a descriptor. */
-static int catch_signals(const struct invocation *invocation)
+int session_catch_signals(const struct invocation *invocation)
 {
 	sigset_t signals;
 
@@ -266,7 +246,7 @@ static int start(struct session *session, struct error *err)
 {
 	const struct invocation *invocation = session->invocation;
 
-	session->signal_fd = catch_signals(invocation);
+	session->signal_fd = session_catch_signals(invocation);
 	if (session->replay) {
 		replay_start(session->replay, session->engine);
 	} else {

@@ -1,7 +1,5 @@
-#include <ttop/base/escape.h>
 #include <ttop/explain/findings.h>
 #include <ttop/formats/findings.h>
-#include <ttop/process/task.h>
 
 #include "json_line.h"
 
@@ -40,19 +38,6 @@ static int flush(struct sink *sink, struct error *err)
 	return output_flush(findings_of(sink)->output, err);
 }
 
-static void add_thread(struct json_line *line, const struct event *event)
-{
-	const struct task *task = event->task;
-
-	json_add_number(line, "pid", task ? VALUE_SIGNED : VALUE_NONE, task ? task->pid : 0);
-	json_add_number(line, "tid", task ? VALUE_SIGNED : VALUE_NONE, task ? task->tid : 0);
-	json_add_text(line, "comm", task ? task->comm : NULL);
-	if (event->stack)
-		json_add_stack(line, event->stack);
-	else
-		buffer_add_text(line->out, "\"stack\":[],");
-}
-
 static int write_json(struct output *output, const struct finding *finding, size_t rank,
 		      struct error *err)
 {
@@ -61,21 +46,16 @@ static int write_json(struct output *output, const struct finding *finding, size
 	json_add_number(&line, "rank", VALUE_UNSIGNED, rank);
 	json_add_text(&line, "kind", finding_kind_name(finding->kind));
 	json_add_text(&line, "text", finding->text);
-	buffer_add_text(line.out, "\"evidence\":[");
-	vector_for_each(text, &finding->evidence) {
-		escape_json(line.out, *text, strlen(*text));
-		buffer_add_char(line.out, ',');
-	}
-	json_close_with(&line, "],");
+	json_add_texts(&line, "evidence", &finding->evidence);
 	json_add_text(&line, "next", finding->next);
 	json_add_number(&line, "count", VALUE_UNSIGNED, finding->count);
 	json_add_number(&line, "time_ns", VALUE_UNSIGNED, finding->event->time_ns);
-	add_thread(&line, finding->event);
+	json_add_thread(&line, finding->event);
 	if (finding->others.count) {
 		buffer_add_text(line.out, "\"others\":[");
 		vector_for_each(other, &finding->others) {
 			buffer_add_char(line.out, '{');
-			add_thread(&line, *other);
+			json_add_thread(&line, *other);
 			json_close_with(&line, "},");
 		}
 		json_close_with(&line, "],");

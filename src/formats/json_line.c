@@ -4,6 +4,7 @@
 #include <ttop/base/escape.h>
 #include <ttop/callchain/variables.h>
 #include <ttop/event/source_class.h>
+#include <ttop/process/task.h>
 
 static void add_bytes(struct json_line *line, const char *bytes, size_t length)
 {
@@ -188,4 +189,28 @@ void json_add_stack_with(struct json_line *line, const struct stack *stack,
 	}
 	json_close_with(line, "],");
 	json_add_text(line, "stack_end", stack_end_name(stack->end));
+}
+
+void json_add_thread(struct json_line *line, const struct event *event)
+{
+	const struct task *task = event->task;
+
+	json_add_number(line, "pid", task ? VALUE_SIGNED : VALUE_NONE, task ? task->pid : 0);
+	json_add_number(line, "tid", task ? VALUE_SIGNED : VALUE_NONE, task ? task->tid : 0);
+	json_add_text(line, "comm", task ? task->comm : NULL);
+	if (event->stack)
+		json_add_stack(line, event->stack);
+	else
+		buffer_add_text(line->out, "\"stack\":[],");
+}
+
+void json_add_texts(struct json_line *line, const char *key, const struct name_list *texts)
+{
+	json_add_key(line, key);
+	buffer_add_char(line->out, '[');
+	vector_for_each(text, texts) {
+		add_bytes(line, *text, strlen(*text));
+		buffer_add_char(line->out, ',');
+	}
+	json_close_with(line, "],");
 }

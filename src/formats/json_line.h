@@ -1,6 +1,7 @@
 /* One JSON object being written. Each member ends with a comma, which closing takes back. */
 #pragma once
 
+#include <ttop/base/vector.h>
 #include <ttop/formats/output.h>
 
 struct json_line {
@@ -26,3 +27,6 @@ void json_add_stack(struct json_line *line, const struct stack *stack);
 /* The same, with the frames' "variables" from @packed, which may be NULL. */
 void json_add_stack_with(struct json_line *line, const struct stack *stack,
 			 const struct string *packed);
+/* The members "pid", "tid", "comm" and "stack", which is empty without a callchain. */
+void json_add_thread(struct json_line *line, const struct event *event);
+void json_add_texts(struct json_line *line, const char *key, const struct name_list *texts);

@@ -39,6 +39,11 @@ ON_ANY_MACHINE = {
     "sudo ttop explain -b ./app": Expect(r"1\. app was killed by SIGSEGV(?s:.*)at handle", CRASHED),
     "ttop -q --last 10s --save-on signal=SIGSEGV -w crash.ttop -- ./app ||\n"
     "ttop explain -b -r crash-*.ttop": Expect(r"saved crash-(?s:.*)1\. app was killed by SIGSEGV"),
+    "ttop trace -q -g --explain -w good.ttop cat /etc/passwd\n"
+    "ttop trace -q -g --explain -w bad.ttop --as nobody cat /etc/shadow ||\n"
+    "ttop diff -b good.ttop bad.ttop": Expect(r"1\. new: cat fails: openat /etc/shadow = EACCES"),
+    "ttop time -q -w good.ttop sleep 0.01\nttop time -q -w bad.ttop sleep 0.3\n"
+    "ttop diff --folded good.ttop bad.ttop": Expect(r"(?m)^sleep;.*sleep \d+ \d{9,}$"),
     "ttop explain CMD": Expect(r"1\. app was killed by SIGSEGV", CRASHED),
     "sudo ttop -p 871": SERVICE_FAILS,
     "sudo ttop -- mount -t tmpfs -o size=bogus none /mnt": Expect("bogus.* EINVAL", 32),

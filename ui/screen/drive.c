@@ -4,6 +4,7 @@
 
 #include "lookups.h"
 #include "screen_private.h"
+#include "ui/panes/diff/diff_pane.h"
 #include "ui/panes/findings/findings_pane.h"
 #include "ui/views/top.h"
 
@@ -31,10 +32,15 @@ static void add_panes(struct screen *screen, const struct pane_entry *entries)
 {
 	static const struct view_class *const usual_views[MAX_VIEWS] = { &stream_view, &top_view,
 									 &tree_view, &flame_view };
+	static const struct pane_entry diff_entry = { &diff_pane, SOURCE_SYSCALLS, FINDINGS_KEY,
+						      "Diff" };
 
-	for (const struct pane_entry *entry = entries; entry->class; entry++)
-		*place_of(screen, entry) =
-			pane_alloc(screen, screen_engine(screen), entry, usual_views);
+	for (const struct pane_entry *entry = entries; entry->class; entry++) {
+		bool is_diff = screen->options.diff && entry->class == &findings_pane;
+
+		*place_of(screen, entry) = pane_alloc(screen, screen_engine(screen),
+						      is_diff ? &diff_entry : entry, usual_views);
+	}
 	screen->pane = screen->panes[entries->source];
 	for (const char *key = "1234567890"; *key; key++)
 		for (const struct pane_entry *entry = entries; entry->class; entry++)

@@ -184,6 +184,7 @@ static void add_pane_hints(struct screen *screen, struct hints *hints)
 {
 	struct pane *pane = screen->pane;
 	struct view *view = pane_view(pane);
+	bool is_filtered = pane != screen->findings || !screen->options.diff;
 
 	hints_add(hints, ACTION_HELP, NULL);
 	if (view->title)
@@ -199,7 +200,8 @@ static void add_pane_hints(struct screen *screen, struct hints *hints)
 		view->class->add_hints(view, hints);
 	if (pane != screen->findings)
 		hints_add(hints, ACTION_VIEW, NULL);
-	hints_add(hints, ACTION_FILTER, NULL);
+	if (is_filtered)
+		hints_add(hints, ACTION_FILTER, NULL);
 	hints_add(hints, screen->search ? ACTION_FIND_NEXT : ACTION_SEARCH, NULL);
 	hints_add(hints, ACTION_SNAPSHOT, NULL);
 	if (engine_console(screen_engine(screen)))
@@ -209,8 +211,10 @@ static void add_pane_hints(struct screen *screen, struct hints *hints)
 	if (pane_selected_event(pane)) {
 		if (event_can_ask_why(screen, pane_selected_event(pane)))
 			hints_add(hints, ACTION_WHY, NULL);
-		hints_add(hints, ACTION_HIDE, NULL);
-		hints_add(hints, ACTION_KEEP_ONLY, NULL);
+		if (is_filtered) {
+			hints_add(hints, ACTION_HIDE, NULL);
+			hints_add(hints, ACTION_KEEP_ONLY, NULL);
+		}
 		hints_add(hints, ACTION_THREAD, NULL);
 	}
 	hints_add(hints, ACTION_QUIT, NULL);
@@ -296,7 +300,8 @@ int screen_draw(struct screen *screen)
 
 	struct rect below = area;
 
-	if (screen->findings && screen->pane == screen->panes[SOURCE_SYSCALLS])
+	if (screen->findings && screen->pane == screen->panes[SOURCE_SYSCALLS] &&
+	    !screen->options.diff)
 		findings_pane_draw_first(screen->findings, &below);
 	screen->view_area = pane_draw(screen->pane, below,
 				      !screen->hides_preview && screen->pane != screen->findings);

@@ -23,6 +23,10 @@ enum style {
 	STYLE_NOTICE,
 	STYLE_FLAME, /* and the next FLAME_STYLES - 1 */
 	STYLE_FLAME_KERNEL = STYLE_FLAME + 4,
+	/* Of a differential flame graph. */
+	STYLE_FLAME_SAME,
+	STYLE_FLAME_MORE,
+	STYLE_FLAME_LESS,
 	STYLE_COUNT,
 };
 

@@ -1,31 +1,44 @@
 /* Merged callchains as boxes whose widths are their shares, growing down from the top. */
+#include "flame.h"
+
 #include <ttop/base/hash.h>
 
-#include "call_tree.h"
 #include "ui/columns.h"
 #include "ui/widgets/folding.h"
-
-struct box {
-	struct call_node *node;
-	int x, width, depth;
-};
-
-struct flame_view {
-	struct call_view calls;
-	struct call_node *zoomed; /* it fills the width; NULL for the root */
-	VECTOR(struct box) boxes; /* depth first, and so from left to right at each depth */
-	int width;
-	struct scroller depths;
-};
 
 static struct flame_view *flame_of(struct view *view)
 {
 	return container_of(view, struct flame_view, calls.view);
 }
 
+static enum style mark_box(struct view *view, const struct call_node *node, const char **sign)
+{
+	*sign = "";
+	if (node->role == CALL_KERNEL)
+		return STYLE_FLAME_KERNEL;
+	return (enum style)(STYLE_FLAME + hash_text(node->label) % FLAME_STYLES);
+}
+
+static void add_figures(struct view *view, const struct call_node *node, struct text *figures)
+{
+	const struct tree *tree = &call_view_of(view)->tree;
+
+	if (tree->weight.field.name)
+		text_add_sum(figures, STYLE_STRONG, &tree->weight, node->total.sum);
+	if (!pane_shows_time(view->pane)) {
+		text_add(figures, STYLE_PLAIN, tree->weight.field.name ? " in " : "");
+		text_add_count(figures, STYLE_STRONG, (double)node->total.count);
+		text_add(figures, STYLE_PLAIN, node->total.count == 1 ? " event" : " events");
+	}
+	text_printf(figures, STYLE_PLAIN, ", %.1f%%", 100 * tree_share(tree, node));
+}
+
 static void init(struct view *view)
 {
+	static const struct flame_look look = { mark_box, add_figures };
+
 	call_view_init(view, false);
+	flame_of(view)->look = &look;
 }
 
 static void clear(struct view *view)
@@ -55,8 +68,8 @@ static void lay_out_below(struct flame_view *flame, struct call_node *node, doub
 	vector_sort(&node->children, compare_labels);
 	vector_for_each(child, &node->children) {
 		double end = x + tree_share(&flame->calls.tree, *child) * scale;
-		struct box box = { *child, (int)(x + 0.5), (int)(end + 0.5) - (int)(x + 0.5),
-				   depth };
+		struct flame_box box = { *child, (int)(x + 0.5), (int)(end + 0.5) - (int)(x + 0.5),
+					 depth };
 
 		if (box.width > 0) {
 			vector_push(&flame->boxes, box);
@@ -71,11 +84,11 @@ static int lay_out_above(struct flame_view *flame, struct call_node *node)
 {
 	int depth = node->parent ? lay_out_above(flame, node->parent) : 0;
 
-	vector_push(&flame->boxes, (struct box){ node, 0, flame->width, depth });
+	vector_push(&flame->boxes, (struct flame_box){ node, 0, flame->width, depth });
 	return depth + 1;
 }
 
-static const struct box *box_of(const struct flame_view *flame, const struct call_node *node)
+static const struct flame_box *box_of(const struct flame_view *flame, const struct call_node *node)
 {
 	vector_for_each(box, &flame->boxes)
 		if (box->node == node)
@@ -94,7 +107,7 @@ static void lay_out(struct flame_view *flame)
 }
 
 /* If the selected box has become too narrow to draw, its parent is selected. */
-static const struct box *selected_box(struct flame_view *flame)
+static const struct flame_box *selected_box(struct flame_view *flame)
 {
 	struct call_view *calls = &flame->calls;
 
@@ -105,17 +118,15 @@ static const struct box *selected_box(struct flame_view *flame)
 	return box_of(flame, calls->selected);
 }
 
-static enum style style_of(const struct flame_view *flame, const struct call_node *node)
+static enum style style_of(struct flame_view *flame, const struct call_node *node,
+			   const char **sign)
 {
 	const char *search = screen_search(flame->calls.view.pane->screen);
+	enum style style = flame->look->mark_box(&flame->calls.view, node, sign);
 
 	if (node == flame->calls.selected)
 		return STYLE_SELECTED;
-	if (search && node->label && strcasestr(node->label, search))
-		return STYLE_MATCH;
-	if (node->role == CALL_KERNEL)
-		return STYLE_FLAME_KERNEL;
-	return (enum style)(STYLE_FLAME + hash_text(node->label) % FLAME_STYLES);
+	return search && node->label && strcasestr(node->label, search) ? STYLE_MATCH : style;
 }
 
 static double share_of_matches(const struct tree *tree, const struct call_node *node,
@@ -138,17 +149,7 @@ static void draw_caption(struct flame_view *flame, struct rect row)
 
 	text_printf(&name, STYLE_STRONG, " %s", label_of(calls->selected));
 	text_add(&figures, STYLE_PLAIN, "  ");
-	if (calls->tree.weight.field.name)
-		text_add_sum(&figures, STYLE_STRONG, &calls->tree.weight,
-			     calls->selected->total.sum);
-	if (!pane_shows_time(calls->view.pane)) {
-		text_add(&figures, STYLE_PLAIN, calls->tree.weight.field.name ? " in " : "");
-		text_add_count(&figures, STYLE_STRONG, (double)calls->selected->total.count);
-		text_add(&figures, STYLE_PLAIN,
-			 calls->selected->total.count == 1 ? " event" : " events");
-	}
-	text_printf(&figures, STYLE_PLAIN, ", %.1f%%",
-		    100 * tree_share(&calls->tree, calls->selected));
+	flame->look->add_figures(&flame->calls.view, calls->selected, &figures);
 	if (search) {
 		text_separate(&figures);
 		text_printf(&figures, STYLE_MATCH, "%.1f%% match",
@@ -158,13 +159,11 @@ static void draw_caption(struct flame_view *flame, struct rect row)
 	canvas_put_ends(row, 0, &name, &figures, STYLE_PLAIN);
 }
 
-static void draw(struct view *view, struct rect area)
+void flame_draw(struct flame_view *flame, struct rect area)
 {
-	struct flame_view *flame = flame_of(view);
 	struct rect caption = rect_take_bottom(&area, 1);
 	int deepest = 0;
 
-	call_view_follow_folding(view);
 	flame->width = area.width;
 	lay_out(flame);
 	vector_for_each(box, &flame->boxes)
@@ -172,21 +171,29 @@ static void draw(struct view *view, struct rect area)
 	flame->depths.selected = selected_box(flame)->depth;
 	scroller_fit(&flame->depths, deepest + 1, area.height);
 	vector_for_each(box, &flame->boxes) {
+		const char *sign;
+		enum style style = style_of(flame, box->node, &sign);
 		struct text label = { 0 };
 
-		text_printf(&label, STYLE_PLAIN, "%s%s", glyph(GLYPH_EDGE),
-			    box->width > 2 ? label_of(box->node) : "");
+		text_printf(&label, STYLE_PLAIN, "%s%s%s", glyph(GLYPH_EDGE),
+			    box->width > 1 ? sign : "", box->width > 2 ? label_of(box->node) : "");
 		canvas_put((struct rect){ area.x + box->x, area.y, box->width, area.height },
-			   box->depth - (int)flame->depths.top, &label, style_of(flame, box->node));
+			   box->depth - (int)flame->depths.top, &label, style);
 	}
 	draw_caption(flame, caption);
 }
 
-/* Where @action leads from @from, or NULL. */
-static const struct box *neighbour(const struct flame_view *flame, const struct box *from,
-				   enum action action)
+static void draw(struct view *view, struct rect area)
 {
-	const struct box *best = NULL;
+	call_view_follow_folding(view);
+	flame_draw(flame_of(view), area);
+}
+
+/* Where @action leads from @from, or NULL. */
+static const struct flame_box *neighbour(const struct flame_view *flame,
+					 const struct flame_box *from, enum action action)
+{
+	const struct flame_box *best = NULL;
 
 	vector_for_each(box, &flame->boxes) {
 		bool level = box->depth == from->depth;
@@ -209,7 +216,7 @@ static bool move(struct flame_view *flame, enum action action)
 	size_t steps = action == ACTION_FIRST || action == ACTION_LAST ? SIZE_MAX :
 		       up || down				       ? flame->depths.height :
 									 1;
-	const struct box *at = selected_box(flame);
+	const struct flame_box *at = selected_box(flame);
 
 	action = up ? ACTION_UP : down ? ACTION_DOWN : action;
 	while (steps-- && (at = neighbour(flame, at, action)))

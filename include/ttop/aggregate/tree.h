@@ -59,6 +59,12 @@ void tree_settle(struct tree *tree);
 /* Where the event's path ends. */
 struct call_node *tree_leaf(struct tree *tree, const struct event *event);
 
+/* For a client with paths of its own: the child that @label names, made if need be. Empties it. */
+struct call_node *tree_descend(struct tree *tree, struct call_node *parent, struct buffer *label,
+			       struct call_node model) __attribute__((returns_nonnull));
+/* The node for what no longer fits. */
+struct call_node *tree_overflow(struct tree *tree) __attribute__((returns_nonnull));
+
 /* Puts the heaviest child first. */
 void tree_sort_children(struct tree *tree, struct call_node *node);
 /* From 0 to 1. */

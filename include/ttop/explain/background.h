@@ -5,5 +5,7 @@
 
 /* Whether it is a vain look for a locale, a message catalogue or another optional file of libc. */
 bool failure_is_optional_file(const struct event *event);
+/* The same by its path alone, whatever came of the look. */
+bool path_is_optional_file(const char *path);
 /* Whether it is the loader looking for a library in one place of several. */
 bool failure_is_library_try(const struct event *event);

@@ -10,17 +10,23 @@ static const char *missing_path(const struct event *event)
 						   NULL;
 }
 
-bool failure_is_optional_file(const struct event *event)
+bool path_is_optional_file(const char *path)
 {
 	static const char *const parts[] = { "/lib/locale/", "/share/locale", "/LC_MESSAGES/",
 					     "/gconv/",	     "/nscd/socket",  "/etc/ld.so.",
 					     "/etc/ld-musl-" };
-	const char *path = missing_path(event);
 
-	for (size_t i = 0; path && i < ARRAY_SIZE(parts); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		if (strstr(path, parts[i]))
 			return true;
 	return false;
+}
+
+bool failure_is_optional_file(const struct event *event)
+{
+	const char *path = missing_path(event);
+
+	return path && path_is_optional_file(path);
 }
 
 static bool is_in_loader(const struct stack *stack)

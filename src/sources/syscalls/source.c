@@ -154,6 +154,21 @@ static void syscalls_thread_changed(struct source *source, enum thread_change ch
 		syscalls->backend->forget_thread(syscalls->backend, thread_tid(thread));
 }
 
+/* What narrows the calls, so that a diff can tell whether two recordings chose alike. */
+static void syscalls_describe(struct source *source, struct buffer *out)
+{
+	const struct syscalls_config *config = syscalls_of(source)->config;
+
+	vector_for_each(term, &config->calls)
+		buffer_printf(out, "%s-e %s", out->length ? " " : "", *term);
+	vector_for_each(term, &config->errnos)
+		buffer_printf(out, "%s--errno %s", out->length ? " " : "", *term);
+	if (config->min_duration_ns) {
+		buffer_printf(out, "%s--duration ", out->length ? " " : "");
+		buffer_add_fixed(out, config->min_duration_ns, 6, 0);
+	}
+}
+
 const struct source_class syscalls_source_class = {
 	.id = SOURCE_SYSCALLS,
 	.name = "syscalls",
@@ -163,6 +178,7 @@ const struct source_class syscalls_source_class = {
 	.start = syscalls_start,
 	.disable = syscalls_disable,
 	.stop = syscalls_stop,
+	.describe = syscalls_describe,
 	.after_round = syscalls_after_round,
 	.thread_changed = syscalls_thread_changed,
 	.format_text = syscalls_format_text,

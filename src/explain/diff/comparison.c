@@ -1,0 +1,98 @@
+#include "comparison.h"
+
+#include <inttypes.h>
+#include <ttop/base/escape.h>
+#include <ttop/base/file.h>
+#include <ttop/base/hash.h>
+#include <ttop/explain/cause.h>
+
+struct pair *pairs_add(struct pairs *pairs, uint64_t key, const struct fact *fact)
+{
+	struct pair *pair = map_get(&pairs->by_key, key);
+
+	if (!pair) {
+		pair = xnew(struct pair);
+		map_put(&pairs->by_key, key, pair);
+		vector_push(&pairs->all, pair);
+	}
+
+	struct half *half = &pair->of[fact->side];
+
+	half->fact = half->fact ?: fact;
+	half->count += fact->count;
+	half->ns += fact->ns;
+	half->flags |= fact->flags;
+	return pair;
+}
+
+const struct pair *pairs_get(const struct pairs *pairs, uint64_t key)
+{
+	static const struct pair empty;
+
+	return map_get(&pairs->by_key, key) ?: &empty;
+}
+
+void pairs_free(struct pairs *pairs)
+{
+	map_free(&pairs->by_key, free);
+	vector_free(&pairs->all);
+}
+
+uint64_t file_name_key(const struct fact *fact)
+{
+	const char *name = path_basename(fact->subject), *version = strstr(name, ".so.");
+
+	return hash_bytes(name, version ? version - name + strlen(".so") : strlen(name));
+}
+
+bool has_grown(const struct comparison *comparison, const uint64_t amounts[SIDE_COUNT],
+	       enum side side, double factor, uint64_t least)
+{
+	double larger = (double)amounts[side] * comparison->scales[side];
+
+	/* The other amount stays whole, so that scaling can only excuse a difference. */
+	return larger >= factor * (double)amounts[!side] &&
+	       larger >= (double)amounts[!side] + (double)least;
+}
+
+struct buffer change_begin(const struct fact *fact)
+{
+	struct buffer text = { 0 };
+
+	escape_c_string(&text, *fact->program ? fact->program : "the run");
+	buffer_add_char(&text, ' ');
+	return text;
+}
+
+void change_add_times(struct buffer *text, uint64_t count)
+{
+	if (count != 1)
+		buffer_printf(text, " %" PRIu64 " times", count);
+}
+
+struct change *change_add(struct comparison *comparison, struct change model,
+			  const struct fact *fact, struct buffer *text)
+{
+	model.text = buffer_take(text);
+	model.event = fact->example;
+	model.side = fact->side;
+	vector_push(comparison->changes, model);
+	return &comparison->changes->items[comparison->changes->count - 1];
+}
+
+void change_add_evidence(struct change *change, struct buffer *line)
+{
+	if (line->length)
+		vector_push(&change->evidence, buffer_take(line));
+	buffer_free(line);
+}
+
+void change_add_cause(struct change *change)
+{
+	struct buffer line = { 0 };
+
+	buffer_add_text(&line, "cause: ");
+	if (!cause_format(&line, change->event))
+		buffer_clear(&line);
+	change_add_evidence(change, &line);
+}
