@@ -12,7 +12,8 @@ ALL_CALLS_BY_PERF = ["trace", "--engine", "perf"]
 
 # Each is a shell script that runs in an empty directory of its own. $URL is a server.
 PROGRAMS = {
-    "make": """printf 'app: a.o b.o\\n\\tcc -o $@ $^\\n' >Makefile; echo 'int f(void){return 0;}' >a.c
+    "make": """printf 'app: a.o b.o\\n\\tcc -o $@ $^\\n' >Makefile
+        echo 'int f(void){return 0;}' >a.c
         printf '#include <stdio.h>\\nint f(void); int main(void){return f();}' >b.c
         make -j2 && ./app""",
     "git": """git init -q r; cd r; echo $$ >a; git add a
