@@ -108,9 +108,13 @@ static int score_miss(const struct failures *failures, const struct lone_failure
 	if (is_resolved)
 		return is_library || comparison->runs[other].has_successes ? SCORE_MINOR :
 									     SCORE_MISSING;
+
+	const struct half *misses = pairs_get(&failures->missed_names, name)->of;
+
 	/* Both runs search in vain, along different paths. */
-	if (!is_found_there && pairs_get(&failures->missed_names, name)->of[other].fact)
-		return SCORE_SUPPORTING;
+	if (!is_found_there && misses[other].fact)
+		return misses[fact->side].count > misses[other].count ? SCORE_SUPPORTING :
+									SCORE_MINOR;
 	return SCORE_MISSING;
 }
 
