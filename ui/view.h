@@ -40,6 +40,8 @@ struct view_class {
 	void (*add_hints)(struct view *view, struct hints *hints);
 	/* Returns whether the action was used. An unused ACTION_OPEN inspects selected(). */
 	bool (*act)(struct view *view, enum action action);
+	/* Takes the fields of `B`, up to the first NULL, in place of the top view. */
+	void (*group_by)(struct view *view, const char *const keys[MAX_GROUP_KEYS]);
 	/* A click, in rows and columns of what draw() was given. */
 	void (*click)(struct view *view, int x, int y);
 

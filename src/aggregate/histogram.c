@@ -3,6 +3,7 @@
 #include <ttop/base/units.h>
 
 #define STEP_BITS 6
+#define HISTOGRAM_CELLS ((size_t)HISTOGRAM_ROWS * HISTOGRAM_STEPS)
 
 static size_t cell_of(uint64_t number)
 {
@@ -18,13 +19,38 @@ static uint64_t cell_start(size_t cell)
 	return (uint64_t)(cell - shift * HISTOGRAM_STEPS) << shift;
 }
 
+static uint64_t count_in(uint64_t *const rows[], size_t cell)
+{
+	const uint64_t *row = rows[cell / HISTOGRAM_STEPS];
+
+	return row ? row[cell % HISTOGRAM_STEPS] : 0;
+}
+
+static void count_one(uint64_t *rows[], size_t cell)
+{
+	uint64_t **row = &rows[cell / HISTOGRAM_STEPS];
+
+	if (!*row)
+		*row = xcalloc(HISTOGRAM_STEPS, sizeof(**row));
+	(*row)[cell % HISTOGRAM_STEPS]++;
+}
+
+void histogram_free(struct histogram *histogram)
+{
+	for (size_t i = 0; i < HISTOGRAM_ROWS; i++) {
+		free(histogram->rows[i]);
+		free(histogram->negative_rows[i]);
+	}
+	*histogram = (struct histogram){ 0 };
+}
+
 bool histogram_add(struct histogram *histogram, struct value value)
 {
 	bool negative = value.kind == VALUE_SIGNED && value.as.signed_number < 0;
 	long double number =
 		negative ? (long double)value.as.signed_number : (long double)value.as.number;
 
-	if (value.kind < VALUE_SIGNED || value.kind > VALUE_DURATION)
+	if (!value_is_number(value))
 		return false;
 	histogram->min = histogram->count ? MIN(histogram->min, number) : number;
 	histogram->max = histogram->count ? MAX(histogram->max, number) : number;
@@ -32,9 +58,9 @@ bool histogram_add(struct histogram *histogram, struct value value)
 	histogram->count++;
 	histogram->negative_count += negative;
 	if (negative)
-		histogram->negative_cells[cell_of(-value.as.number)]++;
+		count_one(histogram->negative_rows, cell_of(-value.as.number));
 	else
-		histogram->cells[cell_of(value.as.number)]++;
+		count_one(histogram->rows, cell_of(value.as.number));
 	return true;
 }
 
@@ -42,13 +68,15 @@ long double histogram_percentile(const struct histogram *histogram, double perce
 {
 	uint64_t rank = (uint64_t)ceil(percent * (double)histogram->count / 100), seen = 0;
 
+	if (percent >= 100)
+		return histogram->max;
 	for (size_t cell = HISTOGRAM_CELLS; histogram->negative_count && cell-- > 0;) {
-		seen += histogram->negative_cells[cell];
+		seen += count_in(histogram->negative_rows, cell);
 		if (seen && seen >= rank)
 			return MIN(-(long double)cell_start(cell), histogram->max);
 	}
 	for (size_t cell = 0; cell < HISTOGRAM_CELLS; cell++) {
-		seen += histogram->cells[cell];
+		seen += count_in(histogram->rows, cell);
 		if (seen && seen >= rank)
 			return MAX((long double)cell_start(cell), histogram->min);
 	}
@@ -64,9 +92,9 @@ size_t histogram_bars(const struct histogram *histogram,
 	for (size_t cell = 0; cell < HISTOGRAM_CELLS; cell++) {
 		size_t bits = cell ? 64 - (size_t)__builtin_clzll(cell_start(cell)) : 0;
 
-		if (!histogram->cells[cell])
+		if (!count_in(histogram->rows, cell))
 			continue;
-		counts[bits] += histogram->cells[cell];
+		counts[bits] += count_in(histogram->rows, cell);
 		first = MIN(first, bits);
 		last = bits;
 	}
@@ -81,7 +109,7 @@ size_t histogram_bars(const struct histogram *histogram,
 	return count;
 }
 
-static void format_number(struct buffer *out, long double number, bool is_time)
+void histogram_format_number(struct buffer *out, long double number, bool is_time)
 {
 	if (is_time && number >= 0)
 		format_duration(out, (uint64_t)number);
@@ -95,11 +123,11 @@ void histogram_format_range(struct buffer *out, const struct histogram_bar *bar,
 		buffer_add_text(out, "< 0");
 		return;
 	}
-	format_number(out, (long double)bar->low, is_time);
+	histogram_format_number(out, (long double)bar->low, is_time);
 	if (bar->high == bar->low)
 		return;
 	buffer_add_text(out, " .. ");
-	format_number(out, (long double)bar->high, is_time);
+	histogram_format_number(out, (long double)bar->high, is_time);
 }
 
 void histogram_format_summary(struct buffer *out, const struct histogram *histogram, bool is_time)
@@ -111,13 +139,13 @@ void histogram_format_summary(struct buffer *out, const struct histogram *histog
 	if (!histogram->count)
 		return;
 	buffer_add_text(out, "  min ");
-	format_number(out, histogram->min, is_time);
+	histogram_format_number(out, histogram->min, is_time);
 	for (size_t i = 0; i < ARRAY_SIZE(percents); i++) {
 		buffer_printf(out, "  p%d ", percents[i]);
-		format_number(out, histogram_percentile(histogram, percents[i]), is_time);
+		histogram_format_number(out, histogram_percentile(histogram, percents[i]), is_time);
 	}
 	buffer_add_text(out, "  max ");
-	format_number(out, histogram->max, is_time);
+	histogram_format_number(out, histogram->max, is_time);
 	buffer_add_text(out, "  mean ");
-	format_number(out, histogram->sum / (long double)histogram->count, is_time);
+	histogram_format_number(out, histogram->sum / (long double)histogram->count, is_time);
 }

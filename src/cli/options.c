@@ -244,6 +244,20 @@ HANDLER(add_group_fields)
 	return 0;
 }
 
+/* Numbers that are no quantities, such as a CPU's, have a distribution all the same. */
+HANDLER(set_histogram)
+{
+	enum field_kind kind = field_kind_of(argument);
+	bool is_id = kind == KIND_CPU || kind == KIND_PID || kind == KIND_TID || kind == KIND_UID;
+
+	if (check_single(invocation->report.histogram, argument, err) ||
+	    (!is_id && field_check_summable(argument, err)))
+		return -1;
+	invocation->report.histogram = argument;
+	invocation->batch = true;
+	return 0;
+}
+
 HANDLER(set_sum)
 {
 	if (check_single(invocation->report.sum, argument, err) ||
@@ -336,6 +350,8 @@ const struct option_spec common_options[] = {
 	{ "by", 0, "FIELD,...", "count the events by these fields, like comm,errno",
 	  add_group_fields },
 	{ "sum", 0, "FIELD", "weigh top, tree or --folded by a number, like duration", set_sum },
+	{ "histogram", 0, "FIELD", "print a number's distribution; with --by, for each group",
+	  set_histogram },
 	{ "write", 'w', "FILE", "record to FILE; - is standard output", set_record },
 	{ "rotate", 0, "SIZE,COUNT", "keep the recording in COUNT parts of SIZE", set_rotate },
 	{ "last", 0, "TIME", "keep TIME in memory; SIGUSR1 saves it beside -w FILE", set_last },

@@ -198,6 +198,13 @@ static int settle_report(struct invocation *invocation, struct error *err)
 {
 	struct report_options *report = &invocation->report;
 
+	if (report->histogram && (invocation->folded || report->view))
+		return error_usage(err, "--histogram is a kind of output of its own. Leave out "
+					"--view and --folded.");
+	if (report->histogram) {
+		report->view = REPORT_HISTOGRAM;
+		return 0;
+	}
 	if (invocation->folded && (report->view || report->keys[0]))
 		return error_usage(
 			err, "--folded is a kind of output of its own. Leave out --view and --by.");
@@ -239,8 +246,9 @@ static int check_and_complete(const struct parser *parser)
 		return error_usage(parser->err, "--json and --folded are two formats. Choose one.");
 	if (invocation->quiet && (invocation->json || invocation->folded ||
 				  invocation->output_path || invocation->report.view))
-		return error_usage(parser->err, "-q prints nothing. Leave it out, or else -o, "
-						"--json, --folded, --view, --by and --sum.");
+		return error_usage(parser->err,
+				   "-q prints nothing. Leave it out, or else -o, "
+				   "--json, --folded, --view, --by, --sum and --histogram.");
 	if (invocation->callchains && invocation->no_callchains)
 		return error_usage(parser->err, "--no-stack contradicts -g and --max-stack.");
 	if (invocation->rotation.count && !invocation->record_path)

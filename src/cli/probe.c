@@ -61,13 +61,6 @@ static int set_duration(struct invocation *invocation, const char *argument, str
 			      err);
 }
 
-static int set_histogram(struct invocation *invocation, const char *argument, struct error *err)
-{
-	settings_of(invocation)->histogram = argument;
-	invocation->batch = true;
-	return 0;
-}
-
 static int set_list(struct invocation *invocation, const char *argument, struct error *err)
 {
 	settings_of(invocation)->list = argument ?: "*";
@@ -209,10 +202,7 @@ static int run(struct invocation *invocation, struct error *err)
 				   "--file FILE.");
 	if (settings->config.min_duration_ns && invocation->batch && !times_a_function(settings))
 		return error_usage(err, "--duration goes with --time");
-	if (settings->histogram && (invocation->json || invocation->folded))
-		return error_usage(err, "--histogram prints text, not JSON or folded stacks");
 	settings->config.binary = settings->binary;
-	plan.alloc_sink = settings->histogram ? probe_histogram_sink : NULL;
 	return session_run(invocation, &plan, err);
 }
 
@@ -234,8 +224,6 @@ static const struct option_spec options[] = {
 	{ "file", 0, "FILE", "watch a set of probes", load },
 	{ "exec", 'x', "FILE", "the program or library that holds the functions", set_binary },
 	{ "vmlinux", 'k', "FILE", "the kernel's debug information", set_vmlinux },
-	{ "histogram", 0, "FIELD", "print a field's distribution at the end", set_histogram,
-	  .suits_replay = true },
 	{ "add", 0, "DEF", "make a probe that stays", keep },
 	{ "list", 0, "[GROUP/GLOB]", "list dynamic events", set_list },
 	{ "verbose", 'v', NULL, "with --list, also addresses and formats", set_verbose },

@@ -26,12 +26,10 @@ struct probe_settings {
 	struct probes_config config;
 	bool by_kind, force, dry_run, verbose;
 	enum probe_kind kind;
-	const char *list, *functions, *variables, *lines, *histogram;
+	const char *list, *functions, *variables, *lines;
 };
 
 /* --del, --add, --dry-run, --list, -F, -V and -L, in that order. */
 int probe_manage(struct invocation *invocation, struct error *err);
 int probe_look_up(const struct probe_settings *settings, struct resolver *resolver,
 		  struct buffer *out, struct error *err);
-struct sink *probe_histogram_sink(struct invocation *invocation, struct engine *engine,
-				  struct output *output, struct error *err);

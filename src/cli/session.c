@@ -161,7 +161,7 @@ static int prepare_report(struct session *session, struct error *err)
 		report->sum = weight;
 	if (report->view && session->plan->alloc_sink)
 		return error_usage(err, "-s and --histogram are kinds of output of their own. "
-					"Leave out --view, --by and --sum.");
+					"Leave out --view, --by and --sum, or -s.");
 	if (invocation->batch && report->view == REPORT_TOP && !report->keys[0])
 		ui_list_default_keys(first_pane(session), report->keys);
 	invocation->callchains |= report->view == REPORT_TREE;

@@ -65,11 +65,12 @@ static int run(struct invocation *invocation, struct error *err)
 		config->waits_only = config->on_cpu_only = false;
 	if (invocation->folded)
 		report->view = REPORT_FOLDED;
-	if (report->view && !report->sum)
+	if (report->view && !report->sum && !report->histogram)
 		report->sum = "duration_ns";
 	config->omits_sums = config->has_shortest && invocation->batch && !report->view &&
 			     !invocation->record_path && !invocation->export_paths[EXPORT_PPROF];
-	invocation->callchains |= !invocation->no_callchains && report->view != REPORT_TOP;
+	invocation->callchains |=
+		!invocation->no_callchains && report->view != REPORT_TOP && !report->histogram;
 	return session_run(invocation, &(struct session_plan){ .config = config }, err);
 }
 

@@ -3,8 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <ttop/base/escape.h>
-
-#include "json_line.h"
+#include <ttop/formats/report.h>
 
 /* A longer value pushes the rest of its own row aside. */
 #define WIDEST_COLUMN 48
@@ -69,6 +68,19 @@ static void format_cell(struct buffer *out, struct field_reader *key, const stru
 	}
 }
 
+void group_format_keys(struct buffer *out, struct groups *groups, const struct group *group,
+		       bool with_names)
+{
+	for (size_t i = 0; i < groups->key_count; i++) {
+		buffer_add_text(out, i ? " " : "");
+		if (with_names) {
+			escape_c_string(out, groups->keys[i].name);
+			buffer_add_char(out, '=');
+		}
+		format_cell(out, &groups->keys[i], group);
+	}
+}
+
 static size_t column_width(struct groups *groups, struct field_reader *key)
 {
 	struct buffer cell = { 0 };
@@ -127,8 +139,8 @@ int tree_write_text(struct tree *tree, struct output *output, struct error *err)
 	return 0;
 }
 
-static int end_group(struct json_line *line, const struct weight *weight,
-		     const struct amount *amount, struct output *output, struct error *err)
+int group_end_json(struct json_line *line, const struct weight *weight, const struct amount *amount,
+		   struct output *output, struct error *err)
 {
 	json_add_number(line, "count", VALUE_UNSIGNED, amount->count);
 	if (weight->field.name)
@@ -141,9 +153,8 @@ static int end_group(struct json_line *line, const struct weight *weight,
 
 static bool is_own_member(const char *name)
 {
-	static const char *const members[] = {
-		"type", "count", "sum", "lost", "others", "escaped"
-	};
+	static const char *const members[] = { "type",	 "count",   "sum",	"lost",
+					       "others", "escaped", "histogram" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
 		if (!strcmp(name, members[i]))
@@ -208,8 +219,8 @@ static void add_texts(struct json_line *line, struct groups *groups, const struc
 		json_close_with(line, "},");
 }
 
-static struct json_line begin_group(struct groups *groups, const struct event *example,
-				    struct output *output)
+struct json_line group_begin_json(struct groups *groups, const struct event *example,
+				  struct output *output)
 {
 	struct json_line line = json_begin_line(output, "group");
 
@@ -224,15 +235,15 @@ int groups_write_json(struct groups *groups, struct output *output, struct error
 	struct json_line line;
 
 	vector_for_each(group, &groups->all) {
-		line = begin_group(groups, (*group)->example, output);
-		if (end_group(&line, &groups->weight, &(*group)->amount, output, err))
+		line = group_begin_json(groups, (*group)->example, output);
+		if (group_end_json(&line, &groups->weight, &(*group)->amount, output, err))
 			return -1;
 	}
 	if (!groups->dropped)
 		return 0;
-	line = begin_group(groups, NULL, output);
+	line = group_begin_json(groups, NULL, output);
 	json_add_number(&line, "others", VALUE_BOOL, true);
-	return end_group(&line, &groups->weight, &groups->of_dropped, output, err);
+	return group_end_json(&line, &groups->weight, &groups->of_dropped, output, err);
 }
 
 static void add_labels(struct json_line *line, const struct call_node *node)
@@ -266,7 +277,7 @@ static int write_paths(struct tree *tree, struct call_node *node, struct output 
 	buffer_add_text(line.out, "\"callchain\":[");
 	add_labels(&line, node);
 	json_close_with(&line, "],");
-	return end_group(&line, &tree->weight, &own, output, err);
+	return group_end_json(&line, &tree->weight, &own, output, err);
 }
 
 int tree_write_json(struct tree *tree, struct output *output, struct error *err)

@@ -4,6 +4,7 @@
 #include <ttop/formats/report.h>
 
 #include "group_lines.h"
+#include "histogram_lines.h"
 
 #define MAX_GROUPS 100000
 
@@ -15,6 +16,7 @@ struct report {
 	struct sink *inner; /* writes JSON's frame or the folded stacks; NULL for text */
 	struct groups groups;
 	struct tree tree;
+	struct histograms histograms;
 };
 
 static struct report *report_of(struct sink *sink)
@@ -34,6 +36,8 @@ int report_check_fields(const struct report_options *options, struct engine *eng
 			result = error_usage(err, "--by: %s", err->text);
 	if (!result && options->sum && field_check_name(options->sum, &known, err))
 		result = error_usage(err, "--sum: %s", err->text);
+	if (!result && options->histogram && field_check_name(options->histogram, &known, err))
+		result = error_usage(err, "--histogram: %s", err->text);
 	name_list_free(&known);
 	return result;
 }
@@ -55,6 +59,8 @@ static int add_event(struct sink *sink, const struct event *event, struct error 
 		groups_add(&report->groups, event);
 	else if (view == REPORT_TREE)
 		tree_add(&report->tree, event);
+	else if (view == REPORT_HISTOGRAM)
+		histograms_add(&report->histograms, event);
 	else
 		weight_measure(&report->tree.weight, event, &unused);
 	if (report->inner && (view == REPORT_FOLDED || event->flags & (EVENT_GAP | EVENT_QUIET)))
@@ -103,8 +109,40 @@ static void tell_limits(const struct report *report, const struct weight *weight
 			      weight->negative, sum);
 }
 
-static int write_view(struct report *report, struct error *err)
+/* Without keys there is one for each name, in the order of their first events. */
+static int write_histograms(struct report *report, const struct totals *totals, struct error *err)
 {
+	struct histograms *histograms = &report->histograms;
+	struct groups *groups = &histograms->groups;
+	struct buffer *out = &report->output->pending;
+	bool has_keys = report->options.keys[0];
+
+	if (!groups->all.count && histograms->without_number)
+		return report_check_fields(&report->options, report->engine, err) ?:
+			       error_usage(err, "--histogram: no hit had a number named '%s'",
+					   report->options.histogram);
+	if (has_keys || report->options.sum)
+		groups_sort(groups);
+	if (groups->dropped)
+		engine_notice(report->engine,
+			      "there were more than %d histograms, so %" PRIu64 " events of small "
+			      "groups are left out. Use fewer fields, or --filter.",
+			      MAX_HISTOGRAMS, groups->of_dropped.count);
+	if (report->inner)
+		return histograms_write_json(histograms, report->output, err);
+	if (histograms_write_text(histograms, has_keys, report->output, err))
+		return -1;
+	if (!groups->all.count)
+		buffer_add_text(out, "no hits\n");
+	if (totals->lost)
+		buffer_printf(out, "%" PRIu64 " lost hits are not counted\n", totals->lost);
+	return 0;
+}
+
+static int write_view(struct report *report, const struct totals *totals, struct error *err)
+{
+	if (report->options.view == REPORT_HISTOGRAM)
+		return write_histograms(report, totals, err);
 	if (report->options.view == REPORT_TOP) {
 		groups_sort(&report->groups);
 		return (report->inner ? groups_write_json : groups_write_text)(&report->groups,
@@ -121,12 +159,14 @@ static int write_view(struct report *report, struct error *err)
 static int end(struct sink *sink, const struct totals *totals, struct error *err)
 {
 	struct report *report = report_of(sink);
-	const struct weight *weight =
-		report->options.view == REPORT_TOP ? &report->groups.weight : &report->tree.weight;
+	enum report_view view = report->options.view;
+	const struct weight *weight = view == REPORT_TOP       ? &report->groups.weight :
+				      view == REPORT_HISTOGRAM ? &report->histograms.groups.weight :
+								 &report->tree.weight;
 
 	/* A recording describes its types as it goes, so only now are all of them known. */
 	if ((weight->total.count && report_check_fields(&report->options, report->engine, err)) ||
-	    write_view(report, err))
+	    write_view(report, totals, err))
 		return -1;
 	tell_limits(report, weight);
 	return report->inner ? report->inner->class->end(report->inner, totals, err) :
@@ -141,6 +181,7 @@ static void free_report(struct sink *sink)
 		report->inner->class->free(report->inner);
 	groups_clear(&report->groups);
 	tree_free(&report->tree);
+	histograms_free(&report->histograms);
 	free(report);
 }
 
@@ -148,6 +189,7 @@ struct sink *report_sink_alloc(const struct report_options *options, bool json,
 			       struct engine *engine, struct output *output)
 {
 	static const struct sink_class class = { begin, add_event, flush, end, free_report };
+	static const char *const by_name[MAX_GROUP_KEYS] = { "name" };
 	struct groups_options grouping = { .sum = options->sum,
 					   .limit = MAX_GROUPS,
 					   .example = EXAMPLE_FIRST };
@@ -161,5 +203,8 @@ struct sink *report_sink_alloc(const struct report_options *options, bool json,
 	memcpy(grouping.keys, options->keys, sizeof(grouping.keys));
 	groups_init(&report->groups, &grouping);
 	tree_init(&report->tree, options->sum, false);
+	if (options->histogram)
+		histograms_init(&report->histograms, options->histogram,
+				options->keys[0] ? options->keys : by_name, options->sum);
 	return &report->sink;
 }

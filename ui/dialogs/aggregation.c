@@ -88,7 +88,9 @@ static int group_by(void *pane, const char *text, size_t *column, struct error *
 		keys[i] = names.items[i];
 		result = check_name(pane, keys[i], err);
 	}
-	if (!result)
+	if (!result && pane_view(pane)->class->group_by)
+		pane_view(pane)->class->group_by(pane_view(pane), keys);
+	else if (!result)
 		top_group_by(pane, keys);
 	name_list_free(&names);
 	return result;

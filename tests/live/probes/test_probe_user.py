@@ -82,6 +82,27 @@ def test_histogram():
     assert re.search(r"32 \.\. 63 +32 \|#+\n +64 \.\. 127 +36 \|#{40}\n", text)
 
 
+def test_a_histogram_for_each_key():
+    script = f"{CALLS} handle 4; {CALLS} handle 100"
+    run = ("-x", CALLS, "-e", "handle index", "--histogram", "index", "--by", "pid,comm", "--sum",
+           "index", "sh", "-c", script)
+    large, small = ttop.trace("probe", *run).where(type="group")
+    assert (large["count"], large["sum"], large["histogram"]["p90"]) == (100, 4950, 89)
+    assert large["pid"] != small["pid"] and small["comm"] == "calls"
+    assert small["histogram"]["bars"] == [
+        {"low": 0, "high": 0, "count": 1}, {"low": 1, "high": 1, "count": 1},
+        {"low": 2, "high": 3, "count": 2}]
+    assert re.findall(r"pid=\d+ comm=calls index: count (\d+) .* sum (\d+)\n",
+                      ttop.run("probe", *run).stdout) == [("100", "4950"), ("4", "6")]
+
+
+@pytest.mark.parametrize("field, words", [("indx", "Did you mean index?"), ("comm", "no quantity")])
+def test_a_wrong_histogram_is_refused_before_the_command_runs(field, words, tmp_path):
+    assert words in ttop.run("probe", "-x", CALLS, "-e", "handle index tag:string", "--histogram",
+                             field, "touch", tmp_path / "ran", status=2).stderr
+    assert not (tmp_path / "ran").exists()
+
+
 def test_an_ifunc_is_followed_to_its_code():
     trace = ttop.trace("probe", "-x", "libc", "-e", "memcpy size=$arg3:u64 if size == 4321", CALLS,
                        "copy", 5)

@@ -12,6 +12,7 @@ static void test_percentiles_are_close(void **state)
 	for (int percent = 1; percent <= 100; percent++)
 		assert_in_range((uint64_t)histogram_percentile(histogram, percent),
 				percent * 1000 - percent * 1000 / HISTOGRAM_STEPS, percent * 1000);
+	histogram_free(histogram);
 	free(histogram);
 }
 
@@ -36,6 +37,7 @@ static void test_the_extremes(void **state)
 	assert_contains(buffer_text(&text), "count 4  min -9223372036854775808  p50 -2  ");
 	assert_contains(buffer_text(&text), "max 18446744073709551615");
 	buffer_free(&text);
+	histogram_free(histogram);
 	free(histogram);
 }
 

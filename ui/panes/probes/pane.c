@@ -192,7 +192,7 @@ static void add_hints(struct pane *pane, struct hints *hints)
 
 	if (!pane_is_recorded(pane))
 		hints_add(hints, ACTION_ADD, NULL);
-	if (count) {
+	if (count && !shows(pane, &probe_histogram_view)) {
 		hints_add(hints, ACTION_EDIT, NULL);
 		hints_add(hints, ACTION_DELETE, NULL);
 		hints_add(hints, ACTION_SWITCH, NULL);
