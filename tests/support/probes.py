@@ -9,6 +9,8 @@ from . import ttop
 
 CALLS = ttop.workload("probes/calls")
 CALLS_SOURCE = ttop.SOURCE / "tests/workloads/probes/calls.c"
+VALUES = ttop.workload("probes/values")
+PROGRAMS = ttop.SOURCE / "tests/live/probes/programs"
 TRACEFS = Path("/sys/kernel/tracing")
 
 
@@ -20,6 +22,37 @@ def line_of(mark):
 
 def args_of(trace, name):
     return [event.get("args", {}) for event in trace.where(name=name)]
+
+
+def texts_of(trace, name):
+    return [event.get("text", {}) for event in trace.where(name=name)]
+
+
+def probe_each(program, *definitions):
+    """Runs a program with these probes in it."""
+    events = [word for definition in definitions for word in ("-e", definition)]
+    return ttop.trace("probe", "-x", program, *events, program)
+
+
+def build_strings(directory, *command):
+    """Builds the program that has C++ strings and overloads."""
+    subprocess.run([*command, "-std=c++17", "-g", PROGRAMS / "strings.cc", "-o", "strings"],
+                   cwd=directory, check=True)
+    return directory / "strings"
+
+
+def check_cxx_strings(program):
+    trace = probe_each(program, "by_reference name level", "text=by_reference name:string",
+                       "by_value name n", "by_view view n",
+                       'one=by_view n if view == "view of mor"')
+    assert texts_of(trace, "probe/by_reference") == [{"name": "short", "level": "High"},
+                                                     {"name": "x" * 40, "level": "Low"}]
+    assert args_of(trace, "probe/by_reference")[0]["name"].startswith("0x")
+    assert args_of(trace, "probe/text") == [{"name": "short"}, {"name": "x" * 40}]
+    assert args_of(trace, "probe/by_value") == [{"name": "short", "n": 1}]
+    assert args_of(trace, "probe/by_view") == [{"view": "view of mor", "n": 2},
+                                               {"view": "view", "n": 3}]
+    assert [a["n"] for a in args_of(trace, "probe/one")] == [2]
 
 
 def listed(*args):

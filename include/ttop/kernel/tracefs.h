@@ -64,6 +64,12 @@ int tracing_event_id(struct tracing *tracing, const char *system, const char *na
 		     struct error *err);
 /* An empty set of formats for this machine. Release it with tep_free(). */
 struct tep_handle *tracing_formats_alloc(void);
+/* Replaces @out with the text of an event's format. */
+int tracing_read_format(struct tracing *tracing, const char *system, const char *name,
+			struct buffer *out, struct error *err);
+/* Parses such a text into @formats, which owns the result. NULL if it has no fields to use. */
+struct tep_event *tracing_parse_format(struct tep_handle *formats, const char *system,
+				       const char *text, size_t length);
 /* Parses one event's format into @formats, which owns the result. NULL sets @err. */
 struct tep_event *tracing_load_format(struct tracing *tracing, struct tep_handle *formats,
 				      const char *system, const char *name, struct error *err);

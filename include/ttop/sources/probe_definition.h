@@ -49,6 +49,7 @@ enum probe_moment {
 
 struct probe_argument {
 	char *name, *expression, *type; /* the name and the type may be NULL */
+	bool for_filter;		/* only the filter names it */
 };
 
 /* It owns its strings. What the text leaves out is NULL or 0. */

@@ -81,21 +81,36 @@ struct tep_handle *tracing_formats_alloc(void)
 	return formats;
 }
 
+int tracing_read_format(struct tracing *tracing, const char *system, const char *name,
+			struct buffer *out, struct error *err)
+{
+	return read_event_file(tracing, system, name, "format", out, err);
+}
+
+struct tep_event *tracing_parse_format(struct tep_handle *formats, const char *system,
+				       const char *text, size_t length)
+{
+	struct tep_event *event = NULL;
+
+	pthread_mutex_lock(&library_lock);
+	tracefs_set_loglevel(TEP_LOG_NONE);
+	/* A print format that the library cannot parse still leaves the fields. */
+	if (tep_parse_format(formats, &event, text, length, system) || !event->format.common_fields)
+		event = NULL;
+	pthread_mutex_unlock(&library_lock);
+	return event;
+}
+
 struct tep_event *tracing_load_format(struct tracing *tracing, struct tep_handle *formats,
 				      const char *system, const char *name, struct error *err)
 {
 	struct tep_event *event = NULL;
 	struct buffer text = { 0 };
 
-	if (!read_event_file(tracing, system, name, "format", &text, err)) {
-		tracing_library_enter(tracing);
-		/* A print format that the library cannot parse still leaves the fields. */
-		if (tep_parse_format(formats, &event, text.data, text.length, system) ||
-		    !event->format.common_fields) {
-			event = NULL;
+	if (!tracing_read_format(tracing, system, name, &text, err)) {
+		event = tracing_parse_format(formats, system, text.data, text.length);
+		if (!event)
 			error_set(err, "cannot parse the format of %s:%s", system, name);
-		}
-		tracing_library_leave();
 	}
 	buffer_free(&text);
 	return event;

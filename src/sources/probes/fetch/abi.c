@@ -1,4 +1,7 @@
+#include <stdio.h>
+
 #include "abi.h"
+#include "string_types.h"
 
 #ifdef __x86_64__
 static const char *const registers[] = {
@@ -54,26 +57,63 @@ static bool is_one_word(const struct c_type *type, int depth)
 	return integers;
 }
 
+/* A view takes two registers, and a string that owns its text is passed by its address. */
+static struct operand string_argument(enum string_class class, size_t index)
+{
+	struct operand operand = abi_argument(index);
+
+	operand.storage = class == STRING_VIEW ? STORAGE_PAIR : STORAGE_MEMORY;
+	if (class == STRING_VIEW)
+		operand.second = registers[argument_registers[index + 1]];
+	return operand;
+}
+
+bool abi_name_saved_argument(struct operand *operand)
+{
+	char *name = strchr(operand->base, '%');
+	size_t length = name ? strcspn(name, ")") : 0;
+
+	for (size_t i = 0; name && i < ARRAY_SIZE(argument_registers); i++) {
+		const char *own = registers[argument_registers[i]];
+
+		if (strncmp(name, own, length) != 0 || own[length] ||
+		    operand->storage == STORAGE_PAIR)
+			continue;
+
+		char *base = xasprintf("%.*s$arg%zu%s", (int)(name - operand->base), operand->base,
+				       i + 1, name + length);
+
+		snprintf(operand->base, sizeof(operand->base), "%s", base);
+		free(base);
+		return true;
+	}
+	return false;
+}
+
 struct operand abi_parameter(const struct c_signature *signature, size_t index)
 {
 	struct c_shape result = c_type_shape(&signature->result);
 	struct operand operand = { STORAGE_NONE };
 	size_t words = RESULT_ADDRESS_TAKES_ARGUMENT && result.class == C_RECORD &&
-		       result.size > 2 * (uint64_t)WORD_SIZE;
+		       (result.size > 2 * (uint64_t)WORD_SIZE ||
+			string_type_of(&signature->result).class > STRING_VIEW);
 	size_t floats = 0;
 
 	for (size_t i = 0; i <= index; i++) {
 		const struct c_type *type = &signature->parameters.items[i].type;
 		struct c_shape shape = c_type_shape(type);
+		enum string_class string = string_type_of(type).class;
 
-		if (shape.class == C_FLOAT && shape.size <= WORD_SIZE && floats < FLOAT_REGISTERS)
+		if (shape.class == C_FLOAT && shape.size <= WORD_SIZE && floats < FLOAT_REGISTERS) {
 			floats++;
-		else if (!is_one_word(type, 0))
+			continue;
+		}
+		if (string ? words + (string == STRING_VIEW) >= ARRAY_SIZE(argument_registers) :
+			     !is_one_word(type, 0))
 			break;
-		else if (i == index)
-			operand = abi_argument(words);
-		else
-			words++;
+		if (i == index)
+			operand = string ? string_argument(string, words) : abi_argument(words);
+		words += 1 + (string == STRING_VIEW);
 	}
 	operand.type = signature->parameters.items[index].type;
 	return operand;

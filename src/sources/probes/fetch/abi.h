@@ -9,6 +9,8 @@ const char *abi_register_name(uint64_t number);
 struct operand abi_argument(size_t index);
 /* The same for any parameter, as far as types tell. */
 struct operand abi_parameter(const struct c_signature *signature, size_t index);
+/* Puts $argN, which a return probe has from the entry, for the register. False if it is none. */
+bool abi_name_saved_argument(struct operand *operand);
 
 #ifdef __x86_64__
 /* How far the stack pointer is above its value at entry once a function has returned. */

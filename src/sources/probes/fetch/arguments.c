@@ -1,7 +1,9 @@
+#include <inttypes.h>
+#include <ttop/debuginfo/code.h>
+
+#include "abi.h"
 #include "arguments.h"
 #include "values.h"
-
-#define FIELD_NAME_MAX 32
 
 /* Registers, addresses and the like go to the kernel as they are. */
 static bool is_fetch_syntax(const char *expression)
@@ -10,17 +12,6 @@ static bool is_fetch_syntax(const char *expression)
 		return strncmp(expression, "$retval", 7) != 0 &&
 		       strncmp(expression, "$arg", 4) != 0;
 	return strchr("%@+-\\", expression[0]);
-}
-
-static bool has_field(const struct site_arguments *arguments, const char *name)
-{
-	char *wanted = xasprintf(" %s:", name);
-	bool found = arguments->signature.length &&
-		     memmem(arguments->signature.data, arguments->signature.length, wanted,
-			    strlen(wanted));
-
-	free(wanted);
-	return found;
 }
 
 /* As perf names a field: by the last word of its expression. */
@@ -40,7 +31,7 @@ static char *short_name(const struct probe_argument *argument, size_t index)
 }
 
 /* A name that was not chosen gets a number if an earlier argument has it. */
-static char *name_field(const struct probe_definition *definition, size_t index)
+char *argument_field_name(const struct probe_definition *definition, size_t index)
 {
 	const struct probe_argument *arguments = definition->arguments.items;
 	char *name = short_name(&arguments[index], index), *numbered;
@@ -59,53 +50,98 @@ static char *name_field(const struct probe_definition *definition, size_t index)
 	return numbered;
 }
 
-static void add_field(struct site_arguments *out, const char *name, const char *fetch)
-{
-	const char *type = strrchr(fetch, ':');
+struct fetching {
+	const struct resolver *resolver;
+	const struct sites *sites;
+	const struct probe_definition *definition;
+	bool at_return;
+	struct filter_terms filter;
+	size_t fetched[PROBE_ARGUMENTS_MAX]; /* at how many sites */
+	bool exists[PROBE_ARGUMENTS_MAX], is_float[PROBE_ARGUMENTS_MAX];
+	struct error unknown;
+};
 
-	buffer_printf(&out->text, " %s=%s", name, fetch);
-	buffer_printf(&out->signature, " %s%s", name, type ?: ":");
+static struct field_request request_for(const struct fetching *job, const char *name,
+					const char *type)
+{
+	return (struct field_request){ name, type,
+				       job->sites->user ? job->sites->image->file : NULL,
+				       &job->filter };
 }
 
-static int add_operand(struct site_arguments *out, const char *name, const struct operand *operand,
-		       const char *type, struct error *err)
+static bool is_wildcard(const char *expression)
 {
-	struct buffer fetch = { 0 };
-	int result = operand_format(&fetch, operand, type, err);
+	return !strcmp(expression, "$params") || !strcmp(expression, "$vars");
+}
 
-	if (!result)
-		add_field(out, name, buffer_text(&fetch));
-	buffer_free(&fetch);
-	return result ? error_usage(err, "%s: %s", name, err->text) : 0;
+/* Whether a return probe can read it. For an argument, that changes how it is fetched. */
+static bool reach_at_return(const struct fetching *job, struct operand *operand)
+{
+	return operand->storage == STORAGE_POSITION || operand->storage == STORAGE_SYMBOL ||
+	       strstr(operand->base, "$retval") || strchr(operand->base, '@') ||
+	       (!job->sites->user && job->resolver->returns_keep_arguments &&
+		abi_name_saved_argument(operand));
+}
+
+static int refuse_at_return(const char *expression, struct error *err)
+{
+	return error_usage(err,
+			   "%s is gone when the function returns. FUNC%%time gives arguments and "
+			   "result together.",
+			   expression);
 }
 
 /* $params and $vars: whatever can be fetched. */
-static void add_all(const struct site *site, const struct site_values *values, bool locals_too,
-		    struct site_arguments *out)
+static int add_all(const struct fetching *job, const struct site *site,
+		   const struct site_values *values, const char *wildcard,
+		   struct site_arguments *out, struct error *err)
 {
+	if (!values->typed)
+		return site_refuse_unknown(job->sites, values, "each", err);
+	if (job->at_return && (job->sites->user || !job->resolver->returns_keep_arguments))
+		return refuse_at_return(wildcard, err);
 	vector_for_each(variable, &values->variables) {
 		char *name = probe_name_from(variable->name, FIELD_NAME_MAX);
 		struct operand operand = variable->operand;
+		struct field_request request =
+			request_for(job, name, c_type_is_text(&operand.type) ? "string" : NULL);
 		struct error ignored;
 
 		if (operand.storage == STORAGE_POSITION)
 			operand.offset = (int64_t)((uint64_t)operand.offset - site->bias);
-		if ((locals_too || variable->is_parameter) && operand.storage != STORAGE_NONE &&
-		    !has_field(out, name))
-			add_operand(out, name, &operand,
-				    c_type_is_text(&operand.type) ? "string" : NULL, &ignored);
+		if ((wildcard[1] == 'v' || variable->is_parameter) &&
+		    operand.storage != STORAGE_NONE && !fields_have(out, name) &&
+		    (!job->at_return || reach_at_return(job, &operand)))
+			fields_add_operand(out, &request, &operand, &ignored);
 		free(name);
 	}
+	return 0;
 }
 
-struct fetching {
-	const struct sites *sites;
-	const struct probe_definition *definition;
-	bool at_return;
-	size_t fetched[PROBE_ARGUMENTS_MAX]; /* at how many sites */
-	bool exists[PROBE_ARGUMENTS_MAX];
-	struct error unknown;
-};
+static bool is_compared_with_text(const struct fetching *job, const char *name)
+{
+	vector_for_each(term, &job->filter)
+		if (term->is_quoted && !strcmp(term->field, name))
+			return true;
+	return false;
+}
+
+static int add_variable(const struct fetching *job, const struct probe_argument *argument,
+			struct field_request *request, struct operand *operand,
+			struct site_arguments *out, struct error *err)
+{
+	struct c_shape shape = c_type_shape(&operand->type);
+
+	if (job->at_return && !reach_at_return(job, operand))
+		return refuse_at_return(argument->expression, err);
+	if (shape.class == C_FLOAT && !strcmp(argument->expression, "$retval") && !argument->type)
+		operand->storage = STORAGE_NONE;
+	if (argument->for_filter && shape.class == C_POINTER &&
+	    c_type_shape(&shape.target).size == 1 && is_compared_with_text(job, request->name))
+		request->type = "string";
+	return operand->storage == STORAGE_NONE ? 0 :
+						  fields_add_operand(out, request, operand, err);
+}
 
 static int fetch_one(struct fetching *job, const struct site *site,
 		     const struct site_values *values, size_t index, struct site_arguments *out,
@@ -113,32 +149,23 @@ static int fetch_one(struct fetching *job, const struct site *site,
 {
 	const struct probe_argument *argument = &job->definition->arguments.items[index];
 	const char *expression = argument->expression;
-	char *name = name_field(job->definition, index);
+	char *name = argument_field_name(job->definition, index);
+	struct field_request request = request_for(job, name, argument->type);
 	struct operand operand = { STORAGE_VALUE };
 	int result = 0;
 
-	if (!strcmp(expression, "$params") || !strcmp(expression, "$vars")) {
-		add_all(site, values, expression[1] == 'v', out);
-		result = values->typed ? 0 : site_refuse_unknown(job->sites, values, "each", err);
-	} else if (is_fetch_syntax(expression)) {
-		char *fetch = argument->type ? xasprintf("%s:%s", expression, argument->type) :
-					       xstrdup(expression);
-
-		add_field(out, name, fetch);
-		free(fetch);
-	} else {
-		result = site_evaluate(job->sites, site, values, expression, &operand, err);
-		if (!result && job->at_return && strncmp(expression, "$retval", 7) != 0 &&
-		    operand.storage != STORAGE_POSITION && operand.storage != STORAGE_SYMBOL)
-			result = error_usage(err,
-					     "%s is gone when the function returns. FUNC%%time "
-					     "gives arguments and result together.",
-					     expression);
-		if (!result && operand.storage != STORAGE_NONE)
-			result = add_operand(out, name, &operand, argument->type, err);
-	}
+	if (is_wildcard(expression))
+		result = add_all(job, site, values, expression, out, err);
+	else if (is_fetch_syntax(expression))
+		result = fields_add_fetch(out, &request, expression, err);
+	else if (!argument->for_filter || !fields_have(out, name))
+		result = site_evaluate(job->sites, site, values, expression, &operand, err) ?:
+				 add_variable(job, argument, &request, &operand, out, err);
+	if (result > 0 && argument->for_filter)
+		error_set(err, "Field not found for the filter: %s", err->text);
 	free(name);
 	job->exists[index] |= !result;
+	job->is_float[index] |= c_type_shape(&operand.type).class == C_FLOAT;
 	job->fetched[index] += !result && operand.storage != STORAGE_NONE;
 	return result;
 }
@@ -157,17 +184,19 @@ static void add_result(const struct fetching *job, const struct site_values *val
 {
 	struct operand operand = operand_at(STORAGE_VALUE, "$retval", 0);
 	enum c_class class = c_type_shape(&values->result).class;
+	struct field_request request = request_for(job, "ret", NULL);
 	struct error ignored;
 
 	for (size_t i = 0; i < job->definition->arguments.count; i++) {
 		const struct probe_argument *argument = &job->definition->arguments.items[i];
 
-		if (belongs_here(job, i) || !strcmp(argument->name ?: argument->expression, "ret"))
+		if ((belongs_here(job, i) && !argument->for_filter) || fields_have(out, "ret") ||
+		    !strcmp(argument->name ?: argument->expression, "ret"))
 			return;
 	}
 	operand.type = values->result;
 	if (!values->typed || class == C_INTEGER || class == C_POINTER)
-		add_operand(out, "ret", &operand, NULL, &ignored);
+		fields_add_operand(out, &request, &operand, &ignored);
 }
 
 static int check_coverage(struct fetching *job, struct name_list *notes, struct error *err)
@@ -180,6 +209,15 @@ static int check_coverage(struct fetching *job, struct name_list *notes, struct 
 			continue;
 		if (!job->exists[i]) {
 			*err = job->unknown;
+			return 1;
+		}
+		if (!job->fetched[i] && job->is_float[i]) {
+			error_usage(
+				err,
+				"%s is in a floating-point register here, where a probe cannot "
+				"read it, or is optimised away. Probe where it is in memory: -V "
+				"POINT lists what can be read.",
+				expression);
 			return 1;
 		}
 		if (!job->fetched[i]) {
@@ -197,12 +235,13 @@ static int check_coverage(struct fetching *job, struct name_list *notes, struct 
 }
 
 int sites_fetch(struct resolver *resolver, const struct sites *sites,
-		const struct probe_definition *definition, bool at_return,
+		const struct probe_definition *definition, const char *filter, bool at_return,
 		struct site_arguments *out, struct name_list *notes, struct error *err)
 {
-	struct fetching job = { sites, definition, at_return };
+	struct fetching job = { resolver, sites, definition, at_return };
 	int result = 0;
 
+	filter_terms_parse(&job.filter, filter);
 	for (size_t s = 0; s < sites->count && result >= 0; s++) {
 		struct site_values values;
 
@@ -218,5 +257,43 @@ int sites_fetch(struct resolver *resolver, const struct sites *sites,
 			add_result(&job, &values, &out[s]);
 		vector_free(&values.variables);
 	}
+	filter_terms_free(&job.filter);
 	return result < 0 ? -1 : check_coverage(&job, notes, err);
+}
+
+static bool wants_stored_float(const struct site *site, const struct probe_definition *definition)
+{
+	struct debug_variables variables = { 0 };
+	bool wanted = false;
+
+	scope_list_variables(&site->scope, &variables);
+	vector_for_each(variable, &variables) {
+		if (!variable->is_parameter || variable->home != HOME_MEMORY ||
+		    c_type_shape(&variable->type).class != C_FLOAT)
+			continue;
+		vector_for_each(argument, &definition->arguments)
+			wanted |= is_wildcard(argument->expression) ||
+				  !strcmp(argument->expression, variable->name);
+	}
+	vector_free(&variables);
+	return wanted;
+}
+
+void sites_reach_floats(struct sites *sites, const struct probe_definition *definition)
+{
+	if (!sites->user || definition->moment != PROBE_AT_PLACE)
+		return;
+	vector_for_each(site, sites) {
+		uint64_t end =
+			site->symbol && site->scope.depth && wants_stored_float(site, definition) ?
+				scope_prologue_end(&site->scope) :
+				0;
+
+		if (end <= site->scope.address || !address_fit_for_uprobe(sites->image->file, &end))
+			continue;
+		scope_at(sites->image->file, end, &site->scope);
+		free(site->place);
+		site->place = xasprintf("0x%" PRIx64, end - site->bias);
+		site->symbol = NULL;
+	}
 }

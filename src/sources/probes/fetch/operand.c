@@ -13,7 +13,7 @@ struct operand operand_at(enum storage storage, const char *base, int64_t offset
 	return operand;
 }
 
-static void format_fetch(struct buffer *out, const struct operand *operand)
+void operand_format_fetch(struct buffer *out, const struct operand *operand)
 {
 	if (operand->storage == STORAGE_MEMORY)
 		buffer_printf(out, "%+" PRId64 "(%s)", operand->offset, operand->base);
@@ -35,13 +35,13 @@ static int refuse_type(struct error *err, const struct c_type *type, const char 
 	return -1;
 }
 
-static int dereference(struct operand *operand, struct error *err)
+int operand_dereference(struct operand *operand, struct error *err)
 {
 	struct c_shape shape = c_type_shape(&operand->type);
 	struct buffer pointer = { 0 };
 	bool fits;
 
-	format_fetch(&pointer, operand);
+	operand_format_fetch(&pointer, operand);
 	fits = pointer.length < sizeof(operand->base);
 	if (operand->storage != STORAGE_NONE)
 		*operand = operand_at(STORAGE_MEMORY, buffer_text(&pointer), 0);
@@ -50,15 +50,28 @@ static int dereference(struct operand *operand, struct error *err)
 	return fits ? 0 : error_usage(err, "it follows more pointers than the kernel does");
 }
 
+struct operand operand_word_at(const struct operand *record, uint64_t offset)
+{
+	struct operand word = *record;
+
+	if (record->storage == STORAGE_PAIR)
+		return operand_at(STORAGE_VALUE, offset ? record->second : record->base, 0);
+	word.offset = (int64_t)((uint64_t)word.offset + offset);
+	word.type = (struct c_type){ 0 };
+	return word;
+}
+
 static void enter_member(struct operand *operand, const struct c_member *member)
 {
 	uint64_t size = c_type_shape(&member->type).size;
 	uint64_t bits = size && size < 8 ? 8 * size : 64;
 	uint64_t shift = member->bit_size ? member->bit_offset % bits : 0;
 
+	if (operand->storage == STORAGE_PAIR && size <= 8)
+		*operand = operand_word_at(operand, member->bit_offset / 64 * 8);
 	operand->type = member->type;
 	if (operand->storage == STORAGE_VALUE) {
-		shift = member->bit_offset;
+		shift = member->bit_offset % 64;
 		operand->bit_shift += (uint32_t)shift;
 		operand->bit_size = member->bit_size ?: operand->bit_shift ? (uint32_t)bits : 0;
 		return;
@@ -103,10 +116,12 @@ static int follow_member(struct operand *operand, const char **path, struct erro
 	char *name;
 	int result;
 
+	if (!length)
+		return error_usage(err, "a member's name must follow");
 	if (arrow != pointer)
 		return refuse_type(err, &operand->type,
 				   pointer ? "is a pointer: use '->'" : "is no pointer: use '.'");
-	if (pointer && dereference(operand, err))
+	if (pointer && operand_dereference(operand, err))
 		return -1;
 	name = xstrndup(start, length);
 	result = select_member(operand, name, err);
@@ -124,9 +139,10 @@ static int follow_index(struct operand *operand, const char **path, struct error
 
 	if (!isdigit((unsigned char)(*path)[1]) || *end != ']' || index > INT32_MAX)
 		return error_usage(err, "an index is a number in brackets");
-	if (!size || (shape.class == C_ARRAY && operand->storage == STORAGE_VALUE))
+	if (!size || (shape.class == C_ARRAY &&
+		      (operand->storage == STORAGE_VALUE || operand->storage == STORAGE_PAIR)))
 		return refuse_type(err, &operand->type, "cannot be indexed");
-	if (shape.class == C_POINTER && dereference(operand, err))
+	if (shape.class == C_POINTER && operand_dereference(operand, err))
 		return -1;
 	operand->type = shape.target;
 	operand->offset = (int64_t)((uint64_t)operand->offset + index * size);
@@ -156,9 +172,9 @@ static int format_string(struct buffer *out, struct operand operand, const char 
 
 	if (shape.class != C_ARRAY && shape.size != sizeof(void *) && operand.type.reader)
 		return refuse_type(err, &operand.type, "is no string");
-	if (shape.class != C_ARRAY && dereference(&operand, err))
+	if (shape.class != C_ARRAY && operand_dereference(&operand, err))
 		return -1;
-	format_fetch(out, &operand);
+	operand_format_fetch(out, &operand);
 	buffer_printf(out, ":%s", type);
 	return 0;
 }
@@ -192,11 +208,14 @@ int operand_format(struct buffer *out, const struct operand *operand, const char
 {
 	struct c_shape shape = c_type_shape(&operand->type);
 
+	if (operand->storage == STORAGE_PAIR)
+		return refuse_type(err, &operand->type,
+				   "does not fit in a field. Choose one of its members.");
 	if (!type && shape.class == C_ARRAY && c_type_is_text(&operand->type))
 		type = "string";
 	if (type && (!strcmp(type, "string") || !strcmp(type, "ustring")))
 		return format_string(out, *operand, type, err);
-	format_fetch(out, operand);
+	operand_format_fetch(out, operand);
 	buffer_add_char(out, ':');
 	if (!type || operand->bit_size)
 		return format_own_type(out, operand, err);

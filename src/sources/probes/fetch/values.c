@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <ttop/arch/registers.h>
+#include <ttop/base/fuzzy.h>
 
 #include "abi.h"
 #include "marker_operands.h"
@@ -19,7 +20,15 @@ static struct operand operand_of(const struct debug_variable *variable, bool in_
 	} else if (variable->home == HOME_ADDRESS || variable->home == HOME_DECLARED) {
 		operand = in_kernel ? operand_at(STORAGE_SYMBOL, variable->name, 0) :
 				      operand_at(STORAGE_POSITION, "", (int64_t)variable->number);
-	} else if (variable->home < HOME_REGISTER_PAIR && variable->home != HOME_NOWHERE && name) {
+	} else if (variable->home == HOME_REGISTER_PAIR && name &&
+		   abi_register_name(variable->number)) {
+		operand = operand_at(STORAGE_PAIR, name, 0);
+		operand.second = abi_register_name(variable->number);
+	} else if (variable->home == HOME_BEHIND_MEMORY && name) {
+		operand.storage = STORAGE_MEMORY;
+		snprintf(operand.base, sizeof(operand.base), "%+" PRId64 "(%s)",
+			 (int64_t)variable->number, name);
+	} else if ((variable->home == HOME_REGISTER || variable->home == HOME_MEMORY) && name) {
 		operand = operand_at(variable->home == HOME_MEMORY ? STORAGE_MEMORY : STORAGE_VALUE,
 				     name, (int64_t)variable->number);
 	}
@@ -98,6 +107,7 @@ void site_read_values(struct resolver *resolver, const struct sites *sites, cons
 int site_refuse_unknown(const struct sites *sites, const struct site_values *values,
 			const char *name, struct error *err)
 {
+	struct suggestion suggestion = { name };
 	struct buffer known = { 0 };
 
 	if (!values->typed && sites->user) {
@@ -106,11 +116,15 @@ int site_refuse_unknown(const struct sites *sites, const struct site_values *val
 		error_usage(err, "%s Or fetch %s by its position: $arg1, $arg2.", err->text, name);
 		return 1;
 	}
-	vector_for_each(variable, &values->variables)
+	vector_for_each(variable, &values->variables) {
+		suggestion_offer(&suggestion, variable->name);
 		if (known.length < 300)
 			buffer_printf(&known, "%s%s", known.length ? ", " : "", variable->name);
+	}
 	error_usage(err, "there is no variable '%s' here%s%s.", name, known.length ? ", only " : "",
 		    buffer_text(&known));
+	if (suggestion.best)
+		error_usage(err, "%s Did you mean %s?", err->text, suggestion.best);
 	buffer_free(&known);
 	return 1;
 }

@@ -11,6 +11,7 @@ void plan_free(struct probe_plan *plan)
 		free(event->group);
 		free(event->name);
 		name_list_free(&event->lines);
+		field_meanings_free(&event->meanings);
 	}
 	vector_for_each(trigger, &plan->triggers) {
 		free(trigger->event);

@@ -5,6 +5,8 @@
 #include <ttop/kernel/tracefs.h>
 #include <ttop/sources/probe_definition.h>
 
+#include "src/sources/probes/meaning/meaning.h"
+
 #define DEFAULT_GROUP "probe"
 #define SYNTHETIC_GROUP "synthetic"
 /* Fields that pair a return with its entry, and that nobody is shown. */
@@ -12,6 +14,8 @@
 #define FIELD_RETURN_ADDRESS "ttop_ra"
 #define FIELD_GOROUTINE "ttop_g"
 #define FIELD_STACK_TOP "ttop_top"
+/* The start of the names of fields that only a filter needs. */
+#define FIELD_FOR_FILTER "ttop_if_"
 /* A hist trigger's table never forgets a key, and holds 2048 by default. */
 #define JOIN_TRIGGER_OPTIONS ":size=16384:clock=mono"
 
@@ -27,6 +31,7 @@ struct planned_event {
 	enum event_part part;
 	char *group, *name;
 	struct name_list lines; /* one for each site; none if the event exists */
+	struct field_meanings meanings;
 };
 
 struct planned_trigger {

@@ -1,5 +1,6 @@
 #include <ttop/base/file.h>
 
+#include "filter_fields.h"
 #include "planner.h"
 #include "query.h"
 #include "returns.h"
@@ -77,6 +78,7 @@ static int plan_raw(struct probe_plan *plan, const struct planner *planner,
 {
 	const char *rest = definition->body + strcspn(definition->body, " ");
 	char *place = xstrndup(definition->body, (size_t)(rest - definition->body));
+	struct buffer for_filter = { 0 };
 	struct planned_event *event;
 	int result = 0;
 
@@ -90,11 +92,13 @@ static int plan_raw(struct probe_plan *plan, const struct planner *planner,
 		if (!base)
 			return -1;
 		vector_push(&plan->bases, base);
+		filter_add_base_fields(planner->tracing, base, rest, &plan->filter, &for_filter);
 		place = xasprintf("%.*s.%s", (int)strcspn(base, "/"), base, path_basename(base));
 	}
 	event = plan_add_event(plan, planner, plan->kind, "");
-	vector_push(&event->lines, xasprintf("%s:%s/%s %s%s", definition->prefix, event->group,
-					     event->name, place, rest));
+	vector_push(&event->lines, xasprintf("%s:%s/%s %s%s%s", definition->prefix, event->group,
+					     event->name, place, rest, buffer_text(&for_filter)));
+	buffer_free(&for_filter);
 	free(place);
 	return result;
 }

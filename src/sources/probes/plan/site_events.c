@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "filter_fields.h"
 #include "returns.h"
 #include "site_events.h"
 #include "src/sources/probes/fetch/abi.h"
@@ -61,8 +62,9 @@ static const char *pairing_fields(const struct probe_plan *plan, const struct si
 }
 
 static void add_line(struct probe_plan *plan, struct site_plan *job, bool at_return,
-		     const char *place, const char *arguments, const char *signature)
+		     const char *place, const char *arguments, struct site_arguments *fields)
 {
+	const char *signature = buffer_text(&fields->signature);
 	const char *prefix = !at_return || plan->at_instructions ? "p" :
 			     job->sites.user			 ? "r" :
 								   KRETPROBE_PREFIX;
@@ -82,6 +84,8 @@ static void add_line(struct probe_plan *plan, struct site_plan *job, bool at_ret
 			!plan->paired ? PART_HIT :
 			at_return     ? PART_RETURN :
 					PART_ENTRY;
+		plan->events.items[first + index].meanings = fields->meanings;
+		fields->meanings = (struct field_meanings){ 0 };
 		name_list_add(&job->signatures, signature);
 		buffer_free(&suffix);
 	}
@@ -111,17 +115,19 @@ static void add_exit_lines(struct probe_plan *plan, struct site_plan *job, size_
 {
 	const struct return_plan *returns = &job->returns;
 	char *text = with_result_register(buffer_text(&arguments->text));
+	struct site_arguments none = { 0 };
 
 	for (size_t i = site ? returns->ends[site - 1] : 0; i < returns->ends[site]; i++) {
 		const struct function_exit *exit = &returns->exits.items[i];
 		char *place = xasprintf("0x%" PRIx64, exit->address - job->sites.items[site].bias);
 
 		if (!exit->is_jump)
-			add_line(plan, job, true, place, text, buffer_text(&arguments->signature));
+			add_line(plan, job, true, place, text, arguments);
 		else if (plan->timed || !plan->filter)
-			add_line(plan, job, true, place, "", "");
+			add_line(plan, job, true, place, "", &none);
 		free(place);
 	}
+	site_arguments_free(&none);
 	free(text);
 }
 
@@ -130,19 +136,18 @@ static int add_sites(struct probe_plan *plan, struct site_plan *job, bool at_ret
 {
 	struct site_arguments *arguments = xcalloc(job->sites.count, sizeof(*arguments));
 	bool only_pairs = !at_return && job->definition->moment == PROBE_AT_RETURN;
-	int result = only_pairs ? 0 :
-				  sites_fetch(job->planner->resolver, &job->sites, job->definition,
-					      at_return, arguments, &plan->notes, err);
+	int result = only_pairs ?
+			     0 :
+			     sites_fetch(job->planner->resolver, &job->sites, job->definition,
+					 plan->filter, at_return, arguments, &plan->notes, err);
 
 	for (size_t s = 0; s < job->sites.count; s++) {
 		if (!result && at_return && plan->at_instructions)
 			add_exit_lines(plan, job, s, &arguments[s]);
 		else if (!result)
 			add_line(plan, job, at_return, job->sites.items[s].place,
-				 buffer_text(&arguments[s].text),
-				 buffer_text(&arguments[s].signature));
-		buffer_free(&arguments[s].text);
-		buffer_free(&arguments[s].signature);
+				 buffer_text(&arguments[s].text), &arguments[s]);
+		site_arguments_free(&arguments[s]);
 	}
 	if (!result && !job->signatures.count)
 		result = error_usage(
@@ -164,6 +169,7 @@ static int plan_sites(struct probe_plan *plan, const struct planner *planner,
 
 	if (sites_find(planner->resolver, definition, want_dwarf, &job.sites, &plan->notes, err))
 		return -1;
+	sites_reach_floats(&job.sites, definition);
 	job.path = job.sites.user ? name_binary(plan, job.sites.image, err) : xstrdup("");
 	if (!job.path || (job.sites.user && definition->moment != PROBE_AT_PLACE &&
 			  returns_plan(planner->resolver, &job.sites, definition,
@@ -183,6 +189,17 @@ static int plan_sites(struct probe_plan *plan, const struct planner *planner,
 	return result;
 }
 
+/* Since Linux 6.9, which says so in its manual. */
+static bool returns_keep_arguments(struct tracing *tracing)
+{
+	struct buffer manual = { 0 };
+	bool keep = tracing && !tracing_read(tracing, &manual, "README") &&
+		    strstr(buffer_text(&manual), "kernel return probes support:");
+
+	buffer_free(&manual);
+	return keep;
+}
+
 int plan_point(struct probe_plan *plan, const struct planner *planner,
 	       struct probe_definition *definition, struct error *err)
 {
@@ -193,6 +210,11 @@ int plan_point(struct probe_plan *plan, const struct planner *planner,
 	if (definition->marker && !definition->arguments.count)
 		vector_push(&definition->arguments,
 			    (struct probe_argument){ .expression = xstrdup("$params") });
+	filter_add_arguments(definition, &plan->filter);
+	if (!definition->binary && definition->moment == PROBE_AT_RETURN &&
+	    definition->arguments.count)
+		planner->resolver->returns_keep_arguments =
+			returns_keep_arguments(planner->tracing);
 	result = plan_sites(plan, planner, definition, false, err);
 	if (result <= 0)
 		return result;

@@ -58,15 +58,6 @@ static int set_event_file(struct event_reader *reader, const char *file, const c
 	return result;
 }
 
-/* A timed function's filter chooses among its entries, and that of %return among its returns. */
-static const char *filter_of(const struct event_reader *reader)
-{
-	const struct probe_plan *plan = reader->probe->plan;
-
-	return reader->event->part == (plan->timed ? PART_RETURN : PART_ENTRY) ? NULL :
-										 plan->filter;
-}
-
 static void expect_records(void *context)
 {
 	struct event_reader *reader = context;
@@ -79,7 +70,7 @@ static int arm_in_instance(struct event_reader *reader, struct probe_failure *fa
 	struct probe_source *probes = reader->probe->owner;
 
 	if (open_instance(probes, &failure->error) ||
-	    (filter_of(reader) && set_event_file(reader, "filter", filter_of(reader), failure)))
+	    (reader->filter && set_event_file(reader, "filter", reader->filter, failure)))
 		return -1;
 	capture_call(probes->source.engine, expect_records, reader);
 	return set_event_file(reader, "enable", "1", failure);
@@ -94,7 +85,7 @@ static void explain_filter(struct event_reader *reader, struct probe_failure *fa
 	if (!probes->instance)
 		probes->instance = ftrace_instance_create(probes->tracing, "probes", &ignored);
 	if (probes->instance)
-		set_event_file(reader, "filter", filter_of(reader), failure);
+		set_event_file(reader, "filter", reader->filter, failure);
 }
 
 static int arm_reader(struct event_reader *reader, struct probe_failure *failure)
@@ -107,7 +98,7 @@ static int arm_reader(struct event_reader *reader, struct probe_failure *failure
 		.attr = { .type = PERF_TYPE_TRACEPOINT,
 			  .config = (uint64_t)reader->layout.id,
 			  .sample_type = PERF_SAMPLE_RAW },
-		.filter = filter_of(reader),
+		.filter = reader->filter,
 		.what = reader->probe->label,
 		.tag = reader,
 		.is_uprobe = probe_kind_is_user(reader->event->kind),

@@ -2,6 +2,7 @@
 
 #include "arming.h"
 #include "collection.h"
+#include "readers.h"
 #include "silence.h"
 #include "src/sources/probes/plan/planner.h"
 #include "src/sources/probes/tracefs/removal.h"
@@ -112,65 +113,11 @@ void planner_release(struct planner *planner)
 	vector_free(&planner->others);
 }
 
-struct fields {
-	VECTOR_FIELDS(struct field);
-};
-
-static uint8_t slot_for(struct fields *fields, const char *name)
-{
-	vector_for_each(field, fields)
-		if (field->group && !strcmp(field->name, name))
-			return field->slot;
-	if (fields->count == EVENT_MAX_VALUES - 1)
-		return NO_SLOT;
-	vector_push(fields, (struct field){ name, "args", (uint8_t)fields->count });
-	return (uint8_t)(fields->count - 1);
-}
-
-/* One type has the fields of all of the probe's events. Its subject is the first string. */
-static void add_type(struct probe *probe)
-{
-	struct event_type model = { probe->owner->source.class, "probe", probe->label };
-	struct fields fields = { 0 };
-	uint8_t subject = NO_SLOT;
-
-	if (probe->plan->timed)
-		vector_push(&fields, (struct field){ "duration_ns", NULL, TIMED_DURATION_SLOT,
-						     FIELD_VARIES });
-	for (size_t i = 0; i < probe->plan->events.count; i++)
-		vector_for_each(field, &probe->readers[i].layout) {
-			field->slot = slot_for(&fields, field->name);
-			if (subject == NO_SLOT && field->kind == VALUE_STRING)
-				subject = field->slot;
-		}
-	probe->slot_count = fields.count;
-	if (subject == NO_SLOT && fields.count > probe->plan->timed)
-		subject = probe->plan->timed;
-	if (subject != NO_SLOT)
-		vector_push(&fields, (struct field){ "subject", NULL, subject, FIELD_INTERNAL });
-	model.fields = fields.items;
-	model.field_count = fields.count;
-	probe->type = engine_add_type(probe->owner->source.engine, &model);
-	vector_free(&fields);
-}
-
 static int install(struct probe *probe, struct probe_failure *failure)
 {
-	struct tracing *tracing = probe->owner->tracing;
-
-	if (install_events(tracing, probe->plan, &probe->installed, failure))
+	if (install_events(probe->owner->tracing, probe->plan, &probe->installed, failure))
 		return -1;
-	for (size_t i = 0; i < probe->plan->events.count; i++) {
-		struct event_reader *reader = &probe->readers[i];
-
-		reader->probe = probe;
-		reader->event = &probe->plan->events.items[i];
-		if (layout_load(&reader->layout, tracing, reader->event->group, reader->event->name,
-				&failure->error))
-			return -1;
-	}
-	add_type(probe);
-	return 0;
+	return probe_load_readers(probe, &failure->error);
 }
 
 static int check_unused(const struct probe *base, struct error *err)

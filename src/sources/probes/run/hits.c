@@ -187,6 +187,7 @@ static void emit(struct probe_source *probes, const struct hit *hit, const struc
 				 EVENT_IN_CALLEE :
 				 0,
 	};
+	struct wanted_names wanted = { 0 };
 
 	python_frames_note(probes, head.stack);
 	memset(values, 0, probe->slot_count * sizeof(*values));
@@ -195,9 +196,12 @@ static void emit(struct probe_source *probes, const struct hit *hit, const struc
 			value_number(VALUE_DURATION, hit->time_ns - call->time_ns);
 		layout_decode(&call->reader->layout, &probes->source, call->data, call->size,
 			      values);
+		late_names_want(&probes->late_names, &wanted, &call->reader->layout, hit->thread,
+				values);
 	}
 	layout_decode(&hit->reader->layout, &probes->source, hit->data, hit->size, values);
-	source_emit(&probes->source, &head, values, probe->slot_count);
+	late_names_want(&probes->late_names, &wanted, &hit->reader->layout, hit->thread, values);
+	late_names_emit(&probes->late_names, &wanted, &head, values, probe->slot_count);
 }
 
 static uint64_t owner_key(const struct hit *hit)

@@ -2,8 +2,10 @@
 
 void probe_free(struct probe *probe)
 {
-	for (size_t i = 0; i < probe->plan->events.count; i++)
+	for (size_t i = 0; i < probe->plan->events.count; i++) {
 		layout_free(&probe->readers[i].layout);
+		free(probe->readers[i].filter);
+	}
 	vector_free(&probe->installed);
 	vector_free(&probe->enabled);
 	plan_free(probe->plan);

@@ -6,6 +6,7 @@
 #include <ttop/engine/ftrace_channel.h>
 #include <ttop/engine/perf_channel.h>
 
+#include "late_names.h"
 #include "src/sources/probes/sites/resolver.h"
 #include "src/sources/probes/tracefs/install.h"
 #include "src/sources/probes/tracefs/layout.h"
@@ -17,6 +18,7 @@ struct event_reader {
 	struct probe *probe;
 	const struct planned_event *event;
 	struct layout layout;
+	char *filter;			  /* as the kernel gets it; NULL for none */
 	struct perf_watch *watch;	  /* NULL if it is off, or comes through the instance */
 	_Atomic uint64_t python_since_ns; /* since when its hits get Python frames; else 0 */
 	uint64_t records;		  /* in capture */
@@ -32,6 +34,7 @@ struct probe {
 	size_t slot_count;
 	enum probe_state state;
 	bool armed, told_replaced;
+	bool filters_returns;	 /* so most calls of a timed function are never seen to end */
 	struct probe_plan *kept; /* a copy that outlives the run */
 
 	/* In capture. */
@@ -59,8 +62,9 @@ struct probe_source {
 	struct python_program *python; /* NULL until it is needed; changed in capture */
 	atomic_bool has_met_python;
 	struct ftrace_instance *instance;
-	struct ftrace_channel *pipes;		 /* changed in capture */
-	struct map instance_readers;		 /* by event id; in capture */
+	struct ftrace_channel *pipes; /* changed in capture */
+	struct map instance_readers;  /* by event id; in capture */
+	struct late_names late_names;
 	struct buffer repaired_stack;		 /* in capture */
 	VECTOR(struct diverted_return) diverted; /* in capture */
 

@@ -20,6 +20,7 @@ static struct source *alloc_source(struct engine *engine, const void *config)
 	const struct engine_options *options = engine_options(engine);
 
 	probes->source = (struct source){ &probes_source_class, engine };
+	probes->late_names.source = &probes->source;
 	probes->config = config ?: &no_probes;
 	probes->resolver.vmlinux_path = options->vmlinux;
 	probes->resolver.allow_go_return = options->allowed & ALLOW_GO_RETURN;
@@ -126,6 +127,7 @@ static void stop(struct source *source)
 	struct probe_source *probes = probe_source_of(source);
 
 	probes_close_channels(probes);
+	late_names_finish(&probes->late_names);
 	probes_measure(probes);
 	if (!engine_options(source->engine)->interactive)
 		probes_report_unfired(probes);
@@ -141,6 +143,7 @@ static void after_round(struct source *source, uint64_t handled_ns)
 {
 	struct probe_source *probes = probe_source_of(source);
 
+	late_names_release(&probes->late_names);
 	if (probes->probes.count)
 		probes_measure_soon(probes);
 }

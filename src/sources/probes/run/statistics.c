@@ -90,7 +90,7 @@ static void read_counts(void *context)
 	for (size_t i = 0; i < probe->plan->events.count; i++)
 		counts->records += probe->readers[i].records;
 	counts->hits = probe->hits;
-	probe->misses = MAX(counts->misses, probe->unreturned);
+	probe->misses = MAX(counts->misses, probe->filters_returns ? 0 : probe->unreturned);
 }
 
 static void measure(struct probe *probe, const struct listing *listing, uint64_t now_ns)

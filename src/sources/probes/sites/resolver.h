@@ -21,7 +21,8 @@ struct probed_file {
 struct resolver {
 	const char *vmlinux_path;
 	bool allow_go_return, allow_user_return;
-	bool dry_run; /* a vmlinux need not be the running kernel's */
+	bool dry_run;		     /* a vmlinux need not be the running kernel's */
+	bool returns_keep_arguments; /* the kernel's return probes can fetch $argN */
 	struct probed_programs programs;
 
 	struct probed_file binary, vmlinux;

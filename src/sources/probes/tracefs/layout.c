@@ -1,17 +1,26 @@
 #include <ctype.h>
 #include <event-parse.h>
 #include <stdio.h>
+#include <ttop/kernel/kallsyms.h>
 
 #include "layout.h"
+#include "src/sources/probes/meaning/string_fields.h"
 #include "src/sources/probes/plan/plan.h"
 
-#define ARRAY_ITEMS_SHOWN 64
+#define PRINT_FORMAT "\nprint fmt: "
+
+/* An event's format, parsed. */
+struct format {
+	struct tep_handle *library;
+	struct tep_event *event;
+	char *printing; /* what follows PRINT_FORMAT */
+	char *string;	/* the format string in that */
+};
 
 /* A probe's print format is "name=0x%x" for the x types, whose fields are plain unsigned ones. */
-static bool prints_as_hex(const struct tep_event *event, const char *name)
+static bool prints_as_hex(const char *format, const char *name)
 {
 	static const char *const endings[] = { "=0x%", "={0x%", "=%p", ": 0x%" };
-	const char *format = event->print_fmt.format;
 	size_t length = strlen(name);
 
 	for (const char *at = format; at && (at = strstr(at, name)); at += length)
@@ -20,11 +29,6 @@ static bool prints_as_hex(const struct tep_event *event, const char *name)
 			    !strncmp(at + length, endings[i], strlen(endings[i])))
 				return true;
 	return false;
-}
-
-static bool is_word_size(unsigned int size)
-{
-	return size == 1 || size == 2 || size == 4 || size == 8;
 }
 
 /* A probe's array is declared as "s64 name[]", which tells libtraceevent no length. */
@@ -38,21 +42,22 @@ static uint32_t item_size_of(const struct tep_format_field *field)
 	return is_word_size(size) ? size : 1;
 }
 
-static struct field_layout describe(const struct tep_event *event,
+static struct field_layout describe(const struct format *format,
 				    const struct tep_format_field *field)
 {
-	struct field_layout out = { xstrdup(field->name), FIELD_IN_PLACE, VALUE_UNSIGNED,
+	struct field_layout out = { xstrdup(field->name), field_storage_of(field), VALUE_UNSIGNED,
 				    (uint32_t)field->offset, (uint32_t)field->size };
-	bool is_syscall = !strcmp(event->system, "syscalls");
+	bool is_syscall = !strcmp(format->event->system, "syscalls");
 
-	if (field->flags & TEP_FIELD_IS_DYNAMIC)
-		out.storage =
-			field->flags & TEP_FIELD_IS_RELATIVE ? FIELD_AT_DISTANCE : FIELD_AT_OFFSET;
+	out.stored_size = out.storage ? 0 : out.size;
+	out.is_stored_signed = field->flags & TEP_FIELD_IS_SIGNED;
+	out.is_char_pointer = strstr(field->type, "char *");
 	/* A syscall's arguments all have 8 bytes and no sign, whatever their types. */
 	if (is_syscall && (!strcmp(field->type, "int") || !strcmp(field->type, "pid_t"))) {
 		out.kind = VALUE_SIGNED;
 		out.size = sizeof(int);
-	} else if (strchr(field->type, '*') || (!is_syscall && prints_as_hex(event, field->name))) {
+	} else if (strchr(field->type, '*') ||
+		   (!is_syscall && prints_as_hex(format->string, field->name))) {
 		out.kind = VALUE_HEX;
 	} else if (field->flags & TEP_FIELD_IS_SIGNED) {
 		out.kind = VALUE_SIGNED;
@@ -72,23 +77,151 @@ static struct field_layout describe(const struct tep_event *event,
 static bool is_shown(const struct tep_format_field *field)
 {
 	return strncmp(field->name, "__probe_", strlen("__probe_")) != 0 &&
+	       strncmp(field->name, FIELD_FOR_FILTER, strlen(FIELD_FOR_FILTER)) != 0 &&
 	       strcmp(field->name, FIELD_STACK_POINTER) != 0 &&
 	       strcmp(field->name, FIELD_RETURN_ADDRESS) != 0 &&
 	       strcmp(field->name, FIELD_GOROUTINE) != 0 &&
 	       strcmp(field->name, FIELD_STACK_TOP) != 0;
 }
 
-int layout_load(struct layout *out, struct tracing *tracing, const char *group, const char *name,
-		struct error *err)
+/* The library gets only the fields here, since some print formats crash it. */
+static int format_parse(struct format *out, const char *group, const char *text, size_t length,
+			struct error *err)
 {
-	struct tep_handle *formats = tracing_formats_alloc();
-	struct tep_event *event = tracing_load_format(tracing, formats, group, name, err);
+	const char *printing = memmem(text, length, PRINT_FORMAT, strlen(PRINT_FORMAT));
+	size_t head = printing ? (size_t)(printing - text) : length;
+	size_t skipped = MIN(length, head + strlen(PRINT_FORMAT));
+	struct buffer fields = { 0 };
 
-	for (struct tep_format_field *field = event ? event->format.fields : NULL; field;
+	buffer_add(&fields, text, head);
+	buffer_add_text(&fields, PRINT_FORMAT "\"\"\n");
+	out->library = tracing_formats_alloc();
+	out->event = tracing_parse_format(out->library, group, fields.data, fields.length);
+	out->printing = xstrndup(text + skipped, length - skipped);
+	out->string = print_format_string(out->printing);
+	buffer_free(&fields);
+	return out->event ? 0 : error_set(err, "cannot parse the format of an event of %s", group);
+}
+
+static int format_load(struct format *out, struct tracing *tracing, const char *group,
+		       const char *name, struct error *err)
+{
+	struct buffer text = { 0 };
+	int result = tracing_read_format(tracing, group, name, &text, err) ?:
+			     format_parse(out, group, buffer_text(&text), text.length, err);
+
+	buffer_free(&text);
+	return result;
+}
+
+static void format_free(struct format *format)
+{
+	tep_free(format->library);
+	free(format->printing);
+	free(format->string);
+}
+
+const struct field_layout *layout_find(const struct layout *layout, const char *name)
+{
+	vector_for_each(field, layout)
+		if (!strcmp(field->name, name))
+			return field;
+	return NULL;
+}
+
+const struct field_text *layout_find_text(const struct layout *layout,
+					  const struct field_layout *field)
+{
+	vector_for_each(text, &layout->texts)
+		if (text->field == field)
+			return text;
+	return NULL;
+}
+
+/* The earlier field whose name is @name without @suffix, and with @or_more what follows that. */
+static struct field_layout *owner_of(struct layout *layout, const char *name, const char *suffix,
+				     bool or_more)
+{
+	vector_for_each(field, layout) {
+		size_t length = strlen(field->name);
+
+		if (!strncmp(name, field->name, length) &&
+		    !strncmp(name + length, suffix, strlen(suffix) + !or_more))
+			return field;
+	}
+	return NULL;
+}
+
+/* Takes the field as a part of an earlier string, if it is one. */
+static bool take_string_part(struct layout *layout, const struct tep_format_field *part)
+{
+	struct field_layout *counted = owner_of(layout, part->name, SUFFIX_LENGTH, false);
+	struct field_layout *string = counted							 ?:
+					      owner_of(layout, part->name, SUFFIX_OBJECT, false) ?:
+					      owner_of(layout, part->name, SUFFIX_CHUNK, true);
+
+	if (!string || string->size != COUNTED_STRING_MAX || string->storage)
+		return false;
+	if (string->kind != VALUE_STRING)
+		*(counted ? &string->length_offset : &string->object_offset) =
+			(uint32_t)part->offset;
+	string->kind = VALUE_STRING;
+	return true;
+}
+
+/* Fields stay where they are from here on, so texts can point at them. */
+static void take_string_texts(struct layout *layout)
+{
+	for (size_t i = layout->count; i-- > 0;) {
+		struct field_layout string = layout->items[i];
+		struct field_layout *pointer = owner_of(layout, string.name, SUFFIX_TEXT, false);
+
+		if (!pointer || pointer->kind != VALUE_HEX || string.kind != VALUE_STRING)
+			continue;
+		vector_push(&layout->texts,
+			    (struct field_text){ xstrdup(pointer->name), .string = string });
+		vector_remove(layout, i, 1);
+	}
+	vector_for_each(text, &layout->texts)
+		text->field = layout_find(layout, text->name);
+}
+
+static bool is_hex(void *context, const char *name)
+{
+	const struct field_layout *field = layout_find(context, name);
+
+	return !field || field->kind == VALUE_HEX;
+}
+
+static void add_printed_texts(struct layout *layout, const struct format *format)
+{
+	struct printed_values values = { 0 };
+
+	/* The kernel prints each argument of a syscall in hex, whatever it is. */
+	if (!strcmp(format->event->system, "syscalls"))
+		return;
+	print_format_read(&values, format->event, format->printing, &layout->origin, is_hex,
+			  layout);
+	vector_for_each(value, &values) {
+		const struct field_layout *field = layout_find(layout, value->name);
+
+		if (value->is_derived || (field && !layout_find_text(layout, field))) {
+			vector_push(&layout->texts,
+				    (struct field_text){ value->name, NO_SLOT, field,
+							 value->printer, value->is_symbol });
+		} else {
+			printer_free(value->printer);
+			free(value->name);
+		}
+	}
+	vector_free(&values);
+}
+
+static void fill(struct layout *out, const struct format *format)
+{
+	for (struct tep_format_field *field = format->event->format.fields; field;
 	     field = field->next) {
-		if (is_shown(field))
-			vector_push(out, describe(event, field));
-		else if (!strcmp(field->name, FIELD_STACK_POINTER))
+		if (!strcmp(field->name, FIELD_STACK_POINTER))
 			out->stack_pointer = (uint32_t)field->offset;
 		else if (!strcmp(field->name, FIELD_RETURN_ADDRESS))
 			out->return_address = (uint32_t)field->offset;
@@ -96,28 +229,100 @@ int layout_load(struct layout *out, struct tracing *tracing, const char *group, 
 			out->goroutine = (uint32_t)field->offset;
 		else if (!strcmp(field->name, FIELD_STACK_TOP))
 			out->stack_top = (uint32_t)field->offset;
+		else if (is_shown(field) && !take_string_part(out, field))
+			vector_push(out, describe(format, field));
 	}
-	out->id = event ? event->id : -1;
-	tep_free(formats);
-	return out->id < 0 ? -1 : 0;
+	take_string_texts(out);
+	add_printed_texts(out, format);
+	out->id = format->event->id;
+}
+
+int layout_load(struct layout *out, struct tracing *tracing, const char *group, const char *name,
+		struct error *err)
+{
+	struct format format = { 0 };
+	int result = format_load(&format, tracing, group, name, err);
+
+	out->id = -1;
+	out->origin.tracing = tracing;
+	if (!result)
+		fill(out, &format);
+	format_free(&format);
+	return result;
+}
+
+int layout_parse(struct layout *out, const char *group, const char *text, size_t length,
+		 const struct kallsyms *symbols, struct error *err)
+{
+	struct format format = { 0 };
+	int result = format_parse(&format, group, text, length, err);
+
+	out->id = -1;
+	out->origin.symbols = symbols;
+	if (!result)
+		fill(out, &format);
+	format_free(&format);
+	return result;
+}
+
+static void list_gfp_flags(struct tracing *tracing, struct value_names *out)
+{
+	struct layout kmalloc = { 0 };
+	const struct field_text *text = NULL;
+	struct error ignored;
+
+	if (!layout_load(&kmalloc, tracing, "kmem", "kmalloc", &ignored) &&
+	    layout_find(&kmalloc, "gfp_flags"))
+		text = layout_find_text(&kmalloc, layout_find(&kmalloc, "gfp_flags"));
+	if (text && text->printer)
+		printer_list_names(text->printer, out);
+	layout_free(&kmalloc);
+}
+
+void layout_add_meanings(struct layout *layout, const struct field_meanings *meanings)
+{
+	vector_for_each(each, meanings) {
+		const struct field_layout *field = layout_find(layout, each->field);
+		struct field_text text = { .slot = NO_SLOT, .field = field };
+
+		if (!field || field->item_size || field->kind == VALUE_STRING ||
+		    layout_find_text(layout, field))
+			continue;
+		text.name = xstrdup(field->name);
+		text.meaning = meaning_copy(&each->meaning);
+		if (text.meaning.kind == MEANING_GFP_FLAGS)
+			list_gfp_flags(layout->origin.tracing, &text.meaning.names);
+		if (text.meaning.kind == MEANING_KERNEL_POINTER)
+			event_origin_symbols(&layout->origin);
+		vector_push(&layout->texts, text);
+	}
 }
 
 void layout_free(struct layout *layout)
 {
+	vector_for_each(text, &layout->texts) {
+		printer_free(text->printer);
+		value_names_free(&text->meaning.names);
+		free(text->string.name);
+		free(text->name);
+	}
 	vector_for_each(field, layout)
 		free(field->name);
+	kallsyms_free(layout->origin.own_symbols);
+	vector_free(&layout->texts);
 	vector_free(layout);
+	*layout = (struct layout){ 0 };
 }
 
-static void offer_field(const struct tep_event *event, const struct tep_format_field *field,
+static void offer_field(const struct format *format, const struct tep_format_field *field,
 			struct probe_choices *out)
 {
 	struct probe_choice *choice = probe_choices_add(out, field->name, field->type);
-	struct field_layout layout = describe(event, field);
+	struct field_layout layout = describe(format, field);
 
 	if (layout.kind == VALUE_STRING || !strcmp(field->type, "const char *"))
 		snprintf(choice->type, sizeof(choice->type), "%sstring",
-			 strcmp(event->system, "syscalls") ? "" : "u");
+			 strcmp(format->event->system, "syscalls") ? "" : "u");
 	else if (!layout.item_size)
 		snprintf(choice->type, sizeof(choice->type), "%c%u",
 			 layout.kind == VALUE_HEX    ? 'x' :
@@ -130,117 +335,13 @@ static void offer_field(const struct tep_event *event, const struct tep_format_f
 int choices_of_fields(struct tracing *tracing, const char *group, const char *name,
 		      struct probe_choices *out, struct error *err)
 {
-	struct tep_handle *formats = tracing_formats_alloc();
-	struct tep_event *event = tracing_load_format(tracing, formats, group, name, err);
-	int result = event ? 0 : -1;
+	struct format format = { 0 };
+	int result = format_load(&format, tracing, group, name, err);
 
-	for (struct tep_format_field *field = event ? event->format.fields : NULL; field;
+	for (struct tep_format_field *field = result ? NULL : format.event->format.fields; field;
 	     field = field->next)
 		if (is_shown(field))
-			offer_field(event, field, out);
-	tep_free(formats);
+			offer_field(&format, field, out);
+	format_free(&format);
 	return result;
-}
-
-static struct value read_number(const char *bytes, uint32_t size, enum value_kind kind)
-{
-	unsigned int spare = 64 - 8 * size;
-	uint64_t number = 0;
-
-	memcpy(&number, bytes, size);
-	if (kind == VALUE_SIGNED)
-		number = (uint64_t)((int64_t)(number << spare) >> spare);
-	return value_number(kind, number);
-}
-
-uint64_t record_word(const void *record, size_t size, uint32_t offset)
-{
-	if (!offset || offset + sizeof(uint64_t) > size)
-		return 0;
-	return read_number((const char *)record + offset, sizeof(uint64_t), VALUE_HEX).as.number;
-}
-
-/* Finds the bytes that the word at @offset points at. False if they lie outside the record. */
-static bool locate(const struct field_layout *field, const char *record, size_t size,
-		   size_t *offset, size_t *length)
-{
-	uint64_t word;
-
-	if (*offset + 4 > size)
-		return false;
-	word = read_number(record + *offset, 4, VALUE_HEX).as.number;
-	*offset = (word & 0xffff) + (field->storage == FIELD_AT_DISTANCE ? *offset + 4 : 0);
-	*length = word >> 16;
-	return *offset + *length <= size;
-}
-
-static struct value take_text(struct source *source, enum value_kind kind, struct buffer *text)
-{
-	struct value value =
-		value_string(kind, source_string(source, buffer_text(text), text->length));
-
-	buffer_free(text);
-	return value;
-}
-
-static struct value read_strings(const struct field_layout *field, struct source *source,
-				 const char *record, size_t size)
-{
-	struct buffer list = { 0 };
-
-	for (size_t word = 0; word < field->size; word += 4) {
-		size_t offset = field->offset + word, length;
-
-		if (!locate(field, record, size, &offset, &length) || !length)
-			break;
-		buffer_add(&list, record + offset, strnlen(record + offset, length));
-		buffer_add_char(&list, '\0');
-	}
-	return take_text(source, VALUE_LIST, &list);
-}
-
-static struct value read_array(const struct field_layout *field, struct source *source,
-			       const char *bytes, size_t length)
-{
-	size_t count = length / field->item_size;
-	struct buffer text = { 0 };
-
-	buffer_add_char(&text, '{');
-	for (size_t i = 0; i < MIN(count, ARRAY_ITEMS_SHOWN); i++) {
-		buffer_add_text(&text, i ? "," : "");
-		value_format(
-			&text,
-			read_number(bytes + i * field->item_size, field->item_size, field->kind),
-			false);
-	}
-	buffer_add_text(&text, count > ARRAY_ITEMS_SHOWN ? ",...}" : "}");
-	return take_text(source, VALUE_TEXT, &text);
-}
-
-static struct value read_field(const struct field_layout *field, struct source *source,
-			       const char *record, size_t size)
-{
-	size_t offset = field->offset, length = field->size;
-
-	if (field->kind == VALUE_STRING && field->item_size)
-		return read_strings(field, source, record, size);
-	if (field->storage != FIELD_IN_PLACE && !locate(field, record, size, &offset, &length))
-		return (struct value){ VALUE_UNREADABLE };
-	if (field->item_size)
-		return read_array(field, source, record + offset, length);
-	if (field->kind != VALUE_STRING)
-		return read_number(record + offset, field->size, field->kind);
-	/* A string that the kernel could not read has not even its NUL. */
-	if (!length)
-		return (struct value){ VALUE_UNREADABLE };
-	return value_string(VALUE_STRING, source_string(source, record + offset,
-							strnlen(record + offset, length)));
-}
-
-void layout_decode(const struct layout *layout, struct source *source, const void *record,
-		   size_t size, struct value *values)
-{
-	vector_for_each(field, layout)
-		if ((size_t)field->offset + field->size <= size && field->slot != NO_SLOT)
-			values[field->slot] = read_field(field, source, record, size);
 }

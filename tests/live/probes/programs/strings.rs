@@ -1,0 +1,16 @@
+use std::hint::black_box;
+
+#[inline(never)]
+fn greet(name: &str, n: u32) {
+    black_box((name, n));
+}
+
+#[inline(never)]
+fn keep(owned: &String) {
+    black_box(owned);
+}
+
+fn main() {
+    greet(black_box(&"alice and bob"[..5]), black_box(7));
+    keep(black_box(&String::from("owned text")));
+}
