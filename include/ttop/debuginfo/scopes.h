@@ -63,6 +63,7 @@ struct debug_variable {
 	struct c_type type;
 	enum variable_home home;
 	uint64_t dwarf_register, number;
+	bool needs_prologue; /* it counts from a register that the prologue has yet to set */
 };
 
 struct debug_variables {

@@ -45,7 +45,11 @@ static struct debug_variable in_frame(const struct scope *scope, uint64_t offset
 	    (frame_base_at(elf_file_eh_frame(scope->file), scope->address, &frame) ||
 	     frame_base_at(elf_file_debug_frame(scope->file), scope->address, &frame)))
 		base = at(HOME_MEMORY, frame.dwarf_register, (uint64_t)frame.offset);
-	return base.home ? at(HOME_MEMORY, base.dwarf_register, base.number + offset) : nowhere;
+	if (!base.home)
+		return nowhere;
+	base = at(HOME_MEMORY, base.dwarf_register, base.number + offset);
+	base.needs_prologue = ops->atom != DW_OP_call_frame_cfa;
+	return base;
 }
 
 /* An expression that ends in DW_OP_stack_value gives the value itself. */

@@ -11,8 +11,18 @@
 #define PROBED __attribute__((noipa))
 #endif
 
-enum colour { RED, GREEN, BLUE, ULTRAVIOLET = -4 };
-enum access { MAY_READ = 1, MAY_WRITE = 2, MAY_RUN = 4, MAY_LIST = 8 };
+enum colour {
+	RED,
+	GREEN,
+	BLUE,
+	ULTRAVIOLET = -4
+};
+enum access {
+	MAY_READ = 1,
+	MAY_WRITE = 2,
+	MAY_RUN = 4,
+	MAY_LIST = 8
+};
 
 struct sample {
 	double ratio;

@@ -19,6 +19,7 @@ struct operand {
 	char base[256];
 	const char *second;
 	int64_t offset;
+	bool needs_prologue;
 	struct c_type type;
 	uint32_t bit_size, bit_shift;
 };

@@ -32,6 +32,7 @@ static struct operand operand_of(const struct debug_variable *variable, bool in_
 		operand = operand_at(variable->home == HOME_MEMORY ? STORAGE_MEMORY : STORAGE_VALUE,
 				     name, (int64_t)variable->number);
 	}
+	operand.needs_prologue = variable->needs_prologue;
 	operand.type = variable->type;
 	return operand;
 }
@@ -40,8 +41,8 @@ static struct operand operand_of(const struct debug_variable *variable, bool in_
 static bool operand_needs_prologue(const struct operand *operand)
 {
 	return operand->storage == STORAGE_MEMORY &&
-	       (ABI_NATIVE == ABI_ARM64 || strcmp(operand->base, "%sp") != 0 ||
-		operand->offset < ABI_RETURN_POP);
+	       (operand->needs_prologue || ABI_NATIVE == ABI_ARM64 ||
+		strcmp(operand->base, "%sp") != 0 || operand->offset < ABI_RETURN_POP);
 }
 
 /* At entry the frame is not built yet, so parameters are found by the calling convention. */

@@ -17,9 +17,21 @@ struct waiting_hit {
 	struct wanted_names wanted;
 };
 
-static void reread_mappings(void *context)
+/* Mappings that were read before have no files, and their processes may end at any time. */
+static void start_holding_files(void *context)
 {
-	threads_mark_stale(engine_threads(context));
+	struct engine *engine = context;
+	struct threads *threads = engine_threads(engine);
+	struct id_list tids = { 0 };
+
+	symbols_want_user_code(engine_symbols(engine));
+	if (engine_waiting_command(engine))
+		return;
+	threads_mark_stale(threads);
+	threads_list_targeted(threads, &tids);
+	vector_for_each(tid, &tids)
+		thread_space(threads_find_tid(threads, *tid));
+	vector_free(&tids);
 }
 
 int late_names_prepare(struct late_names *queue, const struct layout *layout, struct error *err)
@@ -29,12 +41,8 @@ int late_names_prepare(struct late_names *queue, const struct layout *layout, st
 	vector_for_each(text, &layout->texts) {
 		if (text->meaning.kind != MEANING_USER_SYMBOL)
 			continue;
-		/* Without callchains, mappings that are known by now have no files. */
-		if (!queue->is_prepared && !engine_options(engine)->max_stack) {
-			symbols_want_user_code(engine_symbols(engine));
-			if (!engine_waiting_command(engine))
-				capture_call(engine, reread_mappings, engine);
-		}
+		if (!queue->is_prepared && !engine_options(engine)->max_stack)
+			capture_call(engine, start_holding_files, engine);
 		queue->is_prepared = true;
 		if (text->meaning.may_be_data && engine_follow_data_mappings(engine, err))
 			return -1;
