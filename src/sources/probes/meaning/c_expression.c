@@ -1,7 +1,7 @@
 #include <ctype.h>
 #include <event-parse.h>
 
-#include "c_terms.h"
+#include "c_expression.h"
 #include "record.h"
 
 #define NESTING_MAX 64

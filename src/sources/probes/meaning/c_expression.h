@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include <ttop/base/buffer.h>
-#include <ttop/base/vector.h>
+#include "c_terms.h"
 
 struct tep_event;
 struct tep_format_field;
@@ -34,14 +33,6 @@ struct expression_scope {
 	VECTOR(struct expression_input) inputs;
 	VECTOR(uint64_t) listed; /* the numbers that its tables have names for */
 	bool swaps_bytes;
-};
-
-enum expression_kind {
-	EXPRESSION_UNKNOWN, /* it needs something that only the kernel has */
-	EXPRESSION_CONSTANT,
-	EXPRESSION_NUMBER,
-	EXPRESSION_STRING,
-	EXPRESSION_BYTES,
 };
 
 struct expression {

@@ -1,7 +1,16 @@
 /* The parts of an expression while it is rewritten, and C's arithmetic on them. */
 #pragma once
 
-#include "c_expression.h"
+#include <ttop/base/buffer.h>
+#include <ttop/base/vector.h>
+
+enum expression_kind {
+	EXPRESSION_UNKNOWN, /* it needs something that only the kernel has */
+	EXPRESSION_CONSTANT,
+	EXPRESSION_NUMBER,
+	EXPRESSION_STRING,
+	EXPRESSION_BYTES,
+};
 
 struct term {
 	enum expression_kind kind;
