@@ -100,7 +100,10 @@ static bool has_room(struct source *source, uint64_t time_ns, uint64_t count)
 bool source_emit(struct source *source, const struct event *head, const struct value *values,
 		 size_t count)
 {
-	if (!has_room(source, head->time_ns, !(head->flags & EVENT_QUIET)))
+	/* A flood must not hide a new call site. The gap so far comes first. */
+	if (store_has_reserve_for(source->engine->store, head->stack))
+		emission_report_unstored(source);
+	else if (!has_room(source, head->time_ns, !(head->flags & EVENT_QUIET)))
 		return false;
 	engine_append(source->engine, head, values, count);
 	return true;

@@ -152,30 +152,44 @@ size_t event_size(size_t count)
 	return sizeof(struct event) + (count / 8 + 1 + count) * sizeof(union value_data);
 }
 
-void event_pack(struct event *out, const struct event *head, const struct value *values,
-		size_t count)
+_Static_assert(VALUE_KIND_COUNT <= 1 << EVENT_KIND_BITS, "a kind shares its byte");
+
+size_t event_pack(struct event *out, const struct event *head, const struct value *values,
+		  size_t count)
 {
 	uint8_t *kinds = (uint8_t *)(out + 1);
 	union value_data *data = (union value_data *)(out + 1) + count / 8 + 1;
+	unsigned int skipped = 0;
 
 	*out = *head;
 	*kinds++ = (uint8_t)count;
 	for (size_t slot = 0; slot < count; slot++) {
-		kinds[slot] = (uint8_t)values[slot].kind;
-		data[slot] = values[slot].as;
+		kinds[slot] = (uint8_t)(values[slot].kind | skipped << EVENT_KIND_BITS);
+		if (values[slot].kind == VALUE_NONE && skipped < EVENT_MAX_SKIPPED)
+			skipped++;
+		else
+			*data++ = values[slot].as;
 	}
+	return (size_t)((char *)data - (char *)out);
 }
 
 struct event *event_copy(const struct event *event)
 {
-	size_t count = event_value_count(event);
+	size_t count = event_value_count(event), absent = 0;
 
 	shared_get(event->task);
 	shared_get(event->stack);
-	for (size_t slot = 0; slot < count; slot++)
-		if (value_is_string(event_value(event, slot)))
-			shared_get(event_value(event, slot).as.string);
-	return memcpy(xmalloc(event_size(count)), event, event_size(count));
+	for (size_t slot = 0; slot < count; slot++) {
+		struct value value = event_value(event, slot);
+
+		absent += value.kind == VALUE_NONE;
+		if (value_is_string(value))
+			shared_get(value.as.string);
+	}
+
+	size_t size = event_size(count) - MIN(absent, EVENT_MAX_SKIPPED) * sizeof(union value_data);
+
+	return memcpy(xmalloc(size), event, size);
 }
 
 void event_free(struct event *copy)

@@ -4,6 +4,7 @@
 
 #define BLOCK_BYTES (16 * KIB)
 #define FATAL_KEPT 256
+#define RESERVE_SHARE 8
 
 struct owned_chunk {
 	struct chunk chunk;
@@ -193,6 +194,12 @@ bool store_has_room(struct store *store)
 	return store->bytes <= store->budget || !held_up;
 }
 
+bool store_has_reserve_for(const struct store *store, const struct stack *stack)
+{
+	return stack && stack->depth && !stack->shared.held_by &&
+	       store->bytes <= store->budget + store->budget / RESERVE_SHARE;
+}
+
 static struct owned_chunk *open_chunk(struct store *store, struct log *log, size_t *cost)
 {
 	if (log->end % CHUNK_EVENTS == 0) {
@@ -207,6 +214,7 @@ static struct owned_chunk *open_chunk(struct store *store, struct log *log, size
 	return owned(log->published.chunks.items[log->published.chunks.count - 1]);
 }
 
+/* The caller takes what it uses of the room. */
 static struct event *make_room(struct owned_chunk *chunk, size_t bytes, size_t *cost)
 {
 	if (chunk->room_bytes < bytes) {
@@ -215,13 +223,11 @@ static struct event *make_room(struct owned_chunk *chunk, size_t bytes, size_t *
 		vector_push(&chunk->blocks, chunk->room);
 		*cost += BLOCK_BYTES;
 	}
-	chunk->room += bytes;
-	chunk->room_bytes -= bytes;
-	return (struct event *)(void *)(chunk->room - bytes);
+	return (struct event *)(void *)chunk->room;
 }
 
 /* Returns the bytes that @object adds to @chunk. Only one stored chunk counts an object's size. */
-static size_t hold(struct owned_chunk *chunk, uint32_t oldest_id, const void *object)
+static inline size_t hold(struct owned_chunk *chunk, uint32_t oldest_id, const void *object)
 {
 	struct shared *head = (struct shared *)object;
 
@@ -271,8 +277,10 @@ void store_append(struct store *store, const struct event *head, const struct va
 	struct owned_chunk *chunk = open_chunk(store, log, &cost);
 	struct event *event = make_room(chunk, event_size(count), &cost);
 	uint32_t oldest_id = owned(log->published.chunks.items[0])->id;
+	size_t bytes = event_pack(event, head, values, count);
 
-	event_pack(event, head, values, count);
+	chunk->room += bytes;
+	chunk->room_bytes -= bytes;
 	event->order = store->next_order++;
 	cost += hold(chunk, oldest_id, event->task) + hold(chunk, oldest_id, event->stack);
 	for (size_t slot = 0; slot < count; slot++)

@@ -167,15 +167,21 @@ static inline size_t event_value_count(const struct event *event)
 	return *(const uint8_t *)(event + 1);
 }
 
+/* Absent values have no data, so a kind's byte also counts those before it, up to a limit. */
+#define EVENT_KIND_BITS 4
+#define EVENT_MAX_SKIPPED 15
+
 static inline struct value event_value(const struct event *event, size_t slot)
 {
 	const uint8_t *kinds = (const uint8_t *)(event + 1) + 1;
 	size_t count = event_value_count(event);
 	const union value_data *data = (const union value_data *)(event + 1) + count / 8 + 1;
+	enum value_kind kind =
+		slot < count ? (enum value_kind)(kinds[slot] % (1 << EVENT_KIND_BITS)) : VALUE_NONE;
 
-	if (slot >= count)
+	if (kind == VALUE_NONE)
 		return (struct value){ VALUE_NONE };
-	return (struct value){ (enum value_kind)kinds[slot], data[slot] };
+	return (struct value){ kind, data[slot - (kinds[slot] >> EVENT_KIND_BITS)] };
 }
 
 static inline struct value event_role(const struct event *event, enum field_role role)
@@ -215,7 +221,7 @@ bool event_call_site(const struct event *event, struct stack_line *line);
 struct event *event_copy(const struct event *event);
 void event_free(struct event *copy);
 
-/* For the store: the size of an event with @count slots, and how it is laid out. */
+/* For the store: the most that an event with @count slots takes. Packing returns what it took. */
 size_t event_size(size_t count);
-void event_pack(struct event *out, const struct event *head, const struct value *values,
-		size_t count);
+size_t event_pack(struct event *out, const struct event *head, const struct value *values,
+		  size_t count);
