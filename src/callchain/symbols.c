@@ -76,6 +76,7 @@ void symbols_free(struct symbols *symbols)
 {
 	if (!symbols)
 		return;
+	known_walks_forget(&symbols->known_walks);
 	loader_free(symbols->loader);
 	namer_free(symbols->namer, &symbols->requests);
 	vector_for_each(object, &symbols->objects)
@@ -138,8 +139,10 @@ static void sweep(struct symbols *symbols, uint64_t now, bool crowded)
 	}
 	symbols->objects.count = symbols->objects_after_sweep = kept;
 	symbols->swept_at = now;
-	if (symbols->recent_is_stale)
+	if (symbols->recent_is_stale) {
 		memset(symbols->recent, 0, sizeof(symbols->recent));
+		known_walks_forget(&symbols->known_walks);
+	}
 	symbols->recent_is_stale = false;
 }
 
@@ -154,6 +157,7 @@ void symbols_collect(struct symbols *symbols, uint64_t handled_ns)
 		namer_submit(symbols->namer, &symbols->requests);
 	if (crowded || symbols->site_count > SITES_MAX || now - symbols->swept_at > SWEEP_INTERVAL)
 		sweep(symbols, now, crowded);
+	known_walks_collect(&symbols->known_walks);
 	python_frames_collect(&symbols->python.frames);
 	mapped_files_collect(symbols->files, handled_ns);
 }

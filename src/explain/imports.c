@@ -11,7 +11,7 @@ static bool ends_with(const char *text, const char *end)
 /* The file of the innermost Python frame that does more than wrap a call; else "". */
 static const char *asking_file(const struct stack *stack)
 {
-	for (size_t i = 0; stack && i < stack->depth; i++) {
+	for (size_t i = 0; stack && i < stack->language_end; i++) {
 		const struct location *location = stack->frames[i].location;
 
 		if (location->language != LANGUAGE_PYTHON)

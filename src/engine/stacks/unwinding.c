@@ -1,4 +1,5 @@
 /* From what the kernel sends with an event to its callchain. */
+#include <ttop/callchain/known_walks.h>
 #include <ttop/callchain/locate.h>
 #include <ttop/callchain/user_stack.h>
 #include <ttop/engine/capture.h>
@@ -33,11 +34,18 @@ const struct stack *source_unwind(struct source *source, struct thread *thread,
 
 	const struct address_space *space = thread_space(thread);
 	struct unwinding found = { frames + depth, .max = max - depth };
+	const struct stack *stack = depth ? NULL : known_walks_find(engine->symbols, space, user);
 
-	if (unwind_try(engine->symbols, space, user, &found))
-		return engine_intern_stack(engine, frames, depth + found.depth, found.end);
-	return backlog_defer_stack(
-		engine, engine_intern_stack(engine, frames, depth, STACK_KERNEL_ONLY), space, user);
+	if (stack)
+		return stack;
+	if (!unwind_try(engine->symbols, space, user, &found))
+		return backlog_defer_stack(
+			engine, engine_intern_stack(engine, frames, depth, STACK_KERNEL_ONLY),
+			space, user);
+	stack = engine_intern_stack(engine, frames, depth + found.depth, found.end);
+	if (!depth)
+		known_walks_note(engine->symbols, space, user, stack);
+	return stack;
 }
 
 const struct stack *source_unwind_sample(struct source *source, struct thread *thread,
