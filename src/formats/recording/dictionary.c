@@ -248,7 +248,7 @@ static uint64_t type_id(struct dictionary *dictionary, const struct event_type *
 	return word->id;
 }
 
-struct written_shape *dictionary_shape(struct dictionary *dictionary, const struct event *event)
+static struct written_shape *find_shape(struct dictionary *dictionary, const struct event *event)
 {
 	struct buffer *body = begin_body(dictionary, DEFINITION_SHAPE);
 	size_t count = event_value_count(event);
@@ -271,6 +271,25 @@ struct written_shape *dictionary_shape(struct dictionary *dictionary, const stru
 	return shape;
 }
 
+struct written_shape *dictionary_shape(struct dictionary *dictionary, const struct event *event)
+{
+	size_t layout_size = 1 + event_value_count(event);
+	struct written_shape **recent =
+		&dictionary->recent_shapes[hash_add(event->type->id,
+						    event->flags << 16 | layout_size << 8) %
+					   RECENT_SHAPES];
+	struct written_shape *shape = *recent;
+
+	if (shape && shape->type == event->type && shape->flags == event->flags &&
+	    !memcmp(shape->layout, event + 1, layout_size))
+		return shape;
+	shape = *recent = find_shape(dictionary, event);
+	shape->type = event->type;
+	shape->flags = event->flags;
+	memcpy(shape->layout, event + 1, layout_size);
+	return shape;
+}
+
 static void forget_kind(struct dictionary *dictionary, enum definition_kind kind)
 {
 	map_free(&dictionary->kinds[kind].words, free);
@@ -287,6 +306,7 @@ void dictionary_forget(struct dictionary *dictionary)
 	free(dictionary->known);
 	dictionary->known = NULL;
 	map_free(&dictionary->shapes, free);
+	memset(dictionary->recent_shapes, 0, sizeof(dictionary->recent_shapes));
 	vector_free(&dictionary->strings);
 	dictionary->weight = 0;
 }

@@ -11,9 +11,14 @@
 /* The events of one type with the same flags and kinds of value. */
 struct written_shape {
 	uint64_t id;
-	uint64_t block;	    /* the one that @columns belong to */
-	uint64_t columns[]; /* of its last event */
+	const struct event_type *type; /* one of those that it stands for */
+	uint16_t flags;
+	uint8_t layout[1 + EVENT_MAX_VALUES]; /* the count and the kinds, as an event holds them */
+	uint64_t block;			      /* the one that @columns belong to */
+	uint64_t columns[];		      /* of its last event */
 };
+
+#define RECENT_SHAPES 64
 
 /* A zeroed one is empty. */
 struct dictionary {
@@ -24,6 +29,7 @@ struct dictionary {
 	struct map shapes;	       /* by their id */
 	VECTOR(struct word *) strings; /* by their id, less 1 */
 	struct known_object *known;
+	struct written_shape *recent_shapes[RECENT_SHAPES];
 	struct {
 		struct map words; /* by the hash of their contents */
 		uint64_t count;

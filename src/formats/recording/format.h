@@ -89,20 +89,33 @@ static inline void store_u32(void *place, uint32_t number)
 		((unsigned char *)place)[i] = (unsigned char)(number >> 8 * i);
 }
 
-static inline void put_number(struct buffer *out, uint64_t number)
-{
-	char *at = buffer_reserve(out, 10);
+#define NUMBER_MAX_BYTES 10
 
+/* Returns the end of what it has written. */
+static inline char *store_number(char *at, uint64_t number)
+{
 	for (; number >= 0x80; number >>= 7)
 		*at++ = (char)(number | 0x80);
 	*at++ = (char)number;
-	out->length = at - out->data;
+	return at;
+}
+
+static inline void put_number(struct buffer *out, uint64_t number)
+{
+	char *end = store_number(buffer_reserve(out, NUMBER_MAX_BYTES), number);
+
+	out->length = end - out->data;
 }
 
 /* Zigzag encoding, which keeps small differences of either sign short. */
+static inline uint64_t zigzag(uint64_t difference)
+{
+	return difference << 1 ^ -(difference >> 63);
+}
+
 static inline void put_difference(struct buffer *out, uint64_t difference)
 {
-	put_number(out, difference << 1 ^ -(difference >> 63));
+	put_number(out, zigzag(difference));
 }
 
 static inline void put_bytes(struct buffer *out, const void *bytes, size_t length)

@@ -98,7 +98,7 @@ static void encode_event(struct recording_writer *writer, const struct event *ev
 {
 	struct dictionary *dictionary = &writer->dictionary;
 	struct written_shape *shape = dictionary_shape(dictionary, event);
-	size_t count = COLUMN_FIRST_VALUE + event_value_count(event), mask_at = 0;
+	size_t count = COLUMN_FIRST_VALUE + event_value_count(event);
 	struct buffer *out = &writer->events;
 	uint64_t columns[COLUMN_LIMIT];
 
@@ -118,20 +118,25 @@ static void encode_event(struct recording_writer *writer, const struct event *ev
 		memset(shape->columns, 0, count * sizeof(*columns));
 	shape->block = writer->block;
 
-	put_number(out, shape->id);
-	put_difference(out, event->time_ns - writer->last_time_ns);
+	char *at = buffer_reserve(out, (2 + count) * (NUMBER_MAX_BYTES + 1));
+
+	at = store_number(store_number(at, shape->id),
+			  zigzag(event->time_ns - writer->last_time_ns));
 	writer->last_time_ns = event->time_ns;
-	for (size_t i = 0; i < count; i++) {
-		if (i % 8 == 0) {
-			mask_at = out->length;
-			buffer_add_char(out, 0);
+	for (size_t first = 0; first < count; first += 8) {
+		char *mask_at = at++;
+		unsigned int mask = 0;
+
+		for (size_t i = first; i < MIN(first + 8, count); i++) {
+			if (columns[i] == shape->columns[i])
+				continue;
+			mask |= 1 << i % 8;
+			at = store_number(at, zigzag(columns[i] - shape->columns[i]));
+			shape->columns[i] = columns[i];
 		}
-		if (columns[i] == shape->columns[i])
-			continue;
-		out->data[mask_at] = (char)(out->data[mask_at] | 1 << i % 8);
-		put_difference(out, columns[i] - shape->columns[i]);
-		shape->columns[i] = columns[i];
+		*mask_at = (char)mask;
 	}
+	out->length = at - out->data;
 }
 
 bool recording_writer_add(struct recording_writer *writer, const struct event *event,
