@@ -131,6 +131,7 @@ static int open_sinks(struct session *session, struct error *err)
 		return -1;
 	if (exports_open(invocation, session->exports, &feeding->sinks[2], err))
 		return -1;
+	feeding->is_unwatched = invocation->quiet && !is_stdout(invocation->record_path);
 	feeding->max_events = invocation->max_events;
 	feeding->filter_only_counts = !invocation->batch;
 	feeding->filters_lost_rows =

@@ -1,3 +1,4 @@
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <ttop/base/units.h>
 #include <ttop/engine/control.h>
@@ -10,6 +11,12 @@
 #include "engine_private.h"
 
 #define FLUSH_INTERVAL_NS (NS_PER_S / 4)
+#define IDLE_FLUSH_INTERVAL_NS NS_PER_S
+/* A trickle that nobody watches is written in batches, since a wake-up costs as much as 50 events.
+ */
+#define TRICKLE_EVENTS 2048
+#define TRICKLE_PAUSE_MS 100
+#define SMALLEST_HISTORY_FOR_PAUSES (64 * MIB)
 #define EVENTS_PER_CLOCK_CHECK 256
 
 struct feed {
@@ -18,12 +25,13 @@ struct feed {
 	struct cursor *cursor;
 	pthread_t thread;
 	bool started;
-	int done_fd;
+	int done_fd, finish_fd;
 	atomic_bool finishing;
 	uint64_t filtered_elsewhere;
 
 	struct totals totals;
 	uint64_t counted, changes, next_flush_ns;
+	uint64_t unflushed;
 	bool enough;
 	int result;
 	struct error err;
@@ -39,12 +47,24 @@ struct feed {
 static void flush(struct feed *feed)
 {
 	EACH_SINK(feed, flush);
-	feed->next_flush_ns = monotonic_ns() + FLUSH_INTERVAL_NS;
+	feed->next_flush_ns =
+		monotonic_ns() + (feed->unflushed ? FLUSH_INTERVAL_NS : IDLE_FLUSH_INTERVAL_NS);
+	feed->unflushed = 0;
+}
+
+static bool may_pause(const struct feed *feed)
+{
+	return feed->options.is_unwatched && !feed->options.stop_on && !feed->options.max_events &&
+	       engine_options(feed->engine)->history_bytes >= SMALLEST_HISTORY_FOR_PAUSES;
 }
 
 static void await_change(struct feed *feed)
 {
+	bool trickles = feed->unflushed && feed->unflushed < TRICKLE_EVENTS;
+
 	flush(feed);
+	if (trickles && may_pause(feed))
+		poll(&(struct pollfd){ feed->finish_fd, POLLIN, 0 }, 1, TRICKLE_PAUSE_MS);
 	feed->changes = engine_wait_for_change(feed->engine, feed->changes, feed->next_flush_ns);
 }
 
@@ -88,6 +108,7 @@ static void deliver_all(struct feed *feed)
 
 		if (!event && last_look)
 			return;
+		feed->unflushed += event != NULL;
 		if (!event)
 			await_change(feed);
 		else if (admit(feed, event))
@@ -128,6 +149,7 @@ struct feed *feed_alloc(struct engine *engine, const struct feed_options *option
 	feed->options = *options;
 	feed->cursor = cursor_alloc(engine_store(engine));
 	feed->done_fd = eventfd(0, EFD_CLOEXEC);
+	feed->finish_fd = eventfd(0, EFD_CLOEXEC);
 	return feed;
 }
 
@@ -141,6 +163,7 @@ void feed_finish(struct feed *feed, uint64_t filtered_elsewhere)
 {
 	feed->filtered_elsewhere = filtered_elsewhere;
 	feed->finishing = true;
+	eventfd_write(feed->finish_fd, 1);
 	status_note_change(feed->engine);
 }
 
@@ -160,6 +183,7 @@ int feed_free(struct feed *feed, struct error *err)
 		*err = feed->err;
 	cursor_free(feed->cursor);
 	close(feed->done_fd);
+	close(feed->finish_fd);
 	free(feed);
 	return result;
 }

@@ -15,6 +15,9 @@
 /* Rings wake the loop only at a watermark, since each wake-up slows the traced program. */
 #define TIMER_MS 20
 #define HURRIED_TIMER_MS 1
+/* After this many waits with no record, the timer is slower if all streams allow that. */
+#define WAITS_BEFORE_DOZING 3
+#define DOZING_TIMER_MS 500
 /* Time for another CPU to finish writing a record that it has already stamped. */
 #define HOLD_BACK_NS (200 * NS_PER_US)
 #define RECORDS_PER_ROUND 4096
@@ -29,7 +32,9 @@ struct loop {
 	int epoll_fd, wake_fd;
 	pthread_t thread;
 	atomic_bool running;
-	_Atomic uint64_t hurried_until_ns;
+	_Atomic uint64_t hurried_until_ns, alarm_ns;
+	atomic_uint quiet_waits; /* since the last record or wake-up */
+	atomic_bool may_doze;
 
 	/* A thread holds @turnstile while it waits for @lock, so a busy loop cannot starve it. */
 	pthread_mutex_t turnstile, lock;
@@ -84,17 +89,33 @@ static void sift_down(struct ready_stream *heap, size_t count, size_t at)
 	}
 }
 
+/* Streams learn of it one short wait ahead, so that no record slips in between. */
+static void prepare_to_doze(struct loop *loop)
+{
+	bool may_doze = true;
+
+	vector_for_each(stream, &loop->streams) {
+		may_doze &= (*stream)->can_wait;
+		if (loop->quiet_waits == WAITS_BEFORE_DOZING - 1 && (*stream)->doze)
+			(*stream)->doze(*stream);
+	}
+	loop->may_doze = may_doze && loop->quiet_waits >= WAITS_BEFORE_DOZING;
+}
+
 /*
  * Handles records up to @limit_ns, and returns whether some are left. As the limit was read before
  * any stream, whatever caused a record, on any CPU, is visible and comes first.
  */
 static bool run_round(struct loop *loop, uint64_t limit_ns)
 {
+	bool has_records = false;
+
 	lock(loop);
 	loop->heap.count = 0;
 	vector_for_each(stream, &loop->streams) {
 		uint64_t time_ns = (*stream)->peek(*stream);
 
+		has_records |= time_ns != STREAM_EMPTY;
 		if (time_ns <= limit_ns)
 			vector_push(&loop->heap, (struct ready_stream){ time_ns, *stream });
 	}
@@ -102,6 +123,8 @@ static bool run_round(struct loop *loop, uint64_t limit_ns)
 	struct ready_stream *heap = loop->heap.items;
 	size_t count = loop->heap.count;
 
+	if (has_records)
+		loop->quiet_waits = 0;
 	for (size_t i = count / 2; i-- > 0;)
 		sift_down(heap, count, i);
 	for (int budget = RECORDS_PER_ROUND; count && budget; budget--) {
@@ -112,6 +135,7 @@ static bool run_round(struct loop *loop, uint64_t limit_ns)
 		sift_down(heap, count, 0);
 	}
 	loop->hooks.after_round(loop->hooks.context, count ? heap->time_ns : limit_ns);
+	prepare_to_doze(loop);
 	unlock(loop);
 	return count;
 }
@@ -124,13 +148,25 @@ void loop_flush(struct loop *loop)
 		;
 }
 
+static int timer_ms(const struct loop *loop)
+{
+	uint64_t now_ns = monotonic_ns(), alarm_ns = loop->alarm_ns;
+
+	if (now_ns < loop->hurried_until_ns)
+		return HURRIED_TIMER_MS;
+	if (!loop->may_doze || (alarm_ns && now_ns + DOZING_TIMER_MS * NS_PER_MS >= alarm_ns &&
+				now_ns < alarm_ns + NS_PER_S))
+		return TIMER_MS;
+	return DOZING_TIMER_MS;
+}
+
 static void wait_for_records(struct loop *loop)
 {
 	struct epoll_event events[64];
-	int timer_ms = monotonic_ns() < loop->hurried_until_ns ? HURRIED_TIMER_MS : TIMER_MS;
-	int count = epoll_wait(loop->epoll_fd, events, ARRAY_SIZE(events), timer_ms);
+	int count = epoll_wait(loop->epoll_fd, events, ARRAY_SIZE(events), timer_ms(loop));
 	bool is_urgent = false;
 
+	loop->quiet_waits = count ? 0 : MIN(loop->quiet_waits + 1, WAITS_BEFORE_DOZING);
 	for (int i = 0; i < count; i++)
 		is_urgent |= events[i].data.u32;
 	if (is_urgent)
@@ -213,6 +249,8 @@ void loop_add_stream(struct loop *loop, struct stream *stream)
 	/* If this fails, the timer still looks at the stream. */
 	if (stream->fd >= 0)
 		watch_fd(loop, stream->fd, stream->is_urgent);
+	if (loop->may_doze)
+		loop_wake(loop);
 }
 
 void loop_remove_stream(struct loop *loop, struct stream *stream)
@@ -232,6 +270,12 @@ void loop_remove_stream(struct loop *loop, struct stream *stream)
 void loop_hurry(struct loop *loop, uint64_t duration_ns)
 {
 	loop->hurried_until_ns = monotonic_ns() + duration_ns;
+	loop_wake(loop);
+}
+
+void loop_set_alarm(struct loop *loop, uint64_t time_ns)
+{
+	loop->alarm_ns = time_ns;
 	loop_wake(loop);
 }
 

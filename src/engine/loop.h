@@ -20,7 +20,7 @@ struct stream {
 	void (*consume)(struct stream *stream);
 	bool is_urgent; /* a record that wakes the loop is handled in that round, not by the timer
 			 */
-	bool can_wait;	/* after a silence, its next record may be handled a little late */
+	bool can_wait;	/* after a silence, its next record may be handled half a second late */
 	/* Optional: makes the next record wake the loop, which is about to sleep for longer. */
 	void (*doze)(struct stream *stream);
 };
@@ -54,5 +54,7 @@ void loop_flush(struct loop *loop);
 
 /* Starts a round soon. */
 void loop_wake(struct loop *loop);
+/* Keeps the loop from dozing around @time_ns. */
+void loop_set_alarm(struct loop *loop, uint64_t time_ns);
 /* Looks at the streams every millisecond for a while. Any thread may call it. */
 void loop_hurry(struct loop *loop, uint64_t duration_ns);

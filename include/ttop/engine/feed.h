@@ -15,6 +15,7 @@ struct feed_options {
 	struct filter *filter;
 	bool filter_only_counts; /* it chooses what @max_events counts, but the sinks get all */
 	bool filters_lost_rows;	 /* for a sink that adds them to the events that match */
+	bool is_unwatched;	 /* its output may lag a little, which saves wake-ups */
 	struct filter *stop_on;
 	uint64_t max_events;
 };

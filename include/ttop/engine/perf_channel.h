@@ -23,6 +23,7 @@ struct perf_channel_options {
 	/* ...or, without a source, go here. Optional. */
 	void (*on_lost)(void *context, uint64_t time_ns, int cpu, uint64_t count);
 	bool is_urgent;	      /* a few records wake capture, which costs CPU time */
+	bool can_wait;	      /* after a silence, a few records may wait for half a second */
 	bool ignore_cpu_list; /* cover all CPUs whatever -C says */
 };
 

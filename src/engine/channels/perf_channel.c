@@ -136,6 +136,7 @@ static int map_rings(struct perf_channel *channel, const struct id_list *cpus, s
 		struct cpu_ring *ring = &channel->rings[*cpu];
 
 		ring->stream.is_urgent = channel->options.is_urgent;
+		ring->stream.can_wait = channel->options.can_wait;
 		ring->stream.fd = perf_event_open(&owner, getpid(), *cpu, -1);
 		if (ring->stream.fd < 0)
 			return perf_explain_refusal(err, errno, "any process");

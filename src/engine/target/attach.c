@@ -93,6 +93,7 @@ static int open_task_records(struct engine *engine, struct error *err)
 		.on_lost = on_task_records_lost,
 		/* A program must be found before it is deleted, which may take a millisecond. */
 		.is_urgent = engine->options->max_stack,
+		.can_wait = true,
 		.ignore_cpu_list = true,
 	};
 

@@ -75,6 +75,7 @@ int engine_fork_command(struct engine *engine, struct error *err)
 	crash_hook_add(kill_command, child);
 	run->exit_stream.fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
 	run->exit_stream.peek = peek_nothing;
+	run->exit_stream.can_wait = run->exit_stream.fd >= 0;
 	loop_add_stream(engine->loop, &run->exit_stream);
 	current_target_set_command(engine, child->pid, console ? console_keeper(console) : 0);
 	return 0;
@@ -83,6 +84,7 @@ int engine_fork_command(struct engine *engine, struct error *err)
 void engine_set_deadline(struct engine *engine, uint64_t deadline_ns)
 {
 	capture_set(engine, engine->command->deadline_ns, deadline_ns);
+	loop_set_alarm(engine->loop, deadline_ns);
 }
 
 int engine_release_command(struct engine *engine, struct error *err)

@@ -324,7 +324,9 @@ static int open_channels(struct sampler *sampler, struct error *err)
 	struct engine *engine = sampler->engine;
 	bool crashes_only = sampler->options.crashes_only;
 	bool with_state = engine_options(engine)->max_stack > 0;
-	struct perf_channel_options main = { .context = sampler, .on_sample = on_sample };
+	struct perf_channel_options main = { .context = sampler,
+					     .on_sample = on_sample,
+					     .can_wait = crashes_only };
 	struct perf_channel_options side = main;
 
 	main.ring_bytes = crashes_only ? 2 * SMALL_RING : 0;
