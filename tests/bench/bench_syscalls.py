@@ -1,38 +1,23 @@
 """What tracing failing syscalls with callchains costs, beside perf trace, strace and bpftrace."""
 import contextlib
-import ctypes
 import fcntl
-import functools
 import os
-import platform
 import re
 import struct
 import subprocess
-import sys
 import termios
 import threading
 import time
 from pathlib import Path
 
 from support import ttop
-from support.bench import Sample, Skip, count_in_file, measure, require
+from support.bench import Sample, count_in_file, measure, require
+from support.bench_tracers import (LOAD, build_bare, c_build_script, call_ns, provide_tracefs,
+                                   python_start_script)
 
-LOAD = ttop.workload("syscalls/load")
-TRACEFS = "/sys/kernel/tracing"
 BPFTRACE = 'tracepoint:raw_syscalls:sys_exit /pid == cpid && args->ret < 0/ ' \
            '{ printf("failed %s\\n", ustack); }'
 RINGS = r"\[perf_event\]|anon_inode:bpf-map"
-CLONE_NEWNS = 0x20000
-
-
-@functools.cache
-def provide_tracefs():
-    """The peers need it mounted. The mount is this process's own."""
-    if not os.path.exists(f"{TRACEFS}/events"):
-        if ctypes.CDLL(None).unshare(CLONE_NEWNS):
-            raise Skip("tracefs is not mounted")
-        measure("mount", "--make-rprivate", "/")
-        measure("mount", "-t", "tracefs", "tracefs", TRACEFS)
 
 
 def traced(tool, output, *command):
@@ -53,20 +38,6 @@ def traced(tool, output, *command):
         return measure(tool, "-o", output, "-e", BPFTRACE, "-c", " ".join(ttop.words(command)),
                        env={**os.environ, "LINGER": "1" if "fail" in command else "0"})
     return measure(*prefixes[tool], *command)
-
-
-def call_ns(result):
-    return float(re.search(r"^ns (\S+)", result.stdout, re.M)[1])
-
-
-def build_bare(bench):
-    source = Path(__file__).parent / "bare"
-    require("clang")
-    measure("clang", "-target", "bpf", "-O2", "-g",
-            f"-I/usr/include/{platform.machine()}-linux-gnu",
-            "-c", source / "bare.bpf.c", "-o", bench.directory / "bare.o")
-    measure("cc", source / "bare.c", "-lbpf", "-o", bench.directory / "bare")
-    return bench.directory / "bare", bench.directory / "bare.o"
 
 
 def ratio_target(bench, title, medians, peer, **bound):
@@ -178,18 +149,11 @@ def real_work(bench, title, script):
 
 
 def bench_c_build(bench):
-    sources = sorted((ttop.SOURCE / "src" / "base").glob("*.c")) * 3
-    rules = [f"unit{number}:\n\tcc -O2 -D_GNU_SOURCE -I{ttop.SOURCE}/include -S {source} -o $@.s\n"
-             for number, source in enumerate(sources[:bench.scaled(len(sources))])]
-    targets = " ".join(f"unit{number}" for number in range(len(rules)))
-    (bench.directory / "Makefile").write_text(f"all: {targets}\n" + "".join(rules))
-    real_work(bench, "A parallel C build",
-              f"rm -f {bench.directory}/*.s; make -s -C {bench.directory} -j{os.cpu_count()}")
+    real_work(bench, "A parallel C build", c_build_script(bench, bench.scaled(48)))
 
 
 def bench_python_start(bench):
-    real_work(bench, "Starting Python in a loop",
-              f"for i in $(seq {bench.scaled(60)}); do {sys.executable} -c 'import json'; done")
+    real_work(bench, "Starting Python in a loop", python_start_script(bench.scaled(60)))
 
 
 def bench_start(bench):

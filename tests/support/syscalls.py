@@ -1,4 +1,5 @@
 """What the syscall tests on the host and in the guests share."""
+import collections
 import os
 import platform
 import re
@@ -11,6 +12,8 @@ import pytest
 from support import ttop
 
 LOAD = ttop.workload("syscalls/load")
+LOOKALIKES = ttop.workload("syscalls/lookalikes")
+RARE_LOOKALIKES = {f"rare_{number}": 1 for number in range(4)}
 SITUATIONS = ttop.workload("syscalls/situations")
 FAMILIES = ["file", "memory", "mount", "process", "signal", "socket", "waiting"]
 
@@ -61,6 +64,18 @@ def check_families(directory, engine, families):
             line = line if engine == "bpf" else BPF_DETAIL.sub("", line)
             similar = [other for other in printed if other.startswith(line.split("(")[0] + "(")]
             assert line in printed, "\n".join([line, "is not among", *similar[:20]])
+
+
+def check_lookalikes(trace):
+    """Requires each whole stack to be the one that its path names, and counts them by that."""
+    counts = collections.Counter()
+    for event in trace.where(type="syscall", stack_end="complete"):
+        if event["path"].startswith("/absent/"):
+            names = ttop.symbols(event)
+            caller = event["path"].removeprefix("/absent/")
+            assert names[names.index("fail") + 1] == caller
+            counts[caller] += 1
+    return counts
 
 
 def start_gated(spawn, *args):

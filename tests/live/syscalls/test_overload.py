@@ -4,7 +4,8 @@ import os
 import subprocess
 
 from support import ttop
-from support.syscalls import LOAD, both_engines, needs_bpf, start_gated, trace_while_stopped
+from support.syscalls import (LOAD, LOOKALIKES, RARE_LOOKALIKES, both_engines, check_lookalikes,
+                              needs_bpf, start_gated, trace_while_stopped)
 
 ONE_CPU = "taskset", "-c", min(os.sched_getaffinity(0))
 FLOOD = 20_000
@@ -32,6 +33,25 @@ def test_stacks_go_first_and_a_rare_failure_stays(spawn, background):
     assert len(ends) + trace.summary["lost"] == FLOOD
     assert f"{trace.summary['lost']} of the lost calls were openat = ENOENT in load/{flood.pid}" \
         in trace.stderr
+
+
+@needs_bpf
+def test_a_flooding_thread_keeps_the_stacks_of_its_new_sites(spawn, background):
+    flood = start_gated(spawn, *ONE_CPU, LOOKALIKES, FLOOD)
+    trace = trace_while_stopped(background, [flood], "-g")
+    assert trace.summary["lost"] and check_lookalikes(trace).items() > RARE_LOOKALIKES.items()
+    assert trace.summary["delivered"] + trace.summary["lost"] == 2 * FLOOD + 4
+
+
+@needs_bpf
+def test_a_slow_reader_costs_no_new_site(spawn):
+    flood = start_gated(spawn, LOOKALIKES, FLOOD)
+    run = spawn(ttop.TTOP, "trace", "--json", "--failure", "-ge", "openat", "--history", "1M",
+                "-p", flood.pid, stderr=subprocess.DEVNULL)
+    first = run.stdout.readline()
+    flood.communicate(b"x")
+    trace = ttop.Trace((first + run.communicate(timeout=ttop.PATIENCE)[0]).decode())
+    assert trace.summary["lost"] and check_lookalikes(trace).items() > RARE_LOOKALIKES.items()
 
 
 def calls_by_process(trace):

@@ -7,7 +7,8 @@ import pytest
 from support import ttop
 from support.faults import SEGV
 from support.symbols import assert_chain
-from support.syscalls import both_engines, needs_bpf, process_state, stop
+from support.syscalls import (LOOKALIKES, RARE_LOOKALIKES, both_engines, check_lookalikes,
+                              needs_bpf, process_state, stop)
 
 STACKS = ttop.workload("syscalls/stacks")
 CHAINS = {
@@ -83,3 +84,8 @@ def test_a_thread_near_the_main_stack_has_only_its_own_stack_copied(spawn, backg
     run.process.send_signal(signal.SIGCONT)
     ends = [event["stack_end"] for event in run.finish().where(path="/absent/stacks")]
     assert ends == ["complete"] * 100
+
+
+def test_a_remembered_walk_serves_no_stack_that_only_looks_alike():
+    trace = ttop.trace("trace", "-g", "--failure", "-e", "openat", LOOKALIKES, 4000)
+    assert check_lookalikes(trace) == {"main": 4000, "padded": 4000, **RARE_LOOKALIKES}
