@@ -8,7 +8,6 @@
 #include "names/kernel_modules.h"
 #include "names/namer.h"
 #include "python/state.h"
-#include "unwind/known_walks.h"
 #include <ttop/arch/code_frame.h>
 #include <ttop/process/address_space.h>
 
@@ -53,7 +52,7 @@ struct symbols {
 	struct python python;
 	bool recent_is_stale;
 	struct recent_site recent[RECENT_SITES];
-	struct known_walks known_walks;
+	struct known_walks *known_walks;
 };
 
 const struct site *site_in_space(struct symbols *symbols, const struct address_space *space,

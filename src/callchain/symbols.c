@@ -3,6 +3,7 @@
 #include "names/perf_map.h"
 #include "python/python.h"
 #include "unwind/cursor.h"
+#include "unwind/known_walks.h"
 #include <ttop/base/units.h>
 #include <ttop/callchain/symbols.h>
 #include <ttop/process/mapped_files.h>
@@ -29,6 +30,7 @@ struct symbols *symbols_alloc(const struct symbols_options *options)
 	symbols->notifier = (struct notifier){ options->on_notice, options->context };
 	symbols->files = mapped_files_alloc(&symbols->notifier);
 	symbols->on_jvm = options->on_jvm;
+	symbols->known_walks = xnew(struct known_walks);
 	mapped_files_observe(symbols->files, on_code_file, symbols);
 	symbols->loader = loader_alloc(options->on_loaded, options->context);
 	symbols->namer = namer_alloc(&symbols->notifier, options->on_named, options->vmlinux,
@@ -76,7 +78,8 @@ void symbols_free(struct symbols *symbols)
 {
 	if (!symbols)
 		return;
-	known_walks_forget(&symbols->known_walks);
+	known_walks_forget(symbols->known_walks);
+	free(symbols->known_walks);
 	loader_free(symbols->loader);
 	namer_free(symbols->namer, &symbols->requests);
 	vector_for_each(object, &symbols->objects)
@@ -141,7 +144,7 @@ static void sweep(struct symbols *symbols, uint64_t now, bool crowded)
 	symbols->swept_at = now;
 	if (symbols->recent_is_stale) {
 		memset(symbols->recent, 0, sizeof(symbols->recent));
-		known_walks_forget(&symbols->known_walks);
+		known_walks_forget(symbols->known_walks);
 	}
 	symbols->recent_is_stale = false;
 }
@@ -157,7 +160,7 @@ void symbols_collect(struct symbols *symbols, uint64_t handled_ns)
 		namer_submit(symbols->namer, &symbols->requests);
 	if (crowded || symbols->site_count > SITES_MAX || now - symbols->swept_at > SWEEP_INTERVAL)
 		sweep(symbols, now, crowded);
-	known_walks_collect(&symbols->known_walks);
+	known_walks_collect(symbols->known_walks);
 	python_frames_collect(&symbols->python.frames);
 	mapped_files_collect(symbols->files, handled_ns);
 }

@@ -2,6 +2,7 @@
 #include <ttop/callchain/known_walks.h>
 
 #include "cursor.h"
+#include "known_walks.h"
 
 #define MAX_INPUTS 128
 
@@ -90,7 +91,7 @@ const struct stack *known_walks_find(struct symbols *symbols, const struct addre
 {
 	bool is_same = false;
 	struct known_walk **place =
-		is_plain(user) ? place_of(&symbols->known_walks, space, user, &is_same) : NULL;
+		is_plain(user) ? place_of(symbols->known_walks, space, user, &is_same) : NULL;
 
 	return is_same ? (*place)->stack : NULL;
 }
@@ -152,7 +153,7 @@ static void free_walk(struct known_walk *walk)
 void known_walks_note(struct symbols *symbols, const struct address_space *space,
 		      const struct user_stack *user, const struct stack *stack)
 {
-	struct known_walks *known = &symbols->known_walks;
+	struct known_walks *known = symbols->known_walks;
 	uint32_t *seen = &known->seen[stack->shared.hash % KNOWN_WALKS];
 	uint32_t hash = (uint32_t)(stack->shared.hash >> 32) & ~1u;
 	struct replay replay;
