@@ -57,6 +57,17 @@ static int set_duration(struct invocation *invocation, const char *time, struct 
 			      err);
 }
 
+static int set_string_size(struct invocation *invocation, const char *size, struct error *err)
+{
+	return syscalls_config_set_string_size(&settings_of(invocation)->config, size, err);
+}
+
+static int set_all_fields(struct invocation *invocation, const char *argument, struct error *err)
+{
+	settings_of(invocation)->config.all_fields = true;
+	return 0;
+}
+
 static int set_summary(struct invocation *invocation, const char *argument, struct error *err)
 {
 	settings_of(invocation)->summary = true;
@@ -84,6 +95,8 @@ static const struct option_spec options[] = {
 	{ "errno", 0, "LIST", "only failures with these errnos: ENOENT, 13, '!EAGAIN'",
 	  add_errnos },
 	{ "duration", 0, "MS", "only calls that took at least this long", set_duration },
+	{ "string-size", 0, "N", "keep this many bytes of each buffer (64)", set_string_size },
+	{ "all-fields", 0, NULL, "show the less useful fields of structures too", set_all_fields },
 	{ "summary", 's', NULL, "print totals by syscall and process instead of the calls",
 	  set_summary, .suits_replay = true },
 	{ "explain", 0, NULL, "add each failure's cause; show fatal signals and failed exits",

@@ -15,7 +15,8 @@ LOAD = ttop.workload("syscalls/load")
 LOOKALIKES = ttop.workload("syscalls/lookalikes")
 RARE_LOOKALIKES = {f"rare_{number}": 1 for number in range(4)}
 SITUATIONS = ttop.workload("syscalls/situations")
-FAMILIES = ["file", "memory", "mount", "process", "signal", "socket", "waiting"]
+FAMILIES = ["file", "memory", "messages", "mount", "process", "signal", "socket", "structures",
+            "waiting"]
 
 needs_bpf = pytest.mark.skipif(not ttop.built_with("bpf"), reason="built without BPF")
 needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 runs i386 code")
@@ -24,6 +25,8 @@ both_engines = pytest.mark.parametrize("engine", [pytest.param("bpf", marks=need
 LINE = re.compile(r" *\d+\.\d{3} \((?: *\d+\.\d{3} ms| {9})\): .*?/\d+ (.*)")
 # What only BPF knows: the files behind descriptors, and the working directory.
 BPF_DETAIL = re.compile(r"(?<=\d)<.*?>(?=[,)])| \[cwd .*\]$")
+# Nor does the perf engine know what a call has overwritten.
+EARLIER_VALUE = re.compile(r"(\[[^][]*\]|\?) => ")
 
 
 def trace_alive(directory, *args, last, times=1):
@@ -57,11 +60,13 @@ def check_families(directory, engine, families):
     text, _ = trace_alive(directory, "--engine", engine, "sh", "-c", f"exec 3<&0; {script}wait",
                           last="fsync(fd: -4242)", times=len(families))
     printed = {LINE.fullmatch(line)[1].removesuffix(" [read late]") for line in text.splitlines()}
+    if engine != "bpf":
+        printed = {EARLIER_VALUE.sub("", line) for line in printed}
     for name in families:
         *expected, end = (Path(directory) / f"{name}.lines").read_text().splitlines()
         assert end == "end" and expected
         for line in expected:
-            line = line if engine == "bpf" else BPF_DETAIL.sub("", line)
+            line = line if engine == "bpf" else EARLIER_VALUE.sub("", BPF_DETAIL.sub("", line))
             similar = [other for other in printed if other.startswith(line.split("(")[0] + "(")]
             assert line in printed, "\n".join([line, "is not among", *similar[:20]])
 
@@ -108,3 +113,10 @@ def trace_while_stopped(background, processes, *options):
         release(process)
     run.process.send_signal(signal.SIGINT)
     return run.finish(signal.SIGCONT)
+
+
+def signatures():
+    """The native calls, each with a dictionary of its arguments' types."""
+    text = (ttop.SOURCE / "src/sources/syscalls/catalog/calls.def").read_text()
+    return {name: dict(re.findall(r"(\w+):(\S+)", "".join(re.findall(r'"(.*?)"', strings))))
+            for name, strings in re.findall(r'(?m)^CALL\((\w+), ((?:\s*".*")+)\)', text)}

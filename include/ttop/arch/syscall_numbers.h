@@ -1,4 +1,4 @@
-/* Syscall numbers, from the headers that ttop was built with. */
+/* Syscall numbers. They come from a table in the sources, whatever headers are installed. */
 #pragma once
 
 #include <ttop/base/macros.h>

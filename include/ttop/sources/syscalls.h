@@ -22,6 +22,9 @@ struct syscalls_config {
 	uint64_t min_duration_ns;
 	enum syscalls_engine engine;
 	bool why;
+	bool all_fields; /* of structures */
+	bool has_string_size;
+	uint32_t string_size;
 	bool count_only; /* make no events; see syscalls_summary_alloc() */
 };
 
@@ -30,6 +33,8 @@ extern const struct source_class syscalls_source_class;
 /* Add the terms of a list that a user typed. Names of calls are checked when the source starts. */
 int syscalls_config_add_calls(struct syscalls_config *config, const char *list, struct error *err);
 int syscalls_config_add_errnos(struct syscalls_config *config, const char *list, struct error *err);
+int syscalls_config_set_string_size(struct syscalls_config *config, const char *size,
+				    struct error *err);
 void syscalls_config_free(struct syscalls_config *config);
 
 /*

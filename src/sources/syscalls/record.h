@@ -7,6 +7,7 @@
 #include <ttop/callchain/stack_copy.h>
 #include <ttop/explain/kernel_facts.h>
 
+#include "copy_rules.h"
 #include "notes.h"
 
 #define CALL_ARGUMENTS 6
@@ -19,11 +20,9 @@
 #define LAST_RESTART_CODE 516
 
 #define STRING_BYTES 4096
-#define DATA_BYTES 64
 #define SOCKADDR_BYTES 128
 #define ARGV_WORDS 128
 #define ARGV_BYTES 8192
-#define POLLFDS_SHOWN 8
 
 /* What to copy for an argument. */
 enum capture_kind {
@@ -32,24 +31,18 @@ enum capture_kind {
 	CAPTURE_PATH, /* and the working directory, if the path is relative to that */
 	CAPTURE_FD,
 	CAPTURE_DIRFD, /* the next argument is a path relative to it */
-	CAPTURE_FIXED,
-	CAPTURE_SIZED,	       /* the next argument is its size */
-	CAPTURE_SIZE_POINTED,  /* the next argument points to its size */
-	CAPTURE_SIZE_RETURNED, /* the result is its size */
-	CAPTURE_POLLFDS,
 	CAPTURE_ARGV,
-	CAPTURE_IOVEC,	/* the first buffer, as the payload */
-	CAPTURE_MSGHDR, /* the address, and the first buffer as the payload */
-	CAPTURE_FUTEX_TIMEOUT,
-	CAPTURE_IOCTL_INT,
-	CAPTURE_FCNTL_LOCK,
-	CAPTURE_PRCTL_NAME,
+	CAPTURE_BY_RULE,
+};
+
+enum capture_flag {
+	CAPTURE_OF_SOCKET = 1 << 0,  /* the call sends or receives on its first argument */
+	CAPTURE_IS_ADDRESS = 1 << 1, /* that the program gives for a socket */
 };
 
 struct capture {
-	__u8 kind;
-	__u8 size; /* the most to copy */
-	bool on_success;
+	__u8 kind, flags;
+	__u16 rule;
 };
 
 enum plan_flag {
@@ -94,6 +87,8 @@ struct errno_set {
 struct call_rules {
 	struct call_plan plans[2][PLANNED_NUMBERS]; /* native, compat */
 	struct operation_plan operations[URING_OPCODES];
+	struct copy_rules copies;
+	__u32 string_size;
 	struct errno_set errnos; /* the failures to send */
 	struct errno_set hidden; /* routine failures to count instead */
 	__u64 min_duration_ns;
@@ -140,23 +135,6 @@ static inline bool plan_has_cause(const struct call_plan *plan, __u64 command, _
 {
 	return number && !is_restart_code(number) &&
 	       (plan->flags & PLAN_CONNECT || !plan_is_routine(plan, command, number));
-}
-
-/* Whether the argument is a pointer, for the kinds where other arguments decide that. */
-static inline bool capture_applies(__u8 kind, const __u64 *args)
-{
-	const __u64 command = args[1];
-	const __u32 timed_futex_ops = 1 << 0 | 1 << 6 | 1 << 9 | 1 << 11 | 1 << 13;
-	const __u64 lock_commands = 7ULL << 5 | 7ULL << 36;
-	const __u32 fionread = 0x541b, fionbio = 0x5421, set_name = 15;
-
-	if (kind == CAPTURE_FUTEX_TIMEOUT)
-		return (command & 0x7f) < 32 && timed_futex_ops >> (command & 31) & 1;
-	if (kind == CAPTURE_FCNTL_LOCK)
-		return (__u32)command < 64 && lock_commands >> (command & 63) & 1;
-	if (kind == CAPTURE_IOCTL_INT)
-		return (__u32)command == fionread || (__u32)command == fionbio;
-	return kind != CAPTURE_PRCTL_NAME || (__u32)args[0] == set_name;
 }
 
 /* Whether a signal with this handler ends the process. */
@@ -242,7 +220,7 @@ static inline bool record_makes_row(const struct record *record)
 
 enum item_kind {
 	ITEM_MEMORY,
-	ITEM_PAYLOAD,	      /* memory that the argument's memory points to */
+	ITEM_PAYLOAD,	      /* what the argument's memory points to; see struct region */
 	ITEM_FILE_COMPONENTS, /* a path's names from the last to the first, a NUL after each */
 	ITEM_FILE_UNNAMED,    /* struct unnamed_file */
 	ITEM_FILE_TEXT,
@@ -262,9 +240,10 @@ enum item_kind {
 
 enum item_flag {
 	ITEM_CUT = 1 << 0,
-	ITEM_UNREADABLE = 1 << 1,
+	ITEM_UNREADABLE = 1 << 1, /* from its length on */
 	ITEM_DELETED = 1 << 2,
-	ITEM_LATE = 1 << 3, /* read after the call, so perhaps not what the kernel saw */
+	ITEM_LATE = 1 << 3,	/* read after the call, so perhaps not what the kernel saw */
+	ITEM_EXECUTED = 1 << 4, /* the kernel's name for the program, not the call's own path */
 };
 
 /* In place of an argument's index, for the working directory. */

@@ -10,6 +10,7 @@ struct record_items {
 	const struct record *record;
 	size_t size;
 	const struct item *memory[CALL_ARGUMENTS], *payload[CALL_ARGUMENTS];
+	const struct item *before[CALL_ARGUMENTS]; /* memory as of the call's entry */
 	const struct item *file[CALL_ARGUMENTS + 1];
 	const struct item *credentials, *command_line, *stack;
 	const struct item *task_facts, *descriptor_facts, *open_files, *exec_facts;

@@ -103,22 +103,18 @@ static struct value argument_value(struct time_source *time, const struct span *
 				   const struct syscall *call, const struct record *record,
 				   int index)
 {
-	const struct argument *argument = &call->arguments[index];
-	struct decoding decoding = { .text = &time->text,
-				     .number = span->args[index],
-				     .constants = argument->constants,
-				     .record = record,
-				     .index = index,
-				     .compat = call->compat,
-				     .narrow = call->narrow };
+	const struct record_items items = { record };
+	struct call_argument argument = { &items, index, call->arguments[index].type,
+					  call->layout };
+	uint64_t number;
 	struct value value;
 
 	if (index == call->descriptor && span->descriptor_count &&
 	    span->descriptors[0].fd == (int)span->args[index])
-		decoding.file = span->descriptors[0].name;
-	value.kind = argument_decode(argument->type, &decoding);
+		argument.file = span->descriptors[0].name;
+	value.kind = argument_decode(&argument, &time->text, &number);
 	return value_is_string(value) ? take_text(time, value.kind) :
-					value_number(value.kind, decoding.number);
+					value_number(value.kind, number);
 }
 
 static void add_arguments(struct time_source *time, const struct span *span,

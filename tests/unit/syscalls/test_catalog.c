@@ -51,7 +51,7 @@ static void every_argument_has_a_known_type(void **state)
 }
 
 /* Numbers that Linux reserves, or no longer implements, have nothing to describe. */
-static void every_call_of_linux_6_1_is_described(void **state)
+static void every_named_call_is_described(void **state)
 {
 	static const char retired[] = " create_module get_kernel_syms query_module nfsservctl "
 				      "getpmsg putpmsg afs_syscall "
@@ -59,9 +59,8 @@ static void every_call_of_linux_6_1_is_described(void **state)
 				      "stty gtty ftime prof lock "
 				      "mpx ulimit profil idle vm86old vm86 bdflush ";
 	struct catalog *catalog = &((struct fixture *)*state)->catalog;
-	const int last = 450;
 
-	for (int index = 0; index < 2 * (last + 1); index++) {
+	for (int index = 0; index < 2 * (PLANNED_NUMBERS - 1); index++) {
 		const struct syscall *call = catalog->planned[index % 2][index / 2];
 		char word[64];
 
@@ -151,7 +150,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(descriptions_are_sorted),
 		cmocka_unit_test(every_argument_has_a_known_type),
-		cmocka_unit_test(every_call_of_linux_6_1_is_described),
+		cmocka_unit_test(every_named_call_is_described),
 		cmocka_unit_test(numbers_without_names_are_bounded),
 		cmocka_unit_test(a_learnt_call_replaces_only_a_number),
 		cmocka_unit_test(classes_hold_the_right_calls),

@@ -16,7 +16,7 @@ CGROUPS = Path("/sys/fs/cgroup")
 
 @needs_bpf
 def test_bpf_reads_this_kernels_structures(tmp_path):
-    check_families(tmp_path, "bpf", ["file", "process", "socket"])
+    check_families(tmp_path, "bpf", ["file", "messages", "process", "socket"])
 
 
 @needs_bpf

@@ -22,7 +22,8 @@ static void open_and_write(void)
 	       "pwrite64(fd: 3<%s/f>, buf: \"%.64s\"..., count: 100, pos: 7)", cwd, many);
 	expect(CALL(pread64, 3, back, 50, 105),
 	       "pread64(fd: 3<%s/f>, buf: \"xx\", count: 50, pos: 105)", cwd);
-	expect(CALL(writev, 3, parts, 2), "writev(fd: 3<%s/f>, vec: [\"one\", ...], vlen: 2)", cwd);
+	expect(CALL(writev, 3, parts, 2), "writev(fd: 3<%s/f>, vec: [\"one\", \"two\"], vlen: 2)",
+	       cwd);
 	expect(CALL(lseek, 3, -2L, SEEK_END), "lseek(fd: 3<%s/f>, offset: -2, whence: END)", cwd);
 	expect(CALL(fstat, 3, &status), "fstat(fd: 3<%s/f>, statbuf: {mode: REG|0640, size: 107})",
 	       cwd);

@@ -44,9 +44,8 @@ static void internet(void)
 	       from, port, port);
 	expect(5,
 	       "accept4(fd: 3<TCP:127.0.0.1:%d>, upeer_sockaddr: 127.0.0.1:%d, upeer_addrlen: "
-	       "%#lx, "
-	       "flags: CLOEXEC)",
-	       port, from, ADDRESS(&client_size));
+	       "[16], flags: CLOEXEC)",
+	       port, from);
 	expect(CALL(sendto, 4, "hi", 2L, MSG_NOSIGNAL, 0L, 0),
 	       "sendto(fd: 4<TCP:127.0.0.1:%d->127.0.0.1:%d>, buff: \"hi\", len: 2, flags: "
 	       "NOSIGNAL, "
@@ -74,8 +73,8 @@ static void local(void)
 	       "socketpair(family: UNIX, type: DGRAM, protocol: 0, usockvec: [6, 7])");
 	expect(CALL(getsockopt, 6, SOL_SOCKET, SO_TYPE, &type, &size),
 	       "getsockopt(fd: 6<socket:[%lu]>, level: SOCKET, optname: TYPE, optval: [2], "
-	       "optlen: %#lx)",
-	       inode_of(6), ADDRESS(&size));
+	       "optlen: [4])",
+	       inode_of(6));
 	expect(CALL(connect, 6, &named, sizeof(named)),
 	       "connect(fd: 6<socket:[%lu]>, uservaddr: /no/socket, addrlen: 110)", inode_of(6));
 	expect(CALL(connect, 6, &abstract, 12),

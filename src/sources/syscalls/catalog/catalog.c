@@ -129,13 +129,14 @@ static void add_argument(struct syscall *call, const char *name, const char *typ
 	enum capture_kind kind;
 
 	snprintf(argument->name, sizeof(argument->name), "%s", name);
-	argument->type = argument_type_find(type_name, &argument->constants);
+	argument->type = argument_type_find(type_name);
 	kind = argument->type->capture;
 	if (kind == CAPTURE_PATH && call->path == NO_ARGUMENT)
 		call->path = index;
 	if ((kind == CAPTURE_FD || kind == CAPTURE_DIRFD) && call->descriptor == NO_ARGUMENT)
 		call->descriptor = index;
-	if (!strncmp(type_name, "sockaddr", strlen("sockaddr")) || kind == CAPTURE_MSGHDR)
+	if (argument->type->direction &&
+	    argument->type->target->flags & (TYPE_ADDRESS | TYPE_MESSAGE))
 		call->address = index;
 	call->has_peer |= !strcmp(type_name, "message");
 	if (argument->type->flags & TYPE_SUBJECT && call->subject == NO_ARGUMENT)
@@ -173,8 +174,38 @@ static uint16_t special_plan_flag(const char *name)
 	return strncmp(name, "fcntl", strlen("fcntl")) ? 0 : PLAN_FCNTL;
 }
 
-static struct syscall *syscall_alloc(bool compat, int number, const char *name,
-				     const char *signature)
+/* Calls from this number on were never narrow. */
+#define FIRST_TIME64_CALL 403
+
+static enum layout layout_of(const struct syscall *call)
+{
+	const char *end = call->name + strlen(call->name) - 2;
+
+	if (!call->compat)
+		return LAYOUT_NATIVE;
+	return call->number >= FIRST_TIME64_CALL || !strcmp(end, "64") || !strcmp(end, "32") ?
+		       LAYOUT_I386_WIDE :
+		       LAYOUT_I386;
+}
+
+static void plan_captures(struct catalog *catalog, struct syscall *call)
+{
+	for (int i = 0; i < call->argument_count; i++) {
+		const struct argument_type *type = call->arguments[i].type;
+		struct capture *capture = &call->arguments[i].capture;
+
+		capture->rule = copy_plan_add(&catalog->copy_plan, type, call->layout);
+		if (capture->rule || type->capture != CAPTURE_BY_RULE)
+			capture->kind = type->capture;
+		if (call->has_peer && i == 1)
+			capture->flags |= CAPTURE_OF_SOCKET;
+		if (type->flags & TYPE_ADDRESS && type->direction == DIRECTION_IN)
+			capture->flags |= CAPTURE_IS_ADDRESS;
+	}
+}
+
+static struct syscall *syscall_alloc(struct catalog *catalog, bool compat, int number,
+				     const char *name, const char *signature)
 {
 	struct syscall *call = xnew(struct syscall);
 
@@ -186,10 +217,10 @@ static struct syscall *syscall_alloc(bool compat, int number, const char *name,
 		snprintf(call->name, sizeof(call->name), "%s", name);
 	else
 		snprintf(call->name, sizeof(call->name), "syscall_%d", number);
-	call->narrow = compat && !strstr(call->name, "time64") && !strstr(call->name, "pwait2") &&
-		       !strstr(call->name, "waitv");
+	call->layout = layout_of(call);
 	call->plan_flags = special_plan_flag(call->name);
 	parse_signature(call, signature ? signature : UNKNOWN_SIGNATURE);
+	plan_captures(catalog, call);
 	if (call->path != NO_ARGUMENT)
 		call->subject = call->path;
 	return call;
@@ -204,10 +235,11 @@ static void syscall_free(void *memory)
 	free(call);
 }
 
-static struct syscall *operation_alloc(int opcode)
+static struct syscall *operation_alloc(struct catalog *catalog, int opcode)
 {
 	const struct operation *operation = operation_of(opcode);
-	struct syscall *call = syscall_alloc(false, opcode, operation->name, operation->signature);
+	struct syscall *call =
+		syscall_alloc(catalog, false, opcode, operation->name, operation->signature);
 
 	call->is_operation = true;
 	if (!operation->name)
@@ -218,17 +250,17 @@ static struct syscall *operation_alloc(int opcode)
 void catalog_init(struct catalog *catalog)
 {
 	for (int opcode = 0; opcode < URING_OPCODES; opcode++)
-		catalog->operations[opcode] = operation_alloc(opcode);
+		catalog->operations[opcode] = operation_alloc(catalog, opcode);
 	for (int number = 0; number < PLANNED_NUMBERS - 1; number++) {
 		const char *name = syscall_native_name(number);
 
 		if (name)
 			catalog->planned[0][number] =
-				syscall_alloc(false, number, name, native_signature(name));
+				syscall_alloc(catalog, false, number, name, native_signature(name));
 		name = syscall_compat_name(number);
 		if (name)
 			catalog->planned[1][number] =
-				syscall_alloc(true, number, name, i386_signature(name));
+				syscall_alloc(catalog, true, number, name, i386_signature(name));
 	}
 }
 
@@ -242,6 +274,7 @@ void catalog_free(struct catalog *catalog)
 		syscall_free(catalog->operations[opcode]);
 	map_free(&catalog->unplanned, syscall_free);
 	syscall_free(catalog->other);
+	copy_plan_free(&catalog->copy_plan);
 }
 
 void catalog_add(struct catalog *catalog, int number, const char *name, const char *signature)
@@ -255,7 +288,7 @@ void catalog_add(struct catalog *catalog, int number, const char *name, const ch
 	if (*slot && (*slot)->known)
 		return;
 	syscall_free(*slot);
-	*slot = syscall_alloc(false, number, name, described ? described : signature);
+	*slot = syscall_alloc(catalog, false, number, name, described ? described : signature);
 }
 
 struct syscall *catalog_find(struct catalog *catalog, bool compat, int number)
@@ -267,7 +300,7 @@ struct syscall *catalog_find(struct catalog *catalog, bool compat, int number)
 		struct syscall **slot = &catalog->planned[compat][number];
 
 		if (!*slot)
-			*slot = syscall_alloc(compat, number, NULL, NULL);
+			*slot = syscall_alloc(catalog, compat, number, NULL, NULL);
 		return *slot;
 	}
 	call = map_get(&catalog->unplanned, key);
@@ -275,10 +308,10 @@ struct syscall *catalog_find(struct catalog *catalog, bool compat, int number)
 		return call;
 	if (catalog->unplanned.count == MAX_UNPLANNED) {
 		if (!catalog->other)
-			catalog->other = syscall_alloc(false, -1, "syscall_other", NULL);
+			catalog->other = syscall_alloc(catalog, false, -1, "syscall_other", NULL);
 		return catalog->other;
 	}
-	call = syscall_alloc(compat, number, NULL, NULL);
+	call = syscall_alloc(catalog, compat, number, NULL, NULL);
 	map_put(&catalog->unplanned, key, call);
 	return call;
 }
@@ -294,16 +327,14 @@ const struct syscall *catalog_find_name(const struct catalog *catalog, const cha
 	return NULL;
 }
 
-struct capture argument_capture(const struct syscall *call, int index)
+bool call_address(const struct syscall *call, const struct record_items *items,
+		  struct address_item *out)
 {
-	const struct argument_type *type = call->arguments[index].type;
-	struct capture capture = { type->capture, type->size, type->flags & TYPE_OUTPUT };
-
-	if (call->compat && type->flags & TYPE_NATIVE_ONLY)
-		return (struct capture){ CAPTURE_NOTHING };
-	if (call->narrow && type->flags & TYPE_TIME)
-		capture.size /= 2;
-	return capture;
+	return call->address != NO_ARGUMENT &&
+	       argument_address(&(struct call_argument){ items, call->address,
+							 call->arguments[call->address].type,
+							 call->layout },
+				out);
 }
 
 struct syscall *catalog_find_operation(const struct catalog *catalog, int opcode)

@@ -4,6 +4,7 @@
 #include <ttop/base/map.h>
 #include <ttop/event/event.h>
 
+#include "copy_plan.h"
 #include "src/sources/syscalls/decode/decode.h"
 
 #define NO_ARGUMENT (-1)
@@ -11,7 +12,7 @@
 struct argument {
 	char name[24];
 	const struct argument_type *type;
-	const struct constants *constants; /* if the type is a set of them */
+	struct capture capture;
 	/* The text of the last number, for a type that depends on nothing else. */
 	uint64_t last_number;
 	const struct string *last_text;
@@ -21,9 +22,9 @@ struct syscall {
 	char name[40];
 	int number;
 	bool compat;
+	enum layout layout;
 	bool is_operation; /* of io_uring; its number is the opcode */
 	bool known;	   /* it has a name */
-	bool narrow;	   /* its times have 32 bits */
 	bool has_peer;	   /* it sends or receives a message on a socket */
 	bool returns_fd, returns_address;
 	uint16_t plan_flags; /* those that follow from the call's nature */
@@ -40,9 +41,10 @@ struct catalog {
 	struct syscall *operations[URING_OPCODES];
 	struct map unplanned;
 	struct syscall *other;
+	struct copy_plan copy_plan;
 };
 
-/* Adds the calls that the build knows. */
+/* Adds the calls that ttop has descriptions of. */
 void catalog_init(struct catalog *catalog);
 void catalog_free(struct catalog *catalog);
 /* Adds a native call, unless the number has a name. @signature is as in calls.def. */
@@ -52,7 +54,9 @@ struct syscall *catalog_find(struct catalog *catalog, bool compat, int number);
 /* NULL if no native call has this name. */
 const struct syscall *catalog_find_name(const struct catalog *catalog, const char *name);
 
-struct capture argument_capture(const struct syscall *call, int index);
+/* Finds the socket address among the arguments, or that of the first message. */
+bool call_address(const struct syscall *call, const struct record_items *items,
+		  struct address_item *out);
 
 /* Never NULL: an opcode without a name gets one like "opcode_99". */
 struct syscall *catalog_find_operation(const struct catalog *catalog, int opcode);

@@ -6,6 +6,7 @@
 #include <ttop/base/errnos.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/fuzzy.h>
+#include <ttop/base/units.h>
 
 #define MAX_TERMS 1024
 #define MAX_TERM_LENGTH 64
@@ -207,6 +208,18 @@ int syscalls_config_add_errnos(struct syscalls_config *config, const char *list,
 	return 0;
 }
 
+int syscalls_config_set_string_size(struct syscalls_config *config, const char *size,
+				    struct error *err)
+{
+	uint64_t bytes;
+
+	if (parse_number(size, 0, LARGEST_STRING_SIZE, &bytes, err))
+		return -1;
+	config->string_size = (uint32_t)bytes;
+	config->has_string_size = true;
+	return 0;
+}
+
 void syscalls_config_free(struct syscalls_config *config)
 {
 	name_list_free(&config->calls);
@@ -316,7 +329,7 @@ static void plan_call(struct call_plan *plan, const struct syscall *call,
 		plan->flags |= PLAN_SEARCHES | PLAN_SEE_SUCCESS;
 	}
 	for (int i = 0; i < call->argument_count && !rules->count_only; i++)
-		plan->captures[i] = argument_capture(call, i);
+		plan->captures[i] = call->arguments[i].capture;
 	for (size_t i = 0; i < ARRAY_SIZE(routines) && routine_count < ROUTINE_ERRNOS; i++)
 		if (matches_any(routines[i].globs, call->name))
 			plan->routine[routine_count++] = routines[i].error;
@@ -343,7 +356,7 @@ static void plan_operation(struct operation_plan *plan, const struct syscall *op
 	if (operation->subject != NO_ARGUMENT)
 		plan->call.flags |= PLAN_SEND_ENTRY;
 	for (int i = 0; i < operation->argument_count; i++) {
-		plan->call.captures[i] = argument_capture(operation, i);
+		plan->call.captures[i] = operation->arguments[i].capture;
 		plan->fields[i] = operation_field(operation, i);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(operation_routines) && routine_count < ROUTINE_ERRNOS;
@@ -362,6 +375,8 @@ void selection_make_rules(struct call_rules *rules, const struct syscalls_config
 				       (!switches->failing_only || switches->explains);
 
 	*rules = (struct call_rules){
+		.copies = catalog->copy_plan.copies,
+		.string_size = config->has_string_size ? config->string_size : DEFAULT_STRING_SIZE,
 		.min_duration_ns = config->min_duration_ns,
 		.failing_only = switches->failing_only,
 		.count_only = config->count_only,

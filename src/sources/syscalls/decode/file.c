@@ -1,11 +1,10 @@
-/* Descriptors, modes and the structures of the file calls. */
+/* Descriptors, modes, directory entries and mounts. */
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <linux/openat2.h>
 #include <sys/stat.h>
 #include <ttop/base/escape.h>
 
-#include "decode.h"
+#include "decoders.h"
 
 #define PIDFS_MAGIC 0x50494446
 
@@ -79,11 +78,11 @@ void format_file(struct buffer *out, const struct item *file)
 
 enum value_kind decode_fd(struct decoding *d)
 {
-	if (!d->file)
-		return decode_int(d);
+	if (!d->argument->file)
+		return decode_signed(d);
 	buffer_add_signed(d->text, (int32_t)d->number);
 	buffer_add_char(d->text, '<');
-	escape_text(d->text, d->file->text, d->file->length);
+	escape_text(d->text, d->argument->file->text, d->argument->file->length);
 	buffer_add_char(d->text, '>');
 	return VALUE_LABELLED;
 }
@@ -96,125 +95,137 @@ enum value_kind decode_dirfd(struct decoding *d)
 	return VALUE_TEXT;
 }
 
-enum value_kind decode_fd_pair(struct decoding *d)
-{
-	int32_t pair[2];
-
-	item_copy(pair, sizeof(pair), d->memory);
-	buffer_printf(d->text, "[%d, %d]", pair[0], pair[1]);
-	return VALUE_TEXT;
-}
-
-void format_mode(struct buffer *out, uint32_t mode)
-{
-	if (mode & S_IFMT) {
-		constants_format_named(out, "file_type", mode & S_IFMT);
-		buffer_add_char(out, '|');
-	}
-	buffer_printf(out, "0%03o", mode & 07777);
-}
-
 enum value_kind decode_mode(struct decoding *d)
 {
-	format_mode(d->text, (uint16_t)d->number);
+	uint16_t mode = (uint16_t)d->number;
+
+	if (mode & S_IFMT) {
+		constants_format_named(d->text, "file_type", mode & S_IFMT);
+		buffer_add_char(d->text, '|');
+	}
+	buffer_add_char(d->text, '0');
+	for (int shift = mode & 07000 ? 9 : 6; shift >= 0; shift -= 3)
+		buffer_add_char(d->text, (char)('0' + (mode >> shift & 7)));
 	return VALUE_TEXT;
 }
 
 /* The flags are the argument before it. */
 enum value_kind decode_create_mode(struct decoding *d)
 {
-	uint64_t flags = d->record->args[d->index - 1];
+	uint64_t flags = record_of(d)->args[d->argument->index - 1];
 
 	return flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? decode_mode(d) : VALUE_NONE;
 }
 
-enum value_kind decode_open_how(struct decoding *d)
+/* The low byte of the minor number lies below the major number, and its rest above. */
+enum value_kind decode_device(struct decoding *d)
 {
-	struct open_how how;
+	uint32_t device = (uint32_t)d->number;
 
-	item_copy(&how, sizeof(how), d->memory);
-	buffer_add_text(d->text, "{flags: ");
-	constants_format_named(d->text, "open", how.flags);
-	if (how.mode)
-		buffer_printf(d->text, ", mode: 0%03llo", how.mode);
-	buffer_add_text(d->text, ", resolve: ");
-	constants_format_named(d->text, "resolve", how.resolve);
-	buffer_add_char(d->text, '}');
+	buffer_printf(d->text, "%u:%u", device >> 8 & 0xfff, (device & 0xff) | device >> 20 << 8);
 	return VALUE_TEXT;
 }
 
-enum value_kind decode_stat(struct decoding *d)
+enum value_kind decode_file_nanoseconds(struct decoding *d)
 {
-	struct stat status;
-
-	item_copy(&status, sizeof(status), d->memory);
-	buffer_add_text(d->text, "{mode: ");
-	format_mode(d->text, status.st_mode);
-	buffer_add_text(d->text, ", size: ");
-	buffer_add_signed(d->text, status.st_size);
-	buffer_add_char(d->text, '}');
+	decode_nanoseconds(d);
+	if (d->number != UTIME_NOW && d->number != UTIME_OMIT)
+		return VALUE_SIGNED;
+	buffer_add_text(d->text, d->number == UTIME_NOW ? "NOW" : "OMIT");
 	return VALUE_TEXT;
 }
 
-static enum value_kind decode_lock(struct decoding *d)
+/* If nobody holds the lock, the kernel sets only the type. */
+enum value_kind decode_held_lock(struct decoding *d)
 {
-	struct flock lock;
-
-	if (!item_holds(d->memory, offsetof(struct flock, l_pid)))
-		return VALUE_HEX;
-	item_copy(&lock, sizeof(lock), d->memory);
-	buffer_add_text(d->text, "{type: ");
-	constants_format_named(d->text, "lock_type", (uint16_t)lock.l_type);
-	buffer_add_text(d->text, ", whence: ");
-	constants_format_named(d->text, "whence", (uint16_t)lock.l_whence);
-	buffer_printf(d->text, ", start: %ld, len: %ld}", lock.l_start, lock.l_len);
-	return VALUE_TEXT;
+	if (member_named(d, "type").number == F_UNLCK)
+		d->bytes.size = member_named(d, "pid").bytes.address - d->bytes.address;
+	return decode_structure(d);
 }
 
-enum value_kind decode_fcntl_arg(struct decoding *d)
+/* The name follows the member @last. An old entry has its type in its last byte. */
+static void add_entry(struct decoding *entry, const char *last, bool is_old)
 {
-	switch ((uint32_t)d->record->args[1]) {
-	case F_GETFD:
-	case F_GETFL:
-	case F_GETOWN:
-	case F_GETSIG:
-	case F_GETLEASE:
-	case F_GETPIPE_SZ:
-	case F_GET_SEALS:
-		return VALUE_NONE;
-	case F_DUPFD:
-	case F_DUPFD_CLOEXEC:
-	case F_SETOWN:
-	case F_SETPIPE_SZ:
-		return decode_int(d);
-	case F_SETFD:
-		return decode_as(d, constants_find("fd_flags"));
-	case F_SETFL:
-		return decode_as(d, constants_find("open"));
-	case F_ADD_SEALS:
-		return decode_as(d, constants_find("seals"));
-	case F_SETLEASE:
-		return decode_as(d, constants_find("lock_type"));
-	case F_SETSIG:
-		return decode_signal(d);
-	default:
-		return decode_lock(d);
+	struct view before = member_named(entry, last).bytes;
+
+	structure_open(entry);
+	if (is_old) {
+		add_label(entry->text, "type");
+		add_named(entry, "entry_type", view_rest(entry->bytes, entry->bytes.size - 1));
 	}
+	add_label(entry->text, "name");
+	add_named(entry, "text",
+		  view_rest(entry->bytes, before.address + before.size - entry->bytes.address));
+	structure_close(entry);
 }
 
-enum value_kind decode_ioctl_arg(struct decoding *d)
+static enum value_kind decode_directory(struct decoding *d, bool is_old)
 {
-	int32_t number;
+	const struct argument_type *type =
+		argument_type_find(is_old ? "linux_dirent" : "linux_dirent64");
+	struct view rest = d->bytes;
+	size_t count = 0;
 
-	if (!item_holds(d->memory, sizeof(number)))
-		return VALUE_HEX;
-	item_copy(&number, sizeof(number), d->memory);
-	buffer_printf(d->text, "[%d]", number);
+	buffer_add_char(d->text, '[');
+	for (;; count++) {
+		struct decoding entry = decoding_within(d, type, rest);
+		size_t length = member_named(&entry, "reclen").number;
+
+		if (!length || length > rest.size)
+			break;
+		buffer_add_text(d->text, count ? ", " : "");
+		entry.bytes = view_part(rest, 0, length);
+		add_entry(&entry, is_old ? "reclen" : "type", is_old);
+		rest = view_rest(rest, length);
+	}
+	if (rest.size || rest.cut)
+		buffer_add_text(d->text, count ? ", ..." : "...");
+	buffer_add_char(d->text, ']');
 	return VALUE_TEXT;
 }
 
-/* Most file systems take text here, and the others a structure. */
+enum value_kind decode_entries(struct decoding *d)
+{
+	return decode_directory(d, false);
+}
+
+enum value_kind decode_old_entries(struct decoding *d)
+{
+	return decode_directory(d, true);
+}
+
+/* A call that was to write the handle has only its size to show if it fails. */
+enum value_kind decode_file_handle(struct decoding *d)
+{
+	struct decoding size = member_named(d, "bytes");
+
+	if (d->parent->type->direction != DIRECTION_IN && !call_succeeded(d)) {
+		d->bytes.size = size.bytes.size;
+		return decode_structure(d);
+	}
+	structure_open(d);
+	add_label(d->text, "handle");
+	format_buffer(d->text, view_part(d->bytes, size_of(d, d->type), size.number));
+	return structure_close(d);
+}
+
 enum value_kind decode_mount_data(struct decoding *d)
 {
-	return item_holds(d->memory, 0) ? decode_string(d) : VALUE_HEX;
+	return item_holds(d->argument->items->memory[d->argument->index], 0) ? decode_path(d) :
+									       VALUE_HEX;
+}
+
+/* An offset into the strings that follow a struct statmount. */
+enum value_kind decode_mount_string(struct decoding *d)
+{
+	d->bytes = view_rest(d->parent->bytes, size_of(d, d->parent->type) + d->number);
+	return decode_c_string(d);
+}
+
+enum value_kind decode_quota_command(struct decoding *d)
+{
+	constants_format_named(d->text, "quota_operation", d->number >> 8);
+	buffer_add_char(d->text, '|');
+	constants_format_named(d->text, "quota_type", d->number & 0xff);
+	return VALUE_TEXT;
 }

@@ -77,6 +77,11 @@ static void format_object(struct buffer *out, int type, struct bytes body)
 	}
 }
 
+void netlink_format_object(struct buffer *out, int type, const char *body, size_t size)
+{
+	format_object(out, type, (struct bytes){ body, size });
+}
+
 void netlink_format_request(struct buffer *out, int protocol, const char *reply, size_t size)
 {
 	struct bytes rest = { reply, size };

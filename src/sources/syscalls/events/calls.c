@@ -1,6 +1,7 @@
 #include "calls.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <ttop/base/hash.h>
 #include <ttop/engine/capture.h>
 #include <ttop/explain/imports.h>
@@ -101,23 +102,14 @@ static struct value decode_argument(struct syscalls *syscalls, struct syscall *c
 	if (argument->last_text && argument->last_number == number)
 		return value_string(VALUE_TEXT, argument->last_text);
 
-	struct decoding decoding = {
-		.text = &syscalls->text,
-		.number = number,
-		.constants = argument->constants,
-		.record = items->record,
-		.index = index,
-		.compat = call->compat,
-		.narrow = call->narrow,
-		.memory = items->memory[index],
-		.payload = items->payload[index],
-		.file = file,
+	const struct call_argument decoded = {
+		items, index, argument->type, call->layout, syscalls->config->all_fields, file
 	};
-	struct value value = { argument_decode(argument->type, &decoding) };
+	uint64_t result;
+	struct value value = { argument_decode(&decoded, &syscalls->text, &result) };
 
 	if (!value_is_string(value))
-		return value_number(value.kind,
-				    value.kind == VALUE_UNREADABLE ? 0 : decoding.number);
+		return value_number(value.kind, value.kind == VALUE_UNREADABLE ? 0 : result);
 	value.as.string = events_take_text(syscalls);
 	if (argument->type->flags & TYPE_PURE) {
 		shared_put(argument->last_text);
@@ -129,15 +121,17 @@ static struct value decode_argument(struct syscalls *syscalls, struct syscall *c
 
 static bool is_late(const struct item *item)
 {
-	return item_holds(item, 0) && item->flags & ITEM_LATE;
+	return item && (item->length || !(item->flags & ITEM_UNREADABLE)) &&
+	       item->flags & ITEM_LATE;
 }
 
 /* The address at the other end of a message or, if that is unknown, the socket's descriptor. */
 static struct value peer_value(struct syscalls *syscalls, const struct syscall *call,
 			       const struct record_items *items, const struct value *values)
 {
-	format_peer(&syscalls->text,
-		    call->address == NO_ARGUMENT ? NULL : items->memory[call->address],
+	struct address_item address;
+
+	format_peer(&syscalls->text, call_address(call, items, &address) ? &address.head : NULL,
 		    items->file[call->descriptor], items->payload[call->descriptor]);
 	if (!syscalls->text.length)
 		return values[SLOT_ARGUMENTS + call->descriptor];
@@ -313,7 +307,12 @@ static bool is_whole(const struct item *item)
 	return item && !(item->flags & ITEM_UNREADABLE);
 }
 
-/* Prefers each argument's copy from the entry, unless its page was not resident then. */
+static bool is_changed_by_call(const struct argument_type *type)
+{
+	return type->direction == DIRECTION_UPDATED || type->direction == DIRECTION_INOUT;
+}
+
+/* Prefers each input's copy from the entry, unless its page was not resident then. */
 static void merge_entry(const struct entry *entry, const struct syscall *call,
 			struct record_items *items)
 {
@@ -321,24 +320,55 @@ static void merge_entry(const struct entry *entry, const struct syscall *call,
 
 	record_items_parse(&earlier, &entry->record, entry->size);
 	for (int i = 0; i < call->argument_count; i++) {
-		enum capture_kind kind = call->arguments[i].type->capture;
+		const struct argument_type *type = call->arguments[i].type;
 
-		if (kind == CAPTURE_ARGV && !items->record->result &&
-		    !is_whole(earlier.memory[i]) && item_holds(items->command_line, 1))
+		items->before[i] = earlier.memory[i];
+		if (type->capture == CAPTURE_ARGV && !items->record->result &&
+		    !is_whole(earlier.memory[i]) && item_holds(items->command_line, 1)) {
 			items->memory[i] = items->command_line;
-		else if (!items->memory[i] ||
-			 (is_whole(earlier.memory[i]) && kind != CAPTURE_POLLFDS))
+		} else if (earlier.memory[i] &&
+			   (!items->memory[i] ||
+			    (is_whole(earlier.memory[i]) && !is_changed_by_call(type)))) {
 			items->memory[i] = earlier.memory[i];
+			items->payload[i] = earlier.payload[i];
+		}
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(items->file); i++)
 		if (earlier.file[i])
 			items->file[i] = earlier.file[i];
+	/* The payload of a descriptor is its socket's peer. */
+	if (call->descriptor != NO_ARGUMENT && earlier.file[call->descriptor])
+		items->payload[call->descriptor] = earlier.payload[call->descriptor];
+}
+
+/*
+ * If the path of an execveat() could not be read on entry, it comes from the new program, where the
+ * kernel has put "/dev/fd/N" before a relative one. Returns it without that, to be freed, or NULL.
+ */
+static struct item *path_as_passed(const struct syscall *call, const struct record_items *items)
+{
+	const struct item *named = call->path == 1 ? items->memory[1] : NULL;
+	struct item *path;
+	char prefix[32];
+	size_t skipped;
+
+	if (!named || !(named->flags & ITEM_EXECUTED))
+		return NULL;
+	skipped = snprintf(prefix, sizeof(prefix), "/dev/fd/%d/", (int)items->record->args[0]);
+	skipped -= named->length == skipped - 1;
+	if (named->length < skipped || memcmp(item_data(named), prefix, skipped))
+		return NULL;
+	path = xmalloc(sizeof(*path) + named->length);
+	*path = (struct item){ (uint32_t)(named->length - skipped), ITEM_MEMORY, 1, named->flags };
+	memcpy(path + 1, item_data(named) + skipped, path->length);
+	return path;
 }
 
 static void finish_call(struct syscalls *syscalls, struct syscall *call, struct record_items *items,
 			struct event *head)
 {
 	struct entry *entry = NULL;
+	struct item *path = NULL;
 	struct record merged;
 
 	if (items->record->flags & RECORD_HAS_ENTRY)
@@ -350,11 +380,15 @@ static void finish_call(struct syscalls *syscalls, struct syscall *call, struct 
 		merged = *items->record;
 		memcpy(merged.args, entry->record.args, sizeof(merged.args));
 		items->record = &merged;
+		path = path_as_passed(call, items);
+		if (path)
+			items->memory[call->path] = path;
 		if (entry->stack && !merged.result)
 			head->stack = entry->stack;
 	}
 	emit_call(syscalls, call, items, head);
 	items->record = NULL;
+	free(path);
 	entry_free(entry);
 }
 

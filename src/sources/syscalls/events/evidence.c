@@ -5,14 +5,17 @@
 
 #include "values.h"
 
+/* Beside socket addresses, the rules for causes read new limits and locks. */
 static bool is_input(const struct argument *argument)
 {
-	static const char *const types[] = { "sockaddr", "msghdr", "rlimit", "fcntl_arg" };
+	return !strcmp(argument->type->name, "in(rlimit64)") ||
+	       !strcmp(argument->type->name, "fcntl_arg");
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		if (!strcmp(argument->type->name, types[i]))
-			return true;
-	return false;
+static void keep_input(struct evidence *evidence, const struct item *input)
+{
+	item_copy(&evidence->input, sizeof(evidence->input), input);
+	evidence->input_size = MIN(input->length, sizeof(evidence->input));
 }
 
 /* The directory that the path in argument @index starts from. */
@@ -88,6 +91,7 @@ void evidence_collect(struct evidence *evidence, struct syscalls *syscalls,
 		      const struct syscall *call, const struct record_items *items)
 {
 	const struct record *record = items->record;
+	struct address_item address;
 
 	*evidence = (struct evidence){
 		.skipped_entry = call && !(record->flags & (RECORD_TIMED | RECORD_CONTINUED)),
@@ -111,12 +115,11 @@ void evidence_collect(struct evidence *evidence, struct syscalls *syscalls,
 	for (int i = 1; call && i < call->argument_count; i++) {
 		if (!item_holds(items->memory[i], 1))
 			continue;
-		if (call->arguments[i].type->capture == CAPTURE_PATH && i != call->path) {
+		if (call->arguments[i].type->capture == CAPTURE_PATH && i != call->path)
 			evidence->new_base = base_of(syscalls, call, items, i);
-		} else if (i != call->path && is_input(&call->arguments[i])) {
-			item_copy(&evidence->input, sizeof(evidence->input), items->memory[i]);
-			evidence->input_size =
-				MIN(items->memory[i]->length, sizeof(evidence->input));
-		}
+		else if (is_input(&call->arguments[i]))
+			keep_input(evidence, items->memory[i]);
 	}
+	if (call && call_address(call, items, &address))
+		keep_input(evidence, &address.head);
 }

@@ -188,7 +188,9 @@ struct backend *perf_backend_open(struct syscalls *syscalls, struct error *err)
 					  .disable = perf_disable,
 					  .close = perf_close };
 	perf->syscalls = syscalls;
-	perf->read = (struct late_read){ .late_flags = ITEM_LATE, .out = &perf->record };
+	perf->read = (struct late_read){ .late_flags = ITEM_LATE,
+					 .out = &perf->record,
+					 .rules = &syscalls->rules };
 	if (!start(perf, err))
 		return &perf->backend;
 	perf_close(&perf->backend);

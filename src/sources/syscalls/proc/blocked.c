@@ -105,7 +105,7 @@ static void emit(struct blocked *blocked, pid_t tid, const struct user_stack *st
 static void show_call(struct blocked *blocked, pid_t tid, const struct blocked_call *call)
 {
 	struct record record = { .kind = RECORD_CALL, .number = call->number };
-	struct late_read read = { tid, &record, 0, &blocked->record };
+	struct late_read read = { tid, &record, 0, &blocked->record, &blocked->syscalls->rules };
 	bool compat = blocked_thread_is_compat(tid);
 	struct user_stack stack = { 0 };
 	const struct call_plan *plan = rules_plan(&blocked->syscalls->rules, compat, call->number);

@@ -15,6 +15,7 @@ struct late_read {
 	const struct record *record;
 	uint16_t late_flags; /* for items that needed the process's present memory */
 	struct buffer *out;  /* receives the items */
+	const struct call_rules *rules;
 	struct buffer scratch;
 	const struct user_stack *stack; /* as of the call, so it is preferred; may be NULL */
 	bool item_is_late;

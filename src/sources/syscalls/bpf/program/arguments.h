@@ -1,7 +1,7 @@
 /* Copies what a call's arguments point to. late_read.c does the same from outside. */
 #pragma once
 
-#include "files.h"
+#include "pointed_memory.h"
 
 /* The length with the terminator, or an error. Older kernels return 0 for an empty string. */
 static __always_inline long read_string(void *text, __u32 size, __u64 address)
@@ -21,25 +21,14 @@ __noinline int add_string(struct record_builder *builder, __u32 argument, __u64 
 	text = buffer_end(&builder->out);
 	length = read_string(text, STRING_BYTES + 1, address);
 	if (length <= 0) {
-		item_end(builder, ITEM_UNREADABLE);
+		/* It runs into memory that is not there. What came before is still worth showing.
+		 */
+		item_end(builder, copy_memory(builder, address, STRING_BYTES) ?: ITEM_CUT);
 		return -1;
 	}
 	builder->out.used += length - 1;
 	item_end(builder, length > STRING_BYTES ? ITEM_CUT : 0);
 	return text[0];
-}
-
-/* Word @index of a structure; 0 if it cannot be read. */
-static __always_inline __u64 user_word(const struct record_builder *builder, __u64 address,
-				       __u32 index)
-{
-	__u64 word = 0;
-
-	if (builder->head.flags & RECORD_COMPAT)
-		bpf_probe_read_user(&word, 4, (void *)address + 4 * index);
-	else
-		bpf_probe_read_user(&word, 8, (void *)address + 8 * index);
-	return word;
 }
 
 /* Returns 0 after the last word. */
@@ -81,86 +70,45 @@ __noinline int add_argv(struct record_builder *builder, __u32 argument, __u64 ad
 	return 0;
 }
 
-__noinline int add_first_buffer(struct record_builder *builder, __u32 argument, __u64 vector,
-				__u64 count)
-{
-	if (!builder || !count)
-		return 0;
-	return add_memory(builder, ITEM_OF(ITEM_PAYLOAD, argument), user_word(builder, vector, 0),
-			  user_word(builder, vector, 1), DATA_BYTES);
-}
-
-/* @from_cwd says whether a relative path would start at the working directory. */
-static __always_inline int add_argument(struct record_builder *builder, __u32 index, __u32 kind,
-					__u32 limit, int from_cwd)
-{
-	__u64 position = at_most(index, CALL_ARGUMENTS - 1), value, next, size = limit;
-	int first;
-
-	if (builder->out.used > ARGUMENTS_LIMIT - ARGV_BYTES - STRING_BYTES)
-		return 0;
-	value = builder->head.args[position];
-	next = *(builder->head.args + position + 1);
-	if (!capture_applies(kind, builder->head.args))
-		return 0;
-	switch (kind) {
-	case CAPTURE_PRCTL_NAME:
-	case CAPTURE_STRING:
-	case CAPTURE_PATH:
-		first = add_string(builder, index, value);
-		if (kind == CAPTURE_PATH && from_cwd && first >= 0 && first != '/')
-			add_working_directory(builder);
-		return 0;
-	case CAPTURE_FD:
-	case CAPTURE_DIRFD:
-		return (int)value < 0 ? 0 : add_descriptor(builder, index, (int)value);
-	case CAPTURE_ARGV:
-		return add_argv(builder, index, value);
-	case CAPTURE_IOVEC:
-		return add_first_buffer(builder, index, value, next);
-	case CAPTURE_MSGHDR:
-		add_first_buffer(builder, index, user_word(builder, value, 2),
-				 user_word(builder, value, 3));
-		size = (__u32)user_word(builder, value, 1);
-		value = user_word(builder, value, 0);
-		break;
-	case CAPTURE_SIZED:
-		size = (__u32)next;
-		break;
-	case CAPTURE_SIZE_POINTED:
-		size = 0;
-		bpf_probe_read_user(&size, 4, (void *)next);
-		break;
-	case CAPTURE_SIZE_RETURNED:
-		size = (__u64)builder->head.result < next ? builder->head.result : next;
-		break;
-	case CAPTURE_POLLFDS:
-		size = (__u64)(__u32)next * 8;
-		break;
-	}
-	return add_memory(builder, ITEM_OF(ITEM_MEMORY, index), value, size, limit);
-}
-
 /* @succeeded says whether the call has filled in its outputs. */
 __noinline int add_planned_argument(struct record_builder *builder, const struct call_plan *plan,
 				    __u32 index, int succeeded)
 {
-	__u64 position = at_most(index, CALL_ARGUMENTS - 1);
+	__u64 position = at_most(index, CALL_ARGUMENTS - 1), value;
 	const struct capture *capture;
-	int from_cwd = 1;
+	int first;
 
 	if (!builder || !plan)
 		return 0;
 	capture = &plan->captures[position];
-	if (!capture->kind || (capture->on_success && !succeeded))
+	if (!capture->kind)
 		return 0;
+	if (capture->kind == CAPTURE_BY_RULE) {
+		builder->copy.succeeded = succeeded;
+		builder->copy.string_size = rules.string_size;
+		if (capture->flags & CAPTURE_OF_SOCKET && rules.string_size < NETLINK_BYTES &&
+		    is_on_netlink(builder))
+			builder->copy.string_size = NETLINK_BYTES;
+		return add_pointed_memory(builder, index, capture->rule);
+	}
+	if (builder->out.used > ARGUMENTS_LIMIT - ARGV_BYTES - STRING_BYTES)
+		return 0;
+	value = builder->head.args[position];
+	if (capture->kind == CAPTURE_ARGV)
+		return add_argv(builder, index, value);
 	/* After close(), the number may be another file's. */
 	if (capture->kind == CAPTURE_FD && builder->head.flags & RECORD_HAS_ENTRY)
 		return 0;
+	if (capture->kind == CAPTURE_FD || capture->kind == CAPTURE_DIRFD)
+		return (int)value < 0 ? 0 : add_descriptor(builder, index, (int)value);
+	first = add_string(builder, index, value);
+	if (capture->kind != CAPTURE_PATH || first < 0 || first == '/')
+		return 0;
 	position = at_most(position - 1, CALL_ARGUMENTS - 1);
-	if (index && plan->captures[position].kind == CAPTURE_DIRFD)
-		from_cwd = (int)builder->head.args[position] == AT_FDCWD;
-	return add_argument(builder, index, capture->kind, capture->size, from_cwd);
+	if (!index || plan->captures[position].kind != CAPTURE_DIRFD ||
+	    (int)builder->head.args[position] == AT_FDCWD)
+		add_working_directory(builder);
+	return 0;
 }
 
 /* After an exec the arguments are gone, but the new stack holds the program's path. */
@@ -169,4 +117,5 @@ static __always_inline void add_executed_path(struct record_builder *builder,
 {
 	add_string(builder, plan->captures[0].kind == CAPTURE_DIRFD,
 		   bpf_get_current_task_btf()->mm->env_end);
+	open_item(builder)->flags |= ITEM_EXECUTED;
 }

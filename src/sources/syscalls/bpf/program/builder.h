@@ -25,6 +25,28 @@ struct exec_measure {
 	bool in_environment;
 };
 
+/* Offsets are into the record. */
+struct link_scan {
+	__u64 address; /* of the element in the program's memory */
+	__u32 element, end;
+	__u32 rule, link;
+	__u32 next, region; /* the region to scan after this one, and the one being added */
+};
+
+struct case_search {
+	__u32 low, high, rule;
+};
+
+/* The state of pointed_memory.h. */
+struct memory_copy {
+	__u64 from;
+	__s64 size;
+	__u32 left, limit, flags, word, string_size;
+	bool succeeded;
+	struct link_scan scan;
+	struct case_search search;
+};
+
 struct record_builder {
 	union {
 		struct record head;
@@ -35,6 +57,7 @@ struct record_builder {
 	__u32 item;	    /* where the open item begins */
 	__u32 outer_item;   /* where the item that holds it begins */
 	struct exec_measure exec;
+	struct memory_copy copy;
 	struct dentry *dentry;
 	struct vfsmount *mount;
 	struct file *file; /* in place of the descriptor, for a record that is no syscall's */

@@ -264,8 +264,7 @@ __noinline int add_failure_facts(struct record_builder *builder, struct task_sta
 		add_descriptor_facts(builder, (int)args[0]);
 	if (builder->head.kind == RECORD_CALL || builder->head.kind == RECORD_NETLINK)
 		add_remarks(builder);
-	if (plan->captures[1].kind == CAPTURE_SIZED && plan->captures[1].size == SOCKADDR_BYTES &&
-	    is_relative_unix_address(args[1]))
+	if (plan->captures[1].flags & CAPTURE_IS_ADDRESS && is_relative_unix_address(args[1]))
 		add_working_directory(builder);
 	if (!(builder->head.flags & RECORD_TIMED) &&
 	    (has_directory ? plan->captures[1].kind : plan->captures[0].kind) == CAPTURE_PATH)

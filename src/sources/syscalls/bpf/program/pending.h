@@ -7,8 +7,6 @@
 #include "messages.h"
 #include "send.h"
 
-struct call_rules rules;
-
 static __always_inline const struct call_plan *plan_of(bool compat, int number)
 {
 	return &rules.plans[at_most(compat, 1)][at_most((__u32)number, PLANNED_NUMBERS - 1)];
