@@ -26,15 +26,22 @@ void tree_free(struct tree *tree)
 	vector_free(&tree->touched);
 	vector_free(&tree->examples);
 	vector_free(&tree->lines);
+	vector_free(&tree->calls);
+	vector_free(&tree->callees);
 	map_free(&tree->by_key, NULL);
 	map_free(&tree->leaves, NULL);
 	weight_free(&tree->weight);
 }
 
+static uint64_t child_key(const struct call_node *parent, enum call_role role, struct buffer *label)
+{
+	return hash_add(hash_add(parent->key, role), hash_text(buffer_text(label)));
+}
+
 struct call_node *tree_descend(struct tree *tree, struct call_node *parent, struct buffer *label,
 			       struct call_node model)
 {
-	uint64_t key = hash_add(hash_add(parent->key, model.role), hash_text(buffer_text(label)));
+	uint64_t key = child_key(parent, model.role, label);
 
 	/* Python's names, such as __init__ or <module>, are unique only within their file. */
 	if (model.line.frame && model.line.frame->location->language == LANGUAGE_PYTHON)
@@ -131,8 +138,8 @@ static struct call_node *add_leaf(struct tree *tree, const struct event *event)
 	return leaf;
 }
 
-__attribute__((returns_nonnull)) struct call_node *tree_leaf(struct tree *tree,
-							     const struct event *event)
+__attribute__((returns_nonnull)) static struct call_node *tree_leaf(struct tree *tree,
+								    const struct event *event)
 {
 	uint64_t key = hash_add(event->stack ? event->stack->code_hash : 0, event->type->id);
 
@@ -150,6 +157,75 @@ __attribute__((returns_nonnull)) struct call_node *tree_leaf(struct tree *tree,
 	return leaf;
 }
 
+/* A full tree leaves a new function's time to @parent. */
+static struct call_node *descend_by_name(struct tree *tree, struct call_node *parent,
+					 const char *name, enum call_role role)
+{
+	struct buffer label = { 0 };
+	struct call_node *node;
+
+	escape_c_string(&label, name ?: "");
+	if (tree->nodes.count < TREE_MAX_NODES)
+		node = tree_descend(tree, parent, &label, (struct call_node){ .role = role });
+	else
+		node = map_get(&tree->by_key, child_key(parent, role, &label)) ?: parent;
+	buffer_free(&label);
+	return node;
+}
+
+static struct call_node *callee_first_path(struct tree *tree, const struct event *event,
+					   size_t call)
+{
+	struct call_node *node = &tree->root;
+
+	for (; call != NO_CALLER; call = tree->calls.items[call].caller)
+		node = descend_by_name(tree, node, tree->calls.items[call].name, CALL_KERNEL);
+	node = descend_by_name(tree, node, event->type->name, CALL_KERNEL);
+	return descend_by_name(tree, node, event->task ? event->task->comm : NULL, CALL_PROCESS);
+}
+
+/* Fills the tree's calls and callees. False unless the event is a call graph, weighed by time. */
+static bool find_callees(struct tree *tree, const struct event *event, struct call_node *leaf)
+{
+	tree->callees.count = 0;
+	if (!function_event_calls(event, &tree->calls) || !tree->weight.field.name ||
+	    !field_is_time(tree->weight.field.name))
+		return false;
+	for (size_t i = 0; i < tree->calls.count; i++) {
+		const struct graph_call *call = &tree->calls.items[i];
+		struct call_node *caller =
+			call->caller == NO_CALLER ? leaf : tree->callees.items[call->caller];
+
+		vector_push(&tree->callees,
+			    tree->callees_first ?
+				    callee_first_path(tree, event, i) :
+				    descend_by_name(tree, caller, call->name, CALL_KERNEL));
+	}
+	return true;
+}
+
+static void add_to_path(struct tree *tree, struct call_node *leaf, const struct amount *amount)
+{
+	if (!leaf->pending.count && !leaf->pending.sum)
+		vector_push(&tree->touched, leaf);
+	amount_add(&leaf->pending, amount);
+}
+
+/* Below its caller, whose time includes it, a callee counts for its own node alone. */
+static void add_callees(struct tree *tree, const struct call_node *leaf)
+{
+	for (size_t i = 0; i < tree->calls.count; i++) {
+		const struct graph_call *call = &tree->calls.items[i];
+		struct call_node *node = tree->callees.items[i];
+
+		if (tree->callees_first)
+			add_to_path(tree, node, &(struct amount){ 1, 0, call->own_ns });
+		else if (node !=
+			 (call->caller == NO_CALLER ? leaf : tree->callees.items[call->caller]))
+			amount_add(&node->total, &(struct amount){ 1, 0, call->duration_ns });
+	}
+}
+
 void tree_add(struct tree *tree, const struct event *event)
 {
 	struct amount amount;
@@ -159,9 +235,24 @@ void tree_add(struct tree *tree, const struct event *event)
 
 	struct call_node *leaf = tree_leaf(tree, event);
 
-	if (!leaf->pending.count && !leaf->pending.sum)
-		vector_push(&tree->touched, leaf);
-	amount_add(&leaf->pending, &amount);
+	if (find_callees(tree, event, leaf)) {
+		add_callees(tree, leaf);
+		amount.sum = tree->callees_first ? tree->calls.own_ns : amount.sum;
+	}
+	add_to_path(tree, leaf, &amount);
+}
+
+bool tree_passes_through(struct tree *tree, const struct event *event, uint64_t key)
+{
+	struct call_node *leaf = tree_leaf(tree, event);
+
+	find_callees(tree, event, leaf);
+	vector_push(&tree->callees, leaf);
+	vector_for_each(end, &tree->callees)
+		for (const struct call_node *node = *end; node; node = node->parent)
+			if (node->key == key)
+				return true;
+	return false;
 }
 
 void tree_settle(struct tree *tree)

@@ -1,6 +1,8 @@
 /* One line for each distinct callchain, outermost first, with its count or sum. */
+#include <ttop/aggregate/callees.h>
 #include <ttop/aggregate/groups.h>
 #include <ttop/base/escape.h>
+#include <ttop/base/hash.h>
 #include <ttop/formats/output.h>
 #include <ttop/process/task.h>
 
@@ -20,6 +22,8 @@ struct folded_sink {
 	size_t held_bytes;
 	struct buffer text;
 	VECTOR(struct stack_line) lines;
+	struct graph_calls calls;
+	VECTOR(size_t) path_lengths; /* in @text, of a call graph's function and its open callees */
 };
 
 static struct folded_line *line_of(struct group *group)
@@ -115,15 +119,50 @@ static int write_lines(struct folded_sink *sink, struct error *err)
 	return result ? result : output_flush(sink->output, err);
 }
 
+/* Adds @ns to the line that the text so far makes, without its last separator. */
+static void add_time(struct folded_sink *sink, uint64_t ns)
+{
+	const struct buffer *text = &sink->text;
+	struct group *group = groups_add_amount(&sink->groups, hash_bytes(text->data, text->length),
+						&(struct amount){ ns, 0, ns });
+
+	vector_push(&sink->path_lengths, text->length);
+	if (line_of(group)->text)
+		return;
+	line_of(group)->text = xstrndup(text->data, text->length - 1);
+	sink->held_bytes += text->length + sizeof(struct folded_line);
+}
+
+/* Each function of a call graph gets the nanoseconds that were its own. */
+static void add_call_graph(struct folded_sink *sink, const struct event *event)
+{
+	format_event(sink, event);
+	buffer_add_char(&sink->text, ';');
+	sink->path_lengths.count = 0;
+	add_time(sink, sink->calls.own_ns);
+	vector_for_each(call, &sink->calls) {
+		sink->path_lengths.count = call->depth;
+		sink->text.length = sink->path_lengths.items[call->depth - 1];
+		add_part(&sink->text, call->name);
+		add_time(sink, call->own_ns);
+	}
+	buffer_clear(&sink->text);
+}
+
 static int write_event(struct sink *base, const struct event *event, struct error *err)
 {
 	struct folded_sink *sink = folded_of(base);
+	const char *sum = sink->groups.options.sum;
 	struct group *group;
 
 	/* The gaps count all lost events, so the lost rows that describe them must not count again.
 	 */
 	if (event->flags & (EVENT_QUIET | EVENT_INTERIM))
 		return 0;
+	if (function_event_calls(event, &sink->calls) && (!sum || field_is_time(sum))) {
+		add_call_graph(sink, event);
+		return sink->held_bytes > MAX_HELD_BYTES ? write_lines(sink, err) : 0;
+	}
 	if (event->flags & EVENT_GAP) {
 		uint64_t count = event_value(event, GAP_COUNT).as.number;
 
@@ -163,6 +202,8 @@ static void free_sink(struct sink *base)
 	groups_clear(&sink->groups);
 	buffer_free(&sink->text);
 	vector_free(&sink->lines);
+	vector_free(&sink->calls);
+	vector_free(&sink->path_lengths);
 	free(sink);
 }
 

@@ -143,11 +143,7 @@ void call_view_invert(struct call_view *calls)
 
 static bool passes_through(const struct scope *scope, const struct event *event, uint64_t number)
 {
-	const struct call_node *node = tree_leaf(&call_view_of(scope->parent)->tree, event);
-
-	while (node && node->key != scope->key)
-		node = node->parent;
-	return node;
+	return tree_passes_through(&call_view_of(scope->parent)->tree, event, scope->key);
 }
 
 void call_view_drill_down(struct call_view *calls, const struct call_node *node)

@@ -1,10 +1,12 @@
 /*
  * Callchains merged by function, in bounded memory. A path holds the process, the functions from
- * the outermost in, and the event; or the reverse.
+ * the outermost in, and the event; or the reverse. By time, a call graph's callees follow its
+ * event.
  */
 #pragma once
 
 #include <ttop/aggregate/amount.h>
+#include <ttop/aggregate/callees.h>
 #include <ttop/base/map.h>
 #include <ttop/callchain/stack.h>
 
@@ -46,6 +48,8 @@ struct tree {
 	struct map by_key, leaves;
 	VECTOR(struct event *) examples;
 	VECTOR(struct stack_line) lines;
+	struct graph_calls calls;
+	VECTOR(struct call_node *) callees; /* where the path of each of those calls ends */
 };
 
 /* @sum is borrowed, and may be NULL. A share cannot be negative, so negative numbers add nothing.
@@ -56,8 +60,8 @@ void tree_free(struct tree *tree);
 /* The event's callchain must have its names. */
 void tree_add(struct tree *tree, const struct event *event);
 void tree_settle(struct tree *tree);
-/* Where the event's path ends. */
-struct call_node *tree_leaf(struct tree *tree, const struct event *event);
+/* Whether a path of the event goes through the node that has @key. */
+bool tree_passes_through(struct tree *tree, const struct event *event, uint64_t key);
 
 /* For a client with paths of its own: the child that @label names, made if need be. Empties it. */
 struct call_node *tree_descend(struct tree *tree, struct call_node *parent, struct buffer *label,

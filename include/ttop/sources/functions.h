@@ -1,7 +1,7 @@
 /* Calls of kernel functions as events, from ftrace. */
 #pragma once
 
-#include <ttop/base/vector.h>
+#include <ttop/aggregate/callees.h>
 #include <ttop/event/source_class.h>
 
 /* More functions than this are traced only when the user has agreed. */
@@ -18,10 +18,22 @@ enum function_role {
 	FUNCTION_ROLE_COUNT,
 };
 
+/* What a call graph leaves out. A zeroed one leaves out nothing. */
+struct graph_limits {
+	uint32_t levels;   /* the graphed function's is the first; 0 for all */
+	uint64_t least_ns; /* of a call */
+};
+
 /* The source's config. A pattern is a glob, or GLOB:mod:MODULE. */
 struct function_choice {
 	struct name_list patterns[FUNCTION_ROLE_COUNT];
 	bool allow_many;
+	struct graph_limits limits;
+	enum {
+		RETURNS_IF_POSSIBLE,
+		RETURNS_ASKED_FOR, /* their lack is worth a notice */
+		RETURNS_UNWANTED,
+	} returns;
 };
 
 struct function_choice function_choice_copy(const struct function_choice *choice);
@@ -54,21 +66,6 @@ size_t function_catalog_count_chosen(const struct function_catalog *catalog,
 /* Fails if @pattern is malformed or matches nothing, and then names near matches. */
 int function_catalog_check(const struct function_catalog *catalog, const char *pattern,
 			   struct error *err);
-
-/* One line of a call graph. */
-struct graph_call {
-	const char *name;
-	uint32_t depth; /* 1 for what the event's own function called */
-	uint64_t duration_ns;
-};
-
-struct graph_calls {
-	VECTOR_FIELDS(struct graph_call);
-	uint64_t omitted;
-};
-
-/* Adds the calls of a -G event in order; their names live in it. False for other events. */
-bool function_event_calls(const struct event *event, struct graph_calls *calls);
 
 /* For the screen; none of these blocks. */
 

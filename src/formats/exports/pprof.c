@@ -105,31 +105,21 @@ static struct sample *find_sample(struct pprof_sink *sink, const struct event *e
 	return sample;
 }
 
-/* Gives each callee of a call graph its own time. Returns the time that the root spent in them. */
-static uint64_t add_callees(struct pprof_sink *sink, const struct event *event, uint64_t key)
+/* Gives each callee of a call graph its own time. */
+static void add_callees(struct pprof_sink *sink, const struct event *event, uint64_t key)
 {
-	const struct graph_call *end = sink->calls.items + sink->calls.count;
 	size_t root_depth = sink->frames.count;
-	uint64_t in_callees_ns = 0;
 
-	for (const struct graph_call *call = sink->calls.items; call < end; call++) {
-		uint64_t own_ns = call->duration_ns;
-
-		for (const struct graph_call *inner = call + 1;
-		     inner < end && inner->depth > call->depth; inner++)
-			own_ns -= inner->depth == call->depth + 1 ?
-					  MIN(own_ns, inner->duration_ns) :
-					  0;
+	vector_for_each(call, &sink->calls) {
 		sink->frames.count = MIN(sink->frames.count, root_depth + call->depth - 1);
 		profile_add_name(&sink->profile, call->name, &sink->frames);
 
 		uint64_t path =
 			hash_bytes(sink->frames.items, sink->frames.count * sizeof(uint64_t));
 
-		find_sample(sink, event, hash_add(key, path))->values[SAMPLE_DURATION] += own_ns;
-		in_callees_ns += call->depth == 1 ? call->duration_ns : 0;
+		find_sample(sink, event, hash_add(key, path))->values[SAMPLE_DURATION] +=
+			call->own_ns;
 	}
-	return in_callees_ns;
 }
 
 static void add_event(struct pprof_sink *sink, const struct event *event, const struct amount *sum)
@@ -140,19 +130,17 @@ static void add_event(struct pprof_sink *sink, const struct event *event, const 
 
 	for (size_t i = 0; i < ARRAY_SIZE(label_names); i++)
 		key = hash_add(key, field_hash(&sink->labels[i], event));
-	sink->calls.count = 0;
 
-	bool is_graph = event->type->source->id == SOURCE_FUNCTIONS &&
-			function_event_calls(event, &sink->calls);
+	bool is_graph = function_event_calls(event, &sink->calls);
 
 	if (is_graph || !map_get(&sink->by_key, key))
 		list_frames(sink, event);
 
 	struct sample *sample = find_sample(sink, event, key);
-	uint64_t in_callees_ns = sink->calls.count ? add_callees(sink, event, key) : 0;
 
+	add_callees(sink, event, key);
 	sample->values[SAMPLE_EVENTS]++;
-	sample->values[SAMPLE_DURATION] += duration_ns - MIN(duration_ns, in_callees_ns);
+	sample->values[SAMPLE_DURATION] += is_graph ? sink->calls.own_ns : duration_ns;
 	sample->values[SAMPLE_SUM] += (uint64_t)sum->sum;
 	sink->total_duration_ns += duration_ns;
 	sink->has_counted_events |= !is_graph && event->type->source->id != SOURCE_TIME;

@@ -1,25 +1,27 @@
 #include "call_graph.h"
 
-#include <ttop/sources/functions.h>
-
 static void add_call(struct call_graph *graph, const struct graph_step *entry)
 {
-	struct timed_call call = { entry->address, entry->time_ns,
-				   .depth = (uint32_t)graph->open.count };
+	struct timed_call call = { entry->address, .depth = (uint32_t)graph->open.count };
 
-	vector_push(&graph->open, (struct open_call){ graph->calls.count, entry->address,
-						      graph->omitted, entry->kernel_depth });
+	vector_push(&graph->open,
+		    (struct open_call){ graph->calls.count, entry->address, entry->time_ns,
+					graph->omitted, entry->kernel_depth });
+	if (graph->limits.levels && call.depth >= graph->limits.levels)
+		return;
 	if (graph->calls.count > FUNCTIONS_MAX_CALLS)
 		graph->omitted++;
 	else
 		vector_push(&graph->calls, call);
 }
 
-struct call_graph *call_graph_begin(const struct graph_step *entry, struct call_graph *interrupted)
+struct call_graph *call_graph_begin(const struct graph_step *entry, struct graph_limits limits,
+				    struct call_graph *interrupted)
 {
 	struct call_graph *graph = xnew(struct call_graph);
 
 	graph->context = entry->context;
+	graph->limits = limits;
 	graph->interrupted = interrupted;
 	add_call(graph, entry);
 	return graph;
@@ -56,15 +58,19 @@ bool call_graph_enter(struct call_graph *graph, const struct graph_step *entry)
 static void close_innermost(struct call_graph *graph, const struct graph_step *step)
 {
 	const struct open_call *open = &graph->open.items[--graph->open.count];
+	uint64_t duration_ns = step->time_ns - open->start_ns;
 
 	/* An interrupt's first function is entered before the kernel marks the context. */
-	if (graph->open.count && interrupts(graph, step)) {
+	if (graph->open.count &&
+	    (interrupts(graph, step) || duration_ns < graph->limits.least_ns)) {
 		graph->calls.count = open->index;
 		graph->omitted = open->omitted_before;
 	} else if (open->index < graph->calls.count) {
 		struct timed_call *call = &graph->calls.items[open->index];
 
-		call->duration_ns = step->time_ns - call->start_ns;
+		call->duration_ns = duration_ns;
+		call->has_returned = call->address == step->address;
+		call->returned = step->returned;
 	}
 }
 

@@ -11,7 +11,9 @@
 
 struct function_choice function_choice_copy(const struct function_choice *choice)
 {
-	struct function_choice copy = { .allow_many = choice->allow_many };
+	struct function_choice copy = { .allow_many = choice->allow_many,
+					.limits = choice->limits,
+					.returns = choice->returns };
 
 	for (int role = 0; role < FUNCTION_ROLE_COUNT; role++)
 		vector_for_each(pattern, &choice->patterns[role])

@@ -11,6 +11,8 @@ static const struct field fields[] = {
 	{ "duration_ns", NULL, SLOT_DURATION, FIELD_OPTIONAL | FIELD_VARIES },
 	{ "calls", NULL, SLOT_CALLS, FIELD_OPTIONAL | FIELD_VARIES },
 	{ "calls_omitted", NULL, SLOT_CALLS_OMITTED, FIELD_OPTIONAL | FIELD_VARIES },
+	{ "returned", NULL, SLOT_RETURNED, FIELD_OPTIONAL | FIELD_VARIES },
+	{ "returns", NULL, SLOT_RETURNS, FIELD_OPTIONAL | FIELD_VARIES },
 };
 
 static const char *const context_names[] = {

@@ -8,31 +8,6 @@
 
 #define COMM_WIDTH 16
 #define DURATION_WIDTH 12
-#define MAX_GRAPH_DEPTH 256
-
-bool function_event_calls(const struct event *event, struct graph_calls *calls)
-{
-	struct value list = event_field(event, "calls"),
-		     omitted = event_field(event, "calls_omitted");
-	uint32_t deepest = 1;
-
-	if (list.kind != VALUE_LIST)
-		return false;
-	calls->omitted = omitted.kind == VALUE_UNSIGNED ? omitted.as.number : 0;
-	/* A damaged recording can hold any depths, so they are clamped to form a tree. */
-	for (const char *at = value_text(list), *end = at + list.as.string->length; at < end;
-	     at += strlen(at) + 1) {
-		char *rest;
-		uint64_t depth = strtoull(at, &rest, 10);
-		struct graph_call call = { .depth = (uint32_t)CLAMP(depth, 1, deepest),
-					   .duration_ns = strtoull(rest, &rest, 10) };
-
-		call.name = rest + (*rest == ' ');
-		deepest = MIN(call.depth + 1, MAX_GRAPH_DEPTH);
-		vector_push(calls, call);
-	}
-	return true;
-}
 
 static void format_name(struct buffer *out, const struct event *event)
 {
@@ -58,6 +33,8 @@ static void format_graph(struct buffer *out, const struct graph_calls *calls)
 		buffer_add_text(out, " us |");
 		buffer_add_repeat(out, ' ', 2 * (size_t)call->depth);
 		escape_c_string(out, call->name);
+		buffer_add_text(out, call->returned ? " = " : "");
+		escape_c_string(out, call->returned ?: "");
 		buffer_add_char(out, '\n');
 	}
 	if (calls->omitted)
@@ -69,11 +46,16 @@ void functions_format_summary(struct buffer *out, const struct event *event)
 {
 	struct value parent = event_role(event, ROLE_SUBJECT);
 	struct value duration = event_role(event, ROLE_DURATION);
+	struct value returned = event_value(event, SLOT_RETURNED);
 
 	format_name(out, event);
 	if (parent.kind != VALUE_NONE) {
 		buffer_add_text(out, " <-");
 		value_format(out, parent, false);
+	}
+	if (returned.kind != VALUE_NONE) {
+		buffer_add_text(out, " = ");
+		value_format(out, returned, false);
 	}
 	if (duration.kind == VALUE_DURATION) {
 		buffer_add_text(out, " took ");

@@ -1,6 +1,7 @@
 /* -G: one event for each outermost call, with all that it called, from function_graph. */
 #include "call_graph.h"
 #include "private.h"
+#include "returns.h"
 
 #include <ttop/engine/for_sources.h>
 
@@ -45,14 +46,42 @@ static bool is_root(struct graph_tracer *tracer, uint64_t address, bool is_outer
 	return chosen;
 }
 
-static void emit_graph(struct function_run *run, const struct call_graph *graph,
+static void add_returns(const struct graph_tracer *tracer, const struct call_graph *graph,
+			struct value *values)
+{
+	struct function_run *run = tracer->tracer.run;
+	struct buffer list = { 0 };
+	size_t callees;
+
+	vector_for_each(call, &graph->calls) {
+		if (call->has_returned)
+			format_returned(&list, tracer->types,
+					function_run_name(run, call->address)->text,
+					call->returned);
+		buffer_add_char(&list, '\0');
+	}
+	callees = strlen(buffer_text(&list)) + 1;
+	if (callees > 1)
+		values[SLOT_RETURNED] = value_string(
+			VALUE_TEXT, source_string(run->source, list.data, callees - 1));
+	values[SLOT_RETURNS] = value_string(
+		VALUE_LIST, source_string(run->source, list.data + callees, list.length - callees));
+	buffer_free(&list);
+}
+
+static void emit_graph(const struct graph_tracer *tracer, const struct call_graph *graph,
 		       struct ftrace_record last)
 {
+	struct function_run *run = tracer->tracer.run;
 	const struct timed_call *root = graph->calls.items;
 	struct value values[FUNCTION_SLOT_COUNT] = { 0 };
 	struct buffer list = { 0 };
 	struct event head;
 
+	if (root->duration_ns < graph->limits.least_ns) {
+		source_count_filtered(run->source, 1);
+		return;
+	}
 	last.context = graph->context;
 
 	struct thread *thread = function_run_begin_event(run, &last, root->address, &head, values);
@@ -73,6 +102,8 @@ static void emit_graph(struct function_run *run, const struct call_graph *graph,
 		VALUE_LIST, source_string(run->source, buffer_text(&list), list.length));
 	if (graph->omitted)
 		values[SLOT_CALLS_OMITTED] = value_number(VALUE_UNSIGNED, graph->omitted);
+	if (tracer->types)
+		add_returns(tracer, graph, values);
 	head.stack = source_unwind(run->source, thread, &root->address, 1, NULL, STACK_KERNEL_ONLY);
 	source_emit(run->source, &head, values, ARRAY_SIZE(values));
 	buffer_free(&list);
@@ -87,7 +118,7 @@ static struct call_graph *on_entry(struct graph_tracer *tracer, struct call_grap
 	    !is_root(tracer, step->address, !graph && !step->kernel_depth))
 		return graph;
 	if (graph || tracer->graphs.count < MAX_OPEN_GRAPHS)
-		return call_graph_begin(step, graph);
+		return call_graph_begin(step, tracer->tracer.run->choice.limits, graph);
 	source_emit_lost(tracer->tracer.run->source, record->time_ns, record->cpu, 1,
 			 "trace fewer threads");
 	return NULL;
@@ -101,7 +132,7 @@ static struct call_graph *on_return(struct graph_tracer *tracer, struct call_gra
 		call_graph_return(graph, step);
 		if (graph->open.count)
 			break;
-		emit_graph(tracer->tracer.run, graph, *record);
+		emit_graph(tracer, graph, *record);
 	}
 	return graph;
 }
@@ -116,6 +147,7 @@ static void on_record(void *context, const struct ftrace_record *record)
 		.context = record->context,
 		.address = ftrace_record_field(record, layout->address),
 		.kernel_depth = (int)ftrace_record_field(record, layout->depth),
+		.returned = ftrace_record_field(record, layout->returned),
 	};
 	struct call_graph *before = map_get(&tracer->graphs, thread_key(record)), *graph;
 
@@ -148,6 +180,25 @@ static int find_layout(struct tracing *tracing, const char *name, struct graph_l
 
 	layout->type = tracing_find_fields(tracing, "ftrace", name, fields, err);
 	return layout->type < 0 ? -1 : 0;
+}
+
+/* A kernel that can record returned values always does: its option only prints them. */
+static void find_returns(struct graph_tracer *graph)
+{
+	const struct trace_field_request fields[] = { { "retval", &graph->exit.returned },
+						      { NULL } };
+	struct function_run *run = graph->tracer.run;
+	struct error why;
+
+	if (run->choice.returns == RETURNS_UNWANTED)
+		return;
+	if (tracing_find_fields(run->tracing, "ftrace", "funcgraph_exit", fields, &why) < 0)
+		error_set(&why, "that takes Linux 6.5 with CONFIG_FUNCTION_GRAPH_RETVAL");
+	else
+		graph->types = kernel_types_load(&why);
+	if (!graph->types && run->choice.returns == RETURNS_ASKED_FOR)
+		engine_notice(run->source->engine, "the graphs have no return values: %s",
+			      why.text);
 }
 
 /* NULL if instances have no function_graph here. */
@@ -212,6 +263,7 @@ int graph_tracer_start(struct graph_tracer *graph, struct error *err)
 	    function_filter_write(run, tracer->instance, "set_ftrace_notrace", FUNCTIONS_SKIPPED,
 				  "", err))
 		return -1;
+	find_returns(graph);
 	tracer->channel = ftrace_channel_open(tracer->instance, &options, err);
 	return tracer->channel ? 0 : -1;
 }
@@ -225,4 +277,6 @@ void graph_tracer_free(struct graph_tracer *graph)
 {
 	map_free(&graph->graphs, free_graphs);
 	map_free(&graph->roots, NULL);
+	if (graph->types)
+		kernel_types_free(graph->types);
 }

@@ -12,6 +12,8 @@ enum function_slot {
 	SLOT_DURATION,
 	SLOT_CALLS, /* "DEPTH DURATION_NS NAME" for each call below a graphed one */
 	SLOT_CALLS_OMITTED,
+	SLOT_RETURNED,
+	SLOT_RETURNS, /* what each of the calls returned; empty if unknown */
 	FUNCTION_SLOT_COUNT,
 };
 
@@ -72,13 +74,15 @@ int call_tracer_start(struct function_tracer *tracer, struct error *err);
 struct graph_layout {
 	int type;
 	struct trace_field address, depth;
+	struct trace_field returned; /* of no size unless it is recorded and wanted */
 };
 
 struct graph_tracer {
 	struct function_tracer tracer;
 	struct graph_layout entry, exit;
-	struct map roots;  /* by address: whether the function is graphed */
-	struct map graphs; /* by thread: the call that it is in */
+	struct kernel_types *types; /* only for returned values */
+	struct map roots;	    /* by address: whether the function is graphed */
+	struct map graphs;	    /* by thread: the call that it is in */
 };
 
 int graph_tracer_start(struct graph_tracer *graph, struct error *err);

@@ -2,7 +2,9 @@
 #include "tests/support/unit.h"
 
 #include "src/sources/functions/call_graph.h"
+#include "src/sources/functions/returns.h"
 
+#include <errno.h>
 #include <ttop/base/buffer.h>
 #include <ttop/sources/functions.h>
 
@@ -17,7 +19,7 @@ static struct call_graph *begin(int32_t depth, enum ftrace_context context)
 {
 	struct graph_step entry = step('R', depth, context);
 
-	return call_graph_begin(&entry, NULL);
+	return call_graph_begin(&entry, (struct graph_limits){ 0 }, NULL);
 }
 
 static bool enter(struct call_graph *graph, char name, int32_t depth, enum ftrace_context context)
@@ -133,6 +135,59 @@ static void an_interrupt_at_the_depth_of_a_return_ends_no_call(void **state)
 	finish(graph, "R0:23 a1:11 ");
 }
 
+static void limits_leave_out_deep_and_short_calls(void **state)
+{
+	struct call_graph *graph = begin(0, FTRACE_IN_TASK);
+
+	graph->limits = (struct graph_limits){ .levels = 2, .least_ns = 3 };
+	for (int i = 0; i < FUNCTIONS_MAX_CALLS + 5; i++) {
+		enter(graph, 's', 1, FTRACE_IN_TASK);
+		leave(graph, 's', 1, FTRACE_IN_TASK);
+	}
+	enter(graph, 'a', 1, FTRACE_IN_TASK);
+	enter(graph, 'b', 2, FTRACE_IN_TASK);
+	enter(graph, 'c', 3, FTRACE_IN_TASK);
+	leave(graph, 'c', 3, FTRACE_IN_TASK);
+	leave(graph, 'b', 2, FTRACE_IN_TASK);
+	leave(graph, 'a', 1, FTRACE_IN_TASK);
+	leave(graph, 'R', 0, FTRACE_IN_TASK);
+	assert_int_equal(graph->omitted, 0);
+	finish(graph, "R0:16401 a1:5 ");
+}
+
+/* The upper half of the register is left as garbage where the type does not reach it. */
+static void returned_values_follow_the_kernels_types(void **state)
+{
+	static const struct {
+		const char *function;
+		uint64_t bits;
+		const char *text;
+	} cases[] = {
+		{ "vfs_read", 4096, "4096" },
+		{ "vfs_read", (uint64_t)-EISDIR, "-EISDIR" },
+		{ "rw_verify_area", 0x12345678fffffff3, "-EACCES" },
+		{ "capable", 0xffffff00, "false" },
+		{ "filp_open", (uint64_t)-ENOENT, "-ENOENT" },
+		{ "fget", 0, "NULL" },
+		{ "fget", 0xffff888001234500, "0xffff888001234500" },
+		{ "kfree", 7, "" },
+		{ "no_such_function", 7, "" },
+	};
+	struct error err;
+	struct kernel_types *types = kernel_types_load(&err);
+
+	if (!types)
+		skip();
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct buffer text = { 0 };
+
+		format_returned(&text, types, cases[i].function, cases[i].bits);
+		assert_string_equal(buffer_text(&text), cases[i].text);
+		buffer_free(&text);
+	}
+	kernel_types_free(types);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -142,6 +197,8 @@ int main(void)
 		cmocka_unit_test(an_interrupts_first_function_can_be_graphed),
 		cmocka_unit_test(only_callees_count_as_omitted),
 		cmocka_unit_test(an_interrupt_at_the_depth_of_a_return_ends_no_call),
+		cmocka_unit_test(limits_leave_out_deep_and_short_calls),
+		cmocka_unit_test(returned_values_follow_the_kernels_types),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

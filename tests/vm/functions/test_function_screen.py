@@ -69,6 +69,10 @@ def test_a_call_graph_is_chosen_and_folds(terminal, spawn):
     assert "touch_atime" not in terminal.wait_for(re.compile(r"vfs_read +\d+ calls"))
     terminal.keys("*")
     terminal.wait_for("aa_file_perm")
+    terminal.keys("Escape", "v", "v")
+    terminal.wait_for(re.compile(r"· tree.* [mu]s .*\d% ", re.DOTALL))
+    terminal.keys("v")
+    terminal.wait_for(re.compile(r"· flame.*shmem_f", re.DOTALL))
     terminal.quit()
 
 

@@ -131,6 +131,11 @@ static int add_pattern(void *context, const struct choice *picked, const char *t
 	remove_pattern(&choice.patterns[adder->role], pattern);
 	name_list_add(&choice.patterns[adder->role], pattern);
 
+	/* Callees have a place in the tree and the flame graph only by their time. */
+	if (adder->role == FUNCTIONS_GRAPHED && !choice.patterns[FUNCTIONS_TRACED].count &&
+	    !pane->sum)
+		pane_set_sum(pane, "duration_ns");
+
 	size_t count = function_catalog_count_chosen(adder->catalog, &choice, adder->role);
 
 	if (count > FUNCTIONS_MANY &&

@@ -9,7 +9,6 @@
 
 struct node {
 	struct graph_call call;
-	uint64_t own_ns;    /* excluding its callees */
 	size_t parent, end; /* @end is the first node that is not below it */
 	bool folded;
 };
@@ -32,20 +31,14 @@ static void build_tree(struct graph_dialog *graph, const struct graph_calls *cal
 {
 	uint64_t total_ns = event_role(graph->event, ROLE_DURATION).as.number;
 
-	vector_push(&graph->nodes,
-		    (struct node){ { graph->event->type->name, 0, total_ns }, total_ns });
-	vector_for_each(call, calls) {
-		size_t parent = graph->nodes.count - 1;
-
-		while (graph->nodes.items[parent].call.depth >= call->depth)
-			parent = graph->nodes.items[parent].parent;
-
-		uint64_t *own_ns = &graph->nodes.items[parent].own_ns;
-
-		*own_ns -= MIN(*own_ns, call->duration_ns);
-		vector_push(&graph->nodes, (struct node){ *call, call->duration_ns, parent,
-							  .folded = call->depth >= OPEN_LEVELS });
-	}
+	vector_push(
+		&graph->nodes,
+		(struct node){ { graph->event->type->name, 0, total_ns, calls->own_ns,
+				 .returned = value_text(event_field(graph->event, "returned")) } });
+	vector_for_each(call, calls)
+		vector_push(&graph->nodes,
+			    (struct node){ *call, call->caller == NO_CALLER ? 0 : call->caller + 1,
+					   .folded = call->depth >= OPEN_LEVELS });
 	for (size_t i = graph->nodes.count; i-- > 0;) {
 		struct node *node = &graph->nodes.items[i],
 			    *parent = &graph->nodes.items[node->parent];
@@ -86,18 +79,28 @@ static void add_share(struct text *line, uint64_t ns, uint64_t total_ns)
 	text_add(line, STYLE_PLAIN, " ");
 }
 
+static void add_name(struct text *line, const struct graph_call *call)
+{
+	text_add_outside(line, STYLE_KERNEL, call->name);
+	if (!call->returned)
+		return;
+	text_add(line, STYLE_DIM, " = ");
+	text_add_outside(line, strncmp(call->returned, "-E", 2) ? STYLE_PLAIN : STYLE_ERROR,
+			 call->returned);
+}
+
 static void format_row(const struct graph_dialog *graph, size_t index, struct text *line)
 {
 	const struct node *node = &graph->nodes.items[index];
 	size_t below = node->end - index - 1;
 
 	add_time(line, STYLE_PLAIN, node->call.duration_ns);
-	add_time(line, STYLE_DIM, node->own_ns);
+	add_time(line, STYLE_DIM, node->call.own_ns);
 	add_share(line, node->call.duration_ns, graph->nodes.items[0].call.duration_ns);
 	text_pad(line, line->width + (int)node->call.depth * 2);
 	text_printf(line, STYLE_DIM, "%s ",
 		    below ? glyph(node->folded ? GLYPH_FOLDED : GLYPH_UNFOLDED) : " ");
-	text_add_outside(line, STYLE_KERNEL, node->call.name);
+	add_name(line, &node->call);
 	if (below && node->folded)
 		text_printf(line, STYLE_DIM, "  %zu call%s", below, below == 1 ? "" : "s");
 }
@@ -209,7 +212,7 @@ void call_graph_summarise(const struct event *event, struct document *document)
 
 		add_time(line, STYLE_PLAIN, call->duration_ns);
 		add_share(line, call->duration_ns, event_role(event, ROLE_DURATION).as.number);
-		text_add_outside(line, STYLE_KERNEL, call->name);
+		add_name(line, call);
 	}
 	vector_free(&calls);
 }

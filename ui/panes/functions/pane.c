@@ -71,6 +71,12 @@ static void describe_state(struct pane *pane, struct text *line)
 			text_add_outside(line, STYLE_KERNEL, *pattern);
 		}
 	}
+	if (choice.limits.levels)
+		text_printf(line, STYLE_DIM, ", depth %u", choice.limits.levels - 1);
+	if (choice.limits.least_ns) {
+		text_add(line, STYLE_DIM, ", from ");
+		text_add_duration(line, STYLE_DIM, choice.limits.least_ns);
+	}
 	function_choice_free(&choice);
 }
 
