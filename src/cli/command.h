@@ -83,9 +83,10 @@ struct command {
 };
 
 struct session_plan {
-	const void *config;  /* for the command's source */
-	int replay_fd;	     /* if above 0, a recording to replay, named by replay_path */
-	bool shows_findings; /* the screen opens on them */
+	const void *config;    /* for the command's source */
+	int replay_fd;	       /* if above 0, a recording to replay, named by replay_path */
+	bool shows_findings;   /* the screen opens on them */
+	bool *was_interrupted; /* optional: set if a signal has told ttop to end */
 	/* Optional: the batch sink in place of the text, JSON or folded one. NULL sets @err. */
 	struct sink *(*alloc_sink)(struct invocation *invocation, struct engine *engine,
 				   struct output *output, struct error *err);

@@ -181,6 +181,9 @@ static int check_replay(const struct parser *parser)
 {
 	const struct invocation *invocation = parser->invocation;
 
+	if (invocation->target.command.count && option_find(invocation->command, "repeat", 0))
+		return error_usage(parser->err, "-r replays a recording. To run a command several "
+						"times, use --repeat.");
 	if (names_a_target(&invocation->target))
 		return error_usage(parser->err,
 				   "-r replays a recording, which has its target. Use --filter.");

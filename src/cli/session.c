@@ -283,8 +283,11 @@ static void print_notices(struct engine *engine)
 static bool take_signal(const struct session *session)
 {
 	struct signalfd_siginfo info;
+	bool has_come = read(session->signal_fd, &info, sizeof(info)) > 0;
 
-	return read(session->signal_fd, &info, sizeof(info)) > 0;
+	if (has_come && session->plan->was_interrupted)
+		*session->plan->was_interrupted = true;
+	return has_come;
 }
 
 static void await_end(struct session *session)
@@ -485,6 +488,8 @@ int session_run(struct invocation *invocation, const struct session_plan *plan, 
 		else
 			finish(&session, &later);
 	}
+	if (plan->was_interrupted)
+		take_signal(&session);
 	release(&session);
 	return status;
 }

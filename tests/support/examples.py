@@ -64,6 +64,7 @@ ON_ANY_MACHINE = {
         Expect(SLOW_PARSE, CRASHED),
     "ttop probe -g -p 871 -x libc -e 'malloc size=$arg1:u64 if size > 1000000'":
         Expect(r"malloc\(size: 2000000\)(?s:.*) main ", UNTIL_INTERRUPTED),
+    "ttop stat --repeat 5 ls /": Expect(r"\(5 runs\)(?s:.*) \+- [\d.]+ seconds time elapsed"),
     "ttop faults --folded ls /": Expect(r"(?m)^ls;.*dl_main.* \d+$"),
     "ttop faults -- ./crasher": Expect(CRASH, CRASHED),
     "ttop faults -g CMD": Expect(r" minor (?s:.*)dl_main", CRASHED),

@@ -9,6 +9,8 @@
 #include <ttop/formats/count_grid.h>
 #include <ttop/formats/output.h>
 
+#define COUNTERS_MAX_DETAIL 3
+
 struct counters_config {
 	struct counter_list counters; /* empty for perf stat's default set */
 	enum breakdown breakdown;
@@ -19,6 +21,8 @@ extern const struct source_class counters_source_class;
 
 /* Adds the counters of a list in perf's syntax, all or none. Duplicates are skipped. */
 int counters_parse(const char *text, struct counter_list *counters, struct error *err);
+/* Adds the default set to an empty list, and to any the cache events of that many -d. */
+int counters_add_usual(struct counter_list *counters, unsigned int detail, struct error *err);
 /* Adds every name that this machine offers. */
 void counters_list_names(struct name_list *names);
 
@@ -51,6 +55,22 @@ void counter_format_amount(struct buffer *out, const struct counter *counter,
 /* "0.98 insn per cycle" and the like, for a part of the grid; false if there is no such figure. */
 bool counter_format_figure(struct buffer *out, const struct count_grid *grid,
 			   const struct counter *counter, size_t part);
+
+/* Rows as perf stat -x prints them. It borrows both arguments. */
+struct sink *separated_sink_alloc(struct output *output, const char *separator);
+
+/* The counts of several runs, which are in total or per CPU and have no intervals. */
+struct repeats;
+
+struct repeats *repeats_alloc(void);
+void repeats_free(struct repeats *repeats);
+/* It takes the events of one run after another. Freeing it does nothing. */
+struct sink *repeats_sink(struct repeats *repeats);
+uint64_t repeats_count(const struct repeats *repeats);
+/* How often a part of a run was not counted. */
+uint64_t repeats_gaps(const struct repeats *repeats);
+/* After at least one run: writes the means and their spread to @table, from begin to end. */
+int repeats_print(struct repeats *repeats, struct sink *table, struct error *err);
 
 /* Writes each round to @output as perf.data. It takes over @table, if any, which gets all events.
  */

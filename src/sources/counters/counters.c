@@ -9,9 +9,6 @@
 #define SCREEN_INTERVAL_MS 1000
 #define CGROUP_CHECK_NS (NS_PER_S / 4)
 
-static const char default_counters[] = "task-clock,context-switches,cpu-migrations,page-faults,"
-				       "cycles,instructions,branches,branch-misses";
-
 struct counters {
 	struct source source;
 	bool running; /* this and the interval_thread are the control thread's */
@@ -251,8 +248,7 @@ static struct source *counters_alloc(struct engine *engine, const void *given)
 		counters->config.interval_ms = SCREEN_INTERVAL_MS;
 	vector_for_each(counter, &config->counters)
 		vector_push(&counters->config.counters, *counter);
-	if (!config->counters.count)
-		counters_parse(default_counters, &counters->config.counters, &unreachable);
+	counters_add_usual(&counters->config.counters, 0, &unreachable);
 	return &counters->source;
 }
 

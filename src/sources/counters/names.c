@@ -295,3 +295,21 @@ int counters_parse(const char *text, struct counter_list *counters, struct error
 		counters->count = count_before;
 	return result;
 }
+
+int counters_add_usual(struct counter_list *counters, unsigned int detail, struct error *err)
+{
+	static const char *const levels[COUNTERS_MAX_DETAIL + 1] = {
+		"task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,"
+		"branches,"
+		"branch-misses",
+		"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+		"L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,"
+		"iTLB-load-misses",
+		"L1-dcache-prefetches,L1-dcache-prefetch-misses",
+	};
+
+	for (size_t level = counters->count > 0; level <= MIN(detail, COUNTERS_MAX_DETAIL); level++)
+		if (counters_parse(levels[level], counters, err))
+			return -1;
+	return 0;
+}

@@ -16,6 +16,11 @@ static const struct field row_fields[] = {
 	{ "amount", NULL, ROW_AMOUNT, FIELD_OPTIONAL | FIELD_VARIES },
 	{ "unit", NULL, ROW_UNIT, FIELD_OPTIONAL },
 	{ "figure", NULL, ROW_FIGURE, FIELD_OPTIONAL | FIELD_VARIES },
+	{ "runs", NULL, ROW_RUNS, FIELD_OPTIONAL },
+	{ "spread", NULL, ROW_SPREAD, FIELD_OPTIONAL },
+	{ "min", NULL, ROW_LEAST, FIELD_OPTIONAL },
+	{ "max", NULL, ROW_MOST, FIELD_OPTIONAL },
+	{ "elapsed_error_ns", NULL, ROW_ELAPSED_ERROR, FIELD_OPTIONAL },
 };
 
 static const struct field grid_fields[] = {

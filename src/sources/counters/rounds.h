@@ -18,6 +18,12 @@ enum row_slot {
 	ROW_AMOUNT,
 	ROW_UNIT,
 	ROW_FIGURE,
+	/* Only in the mean of repeated runs. */
+	ROW_RUNS,
+	ROW_SPREAD,
+	ROW_LEAST,
+	ROW_MOST,
+	ROW_ELAPSED_ERROR,
 	ROW_SLOTS,
 };
 
@@ -88,6 +94,8 @@ struct round_emitter {
 void round_emit(struct round_emitter *emitter, const struct count_grid *grid, bool with_rows);
 void round_emitter_free(struct round_emitter *emitter);
 
+/* "1,234", or "<not counted>". */
+void row_format_amount(struct buffer *out, const struct event *event);
 /* For the source class. */
 void row_format_text(struct buffer *out, const struct event *event, const struct trace_info *info);
 void row_format_summary(struct buffer *out, const struct event *event);
