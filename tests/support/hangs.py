@@ -107,6 +107,13 @@ _thread.start_new_thread(serve, ())""")),
         volatile int sum;
         __attribute__((noinline)) void mix(void) { for (int i = 0; i < 9999999; i++) sum += i; }
         int main(void) { while (clock() < CLOCKS_PER_SEC) mix(); }""", "slow", "CPU in mix"),
+    "slow file": python("""import os
+def append_entry(): os.write(journal, bytes(4096))
+journal = os.open('slow/journal', os.O_WRONLY | os.O_CREAT)
+for _ in range(12): append_entry()""", "slow", "waiting for .*slow/journal in append_entry",
+                        setup="mkdir store slow; bindfs -f --write-rate=30k store slow >/dev/null "
+                        "2>&1 & echo $! >> daemons; until mountpoint -q slow; do sleep 0.05; done",
+                        needs="bindfs"),
     "redis slow command": Case("redis-cli -p 7011 -r 8 debug sleep 0.2",
                                ("slow", "7011", "redis-server"), daemon(REDIS)),
 }

@@ -41,6 +41,8 @@ struct noted_descriptor {
 	uint64_t inode;
 	const struct string *name; /* as its link in /proc reads; may be NULL */
 	struct socket_ends socket; /* its family is 0 for anything but a socket */
+	mode_t mode;		   /* 0 if unknown */
+	bool was_accepted;	   /* for TCP; false also if that is unknown */
 };
 
 struct wait_call {
@@ -67,7 +69,13 @@ struct wait {
 	uint64_t silent_ns;   /* how long ago a request was sent that has no answer yet */
 	bool is_timed;
 	bool may_be_idle; /* nothing shows that it has asked for the answer */
-	bool is_private;  /* only a thread of the same process can end it */
+	/* For a connection that is noted as accepted. */
+	enum {
+		CLIENT_NONE,
+		CLIENT_LOCAL,
+		CLIENT_REMOTE,
+	} client;
+	bool is_private; /* only a thread of the same process can end it */
 
 	/* Those who can end it: processes, or with @held_by_thread one thread. */
 	struct id_list holders;

@@ -91,9 +91,10 @@ static void describe_internet(struct wait_inquiry *inquiry, const struct network
 		return;
 	}
 
-	bool is_accepted = socket->protocol == IPPROTO_TCP &&
-			   (network ? find_listener(network, &socket->local) != NULL :
-				      socket->local.port < FIRST_EPHEMERAL_PORT);
+	bool is_accepted =
+		wait->client || (socket->protocol == IPPROTO_TCP &&
+				 (network ? find_listener(network, &socket->local) != NULL :
+					    socket->local.port < FIRST_EPHEMERAL_PORT));
 	enum tcp_turn turn = socket->turn;
 
 	buffer_printf(&wait->on, "%s %s%s", protocol, is_accepted ? "client " : "",
@@ -168,9 +169,19 @@ static void describe_unix(struct wait_inquiry *inquiry, const struct network *ne
 	}
 }
 
-void describe_socket(struct wait_inquiry *inquiry, uint32_t inode, const struct socket_ends *noted,
-		     enum direction direction)
+/* A process on this machine connects from the address that it connects to, or from loopback. */
+static bool has_local_peer(const struct socket_state *socket)
 {
+	const struct in6_addr *peer = &socket->peer.address;
+
+	return IN6_ARE_ADDR_EQUAL(peer, &socket->local.address) || IN6_IS_ADDR_LOOPBACK(peer) ||
+	       (IN6_IS_ADDR_V4MAPPED(peer) && peer->s6_addr[12] == IN_LOOPBACKNET);
+}
+
+void describe_socket(struct wait_inquiry *inquiry, uint32_t inode,
+		     const struct noted_descriptor *descriptor, enum direction direction)
+{
+	const struct socket_ends *noted = descriptor ? &descriptor->socket : NULL;
 	const struct network *network =
 		inquiry->survey ? survey_network(inquiry->survey, inquiry->call->tid) : NULL;
 	const struct socket_state *socket = network ? map_get(&network->by_inode, inode) : NULL;
@@ -185,6 +196,8 @@ void describe_socket(struct wait_inquiry *inquiry, uint32_t inode, const struct 
 			.peer = endpoint_make(noted->family, noted->peer, noted->peer_port),
 		};
 
+		if (descriptor->was_accepted && ends.protocol == IPPROTO_TCP && ends.peer.port)
+			wait->client = has_local_peer(&ends) ? CLIENT_LOCAL : CLIENT_REMOTE;
 		describe_internet(inquiry, network && network->all.count ? network : NULL, &ends,
 				  direction);
 	} else if (socket && socket->protocol) {

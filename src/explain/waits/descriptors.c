@@ -124,10 +124,10 @@ void describe_descriptor(struct wait_inquiry *inquiry, int fd, enum direction di
 {
 	const struct noted_descriptor *noted = find_noted(inquiry->call, fd);
 	struct wait *wait = inquiry->wait;
-	struct statx status = { 0 };
+	struct statx status = { .stx_mode = noted ? (uint16_t)noted->mode : 0 };
 
 	if (noted && noted->socket.family) {
-		describe_socket(inquiry, (uint32_t)noted->inode, &noted->socket, direction);
+		describe_socket(inquiry, (uint32_t)noted->inode, noted, direction);
 		return;
 	}
 	if (!descriptor_link(inquiry, fd, &wait->on))
@@ -139,7 +139,7 @@ void describe_descriptor(struct wait_inquiry *inquiry, int fd, enum direction di
 		buffer_clear(&wait->on);
 		describe_socket(inquiry, (uint32_t)strtoul(link + strlen("socket:["), NULL, 10),
 				NULL, direction);
-	} else if (name_matches("pipe:*", link) ||
+	} else if (name_matches("pipe:*", link) || S_ISFIFO(status.stx_mode) ||
 		   (descriptor_status(inquiry, fd, &status) && S_ISFIFO(status.stx_mode))) {
 		describe_pipe(inquiry, fd, direction);
 	} else if (name_matches("/dev/pts/* /dev/tty* /dev/console /dev/ptmx", link)) {

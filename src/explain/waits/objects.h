@@ -47,8 +47,8 @@ void describe_path(struct wait_inquiry *inquiry, uint64_t address);
 /* connections.c */
 
 /* @noted may be NULL. */
-void describe_socket(struct wait_inquiry *inquiry, uint32_t inode, const struct socket_ends *noted,
-		     enum direction direction);
+void describe_socket(struct wait_inquiry *inquiry, uint32_t inode,
+		     const struct noted_descriptor *descriptor, enum direction direction);
 /* False unless the call connects to a Unix socket. */
 bool describe_unix_connect(struct wait_inquiry *inquiry);
 

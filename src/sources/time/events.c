@@ -229,8 +229,9 @@ static void note_call(struct wait_call *noted, const struct span *span, const st
 	for (size_t i = 0; i < noted->noted_count; i++) {
 		const struct wait_descriptor *from = &span->descriptors[i];
 
-		noted->noted[i] = (struct noted_descriptor){ from->fd, from->inode, from->name,
-							     from->socket };
+		noted->noted[i] =
+			(struct noted_descriptor){ from->fd,	 from->inode, from->name,
+						   from->socket, from->mode,  from->was_accepted };
 	}
 }
 

@@ -89,12 +89,16 @@ static void find_names(void *context)
 }
 
 /* 0 if what was noted says all that there is to say. */
-static uint64_t key_of(const struct wait_call *call, const struct wait *noted)
+static uint64_t key_of(const struct wait_call *call, const struct wait *noted, bool has_holder)
 {
 	uint64_t key = hash_add(hash_bytes(noted->on.data, noted->on.length), call->pid);
 
 	if (noted->object != WAIT_SOCKET && noted->object != WAIT_LOCK &&
 	    noted->object != WAIT_FUTEX)
+		return 0;
+	/* A server has many connections, and each look-up reads all of the machine's sockets. */
+	if (call->noted_count == 1 &&
+	    (noted->client == CLIENT_REMOTE || (noted->client == CLIENT_LOCAL && has_holder)))
 		return 0;
 	return hash_add(key, noted->need) | 1;
 }
@@ -247,14 +251,17 @@ void time_queue_emit(struct time_queue *queue, const struct event *head,
 
 	if (call) {
 		struct wait noted = { 0 };
+		uint64_t key = 0;
 
 		wait_describe(&noted, call, NULL, false);
 		time_set_object(queue->time, values, &noted);
 		if (holder_is_waker(call, &noted, values))
 			memcpy(values + WAIT_HOLDER_PID, values + WAIT_WAKER_PID,
 			       3 * sizeof(*values));
-		if (!recall_ongoing(queue, head, values) && key_of(call, &noted))
-			asked = ask(queue, key_of(call, &noted), call, head->time_ns);
+		if (!recall_ongoing(queue, head, values))
+			key = key_of(call, &noted, values[WAIT_HOLDER_PID].kind != VALUE_NONE);
+		if (key)
+			asked = ask(queue, key, call, head->time_ns);
 		wait_free(&noted);
 	} else if (head->flags & EVENT_QUIET && head->task) {
 		remember_ongoing(queue, head, values);

@@ -59,6 +59,8 @@ struct wait_descriptor {
 	const struct string *name; /* as syscalls show it; NULL if it was not open */
 	uint64_t inode;		   /* of a pipe or socket, else 0 */
 	struct socket_ends socket;
+	mode_t mode;
+	bool was_accepted; /* for TCP; else nothing is known */
 };
 
 /* A stretch of one thread's time, which makes one event. What is unknown is zero. */

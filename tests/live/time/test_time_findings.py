@@ -1,4 +1,5 @@
 """Findings on programs that hang, spin or are slow. The matrix tier has many more."""
+import os
 import signal
 
 import pytest
@@ -18,6 +19,12 @@ def test_endless(scene, name):  # noqa: F811
 
 def test_slow_peer(scene):  # noqa: F811
     hangs.check_slow(scene, hangs.SLOW["slow peer"])
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="it needs FUSE")
+def test_slow_file(scene):  # noqa: F811
+    hangs.check_slow(scene, hangs.SLOW["slow file"])
 
 
 @pytest.mark.slow

@@ -69,6 +69,8 @@ struct span_record {
 	__u32 pid, tid;
 	struct waker waker;
 	__s32 descriptors[WAIT_DESCRIPTORS];
+	__u16 modes[WAIT_DESCRIPTORS];
+	bool were_accepted[WAIT_DESCRIPTORS];
 	__u32 descriptor_count;
 	__u8 state;
 	bool is_older, waits_for_disk;

@@ -34,6 +34,8 @@ static void read_blocking(struct time_source *time, struct span *span,
 	span->descriptor_count = MIN(sent->descriptor_count, WAIT_DESCRIPTORS);
 	for (size_t i = 0; i < span->descriptor_count; i++) {
 		span->descriptors[i].fd = sent->descriptors[i];
+		span->descriptors[i].mode = sent->modes[i];
+		span->descriptors[i].was_accepted = sent->were_accepted[i];
 		read_descriptor(time, &span->descriptors[i], items->file[i], items->payload[i]);
 	}
 	span->waker_pid = (pid_t)sent->waker.pid;

@@ -21,6 +21,14 @@ struct eventpoll {
 	} rdllist;
 };
 
+struct inode___mode {
+	unsigned short i_mode;
+};
+
+struct sock___backlog {
+	__u32 sk_max_ack_backlog;
+};
+
 #pragma clang attribute pop
 
 /* Of select()'s sets, the words that are searched. */
@@ -107,10 +115,32 @@ __noinline int find_descriptors(struct record_builder *builder, struct span_reco
 	return 0;
 }
 
+/* A connection that was accepted has inherited its listener's backlog. */
+__noinline int note_kind(struct span_record *span, __u64 index)
+{
+	struct sock___backlog *socket;
+	struct inode___mode *inode;
+	struct file *file;
+
+	if (!span)
+		return 0;
+	index = at_most(index, WAIT_DESCRIPTORS - 1);
+	file = file_of(span->descriptors[index]);
+	if (!file)
+		return 0;
+	inode = (void *)BPF_CORE_READ(file, f_inode);
+	socket = (void *)socket_of(file);
+	span->modes[index] = BPF_CORE_READ(inode, i_mode);
+	span->were_accepted[index] = socket && BPF_CORE_READ(socket, sk_max_ack_backlog);
+	return 0;
+}
+
 static __always_inline void add_descriptors(struct record_builder *builder,
 					    struct span_record *span, __u32 place)
 {
 	find_descriptors(builder, span, place);
-	for (int i = 0; i < WAIT_DESCRIPTORS && i < span->descriptor_count; i++)
+	for (int i = 0; i < WAIT_DESCRIPTORS && i < span->descriptor_count; i++) {
 		add_descriptor(builder, i, span->descriptors[i]);
+		note_kind(span, i);
+	}
 }
