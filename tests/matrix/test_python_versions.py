@@ -42,6 +42,12 @@ def test_frames_equal_the_traceback(interpreter, tmp_path):
     python.check_first_failure(interpreter)
 
 
+@pytest.mark.parametrize("link", ["--symlinks", "--copies"])
+@pytest.mark.parametrize("interpreter", KNOWN)
+def test_virtual_environment(interpreter, link, tmp_path):
+    python.check_environment(interpreter, tmp_path, link)
+
+
 @pytest.mark.parametrize("interpreter", KNOWN)
 def test_layout_equals_the_headers(interpreter):
     generator = ttop.SOURCE / "build-aux" / "python-layouts"

@@ -1,6 +1,7 @@
 """Checks of Python frames that hold for every version of CPython."""
 import itertools
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,24 @@ def check_first_failure(python):
     trace = ttop.trace("trace", "-g", "--failure", "--", python, "-IS", "-c", script)
     assert frames(trace.one(path="/absent/last")) == [["last", "<string>", 3],
                                                       ["<module>", "<string>", 4]]
+
+
+def check_environment(python, directory, link):
+    """A package of a virtual environment, whose interpreter is a link or a copy."""
+    subprocess.run([python, "-m", "venv", "--without-pip", link, directory / "env"], check=True)
+    package = next(directory.glob("env/lib/python*/site-packages")) / "store.py"
+    package.write_text("import os\ndef load():\n    os.access('/absent/store', 0)\n")
+    program = directory / "app.py"
+    program.write_text(f"#!{directory}/env/bin/python\n"
+                       "import store\ndef start():\n    store.load()\nstart()\n")
+    program.chmod(0o755)
+    recording = directory / "run.ttop"
+    trace = ttop.trace("trace", "-g", "--failure", "-w", recording, program)
+    assert trace.stderr == ""
+    assert frames(trace.one(path="/absent/store")) == [
+        ["load", str(package), 3], ["start", str(program), 4], ["<module>", str(program), 5]]
+    assert "start app.py:4" in ttop.run("trace", "-r", recording, "--by", "caller", "--filter",
+                                        "path=/absent/store").stdout
 
 
 def start_sleepers(spawn, python):

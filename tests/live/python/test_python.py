@@ -4,6 +4,8 @@ import shutil
 import signal
 import subprocess
 
+import pytest
+
 from support import python, ttop
 
 pytestmark = python.needs_bpf
@@ -15,6 +17,11 @@ def test_frames_equal_the_traceback(tmp_path):
 
 def test_first_failure_of_a_script_that_exits_at_once():
     python.check_first_failure(python.DEBIAN)
+
+
+@pytest.mark.parametrize("link", ["--symlinks", "--copies"])
+def test_virtual_environment(tmp_path, link):
+    python.check_environment(python.DEBIAN, tmp_path, link)
 
 
 def test_threads_that_sleep_when_ttop_attaches(spawn, background):

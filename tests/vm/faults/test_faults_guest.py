@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from support import faults, ttop
-from support.faults import SEGV, TOUCH
+from support.faults import CRASHES, SEGV, TOUCH
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
@@ -26,6 +26,17 @@ def test_whole_system():
     assert {e["access"] for e in events} == {"write" if faults.ON_X86 else None}
     assert result.one(addr=hex(at["heap"]))["mapping"] == "[heap]"
     assert ttop.symbols(result.one(outcome="crash"))[:25] == ["recurse"] * 25
+
+
+@pytest.mark.realtime
+@pytest.mark.skipif(not ttop.built_with("bpf"), reason="the message takes BPF")
+def test_messages_of_successive_children():
+    script = f"{CRASHES} assert; {CRASHES} double-free; true"
+    result, _ = faults.trace("--major", "sh", "-c", script)
+    crashes = result.where(outcome="crash")
+    assert [crash["cause"] for crash in crashes] == ["failed assertion", "heap error"]
+    [main] = [frame for frame in crashes[0]["stack"] if frame["symbol"] == "main"]
+    assert [variable["name"] for variable in main["variables"]] == ["argc", "argv", "how", "thread"]
 
 
 def test_own_command_without_root(paranoid):
