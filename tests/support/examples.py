@@ -111,6 +111,9 @@ ONLY_PARSED = {
     "ttop ftrace -T vfs_read -g", "ttop ftrace -T FUNC -g", "ttop ftrace -G FUNC",
     "ttop trace -a --failure -g", "ttop SUBCOMMAND -w FILE", "ttop -r FILE", "sudo ttop",
     "ttop doctor", "ttop explain", "sudo ttop explain --unit billing",
+    "sudo ttop trace -q -g --explain -w good.ttop ./app", "ttop diff good.ttop bad.ttop",
+    "sudo ttop trace -q -g --explain -w bad.ttop ./app",
+    "sudo ttop -q --unit billing --last 30s --save-on errno=ECONNREFUSED -w refused.ttop",
 }
 
 

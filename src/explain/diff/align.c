@@ -65,6 +65,50 @@ static struct root root_between(const char *good, const char *bad)
 	return root;
 }
 
+/* NULL unless the fact's path was relative to a known working directory. */
+static const char *working_directory(const struct fact *fact)
+{
+	const char *directory = value_text(event_field(fact->example, "cwd"));
+
+	if (!(fact->flags & FACT_RELATIVE) || event_field(fact->example, "fd_path").kind)
+		return NULL;
+	return directory && *directory == '/' ? directory : NULL;
+}
+
+static uint64_t given_path_key(const struct fact *fact)
+{
+	return hash_text(value_text(event_role(fact->example, ROLE_PATH)));
+}
+
+/* Where both runs first use the same relative path; failing that, where each first uses any. */
+static struct root root_of_work(const struct run runs[SIDE_COUNT])
+{
+	const char *directories[SIDE_COUNT] = { 0 };
+	struct map good_by_path = { 0 };
+
+	vector_for_each(fact, &runs[SIDE_GOOD].facts) {
+		const char *directory = working_directory(*fact);
+
+		directories[SIDE_GOOD] = directories[SIDE_GOOD] ?: directory;
+		if (directory && !map_get(&good_by_path, given_path_key(*fact)))
+			map_put(&good_by_path, given_path_key(*fact), *fact);
+	}
+	vector_for_each(fact, &runs[SIDE_BAD].facts) {
+		const char *directory = working_directory(*fact);
+		const struct fact *good =
+			directory ? map_get(&good_by_path, given_path_key(*fact)) : NULL;
+
+		directories[SIDE_BAD] = directories[SIDE_BAD] ?: directory;
+		if (good) {
+			directories[SIDE_GOOD] = working_directory(good);
+			directories[SIDE_BAD] = directory;
+			break;
+		}
+	}
+	map_free(&good_by_path, NULL);
+	return root_between(directories[SIDE_GOOD], directories[SIDE_BAD]);
+}
+
 /* NULL if the program is installed among others, or its place is unknown. */
 static char *directory_of_program(const struct run *run)
 {
@@ -102,7 +146,7 @@ static void find_roots(struct alignment *alignment, struct name_list *remarks)
 	struct root *work = &alignment->roots[ROOT_OF_WORK];
 	struct root *program = &alignment->roots[ROOT_OF_PROGRAM];
 
-	*work = root_between(good->directory, bad->directory);
+	*work = root_of_work(alignment->runs);
 	*program = root_between(homes[SIDE_GOOD], homes[SIDE_BAD]);
 	if (*work->of)
 		remark_on_pair(remarks, "directory", work->of[SIDE_GOOD], work->of[SIDE_BAD]);

@@ -10,6 +10,7 @@
 
 #define COUNT_FACTOR 3
 #define LEAST_COUNT_CHANGE 100
+#define LEAST_CYCLES 300000000
 /* A count that depends on scheduling has to change this many times more. */
 #define ERRATIC_COUNT_FACTOR 10
 /* A function's time only counts as grown if its program's has too, since a build may rename it. */
@@ -34,9 +35,19 @@ static bool is_channel(const struct fact *fact)
 	return name_is_among(fact->subject, "pipe* fifo* UNIX* unix* socket* anon_inode* eventfd*");
 }
 
+static bool is_on_cpu(const struct fact *fact)
+{
+	return event_is_kind(fact->example, "sample") || counts_cpu_time(fact->example);
+}
+
+static bool is_idle(const struct fact *fact)
+{
+	return event_field(fact->example, "idle").as.number;
+}
+
 static struct threshold threshold_of(const struct fact *fact)
 {
-	if (event_is_kind(fact->example, "sample"))
+	if (is_on_cpu(fact))
 		return (struct threshold){ 2, 150 * NS_PER_MS, SCORE_SLOWER + 4 };
 	if (name_is_among(fact->call, "sleep throttled stopped frozen"))
 		return (struct threshold){ 2, 80 * NS_PER_MS, SCORE_SLOWER + 4 };
@@ -45,7 +56,7 @@ static struct threshold threshold_of(const struct fact *fact)
 		return (struct threshold){ 5, 2 * NS_PER_S, SCORE_SLOWER - 10 };
 	if (name_is_among(fact->call, "wait rt_sigsuspend"))
 		return (struct threshold){ 5, 2 * NS_PER_S, SCORE_SLOWER - 12 };
-	if (name_is_among(fact->call, "futex* accept") || is_channel(fact))
+	if (name_is_among(fact->call, "futex* accept") || is_channel(fact) || is_idle(fact))
 		return (struct threshold){ 4, 400 * NS_PER_MS, SCORE_SLOWER - 4 };
 	return (struct threshold){ 3, 200 * NS_PER_MS, SCORE_SLOWER };
 }
@@ -68,7 +79,7 @@ static void add_activity(struct buffer *text, const struct fact *fact)
 	struct buffer subject = { 0 };
 	struct stack_line site;
 
-	if (event_is_kind(event, "sample")) {
+	if (is_on_cpu(fact)) {
 		buffer_add_text(text, "on a CPU");
 		if (event_call_site(event, &site) && site.name->symbol) {
 			buffer_add_text(text, " in ");
@@ -111,11 +122,11 @@ static void report_slower(struct amounts *amounts, const struct pair *pair, cons
 		format_duration(&text, good);
 	else
 		buffer_add_text(&text, "none");
-	if (!event_is_kind(fact->example, "sample"))
+	if (!is_on_cpu(fact))
 		buffer_printf(&line, "%" PRIu64 " time%s, against %" PRIu64,
 			      pair->of[SIDE_BAD].count, pair->of[SIDE_BAD].count == 1 ? "" : "s",
 			      pair->of[SIDE_GOOD].count);
-	if (fact->flags & FACT_UNRETURNED || event_field(fact->example, "ongoing").as.number)
+	if (fact->flags & FACT_UNRETURNED)
 		buffer_add_text(&line, "; it had not returned when the recording ended");
 	change_add_evidence(change_add(amounts->comparison, model, fact, &text), &line);
 }
@@ -129,13 +140,17 @@ static bool is_slower(const struct amounts *amounts, const struct pair *pair,
 	/* A long run has more chances to be held up. */
 	uint64_t least_ns = MAX(threshold.least_ns, run_span_ns(&comparison->runs[SIDE_GOOD]) / 20);
 
+	/* A server waits until its recording ends, however long that is. */
+	if (pair->of[SIDE_GOOD].flags & pair->of[SIDE_BAD].flags & FACT_UNRETURNED &&
+	    (is_idle(fact) || name_is_among(fact->call, "poll accept")))
+		return false;
 	return has_grown(comparison, ns, SIDE_BAD, threshold.factor, least_ns);
 }
 
 static bool tells_time(const struct amounts *amounts, const struct fact *fact)
 {
 	return fact && fact_tells_time(amounts->comparison->runs, fact) &&
-	       !event_field(fact->example, "idle").as.number;
+	       !(is_idle(fact) && amounts->comparison->are_excerpts);
 }
 
 static void compare_times(struct amounts *amounts)
@@ -176,7 +191,7 @@ static bool is_erratic(const struct fact *fact)
 	       name_is_among(fact->call,
 			     "futex* poll sched_* sleep wait madvise mmap munmap mremap "
 			     "mprotect brk rt_sig* tgkill getpid gettid clock_gettime "
-			     "getrusage context-switches cpu-migrations *-clock");
+			     "getrusage context-switches cpu-migrations");
 }
 
 static void compare_count(struct comparison *comparison, const struct pair *call)
@@ -191,15 +206,12 @@ static void compare_count(struct comparison *comparison, const struct pair *call
 	bool is_lone_hit =
 		pair_lone_fact(call) && (source == SOURCE_PROBES || source == SOURCE_FUNCTIONS);
 
-	if (source == SOURCE_TIME ||
+	if (source == SOURCE_TIME || counts_cpu_time(fact->example) ||
 	    (source == SOURCE_SYSCALLS && !comparison->runs[side].has_successes))
 		return;
 
 	uint64_t scale = is_erratic(fact) ? ERRATIC_COUNT_FACTOR : 1;
-	uint64_t least = event_is_kind(fact->example, "counter") &&
-					 name_is_among(fact->call, "*-clock *cycles*") ?
-				 150 * NS_PER_MS :
-				 LEAST_COUNT_CHANGE * scale;
+	uint64_t least = strstr(fact->call, "cycles") ? LEAST_CYCLES : LEAST_COUNT_CHANGE * scale;
 
 	if (!is_lone_hit &&
 	    !has_grown(comparison, model.amounts, side, (double)(COUNT_FACTOR + scale - 1), least))

@@ -5,6 +5,8 @@
 
 #include "run.h"
 
+#define SHOWN_TARGET 72
+
 const char *change_kind_name(enum change_kind kind)
 {
 	static const char *const names[] = {
@@ -46,13 +48,19 @@ void change_list_remarks(const struct change_list *list, size_t shown, struct na
 void diff_describe_run(struct buffer *out, const struct diff *diff, enum side side)
 {
 	const struct run *run = &diff->runs[side];
+	const char *target = run->about.info.target;
+	size_t shown = strnlen(target, SHOWN_TARGET);
 
+	/* The cut must not split a character. */
+	while (shown && (target[shown] & 0xc0) == 0x80)
+		shown--;
 	buffer_add_text(out, side == SIDE_GOOD ? "good  " : "bad   ");
 	escape_c_string(out, run->about.name);
 	buffer_printf(out, ": %" PRIu64 " event%s in ", run->totals.delivered,
 		      run->totals.delivered == 1 ? "" : "s");
 	format_duration(out, run_span_ns(run));
-	buffer_printf(out, " on %s: %s", run->about.info.host, run->about.info.target);
+	buffer_printf(out, " on %s: %.*s%s", run->about.info.host, (int)shown, target,
+		      target[shown] ? "..." : "");
 }
 
 void diff_format(struct buffer *out, const struct diff *diff, size_t limit)

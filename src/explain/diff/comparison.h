@@ -54,6 +54,7 @@ struct comparison {
 	const struct run *runs;
 	struct change_list *changes;
 	bool has_same_choice; /* both recordings chose their events alike */
+	bool are_excerpts;    /* both watched running processes, for as long as someone chose */
 	/* What a run's amounts are multiplied by, to make up for having been watched longer. */
 	double scales[SIDE_COUNT];
 	/* By their subjects' keys. */

@@ -84,16 +84,17 @@ static bool is_excerpt(const struct run *run)
 static void choose_scales(struct comparison *comparison)
 {
 	const struct run *runs = comparison->runs;
-	bool are_excerpts = is_excerpt(&runs[SIDE_GOOD]) && is_excerpt(&runs[SIDE_BAD]);
 
+	comparison->are_excerpts = is_excerpt(&runs[SIDE_GOOD]) && is_excerpt(&runs[SIDE_BAD]);
 	for (enum side side = 0; side < SIDE_COUNT; side++) {
 		uint64_t own = runs[side].last_ns -
 			       MIN(runs[side].about.info.start_ns, runs[side].first_ns);
 		uint64_t other = runs[!side].last_ns -
 				 MIN(runs[!side].about.info.start_ns, runs[!side].first_ns);
 
-		comparison->scales[side] =
-			are_excerpts && other && own > other ? (double)other / (double)own : 1;
+		comparison->scales[side] = comparison->are_excerpts && other && own > other ?
+						   (double)other / (double)own :
+						   1;
 	}
 }
 

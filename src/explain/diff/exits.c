@@ -41,8 +41,12 @@ static void add_evidence(struct change *change)
 
 	change_add_cause(change);
 	if (words && *words) {
+		size_t length = strlen(words) - (words[strlen(words) - 1] == '\n');
+		const char *newline = memrchr(words, '\n', length);
+		const char *last = newline ? newline + 1 : words;
+
 		buffer_add_text(&line, "its last words: ");
-		escape_text(&line, words, strlen(words) - (words[strlen(words) - 1] == '\n'));
+		escape_text(&line, last, words + length - last);
 		change_add_evidence(change, &line);
 	}
 	if (task && task->command_line && task->command_line->length) {

@@ -16,7 +16,8 @@
 struct failures {
 	struct comparison *comparison;
 	struct pairs all;
-	struct pairs missed_names; /* by file_name_key() */
+	/* By file_name_key(): all misses, and those that only one run has. */
+	struct pairs missed_names, lone_misses;
 };
 
 /* A failure of only one run. */
@@ -83,6 +84,15 @@ static bool works_in(const struct comparison *comparison, const struct fact *fac
 	       !pairs_get(&comparison->failed, fact->subject_key)->of[side].fact;
 }
 
+/* The loader looks below each of its directories for code that suits this CPU. */
+static bool is_for_cpu_variant(const struct fact *fact)
+{
+	return name_is_among(
+		fact->subject,
+		"*/glibc-hwcaps/* */tls */tls/*.so* */tls/x86_64* */x86_64 "
+		"*/x86_64/*.so* */aarch64 */aarch64/*.so* */haswell */haswell/* */avx512_1*");
+}
+
 /* 0 if another change tells of it, or if it is part of a search that ends as in the other run. */
 static int score_miss(const struct failures *failures, const struct lone_failure *lone)
 {
@@ -96,8 +106,11 @@ static int score_miss(const struct failures *failures, const struct lone_failure
 
 	if (is_resolved && map_get(&comparison->moved_names, name))
 		return 0;
-	if (is_library && !strstr(path_basename(fact->subject), ".so"))
+	if (is_for_cpu_variant(fact) ||
+	    (is_library && !strstr(path_basename(fact->subject), ".so")))
 		return 0;
+	if (name_is_among(fact->subject, "*/__pycache__/*"))
+		return SCORE_MINOR;
 	/* The run made the file afterwards, and the other found it there. */
 	if (pairs_get(&comparison->files, fact->subject_key)->of[fact->side].fact)
 		return SCORE_MINOR;
@@ -111,6 +124,11 @@ static int score_miss(const struct failures *failures, const struct lone_failure
 
 	const struct half *misses = pairs_get(&failures->missed_names, name)->of;
 
+	/* If no search is seen to end, one that goes on for longer has found another file, or none.
+	 */
+	if (!comparison->files.all.count &&
+	    !pairs_get(&failures->lone_misses, name)->of[other].fact)
+		return SCORE_MISSING;
 	/* Both runs search in vain, along different paths. */
 	if (!is_found_there && misses[other].fact)
 		return misses[fact->side].count > misses[other].count ? SCORE_SUPPORTING :
@@ -122,7 +140,8 @@ static int score_of(const struct failures *failures, const struct lone_failure *
 {
 	const struct comparison *comparison = failures->comparison;
 	const struct fact *fact = lone->fact;
-	bool is_blamed = lone->pair->of[fact->side].flags & FACT_BLAMED;
+	bool is_blamed =
+		lone->pair->of[fact->side].flags & FACT_BLAMED && !is_for_cpu_variant(fact);
 	int score = works_in(comparison, fact, !fact->side) ? SCORE_BROKEN : SCORE_FAILURE;
 
 	if (is_miss(fact) && path_is_optional_file(fact->subject))
@@ -306,7 +325,14 @@ void compare_failures(struct comparison *comparison)
 				pairs_add(&failures.missed_names, file_name_key(*fact), *fact);
 		}
 	}
+	vector_for_each(pair, &failures.all.all) {
+		const struct fact *fact = pair_lone_fact(*pair);
+
+		if (fact && is_miss(fact))
+			pairs_add(&failures.lone_misses, file_name_key(fact), fact);
+	}
 	compare_pairs(&failures);
+	pairs_free(&failures.lone_misses);
 	pairs_free(&failures.all);
 	pairs_free(&failures.missed_names);
 }

@@ -12,6 +12,8 @@
 #define MAX_IDS 1000000
 #define MAX_OPEN_SEARCHES 65536
 #define BLAMING_FINDINGS 5
+/* The source tells of a blocked call when it has lasted at least this long. */
+#define BLOCKED_AFTER_NS (NS_PER_S / 2)
 
 /* An event, with the run's buffers filled in for it. */
 struct sighting {
@@ -238,6 +240,8 @@ static void note_activity(struct sighting sighting, uint64_t ns)
 		buffer_add(&run->subject, *object ? object : file,
 			   strcspn(*object ? object : file, ":"));
 
+	sighting.flags |= event_field(event, "ongoing").as.number ? FACT_UNRETURNED : 0;
+
 	struct fact *fact = note(&sighting, TOPIC_ACTIVITY, count);
 
 	if (!fact)
@@ -250,14 +254,8 @@ static void note_activity(struct sighting sighting, uint64_t ns)
 	fact->example_ns = ns;
 }
 
-static void note_origin(struct run *run, const struct sighting *sighting)
+static void note_ids(struct run *run, const struct task *task)
 {
-	const struct event *event = sighting->event;
-	const struct task *task = event->task;
-
-	if (!run->directory && sighting->flags & FACT_RELATIVE && !*text_of(event, "fd_path") &&
-	    *text_of(event, "cwd") == '/')
-		run->directory = xstrdup(text_of(event, "cwd"));
 	if (!task || run->ids.count >= MAX_IDS || map_put(&run->ids, task->tid, run))
 		return;
 	map_put(&run->ids, task->pid, run);
@@ -295,7 +293,7 @@ void run_add(struct run *run, enum side side, const struct event *event)
 	pid_t tid = event->task ? event->task->tid : 0;
 	struct value duration = event_role(event, ROLE_DURATION);
 
-	note_origin(run, &sighting);
+	note_ids(run, event->task);
 	if (is_syscall && !strcmp(text_of(event, "state"), "blocked")) {
 		if (!map_get(&run->blocked, tid) && run->blocked.count < MAX_FACTS)
 			map_put(&run->blocked, tid, event_copy(event));
@@ -312,6 +310,8 @@ void run_add(struct run *run, enum side side, const struct event *event)
 				      !event_role(event, ROLE_ERRNO).kind;
 		if (event->type->source->id == SOURCE_SYSCALLS || event->flags & EVENT_FAILED)
 			note_call(run, sighting);
+		if (counts_cpu_time(event))
+			duration = event_field(event, "value");
 		if (!is_quiet)
 			note_activity(sighting, duration.kind ? duration.as.number : 0);
 	}
@@ -330,7 +330,7 @@ static void note_unreturned(struct run *run, enum side side)
 		struct sighting sighting = look_at(run, side, event);
 
 		sighting.flags |= FACT_UNRETURNED;
-		note_activity(sighting, run->last_ns - event->time_ns);
+		note_activity(sighting, run->last_ns - event->time_ns + BLOCKED_AFTER_NS);
 	}
 }
 
@@ -342,7 +342,7 @@ static void note_blame(struct run *run, enum side side)
 		struct sighting sighting = look_at(run, side, finding->event);
 		struct fact *fact = map_get(&run->by_key, key_of(&sighting, TOPIC_FAILURE));
 
-		if (fact && finding->kind != FINDING_NOTE)
+		if (fact && finding->kind != FINDING_NOTE && !list.lacks_causes)
 			fact->flags |= FACT_BLAMED;
 	}
 	finding_list_free(&list);
@@ -382,6 +382,5 @@ void run_free(struct run *run)
 	vector_free(&run->facts);
 	map_free(&run->ids, NULL);
 	map_free(&run->own_ports, NULL);
-	free(run->directory);
 	free(run->first_program);
 }

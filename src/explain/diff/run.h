@@ -51,7 +51,6 @@ struct run {
 	VECTOR(struct fact *) facts; /* in the order of their first events */
 	struct map ids;		     /* of processes and threads; the values mean nothing */
 	struct map own_ports;	     /* on which the run itself listened */
-	char *directory;	     /* the first working directory that is known */
 	char *first_program;	     /* the path of the first one, or NULL */
 	bool has_successes, has_clean_exits;
 	uint64_t first_ns, last_ns;
@@ -77,6 +76,11 @@ static inline uint64_t run_span_ns(const struct run *run)
 static inline bool event_is_kind(const struct event *event, const char *kind)
 {
 	return !strcmp(event->type->kind, kind);
+}
+
+static inline bool counts_cpu_time(const struct event *event)
+{
+	return event_is_kind(event, "counter") && strstr(event->type->name ?: "", "-clock");
 }
 
 struct diff {

@@ -1,5 +1,6 @@
 """ttop diff on real runs."""
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -85,6 +86,16 @@ def test_builds_of_one_program_do_not_differ(tmp_path):
     folded = ttop.run("diff", "--folded", *runs[:2]).stdout.splitlines()
     assert any(line.startswith("app;main;") for line in folded)
     assert all(line.split()[-1] == line.split()[-2] for line in folded)
+
+
+def test_a_call_that_never_returns_is_found(background, tmp_path):
+    runs = [tmp_path / "good.ttop", tmp_path / "bad.ttop"]
+    ttop.run("trace", "-q", "-w", runs[0], "cat")
+    hung = background("trace", "-w", runs[1], "sh", "-c", "mkfifo f; exec cat <>f", cwd=tmp_path)
+    hung.wait_for('"blocked"')
+    hung.finish(signal.SIGINT)
+    slower, = [change for change in changes(*runs) if "cat spends" in change["text"]]
+    assert "in read on" in slower["text"] and "had not returned" in slower["evidence"][0]
 
 
 def test_what_cannot_be_compared_is_said(staged, tmp_path):
