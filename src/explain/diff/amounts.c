@@ -76,7 +76,6 @@ static uint64_t site_key(const struct fact *fact)
 static void add_activity(struct buffer *text, const struct fact *fact)
 {
 	const struct event *event = fact->example;
-	struct buffer subject = { 0 };
 	struct stack_line site;
 
 	if (is_on_cpu(fact)) {
@@ -93,15 +92,36 @@ static void add_activity(struct buffer *text, const struct fact *fact)
 	}
 	buffer_add_text(text, "in ");
 	escape_c_string(text, event->type->name ?: event->type->kind);
-	if (strstr(value_text(event_field(event, "fd_path")) ?: "", "->"))
-		buffer_add_text(&subject, value_text(event_field(event, "fd_path")));
-	else
+}
+
+static void add_object(struct buffer *text, const struct event *event)
+{
+	const char *file = value_text(event_field(event, "fd_path"));
+	struct buffer subject = { 0 };
+
+	if (file && strstr(file, "->"))
+		buffer_add_text(&subject, file);
+	else if (event->type->source->id != SOURCE_PROBES)
 		subject_add(&subject, event);
-	if (subject.length && !event_is_kind(event, "probe")) {
-		buffer_add_text(text, " on ");
-		escape_c_string(text, buffer_text(&subject));
-	}
+	buffer_add_text(text, subject.length ? " on " : "");
+	escape_c_string(text, buffer_text(&subject));
 	buffer_free(&subject);
+}
+
+static void add_calls(struct buffer *line, const struct pair *pair, const struct fact *fact,
+		      bool tells_longest)
+{
+	uint64_t count = pair->of[SIDE_BAD].count;
+
+	buffer_printf(line, "%" PRIu64 " time%s, against %" PRIu64, count, count == 1 ? "" : "s",
+		      pair->of[SIDE_GOOD].count);
+	if (tells_longest) {
+		buffer_add_text(line, "; one took ");
+		format_duration(line, fact->example_ns);
+		add_object(line, fact->example);
+	}
+	if (fact->flags & FACT_UNRETURNED)
+		buffer_add_text(line, "; it had not returned when the recording ended");
 }
 
 static void report_slower(struct amounts *amounts, const struct pair *pair, const struct fact *fact)
@@ -111,23 +131,24 @@ static void report_slower(struct amounts *amounts, const struct pair *pair, cons
 	struct change model = { CHANGE_SLOWER, "time", threshold_of(fact).score,
 				.amounts = { good, bad } };
 	struct buffer text = change_begin(fact), line = { 0 };
+	bool has_calls = !is_on_cpu(fact) && strcmp(fact->call, "runnable");
+	/* The example's file stands for all the time only if it took most of it. */
+	bool names_object = fact->example_ns >= bad / 2;
 
 	model.score += (int)(4.0 * (double)(bad - good) / (double)span);
 	buffer_add_text(&text, "spends ");
 	format_duration(&text, bad);
 	buffer_add_char(&text, ' ');
 	add_activity(&text, fact);
+	if (names_object && has_calls)
+		add_object(&text, fact->example);
 	buffer_add_text(&text, "; the good run ");
 	if (good)
 		format_duration(&text, good);
 	else
 		buffer_add_text(&text, "none");
-	if (!is_on_cpu(fact))
-		buffer_printf(&line, "%" PRIu64 " time%s, against %" PRIu64,
-			      pair->of[SIDE_BAD].count, pair->of[SIDE_BAD].count == 1 ? "" : "s",
-			      pair->of[SIDE_GOOD].count);
-	if (fact->flags & FACT_UNRETURNED)
-		buffer_add_text(&line, "; it had not returned when the recording ended");
+	if (has_calls)
+		add_calls(&line, pair, fact, !names_object);
 	change_add_evidence(change_add(amounts->comparison, model, fact, &text), &line);
 }
 

@@ -133,9 +133,9 @@ static void compare_side(struct exits *exits, enum side side)
 			   other->has_clean_exits || exits->comparison->has_same_choice;
 
 	vector_for_each(pair, &exits->endings.all) {
-		const struct fact *fact = pair_lone_fact(*pair);
+		const struct fact *fact = pair_lone_fact(*pair), *own_fact = (*pair)->of[side].fact;
 
-		if (!fact && side == SIDE_BAD && !is_clean((*pair)->of[side].fact))
+		if (!fact && side == SIDE_BAD && own_fact && !is_clean(own_fact))
 			compare_counts(exits, *pair);
 		if (!fact || fact->side != side || !other_tells)
 			continue;

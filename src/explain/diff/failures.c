@@ -136,6 +136,14 @@ static int score_miss(const struct failures *failures, const struct lone_failure
 	return SCORE_MISSING;
 }
 
+/* Only --explain shows the failures that are no call's result. */
+static bool is_unseen_there(const struct comparison *comparison, const struct fact *fact)
+{
+	return !event_is_kind(fact->example, "syscall") &&
+	       comparison->runs[fact->side].about.info.explains &&
+	       !comparison->runs[!fact->side].about.info.explains;
+}
+
 static int score_of(const struct failures *failures, const struct lone_failure *lone)
 {
 	const struct comparison *comparison = failures->comparison;
@@ -146,15 +154,10 @@ static int score_of(const struct failures *failures, const struct lone_failure *
 
 	if (is_miss(fact) && path_is_optional_file(fact->subject))
 		score = SCORE_MINOR;
-	else if (comes_and_goes(fact))
+	else if (comes_and_goes(fact) || is_unseen_there(comparison, fact))
 		score = SCORE_SUPPORTING;
 	else if (is_miss(fact))
 		score = score_miss(failures, lone);
-	/* Only --explain shows failures that are no call's result. */
-	else if (!event_is_kind(fact->example, "syscall") &&
-		 comparison->runs[fact->side].about.info.explains >
-			 comparison->runs[!fact->side].about.info.explains)
-		score = SCORE_SUPPORTING;
 	if (fact->side == SIDE_BAD)
 		return is_blamed ? SCORE_BLAMED : score;
 	if (is_blamed || score == SCORE_BROKEN)

@@ -63,10 +63,13 @@ static size_t shared_end(const char *a, const char *b)
 	return shared;
 }
 
+/* Without @candidates, the result has no good fact. */
 static struct move nearest_move(const struct fact_list *candidates, const struct fact *bad)
 {
 	struct move best = { { NULL, bad } };
 
+	if (!candidates)
+		return best;
 	vector_for_each(good, candidates) {
 		size_t shared = shared_end((*good)->subject, bad->subject);
 
@@ -124,11 +127,14 @@ static void compare_moves(struct comparison *comparison)
 
 		if (fact && fact->side == SIDE_GOOD)
 			list_under(&good_by_name, file_name_key(fact), fact);
-		if (!fact || fact->side == SIDE_GOOD ||
-		    !map_get(&good_by_name, file_name_key(fact)))
+		if (!fact || fact->side == SIDE_GOOD)
 			continue;
 
 		struct move near = nearest_move(map_get(&good_by_name, file_name_key(fact)), fact);
+
+		if (!near.of[SIDE_GOOD])
+			continue;
+
 		uint64_t key = hash_add(
 			hash_bytes(near.of[SIDE_GOOD]->subject, directory_length(&near, SIDE_GOOD)),
 			hash_bytes(fact->subject, directory_length(&near, SIDE_BAD)));

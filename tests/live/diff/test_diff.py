@@ -98,6 +98,13 @@ def test_a_call_that_never_returns_is_found(background, tmp_path):
     assert "in read on" in slower["text"] and "had not returned" in slower["evidence"][0]
 
 
+def test_outside_text_stays_text(tmp_path):
+    good, bad = (record(tmp_path / f"{name}.ttop", 'test -e "$P" || :', FAILURES, P=path)
+                 for name, path in (("good", "/"), ("bad", "/absent/\033[2J\n\udcff")))
+    assert "/absent/\\x1b[2J\\n\\xff = ENOENT" in ttop.run("diff", good, bad).stdout
+    assert untimed(changes(good, bad))[0].endswith("/absent/\\x1b[2J\\n\\xff = ENOENT")
+
+
 def test_what_cannot_be_compared_is_said(staged, tmp_path):
     *_, good, bad = staged
     narrow = record(tmp_path / "narrow.ttop", "cat /etc/passwd", ["trace", "-e", "openat"])

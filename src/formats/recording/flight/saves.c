@@ -73,6 +73,7 @@ static int compare_names(const void *a, const void *b)
 static void list_saves(const struct path_parts *parts, const char *middle_pattern,
 		       struct name_list *names)
 {
+	size_t known = names->count;
 	char *path = directory_of(parts);
 	DIR *directory = opendir(path);
 
@@ -82,28 +83,25 @@ static void list_saves(const struct path_parts *parts, const char *middle_patter
 	if (directory)
 		closedir(directory);
 	free(path);
-	vector_sort(names, compare_names);
+	if (names->count > known)
+		qsort(names->items + known, names->count - known, sizeof(char *), compare_names);
 }
 
 /* The files of earlier runs count too, or a service that restarts would fill the disk. */
 static int make_room(const struct path_parts *parts, int directory_fd, unsigned int most,
 		     struct error *err)
 {
-	struct name_list repeats = { 0 }, firsts = { 0 };
+	struct name_list names = { 0 };
 	int result = 0;
 
-	list_saves(parts, STAMP_PATTERN REPEAT_MARK, &repeats);
-	list_saves(parts, STAMP_PATTERN, &firsts);
-	for (size_t i = 0; i + most <= repeats.count + firsts.count && !result; i++) {
-		const char *name =
-			i < repeats.count ? repeats.items[i] : firsts.items[i - repeats.count];
-
-		if (unlinkat(directory_fd, name, 0) && errno != ENOENT)
+	list_saves(parts, STAMP_PATTERN REPEAT_MARK, &names);
+	list_saves(parts, STAMP_PATTERN, &names);
+	vector_for_each(name, &names)
+		if (!result && (size_t)(name - names.items) + most <= names.count &&
+		    unlinkat(directory_fd, *name, 0) && errno != ENOENT)
 			result = error_set(err, "cannot remove %s to make room: %s. Move it away.",
-					   name, strerror(errno));
-	}
-	name_list_free(&repeats);
-	name_list_free(&firsts);
+					   *name, strerror(errno));
+	name_list_free(&names);
 	return result;
 }
 
