@@ -14,10 +14,10 @@ ENUM = re.compile(r"\benum\s*(\w*)\s*\{([^{}]*)\}")
 class Headers:
     """Values are asked for twice: value() notes an expression, and knows it after evaluate()."""
 
-    def __init__(self, prelude, flags):
+    def __init__(self, prelude, flags, names=None):
         self.prelude, self.flags = prelude, flags
         self.values, self.wanted = {}, {}
-        self.names = self.list_names()
+        self.names = self.list_names() if names is None else names
 
     def clang(self, text, *options):
         return subprocess.run(["clang", "-xc", "-w", "-ferror-limit=0", "-fno-spell-checking",

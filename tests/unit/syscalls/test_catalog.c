@@ -71,6 +71,66 @@ static void every_named_call_is_described(void **state)
 	}
 }
 
+static size_t choice_depth(const struct copy_rules *copies, uint32_t index)
+{
+	const struct copy_rule *rule = &copies->rules[index];
+	size_t deepest = rule->case_count ? choice_depth(copies, rule->otherwise) + 1 : 0;
+
+	for (size_t i = rule->first_case; i < rule->first_case + rule->case_count; i++) {
+		size_t depth = choice_depth(copies, copies->cases[i].rule) + 1;
+
+		assert_true(i == rule->first_case ||
+			    copies->cases[i - 1].value < copies->cases[i].value);
+		deepest = MAX(deepest, depth);
+	}
+	return deepest;
+}
+
+static void copy_rules_stay_within_what_bpf_follows(void **state)
+{
+	const struct copy_plan *plan = &((struct fixture *)*state)->catalog.copy_plan;
+
+	assert_true(plan->case_count > 0);
+	for (uint32_t index = 1; index <= plan->last_rule; index++) {
+		const struct copy_rule *rule = &plan->copies.rules[index];
+
+		assert_true(choice_depth(&plan->copies, index) <= COPY_CHOICE_DEPTH);
+		assert_true(rule->selector < CALL_ARGUMENTS);
+		assert_true(copy_limit(rule, LARGEST_STRING_SIZE) <= LARGEST_STRING_SIZE + 8);
+		for (size_t i = 0; i < COPY_LINKS && rule->links[i].rule; i++) {
+			assert_int_equal(choice_depth(&plan->copies, rule->links[i].rule), 0);
+			assert_true(rule->links[i].offset + rule->links[i].size <=
+				    rule->element_size);
+		}
+	}
+}
+
+static void constants_keep_fields_apart_and_unknown_bits_in_hex(void **state)
+{
+	static const struct {
+		const char *set;
+		uint64_t value;
+		const char *text;
+	} cases[] = {
+		{ "prot", 0, "NONE" },
+		{ "map", 0x54040022, "PRIVATE|ANONYMOUS|HUGETLB|HUGE_2MB" },
+		{ "map", 0x04000001, "SHARED|0x4000000" },
+		{ "control_modes", 0xaf, "B38400|CS7|CREAD" },
+		{ "control_modes", 0, "B0|CS5" },
+		{ "clone", 1ULL << 33 | 1ULL << 62, "INTO_CGROUP|0x4000000000000000" },
+		{ "socket_options", 47, "MAX_PACING_RATE" },
+		{ "socket_options", 999, "999" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct buffer text = { 0 };
+
+		constants_format_named(&text, cases[i].set, cases[i].value);
+		assert_string_equal(buffer_text(&text), cases[i].text);
+		buffer_free(&text);
+	}
+}
+
 static void numbers_without_names_are_bounded(void **state)
 {
 	struct catalog *catalog = &((struct fixture *)*state)->catalog;
@@ -151,6 +211,8 @@ int main(void)
 		cmocka_unit_test(descriptions_are_sorted),
 		cmocka_unit_test(every_argument_has_a_known_type),
 		cmocka_unit_test(every_named_call_is_described),
+		cmocka_unit_test(copy_rules_stay_within_what_bpf_follows),
+		cmocka_unit_test(constants_keep_fields_apart_and_unknown_bits_in_hex),
 		cmocka_unit_test(numbers_without_names_are_bounded),
 		cmocka_unit_test(a_learnt_call_replaces_only_a_number),
 		cmocka_unit_test(classes_hold_the_right_calls),

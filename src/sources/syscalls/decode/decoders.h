@@ -119,7 +119,7 @@ decoder decode_mount_data, decode_mount_string, decode_quota_command;
 /* process.c */
 
 decoder decode_argv, decode_clone_flags, decode_wait_status, decode_waitid_usage, decode_limit;
-decoder decode_capabilities, decode_io_priority, decode_key, decode_lsm_context, decode_residence;
+decoder decode_capabilities, decode_io_priority, decode_lsm_context, decode_residence;
 decoder decode_flags_and_mode, decode_queued_message;
 
 /* signals.c */

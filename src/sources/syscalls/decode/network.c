@@ -56,10 +56,8 @@ enum value_kind decode_socket_address(struct decoding *d)
 		struct sockaddr_in6 ipv6;
 	} address;
 
-	if (size < sizeof(address.family)) {
-		format_buffer(d->text, d->bytes);
-		return VALUE_TEXT;
-	}
+	if (size < sizeof(address.family))
+		return VALUE_HEX;
 	view_copy(&address, sizeof(address), d->bytes);
 	if (address.family == AF_INET && size >= offsetof(struct sockaddr_in, sin_zero)) {
 		format_endpoint(d->text, AF_INET, &address.ipv4.sin_addr,

@@ -129,12 +129,6 @@ enum value_kind decode_io_priority(struct decoding *d)
 	return VALUE_TEXT;
 }
 
-enum value_kind decode_key(struct decoding *d)
-{
-	return constants_name(d->type->target, d->number) ? decode_constants_of(d) :
-							    decode_signed(d);
-}
-
 /* The first of the contexts. */
 enum value_kind decode_lsm_context(struct decoding *d)
 {

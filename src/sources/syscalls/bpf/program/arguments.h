@@ -84,7 +84,8 @@ __noinline int add_planned_argument(struct record_builder *builder, const struct
 	if (!capture->kind)
 		return 0;
 	if (capture->kind == CAPTURE_BY_RULE) {
-		builder->copy.succeeded = succeeded;
+		/* A success that is no row needs no outputs. */
+		builder->copy.succeeded = succeeded && builder->head.kind != RECORD_FOUND;
 		builder->copy.string_size = rules.string_size;
 		if (capture->flags & CAPTURE_OF_SOCKET && rules.string_size < NETLINK_BYTES &&
 		    is_on_netlink(builder))
