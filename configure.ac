@@ -21,7 +21,8 @@ AS_CASE([$host_cpu],
 	[AC_MSG_ERROR([ttop runs on x86-64 and arm64, not on $host_cpu])])
 AC_SUBST([BPF_ARCH])
 
-PKG_CHECK_MODULES([REQUIRED], [ncursesw libtracefs libtraceevent libdw libelf libunwind-generic])
+PKG_CHECK_MODULES([REQUIRED], [ncursesw libtracefs libtraceevent libdw libelf])
+PKG_CHECK_MODULES([UNWIND], [libunwind-generic], [], [AC_MSG_WARN([no libunwind: make check will not build])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([no cmocka: make check will not build])])
 
 dnl TTOP_OPTIONAL(NAME, VARIABLE, TEST THAT SETS found, WHAT IS LOST WITHOUT IT)
@@ -82,7 +83,7 @@ AC_ARG_ENABLE([sanitizers],
 	[AS_HELP_STRING([--enable-sanitizers=LIST], [build with -fsanitize=LIST (address,undefined)])])
 AS_CASE([$enable_sanitizers], [yes], [enable_sanitizers=address,undefined])
 AS_CASE([$enable_sanitizers], [""|no], [],
-	[SANITIZERS="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all"])
+	[SANITIZERS="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all -DSANITIZED"])
 AC_SUBST([SANITIZERS])
 
 AC_CONFIG_FILES([Makefile])

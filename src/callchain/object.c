@@ -50,11 +50,18 @@ void object_load(struct object *object)
 	load->succeeded = false;
 	if (fd < 0)
 		return;
-	if (!object->has_image && image_parse(&load->image, fd))
-		python_interpreter_read(&load->python, &load->image);
+
+	struct debug_search search = { target_file_open };
+	struct elf_file *file =
+		load->wants_tables ? elf_file_for_naming(fd, object->path->text, &search) : NULL;
+
+	if (!object->has_image && image_parse(&load->image, fd) && file)
+		python_interpreter_read(&load->python, file, &load->image);
 	if (load->wants_tables)
-		load->tables = unwind_tables_load(fd, target_file_open);
-	load->succeeded = !object_was_rewritten(object, fd);
+		load->tables = unwind_tables_load(file);
+	load->succeeded =
+		!object_was_rewritten(object, fd) && !(file && elf_file_lacks_parser(file));
+	elf_file_close(file);
 	mapped_file_end(object->file);
 }
 

@@ -48,7 +48,6 @@ struct symbols {
 	struct map unsupported_jvms; /* by the hash of their paths; each has had its notice */
 	struct kernel_modules modules;
 	struct request_list requests; /* of this round */
-	struct unw_addr_space *libunwind;
 	struct python python;
 	bool recent_is_stale;
 	struct recent_site recent[RECENT_SITES];

@@ -2,10 +2,11 @@
 #include "java/detect.h"
 #include "names/perf_map.h"
 #include "python/python.h"
-#include "unwind/cursor.h"
+#include "site.h"
 #include "unwind/known_walks.h"
 #include <ttop/base/units.h>
 #include <ttop/callchain/symbols.h>
+#include <ttop/debuginfo/sandbox.h>
 #include <ttop/process/mapped_files.h>
 
 #define SITES_MAX 100000
@@ -28,6 +29,7 @@ struct symbols *symbols_alloc(const struct symbols_options *options)
 	struct symbols *symbols = xnew(struct symbols);
 
 	symbols->notifier = (struct notifier){ options->on_notice, options->context };
+	sandbox_add_notifier(&symbols->notifier);
 	symbols->files = mapped_files_alloc(&symbols->notifier);
 	symbols->on_jvm = options->on_jvm;
 	symbols->known_walks = xnew(struct known_walks);
@@ -86,7 +88,7 @@ void symbols_free(struct symbols *symbols)
 		drop_object(symbols, *object);
 	mapped_files_free(symbols->files);
 	kernel_modules_free(&symbols->modules);
-	libunwind_free(symbols->libunwind);
+	sandbox_remove_notifier(&symbols->notifier);
 	python_free(&symbols->python);
 	vector_free(&symbols->objects);
 	vector_free(&symbols->requests);

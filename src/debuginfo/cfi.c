@@ -1,6 +1,6 @@
 #include "cfi.h"
-#include "elf_parts.h"
 #include <dwarf.h>
+#include <ttop/base/map.h>
 
 #define COMPRESSED_TABLE_MAX (2 * MIB)
 #define ENTRY_MAX MIB
@@ -297,15 +297,25 @@ Dwarf_CFI *cfi_open_eh_frame(const struct image *image, Elf *elf)
 	return elf && eh_frame_is_tame(image, elf) ? dwarf_getcfi_elf(elf) : NULL;
 }
 
+/* NULL also if it is too large. */
+static Elf_Scn *find_debug_frame(const struct image *image, Elf *elf, GElf_Shdr *header)
+{
+	Elf_Scn *section = section_find(elf, ".debug_frame", header);
+
+	if (!section ||
+	    section_cost(image, elf, header) >
+		    (header->sh_flags & SHF_COMPRESSED ? COMPRESSED_TABLE_MAX : CFI_TABLE_MAX))
+		return NULL;
+	return section;
+}
+
 Dwarf *cfi_open_debug_frame(const struct image *image, Elf *elf)
 {
 	GElf_Shdr header;
-	Elf_Scn *wanted = section_find(elf, ".debug_frame", &header);
+	Elf_Scn *wanted = find_debug_frame(image, elf, &header);
 	size_t names;
 
-	if (!wanted || elf_getshdrstrndx(elf, &names) ||
-	    section_cost(image, elf, &header) >
-		    (header.sh_flags & SHF_COMPRESSED ? COMPRESSED_TABLE_MAX : CFI_TABLE_MAX))
+	if (!wanted || elf_getshdrstrndx(elf, &names))
 		return NULL;
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at));)
 		if (at != wanted && elf_ndxscn(at) != names)
@@ -331,29 +341,85 @@ static uint64_t take_pointer(const struct check *check, struct reader *reader)
 	return value;
 }
 
-static void list_functions(struct check *check, uint64_t address, struct range_list *out)
+/* Returns its place in the list. The common entry of @check has been found tame. */
+static uint32_t add_common(struct check *check, struct map *places, struct cfi_index *out)
 {
+	uintptr_t place = (uintptr_t)map_get(places, check->common);
+	const uint8_t *table = check->table->d_buf;
 	Dwarf_CFI_Entry entry;
+	Dwarf_Off next;
 
-	for (Dwarf_Off offset = 0, next;
-	     !dwarf_next_cfi(check->ident, check->table, true, offset, &next, &entry);
+	if (place)
+		return (uint32_t)place - 1;
+	dwarf_next_cfi(check->ident, check->table, check->is_eh_frame, check->common, &next,
+		       &entry);
+
+	const Dwarf_CIE *cie = &entry.cie;
+
+	vector_push(&out->commons,
+		    (struct cfi_common){ cie->code_alignment_factor,
+					 cie->data_alignment_factor,
+					 (uint32_t)MIN(cie->return_address_register, UINT32_MAX),
+					 strchr(cie->augmentation, 'S') != NULL,
+					 { (uint32_t)(cie->initial_instructions - table),
+					   (uint32_t)(cie->initial_instructions_end -
+						      cie->initial_instructions) } });
+	map_put(places, check->common, (void *)out->commons.count);
+	return (uint32_t)out->commons.count - 1;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct cfi_entry *a = left, *b = right;
+
+	return COMPARE(a->start, b->start);
+}
+
+/* Fills in the lists for the bytes of @out, which lie at @address, and cuts off unused bytes. */
+static void list_entries(Elf *elf, bool is_eh_frame, uint64_t address, struct cfi_index *out)
+{
+	Elf_Data table = { .d_buf = out->bytes.items, .d_size = out->bytes.count };
+	struct check check = { .ident = (const unsigned char *)elf_getident(elf, NULL),
+			       .table = &table,
+			       .is_eh_frame = is_eh_frame,
+			       .budget = 4 * table.d_size,
+			       .common = UINT64_MAX };
+	struct map places = { 0 };
+	Dwarf_CFI_Entry entry;
+	Dwarf_Off offset = 0;
+
+	for (Dwarf_Off next;
+	     !dwarf_next_cfi(check.ident, &table, is_eh_frame, offset, &next, &entry);
 	     offset = next) {
 		if (dwarf_cfi_cie_p(&entry))
 			continue;
-		if (!common_entry_is_tame(check, entry.fde.CIE_pointer))
-			return;
+		if (!common_entry_is_tame(&check, entry.fde.CIE_pointer)) {
+			check.common = UINT64_MAX;
+			continue;
+		}
 
 		struct reader reader = { entry.fde.start, entry.fde.end };
-		uint64_t start = take_pointer(check, &reader);
+		uint64_t start = take_pointer(&check, &reader),
+			 size = take_pointer(&check, &reader);
 
-		if ((check->pointer_encoding & 0x70) == DW_EH_PE_pcrel)
-			start += address + (entry.fde.start - (const uint8_t *)check->table->d_buf);
-		vector_push(out,
-			    (struct code_range){ start, start + take_pointer(check, &reader) });
+		if ((check.pointer_encoding & 0x70) == DW_EH_PE_pcrel)
+			start += address + (entry.fde.start - out->bytes.items);
+		if (check.has_augmentation)
+			skip(&reader, take_number(&reader));
+		if (size && size <= UINT32_MAX)
+			vector_push(&out->entries,
+				    (struct cfi_entry){ start,
+							(uint32_t)size,
+							add_common(&check, &places, out),
+							{ (uint32_t)(reader.at - out->bytes.items),
+							  (uint32_t)(reader.end - reader.at) } });
 	}
+	out->bytes.count = MIN(offset, out->bytes.count);
+	vector_sort(&out->entries, compare_entries);
+	map_free(&places, NULL);
 }
 
-void cfi_list_functions(const struct image *image, Elf *elf, struct range_list *out)
+void cfi_index_eh_frame(const struct image *image, Elf *elf, struct cfi_index *out)
 {
 	GElf_Shdr header;
 	int32_t relative;
@@ -369,14 +435,37 @@ void cfi_list_functions(const struct image *image, Elf *elf, struct range_list *
 	}
 
 	size_t size = MIN(header.sh_size, MIN(image->size, CFI_TABLE_MAX));
-	Elf_Data table = { .d_buf = xmalloc(size + 1) };
 
-	table.d_size = image_read(image, header.sh_addr, table.d_buf, size);
-	list_functions(&(struct check){ .ident = (const unsigned char *)elf_getident(elf, NULL),
-					.table = &table,
-					.is_eh_frame = true,
-					.budget = 4 * table.d_size,
-					.common = UINT64_MAX },
-		       header.sh_addr, out);
-	free(table.d_buf);
+	vector_reserve(&out->bytes, size + 1);
+	out->bytes.count = image_read(image, header.sh_addr, out->bytes.items, size);
+	list_entries(elf, true, header.sh_addr, out);
+}
+
+bool cfi_index_debug_frame(const struct image *image, Elf *elf, struct cfi_index *out)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = find_debug_frame(image, elf, &header);
+
+	if (!section || (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
+		return false;
+
+	const Elf_Data *data = elf_getdata(section, NULL);
+
+	if (!data || !data->d_buf)
+		return false;
+	vector_reserve(&out->bytes, data->d_size + 1);
+	out->bytes.count = data->d_size;
+	memcpy(out->bytes.items, data->d_buf, data->d_size);
+	list_entries(elf, false, 0, out);
+	return true;
+}
+
+void cfi_list_functions(const struct image *image, Elf *elf, struct range_list *out)
+{
+	struct cfi_index index = { 0 };
+
+	cfi_index_eh_frame(image, elf, &index);
+	vector_for_each(entry, &index.entries)
+		vector_push(out, (struct code_range){ entry->start, entry->start + entry->size });
+	cfi_index_free(&index);
 }

@@ -1,9 +1,6 @@
 /* An ELF file and its debug information. libdw is never left to open a file itself. */
 #include "cfi.h"
 #include "elf_parts.h"
-#include <errno.h>
-#include <stdio.h>
-#include <ttop/base/errnos.h>
 #include <ttop/base/file.h>
 #include <unistd.h>
 
@@ -19,9 +16,7 @@ static void part_detach(struct elf_part *part)
 {
 	if (part->elf)
 		elf_cntl(part->elf, ELF_C_FDDONE);
-	if (!part->borrows_fd)
-		file_close(&part->image.fd);
-	part->image.fd = -1;
+	file_close(&part->image.fd);
 }
 
 void elf_part_close(struct elf_part *part)
@@ -45,71 +40,33 @@ static bool part_begin(struct elf_part *part, bool is_right, const char *path)
 	return part->elf;
 }
 
-static struct elf_file *open_descriptor(int fd, bool is_borrowed, const char *path,
-					const struct debug_search *search)
+struct elf_file *parser_open(int fd, const char *path, const struct debug_search *search,
+			     bool maps_file)
 {
 	struct elf_file *file = xnew(struct elf_file);
 
 	file->debug.image.fd = file->common.image.fd = file->package.image.fd = -1;
-	file->main.borrows_fd = is_borrowed;
 	file->search = *search;
 	if (!part_begin(&file->main, image_parse(&file->main.image, fd), path)) {
 		free(file);
 		return NULL;
 	}
+
+	Elf *mapped = maps_file ? image_begin_mapped(&file->main.image) : NULL;
+
+	if (mapped) {
+		elf_end(file->main.elf);
+		file->main.elf = mapped;
+	}
 	go_table_open(&file->go, &file->main.image, file->main.elf);
 	return file;
 }
 
-struct elf_file *elf_file_open(const char *path, file_opener *open, struct error *err)
-{
-	int fd = open(0, path);
-
-	if (fd < 0 && errno == EWOULDBLOCK) {
-		error_set(err,
-			  "a process holds a lease on %s, which reading it would break. Try again "
-			  "when the lease has ended (see /proc/locks).",
-			  path);
-		return NULL;
-	}
-	if (fd < 0 && errno != ENOEXEC) {
-		error_set(err, "cannot open %s: %s. Check the path.", path, errno_text(errno));
-		return NULL;
-	}
-
-	struct elf_file *file = open_descriptor(fd, false, path, &(struct debug_search){ open });
-
-	if (!file)
-		error_set(err, "%s is no ELF file, or is damaged. Name a program or library.",
-			  path);
-	return file;
-}
-
-struct elf_file *elf_file_for_naming(int fd, const char *path, const struct debug_search *search)
-{
-	struct elf_file *file = open_descriptor(fd, true, path, search);
-
-	if (file)
-		file->for_naming = true;
-	return file;
-}
-
-void elf_file_detach(struct elf_file *file)
+void parser_detach(struct elf_file *file)
 {
 	part_detach(&file->main);
 	part_detach(&file->debug);
 	part_detach(&file->common);
-}
-
-const struct image *elf_file_lend(struct elf_file *file, int fd)
-{
-	file->main.image.fd = fd;
-	return &file->main.image;
-}
-
-size_t elf_file_bytes(const struct elf_file *file)
-{
-	return file->bytes;
 }
 
 static void free_index(void *index)
@@ -127,7 +84,7 @@ static void free_split_unit(void *item)
 	free(split);
 }
 
-void elf_file_close(struct elf_file *file)
+void parser_close(struct elf_file *file)
 {
 	if (!file)
 		return;
@@ -148,32 +105,12 @@ void elf_file_close(struct elf_file *file)
 	free(file);
 }
 
-const char *elf_file_path(const struct elf_file *file)
-{
-	return file->main.path;
-}
-
-bool elf_file_is_native(const struct elf_file *file)
-{
-	return file->main.image.abi == ABI_NATIVE && gelf_getclass(file->main.elf) == ELFCLASS64;
-}
-
-bool elf_file_is_go(const struct elf_file *file)
+bool parser_is_go(const struct elf_file *file)
 {
 	GElf_Shdr header;
 
 	return file->go.image || section_find(file->main.elf, ".go.buildinfo", &header) ||
 	       section_find(file->main.elf, ".note.go.buildid", &header);
-}
-
-bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset)
-{
-	const struct segment *segment = image_segment_at(&file->main.image, address);
-
-	if (!segment || address - segment->address >= segment->file_size)
-		return false;
-	*offset = address - segment->address + segment->offset;
-	return true;
 }
 
 static bool part_has_dwarf(const struct elf_part *part)
@@ -264,12 +201,17 @@ static struct elf_part *dwarf_part(struct elf_file *file)
 	return part_has_dwarf(&file->main) ? &file->main : elf_file_debug_part(file);
 }
 
-bool elf_file_has_dwarf(struct elf_file *file)
+bool parser_has_own_dwarf(const struct elf_file *file)
+{
+	return part_has_dwarf(&file->main);
+}
+
+bool parser_has_dwarf(struct elf_file *file)
 {
 	return part_has_dwarf(dwarf_part(file));
 }
 
-void elf_file_use_debug(struct elf_file *file, const char *path)
+void parser_use_debug(struct elf_file *file, const char *path)
 {
 	struct elf_part part = { 0 };
 
@@ -277,25 +219,6 @@ void elf_file_use_debug(struct elf_file *file, const char *path)
 		elf_part_close(&file->debug);
 		file->debug = part;
 	}
-}
-
-struct elf_file *debug_file_open(const struct build_id *id, const char *path,
-				 const struct debug_search *search)
-{
-	char *name = path ? xstrdup(path) : build_id_path(id);
-	struct elf_file *file = NULL;
-
-	for (size_t i = 0; !file && i <= DEBUG_ROOTS_MAX && (!i || search->roots[i - 1]); i++) {
-		file = open_descriptor(search->open(i ? search->roots[i - 1] : 0, name), false,
-				       name, search);
-		if (file && build_id_equal(id, &file->main.image.build_id) &&
-		    part_has_dwarf(&file->main))
-			file->for_naming = true;
-		else
-			elf_file_close(file), file = NULL;
-	}
-	free(name);
-	return file;
 }
 
 /* Fills @link with the path of the file that dwz made, and returns that file's id. */
@@ -326,7 +249,7 @@ static bool seek_common_below(struct elf_file *file, pid_t root)
 			&id, 0);
 }
 
-bool elf_file_lacks_common(struct elf_file *file, struct build_id *id)
+bool parser_lacks_common(struct elf_file *file, struct build_id *id)
 {
 	char link[LINK_MAX_SIZE];
 
@@ -334,7 +257,7 @@ bool elf_file_lacks_common(struct elf_file *file, struct build_id *id)
 	return !seek_in_roots(file, seek_common_below);
 }
 
-void elf_file_use_common(struct elf_file *file, const struct build_id *id, const char *path)
+void parser_use_common(struct elf_file *file, const struct build_id *id, const char *path)
 {
 	try_part(file, &file->common, 0, xstrdup(path), id, 0);
 }
@@ -420,7 +343,7 @@ bool elf_file_load_part(struct elf_file *file, struct elf_part *part, const char
 
 Dwarf *elf_file_dwarf(struct elf_file *file)
 {
-	if (file->loaded_dwarf || !elf_file_has_dwarf(file)) {
+	if (file->loaded_dwarf || !parser_has_dwarf(file)) {
 		file->loaded_dwarf = true;
 		return file->dwarf;
 	}
@@ -441,11 +364,6 @@ Dwarf *elf_file_dwarf(struct elf_file *file)
 	return file->dwarf;
 }
 
-bool elf_file_has_scopes(struct elf_file *file)
-{
-	return elf_file_dwarf(file);
-}
-
 Dwarf_CFI *elf_file_eh_frame(struct elf_file *file)
 {
 	if (!file->loaded_eh_frame)
@@ -464,10 +382,4 @@ Dwarf_CFI *elf_file_debug_frame(struct elf_file *file)
 	}
 	file->loaded_debug_frame = true;
 	return dwarf_getcfi(file->debug_frame);
-}
-
-const char *elf_file_load_dwarf(struct elf_file *file)
-{
-	elf_file_dwarf(file);
-	return file->dwarf_problem;
 }

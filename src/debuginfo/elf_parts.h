@@ -1,14 +1,15 @@
-/* The inside of an elf_file. */
+/* The inside of an elf_file. Only in its parser is all of it filled in. */
 #pragma once
 
+#include "cfi.h"
 #include "golang.h"
+#include "parser.h"
 #include <ttop/base/map.h>
 #include <ttop/debuginfo/elf_names.h>
 
 /* One file on disk. */
 struct elf_part {
 	struct image image;
-	bool borrows_fd;
 	Elf *elf; /* NULL unless it is open */
 	Dwarf *dwarf;
 	Elf_Scn *lines;
@@ -21,15 +22,6 @@ struct split_unit {
 	struct elf_part own;	/* its .dwo file, unless it is in the package */
 	struct elf_part joined; /* what libdw reads; without a dwarf if the unit was not found */
 	Dwarf_Die entry;
-};
-
-struct code_range {
-	uint64_t start, end;
-	Dwarf_Off die;
-};
-
-struct range_list {
-	VECTOR_FIELDS(struct code_range);
 };
 
 /* Of a unit, or of a function or block. */
@@ -45,8 +37,7 @@ struct elf_file {
 	struct elf_part package; /* the .dwp file */
 	struct map split_units;	 /* by the skeleton's address in memory */
 	struct debug_search search;
-	struct timespec written_at; /* for a vmlinux */
-	bool for_naming;	    /* variables' locations and macros are not wanted */
+	bool for_naming; /* variables' locations and macros are not wanted */
 	bool sought_debug, sought_package, loaded_symbols, loaded_dwarf;
 	size_t bytes; /* roughly, the memory that it takes */
 	Dwarf *dwarf;
@@ -73,6 +64,3 @@ void elf_part_close(struct elf_part *part);
 Dwarf *elf_file_dwarf(struct elf_file *file);
 Dwarf_CFI *elf_file_eh_frame(struct elf_file *file);
 Dwarf_CFI *elf_file_debug_frame(struct elf_file *file);
-
-/* The running kernel's; empty if it does not tell. */
-struct build_id kernel_build_id(void);

@@ -181,7 +181,7 @@ static void sort_and_merge(struct elf_file *file)
 	file->symbols.count = kept;
 }
 
-const struct elf_symbol *elf_file_symbols(struct elf_file *file, size_t *count)
+const struct elf_symbol *parser_symbols(struct elf_file *file, size_t *count)
 {
 	if (!file->loaded_symbols) {
 		const struct elf_part *main = &file->main, *debug = elf_file_debug_part(file);
@@ -212,10 +212,10 @@ static bool section_holds_both(const struct elf_file *file, uint64_t start, uint
 	return false;
 }
 
-const struct elf_symbol *elf_file_symbol_at(struct elf_file *file, uint64_t address)
+const struct elf_symbol *parser_symbol_at(struct elf_file *file, uint64_t address)
 {
 	size_t count;
-	const struct elf_symbol *symbols = elf_file_symbols(file, &count), *label = NULL;
+	const struct elf_symbol *symbols = parser_symbols(file, &count), *label = NULL;
 	size_t low = partition_point(i, 0, count, symbols[i].address <= address);
 
 	for (size_t tried = 0; low && tried < NESTED_MAX; tried++) {

@@ -1,5 +1,4 @@
-#include "image.h"
-#include <ttop/debuginfo/exports.h>
+#include "elf_parts.h"
 
 #define TABLE_BYTES_MAX (16 * MIB)
 
@@ -38,16 +37,13 @@ static void search_table(const struct image *image, Elf *elf, const char *table,
 	}
 }
 
-void image_find_exports(const struct image *image, struct elf_symbol *wanted, size_t count,
-			const char *telltale)
+void parser_find_exports(const struct elf_file *file, struct elf_symbol *wanted, size_t count,
+			 const char *telltale)
 {
-	Elf *elf = image_begin(image);
+	const struct elf_part *main = &file->main;
 	GElf_Shdr header;
 
-	if (!elf)
-		return;
-	search_table(image, elf, ".dynsym", wanted, count);
-	if (telltale && section_header_find(elf, telltale, &header))
-		search_table(image, elf, ".symtab", wanted, count);
-	elf_end(elf);
+	search_table(&main->image, main->elf, ".dynsym", wanted, count);
+	if (telltale && section_header_find(main->elf, telltale, &header))
+		search_table(&main->image, main->elf, ".symtab", wanted, count);
 }

@@ -1,13 +1,13 @@
 /* libelf's view of an image. Each size is checked before libelf allocates it. */
 #pragma once
 
+#include "outline.h"
 #include <elfutils/libdw.h>
 #include <ttop/base/buffer.h>
-#include <ttop/debuginfo/elf_image.h>
 
 /* A libelf handle for one thread, or NULL. It reads through the image's descriptor on demand. */
 Elf *image_begin(const struct image *image);
-/* The same, but mapped: ttop dies of SIGBUS if the file shrinks during a read. */
+/* The same, but mapped: the parser dies of SIGBUS if the file shrinks during a read. */
 Elf *image_begin_mapped(const struct image *image);
 Elf_Scn *section_header_find(Elf *elf, const char *name, GElf_Shdr *header);
 /* Only one with contents. @elf may be NULL. */
@@ -25,6 +25,3 @@ bool sections_need_zstd(Elf *elf);
 
 /* The CRC-32 that .gnu_debuglink holds. */
 uint32_t image_checksum(const struct image *image);
-void build_id_from_notes(struct build_id *id, const void *notes, size_t size);
-/* Where the debug file for @id is installed. The caller frees it. */
-char *build_id_path(const struct build_id *id);

@@ -12,3 +12,12 @@ void naming_add(struct naming *naming, const char *symbol, const char *file, uin
 		naming->names[naming->count++] =
 			(struct location_name){ name_copy(symbol), name_copy(file), line };
 }
+
+void naming_free(struct naming *naming)
+{
+	for (size_t i = 0; i < naming->count; i++) {
+		free((char *)naming->names[i].symbol);
+		free((char *)naming->names[i].file);
+	}
+	naming->count = 0;
+}

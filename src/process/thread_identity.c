@@ -75,6 +75,7 @@ void process_set_parent(struct process *process, struct thread *parent)
 	if (!parent->comm[0] || !parent->process->parents)
 		thread_task(parent);
 	buffer_clear(text);
+	process->parent_pid = parent->process->pid;
 	buffer_printf(text, "%s/%d", parent->comm, parent->process->pid);
 	if (parent->process->parents && parent->process->parents->length)
 		buffer_printf(text, " < %s", parent->process->parents->text);
@@ -87,6 +88,7 @@ static void read_parents(struct thread *thread, pid_t parent)
 	struct proc_status status;
 
 	buffer_clear(text);
+	thread->process->parent_pid = parent;
 	for (int i = 0; i < MAX_ANCESTORS && parent && !proc_read_status(parent, &status); i++) {
 		buffer_printf(text, "%s%s/%d", i ? " < " : "", status.comm, parent);
 		parent = status.parent;
@@ -163,4 +165,9 @@ const struct task *thread_task(struct thread *thread)
 	shared_put(thread->task);
 	thread->task = task_alloc(&model);
 	return thread->task;
+}
+
+pid_t thread_parent_pid(const struct thread *thread)
+{
+	return thread->process->parent_pid;
 }

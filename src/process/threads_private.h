@@ -15,6 +15,7 @@ struct process {
 	} maps;
 	bool is_loading; /* it has executed a program, and has not been seen in that yet */
 	const struct string *command_line, *parents;
+	pid_t parent_pid; /* known once the parents are */
 };
 
 struct thread {

@@ -127,11 +127,31 @@ def build_library(path, source, *flags):
     return path
 
 
+def children_of(pid):
+    found = []
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            found += map(int, listing.read_text().split())
+    return found
+
+
+def sandbox_of(run):
+    """The pids of ttop's spawner, and after it of its parsers."""
+    for pid in children_of(run.process.pid):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if Path(f"/proc/{pid}/comm").read_text() == "ttop-spawner\n":
+                return [pid, *children_of(pid)]
+    return []
+
+
 def held_files(run):
-    """The paths that ttop has open or mapped."""
-    proc = Path(f"/proc/{run.process.pid}")
-    paths = {line.split(None, 5)[-1] for line in (proc / "maps").read_text().splitlines()}
-    for link in (proc / "fd").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            paths.add(str(link.readlink()))
+    """The paths that ttop and its parsers have open or mapped."""
+    paths = set()
+    for pid in run.process.pid, *sandbox_of(run):
+        proc = Path(f"/proc/{pid}")
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            paths |= {line.split(None, 5)[-1] for line in (proc / "maps").read_text().splitlines()}
+            for link in (proc / "fd").iterdir():
+                with contextlib.suppress(FileNotFoundError):
+                    paths.add(str(link.readlink()))
     return paths

@@ -1,20 +1,8 @@
 /* What a file's machine code does, as far as probes must know. */
 #pragma once
 
-#include <ttop/base/vector.h>
+#include <ttop/debuginfo/code_facts.h>
 #include <ttop/debuginfo/elf_file.h>
-
-struct function_exit {
-	uint64_t address;
-	bool is_jump; /* a tail call to code that was not followed */
-};
-
-/* The instructions by which a function is left, with the stack as it was at the entry. */
-struct function_exits {
-	VECTOR_FIELDS(struct function_exit);
-	bool shared; /* some belong to functions that it tail-calls, and that others call too */
-	bool jumps;
-};
 
 /* Adds those of the function that starts at @address. With @follow, also of its tail calls. */
 int function_exits_find(struct elf_file *file, uint64_t address, bool follow,
@@ -25,24 +13,12 @@ bool address_splits_instruction(struct elf_file *file, uint64_t address);
 /* Moves @address past vector instructions that a uprobe would spoil. False if none can be there. */
 bool address_fit_for_uprobe(struct elf_file *file, uint64_t *address);
 
-enum goroutine_access {
-	GOROUTINE_NONE, /* it is no Go code */
-	GOROUTINE_IN_REGISTER,
-	GOROUTINE_HIDDEN,
-};
-
 enum goroutine_access goroutine_access_at(struct elf_file *file, uint64_t address);
 /* Whether some code moves to another stack. It reads all of the code. */
 bool code_switches_stacks(struct elf_file *file);
 
 bool elf_file_section(const struct elf_file *file, const char *name, uint64_t *address,
 		      uint64_t *size);
-
-/* What the dynamic linker reads. */
-struct linkage {
-	struct name_list imports, libraries;
-	char *soname, *search_path; /* may be NULL */
-};
 
 void linkage_read(struct elf_file *file, struct linkage *out);
 void linkage_free(struct linkage *linkage);

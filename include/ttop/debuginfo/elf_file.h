@@ -1,6 +1,7 @@
 /*
  * An ELF file with its symbols and debug information, which are loaded on first use. That is slow:
  * not for the capture thread. One thread at a time uses a file. Addresses are those of the link.
+ * A parser process does the reading. If that fails, the user is told, and all answers are empty.
  */
 #pragma once
 

@@ -13,7 +13,7 @@ struct debug_search {
 	pid_t roots[DEBUG_ROOTS_MAX];
 };
 
-/* NULL if it is no sound ELF file. @fd stays the caller's, and open until elf_file_detach(). */
+/* NULL if it is no ELF file. @fd stays the caller's, and open until the file is detached. */
 struct elf_file *elf_file_for_naming(int fd, const char *path, const struct debug_search *search);
 bool elf_file_has_dwarf(struct elf_file *file);
 /* Takes @path as the debug file, if its build id is right. Only before anything is loaded. */
@@ -30,13 +30,21 @@ void elf_file_detach(struct elf_file *file);
 /* Go's tables and machine code are read on demand, from @fd. It may be -1. */
 const struct image *elf_file_lend(struct elf_file *file, int fd);
 
-/* Loads the DWARF. If the file has some that cannot be read, this is why; else NULL. */
-const char *elf_file_load_dwarf(struct elf_file *file);
+/*
+ * Loads symbols and DWARF, and detaches the file. If the file has DWARF that cannot be
+ * read, it returns why; else NULL.
+ */
+const char *elf_file_load_names(struct elf_file *file, bool *has_dwarf);
+/* Whether no parser could be started for it, which may pass. */
+bool elf_file_lacks_parser(const struct elf_file *file);
 /* Roughly, the memory that it takes. */
 size_t elf_file_bytes(const struct elf_file *file);
 
 /* The functions and lines at @address. */
 void elf_file_name_code(struct elf_file *file, uint64_t address, struct naming *naming);
+/* Asks about all of them at once, so that elf_file_name_code() need not wait for each. */
+void elf_file_name_ahead(struct elf_file *file, const uint64_t *addresses, size_t count);
+bool elf_file_has_name_ahead(const struct elf_file *file, uint64_t address);
 void elf_file_name_data(struct elf_file *file, uint64_t address, struct naming *naming);
 
 /* As vmlinux_open(), but only the running kernel's. It sets @text to the address of its code. */

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <ttop/debuginfo/elf_file.h>
-#include <ttop/debuginfo/elf_image.h>
 
 /*
  * Sets the address and size of each of @wanted whose name the file exports. A file that has the
  * section @telltale, unless that is NULL, is also searched for names that it keeps to itself.
  */
-void image_find_exports(const struct image *image, struct elf_symbol *wanted, size_t count,
-			const char *telltale);
+void elf_file_find_exports(struct elf_file *file, struct elf_symbol *wanted, size_t count,
+			   const char *telltale);

@@ -23,5 +23,6 @@ struct naming {
 
 /* Adds the next function outward, with copies of the strings. Empty ones are unknown. */
 void naming_add(struct naming *naming, const char *symbol, const char *file, uint32_t line);
+void naming_free(struct naming *naming);
 /* A copy of at most NAME_LENGTH_MAX bytes; NULL for an empty name. */
 char *name_copy(const char *text);

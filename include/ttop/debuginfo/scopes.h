@@ -43,6 +43,8 @@ void scopes_of_source_line(struct elf_file *file, const char *path, uint32_t lin
 			   bool own_units_suffice, struct scopes *out);
 /* Adds the lines that have code in the scope's function. */
 void scope_list_lines(const struct scope *scope, struct id_list *lines);
+/* Whether the list has @scope's address, or its copy of a function. */
+bool scopes_have_copy(const struct scopes *scopes, const struct scope *scope);
 /* Whether @path is @file, or ends with a slash and it. */
 bool path_ends_with(const char *path, const char *file);
 

@@ -41,6 +41,8 @@ struct address_space *thread_space(struct thread *thread);
 bool thread_is_in_exec(struct thread *thread, uint64_t user_ip);
 /* Valid until the thread changes or the round or job ends, and beyond with a reference. */
 const struct task *thread_task(struct thread *thread);
+/* After thread_task(). 0 if it is unknown. */
+pid_t thread_parent_pid(const struct thread *thread);
 
 /* Values from a source's records take precedence over /proc. Setting an unchanged one is cheap. */
 void thread_set_comm(struct thread *thread, const char comm[COMM_SIZE]);

@@ -15,6 +15,7 @@
 #define IDLE_CHECK_INTERVAL (4 * NS_PER_S)
 /* Beyond this many waiting requests, locations stay without names. */
 #define BACKLOG_MAX 500000
+#define REQUESTS_AHEAD 256
 #define CODE_BEFORE 192
 #define CODE_AFTER 64
 
@@ -43,6 +44,7 @@ struct namer {
 	bool downloaded;	     /* under the lock */
 	/* The rest is the thread's own. */
 	struct request_list parked; /* until their debug files arrive */
+	const struct request *batch_end;
 	VECTOR(struct name_table) tables;
 	struct kernel_names kernel;
 	uint64_t kernel_used_at, unparked_at, batch;
@@ -179,16 +181,15 @@ static void load(struct namer *namer, struct name_table *table, const struct obj
 	struct debug_search search = object_debug_search(object);
 	const char *path = object->path->text;
 	struct elf_file *file = elf_file_for_naming(fd, path, &search);
-	size_t symbol_count;
+	bool has_dwarf;
 
 	table->awaits_download = file && !use_download(namer, file, object);
 	if (file && !table->awaits_download) {
-		table->lacks_dwarf = *path == '/' && !elf_file_has_dwarf(file);
-		elf_file_symbols(file, &symbol_count);
-		report_dwarf_problem(namer, path, elf_file_load_dwarf(file));
-		elf_file_detach(file);
+		report_dwarf_problem(namer, path, elf_file_load_names(file, &has_dwarf));
+		table->lacks_dwarf = *path == '/' && !has_dwarf;
 	}
-	table->is_loaded = !table->awaits_download && !object_was_rewritten(object, fd);
+	table->is_loaded = !table->awaits_download && !object_was_rewritten(object, fd) &&
+			   !(file && elf_file_lacks_parser(file));
 	if (table->is_loaded)
 		table->file = file;
 	else
@@ -220,6 +221,23 @@ static struct location_code *read_code(const struct image *image, uint64_t addre
 	return NULL;
 }
 
+/* On a busy machine each question waits for a CPU twice, so it covers the next requests too. */
+static void name_code(struct elf_file *file, const struct request *request,
+		      const struct request *end, struct naming *naming)
+{
+	uint64_t addresses[REQUESTS_AHEAD];
+	size_t count = 0;
+
+	if (!elf_file_has_name_ahead(file, request->address)) {
+		for (const struct request *next = request;
+		     next < end && next - request < REQUESTS_AHEAD; next++)
+			if (next->object == request->object && next->kind != SITE_DATA)
+				addresses[count++] = next->address;
+		elf_file_name_ahead(file, addresses, count);
+	}
+	elf_file_name_code(file, request->address, naming);
+}
+
 /* False while the debug file is being downloaded. */
 static bool name_from_file(struct namer *namer, struct name_table *table,
 			   const struct request *request, struct naming *naming,
@@ -242,7 +260,7 @@ static bool name_from_file(struct namer *namer, struct name_table *table,
 		if (request->kind == SITE_DATA)
 			elf_file_name_data(table->file, request->address, naming);
 		else
-			elf_file_name_code(table->file, request->address, naming);
+			name_code(table->file, request, namer->batch_end, naming);
 		if (request->kind == SITE_INSTRUCTION)
 			*code = read_code(image, request->address, naming);
 		elf_file_lend(table->file, -1);
@@ -403,6 +421,7 @@ static void *run(void *context)
 		struct request_list batch = take_batch(namer);
 
 		namer->batch++;
+		namer->batch_end = batch.count ? batch.items + batch.count : NULL;
 		vector_for_each(request, &batch)
 			serve(namer, request);
 		vector_free(&batch);

@@ -22,7 +22,8 @@ enum {
 	EXPORT_COUNT,
 };
 
-void python_interpreter_read(struct python_interpreter *interpreter, const struct image *image)
+void python_interpreter_read(struct python_interpreter *interpreter, struct elf_file *file,
+			     const struct image *image)
 {
 	/* Before 3.11, only the functions that each version has added tell which it is. */
 	struct elf_symbol found[EXPORT_COUNT] = {
@@ -36,7 +37,7 @@ void python_interpreter_read(struct python_interpreter *interpreter, const struc
 	};
 
 	*interpreter = (struct python_interpreter){ 0 };
-	image_find_exports(image, found, EXPORT_COUNT, ".PyRuntime");
+	elf_file_find_exports(file, found, EXPORT_COUNT, ".PyRuntime");
 
 	const struct elf_symbol *loop = &found[found[LOOP].address ? LOOP : OLD_LOOP];
 

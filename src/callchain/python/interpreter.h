@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ttop/callchain/python_copy.h>
+#include <ttop/debuginfo/elf_file.h>
 #include <ttop/debuginfo/elf_image.h>
 
 /* Addresses are those of the link. All is zero for any other file. */
@@ -12,7 +13,8 @@ struct python_interpreter {
 };
 
 /* It reads the file, so it is not for the capture thread. */
-void python_interpreter_read(struct python_interpreter *interpreter, const struct image *image);
+void python_interpreter_read(struct python_interpreter *interpreter, struct elf_file *file,
+			     const struct image *image);
 /* NULL for a version that ttop does not know. */
 const struct python_layout *python_layout_of(const struct python_interpreter *interpreter);
 /* Whether frames that were copied with the layout of this index have been read correctly. */

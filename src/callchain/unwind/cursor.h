@@ -61,5 +61,4 @@ enum step {
 /* For code without a table; @mapping may be NULL. */
 enum step guess_step(struct cursor *cursor, const struct mapping *mapping, bool copy_is_full);
 /* One step in the code of @mapping, for rules that the cache cannot express. */
-enum step libunwind_step(struct cursor *cursor, const struct mapping *mapping);
-void libunwind_free(struct unw_addr_space *libunwind);
+enum step expression_step(struct cursor *cursor, const struct mapping *mapping);

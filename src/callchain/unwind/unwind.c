@@ -117,8 +117,8 @@ static __attribute__((noinline)) bool step_carefully(struct cursor *cursor, cons
 	cursor->left_signal_frame = rule->signal_frame;
 	if (rule->kind == RULE_PLAIN || rule->kind == RULE_INDIRECT)
 		step = step_by_rule(cursor, site);
-	else if (rule->kind == RULE_LIBUNWIND && mapping)
-		step = libunwind_step(cursor, mapping);
+	else if (rule->kind == RULE_EXPRESSION && mapping)
+		step = expression_step(cursor, mapping);
 	else if (rule->kind == RULE_UNKNOWN)
 		step = guess_step(cursor, mapping, copy_is_full);
 	else

@@ -42,8 +42,6 @@ static void read_entries(struct variable_reader *reader, struct moment_frame *fr
 	}
 	if (file)
 		elf_file_frame_variables(file, address, frame->registers.in_call, &frame->entries);
-	vector_for_each(entry, &frame->entries)
-		entry->name[sizeof(entry->name) - 1] = entry->type[sizeof(entry->type) - 1] = '\0';
 	if (fd < 0)
 		return;
 	if (file) {

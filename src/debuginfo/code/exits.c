@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <ttop/arch/branches.h>
 #include <ttop/base/optional.h>
-#include <ttop/debuginfo/code.h>
 
 #define PARTS_MAX 32
 #define EXITS_MAX 256
@@ -47,7 +46,7 @@ static bool stays_inside(const struct search *search, const struct branch *jump)
 	if (jump->target)
 		image_read(&search->file->main.image, jump->target, &first, sizeof(first));
 	return is_known(search, first) || has_frame(search, jump->address) ||
-	       goroutine_access_at(search->file, jump->address);
+	       parser_goroutine_access_at(search->file, jump->address);
 }
 
 static bool is_in_plt(const struct elf_file *file, uint64_t address)
@@ -66,7 +65,7 @@ static int add_exit(struct search *search, uint64_t address, bool is_jump, struc
 	vector_for_each(other, search->exits)
 		if (other->address == address)
 			return 0;
-	if (!address_fit_for_uprobe(search->file, &address))
+	if (!parser_address_fit_for_uprobe(search->file, &address))
 		return error_set(err, "the kernel cannot probe the instruction at 0x%" PRIx64,
 				 address);
 	if (search->exits->count == EXITS_MAX)
@@ -78,7 +77,7 @@ static int add_exit(struct search *search, uint64_t address, bool is_jump, struc
 
 static int follow_jump(struct search *search, const struct branch *jump, struct error *err)
 {
-	const struct elf_symbol *symbol = elf_file_symbol_at(search->file, jump->target);
+	const struct elf_symbol *symbol = parser_symbol_at(search->file, jump->target);
 	bool is_cold =
 		has_frame(search, jump->address) || (symbol && strstr(symbol->name, ".cold"));
 	struct part part;
@@ -123,8 +122,8 @@ static int search_part(struct search *search, struct part part, struct error *er
 	return result;
 }
 
-int function_exits_find(struct elf_file *file, uint64_t address, bool follow,
-			struct function_exits *out, struct error *err)
+int parser_function_exits_find(struct elf_file *file, uint64_t address, bool follow,
+			       struct function_exits *out, struct error *err)
 {
 	struct search search = { file, .follow = follow, .part_count = 1, .exits = out };
 	struct part *whole = &search.parts[0];
@@ -140,7 +139,7 @@ int function_exits_find(struct elf_file *file, uint64_t address, bool follow,
 	return result;
 }
 
-bool address_fit_for_uprobe(struct elf_file *file, uint64_t *address)
+bool parser_address_fit_for_uprobe(struct elf_file *file, uint64_t *address)
 {
 	const struct image *image = &file->main.image;
 

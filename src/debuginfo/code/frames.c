@@ -2,7 +2,6 @@
 #include "src/debuginfo/dwarf/index.h"
 #include <ttop/arch/branches.h>
 #include <ttop/base/optional.h>
-#include <ttop/debuginfo/code.h>
 
 #define SCANNED_MAX (512 * MIB)
 #define FUNCTION_SIZE_MAX MIB
@@ -28,7 +27,7 @@ bool frame_base_at(Dwarf_CFI *table, uint64_t address, struct frame_base *out)
 
 bool function_bounds_at(struct elf_file *file, uint64_t address, uint64_t *start, uint64_t *size)
 {
-	const struct elf_symbol *symbol = elf_file_symbol_at(file, address);
+	const struct elf_symbol *symbol = parser_symbol_at(file, address);
 
 	if (symbol && symbol->size) {
 		*start = symbol->address;
@@ -73,7 +72,7 @@ static bool splits_instruction(struct elf_file *file, uint64_t address, uint64_t
 	return splits;
 }
 
-bool address_splits_instruction(struct elf_file *file, uint64_t address)
+bool parser_address_splits_instruction(struct elf_file *file, uint64_t address)
 {
 	return splits_instruction(file, address, &(uint64_t){ DECODED_MAX });
 }
@@ -93,7 +92,7 @@ static bool is_switch(struct elf_file *file, uint64_t address, const uint8_t *co
 	return !splits_instruction(file, address, budget);
 }
 
-bool code_switches_stacks(struct elf_file *file)
+bool parser_code_switches_stacks(struct elf_file *file)
 {
 	const struct image *image = &file->main.image;
 	const size_t step = ABI_NATIVE == ABI_ARM64 ? 4 : 1;
@@ -119,12 +118,12 @@ bool code_switches_stacks(struct elf_file *file)
 }
 
 /* The register came with Go 1.17 on x86-64, whose table cannot be told from that of 1.16. */
-enum goroutine_access goroutine_access_at(struct elf_file *file, uint64_t address)
+enum goroutine_access parser_goroutine_access_at(struct elf_file *file, uint64_t address)
 {
 	struct go_function function;
 
 	if (!go_function_at(&file->go, address, &function))
-		return file->go.image || !elf_file_is_go(file) ? GOROUTINE_NONE : GOROUTINE_HIDDEN;
+		return file->go.image || !parser_is_go(file) ? GOROUTINE_NONE : GOROUTINE_HIDDEN;
 	return file->go.format >= GO_1_18 || file->main.image.abi == ABI_ARM64 ?
 		       GOROUTINE_IN_REGISTER :
 		       GOROUTINE_HIDDEN;

@@ -1,12 +1,11 @@
 #include "src/debuginfo/elf_parts.h"
-#include <ttop/debuginfo/code.h>
 
 #define TABLE_MAX (64 * MIB)
 #define NAMES_LISTED_MAX 65536
 #define NAME_SIZE_MAX (4 * KIB)
 
-bool elf_file_section(const struct elf_file *file, const char *name, uint64_t *address,
-		      uint64_t *size)
+bool parser_section(const struct elf_file *file, const char *name, uint64_t *address,
+		    uint64_t *size)
 {
 	GElf_Shdr header;
 
@@ -34,7 +33,7 @@ static char *copy_name(Elf *elf, const GElf_Shdr *table, size_t offset)
 	return xstrndup(elf_strptr(elf, table->sh_link, offset) ?: "", NAME_SIZE_MAX);
 }
 
-void linkage_read(struct elf_file *file, struct linkage *out)
+void parser_linkage_read(struct elf_file *file, struct linkage *out)
 {
 	Elf *elf = file->main.elf;
 	GElf_Shdr header;
@@ -55,12 +54,4 @@ void linkage_read(struct elf_file *file, struct linkage *out)
 			 !out->search_path)
 			out->search_path = copy_name(elf, &header, entry.d_un.d_val);
 	}
-}
-
-void linkage_free(struct linkage *linkage)
-{
-	name_list_free(&linkage->imports);
-	name_list_free(&linkage->libraries);
-	free(linkage->soname);
-	free(linkage->search_path);
 }

@@ -1,6 +1,4 @@
 #include "src/debuginfo/elf_parts.h"
-#include <ttop/debuginfo/code.h>
-#include <ttop/debuginfo/markers.h>
 
 #define NT_STAPSDT 3
 #define NOTES_MAX (16 * MIB)
@@ -27,12 +25,12 @@ static void read_note(const char *note, size_t size, uint64_t base, struct marke
 					  texts[0], texts[1], texts[2] });
 }
 
-void markers_read(struct elf_file *file, struct markers *out)
+void parser_markers_read(struct elf_file *file, struct markers *out)
 {
 	Elf *elf = file->main.elf;
 	uint64_t base = 0, size, budget = NOTES_MAX;
 
-	elf_file_section(file, ".stapsdt.base", &base, &size);
+	parser_section(file, ".stapsdt.base", &base, &size);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		size_t offset = 0, name, description;
 		GElf_Shdr header;

@@ -2,7 +2,6 @@
 #include "locations.h"
 #include "types.h"
 #include <stdio.h>
-#include <ttop/debuginfo/frame_variables.h>
 
 #define ENTRIES_MAX 2048
 #define VARIABLES_MAX 48 /* of one function or block */
@@ -245,8 +244,8 @@ static void find_call(struct listing *listing, Dwarf_Die *scope)
 	}
 }
 
-void elf_file_frame_variables(struct elf_file *file, uint64_t address, bool in_call,
-			      struct frame_entries *out)
+void parser_frame_variables(struct elf_file *file, uint64_t address, bool in_call,
+			    struct frame_entries *out)
 {
 	struct listing listing = { file, address, out };
 	Dwarf_Die unit, scopes[NAMES_MAX];

@@ -55,7 +55,7 @@ static const char *file_of_call(Dwarf_Die *unit, Dwarf_Die *call)
 	return dwarf_filesrc(files, die_number(call, DW_AT_call_file, UINT32_MAX), NULL, NULL);
 }
 
-void elf_file_name_code(struct elf_file *file, uint64_t address, struct naming *naming)
+void parser_name_code(struct elf_file *file, uint64_t address, struct naming *naming)
 {
 	Dwarf_Die unit;
 	bool has_unit = unit_at(file, address, &unit);
@@ -63,7 +63,7 @@ void elf_file_name_code(struct elf_file *file, uint64_t address, struct naming *
 	if (!has_unit && go_name_address(&file->go, address, naming))
 		return;
 
-	const struct elf_symbol *symbol = elf_file_symbol_at(file, address);
+	const struct elf_symbol *symbol = parser_symbol_at(file, address);
 	Dwarf_Line *row =
 		has_unit && unit_has_lines(file, &unit) ? dwarf_getsrc_die(&unit, address) : NULL;
 	const char *path = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
@@ -95,9 +95,9 @@ void elf_file_name_code(struct elf_file *file, uint64_t address, struct naming *
 		naming->symbol_offset = address - function->start;
 }
 
-void elf_file_name_data(struct elf_file *file, uint64_t address, struct naming *naming)
+void parser_name_data(struct elf_file *file, uint64_t address, struct naming *naming)
 {
-	const struct elf_symbol *symbol = elf_file_symbol_at(file, address);
+	const struct elf_symbol *symbol = parser_symbol_at(file, address);
 
 	if (symbol) {
 		add_name(naming, readable(symbol->name), NULL, NULL, 0);

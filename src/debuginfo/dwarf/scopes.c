@@ -43,18 +43,6 @@ static const char *declared_file(struct elf_file *file, Dwarf_Die *die)
 	return dwarf_filesrc(files, index, NULL, NULL);
 }
 
-bool path_ends_with(const char *path, const char *file)
-{
-	size_t path_length = path ? strlen(path) : 0, length;
-
-	while (!strncmp(file, "./", 2))
-		file += 2;
-	length = strlen(file);
-	if (!path || path_length < length || strcmp(path + path_length - length, file) != 0)
-		return false;
-	return path_length == length || path[path_length - length - 1] == '/';
-}
-
 static Dwarf_Die link_of(const struct scope *scope, size_t index)
 {
 	return die_at(scope->file, scope->chain[index]);
@@ -83,7 +71,7 @@ static void set_owner(struct scope *scope, size_t owner)
 	}
 }
 
-void scope_at(struct elf_file *file, uint64_t address, struct scope *out)
+void parser_scope_at(struct elf_file *file, uint64_t address, struct scope *out)
 {
 	Dwarf_Die unit;
 
@@ -92,7 +80,7 @@ void scope_at(struct elf_file *file, uint64_t address, struct scope *out)
 		set_owner(out, 0);
 }
 
-const char *scope_function_name(const struct scope *scope)
+const char *parser_scope_function_name(const struct scope *scope)
 {
 	if (!scope->depth)
 		return NULL;
@@ -102,7 +90,7 @@ const char *scope_function_name(const struct scope *scope)
 	return dwarf_diename(&die);
 }
 
-uint64_t scope_prologue_end(const struct scope *scope)
+uint64_t parser_scope_prologue_end(const struct scope *scope)
 {
 	Dwarf_Addr *addresses = NULL;
 	uint64_t end = 0;
@@ -119,7 +107,7 @@ uint64_t scope_prologue_end(const struct scope *scope)
 	return end;
 }
 
-void scope_signature(const struct scope *scope, struct c_signature *out)
+void parser_scope_signature(const struct scope *scope, struct c_signature *out)
 {
 	Dwarf_Die die = link_of(scope, scope->owner);
 
@@ -132,7 +120,7 @@ static uint32_t declared_line(Dwarf_Die *die)
 	return (uint32_t)die_number(die, DW_AT_decl_line, 0);
 }
 
-const char *scope_declaration(const struct scope *scope, uint32_t *line)
+const char *parser_scope_declaration(const struct scope *scope, uint32_t *line)
 {
 	*line = 0;
 	if (!scope->depth)
@@ -144,7 +132,7 @@ const char *scope_declaration(const struct scope *scope, uint32_t *line)
 	return *line ? declared_file(scope->file, &die) : NULL;
 }
 
-char *scope_source_path(const struct scope *scope, const char *path)
+char *parser_scope_source_path(const struct scope *scope, const char *path)
 {
 	Dwarf_Die unit = die_at(scope->file, scope->unit);
 	const char *directory = die_text(&unit, DW_AT_comp_dir);
@@ -198,8 +186,8 @@ static void find_inlined_in(struct elf_file *file, Dwarf_Die unit, const char *n
 	find_inlined(&unit, &unit, &(struct scope){ file, .unit = unit.addr }, name, 0, out);
 }
 
-void scopes_of_inlined(struct elf_file *file, const void *unit, const char *name,
-		       struct scopes *out)
+void parser_scopes_of_inlined(struct elf_file *file, const void *unit, const char *name,
+			      struct scopes *out)
 {
 	Dwarf_CU *cursor = NULL;
 	Dwarf_Die next;
@@ -260,15 +248,6 @@ static bool choose_owner(struct scope *scope, const char *function, const char *
 	return true;
 }
 
-static bool has_copy(const struct scopes *scopes, const struct scope *scope)
-{
-	vector_for_each(other, scopes)
-		if (other->address == scope->address ||
-		    other->chain[other->owner] == scope->chain[scope->owner])
-			return true;
-	return false;
-}
-
 static void find_line(struct elf_file *file, Dwarf_Die unit, const char *function,
 		      const char *wanted, uint32_t line, struct scopes *out)
 {
@@ -288,20 +267,20 @@ static void find_line(struct elf_file *file, Dwarf_Die unit, const char *functio
 
 		tries--;
 		if (descend(&scope) && choose_owner(&scope, function, path, line) &&
-		    !has_copy(out, &scope))
+		    !scopes_have_copy(out, &scope))
 			vector_push(out, scope);
 	}
 }
 
-void scopes_of_line(const struct scope *function, const char *path, uint32_t line,
-		    struct scopes *out)
+void parser_scopes_of_line(const struct scope *function, const char *path, uint32_t line,
+			   struct scopes *out)
 {
 	find_line(function->file, die_at(function->file, function->unit),
-		  scope_function_name(function), path, line, out);
+		  parser_scope_function_name(function), path, line, out);
 }
 
-void scopes_of_source_line(struct elf_file *file, const char *path, uint32_t line,
-			   bool own_units_suffice, struct scopes *out)
+void parser_scopes_of_source_line(struct elf_file *file, const char *path, uint32_t line,
+				  bool own_units_suffice, struct scopes *out)
 {
 	Dwarf_CU *cursor = NULL;
 	bool is_unit = false;
@@ -318,9 +297,9 @@ void scopes_of_source_line(struct elf_file *file, const char *path, uint32_t lin
 		find_line(file, unit, NULL, path, line, out);
 }
 
-void scope_list_lines(const struct scope *scope, struct id_list *lines)
+void parser_scope_list_lines(const struct scope *scope, struct id_list *lines)
 {
-	const char *name = scope_function_name(scope);
+	const char *name = parser_scope_function_name(scope);
 	Dwarf_Lines *rows;
 	size_t count = name ? rows_of(scope->file, die_at(scope->file, scope->unit), &rows) : 0;
 

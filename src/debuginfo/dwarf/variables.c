@@ -158,7 +158,7 @@ static void add_children(const struct scope *scope, Dwarf_Die *parent, size_t *b
 	}
 }
 
-void scope_list_variables(const struct scope *scope, struct debug_variables *out)
+void parser_scope_list_variables(const struct scope *scope, struct debug_variables *out)
 {
 	size_t budget = VARIABLES_MAX;
 
@@ -188,8 +188,8 @@ static bool find_in_unit(const struct scope *scope, Dwarf_Die unit, const char *
 	return false;
 }
 
-bool scope_find_global(const struct scope *scope, const char *name, bool all_units,
-		       struct debug_variable *out)
+bool parser_scope_find_global(const struct scope *scope, const char *name, bool all_units,
+			      struct debug_variable *out)
 {
 	Dwarf_CU *cursor = NULL;
 	Dwarf_Die unit;

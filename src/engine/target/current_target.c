@@ -1,4 +1,5 @@
 /* The target, and which of the process model's threads belong to it. */
+#include <ttop/debuginfo/sandbox.h>
 #include <ttop/engine/capture.h>
 #include <ttop/engine/current_target.h>
 #include <ttop/kernel/machine.h>
@@ -168,6 +169,8 @@ static bool wants(struct engine *engine, struct thread *thread, int cpu)
 
 	const struct task *task = thread_task(thread);
 
+	if (sandbox_owns(pid, thread_parent_pid(thread)))
+		return false;
 	if (task->shared.hash != current->wanted_task_hash &&
 	    !target_wants_task(&current->target, task))
 		return false;

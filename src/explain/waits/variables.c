@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <ttop/base/hash.h>
-#include <ttop/debuginfo/elf_file.h>
+#include <ttop/debuginfo/elf_names.h>
 
 #define MAX_NAMES 4096
 
@@ -82,12 +82,16 @@ static char *look_up(struct elf_file *file, const struct mapping_record *code, u
 	if (!symbol || symbol->function || !symbol->size)
 		return xstrdup("");
 
-	uint64_t offset = start + distance - symbol->address;
-	char *plain = demangle(symbol->name);
-	char *name = offset ? xasprintf("%s+%#" PRIx64, plain ?: symbol->name, offset) :
-			      xstrdup(plain ?: symbol->name);
+	/* The parser does the demangling. */
+	struct naming naming = { 0 };
 
-	free(plain);
+	elf_file_name_data(file, start + distance, &naming);
+
+	const char *plain = naming.names[0].symbol ?: symbol->name;
+	char *name = naming.symbol_offset ? xasprintf("%s+%#" PRIx64, plain, naming.symbol_offset) :
+					    xstrdup(plain);
+
+	naming_free(&naming);
 	return name;
 }
 

@@ -54,10 +54,10 @@ def test_a_program_without_section_headers(tmp_path):
 @pytest.mark.parametrize("directives", [".cfi_undefined 30000000", ".cfi_remember_state;" * 100],
                          ids=["register", "states"])
 @without_frame_pointers
-def test_a_table_that_would_exhaust_memory_is_left_unread(tmp_path, directives):
+def test_an_entry_that_would_exhaust_memory_costs_no_other_function(tmp_path, directives):
     (tmp_path / "greedy.s").write_text(f".text; .cfi_startproc; {directives}; nop; .cfi_endproc\n")
     program = build_chain(tmp_path / "chain", "-Wa,--noexecstack", tmp_path / "greedy.s", FRAMELESS)
-    assert_chain(failure(program, "open"), "open", "inner", end="no-unwind-info")
+    assert_chain(failure(program, "open"), "open", "inner", "outer", "main", "_start")
 
 
 def test_frame_pointers_serve_where_there_are_no_tables(tmp_path):

@@ -69,7 +69,12 @@ static inline size_t read_crafted(const void *bytes, size_t size)
 	for (size_t i = 0; file && i < MIN(file->main.image.segments.count, 8); i++) {
 		const struct segment *segment = &file->main.image.segments.items[i];
 		uint64_t length = segment->executable ? MIN(segment->file_size, size) : 0;
+		uint64_t addresses[100];
+		size_t count = 0;
 
+		for (uint64_t at = 0; at < length; at += length / 100 + 1)
+			addresses[count++] = segment->address + at;
+		elf_file_name_ahead(file, addresses, count);
 		for (uint64_t at = 0; at < length; at += length / 100 + 1) {
 			struct location *location = location_alloc(NULL, 0, 0, false);
 			struct naming naming = { 0 };
