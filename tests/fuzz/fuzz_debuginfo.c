@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <ttop/base/file.h>
 #include <ttop/debuginfo/code.h>
+#include <ttop/debuginfo/frame_variables.h>
 #include <ttop/debuginfo/markers.h>
 #include <ttop/debuginfo/scopes.h>
 #include <unistd.h>
@@ -50,10 +51,13 @@ static void ask_values(const struct scope *scope)
 static void ask_scopes(struct elf_file *file, uint64_t address)
 {
 	struct scopes found = { 0 };
+	struct frame_entries entries = { 0 };
 	struct id_list lines = { 0 };
 	struct scope scope;
 	uint32_t line;
 
+	elf_file_frame_variables(file, address + 4, true, &entries);
+	vector_free(&entries);
 	scope_at(file, address, &scope);
 	if (!scope.depth)
 		return;

@@ -79,6 +79,16 @@ def test_text_from_a_recording(tmp_path):
     assert re.search(r" settle .*\n +arg +account = 0x\w+\n +arg +amount = -10{10}\n", explained)
 
 
+@python.needs_bpf
+@faults.x86_only
+def test_32_bit_program():
+    script = f"{CRASHES}32 assert; {CRASHES}32 double-free; {CRASHES}32 null; true"
+    *aborts, null = faults.trace("--major", "sh", "-c", script)[0].where(outcome="crash")
+    assert [event["cause"] for event in aborts] == ["failed assertion", "heap error"]
+    values = {v["name"]: v["value"] for frame in own_frames(null) for v in frame["variables"]}
+    assert values["amount"] == "-10000000000" and values["reason"].endswith(' "overdue"')
+
+
 def comparable(value):
     """Addresses differ between runs, gdb names functions, and it prints what follows a NUL."""
     value = re.sub(r"0x[0-9a-f]{6,}( <\w+>)?", "ADDRESS", value)

@@ -78,7 +78,7 @@ KEPT void trap(void)
 
 KEPT void breakpoint(void)
 {
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__i386__)
 	__asm__ volatile("int3");
 #else
 	__asm__ volatile("brk #0");

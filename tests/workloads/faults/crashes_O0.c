@@ -1,2 +1,2 @@
 /* Without optimization, a function that calls none keeps its variables in the red zone. */
-#include "crashes.c" /* NOLINT(bugprone-suspicious-include) */
+#include "crashes.c"

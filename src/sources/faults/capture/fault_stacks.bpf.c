@@ -16,6 +16,10 @@
 /* What a process printed before a pause this long is not about what follows. */
 #define MESSAGE_PAUSE_NS 2000000000
 
+/* The same on i386 and on 32-bit Arm. */
+#define COMPAT_WRITE 4
+#define COMPAT_WRITEV 146
+
 /* The numbers of the native calls. */
 const volatile int write_number, writev_number;
 
@@ -116,6 +120,17 @@ int signal_arrives(struct trace_event_raw_signal_deliver *context)
 	return KEEP_SAMPLE;
 }
 
+/* As keep_error_buffer(), for a 32-bit program. */
+__noinline int keep_compat_buffer(__u64 vector, __u32 left)
+{
+	__u32 buffer[2] = {};
+
+	read_user(buffer, sizeof(buffer), vector);
+	left = buffer[1] < left ? buffer[1] : left;
+	keep_error_output(buffer[0], left);
+	return left;
+}
+
 /* Only after the call is the text sure to be resident. */
 SEC("raw_tp/sys_exit")
 int output_is_written(__u64 *context)
@@ -124,15 +139,18 @@ int output_is_written(__u64 *context)
 	struct error_ring *ring;
 	long size = context[1];
 	__u64 args[6], now;
+	bool compat, is_single;
 	int number;
 
 	if (size <= 0)
 		return 0;
 	task = bpf_get_current_task_btf();
 	number = call_number(registers_of(task));
-	if ((number != write_number && number != writev_number) || in_compat_call(task))
+	compat = in_compat_call(task);
+	is_single = number == (compat ? COMPAT_WRITE : write_number);
+	if (!is_single && number != (compat ? COMPAT_WRITEV : writev_number))
 		return 0;
-	call_arguments(registers_of(task), false, args);
+	call_arguments(registers_of(task), compat, args);
 	if ((int)args[0] != STDERR_FILENO || !may_be_target(task))
 		return 0;
 	ring = error_ring_of_current(BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -142,7 +160,11 @@ int output_is_written(__u64 *context)
 	if (now - ring->written_ns >= MESSAGE_PAUSE_NS)
 		ring->stale = ring->output.written;
 	ring->written_ns = now;
-	if (number == write_number)
+	if (is_single)
 		return keep_error_output(args[1], size);
-	return keep_error_vector(args[1], args[2], size);
+	if (!compat)
+		return keep_error_vector(args[1], args[2], size);
+	for (__u64 i = 0; i < KEPT_BUFFERS && i < args[2] && size; i++)
+		size -= keep_compat_buffer(args[1] + 8 * i, size);
+	return 0;
 }

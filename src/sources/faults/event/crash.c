@@ -78,6 +78,7 @@ static const char *abort_cause(const char *message)
 		{ "corrupted double-linked list*", "heap error", true },
 		{ "corrupted size vs. prev_size*", "heap error", true },
 		{ "fatal runtime error: stack overflow*", "stack overflow", true },
+		{ "*thread * panicked at *", "panic" },
 		{ "*terminate called after throwing *", "uncaught exception" },
 		{ "*terminating * uncaught exception*", "uncaught exception" },
 	};
