@@ -51,11 +51,12 @@ static void read_entries(struct variable_reader *reader, struct moment_frame *fr
 	mapped_file_end(object->file);
 }
 
-static void pack_frame(struct variable_request *request, size_t frame)
+static void pack_frame(struct variable_request *request, const struct moment_frame *own)
 {
+	size_t frame = (size_t)(own - request->moment.frames.items);
 	struct buffer value = { 0 };
 
-	vector_for_each(entry, &request->moment.frames.items[frame].entries) {
+	vector_for_each(entry, &own->entries) {
 		if (entry->kind != ENTRY_ARGUMENT && entry->kind != ENTRY_LOCAL)
 			continue;
 		buffer_clear(&value);
@@ -75,7 +76,7 @@ static void serve(void *context)
 	vector_for_each(frame, &request->moment.frames)
 		if (frame->object && !reader->ending)
 			read_entries(reader, frame);
-	for (size_t frame = 0; frame < request->moment.frames.count; frame++)
+	vector_for_each(frame, &request->moment.frames)
 		pack_frame(request, frame);
 	moment_free(&request->moment);
 	request->is_done = true;

@@ -86,7 +86,7 @@ def test_32_bit_program():
     *aborts, null = faults.trace("--major", "sh", "-c", script)[0].where(outcome="crash")
     assert [event["cause"] for event in aborts] == ["failed assertion", "heap error"]
     values = {v["name"]: v["value"] for frame in own_frames(null) for v in frame["variables"]}
-    assert values["amount"] == "-10000000000" and values["reason"].endswith(' "overdue"')
+    assert values["days"] == "{7, -14, 30}" and values["reason"].endswith(' "overdue"')
 
 
 def comparable(value):

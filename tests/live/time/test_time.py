@@ -170,3 +170,19 @@ def test_text_views_and_replay(tmp_path):
     (["--engine", "magic"], "bpf or perf"), (["--filter", "wakr=x"], "waker")])
 def test_bad_options(words, complaint):
     assert complaint in ttop.run("time", *words, "true", status=2).stderr
+
+
+@needs_bpf
+def test_a_client_is_known_after_its_server_has_gone():
+    """The port is one that a client could have, and no listener is left to tell."""
+    script = """import os, socket, time
+listener = socket.create_server(('127.0.0.1', 0))
+client, server = socket.create_connection(listener.getsockname()), listener.accept()[0]
+listener.close()
+reader = os.getpid()
+if not os.fork():
+    while ') S ' not in open(f'/proc/{reader}/stat').read(): pass
+    time.sleep(0.05); client.send(b'x'); os._exit(0)
+server.recv(1)"""
+    waits = ttop.trace("time", "--waits", "/usr/bin/python3", "-Ic", script).where(call="recvfrom")
+    assert waits[-1]["on"].startswith("TCP client 127.0.0.1:") and waits[-1]["idle"]

@@ -39,6 +39,8 @@ KEPT int settle(struct account *account, long amount, const char *reason, bool u
 	volatile char grade = 'B';
 	volatile int days[3] = { 7, -14, 30 };
 
+	/* The locals must have their values before the fault. */
+	__asm__ volatile("" ::: "memory");
 	sink = id_of(account->next, -3);
 	return (int)(amount + (long)rate) + reason[0] + urgent + (int)flags + grade + days[1];
 }
@@ -107,7 +109,7 @@ static void *overflow_thread(void *unused)
 
 KEPT void take_huge_frame(void)
 {
-	volatile char huge[4 << 20];
+	volatile unsigned char huge[4 << 20];
 
 	huge[4096] = 1;
 	sink = huge[4096];
@@ -116,7 +118,7 @@ KEPT void take_huge_frame(void)
 /* It faults near the stack pointer too, but at the stack's other end. */
 KEPT void read_past_stack(void)
 {
-	for (volatile char *at = __builtin_frame_address(0);; at++)
+	for (volatile unsigned char *at = __builtin_frame_address(0);; at++)
 		sink = *at;
 }
 
