@@ -123,10 +123,33 @@ static int check_role(struct probe_definition *definition, const struct probe_wo
 					"AS b ON a.FIELD = b.FIELD");
 	if (word->role != WORD_TIME)
 		return 0;
+	probe_definition_take_as_function(definition);
 	if (!definition->function || definition->has_line || definition->offset)
 		return error_usage(err, "--time takes a whole function: [NAME=]FUNC [VARIABLE...]");
 	definition->moment = PROBE_TIMED;
 	return 0;
+}
+
+static int read_definition(struct invocation *invocation, const struct probe_word *word,
+			   const char *item, const char *binary, struct name_list *definitions,
+			   struct error *err)
+{
+	struct probe_definition definition;
+	struct buffer text = { 0 };
+	int result;
+
+	if (probe_definition_parse(&definition, item, binary, err))
+		return error_usage(err, "'%.200s': %s", item, err->text);
+	if (definition.binary)
+		name_list_add(&invocation->inputs, definition.binary);
+	/* Who writes a variable is told by the callchain. */
+	if (definition.syntax == PROBE_SYNTAX_WATCH)
+		invocation->callchains |= !invocation->no_callchains;
+	result = check_role(&definition, word, err);
+	probe_definition_format(&text, &definition);
+	vector_push(definitions, buffer_take(&text));
+	probe_definition_free(&definition);
+	return result;
 }
 
 /* An -x applies to the probes after it. The first -x also applies to those before it. */
@@ -137,22 +160,18 @@ static int read_word(struct invocation *invocation, const struct probe_word *wor
 	const char *binary = word->binary ?: settings->first_binary;
 	struct name_list *definitions =
 		word->role == WORD_KEEP ? &settings->to_keep : &settings->config.definitions;
-	struct probe_definition definition;
-	struct buffer text = { 0 };
+	struct name_list items = { 0 };
 	int result;
 
 	if (word->role == WORD_FILE) {
 		name_list_add(&invocation->inputs, word->text);
 		return probe_set_read(word->text, binary, definitions, err);
 	}
-	if (probe_definition_parse(&definition, word->text, binary, err))
-		return error_usage(err, "'%.200s': %s", word->text, err->text);
-	if (definition.binary)
-		name_list_add(&invocation->inputs, definition.binary);
-	result = check_role(&definition, word, err);
-	probe_definition_format(&text, &definition);
-	vector_push(definitions, buffer_take(&text));
-	probe_definition_free(&definition);
+	result = probe_list_split(word->text, &items, err);
+	for (size_t i = 0; i < items.count && !result; i++)
+		result =
+			read_definition(invocation, word, items.items[i], binary, definitions, err);
+	name_list_free(&items);
 	return result;
 }
 
@@ -217,7 +236,7 @@ static void free_settings(void *own)
 }
 
 static const struct option_spec options[] = {
-	{ "event", 'e', "DEF", "watch a probe or a tracepoint for this run", watch },
+	{ "event", 'e', "DEF", "watch probes, tracepoints or memory for this run", watch },
 	{ "time", 0, "FUNC", "time each call of a function", time_function },
 	{ "duration", 0, "MS", "with --time, only calls that take this long", set_duration },
 	{ "sql", 0, "QUERY", "watch a synthetic event that joins two others", query },
@@ -231,9 +250,9 @@ static const struct option_spec options[] = {
 	{ "kind", 0, "KIND", "list or delete only this kind", set_kind },
 	{ "force", 0, NULL, "disable a busy event, to delete it", set_force },
 	{ "dry-run", 'n', NULL, "print the tracefs lines, and change nothing", set_dry_run },
-	{ "funcs", 'F', "GLOB", "list functions and markers", set_functions },
+	{ "funcs", 'F', "GLOB", "list functions, markers and tracepoints", set_functions },
 	{ "vars", 'V', "POINT", "list the variables at a place", set_variables },
-	{ "line", 'L', "FUNC", "list a function's lines", set_lines },
+	{ "line", 'L', "FUNC", "list lines: FUNC, or FILE:FIRST-LAST", set_lines },
 	{ NULL },
 };
 

@@ -5,7 +5,7 @@
 
 #include "command.h"
 
-struct resolver;
+struct planner;
 
 /* An option that names probes, with the -x that was in force for it. */
 struct probe_word {
@@ -31,5 +31,5 @@ struct probe_settings {
 
 /* --del, --add, --dry-run, --list, -F, -V and -L, in that order. */
 int probe_manage(struct invocation *invocation, struct error *err);
-int probe_look_up(const struct probe_settings *settings, struct resolver *resolver,
+int probe_look_up(const struct probe_settings *settings, const struct planner *planner,
 		  struct buffer *out, struct error *err);

@@ -4,6 +4,7 @@
 
 #include "cli.h"
 #include "probe.h"
+#include "src/sources/probes/plan/expansion.h"
 #include "src/sources/probes/plan/planner.h"
 #include "src/sources/probes/sites/resolver.h"
 #include "src/sources/probes/tracefs/install.h"
@@ -111,16 +112,36 @@ static int add_one(struct manager *manager, struct planner *planner, const char 
 
 	if (!plan)
 		return -1;
-	vector_push(&planner->others, plan);
-	if (manager->settings->dry_run)
+	if (!manager->settings->dry_run && plan->filter)
+		error_usage(&failure.error,
+			    "a filter belongs to whoever watches a probe, and cannot "
+			    "stay with it. Give it to -e 'GROUP:NAME if FILTER'.");
+	else if (manager->settings->dry_run ||
+		 !install_to_keep(manager->tracing, plan, undo, &failure)) {
+		vector_push(&planner->others, plan);
 		return 0;
-	if (plan->filter)
-		return error_usage(err, "a filter belongs to whoever watches a probe, and cannot "
-					"stay with it. Give it to -e 'GROUP:NAME if FILTER'.");
-	if (!install_to_keep(manager->tracing, plan, undo, &failure))
-		return 0;
+	}
 	*err = failure.error;
+	plan_free(plan);
 	return -1;
+}
+
+static int add_matches(struct manager *manager, struct planner *planner, const char *text,
+		       struct undo *undo, struct error *err)
+{
+	struct name_list notes = { 0 };
+	struct expansion expansion;
+	int result = expansion_make(&expansion, planner, text, err);
+
+	vector_for_each(one, &expansion.texts)
+		if (add_one(manager, planner, *one, undo, err))
+			expansion_leave_out(&expansion, err);
+	result = result ?: expansion_conclude(&expansion, &notes, err);
+	vector_for_each(note, &notes)
+		print_notice(*note);
+	name_list_free(&notes);
+	expansion_free(&expansion);
+	return result;
 }
 
 /* Adds all or none: after a failure, closing tracefs removes those that were added. */
@@ -131,9 +152,9 @@ static int add_events(struct manager *manager, struct error *err)
 	int result = 0;
 
 	vector_for_each(text, &manager->settings->to_keep)
-		result = result ?: add_one(manager, &planner, *text, &undo, err);
+		result = result ?: add_matches(manager, &planner, *text, &undo, err);
 	vector_for_each(text, &manager->settings->config.definitions)
-		result = result ?: add_one(manager, &planner, *text, &undo, err);
+		result = result ?: add_matches(manager, &planner, *text, &undo, err);
 	if (!result)
 		undo_forget(manager->tracing, &undo);
 	vector_for_each(plan, &planner.others) {
@@ -228,7 +249,8 @@ static int manage(struct manager *manager, struct error *err)
 	if ((settings->to_delete.count && delete_events(manager, err)) ||
 	    add_events(manager, err) || (settings->list && list_events(manager, err)))
 		return -1;
-	return probe_look_up(settings, &manager->resolver, &manager->output.pending, err);
+	return probe_look_up(settings, &(struct planner){ &manager->resolver, manager->tracing },
+			     &manager->output.pending, err);
 }
 
 int probe_manage(struct invocation *invocation, struct error *err)

@@ -192,6 +192,7 @@ static int fork_waiting(struct child *child, const struct launch *launch,
 	}
 	child->start_fd = sockets[0];
 	child->console = setup->console;
+	child->was_signalled = false;
 	child->is_root = !launch->uid;
 	child->pid = pid;
 	return 0;
@@ -215,12 +216,19 @@ int child_fork(struct child *child, const struct target *target, const struct ch
 	return result;
 }
 
+void child_signal_start(struct child *child)
+{
+	if (!child->was_signalled)
+		child->was_signalled = send(child->start_fd, "", 1, MSG_NOSIGNAL) == 1;
+}
+
 int child_release(struct child *child, const struct target *target, struct error *err)
 {
 	int cause = 0;
 
+	child_signal_start(child);
 	/* A successful exec closes the other end. */
-	if (send(child->start_fd, "", 1, MSG_NOSIGNAL) == 1)
+	if (child->was_signalled)
 		while (read(child->start_fd, &cause, sizeof(cause)) < 0 && errno == EINTR)
 			;
 	file_close(&child->start_fd);

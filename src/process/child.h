@@ -11,7 +11,7 @@ struct child {
 	int start_fd;	   /* it waits for a byte on this socket before its exec; -1 afterwards */
 	struct console *console; /* borrowed; NULL if it has ttop's streams */
 	int fatal_signal;	 /* that killed it, once it is reaped; else 0 */
-	bool is_root;
+	bool is_root, was_signalled;
 };
 
 struct child_setup {
@@ -22,6 +22,8 @@ struct child_setup {
 
 int child_fork(struct child *child, const struct target *target, const struct child_setup *setup,
 	       struct error *err);
+/* Lets it execute, without waiting. child_release() must follow. */
+void child_signal_start(struct child *child);
 /* Lets it execute, and returns once it has or could not. */
 int child_release(struct child *child, const struct target *target, struct error *err);
 /*

@@ -10,6 +10,7 @@ struct probe_choice {
 	char type[8];	 /* of an event's field, as an eprobe fetches it */
 	bool is_text;	 /* best fetched as a string */
 	bool is_absent;	 /* optimised away, or a line without code */
+	char *fields;	 /* of a marker or an event: "arg1:s32 arg2:u64"; may be NULL */
 };
 
 struct probe_choices {

@@ -21,6 +21,7 @@ enum probe_kind {
 	PROBE_FPROBE,
 	PROBE_TPROBE,
 	PROBE_TRACEPOINT,
+	PROBE_WATCHPOINT,
 	PROBE_KIND_COUNT,
 };
 
@@ -39,6 +40,7 @@ enum probe_syntax {
 	PROBE_SYNTAX_RAW,   /* a tracefs line */
 	PROBE_SYNTAX_SQL,
 	PROBE_SYNTAX_EVENT, /* names an event that exists */
+	PROBE_SYNTAX_WATCH, /* mem:... */
 };
 
 enum probe_moment {
@@ -59,7 +61,7 @@ struct probe_definition {
 	char *filter;
 
 	char *prefix; /* of a raw line: "p", "r10" */
-	char *body;   /* what follows a raw line's name, or the query */
+	char *body;   /* what follows a raw line's name or "mem:", or the query */
 
 	char *binary;
 	char *function, *file, *marker;
@@ -74,6 +76,13 @@ struct probe_definition {
 /* @binary, or NULL for the kernel, holds the functions of a text that names no binary. */
 int probe_definition_parse(struct probe_definition *out, const char *text, const char *binary,
 			   struct error *err);
+/* Reads GROUP:NAME as BINARY:FUNCTION, which the text alone cannot tell from it. */
+void probe_definition_take_as_function(struct probe_definition *definition);
+/* Adds a text for each item of a comma list such as "vfs_read,vfs_write count"; or @text itself. */
+int probe_list_split(const char *text, struct name_list *out, struct error *err);
+/* The length of a definition's first word. That of a C++ function can have spaces in parentheses.
+ */
+size_t probe_place_length(const char *text);
 void probe_definition_free(struct probe_definition *definition);
 /* Text that parses to the same definition. */
 void probe_definition_format(struct buffer *out, const struct probe_definition *definition);
@@ -82,6 +91,8 @@ void probe_definition_format_place(struct buffer *out, const struct probe_defini
 /* A path or a function's name, in quotes if it needs them. */
 void probe_format_word(struct buffer *out, const char *word);
 
+/* By its ending. */
+bool probe_is_source_file(const char *name);
 bool probe_name_is_valid(const char *name);
 /* A valid name of at most @limit bytes that resembles @text. The caller frees it. */
 char *probe_name_from(const char *text, size_t limit);

@@ -9,7 +9,13 @@
 /* The share of one CPU that a probe may cost processes that ttop did not start. */
 #define PROBE_BUDGET_PERCENT 10
 
+/* The field that says which of the C++ functions of one name a hit is from. */
+#define OVERLOAD_FIELD "overload"
+
 extern const struct source_class probes_source_class;
+
+/* Adds " in scale(double)", if the hit has that field. */
+void probe_format_overload(struct buffer *out, const struct event *event);
 
 struct probes_config {
 	struct name_list definitions;

@@ -1,10 +1,12 @@
 /* Running the target's command, and noticing when it or the whole target has ended. */
+#include <errno.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <ttop/base/crash.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
 #include <ttop/engine/capture.h>
+#include <ttop/engine/command_hold.h>
 #include <ttop/engine/current_target.h>
 #include <ttop/engine/notices.h>
 #include <ttop/engine/options.h>
@@ -14,11 +16,13 @@
 #include "src/engine/engine_private.h"
 #include "src/engine/loop.h"
 #include "src/process/child.h"
+#include "src/process/loading.h"
 
 struct command_run {
 	/* Only for the control thread. */
 	struct stream exit_stream;
 	struct rlimit open_files; /* as ttop found it, for the command */
+	struct command_hold hold;
 
 	/* Capture reaps @child while @awaits_end is set. */
 	struct child child;
@@ -71,6 +75,7 @@ int engine_fork_command(struct engine *engine, struct error *err)
 
 	if (child_fork(child, engine_target(engine), &setup, err))
 		return -1;
+	run->hold = (struct command_hold){ 0 };
 	status_command_started(engine, child->pid, child->is_root);
 	crash_hook_add(kill_command, child);
 	run->exit_stream.fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
@@ -87,10 +92,43 @@ void engine_set_deadline(struct engine *engine, uint64_t deadline_ns)
 	loop_set_alarm(engine->loop, deadline_ns);
 }
 
+void engine_hold_command(struct engine *engine, const struct command_hold *hold)
+{
+	engine->command->hold = *hold;
+}
+
+static int release_held(struct engine *engine, struct error *err)
+{
+	const struct command_hold *hold = &engine->command->hold;
+	struct child *child = &engine->command->child;
+	pid_t pid = child->pid;
+	bool lives;
+	int result;
+
+	if (loading_attach(pid))
+		return error_set(err,
+				 "cannot stop the command to see where it is loaded (ptrace: %s). "
+				 "Start it yourself, and attach with -p.",
+				 strerror(errno));
+	child_signal_start(child);
+	lives = loading_await_exec(pid);
+	result = child_release(child, engine_target(engine), err);
+	if (!result && lives && loading_run_until(pid, hold->is_loaded, hold->context)) {
+		current_target_stop_waiting(engine);
+		result = hold->on_loaded(hold->context, err);
+	}
+	if (result && lives)
+		kill(pid, SIGKILL);
+	loading_detach(pid);
+	return result;
+}
+
 int engine_release_command(struct engine *engine, struct error *err)
 {
 	struct child *child = &engine->command->child;
 
+	if (child->start_fd >= 0 && engine->command->hold.on_loaded && release_held(engine, err))
+		return -1;
 	if (child->start_fd >= 0 && child_release(child, engine_target(engine), err))
 		return -1;
 	current_target_stop_waiting(engine);

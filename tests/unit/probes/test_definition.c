@@ -54,6 +54,14 @@ static void test_syntaxes_are_told_apart(void **state)
 		{ "%py:gc", "/my bin", PROBE_SYNTAX_POINT, "\"/my bin\":%py:gc" },
 		{ " \tf+0x10\xc2\xa0  %di:s32 ", NULL, PROBE_SYNTAX_POINT, "f+16 %di:s32" },
 		{ "\"a::operator+\":2", NULL, PROBE_SYNTAX_POINT },
+		{ "sched:sched_wak* if pid > 1", NULL, PROBE_SYNTAX_EVENT },
+		{ "libc.so.6:getenv%return", NULL, PROBE_SYNTAX_POINT,
+		  "\"libc.so.6\":getenv%return" },
+		{ "f(int, char *) n", "/a", PROBE_SYNTAX_POINT, "/a:\"f(int, char *)\" n" },
+		{ "mem:0x1000/8:rw", NULL, PROBE_SYNTAX_WATCH },
+		{ "w=mem:ns::total", "/a", PROBE_SYNTAX_WATCH, "w=/a:mem:ns::total" },
+		{ "/a:mem:total", NULL, PROBE_SYNTAX_WATCH },
+		{ "mem:12", NULL, PROBE_SYNTAX_POINT, "\"mem\":12" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -66,6 +74,39 @@ static void test_syntaxes_are_told_apart(void **state)
 		buffer_free(&text);
 		probe_definition_free(&d);
 	}
+}
+
+static void test_lists_are_split(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "a,b n if n > 1", "a n if n > 1|b n if n > 1|" },
+		{ "sched:a,b,irq:c", "sched:a|sched:b|irq:c|" },
+		{ "libc:a,b%time", "libc:a%time|libc:b%time|" },
+		{ "a,a%return", "a|a%return|" },
+		{ "/x:a.c:3,9,f", "/x:a.c:3|/x:a.c:9|/x:f|" },
+		{ "f:3,g", "f:3|g|" },
+		{ "%p:a,%p:b", "%p:a|%p:b|" },
+		{ "mem:a,b,mem:0x10", "mem:a|mem:b|mem:0x10|" },
+		{ "f(int, long),g<a,b> n", "f(int, long) n|g<a,b> n|" },
+		{ "/a,b/prog:f", "/a,b/prog:f|" },
+		{ "t::operator, x", "t::operator, x|" },
+		{ "x=select a.p,b.q from s", "x=select a.p,b.q from s|" },
+	};
+	struct name_list items = { 0 };
+	struct error err;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct buffer joined = { 0 };
+
+		assert_int_equal(probe_list_split(cases[i][0], &items, &err), 0);
+		vector_for_each(item, &items)
+			buffer_printf(&joined, "%s|", *item);
+		assert_string_equal(joined.data, cases[i][1]);
+		buffer_free(&joined);
+		name_list_free(&items);
+	}
+	assert_int_equal(probe_list_split("a, b", &items, &err), -1);
+	assert_contains(err.text, "without spaces");
 }
 
 static void test_mistakes_are_refused(void **state)
@@ -153,6 +194,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_the_perf_form),
 		cmocka_unit_test(test_syntaxes_are_told_apart),
+		cmocka_unit_test(test_lists_are_split),
 		cmocka_unit_test(test_mistakes_are_refused),
 		cmocka_unit_test(test_sets_are_read_however_they_were_saved),
 		cmocka_unit_test(test_bad_sets_add_nothing),

@@ -31,6 +31,9 @@ static bool compose(struct editor *editor, struct buffer *out, bool tentative)
 		texts[input] = line_edit_text(&editor->form.inputs[input]);
 	if (tentative && manner_of(editor) == TAKES_ONE && is_choosing(editor))
 		choice = offers_highlighted(editor);
+	else if (tentative && offers_await_member(editor))
+		choice = xstrndup(texts[editor->focus],
+				  focused(editor)->cursor - offers_typed_length(editor));
 	if (choice)
 		texts[editor->focus] = choice;
 	finished = form_compose(out, editor->form.kind, texts, true);
@@ -155,7 +158,7 @@ static void press_enter(struct editor *editor)
 		else
 			move_focus(editor, 1);
 	} else {
-		if (editor->moved)
+		if (editor->moved || offers_await_member(editor))
 			offers_pick(editor);
 		submit(editor);
 	}
@@ -204,7 +207,7 @@ static bool press(struct editor *editor, int key)
 	} else if (key == CONTROL('T') && editor->form.kind <= FORM_URETPROBE) {
 		time_function(editor);
 	} else if (key == ' ' && manner_of(editor) == TAKES_MANY &&
-		   (editor->moved || !offers_typed_length(editor))) {
+		   (editor->moved || !offers_typed_length(editor) || offers_await_member(editor))) {
 		offers_pick(editor);
 	} else if (((key == PRESS_LEFT || key == PRESS_RIGHT) &&
 		    press_sideways(editor, key == PRESS_LEFT ? -1 : 1)) ||
@@ -227,11 +230,11 @@ static bool must_wait(struct editor *editor, int key)
 	switch (key) {
 	case PRESS_ENTER:
 	case CONTROL('T'):
-		return !takes_many;
+		return !takes_many || offers_await_member(editor);
 	case PRESS_TAB:
 		return offers_typed_length(editor);
 	case ' ':
-		return takes_many && !offers_typed_length(editor);
+		return takes_many && (!offers_typed_length(editor) || offers_await_member(editor));
 	case PRESS_RIGHT:
 		return takes_many;
 	default:

@@ -42,6 +42,8 @@ bool offers_pick(struct editor *editor);
 bool offers_descend(struct editor *editor);
 /* What has been typed of the word at the cursor. */
 size_t offers_typed_length(struct editor *editor);
+/* Whether the word at the cursor ends with "->" or ".", so that a member has to be picked. */
+bool offers_await_member(struct editor *editor);
 void offers_free(struct editor *editor);
 
 /* editor_draw.c */

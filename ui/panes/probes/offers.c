@@ -34,6 +34,14 @@ size_t offers_typed_length(struct editor *editor)
 	return focused(editor)->cursor - word_start(editor);
 }
 
+bool offers_await_member(struct editor *editor)
+{
+	struct line_edit *edit = focused(editor);
+
+	return editor->focus == INPUT_ARGUMENTS && offers_typed_length(editor) &&
+	       strchr(">.", line_edit_text(edit)[edit->cursor - 1]);
+}
+
 static char *typed_word(struct editor *editor)
 {
 	return xstrndup(line_edit_text(focused(editor)) + word_start(editor),
@@ -151,8 +159,11 @@ static void add_answer(const struct editor *editor, size_t which, struct choices
 		char *detail = NULL;
 
 		if (choice->detail)
-			detail = xasprintf("%s%s%s%s", choice->detail, choice->sub ? "  " : "",
-					   choice->sub ?: "",
+			detail = xasprintf("%s%s%s%s", choice->detail,
+					   choice->sub || choice->fields ? "  " : "",
+					   choice->sub		  ?:
+						   choice->fields ?:
+								    "",
 					   choice->is_absent ? "  (cannot be read here)" : "");
 		vector_push(out, (struct choice){ xasprintf("%s%s", side, choice->text), detail,
 						  i * 2 + which });
@@ -260,7 +271,7 @@ bool offers_pick(struct editor *editor)
 	char *text, *word;
 
 	/* A structure cannot be fetched whole; only its members can. */
-	if (highlighted(editor, &details) && same_text(details->sub, "."))
+	if (highlighted(editor, &details) && same_text(details->sub, ".") && !details->is_text)
 		return offers_descend(editor);
 	text = offers_highlighted(editor);
 	if (!text)

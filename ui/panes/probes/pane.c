@@ -213,6 +213,7 @@ static void format_arguments(struct text *out, const struct event *event)
 		text_add(out, STYLE_PLAIN, "  ");
 	}
 	event_format_group(&text, event, "args", "  ");
+	probe_format_overload(&text, event);
 	text_take(out, STYLE_PLAIN, &text);
 }
 

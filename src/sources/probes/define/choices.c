@@ -13,6 +13,7 @@ void probe_choices_free(struct probe_choices *choices)
 	vector_for_each(choice, choices) {
 		free(choice->text);
 		free(choice->detail);
+		free(choice->fields);
 	}
 	vector_free(choices);
 }

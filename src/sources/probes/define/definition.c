@@ -4,6 +4,7 @@
 #include <ttop/sources/probe_definition.h>
 
 #define DIGITS "0123456789"
+#define WATCH_PREFIX "mem:"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 /* The first @wanted that stands outside double quotes. */
@@ -162,7 +163,7 @@ static int take_number(uint64_t *out, const char *text, int base, uint64_t max, 
 	return 0;
 }
 
-static bool is_source_file(const char *name)
+bool probe_is_source_file(const char *name)
 {
 	static const char *const endings[] = { ".c",   ".h",  ".cc", ".cpp", ".cxx", ".hh",
 					       ".hpp", ".rs", ".go", ".S",   ".C",   ".zig" };
@@ -191,7 +192,7 @@ static int parse_place(struct probe_definition *out, char *text, struct error *e
 	if (out->moment != PROBE_AT_PLACE && (line || out->offset))
 		return error_usage(err, "%%return and %%time take a whole function, without a line "
 					"or an offset");
-	if (line && !file && is_source_file(text))
+	if (line && !file && probe_is_source_file(text))
 		return take_word(&out->file, text, "file", err);
 	if (file && take_word(&out->file, file, "file", err))
 		return -1;
@@ -201,14 +202,24 @@ static int parse_place(struct probe_definition *out, char *text, struct error *e
 	return take_word(&out->function, text, "function", err);
 }
 
-/* Takes "BINARY:" off the front. A path is told from a function by its slash or its quotes. */
+static bool is_watchpoint(const char *text)
+{
+	const char *rest = text + strlen(WATCH_PREFIX);
+
+	return !strncmp(text, WATCH_PREFIX, strlen(WATCH_PREFIX)) && *rest != ':' &&
+	       (!*rest || rest[strspn(rest, DIGITS)]);
+}
+
+/* Takes "BINARY:" off the front. What follows the colon of a function or a file is a number. */
 static int parse_binary(struct probe_definition *out, char **text, struct error *err)
 {
-	char *rest = split_at_colon(*text);
+	char *rest = is_watchpoint(*text) ? NULL : split_at_colon(*text);
 
 	if (!rest)
 		return 0;
-	if (!strpbrk(*text, "/\"") || (*rest && !rest[strspn(rest, DIGITS)])) {
+	if (strpbrk(*text, "/\"") ? *rest && !rest[strspn(rest, DIGITS)] :
+				    !*rest || strchr(DIGITS "-", *rest) || strpbrk(*text, "%@+") ||
+					    probe_is_source_file(*text)) {
 		rest[-1] = ':';
 		return 0;
 	}
@@ -222,6 +233,14 @@ static int parse_point(struct probe_definition *out, char *text, struct error *e
 {
 	if (parse_binary(out, &text, err))
 		return -1;
+	if (is_watchpoint(text)) {
+		out->syntax = PROBE_SYNTAX_WATCH;
+		if (strpbrk(text, "\"% "))
+			return error_usage(err, "a watchpoint is mem:ADDRESS or mem:VARIABLE, then "
+						"[/LENGTH][:ACCESS]");
+		return take_word(&out->body, text + strlen(WATCH_PREFIX), "address or variable",
+				 err);
+	}
 	if (find_unquoted(text, ";"))
 		return error_usage(err, "ttop does not search source text. Give a line number: "
 					"-L FUNC lists them.");
@@ -272,11 +291,12 @@ static int parse_arguments(struct probe_definition *out, char *text, struct erro
 static bool parse_event(struct probe_definition *out, const char *text)
 {
 	static const char letters[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-" DIGITS;
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-*?[]!" DIGITS;
 	size_t group_length = strspn(text, letters);
 	const char *name = text + group_length + 1;
 
-	if (!group_length || (text[group_length] != ':' && text[group_length] != '/'))
+	if (!group_length || is_watchpoint(text) ||
+	    (text[group_length] != ':' && text[group_length] != '/'))
 		return false;
 	if (name[strspn(name, letters)] || !name[strspn(name, DIGITS "-")])
 		return false;
@@ -314,9 +334,13 @@ static int parse_text(struct probe_definition *out, char *text, const char *bina
 		out->body = xstrdup(text);
 		return 0;
 	}
-	rest = split(text, " ");
-	if (parse_point(out, text, err) || parse_arguments(out, rest, err))
+	rest = text + probe_place_length(text);
+	if (*rest)
+		*rest++ = '\0';
+	if (parse_point(out, text, err) || parse_arguments(out, *rest ? rest : NULL, err))
 		return -1;
+	if (out->syntax == PROBE_SYNTAX_WATCH && out->arguments.count)
+		return error_usage(err, "a watchpoint has no arguments");
 	if (!out->binary && binary)
 		return take_word(&out->binary, binary, "binary", err);
 	if (!out->binary && out->marker)
@@ -339,6 +363,16 @@ int probe_definition_parse(struct probe_definition *out, const char *text, const
 	if (result)
 		probe_definition_free(out);
 	return result;
+}
+
+void probe_definition_take_as_function(struct probe_definition *definition)
+{
+	if (definition->syntax != PROBE_SYNTAX_EVENT)
+		return;
+	definition->syntax = PROBE_SYNTAX_POINT;
+	definition->binary = definition->group;
+	definition->function = definition->name;
+	definition->group = definition->name = NULL;
 }
 
 void probe_definition_free(struct probe_definition *definition)
@@ -368,7 +402,7 @@ void probe_format_word(struct buffer *out, const char *word)
 	for (const char *at = word; *at; at++) {
 		if (at[0] == ':' && at[1] == ':' && at[2])
 			at++;
-		else if (!isascii(*at) || strchr(" :=+@%;#*", *at))
+		else if (!isascii(*at) || strchr(" :=+@%;#*,()", *at))
 			plain = false;
 	}
 	buffer_printf(out, plain ? "%s" : "\"%s\"", word);
@@ -378,8 +412,8 @@ static bool looks_like_other_syntax(const char *function, const char *binary)
 {
 	bool is_prefix = strchr("pre", function[0]) && !function[1 + strspn(function + 1, DIGITS)];
 
-	return strpbrk(function, "/-") || is_source_file(function) ||
-	       !function[strspn(function, DIGITS)] ||
+	return strpbrk(function, "/-") || !strcmp(function, "mem") ||
+	       probe_is_source_file(function) || !function[strspn(function, DIGITS)] ||
 	       (!binary && (is_prefix || !strcasecmp(function, "select")));
 }
 
@@ -394,6 +428,8 @@ void probe_definition_format_place(struct buffer *out, const struct probe_defini
 			buffer_printf(out, "\"%s\"", binary);
 		buffer_add_char(out, ':');
 	}
+	if (definition->syntax == PROBE_SYNTAX_WATCH)
+		buffer_printf(out, WATCH_PREFIX "%s", definition->body);
 	if (definition->marker)
 		buffer_printf(out, "%%%s", definition->marker);
 	if (function && looks_like_other_syntax(function, binary))
@@ -406,7 +442,8 @@ void probe_definition_format_place(struct buffer *out, const struct probe_defini
 		size_t start = out->length;
 
 		probe_format_word(out, definition->file);
-		if (function || out->data[start] == '"' || !is_source_file(definition->file)) {
+		if (function || out->data[start] == '"' ||
+		    !probe_is_source_file(definition->file)) {
 			out->length = start;
 			buffer_add_char(out, '@');
 			probe_format_word(out, definition->file);

@@ -7,7 +7,7 @@ static const char *const kind_names[PROBE_KIND_COUNT] = {
 	[PROBE_UPROBE] = "uprobe",	   [PROBE_URETPROBE] = "uretprobe",
 	[PROBE_EPROBE] = "eprobe",	   [PROBE_SYNTHETIC] = "synthetic",
 	[PROBE_FPROBE] = "fprobe",	   [PROBE_TPROBE] = "tprobe",
-	[PROBE_TRACEPOINT] = "tracepoint",
+	[PROBE_TRACEPOINT] = "tracepoint", [PROBE_WATCHPOINT] = "watchpoint",
 };
 
 const char *probe_kind_name(enum probe_kind kind)

@@ -50,18 +50,12 @@ static int check_version(const char *text, struct error *err)
 	return 0;
 }
 
-static int parse_line(char *line, const char *binary, struct name_list *definitions,
-		      struct error *err)
+static int add_definition(const char *line, const char *binary, struct name_list *definitions,
+			  struct error *err)
 {
 	struct probe_definition definition;
 	struct buffer text = { 0 };
 
-	cut_tail(line);
-	line += leading_blanks(line);
-	if (!*line)
-		return 0;
-	if (!strncmp(line, VERSION_WORD, strlen(VERSION_WORD)))
-		return check_version(line + strlen(VERSION_WORD), err);
 	if (definitions->count >= PROBE_SET_MAX_PROBES)
 		return error_usage(err, "a set has at most %d probes", PROBE_SET_MAX_PROBES);
 	if (probe_definition_parse(&definition, line, binary, err))
@@ -70,6 +64,25 @@ static int parse_line(char *line, const char *binary, struct name_list *definiti
 	vector_push(definitions, buffer_take(&text));
 	probe_definition_free(&definition);
 	return 0;
+}
+
+static int parse_line(char *line, const char *binary, struct name_list *definitions,
+		      struct error *err)
+{
+	struct name_list items = { 0 };
+	int result;
+
+	cut_tail(line);
+	line += leading_blanks(line);
+	if (!*line)
+		return 0;
+	if (!strncmp(line, VERSION_WORD, strlen(VERSION_WORD)))
+		return check_version(line + strlen(VERSION_WORD), err);
+	result = probe_list_split(line, &items, err);
+	for (size_t i = 0; i < items.count && !result; i++)
+		result = add_definition(items.items[i], binary, definitions, err);
+	name_list_free(&items);
+	return result;
 }
 
 int probe_set_parse(const char *bytes, size_t length, const char *label, const char *binary,

@@ -2,12 +2,16 @@
 #include <ttop/process/target_file.h>
 
 #include "completions.h"
+#include "src/sources/probes/fetch/string_types.h"
 #include "src/sources/probes/fetch/values.h"
 #include "src/sources/probes/sites/marker_sites.h"
+#include "src/sources/probes/sites/overloads.h"
 #include "src/sources/probes/sites/sites.h"
 #include "src/sources/probes/sites/symbol_match.h"
 
 #define FUNCTION_LINES_MAX 20000
+/* Each is looked for by itself. */
+#define FILE_LINES_MAX 500
 
 static int compare_choices(const void *a, const void *b)
 {
@@ -29,8 +33,9 @@ static void merge_equal_names(struct probe_choices *choices)
 		     next++) {
 			free(choices->items[next].text);
 			free(choices->items[next].detail);
+			free(choices->items[next].fields);
 		}
-		if (next - i > 1) {
+		if (next - i > 1 && !first.fields) {
 			free(first.detail);
 			first.detail = xasprintf("%zu of this name", next - i);
 		}
@@ -59,6 +64,37 @@ static void add_binary_functions(struct probed_file *image, struct probe_choices
 	markers_list(image, out);
 }
 
+/* Adds the signatures of the C++ names that several functions have. */
+static void add_overloads(struct probed_file *image, struct probe_choices *out)
+{
+	size_t count, sorted = out->count;
+	const struct elf_symbol *symbols = elf_file_symbols(image->file, &count);
+	struct probe_choices all = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		char *overload = symbols[i].function && !strncmp(symbols[i].name, "_Z", 2) ?
+					 overload_of_symbol(symbols[i].name) :
+					 NULL;
+
+		if (overload)
+			probe_choices_add(&all, overload, NULL);
+		free(overload);
+	}
+	merge_equal_names(&all);
+	for (size_t i = 0, next; i < all.count; i = next) {
+		size_t length = overload_name_length(all.items[i].text);
+
+		for (next = i + 1; next < all.count &&
+				   !strncmp(all.items[next].text, all.items[i].text, length + 1);)
+			next++;
+		for (size_t same = i; next - i > 1 && same < next; same++)
+			probe_choices_add(out, all.items[same].text, "overload");
+	}
+	if (out->count > sorted)
+		vector_sort(out, compare_choices);
+	probe_choices_free(&all);
+}
+
 int choices_of_functions(struct resolver *resolver, const char *binary, struct probe_choices *out,
 			 struct error *err)
 {
@@ -68,11 +104,13 @@ int choices_of_functions(struct resolver *resolver, const char *binary, struct p
 		if (!image)
 			return -1;
 		add_binary_functions(image, out);
-	} else {
-		vector_for_each(symbol, resolver_kallsyms(resolver))
-			if (kernel_symbol_is_function(symbol) && symbol_is_entry(symbol->name))
-				probe_choices_add(out, symbol->name, symbol->module);
+		merge_equal_names(out);
+		add_overloads(image, out);
+		return 0;
 	}
+	vector_for_each(symbol, resolver_kallsyms(resolver))
+		if (kernel_symbol_is_function(symbol) && symbol_is_entry(symbol->name))
+			probe_choices_add(out, symbol->name, symbol->module);
 	merge_equal_names(out);
 	return 0;
 }
@@ -92,7 +130,8 @@ static void offer(struct probe_choices *out, const char *text, const struct c_ty
 	c_type_format(&name, type);
 	choice = probe_choices_add(out, text, buffer_text(&name));
 	choice->is_absent = is_absent;
-	choice->is_text = c_type_is_text(type);
+	choice->is_text = c_type_is_text(type) || type_leads_to_string(type) ||
+			  !strcmp(name.data, "const unsigned char *");
 	if (shape.class == C_RECORD)
 		choice->sub = ".";
 	else if (shape.class == C_POINTER && c_type_shape(&shape.target).class == C_RECORD)
@@ -162,22 +201,23 @@ int choices_of_variables(struct resolver *resolver, const struct probe_definitio
 	return result;
 }
 
-static void offer_lines(const char *path, uint32_t first, const struct id_list *lines,
-			struct probe_choices *out)
+/* The lines of @range, numbered from @base. */
+static void offer_lines(const char *path, struct line_range range, uint32_t base,
+			const struct id_list *lines, struct probe_choices *out)
 {
 	struct buffer source = { 0 };
-	uint32_t last = first;
+	uint32_t last = base;
 	char *rest = NULL;
 
 	vector_for_each(line, lines)
 		last = MAX(last, (uint32_t)*line);
-	last = MIN(last, first + FUNCTION_LINES_MAX);
 	if (!target_file_read(&source, 16 * MIB, 0, path))
 		rest = (char *)buffer_text(&source);
-	for (uint32_t number = 1; number < first && rest; number++)
+	for (uint32_t number = 1; number < range.first && rest; number++)
 		strsep(&rest, "\n");
-	for (uint32_t number = first; number <= last; number++) {
-		char *relative = xasprintf("%u", number - first);
+	for (uint32_t number = range.first;
+	     number <= range.last && (number <= last || (!base && rest && *rest)); number++) {
+		char *relative = xasprintf("%u", number - base);
 
 		probe_choices_add(out, relative, strsep(&rest, "\n"))->is_absent =
 			!id_list_has(lines, (int)number);
@@ -186,8 +226,48 @@ static void offer_lines(const char *path, uint32_t first, const struct id_list *
 	buffer_free(&source);
 }
 
+static int choices_of_file_lines(struct resolver *resolver,
+				 const struct probe_definition *definition, struct line_range range,
+				 struct buffer *title, struct probe_choices *out, struct error *err)
+{
+	struct probed_file *image = definition->binary ?
+					    resolver_binary(resolver, definition->binary, err) :
+					    resolver_vmlinux(resolver, err);
+	struct id_list lines = { 0 };
+	char *path = NULL;
+
+	if (!image || probed_file_load_dwarf(image, "lines", err))
+		return -1;
+	range.first = MAX(range.first, 1);
+	range.last = MIN(range.last, range.first + FILE_LINES_MAX - 1);
+	for (uint32_t number = range.first; number <= range.last; number++) {
+		struct scopes found = { 0 };
+
+		scopes_of_source_line(image->file, definition->file, number, image->is_kernel,
+				      &found);
+		if (found.count)
+			vector_push(&lines, (int)number);
+		vector_for_each(scope, &found) {
+			const char *file = scope_declaration(scope, &(uint32_t){ 0 });
+
+			if (!path && path_ends_with(file, definition->file))
+				path = scope_source_path(scope, file);
+		}
+		vector_free(&found);
+	}
+	if (!lines.count)
+		return error_usage(err, "%s has no code of lines %u to %u of %s", image->path,
+				   range.first, range.last, definition->file);
+	buffer_printf(title, "%s:%u", path ?: definition->file, range.first);
+	offer_lines(path ?: definition->file, range, 0, &lines, out);
+	vector_free(&lines);
+	free(path);
+	return 0;
+}
+
 int choices_of_lines(struct resolver *resolver, const struct probe_definition *definition,
-		     struct buffer *title, struct probe_choices *out, struct error *err)
+		     struct line_range range, struct buffer *title, struct probe_choices *out,
+		     struct error *err)
 {
 	struct probe_definition whole = { .binary = definition->binary,
 					  .function = definition->function,
@@ -201,7 +281,9 @@ int choices_of_lines(struct resolver *resolver, const struct probe_definition *d
 	int result = -1;
 
 	if (!definition->function)
-		return error_usage(err, "name a function, to list its lines");
+		return definition->file ?
+			       choices_of_file_lines(resolver, definition, range, title, out, err) :
+			       error_usage(err, "name a function or a file, to list its lines");
 	if (!sites_find(resolver, &whole, true, &sites, &notes, err) &&
 	    (!sites.image || !probed_file_load_dwarf(sites.image, "lines", err)))
 		error_set(err, "the debug information has no lines of %s", definition->function);
@@ -218,7 +300,13 @@ int choices_of_lines(struct resolver *resolver, const struct probe_definition *d
 	}
 	if (path) {
 		buffer_printf(title, "%s@%s:%u", definition->function, path, first);
-		offer_lines(path, first, &lines, out);
+		/* With a file, lines count as they do in it. */
+		if (!definition->file)
+			range = (struct line_range){ first + range.first,
+						     first + MIN(range.last, FUNCTION_LINES_MAX) };
+		range.first = MAX(range.first, first);
+		range.last = MIN(range.last, first + FUNCTION_LINES_MAX);
+		offer_lines(path, range, first, &lines, out);
 		result = 0;
 	}
 	free(path);

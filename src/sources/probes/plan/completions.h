@@ -9,6 +9,12 @@ int choices_of_functions(struct resolver *resolver, const char *binary, struct p
 /* The variables at the definition's place; with a @parent expression, its members. */
 int choices_of_variables(struct resolver *resolver, const struct probe_definition *definition,
 			 const char *parent, struct probe_choices *out, struct error *err);
-/* Every line of the function, from its first. @title gets "FUNC@FILE:LINE". */
+
+struct line_range {
+	uint32_t first, last;
+};
+
+/* The lines in @range of the function or the file. @title gets "FUNC@FILE:LINE" or "FILE:LINE". */
 int choices_of_lines(struct resolver *resolver, const struct probe_definition *definition,
-		     struct buffer *title, struct probe_choices *out, struct error *err);
+		     struct line_range range, struct buffer *title, struct probe_choices *out,
+		     struct error *err);

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <ttop/base/file.h>
 
 #include "plan.h"
@@ -10,6 +11,7 @@ void plan_free(struct probe_plan *plan)
 	vector_for_each(event, &plan->events) {
 		free(event->group);
 		free(event->name);
+		free(event->overload);
 		name_list_free(&event->lines);
 		field_meanings_free(&event->meanings);
 	}
@@ -22,6 +24,7 @@ void plan_free(struct probe_plan *plan)
 	name_list_free(&plan->bases);
 	name_list_free(&plan->notes);
 	file_close(&plan->binary_fd);
+	free(plan->watch.path);
 	free(plan->binary);
 	free(plan->group);
 	free(plan->name);
@@ -32,9 +35,16 @@ void plan_free(struct probe_plan *plan)
 
 void plan_list_lines(const struct probe_plan *plan, struct name_list *out)
 {
-	vector_for_each(event, &plan->events)
+	vector_for_each(event, &plan->events) {
 		vector_for_each(line, &event->lines)
 			name_list_add(out, *line);
+		if (event->kind == PROBE_WATCHPOINT)
+			vector_push(out,
+				    xasprintf("a debug register for %" PRIu64
+					      " bytes at %s%s0x%" PRIx64,
+					      event->length, plan->watch.path ?: "",
+					      plan->watch.path ? " .text+" : "", event->address));
+	}
 	vector_for_each(trigger, &plan->triggers)
 		vector_push(out, xasprintf("%s: %s", trigger->event, trigger->text));
 }
@@ -74,7 +84,9 @@ char *planner_find_event(const struct planner *planner, const char *reference, s
 	const char *name = group ? reference + length + 1 : reference;
 	const struct probe_plan *own = planner_find_plan(planner, group, name);
 
-	if (own && own->paired && !own->timed)
+	if (own && own->kind == PROBE_WATCHPOINT)
+		error_set(err, "%s is a watchpoint, on which nothing can be built", own->name);
+	else if (own && own->paired && !own->timed)
 		error_set(err,
 			  "%s returns through a tail call, so no single event stands for it. Give "
 			  "--allow user-return, or build on the function that it calls.",

@@ -32,11 +32,20 @@ struct planned_event {
 	char *group, *name;
 	struct name_list lines; /* one for each site; none if the event exists */
 	struct field_meanings meanings;
+	char *overload; /* "scale(double)", if several functions have the name */
+	uint64_t address,
+		length; /* of a watchpoint; in a file, the address counts from its anchor */
 };
 
 struct planned_trigger {
 	char *event; /* "group/name" */
 	char *text;
+};
+
+struct watch_plan {
+	uint32_t access; /* HW_BREAKPOINT_W and the like */
+	char *path;	 /* of the variable's file; NULL if the address is the same everywhere */
+	uint64_t anchor_offset; /* of the file's code, by whose mapping the variable is found */
 };
 
 struct probe_plan {
@@ -52,6 +61,7 @@ struct probe_plan {
 	VECTOR(struct planned_trigger) triggers;
 	struct name_list bases; /* "group/name" of the events that it is built on */
 	struct name_list notes;
+	struct watch_plan watch;
 	char *binary;
 	struct stat binary_status; /* when it was planned */
 	int binary_fd;		   /* stands for a path that tracefs cannot take; else -1 */

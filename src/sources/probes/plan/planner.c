@@ -6,6 +6,7 @@
 #include "returns.h"
 #include "site_events.h"
 #include "src/sources/probes/define/listing.h"
+#include "src/sources/probes/watch/watch_plan.h"
 
 /* Room for "__return_127". */
 #define DEFAULT_NAME_MAX 44
@@ -17,6 +18,8 @@ static char *default_name(const struct probe_definition *definition)
 
 	if (definition->syntax == PROBE_SYNTAX_SQL)
 		return xstrdup("latency");
+	if (definition->syntax == PROBE_SYNTAX_WATCH)
+		return probe_name_from(definition->body, DEFAULT_NAME_MAX);
 	if (definition->syntax == PROBE_SYNTAX_RAW) {
 		base = xstrndup(definition->body, strcspn(definition->body, " "));
 		name = probe_name_from(path_basename(base), DEFAULT_NAME_MAX);
@@ -146,6 +149,8 @@ static int fill_plan(struct probe_plan *plan, const struct planner *planner,
 	switch (definition->syntax) {
 	case PROBE_SYNTAX_POINT:
 		return plan_point(plan, planner, definition, err);
+	case PROBE_SYNTAX_WATCH:
+		return plan_watchpoint(plan, planner, definition, err);
 	case PROBE_SYNTAX_RAW:
 		return plan_raw(plan, planner, definition, err);
 	case PROBE_SYNTAX_SQL:

@@ -41,7 +41,8 @@ struct site_plan {
 	const struct probe_definition *definition;
 	struct sites sites;
 	struct return_plan returns;
-	char *path; /* "PATH:" or "" */
+	char *path;	      /* "PATH:" or "" */
+	const char *overload; /* of the site at hand */
 	struct name_list
 		signatures; /* of the events for the entries, or of those for the returns */
 };
@@ -64,7 +65,7 @@ static const char *pairing_fields(const struct probe_plan *plan, const struct si
 static void add_line(struct probe_plan *plan, struct site_plan *job, bool at_return,
 		     const char *place, const char *arguments, struct site_arguments *fields)
 {
-	const char *signature = buffer_text(&fields->signature);
+	char *signature = xasprintf("%s %s", buffer_text(&fields->signature), job->overload ?: "");
 	const char *prefix = !at_return || plan->at_instructions ? "p" :
 			     job->sites.user			 ? "r" :
 								   KRETPROBE_PREFIX;
@@ -86,6 +87,8 @@ static void add_line(struct probe_plan *plan, struct site_plan *job, bool at_ret
 					PART_ENTRY;
 		plan->events.items[first + index].meanings = fields->meanings;
 		fields->meanings = (struct field_meanings){ 0 };
+		plan->events.items[first + index].overload =
+			job->overload ? xstrdup(job->overload) : NULL;
 		name_list_add(&job->signatures, signature);
 		buffer_free(&suffix);
 	}
@@ -95,6 +98,7 @@ static void add_line(struct probe_plan *plan, struct site_plan *job, bool at_ret
 	vector_push(&event->lines,
 		    xasprintf("%s:%s/%s %s%s%s%s", prefix, event->group, event->name, job->path,
 			      place, arguments, pairing_fields(plan, job, at_return)));
+	free(signature);
 }
 
 /* The kernel knows $retval only in its own return probes. The caller frees the text. */
@@ -142,6 +146,7 @@ static int add_sites(struct probe_plan *plan, struct site_plan *job, bool at_ret
 					 plan->filter, at_return, arguments, &plan->notes, err);
 
 	for (size_t s = 0; s < job->sites.count; s++) {
+		job->overload = job->sites.items[s].overload;
 		if (!result && at_return && plan->at_instructions)
 			add_exit_lines(plan, job, s, &arguments[s]);
 		else if (!result)

@@ -1,12 +1,14 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <ttop/base/units.h>
+#include <ttop/engine/command_hold.h>
 
 #include "arming.h"
 #include "hits.h"
 #include "join_table.h"
 #include "python_frames.h"
 #include "silence.h"
+#include "src/sources/probes/watch/watchpoint.h"
 
 /* Each sample takes all of this in the ring, however little of the stack is in use. */
 #define STACK_BYTES (16 * KIB)
@@ -112,6 +114,8 @@ static int arm_reader(struct event_reader *reader, struct probe_failure *failure
 		return -1;
 	if (reader->event->part != PART_RETURN)
 		perf_attr_want_callchains(probes->source.engine, &options.attr, STACK_BYTES);
+	if (reader->event->kind == PROBE_WATCHPOINT)
+		return watchpoint_open(reader, &options, &failure->error);
 	reader->watch = perf_watch_open(probes->perf, &options, &failure->error);
 	if (reader->watch) {
 		python_frames_attach(reader);
@@ -158,6 +162,34 @@ static int arm_alone(struct probe *probe, struct probe_failure *failure)
 	return -1;
 }
 
+static bool is_deferred(const struct probe *probe)
+{
+	return probe->plan->watch.path && probe->state == PROBE_ON && !probe->armed;
+}
+
+static bool has_loaded_variables(void *context, pid_t pid)
+{
+	const struct probe_source *probes = context;
+
+	vector_for_each(probe, &probes->probes)
+		if (is_deferred(*probe) && !watchpoint_is_loaded(*probe, pid))
+			return false;
+	return true;
+}
+
+static int arm_deferred(void *context, struct error *err)
+{
+	const struct probe_source *probes = context;
+	struct probe_failure failure;
+
+	vector_for_each(probe, &probes->probes)
+		if (probes->running && is_deferred(*probe) && arm_alone(*probe, &failure)) {
+			*err = failure.error;
+			return -1;
+		}
+	return 0;
+}
+
 int probe_arm(struct probe *probe, struct probe_failure *failure)
 {
 	VECTOR(struct probe *) moved = { 0 };
@@ -166,6 +198,12 @@ int probe_arm(struct probe *probe, struct probe_failure *failure)
 
 	if (probe->armed)
 		return 0;
+	if (watchpoint_awaits_command(probe)) {
+		engine_hold_command(
+			probe->owner->source.engine,
+			&(struct command_hold){ has_loaded_variables, arm_deferred, probe->owner });
+		return 0;
+	}
 	/* What is built on a uprobe needs it in ftrace, so perf must let go of it first. */
 	vector_for_each(base, &probe->owner->probes)
 		if ((*base)->readers[0].watch && probe_kind_is_user((*base)->plan->kind) &&

@@ -4,6 +4,7 @@
 #include "hits.h"
 #include "python_frames.h"
 #include "src/sources/probes/fetch/abi.h"
+#include "src/sources/probes/watch/watchpoint.h"
 
 /* Calls that longjmp() left never return, and must not pile up. */
 #define OPEN_CALLS_MAX 4096
@@ -165,6 +166,8 @@ static const struct stack *unwind(struct probe_source *probes, const struct hit 
 	list_diverted(probes, sample->tid, &user);
 	if (ABI_RETURN_POP && user.diverted_count)
 		repair_copy(&probes->repaired_stack, &user);
+	if (hit->reader->event->kind == PROBE_WATCHPOINT)
+		watchpoint_step_back(hit->reader->probe, sample, &user);
 	if (starts_in_caller(hit->reader->probe->plan))
 		step_to_caller(&user);
 	return source_unwind(&probes->source, hit->thread, sample->callchain,
@@ -187,10 +190,14 @@ static void emit(struct probe_source *probes, const struct hit *hit, const struc
 				 EVENT_IN_CALLEE :
 				 0,
 	};
+	const char *overload = (call ? call->reader : hit->reader)->event->overload;
 	struct wanted_names wanted = { 0 };
 
 	python_frames_note(probes, head.stack);
 	memset(values, 0, probe->slot_count * sizeof(*values));
+	if (overload)
+		values[probe->overload_slot] = value_string(
+			VALUE_STRING, source_string(&probes->source, overload, strlen(overload)));
 	if (call && probe->plan->timed) {
 		values[TIMED_DURATION_SLOT] =
 			value_number(VALUE_DURATION, hit->time_ns - call->time_ns);
@@ -328,10 +335,14 @@ static void handle(struct probe_source *probes, const struct hit *hit)
 void probes_on_sample(void *context, void *reader, const struct perf_sample *sample)
 {
 	struct probe_source *probes = context;
+	struct watch_record watched = { sample->address, sample->ip };
+	bool is_watchpoint = ((struct event_reader *)reader)->event->kind == PROBE_WATCHPOINT;
 
-	handle(probes, &(struct hit){ reader, perf_sample_thread(probes->source.engine, sample),
-				      sample->time_ns, sample->cpu, sample->raw, sample->raw_size,
-				      .sample = sample });
+	handle(probes,
+	       &(struct hit){ reader, perf_sample_thread(probes->source.engine, sample),
+			      sample->time_ns, sample->cpu, is_watchpoint ? &watched : sample->raw,
+			      is_watchpoint ? sizeof(watched) : sample->raw_size,
+			      .sample = sample });
 }
 
 void probes_on_record(void *context, const struct ftrace_record *record)

@@ -63,9 +63,10 @@ void late_names_want(struct late_names *queue, struct wanted_names *wanted,
 		uint64_t address = values[text->field->slot].as.number;
 		const struct mapping *mapping = address_space_find(space, address);
 		const struct location *location =
+			(int64_t)address < 0 ? location_in_kernel(symbols, address, false) :
 			mapping && mapping->file ?
-				location_of_code(symbols, space, address, false) :
-				location_of_data(symbols, space, address);
+					       location_of_code(symbols, space, address, false) :
+					       location_of_data(symbols, space, address);
 
 		wanted->items[wanted->count].slot = text->slot;
 		wanted->items[wanted->count].location = location;

@@ -34,7 +34,9 @@ struct probe {
 	size_t slot_count;
 	enum probe_state state;
 	bool armed, told_replaced;
-	bool filters_returns;	 /* so most calls of a timed function are never seen to end */
+	bool filters_returns; /* so most calls of a timed function are never seen to end */
+	unsigned int glob;    /* the matches of one glob have the same number; else 0 */
+	uint8_t overload_slot;
 	struct probe_plan *kept; /* a copy that outlives the run */
 
 	/* In capture. */
@@ -44,7 +46,7 @@ struct probe {
 	/* From one measurement to the next. */
 	uint64_t misses, firings, records, measured_hits;
 	double rate, cost_percent;
-	uint64_t window_start_ns, window_cost_ns;
+	uint64_t window_start_ns, window_cost_ns, recent_cost_ns;
 	uint64_t dropped_starts, join_due_ns;
 };
 
@@ -55,6 +57,7 @@ struct probe_source {
 	struct resolver resolver;
 	VECTOR(struct probe *) probes; /* changed in capture; bases come first */
 	unsigned int made;	       /* numbers the probes' groups */
+	unsigned int globs;
 	bool configured, running;
 	atomic_bool diverts_returns; /* a timed function has had the kernel's return probe */
 

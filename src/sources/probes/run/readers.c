@@ -1,5 +1,6 @@
 #include "readers.h"
 #include "src/sources/probes/tracefs/kernel_filter.h"
+#include "src/sources/probes/watch/watchpoint.h"
 
 #define NEVER "common_pid < 0"
 
@@ -12,6 +13,12 @@ static void add_type(struct probe *probe)
 	if (probe->plan->timed)
 		vector_push(&fields, (struct field){ "duration_ns", NULL, TIMED_DURATION_SLOT,
 						     FIELD_VARIES });
+	vector_for_each(event, &probe->plan->events)
+		if (event->overload && fields.slot_count == probe->plan->timed) {
+			probe->overload_slot = (uint8_t)fields.slot_count++;
+			vector_push(&fields,
+				    (struct field){ OVERLOAD_FIELD, NULL, probe->overload_slot });
+		}
 	for (size_t i = 0; i < probe->plan->events.count; i++)
 		layout_add_fields(&probe->readers[i].layout, &fields);
 	event_fields_add_subject(&fields);
@@ -73,8 +80,10 @@ int probe_load_readers(struct probe *probe, struct error *err)
 
 		reader->probe = probe;
 		reader->event = &probe->plan->events.items[i];
-		if (layout_load(&reader->layout, probes->tracing, reader->event->group,
-				reader->event->name, err))
+		if (reader->event->kind == PROBE_WATCHPOINT ?
+			    watchpoint_load_layout(&reader->layout, err) :
+			    layout_load(&reader->layout, probes->tracing, reader->event->group,
+					reader->event->name, err))
 			return -1;
 		layout_add_meanings(&reader->layout, &reader->event->meanings);
 		if (late_names_prepare(&probes->late_names, &reader->layout, err))

@@ -3,12 +3,16 @@
 
 #include "arming.h"
 #include "collection.h"
+#include "globs.h"
 #include "src/sources/probes/plan/completions.h"
 #include "src/sources/probes/plan/planner.h"
 #include "src/sources/probes/tracefs/removal.h"
 #include "statistics.h"
 
-static int preview(struct probe_source *probes, struct probe_request *request, struct error *err)
+#define PREVIEW_TRIES 8
+
+static int preview_one(struct probe_source *probes, struct probe_request *request, const char *text,
+		       struct error *err)
 {
 	struct probe *replaced = probes_find(probes, request->key);
 	struct probe_plan *plan = NULL;
@@ -16,12 +20,15 @@ static int preview(struct probe_source *probes, struct probe_request *request, s
 
 	if (!probes_planner(probes, false, &planner, err)) {
 		planner.replaced = replaced ? replaced->plan : NULL;
-		plan = plan_make(&planner, request->text, err);
+		plan = plan_make(&planner, text, err);
 	}
 	planner_release(&planner);
 	if (!plan)
 		return -1;
 	plan_list_lines(plan, &request->lines);
+	if (plan->exists)
+		vector_push(&request->lines,
+			    fields_of_event(probes->tracing, plan->group, plan->name));
 	vector_for_each(note, &plan->notes)
 		name_list_add(&request->notes, *note);
 	request->affected = probes_describe_affected(probes, plan);
@@ -29,19 +36,30 @@ static int preview(struct probe_source *probes, struct probe_request *request, s
 	return 0;
 }
 
+/* Of several probes, the first that can be made stands for all. */
+static int preview(struct probe_source *probes, struct probe_request *request, struct error *err)
+{
+	struct name_list texts = { 0 };
+	int result = probes_expand(probes, request->text, &texts, err);
+
+	if (!result && texts.count > 1)
+		vector_push(&request->lines,
+			    xasprintf("%zu probes, from %s to %s", texts.count, texts.items[0],
+				      texts.items[texts.count - 1]));
+	for (size_t i = 0; !result && !request->affected; i++)
+		if (preview_one(probes, request, texts.items[i], err) &&
+		    i + 1 == MIN(texts.count, PREVIEW_TRIES))
+			result = -1;
+	name_list_free(&texts);
+	return result;
+}
+
 static int add(struct probe_source *probes, struct probe_request *request, const char *text)
 {
-	struct probe *probe;
-
 	if (engine_start_source(probes->source.engine, SOURCE_PROBES, &request->failure.error))
 		return -1;
-	probe = probes_add(probes, text, probes_find(probes, request->key), &request->failure);
-	if (!probe)
-		return -1;
-	name_list_add(&request->lines, probe->label);
-	vector_for_each(note, &probe->plan->notes)
-		name_list_add(&request->notes, *note);
-	return 0;
+	return probes_add_all(probes, text, probes_find(probes, request->key), &request->lines,
+			      &request->notes, &request->failure);
 }
 
 static int load(struct probe_source *probes, struct probe_request *request, struct error *err)
@@ -130,7 +148,11 @@ static void inspect(struct probe_source *probes, struct probe_request *request)
 			vector_push(&request->lines,
 				    xasprintf("trigger    %s: %s", trigger->event, trigger->text));
 		vector_for_each(event, &probe->plan->events)
-			event_inspect(probes->tracing, event->group, event->name, &request->lines);
+			if (event->kind != PROBE_WATCHPOINT)
+				event_inspect(probes->tracing, event->group, event->name,
+					      &request->lines);
+		if (probe->plan->kind == PROBE_WATCHPOINT)
+			plan_list_lines(probe->plan, &request->lines);
 	}
 	free(group);
 }
@@ -138,13 +160,16 @@ static void inspect(struct probe_source *probes, struct probe_request *request)
 static int list_variables(struct probe_source *probes, struct probe_request *request,
 			  struct error *err)
 {
-	struct probe_definition definition;
-	int result = probe_definition_parse(&definition, request->text, NULL, err);
+	struct probe_definition definition = { 0 };
+	struct name_list texts = { 0 };
+	int result = probes_expand(probes, request->text, &texts, err) ?:
+			     probe_definition_parse(&definition, texts.items[0], NULL, err);
 
 	if (!result && definition.syntax == PROBE_SYNTAX_POINT)
 		result = choices_of_variables(&probes->resolver, &definition, request->key,
 					      &request->choices, err);
 	probe_definition_free(&definition);
+	name_list_free(&texts);
 	return result;
 }
 

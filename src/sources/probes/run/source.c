@@ -1,11 +1,11 @@
 #include <inttypes.h>
 #include <ttop/base/escape.h>
-#include <ttop/base/hash.h>
 #include <ttop/base/units.h>
 #include <ttop/formats/output.h>
 
 #include "arming.h"
 #include "collection.h"
+#include "globs.h"
 #include "hits.h"
 #include "join_table.h"
 #include "silence.h"
@@ -54,23 +54,17 @@ const struct probes_config *probes_config(struct source *source)
 	return probe_source_of(source)->config;
 }
 
-/* The probes of one file often have the same note. */
 static int add_configured(struct probe_source *probes, struct probe_failure *failure)
 {
-	uint64_t last_note = 0;
+	struct name_list notes = { 0 };
+	int result = 0;
 
-	vector_for_each(text, &probes->config->definitions) {
-		struct probe *probe = probes_add(probes, *text, NULL, failure);
-
-		if (!probe)
-			return -1;
-		vector_for_each(note, &probe->plan->notes) {
-			if (hash_text(*note) != last_note)
-				engine_notice(probes->source.engine, "%s", *note);
-			last_note = hash_text(*note);
-		}
-	}
-	return 0;
+	vector_for_each(text, &probes->config->definitions)
+		result = result ?: probes_add_all(probes, *text, NULL, NULL, &notes, failure);
+	vector_for_each(note, &notes)
+		engine_notice(probes->source.engine, "%s", *note);
+	name_list_free(&notes);
+	return result;
 }
 
 static int start(struct source *source, struct error *err)
@@ -84,10 +78,7 @@ static int start(struct source *source, struct error *err)
 		result = add_configured(probes, &failure);
 		resolver_release(&probes->resolver);
 	}
-	/* Last first, since what is built on a uprobe decides whether perf or ftrace reads it. */
-	for (size_t i = probes->probes.count; !result && i-- > 0;)
-		if (probes->probes.items[i]->state == PROBE_ON)
-			result = probe_arm(probes->probes.items[i], &failure);
+	result = result ?: probes_arm_all(probes, &failure);
 	if (result) {
 		*err = failure.error;
 		probes_close_channels(probes);
@@ -160,6 +151,16 @@ static void thread_changed(struct source *source, enum thread_change change, str
 			probe_forget_thread(*probe, thread_tid(thread));
 }
 
+void probe_format_overload(struct buffer *out, const struct event *event)
+{
+	const struct field *field = event_type_field(event->type, OVERLOAD_FIELD);
+
+	if (!field || field->group || !value_is_string(event_value(event, field->slot)))
+		return;
+	buffer_add_text(out, " in ");
+	value_format(out, event_value(event, field->slot), false);
+}
+
 static void format_summary(struct buffer *out, const struct event *event)
 {
 	struct value duration = event_role(event, ROLE_DURATION);
@@ -168,6 +169,7 @@ static void format_summary(struct buffer *out, const struct event *event)
 	buffer_add_char(out, '(');
 	event_format_group(out, event, "args", ", ");
 	buffer_add_char(out, ')');
+	probe_format_overload(out, event);
 	if (duration.kind == VALUE_DURATION) {
 		buffer_add_char(out, ' ');
 		format_duration(out, duration.as.number);

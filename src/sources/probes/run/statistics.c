@@ -20,6 +20,8 @@ static uint64_t firing_cost(enum probe_kind kind)
 {
 	if (probe_kind_is_user(kind))
 		return kind == PROBE_URETPROBE ? 5000 : 3000;
+	if (kind == PROBE_WATCHPOINT)
+		return 3000;
 	return kind == PROBE_KRETPROBE ? 300 : 100;
 }
 
@@ -67,6 +69,8 @@ static void charge(struct probe *probe, uint64_t cost_ns, double firing_rate, ui
 	bool over;
 
 	probe->window_cost_ns += cost_ns;
+	probe->recent_cost_ns = (uint64_t)((double)probe->window_cost_ns * NS_PER_S /
+					   (double)MAX(span_ns, NS_PER_S));
 	over = probe->window_cost_ns > MAX(span_ns, NS_PER_S) / 100 * PROBE_BUDGET_PERCENT;
 	if (over || span_ns >= NS_PER_S) {
 		probe->window_start_ns = now_ns;
@@ -75,6 +79,39 @@ static void charge(struct probe *probe, uint64_t cost_ns, double firing_rate, ui
 	if (over && (probe->armed || is_base_in_use(probe)) &&
 	    !(options->allowed & ALLOW_HIGH_RATE) && affects_others(probe))
 		switch_off(probe, firing_rate);
+}
+
+/* The matches of a glob, from @first on, share one budget. Returns how many they are. */
+static size_t charge_glob(struct probe_source *probes, size_t first)
+{
+	struct probe **matches = probes->probes.items + first;
+	size_t count = 1;
+
+	while (first + count < probes->probes.count && matches[count]->glob == matches[0]->glob)
+		count++;
+	while (matches[0]->glob) {
+		struct probe *costliest = NULL;
+		uint64_t cost_ns = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			if (!matches[i]->armed || !affects_others(matches[i]))
+				continue;
+			cost_ns += matches[i]->recent_cost_ns;
+			if (!costliest || matches[i]->recent_cost_ns > costliest->recent_cost_ns)
+				costliest = matches[i];
+		}
+		if (!costliest || cost_ns <= NS_PER_S / 100 * PROBE_BUDGET_PERCENT)
+			break;
+		probe_disarm(costliest);
+		costliest->state = PROBE_OVER_BUDGET;
+		engine_notice(
+			probes->source.engine,
+			"%s is switched off: it is the costliest match of a glob whose probes "
+			"together cost more than %d%% of a CPU. Narrow the glob or the target, or "
+			"give --allow high-rate.",
+			costliest->label, PROBE_BUDGET_PERCENT);
+	}
+	return count;
 }
 
 struct probe_counts {
@@ -165,7 +202,8 @@ static struct probe_row own_row(const struct probe *probe, const struct listing 
 		.key = xstrdup(probe->key),
 		.label = xstrdup(probe->label),
 		.text = xstrdup(listed ? listed->lines.items[0] : plan->text),
-		.event = !plan->exists && plan->events.count == 1u + plan->timed ?
+		.event = plan->events.items[0].lines.count &&
+					 plan->events.count == 1u + plan->timed ?
 				 xasprintf("%s:%s", plan->events.items[0].group,
 					   plan->events.items[0].name) :
 				 NULL,
@@ -243,6 +281,9 @@ void probes_measure(struct probe_source *probes)
 		mark_own(&own, &listing, (*probe)->plan);
 		mark_own(&own, &listing, (*probe)->kept);
 	}
+	if (probes->running && !(engine_options(probes->source.engine)->allowed & ALLOW_HIGH_RATE))
+		for (size_t i = 0; i < probes->probes.count;)
+			i += charge_glob(probes, i);
 	vector_for_each(probe, &probes->probes)
 		vector_push(&overview->rows, own_row(*probe, &listing));
 	vector_for_each(event, &listing)
@@ -335,7 +376,7 @@ char *probes_describe_affected(struct probe_source *probes, const struct probe_p
 	if (binary && (target_is_system(target) || !plan->binary)) {
 		buffer_printf(&text, "every process that runs %s (%zu now)", path_basename(binary),
 			      count_mappers(probes, binary));
-	} else if (binary) {
+	} else if (binary || plan->kind == PROBE_WATCHPOINT) {
 		buffer_add_text(&text, "only ");
 		target_describe(target, &text);
 	} else {

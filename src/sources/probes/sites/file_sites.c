@@ -7,6 +7,7 @@
 #include <ttop/kernel/kallsyms.h>
 
 #include "file_sites.h"
+#include "overloads.h"
 #include "symbol_match.h"
 
 struct search {
@@ -16,7 +17,11 @@ struct search {
 	struct sites *sites;
 	struct name_list *notes;
 	struct scopes functions; /* those that have a symbol, parts included */
-	char *linkage_name;
+	struct name_list linkage_names;
+	/* All signatures of the name, and those that the definition gives, if it does. */
+	struct name_list overloads, chosen;
+	const char *inlined_name;   /* whose copies are being added */
+	struct name_list demangled; /* owns a suggestion */
 };
 
 static char *vmlinux_place(struct search *search, uint64_t address)
@@ -34,6 +39,23 @@ static char *vmlinux_place(struct search *search, uint64_t address)
 	if (!first || kallsyms_find(table, symbol->name, first))
 		return xasprintf("_stext+%" PRIu64, address - start);
 	return xasprintf("%s+%" PRIu64, symbol->name, address - symbol->address);
+}
+
+static bool list_has(const struct name_list *list, const char *name)
+{
+	vector_for_each(each, list)
+		if (name && !strcmp(*each, name))
+			return true;
+	return false;
+}
+
+static bool is_chosen(const struct search *search, const char *symbol)
+{
+	char *overload = search->chosen.count ? overload_of_symbol(symbol) : NULL;
+	bool chosen = !search->chosen.count || list_has(&search->chosen, overload);
+
+	free(overload);
+	return chosen;
 }
 
 static void add_site(struct search *search, const struct scope *scope)
@@ -62,6 +84,10 @@ static void add_site(struct search *search, const struct scope *scope)
 		site.place = xasprintf("0x%" PRIx64, offset);
 		site.bias = address - offset;
 	}
+	if (site.place && search->overloads.count > 1 &&
+	    (scope->owner ? search->inlined_name != NULL : symbol != NULL))
+		site.overload =
+			overload_of_symbol(scope->owner ? search->inlined_name : symbol->name);
 	if (site.place)
 		vector_push(search->sites, site);
 }
@@ -107,8 +133,53 @@ static char *describe(const struct elf_symbol *symbol, const struct scope *scope
 {
 	uint32_t line;
 	const char *file = scope_declaration(scope, &line);
+	char *overload = overload_of_symbol(symbol->name);
 
+	if (overload)
+		return overload;
 	return file ? xasprintf("%s@%s", symbol->name, path_basename(file)) : xstrdup(symbol->name);
+}
+
+static void add_linkage_name(struct search *search, const char *symbol)
+{
+	char *name = xstrndup(symbol, strcspn(symbol, "."));
+
+	/* Each name costs a search of all units, and Rust has one for each use of a generic
+	 * function. */
+	if (!strncmp(name, "_Z", 2) && !list_has(&search->linkage_names, name) &&
+	    search->linkage_names.count < MAX(search->overloads.count, 1))
+		name_list_add(&search->linkage_names, name);
+	free(name);
+}
+
+/* @typed is the function as the user gave it, perhaps with its parameters. */
+static int find_overloads(struct search *search, const char *typed, struct error *err)
+{
+	const char *function = search->definition->function;
+	size_t count;
+	const struct elf_symbol *symbols = elf_file_symbols(search->image->file, &count);
+	struct buffer list = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		char *overload = symbols[i].function && symbols[i].name[0] == '_' &&
+						 symbol_match(symbols[i].name, function) ?
+					 overload_of_symbol(symbols[i].name) :
+					 NULL;
+
+		if (overload && !list_has(&search->overloads, overload))
+			name_list_add(&search->overloads, overload);
+		free(overload);
+	}
+	if (!strcmp(typed, function))
+		return 0;
+	overloads_choose(&search->overloads, typed, &search->chosen);
+	if (search->chosen.count || !search->overloads.count)
+		return 0;
+	vector_for_each(overload, &search->overloads)
+		buffer_printf(&list, "%s%s", list.length ? ", " : "", *overload);
+	error_usage(err, "there is no %s, only %s", typed, list.data);
+	buffer_free(&list);
+	return -1;
 }
 
 static int find_symbols(struct search *search, struct error *err)
@@ -128,7 +199,8 @@ static int find_symbols(struct search *search, struct error *err)
 		uint64_t address;
 
 		/* Two symbol tables, or two versions, can give the same function. */
-		if (!match || !symbol->function || (last && last->address == symbol->address))
+		if (!match || !symbol->function || (last && last->address == symbol->address) ||
+		    !is_chosen(search, symbol->name))
 			continue;
 		last = symbol;
 		address = symbol->ifunc ? follow_ifunc(search, symbol) : symbol->address;
@@ -136,8 +208,7 @@ static int find_symbols(struct search *search, struct error *err)
 		if (!is_in_wanted_file(search, &scope))
 			continue;
 		vector_push(&search->functions, scope);
-		if (!search->linkage_name && !strncmp(symbol->name, "_Z", 2))
-			search->linkage_name = xstrndup(symbol->name, strcspn(symbol->name, "."));
+		add_linkage_name(search, symbol->name);
 		if (definition->has_line)
 			continue;
 		if ((match == MATCH_PART && !definition->with_parts) ||
@@ -166,11 +237,13 @@ static int find_symbols(struct search *search, struct error *err)
 	return result;
 }
 
-static const struct scopes *find_inlined(struct search *search)
+static const struct scopes *find_inlined(struct search *search, size_t index)
 {
 	struct probed_file *image = search->image;
-	const char *name = search->linkage_name ?: search->definition->function;
+	const char *name = search->linkage_names.count ? search->linkage_names.items[index] :
+							 search->definition->function;
 
+	search->inlined_name = name;
 	if (!name || !elf_file_has_scopes(image->file) ||
 	    (image->inlined_name && !strcmp(image->inlined_name, name)))
 		return &image->inlined;
@@ -194,12 +267,17 @@ static int add_inlined(struct search *search, struct error *err)
 	const struct probe_definition *definition = search->definition;
 	size_t before = search->sites->count, copies = 0;
 
-	vector_for_each(copy, find_inlined(search)) {
-		if (!is_in_wanted_file(search, copy))
-			continue;
-		copies++;
-		if (definition->moment == PROBE_AT_PLACE && search->sites->count <= SITES_MAX)
-			add_site(search, copy);
+	for (size_t i = 0; i < MAX(search->linkage_names.count, 1); i++) {
+		const struct scopes *inlined = find_inlined(search, i);
+
+		vector_for_each(copy, inlined) {
+			if (!is_in_wanted_file(search, copy))
+				continue;
+			copies++;
+			if (definition->moment == PROBE_AT_PLACE &&
+			    search->sites->count <= SITES_MAX)
+				add_site(search, copy);
+		}
 	}
 	if (copies && definition->moment != PROBE_AT_PLACE) {
 		if (!before)
@@ -245,7 +323,12 @@ static int add_lines(struct search *search, struct error *err)
 
 	if (definition->function) {
 		find_line_in(search, &search->functions, &found);
-		find_line_in(search, find_inlined(search), &found);
+		for (size_t i = 0; i < MAX(search->linkage_names.count, 1); i++) {
+			find_line_in(search, find_inlined(search, i), &found);
+			vector_for_each(scope, &found)
+				add_site(search, scope);
+			found.count = 0;
+		}
 	} else {
 		/* Reading all of the kernel's line tables is worth it only for a header. */
 		scopes_of_source_line(search->image->file, definition->file, definition->line,
@@ -272,9 +355,16 @@ static int refuse_unknown(struct search *search, struct error *err)
 	size_t count;
 	const struct elf_symbol *symbols = elf_file_symbols(search->image->file, &count);
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		char *plain = symbols[i].function ? demangle(symbols[i].name) : NULL;
+
 		if (symbols[i].function)
-			suggestion_offer(&suggestion, symbols[i].name);
+			suggestion_offer(&suggestion, plain ?: symbols[i].name);
+		if (plain && suggestion.best == plain)
+			vector_push(&search->demangled, plain);
+		else
+			free(plain);
+	}
 	if (search->notes->count)
 		return error_usage(err, "%s", search->notes->items[search->notes->count - 1]);
 	if (suggestion.best && !search->definition->file)
@@ -287,14 +377,15 @@ static int refuse_unknown(struct search *search, struct error *err)
 			   search->definition->file ? " in " : "", search->definition->file ?: "");
 }
 
-static int run_search(struct search *search, struct error *err)
+static int run_search(struct search *search, const char *typed, struct error *err)
 {
 	const struct probe_definition *definition = search->definition;
 	bool needs_lines = definition->has_line || definition->file;
 
 	if (probed_file_load_dwarf(search->image, needs_lines ? "lines" : NULL, err) && needs_lines)
 		return -1;
-	if (definition->function && find_symbols(search, err))
+	if (definition->function &&
+	    (find_overloads(search, typed, err) || find_symbols(search, err)))
 		return -1;
 	if (definition->has_line ? add_lines(search, err) :
 				   !definition->offset && add_inlined(search, err))
@@ -310,10 +401,18 @@ static int run_search(struct search *search, struct error *err)
 int sites_in_file(struct resolver *resolver, const struct probe_definition *definition,
 		  struct sites *out, struct name_list *notes, struct error *err)
 {
-	struct search search = { resolver, definition, out->image, out, notes };
-	int result = run_search(&search, err);
+	const char *typed = definition->function;
+	struct probe_definition bare = *definition;
+	struct search search = { resolver, &bare, out->image, out, notes };
+	int result;
 
+	bare.function = typed ? xstrndup(typed, overload_name_length(typed)) : NULL;
+	result = run_search(&search, typed, err);
 	vector_free(&search.functions);
-	free(search.linkage_name);
+	name_list_free(&search.linkage_names);
+	name_list_free(&search.overloads);
+	name_list_free(&search.chosen);
+	name_list_free(&search.demangled);
+	free(bare.function);
 	return result;
 }

@@ -15,6 +15,7 @@ struct site {
 	const char *module;
 	uint64_t bias;	   /* a binary's address less its file offset */
 	bool keeps_abi;	   /* the entry of a function that the compiler did not reshape */
+	char *overload;	   /* "scale(double)", if several functions have the name */
 	char *marker_args; /* a USDT marker's operands */
 };
 

@@ -131,6 +131,7 @@ void sites_free(struct sites *sites)
 {
 	vector_for_each(site, sites) {
 		free(site->place);
+		free(site->overload);
 		free(site->marker_args);
 	}
 	vector_free(sites);

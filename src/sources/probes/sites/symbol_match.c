@@ -6,8 +6,8 @@
 
 #define NAMES_IN_A_NOTE 8
 
-/* Where a compiler's suffix begins, or the end. Go's own names have dots too. */
-static size_t base_length(const char *symbol)
+/* Go's own names have dots too. */
+size_t symbol_base_length(const char *symbol)
 {
 	static const char *const marks[] = { ".isra.", ".constprop.", ".part.",	 ".lto_priv.",
 					     ".llvm.", ".cold",	      ".__uniq." };
@@ -21,7 +21,8 @@ static size_t base_length(const char *symbol)
 
 bool symbol_is_entry(const char *symbol)
 {
-	return !strstr(symbol + base_length(symbol), ".cold") && strncmp(symbol, "__pfx_", 6) != 0;
+	return !strstr(symbol + symbol_base_length(symbol), ".cold") &&
+	       strncmp(symbol, "__pfx_", 6) != 0;
 }
 
 static bool demangles_to(const char *symbol, size_t length, const char *function)
@@ -36,7 +37,8 @@ static bool demangles_to(const char *symbol, size_t length, const char *function
 		return false;
 	base = xstrndup(symbol, length);
 	plain = demangle(base);
-	same = plain && !strcmp(plain, function);
+	same = plain && !strncmp(plain, function, strlen(function)) &&
+	       (!plain[strlen(function)] || !strcmp(plain + strlen(function), "[abi:cxx11]"));
 	free(plain);
 	free(base);
 	return same;
@@ -50,7 +52,7 @@ enum symbol_match symbol_match(const char *symbol, const char *function)
 		return MATCH_NONE;
 	if (!strcmp(symbol, function))
 		return MATCH_SAME;
-	length = base_length(symbol);
+	length = symbol_base_length(symbol);
 	if ((strncmp(symbol, function, length) != 0 || function[length]) &&
 	    !demangles_to(symbol, length, function))
 		return MATCH_NONE;

@@ -12,6 +12,8 @@ enum symbol_match {
 };
 
 enum symbol_match symbol_match(const char *symbol, const char *function);
+/* Where a compiler's suffix begins, or the end. */
+size_t symbol_base_length(const char *symbol);
 /* Whether a function starts at the symbol, unlike at a .cold block or at padding. */
 bool symbol_is_entry(const char *symbol);
 

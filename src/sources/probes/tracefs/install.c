@@ -106,7 +106,7 @@ int install_events(struct tracing *tracing, const struct probe_plan *plan, struc
 	size_t mark = undo->count;
 
 	vector_for_each(event, &plan->events)
-		if (!plan->exists && install_event(tracing, event, undo, failure))
+		if (event->lines.count && install_event(tracing, event, undo, failure))
 			return roll_back(tracing, undo, mark);
 	return 0;
 }
@@ -156,6 +156,9 @@ int install_to_keep(struct tracing *tracing, const struct probe_plan *plan, stru
 	char *instance;
 	int result;
 
+	if (plan->kind == PROBE_WATCHPOINT)
+		return error_usage(&failure->error,
+				   "a watchpoint cannot outlive a run. Watch it with -e.");
 	if (plan->exists)
 		return error_usage(&failure->error, "%s/%s exists already, and -e watches it",
 				   plan->group, plan->name);

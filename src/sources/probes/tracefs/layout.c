@@ -345,3 +345,19 @@ int choices_of_fields(struct tracing *tracing, const char *group, const char *na
 	format_free(&format);
 	return result;
 }
+
+char *fields_of_event(struct tracing *tracing, const char *group, const char *name)
+{
+	struct probe_choices fields = { 0 };
+	struct buffer line = { 0 };
+	struct error ignored;
+
+	choices_of_fields(tracing, group, name, &fields, &ignored);
+	vector_for_each(field, &fields)
+		buffer_printf(&line, "%s%s:%s", line.length ? " " : "", field->text,
+			      strchr(field->detail, '*') ? "x64" :
+			      *field->type		 ? field->type :
+							   "array");
+	probe_choices_free(&fields);
+	return buffer_take(&line);
+}

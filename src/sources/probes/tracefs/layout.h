@@ -59,6 +59,8 @@ const struct field_text *layout_find_text(const struct layout *layout,
 /* An event's fields, with their types as details. */
 int choices_of_fields(struct tracing *tracing, const char *group, const char *name,
 		      struct probe_choices *out, struct error *err);
+/* The same in one line, "prev_comm:string prev_pid:s32", which the caller frees. */
+char *fields_of_event(struct tracing *tracing, const char *group, const char *name);
 
 /* decode.c */
 
