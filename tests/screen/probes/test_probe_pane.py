@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support import ttop
-from support.probes import CALLS, Server, listed, row
+from support.probes import CALLS, VALUES, Server, listed, row
 from support.stage import STAGE, Stage
 
 
@@ -52,6 +52,24 @@ def test_add_a_probe_by_picking(terminal, server):
     assert len(listed(mine)) == 2
     terminal.quit()
     assert "no dynamic event" in ttop.run("probe", "-n", "--del", mine, status=1).stderr
+
+
+def test_members_are_picked_and_several_probes_previewed(terminal, spawn):
+    process = spawn(VALUES, "wait")
+    terminal.start("probe", "-p", process.pid, "-x", VALUES)
+    terminal.keys("a", *"weigh", "Enter", "Right")
+    screen = terminal.wait_for(re.compile(r"sample->label +const unsigned char \*(?s:.*)Affects"))
+    assert "has no member" not in screen
+    terminal.keys("Space", "Right", *["Down"] * 5, "Space", "Enter")
+    terminal.wait_for(row("on", "probe/weigh"))
+    terminal.keys("a", *"count_*")
+    terminal.wait_for("2 probes, from")
+    terminal.keys("Enter", "Enter")
+    terminal.wait_for(row("on", "probe/count_up"))
+    process.stdin.write(b"\n")
+    terminal.wait_for("ratio: 1.5  label: label")
+    terminal.keys("a", "BTab", "BTab", *["Right"] * 4, "Enter", *"sched_waking")
+    terminal.wait_for("comm:string pid:s32")
 
 
 @pytest.mark.parametrize("alive", [True, False])

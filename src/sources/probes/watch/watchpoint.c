@@ -15,7 +15,7 @@ int watchpoint_load_layout(struct layout *out, struct error *err)
 				     "\tfield:u8 common_type;\toffset:0;\tsize:1;\tsigned:0;\n\n"
 				     "\tfield:void * address;\toffset:0;\tsize:8;\tsigned:0;\n"
 				     "\tfield:void * ip;\toffset:8;\tsize:8;\tsigned:0;\n";
-	struct field_meaning ip = { "ip", { MEANING_USER_SYMBOL } };
+	struct field_meaning ip = { (char[]){ "ip" }, { MEANING_USER_SYMBOL } };
 
 	if (layout_parse(out, "mem", format, strlen(format), NULL, err))
 		return -1;
