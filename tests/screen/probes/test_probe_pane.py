@@ -60,14 +60,14 @@ def test_members_are_picked_and_several_probes_previewed(terminal, spawn):
     terminal.keys("a", *"weigh", "Enter", "Right")
     screen = terminal.wait_for(re.compile(r"sample->label +const unsigned char \*(?s:.*)Affects"))
     assert "has no member" not in screen
-    terminal.keys("Space", "Right", *["Down"] * 5, "Space", "Enter")
+    terminal.keys("Space", "Right", *["Down"] * 4, "Space", "Enter")
     terminal.wait_for(row("on", "probe/weigh"))
     terminal.keys("a", *"count_*")
     terminal.wait_for("2 probes, from")
     terminal.keys("Enter", "Enter")
     terminal.wait_for(row("on", "probe/count_up"))
     process.stdin.write(b"\n")
-    terminal.wait_for("ratio: 1.5  label: label")
+    terminal.wait_for("mode: 0640  label: label")
     terminal.keys("a", "BTab", "BTab", *["Right"] * 4, "Enter", *"sched_waking")
     terminal.wait_for("comm:string pid:s32")
 

@@ -59,6 +59,7 @@ static void test_formats_are_printed_as_c_would(void **state)
 		  "address=10.0.0.1 function=start+0x10 " },
 		{ "\"port=%u\", (__u16)__builtin_bswap16((__u16)(REC->port))", "port=8080 " },
 		{ "\"%s\", __print_hex_str(REC->address, 2)", "address=0a00 " },
+		{ "\"at=%d-%d\", REC->error + 2, REC->flags + 1", "at=0 at_2=6 " },
 		{ "\"flags=%o\", REC->flags", "flags=05 " },
 		{ "\"a=%d\", REC->beyond + 1", "" },
 		{ "\"%s\", __print_flags(REC->missing, \"|\", { 1, \"A\" })", "" },

@@ -14,7 +14,7 @@ def test_typed_arguments_filters_and_globs():
         "-e", "vfs_read file->f_op:symbol reader=file->f_op->read_iter if count > 600",
         "-e", "alloc_fd*,security_file_alloc%return",
         "-e", "e:o raw_syscalls/sys_enter nr=$id if id == 257",
-        "-e", "security_prepare_creds gfp", "-e", "timer:hrtimer_start if mode != ABS|PINNED",
+        "-e", "security_prepare_creds gfp", "-e", "timer:hrtimer_start if mode == REL",
         "busybox", "sh", "-c", f"{CALLS} open 1; busybox sleep 0.001")
     assert texts_of(trace, "probe/do_filp_open__return")[-1] == {"ret": "-ENOENT"}
     assert (args_of(trace, "probe/named") == args_of(trace, "probe/do_filp_open__return")
@@ -26,9 +26,7 @@ def test_typed_arguments_filters_and_globs():
     assert trace.where(name="probe/security_file_alloc__return")
     assert {str(a) for a in args_of(trace, "probe/o")} == {"{'nr': '0x101'}"} or ttop.ON_ARM64
     assert texts_of(trace, "probe/security_prepare_creds")[0]["gfp"].startswith("GFP_KERNEL")
-    assert {"function": "hrtimer_wakeup", "mode": "ABS"}.items() <= [
-        t for t in texts_of(trace, "timer/hrtimer_start") if t["function"] == "hrtimer_wakeup"
-    ][0].items()
+    assert {"function": "hrtimer_wakeup", "mode": "REL"} in texts_of(trace, "timer/hrtimer_start")
 
 
 @pytest.mark.kernel("6.12")

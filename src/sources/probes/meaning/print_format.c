@@ -259,6 +259,18 @@ static void begin_piece(struct piece *piece, const struct conversion *conversion
 	piece->first = conversion;
 }
 
+/* The end of a range, as in "ofs=0-4095", has no label of its own. */
+static void label_second_part(const struct reading *reading, struct piece *piece)
+{
+	const struct conversion *first = piece->first;
+
+	if (piece == reading->pieces.items || !*piece[-1].label ||
+	    first->start - first->before != 1 || !strchr(JOINERS, *first->before))
+		return;
+	free(piece->label);
+	piece->label = xasprintf("%s_2", piece[-1].label);
+}
+
 static void find_pieces(struct reading *reading)
 {
 	vector_for_each(conversion, &reading->conversions) {
@@ -275,6 +287,7 @@ static void find_pieces(struct reading *reading)
 					    .scope = { reading->event, find_constant, reading } });
 			piece = &reading->pieces.items[reading->pieces.count - 1];
 			begin_piece(piece, conversion);
+			label_second_part(reading, piece);
 		}
 		add_conversion(piece, conversion);
 	}
