@@ -10,6 +10,6 @@
 /* NULL if it has to be unwound. The result is valid until symbols_collect(). */
 const struct stack *known_walks_find(struct symbols *symbols, const struct address_space *space,
 				     const struct user_stack *user);
-/* Tells that @user alone has given @stack. */
+/* Tells that unwinding @user alone has just given @stack. */
 void known_walks_note(struct symbols *symbols, const struct address_space *space,
 		      const struct user_stack *user, const struct stack *stack);

@@ -108,8 +108,10 @@ static uint64_t take_cframe(struct decoder *decoder)
 	uint64_t at = cframe + decoder->layout->cframe_previous - registers_sp(&stack->registers);
 
 	decoder->cframe = 0;
-	if (cframe && at < stack->size && stack->size - at >= sizeof(cframe))
+	if (cframe && at < stack->size && stack->size - at >= sizeof(cframe)) {
 		memcpy(&decoder->cframe, (const char *)stack->bytes + at, sizeof(cframe));
+		vector_push(&decoder->frames->cframe_links, at);
+	}
 	return cframe;
 }
 
@@ -130,7 +132,7 @@ void python_frames_decode(struct python_frames *frames, const struct python_layo
 
 	memcpy(&head, bytes, sizeof(head));
 	decoder.cframe = head.cframe;
-	frames->calls.count = 0;
+	frames->calls.count = frames->cframe_links.count = 0;
 	for (size_t at = sizeof(head); at + sizeof(frame) <= stack->python.size; at = frame.next) {
 		memcpy(&frame, bytes + at, sizeof(frame));
 		if (frame.next < at + sizeof(frame))
@@ -166,4 +168,5 @@ void python_frames_free(struct python_frames *frames)
 {
 	map_free(&frames->locations, put_location);
 	vector_free(&frames->calls);
+	vector_free(&frames->cframe_links);
 }

@@ -16,6 +16,7 @@ struct python_call {
 /* A zeroed one is empty. */
 struct python_frames {
 	VECTOR(struct python_call) calls; /* of the latest copy, innermost first */
+	VECTOR(uint64_t) cframe_links;	  /* where it was read in the copy of the C stack */
 	struct map locations;		  /* by all that they were made from */
 	size_t bytes;
 };

@@ -1,10 +1,13 @@
 #include <ttop/base/hash.h>
 #include <ttop/callchain/known_walks.h>
+#include <ttop/callchain/python_copy.h>
 
 #include "cursor.h"
 #include "known_walks.h"
 
-#define MAX_INPUTS 128
+#define MAX_INPUTS 192
+#define MAX_PYTHON_BYTES (16 * KIB)
+#define MAX_BYTES (8 * MIB)
 
 /* Something that a walk has read: a word at an offset in the copy, or register ~@place. */
 struct input {
@@ -16,8 +19,8 @@ struct known_walk {
 	uint64_t stamp, ip, sp;
 	size_t size; /* the copy must have this many bytes */
 	const struct stack *stack;
-	size_t count;
-	struct input inputs[];
+	size_t count, python_size;
+	struct input inputs[]; /* the copy of the Python frames follows */
 };
 
 /* A second walk over known frames, which notes where each register's value has come from. */
@@ -31,7 +34,8 @@ struct replay {
 
 static bool is_plain(const struct user_stack *user)
 {
-	return user->registers.abi == ABI_NATIVE && !user->python.size && !user->diverted_count;
+	return user->registers.abi == ABI_NATIVE && user->python.size <= MAX_PYTHON_BYTES &&
+	       !user->diverted_count;
 }
 
 static uint64_t read_input(const struct user_stack *user, int64_t place)
@@ -55,7 +59,24 @@ static bool has_inputs(const struct known_walk *walk, const struct user_stack *u
 	for (const struct input *input = walk->inputs; input < walk->inputs + walk->count; input++)
 		if (read_input(user, input->place) != input->value)
 			return false;
-	return true;
+	return walk->python_size == user->python.size &&
+	       (!walk->python_size ||
+		(walk->size == user->size &&
+		 !memcmp(walk->inputs + walk->count, user->python.bytes, walk->python_size)));
+}
+
+static uint64_t hash_python_places(const struct python_stack *python)
+{
+	struct python_frame frame;
+	uint64_t hash = 0;
+
+	for (size_t at = sizeof(struct python_copy); at + sizeof(frame) <= python->size;
+	     at = MAX(frame.next, at + sizeof(frame))) {
+		memcpy(&frame, (const char *)python->bytes + at, sizeof(frame));
+		hash = hash_add(hash,
+				(uint64_t)frame.position + ((uint64_t)frame.code.first_line << 32));
+	}
+	return hash;
 }
 
 /*
@@ -81,7 +102,7 @@ static struct known_walk **place_of(struct known_walks *known, const struct addr
 		return place;
 	for (size_t i = 0; i < first->count; i++)
 		hash += read_input(user, first->inputs[i].place) * (2 * i + 1);
-	place = &known->walks[hash_add(0, hash) % KNOWN_WALKS];
+	place = &known->walks[hash_add(hash_python_places(&user->python), hash) % KNOWN_WALKS];
 	*is_same = starts_alike(*place, &start) && has_inputs(*place, user);
 	return place;
 }
@@ -131,8 +152,13 @@ static bool replay_walk(struct replay *replay, struct symbols *symbols,
 
 	for (int64_t i = 0; i < REGISTERS_MAX; i++)
 		replay->registers[i] = (struct input){ ~i, replay->user->registers.value[i] };
-	for (size_t i = 0; i < stack->depth && ip == stack->frames[i].address; i++) {
-		const struct site *site = site_in_space(symbols, space, ip, i > 0);
+	for (size_t i = 0, steps = 0; i < stack->depth; i++) {
+		if (stack->frames[i].location->language == LANGUAGE_PYTHON)
+			continue;
+		if (ip != stack->frames[i].address)
+			return false;
+
+		const struct site *site = site_in_space(symbols, space, ip, steps++ > 0);
 
 		if (site && i + 1 == stack->depth)
 			return site->rule.kind == RULE_OUTERMOST;
@@ -141,6 +167,25 @@ static bool replay_walk(struct replay *replay, struct symbols *symbols,
 		ip = without_signature(replay->registers[replay->roles->return_address].value);
 	}
 	return false;
+}
+
+/* The words that placed the Python frames, which have just been decoded. */
+static bool add_python_inputs(struct replay *replay, const struct python_frames *frames)
+{
+	if (!replay->user->python.size)
+		return true;
+	if (!frames->calls.count || replay->count + frames->cframe_links.count > MAX_INPUTS)
+		return false;
+	vector_for_each(at, &frames->cframe_links)
+		replay->inputs[replay->count++] =
+			(struct input){ (int64_t)*at, read_input(replay->user, (int64_t)*at) };
+	replay->size = replay->user->size;
+	return true;
+}
+
+static size_t walk_bytes(size_t count, size_t python_size)
+{
+	return sizeof(struct known_walk) + count * sizeof(struct input) + python_size;
 }
 
 static void free_walk(struct known_walk *walk)
@@ -169,34 +214,50 @@ void known_walks_note(struct symbols *symbols, const struct address_space *space
 	replay.user = user;
 	replay.roles = register_roles(ABI_NATIVE);
 	replay.count = replay.size = 0;
-	*seen = replay_walk(&replay, symbols, space, stack) ? 0 : hash + 1;
+	*seen = replay_walk(&replay, symbols, space, stack) &&
+				add_python_inputs(&replay, &symbols->python.frames) ?
+			0 :
+			hash + 1;
 	if (*seen)
 		return;
 
 	struct known_walk **place = place_of(known, space, user, &is_same);
-	struct known_walk *walk = xmalloc(sizeof(*walk) + replay.count * sizeof(*walk->inputs));
+	struct known_walk *walk = xmalloc(walk_bytes(replay.count, user->python.size));
 
 	*walk = (struct known_walk){ address_space_stamp(space),
 				     user->registers.value[replay.roles->ip],
 				     user->registers.value[replay.roles->sp],
 				     replay.size,
 				     shared_get(stack),
-				     replay.count };
+				     replay.count,
+				     user->python.size };
 	memcpy(walk->inputs, replay.inputs, replay.count * sizeof(*walk->inputs));
-	if (*place)
+	if (user->python.size)
+		memcpy(walk->inputs + walk->count, user->python.bytes, user->python.size);
+	known->bytes += walk_bytes(walk->count, walk->python_size);
+	if (*place) {
+		known->bytes -= walk_bytes((*place)->count, (*place)->python_size);
 		vector_push(&known->replaced, *place);
+	}
 	*place = walk;
 }
 
-void known_walks_collect(struct known_walks *known)
+static void free_replaced(struct known_walks *known)
 {
 	while (known->replaced.count)
 		free_walk(known->replaced.items[--known->replaced.count]);
 }
 
+void known_walks_collect(struct known_walks *known)
+{
+	free_replaced(known);
+	if (known->bytes > MAX_BYTES)
+		known_walks_forget(known);
+}
+
 void known_walks_forget(struct known_walks *known)
 {
-	known_walks_collect(known);
+	free_replaced(known);
 	for (size_t i = 0; i < KNOWN_WALKS; i++)
 		free_walk(known->walks[i]);
 	vector_free(&known->replaced);

@@ -8,7 +8,8 @@
 /* A zeroed one is empty. */
 struct known_walks {
 	struct known_walk *walks[KNOWN_WALKS];
-	uint32_t seen[KNOWN_WALKS];	      /* hashes of the stacks that were walked once */
+	uint32_t seen[KNOWN_WALKS]; /* hashes of the stacks that were walked once */
+	size_t bytes;
 	VECTOR(struct known_walk *) replaced; /* their stacks may still be in use */
 };
 
