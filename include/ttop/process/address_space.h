@@ -33,5 +33,7 @@ const struct mapping *address_space_previous(const struct address_space *space, 
 
 /* Even and not 0. Spaces with equal stamps have the same code at the same addresses. */
 uint64_t address_space_stamp(const struct address_space *space);
+/* Not 0. While it is the same, so are the space and all its mappings, also those of data. */
+uint64_t address_space_version(struct address_space *space);
 /* The process's generated code; NULL unless it has mapped anonymous memory or a memfd as code. */
 struct mapped_file *address_space_jit(const struct address_space *space);

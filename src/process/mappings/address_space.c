@@ -14,6 +14,7 @@ struct address_space {
 	struct mapping_tree *tree;
 	uint64_t stamp;
 	struct mapped_file *jit;
+	uint64_t version;  /* 0 until it is asked for, and after each change */
 	bool is_user;	   /* its files count it among their users */
 	uint64_t ended_ns; /* of its last exit or exec */
 };
@@ -92,6 +93,7 @@ void address_space_exec(struct address_space *space, uint64_t time_ns)
 	mapping_tree_put(space->tree);
 	shared_put(space->jit);
 	space->tree = NULL;
+	space->version = 0;
 	space->jit = NULL;
 	restamp(space);
 }
@@ -123,6 +125,15 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 uint64_t address_space_stamp(const struct address_space *space)
 {
 	return space->stamp;
+}
+
+uint64_t address_space_version(struct address_space *space)
+{
+	static _Atomic uint64_t last;
+
+	if (!space->version)
+		space->version = ++last;
+	return space->version;
 }
 
 struct mapped_file *address_space_jit(const struct address_space *space)
@@ -194,6 +205,7 @@ static void insert(struct address_space *space, const struct mapping *whole, uin
 		forget_anonymous(space);
 	if (whole->file || has_code(space, start, end))
 		restamp(space);
+	space->version = 0;
 	cut_at(space, start);
 	cut_at(space, end);
 	insert_part(space, whole, start, end);

@@ -79,6 +79,7 @@ static void finish_tracking(void *context)
 
 	tracker_finish(&faults->tracker);
 	memory_cache_clear(&faults->describer.memory);
+	places_forget(&faults->describer.places);
 }
 
 struct release {
@@ -163,6 +164,7 @@ static void faults_after_round(struct source *source, uint64_t handled_ns)
 {
 	tracker_sweep(&faults_of(source)->tracker, handled_ns);
 	release_ready(faults_of(source));
+	places_forget(&faults_of(source)->describer.places);
 }
 
 static void faults_thread_changed(struct source *source, enum thread_change change,

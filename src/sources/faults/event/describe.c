@@ -40,10 +40,20 @@ void describer_init(struct describer *describer, struct source *source,
 			describer->types[abi] = fault_type_add(source, abi);
 }
 
+static void put_words(const struct string **words, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		shared_put(words[i]);
+}
+
 void describer_free(struct describer *describer)
 {
 	if (describer->variables)
 		variable_reader_free(describer->variables);
+	put_words(describer->outcomes, ARRAY_SIZE(describer->outcomes));
+	put_words(describer->modes, ARRAY_SIZE(describer->modes));
+	put_words(describer->accesses, ARRAY_SIZE(describer->accesses));
+	shared_put(describer->last_pointed);
 	stack_log_free(&describer->stacks);
 	buffer_free(&describer->scratch);
 }
@@ -58,6 +68,15 @@ static void set_text(struct description *d, size_t slot, enum value_kind kind, c
 	if (text)
 		d->partial->values[slot] =
 			value_string(kind, source_string(d->describer->source, text, strlen(text)));
+}
+
+/* @word keeps the string of @text for later faults. */
+static void set_word(struct description *d, size_t slot, const struct string **word,
+		     const char *text)
+{
+	if (text && !*word)
+		*word = string_alloc(text, strlen(text));
+	d->partial->values[slot] = value_string(VALUE_TEXT, *word);
 }
 
 static void set_bytes(struct description *d, size_t slot, const struct buffer *bytes)
@@ -77,9 +96,11 @@ static void describe_outcome(struct description *d)
 
 	set_number(d, FAULT_IP, VALUE_HEX, fault->ip);
 	set_number(d, FAULT_MAJOR, VALUE_BOOL, fault->outcome == OUTCOME_MAJOR);
-	set_text(d, FAULT_OUTCOME, VALUE_TEXT, outcomes[fault->outcome]);
-	set_text(d, FAULT_MODE, VALUE_TEXT, fault->in_kernel ? "kernel" : "user");
-	set_text(d, FAULT_ACCESS, VALUE_TEXT, accesses[fault->access]);
+	set_word(d, FAULT_OUTCOME, &d->describer->outcomes[fault->outcome],
+		 outcomes[fault->outcome]);
+	set_word(d, FAULT_MODE, &d->describer->modes[fault->in_kernel],
+		 fault->in_kernel ? "kernel" : "user");
+	set_word(d, FAULT_ACCESS, &d->describer->accesses[fault->access], accesses[fault->access]);
 	if (fault->outcome > OUTCOME_MAJOR)
 		d->partial->head.flags |= EVENT_FAILED;
 	else if (fault->begin_ns && fault->end_ns >= fault->begin_ns)
@@ -120,17 +141,14 @@ static struct symbols *symbols_of(const struct description *d)
 	return engine_symbols(d->describer->source->engine);
 }
 
-static const struct location *locate_symbol(struct description *d, const struct mapping *mapping,
-					    uint64_t address)
-{
-	if (mapping->protection & PROT_EXEC)
-		return location_of_code(symbols_of(d), d->space, address, false);
-	return location_of_data(symbols_of(d), d->space, address);
-}
-
 static uint64_t first_offset(const struct mapping *mapping)
 {
 	return mapping_is_file(mapping) ? mapping->file_offset : 0;
+}
+
+static const struct string *name_of(struct description *d, const struct mapping *mapping)
+{
+	return places_name(&d->describer->places, d->describer->source, d->space, mapping);
 }
 
 static void describe_address(struct description *d)
@@ -145,21 +163,24 @@ static void describe_address(struct description *d)
 			 fault->outcome > OUTCOME_MAJOR ? "[unmapped]" : "[unknown]");
 		return;
 	}
-	set_text(d, FAULT_MAPPING, VALUE_STRING, mapping_name(d->space, mapping));
+	d->partial->values[FAULT_MAPPING] = value_string(VALUE_STRING, name_of(d, mapping));
 	set_number(d, FAULT_OFFSET, VALUE_HEX,
 		   first_offset(mapping) + fault->address - mapping->start);
 	set_number(d, FAULT_MAPPING_START, VALUE_HEX, mapping->start);
 	set_number(d, FAULT_MAPPING_END, VALUE_HEX, mapping->end);
 	set_number(d, FAULT_PROTECTION, VALUE_UNSIGNED, mapping->protection);
-	d->partial->missing.variable = locate_symbol(d, mapping, fault->address);
+	d->partial->missing.variable =
+		place_symbol(places_find(&d->describer->places, d->space, fault->address),
+			     d->describer->source, d->space);
 }
 
 /* Notes the mapping that @word points into, and asks for the symbol there. */
 static void note_pointer(struct description *d, uint64_t word)
 {
 	struct missing_names *missing = &d->partial->missing;
-	const struct mapping *mapping =
-		word < LOWEST_POINTER ? NULL : address_space_find(d->space, word);
+	struct place *place =
+		word < LOWEST_POINTER ? NULL : places_find(&d->describer->places, d->space, word);
+	const struct mapping *mapping = place ? place->mapping : NULL;
 	const struct location *location;
 	size_t known = 0;
 
@@ -174,7 +195,7 @@ static void note_pointer(struct description *d, uint64_t word)
 	for (size_t i = 0; i < missing->pointer_count; i++)
 		if (missing->pointers[i].address == word)
 			return;
-	location = locate_symbol(d, mapping, word);
+	location = place_symbol(place, d->describer->source, d->space);
 	if (location)
 		missing->pointers[missing->pointer_count++] = (struct frame){ word, location };
 }
@@ -182,12 +203,21 @@ static void note_pointer(struct description *d, uint64_t word)
 static void describe_pointed_mappings(struct description *d)
 {
 	struct buffer *packed = &d->describer->scratch;
+	const struct string **last = &d->describer->last_pointed;
 
 	buffer_clear(packed);
 	for (size_t i = 0; i < d->pointed_count; i++)
 		pack_place(packed, d->pointed[i]->start, d->pointed[i]->end,
-			   first_offset(d->pointed[i]), mapping_name(d->space, d->pointed[i]));
-	set_bytes(d, FAULT_POINTED_MAPPINGS, packed);
+			   first_offset(d->pointed[i]), name_of(d, d->pointed[i])->text);
+	if (!packed->length)
+		return;
+	if (!*last || (*last)->length != packed->length ||
+	    memcmp((*last)->text, packed->data, packed->length)) {
+		shared_put(*last);
+		*last = shared_get(
+			source_string(d->describer->source, packed->data, packed->length));
+	}
+	d->partial->values[FAULT_POINTED_MAPPINGS] = value_string(VALUE_BYTES, *last);
 }
 
 static void describe_registers(struct description *d)

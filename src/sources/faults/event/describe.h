@@ -3,6 +3,7 @@
 
 #include "memory.h"
 #include "name_queue.h"
+#include "places.h"
 #include "stack_log.h"
 
 struct describer {
@@ -10,6 +11,9 @@ struct describer {
 	bool for_inspector;
 	const struct event_type *types[ABI_ARM32 + 1];
 	struct memory_cache memory;
+	struct places places;
+	const struct string *outcomes[OUTCOME_CRASH + 1], *modes[2], *accesses[ACCESS_EXECUTE + 1];
+	const struct string *last_pointed; /* the mappings that the last fault pointed into */
 	struct stack_log stacks;
 	struct variable_reader *variables; /* NULL if they are not wanted */
 	struct buffer scratch;
