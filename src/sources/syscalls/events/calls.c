@@ -220,9 +220,11 @@ static void emit_call(struct syscalls *syscalls, struct syscall *call,
 	const struct record *record = items->record;
 	const struct call_plan *plan = rules_plan_of(&syscalls->rules, record);
 	size_t trailer = SLOT_ARGUMENTS + call->argument_count, count = trailer + TRAILER_NOTHING;
-	struct value values[MAX_SLOTS] = { [SLOT_PATH_LATE] = { VALUE_BOOL } };
+	struct value values[MAX_SLOTS];
 	uint32_t error = syscalls_errno(syscalls, record);
 
+	memset(values, 0, count * sizeof(*values));
+	values[SLOT_PATH_LATE].kind = VALUE_BOOL;
 	head->type = events_call_type(syscalls, call);
 	if (error && !is_restart_code(error))
 		head->flags |= EVENT_FAILED;

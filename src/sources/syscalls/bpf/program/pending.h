@@ -60,7 +60,8 @@ __noinline int fill_record(struct record_builder *builder, const struct record *
 		add_executed_path(builder, plan);
 	else
 		for (__u32 i = 0; i < CALL_ARGUMENTS; i++)
-			add_planned_argument(builder, plan, i, succeeded);
+			if (plan->captures[i].kind)
+				add_planned_argument(builder, plan, i, succeeded);
 	return 0;
 }
 
