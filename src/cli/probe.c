@@ -1,4 +1,5 @@
 #include <ttop/base/units.h>
+#include <ttop/sources/probe_recipes.h>
 
 #include "probe.h"
 
@@ -32,6 +33,13 @@ static int time_function(struct invocation *invocation, const char *argument, st
 static int query(struct invocation *invocation, const char *argument, struct error *err)
 {
 	return add_word(invocation, (struct probe_word){ WORD_SQL, argument });
+}
+
+static int add_recipe(struct invocation *invocation, const char *argument, struct error *err)
+{
+	const struct probe_recipe *recipe = probe_recipe_find(argument, err);
+
+	return recipe ? watch(invocation, recipe->definition, err) : -1;
 }
 
 static int load(struct invocation *invocation, const char *argument, struct error *err)
@@ -145,6 +153,8 @@ static int read_definition(struct invocation *invocation, const struct probe_wor
 	/* Who writes a variable is told by the callchain. */
 	if (definition.syntax == PROBE_SYNTAX_WATCH)
 		invocation->callchains |= !invocation->no_callchains;
+	if (definition.syntax == PROBE_SYNTAX_SQL && strcasestr(definition.body, "STACKTRACE"))
+		invocation->callchains |= !invocation->no_callchains;
 	result = check_role(&definition, word, err);
 	probe_definition_format(&text, &definition);
 	vector_push(definitions, buffer_take(&text));
@@ -222,6 +232,8 @@ static int run(struct invocation *invocation, struct error *err)
 	if (settings->config.min_duration_ns && invocation->batch && !times_a_function(settings))
 		return error_usage(err, "--duration goes with --time");
 	settings->config.binary = settings->binary;
+	settings->config.sum = invocation->report.sum;
+	settings->config.histogram = invocation->report.histogram;
 	return session_run(invocation, &plan, err);
 }
 
@@ -240,6 +252,8 @@ static const struct option_spec options[] = {
 	{ "time", 0, "FUNC", "time each call of a function", time_function },
 	{ "duration", 0, "MS", "with --time, only calls that take this long", set_duration },
 	{ "sql", 0, "QUERY", "watch a synthetic event that joins two others", query },
+	{ "recipe", 0, "NAME", "watch a ready probe, like block-latency or slow-reads",
+	  add_recipe },
 	{ "file", 0, "FILE", "watch a set of probes", load },
 	{ "exec", 'x', "FILE", "the program or library that holds the functions", set_binary },
 	{ "vmlinux", 'k', "FILE", "the kernel's debug information", set_vmlinux },

@@ -96,6 +96,8 @@ IN_A_GUEST = {
         Expect(r"vfs_read\(count: 8, ret: 8\) [\d.]+ m?s", UNTIL_INTERRUPTED),
     "ttop probe --time vfs_read --histogram duration_ns --max-events 10":
         Expect("vfs_read duration_ns: count 10 "),
+    "ttop probe --recipe wakeup-latency --histogram latency_ns --by comm sleep 0.1":
+        Expect(r"comm=sleep latency_ns: count \d+ "),
     "ttop ftrace -b -T vfs_read --func-call-graph cat /etc/passwd": Expect("=> ksys_read"),
     "ttop faults -b --major -g": Expect(" major (?s:.*)wait_for_disk", UNTIL_INTERRUPTED),
     "ttop stat -b -I 1000 -A -a -e context-switches,'irq:*'":

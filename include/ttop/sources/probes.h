@@ -19,8 +19,9 @@ void probe_format_overload(struct buffer *out, const struct event *event);
 
 struct probes_config {
 	struct name_list definitions;
-	const char *binary;	  /* the editor's first offer */
-	uint64_t min_duration_ns; /* timed calls that are shorter are left out */
+	const char *binary;	     /* the editor's first offer */
+	uint64_t min_duration_ns;    /* timed calls that are shorter are left out */
+	const char *sum, *histogram; /* fields that must be numbers; either may be NULL */
 };
 
 /* Why a probe could not be made. */

@@ -96,7 +96,8 @@ def test_a_histogram_for_each_key():
                       ttop.run("probe", *run).stdout) == [("100", "4950"), ("4", "6")]
 
 
-@pytest.mark.parametrize("field, words", [("indx", "Did you mean index?"), ("comm", "no quantity")])
+@pytest.mark.parametrize("field, words", [("indx", "Did you mean index?"), ("comm", "no quantity"),
+                                          ("tag", "no number")])
 def test_a_wrong_histogram_is_refused_before_the_command_runs(field, words, tmp_path):
     assert words in ttop.run("probe", "-x", CALLS, "-e", "handle index tag:string", "--histogram",
                              field, "touch", tmp_path / "ran", status=2).stderr

@@ -111,3 +111,16 @@ def test_without_return_values_it_lists_what_the_call_ran_through(tmp_path):
     for event in trace.where(name="mount"):
         assert event["ran_through"][0] == "__x64_sys_mount"
         assert "shmem_parse_one" in event["ran_through"]
+
+
+@pytest.mark.matrix
+def test_the_guides_mysterious_einval(terminal):
+    terminal.start("--", "mount", "-t", "tmpfs", "-o", "size=bogus", "none", "/mnt")
+    terminal.wait_for("exited 32")
+    terminal.keys("\\", *"errno=EINVAL call=mount", "Enter")
+    terminal.wait_gone("ENOENT")
+    terminal.keys("g", "w")
+    terminal.wait_for("Run the command again?")
+    terminal.keys("y")
+    terminal.wait_for("shmem_parse_one  first returned EINVAL")
+    terminal.quit()

@@ -204,6 +204,8 @@ static bool press(struct editor *editor, int key)
 		press_tab(editor);
 	} else if (key == PRESS_SHIFT_TAB) {
 		move_focus(editor, -1);
+	} else if (key == CONTROL('R')) {
+		recipes_open(editor);
 	} else if (key == CONTROL('T') && editor->form.kind <= FORM_URETPROBE) {
 		time_function(editor);
 	} else if (key == ' ' && manner_of(editor) == TAKES_MANY &&
@@ -313,6 +315,7 @@ static void add_hints(struct dialog *dialog, struct hints *hints)
 		hints_add_key(hints, "Left/Right", "Kind");
 	if (editor->form.kind <= FORM_URETPROBE)
 		hints_add_key(hints, "Ctrl-T", "Time it");
+	hints_add_key(hints, "Ctrl-R", "Recipes");
 	hints_add_key(hints, "Tab", "Field");
 	hints_add_key(hints, "Esc", "Cancel");
 }

@@ -46,6 +46,11 @@ size_t offers_typed_length(struct editor *editor);
 bool offers_await_member(struct editor *editor);
 void offers_free(struct editor *editor);
 
+/* recipes.c */
+
+/* Offers the recipes, and fills the form with the one that is chosen. */
+void recipes_open(struct editor *editor);
+
 /* editor_draw.c */
 
 void editor_draw(struct dialog *dialog, struct rect area);

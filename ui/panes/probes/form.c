@@ -1,5 +1,7 @@
 #include "form.h"
 
+#include <ttop/sources/probe_query.h>
+
 const struct input_info input_infos[INPUT_COUNT] = {
 	[INPUT_KIND] = { "Kind", "Left and Right choose the kind." },
 	[INPUT_BINARY] = { "Binary", "A program or a library.", TAKES_ONE },
@@ -15,9 +17,10 @@ const struct input_info input_infos[INPUT_COUNT] = {
 			   TAKES_MANY },
 	[INPUT_START] = { "Start", "The event at which the time starts.", TAKES_ONE },
 	[INPUT_END] = { "End", "The event at which it ends.", TAKES_ONE },
-	[INPUT_START_KEY] = { "Join start", "The start event's field that joins the two.",
+	[INPUT_START_KEY] = { "Join start",
+			      "The start event's field that joins the two, or several: dev,sector",
 			      TAKES_ONE },
-	[INPUT_END_KEY] = { "with end", "The end event's field that must equal it.", TAKES_ONE },
+	[INPUT_END_KEY] = { "with end", "The end event's fields that must equal them.", TAKES_ONE },
 	[INPUT_CARRIED] = { "Carry", "Fields to show beside latency_ns.", TAKES_MANY },
 	[INPUT_TEXT] = { "Definition", "A tracefs line, perf probe's syntax, or a SELECT query." },
 	[INPUT_FILTER] = { "Filter", "The kernel drops other hits: size > 100 && comm ~ \"ng*\"" },
@@ -86,6 +89,54 @@ static void fill_point(struct form *form, const struct probe_definition *definit
 	take_input(form, INPUT_NAME, &text);
 }
 
+static void fill_event(struct form *form, enum input input, const char *dotted)
+{
+	char *event = xstrdup(dotted), *dot = strchr(event, '.');
+
+	if (dot)
+		*dot = ':';
+	line_edit_set(&form->inputs[input], event);
+	free(event);
+}
+
+static void fill_query_inputs(struct form *form, const struct probe_query *query)
+{
+	struct buffer text = { 0 };
+
+	fill_event(form, INPUT_START, query->events[QUERY_START]);
+	fill_event(form, INPUT_END, query->events[QUERY_END]);
+	for (enum query_side side = 0; side < QUERY_SIDES; side++) {
+		vector_for_each(key, &query->keys)
+			buffer_printf(&text, "%s%s", text.length ? "," : "",
+				      key->operands[side].field);
+		take_input(form, side == QUERY_START ? INPUT_START_KEY : INPUT_END_KEY, &text);
+	}
+	vector_for_each(column, &query->columns)
+		if (!column->sign)
+			buffer_printf(&text, "%s ", column->left.text);
+	take_input(form, INPUT_CARRIED, &text);
+}
+
+/* A query that the form would not give back word for word stays text. */
+static void fill_query(struct form *form, const struct probe_definition *definition)
+{
+	const char *texts[INPUT_COUNT];
+	struct buffer composed = { 0 };
+	struct probe_query query;
+
+	if (probe_query_parse(&query, definition->body)) {
+		fill_query_inputs(form, &query);
+		line_edit_set(&form->inputs[INPUT_NAME], definition->name ?: "");
+		for (enum input input = 0; input < INPUT_COUNT; input++)
+			texts[input] = line_edit_text(&form->inputs[input]);
+		form_compose(&composed, FORM_SYNTHETIC, texts, true);
+		if (!strcmp(buffer_text(&composed), texts[INPUT_TEXT]))
+			form->kind = FORM_SYNTHETIC;
+	}
+	probe_query_free(&query);
+	buffer_free(&composed);
+}
+
 void form_fill(struct form *form, const char *text)
 {
 	struct probe_definition definition;
@@ -103,6 +154,8 @@ void form_fill(struct form *form, const char *text)
 		form->kind = FORM_TRACEPOINT;
 		buffer_printf(&event, "%s:%s", definition.group, definition.name);
 		take_input(form, INPUT_EVENT, &event);
+	} else if (definition.syntax == PROBE_SYNTAX_SQL) {
+		fill_query(form, &definition);
 	}
 	probe_definition_free(&definition);
 }
@@ -198,6 +251,24 @@ static void add_carried(struct buffer *out, const char *words)
 	free(padded);
 }
 
+/* A key that only one side names has the same name on the other. */
+static void add_keys(struct buffer *out, const char *starts, const char *ends)
+{
+	for (const char *joint = "";; joint = " AND ") {
+		starts += strspn(starts, ", ");
+		ends += strspn(ends, ", ");
+
+		const char *start = *starts ? starts : ends, *end = *ends ? ends : starts;
+
+		if (!*start)
+			return;
+		buffer_printf(out, "%sstart.%.*s = end.%.*s", joint, (int)strcspn(start, ", "),
+			      start, (int)strcspn(end, ", "), end);
+		starts += strcspn(starts, ", ");
+		ends += strcspn(ends, ", ");
+	}
+}
+
 static bool compose_query(struct buffer *out, const char *const *texts)
 {
 	add_label(out, texts[INPUT_NAME]);
@@ -207,10 +278,9 @@ static bool compose_query(struct buffer *out, const char *const *texts)
 	add_dotted(out, texts[INPUT_START]);
 	buffer_add_text(out, " AS start JOIN ");
 	add_dotted(out, texts[INPUT_END]);
-	buffer_add_text(out, " AS end ON start.");
-	add_trimmed(out, is_blank(texts[INPUT_START_KEY]) ? "common_pid" : texts[INPUT_START_KEY]);
-	buffer_add_text(out, " = end.");
-	add_trimmed(out, is_blank(texts[INPUT_END_KEY]) ? "common_pid" : texts[INPUT_END_KEY]);
+	buffer_add_text(out, " AS end ON ");
+	add_keys(out, is_blank(texts[INPUT_START_KEY]) ? "common_pid" : texts[INPUT_START_KEY],
+		 is_blank(texts[INPUT_END_KEY]) ? "common_pid" : texts[INPUT_END_KEY]);
 	return !is_blank(texts[INPUT_START]) && !is_blank(texts[INPUT_END]);
 }
 

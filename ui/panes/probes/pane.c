@@ -103,7 +103,8 @@ static void describe_empty(struct pane *pane, struct document *document)
 	else if (first && first->state != PROBE_UNWATCHED)
 		document_printf(document, STYLE_PLAIN, "No hits yet.");
 	else
-		document_printf(document, STYLE_PLAIN, "Press a to add a probe%s.",
+		document_printf(document, STYLE_PLAIN,
+				"Press a to add a probe%s. There, Ctrl-R offers recipes.",
 				first ? ", or x to watch the selected one" : "");
 }
 

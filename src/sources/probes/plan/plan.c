@@ -4,6 +4,16 @@
 #include "plan.h"
 #include "src/sources/probes/define/listing.h"
 
+void join_plan_free(struct join_plan *join)
+{
+	if (!join)
+		return;
+	probe_query_free(&join->query);
+	free(join->filters[QUERY_START]);
+	free(join->filters[QUERY_END]);
+	free(join);
+}
+
 void plan_free(struct probe_plan *plan)
 {
 	if (!plan)
@@ -22,6 +32,7 @@ void plan_free(struct probe_plan *plan)
 	vector_free(&plan->events);
 	vector_free(&plan->triggers);
 	name_list_free(&plan->bases);
+	join_plan_free(plan->join);
 	name_list_free(&plan->notes);
 	file_close(&plan->binary_fd);
 	free(plan->watch.path);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <ttop/kernel/tracefs.h>
 #include <ttop/sources/probe_definition.h>
+#include <ttop/sources/probe_query.h>
 
 #include "src/sources/probes/meaning/meaning.h"
 
@@ -48,6 +49,17 @@ struct watch_plan {
 	uint64_t anchor_offset; /* of the file's code, by whose mapping the variable is found */
 };
 
+/* What ttop needs to pair a query's events itself. Those are the plan's two bases. */
+struct join_plan {
+	struct probe_query query;
+	enum probe_kind kinds[QUERY_SIDES];
+	char *filters[QUERY_SIDES];	 /* from WHERE; either may be NULL */
+	bool in_any_thread[QUERY_SIDES]; /* not only in the one that a hit belongs to */
+	size_t owner_key;		 /* the key that names that thread; else SIZE_MAX */
+	enum query_side stack_side;
+	bool names_stack;
+};
+
 struct probe_plan {
 	char *group, *name; /* as the user knows it */
 	char *text;	    /* the definition */
@@ -60,6 +72,7 @@ struct probe_plan {
 	VECTOR(struct planned_event) events;
 	VECTOR(struct planned_trigger) triggers;
 	struct name_list bases; /* "group/name" of the events that it is built on */
+	struct join_plan *join; /* NULL unless it is a query that ttop can read */
 	struct name_list notes;
 	struct watch_plan watch;
 	char *binary;
@@ -78,6 +91,7 @@ struct planner {
 	const struct probe_plan *replaced; /* its name is free */
 };
 
+void join_plan_free(struct join_plan *join);
 void plan_free(struct probe_plan *plan);
 /* Adds the lines that define its events, then its triggers as "group/name: TRIGGER". */
 void plan_list_lines(const struct probe_plan *plan, struct name_list *out);

@@ -1,34 +1,20 @@
-#include <ctype.h>
 #include <event-parse.h>
 #include <strings.h>
 #include <tracefs.h>
 #include <ttop/base/file.h>
 
 #include "query.h"
-
-/* The length of the name, the quoted string or the single character at @text. */
-static size_t token_length(const char *text)
-{
-	size_t length = 0;
-
-	if (*text == '"' || *text == '\'') {
-		const char *end = strchr(text + 1, *text);
-
-		return end ? (size_t)(end - text) + 1 : strlen(text);
-	}
-	while (isalnum((unsigned char)text[length]) || text[length] == '_' || text[length] == '.')
-		length++;
-	return length ?: 1;
-}
+#include "src/sources/probes/define/listing.h"
+#include "src/sources/probes/join/resolve.h"
 
 /* The name that follows @keyword, which the caller frees; or NULL. */
 static char *name_after(const char *query, const char *keyword)
 {
 	for (size_t length; *query; query += length) {
-		length = token_length(query);
+		length = query_token_length(query);
 		if (length == strlen(keyword) && !strncasecmp(query, keyword, length) &&
 		    query[length] == ' ' && query[length + 1])
-			return xstrndup(query + length + 1, token_length(query + length + 1));
+			return xstrndup(query + length + 1, query_token_length(query + length + 1));
 	}
 	return NULL;
 }
@@ -44,7 +30,7 @@ static char *rename_event(const char *query, const char *reference, const char *
 	for (size_t length; *query; query += length) {
 		size_t skip = 0;
 
-		length = token_length(query);
+		length = query_token_length(query);
 		if (!strncmp(query, reference, wanted) &&
 		    (length == wanted || query[wanted] == '.')) {
 			buffer_printf(&out, "%.*s.%s", (int)strcspn(event, "/"), event,
@@ -83,15 +69,25 @@ static int load_base(struct probe_plan *plan, const struct planner *planner,
 	return loaded ? 0 : -1;
 }
 
-/* Without a clock of its own, a timestamp would switch the instance to the global one. */
-static void add_trigger(struct probe_plan *plan, const char *event, const char *text)
+/*
+ * libtracefs has seen only the first key. Without a clock of its own, a timestamp would switch the
+ * instance to the global one.
+ */
+static void add_trigger(struct probe_plan *plan, enum query_side side, const char *text)
 {
-	int keys_end = (int)(strlen("hist:") + strcspn(text + strlen("hist:"), ": "));
+	size_t keys_end = strlen("hist:") + strcspn(text + strlen("hist:"), ": ");
+	const char *filter = strstr(text, " if ");
+	struct join_plan *join = plan->join;
+	struct buffer whole = { 0 };
 
-	vector_push(&plan->triggers,
-		    (struct planned_trigger){ xstrdup(event),
-					      xasprintf("%.*s" JOIN_TRIGGER_OPTIONS "%s", keys_end,
-							text, text + keys_end) });
+	buffer_add(&whole, text, keys_end);
+	for (size_t i = 1; join && i < join->query.keys.count; i++)
+		buffer_printf(&whole, ",%s", join->query.keys.items[i].operands[side].field);
+	buffer_printf(&whole, JOIN_TRIGGER_OPTIONS "%s", text + keys_end);
+	vector_push(&plan->triggers, (struct planned_trigger){ xstrdup(plan->bases.items[side]),
+							       buffer_take(&whole) });
+	if (join && filter)
+		join->filters[side] = xstrdup(filter + strlen(" if "));
 }
 
 /* libtracefs's message repeats the query, with a caret, before it says what is wrong. */
@@ -126,8 +122,8 @@ static bool take_script(struct probe_plan *plan, struct planned_event *event, ch
 		return false;
 	vector_push(&event->lines,
 		    xasprintf("s:%s/%s%s", event->group, event->name, strchr(line, ' ')));
-	add_trigger(plan, plan->bases.items[0], start);
-	add_trigger(plan, plan->bases.items[1], end);
+	add_trigger(plan, QUERY_START, start);
+	add_trigger(plan, QUERY_END, end);
 	return true;
 }
 
@@ -153,6 +149,40 @@ static int translate(struct probe_plan *plan, const struct planner *planner,
 	return result;
 }
 
+/* Checks the query, and replaces *@text with the part of it that libtracefs can translate. */
+static int plan_join(struct probe_plan *plan, const struct planner *planner,
+		     struct tep_handle *formats, char **text, struct error *err)
+{
+	struct tep_event *events[QUERY_SIDES];
+	struct listing listing = { 0 };
+	struct buffer plain = { 0 };
+	struct error ignored;
+
+	plan->join = xnew(struct join_plan);
+	if (!probe_query_parse(&plan->join->query, *text)) {
+		join_plan_free(plan->join);
+		plan->join = NULL;
+		return 0;
+	}
+	listing_read(planner->tracing, &listing, &ignored);
+	for (enum query_side side = 0; side < QUERY_SIDES; side++) {
+		const char *base = plan->bases.items[side], *name = path_basename(base);
+		char *group = xstrndup(base, strcspn(base, "/"));
+		const struct listed_event *listed = listing_find(&listing, group, name);
+
+		plan->join->kinds[side] = listed ? listed->kind : PROBE_TRACEPOINT;
+		events[side] = tep_find_event_by_name(formats, group, name);
+		free(group);
+	}
+	listing_free(&listing);
+	if (join_resolve(plan->join, events, err))
+		return -1;
+	probe_query_format_plain(&plain, &plan->join->query);
+	free(*text);
+	*text = buffer_take(&plain);
+	return 0;
+}
+
 int plan_query(struct probe_plan *plan, const struct planner *planner, const char *text,
 	       struct error *err)
 {
@@ -172,6 +202,7 @@ int plan_query(struct probe_plan *plan, const struct planner *planner, const cha
 	tracing_library_enter(planner->tracing);
 	result = load_base(plan, planner, formats, "from", &query, err) ||
 		 load_base(plan, planner, formats, "join", &query, err) ||
+		 plan_join(plan, planner, formats, &query, err) ||
 		 translate(plan, planner, formats, query, err);
 	tep_free(formats);
 	tracing_library_leave();

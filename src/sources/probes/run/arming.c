@@ -8,6 +8,7 @@
 #include "join_table.h"
 #include "python_frames.h"
 #include "silence.h"
+#include "src/sources/probes/join/join.h"
 #include "src/sources/probes/watch/watchpoint.h"
 
 /* Each sample takes all of this in the ring, however little of the stack is in use. */
@@ -153,6 +154,9 @@ static int arm_alone(struct probe *probe, struct probe_failure *failure)
 		probe->owner->diverts_returns = true;
 	probe->armed = true;
 	probe->dropped_starts = 0;
+	result = join_open(probe->join, &failure->error);
+	if (join_is_open(probe->join))
+		return 0;
 	/* Returns are armed first, so that every entry that is seen gets its return. */
 	for (size_t i = probe->plan->events.count; !result && i-- > 0;)
 		result = arm_reader(&probe->readers[i], failure);
@@ -204,16 +208,17 @@ int probe_arm(struct probe *probe, struct probe_failure *failure)
 			&(struct command_hold){ has_loaded_variables, arm_deferred, probe->owner });
 		return 0;
 	}
-	/* What is built on a uprobe needs it in ftrace, so perf must let go of it first. */
+	/* What is built on a uprobe or a query needs it in ftrace, so perf must let go first. */
 	vector_for_each(base, &probe->owner->probes)
-		if ((*base)->readers[0].watch && probe_kind_is_user((*base)->plan->kind) &&
+		if ((join_is_open((*base)->join) ||
+		     ((*base)->readers[0].watch && probe_kind_is_user((*base)->plan->kind))) &&
 		    probe_is_built_on(probe, *base)) {
 			probe_disarm(*base);
 			vector_push(&moved, *base);
 		}
 	result = arm_alone(probe, failure);
 	vector_for_each(base, &moved)
-		if (arm_alone(*base, &later)) {
+		if (probe_arm(*base, &later)) {
 			(*base)->state = PROBE_OFF;
 			engine_notice(probe->owner->source.engine, "%s", later.error.text);
 		}
@@ -240,6 +245,7 @@ void probe_disarm(struct probe *probe)
 	if (probes->running && probes->instance)
 		probe_report_dropped_starts(probe);
 	probe->armed = false;
+	join_close(probe->join);
 	if (undo_run(probes->tracing, &probe->enabled, 0, &err))
 		engine_notice(probes->source.engine, "%s", err.text);
 	for (size_t i = 0; i < probe->plan->events.count; i++) {

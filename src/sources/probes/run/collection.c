@@ -4,6 +4,7 @@
 #include "collection.h"
 #include "readers.h"
 #include "silence.h"
+#include "src/sources/probes/join/join.h"
 #include "src/sources/probes/plan/planner.h"
 #include "src/sources/probes/tracefs/removal.h"
 
@@ -149,6 +150,7 @@ static void unlist_probe(void *context)
 static void drop(struct probe_source *probes, struct probe *probe)
 {
 	capture_call(probes->source.engine, unlist_probe, probe);
+	join_free(probe->join);
 	probe_free(probe);
 }
 

@@ -1,6 +1,7 @@
 #include <ttop/base/units.h>
 
 #include "join_table.h"
+#include "src/sources/probes/join/join.h"
 
 /* The count comes only after a sorted print of the whole table, so it is read rarely. */
 #define PAUSE_PER_READING 50
@@ -46,7 +47,7 @@ void probe_report_dropped_starts(struct probe *probe)
 	struct source *source = &probe->owner->source;
 	uint64_t begin_ns = monotonic_ns(), dropped;
 
-	if (!probe->armed || !probe->plan->triggers.count)
+	if (!probe->armed || !probe->plan->triggers.count || join_is_open(probe->join))
 		return;
 	dropped = read_dropped(probe);
 	probe->join_due_ns = begin_ns + (monotonic_ns() - begin_ns) * PAUSE_PER_READING;

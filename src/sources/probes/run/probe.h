@@ -29,6 +29,7 @@ struct probe {
 	struct probe_plan *plan;
 	char *key, *label;
 	struct undo installed, enabled;
+	struct join *join; /* NULL unless ttop could pair its events; changed in capture */
 	struct event_reader *readers; /* one for each of the plan's events */
 	const struct event_type *type;
 	size_t slot_count;
@@ -40,11 +41,11 @@ struct probe {
 	struct probe_plan *kept; /* a copy that outlives the run */
 
 	/* In capture. */
-	uint64_t hits, unreturned;
+	uint64_t hits, unreturned, records_without_stack;
 	struct map open_calls; /* of a timed function, by thread */
 
 	/* From one measurement to the next. */
-	uint64_t misses, firings, records, measured_hits;
+	uint64_t misses, firings, records, stacks, measured_hits;
 	double rate, cost_percent;
 	uint64_t window_start_ns, window_cost_ns, recent_cost_ns;
 	uint64_t dropped_starts, join_due_ns;

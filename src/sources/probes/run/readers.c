@@ -1,4 +1,5 @@
 #include "readers.h"
+#include "src/sources/probes/join/join.h"
 #include "src/sources/probes/tracefs/kernel_filter.h"
 #include "src/sources/probes/watch/watchpoint.h"
 
@@ -93,6 +94,7 @@ int probe_load_readers(struct probe *probe, struct error *err)
 		error_format(err, err->status, "%s: %s", probe->label, err->text);
 		return -1;
 	}
+	join_alloc(probe);
 	add_type(probe);
 	return 0;
 }

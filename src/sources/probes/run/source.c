@@ -9,6 +9,7 @@
 #include "hits.h"
 #include "join_table.h"
 #include "silence.h"
+#include "src/sources/probes/join/join.h"
 #include "statistics.h"
 
 #define TID_WIDTH 7
@@ -35,8 +36,10 @@ static void free_source(struct source *source)
 	struct probe_source *probes = probe_source_of(source);
 
 	tracing_close(probes->tracing);
-	vector_for_each(probe, &probes->probes)
+	vector_for_each(probe, &probes->probes) {
+		join_free((*probe)->join);
 		probe_free(*probe);
+	}
 	vector_free(&probes->probes);
 	resolver_free(&probes->resolver);
 	listing_free(&probes->listing);
@@ -67,6 +70,29 @@ static int add_configured(struct probe_source *probes, struct probe_failure *fai
 	return result;
 }
 
+/* Fails if every probe that has the field has a string there. @name may be NULL. */
+static int check_number(const struct probe_source *probes, const char *option, const char *name,
+			struct error *err)
+{
+	const char *bare = name && strchr(name, '.') ? strchr(name, '.') + 1 : name;
+	bool is_text = false;
+
+	vector_for_each(probe, &probes->probes)
+		for (size_t i = 0; bare && i < (*probe)->plan->events.count; i++) {
+			const struct field_layout *field =
+				layout_find(&(*probe)->readers[i].layout, bare);
+
+			if (field && field->kind != VALUE_STRING && !field->item_size)
+				return 0;
+			is_text = is_text || field;
+		}
+	if (is_text)
+		return error_usage(err,
+				   "%s: '%s' is no number. --by counts the hits for each value.",
+				   option, name);
+	return 0;
+}
+
 static int start(struct source *source, struct error *err)
 {
 	struct probe_source *probes = probe_source_of(source);
@@ -75,7 +101,11 @@ static int start(struct source *source, struct error *err)
 
 	if (!result && !probes->configured) {
 		probes->configured = true;
-		result = add_configured(probes, &failure);
+		result =
+			add_configured(probes, &failure) ?:
+				check_number(probes, "--sum", probes->config->sum, &failure.error) ?:
+				check_number(probes, "--histogram", probes->config->histogram,
+					     &failure.error);
 		resolver_release(&probes->resolver);
 	}
 	result = result ?: probes_arm_all(probes, &failure);
@@ -98,8 +128,10 @@ static void disable(struct source *source)
 		perf_channel_disable(probes->perf);
 	if (probes->pipes)
 		ftrace_channel_disable(probes->pipes);
-	vector_for_each(probe, &probes->probes)
+	vector_for_each(probe, &probes->probes) {
+		join_disable((*probe)->join);
 		probe_report_dropped_starts(*probe);
+	}
 }
 
 static const char *cause_of_misses(const struct probe_plan *plan)
@@ -135,6 +167,8 @@ static void after_round(struct source *source, uint64_t handled_ns)
 	struct probe_source *probes = probe_source_of(source);
 
 	late_names_release(&probes->late_names);
+	vector_for_each(probe, &probes->probes)
+		join_after_round((*probe)->join);
 	if (probes->probes.count)
 		probes_measure_soon(probes);
 }
@@ -146,9 +180,12 @@ static void thread_changed(struct source *source, enum thread_change change, str
 
 	if (probes->pipes)
 		ftrace_channel_thread_changed(probes->pipes, change, thread);
-	if (change != THREAD_FORKED)
-		vector_for_each(probe, &probes->probes)
-			probe_forget_thread(*probe, thread_tid(thread));
+	if (change == THREAD_FORKED)
+		return;
+	vector_for_each(probe, &probes->probes) {
+		probe_forget_thread(*probe, thread_tid(thread));
+		join_thread_changed((*probe)->join, change, thread);
+	}
 }
 
 void probe_format_overload(struct buffer *out, const struct event *event)

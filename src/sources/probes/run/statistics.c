@@ -8,6 +8,7 @@
 #include "join_table.h"
 #include "python_frames.h"
 #include "silence.h"
+#include "src/sources/probes/join/join.h"
 #include "statistics.h"
 
 #define MEASURE_INTERVAL_NS (250 * NS_PER_MS)
@@ -29,7 +30,7 @@ static bool affects_others(struct probe *probe)
 {
 	const struct target *target = engine_target(probe->owner->source.engine);
 
-	if (!target->command.count || target_is_system(target))
+	if (!target->command.count || target_is_system(target) || join_watches_others(probe->join))
 		return true;
 	/* Through ftrace, a uprobe traps every process. */
 	return probe_kind_is_user(probe->plan->kind) && !probe->readers[0].watch;
@@ -116,7 +117,7 @@ static size_t charge_glob(struct probe_source *probes, size_t first)
 
 struct probe_counts {
 	struct probe *probe;
-	uint64_t misses, records, hits;
+	uint64_t misses, records, stacks, hits;
 };
 
 static void read_counts(void *context)
@@ -126,6 +127,7 @@ static void read_counts(void *context)
 
 	for (size_t i = 0; i < probe->plan->events.count; i++)
 		counts->records += probe->readers[i].records;
+	counts->stacks = counts->records - probe->records_without_stack;
 	counts->hits = probe->hits;
 	probe->misses = MAX(counts->misses, probe->filters_returns ? 0 : probe->unreturned);
 }
@@ -152,8 +154,10 @@ static void measure(struct probe *probe, const struct listing *listing, uint64_t
 	firings = MAX(MAX(firings, records), probe->firings);
 	fired = firings - probe->firings;
 	cost_ns = fired * firing_cost(probe->plan->kind) +
-		  (records - probe->records) *
-			  (RECORD_COST + (engine_options(engine)->max_stack ? CALLCHAIN_COST : 0));
+		  (records - probe->records) * RECORD_COST +
+		  (engine_options(engine)->max_stack ? counts.stacks - probe->stacks : 0) *
+			  CALLCHAIN_COST;
+	probe->stacks = counts.stacks;
 	probe->rate = (double)(hits - probe->measured_hits) / seconds;
 	probe->cost_percent = 100 * (double)cost_ns / NS_PER_S / seconds;
 	probe->firings = firings;
@@ -308,6 +312,8 @@ static void measure_job(void *context)
 	struct probe_source *probes = context;
 
 	perf_channel_anchor_uprobes(probes->perf);
+	vector_for_each(probe, &probes->probes)
+		join_anchor_uprobes((*probe)->join);
 	python_frames_attach_waiting(probes);
 	probes_measure(probes);
 	probes->measure_posted = false;
