@@ -1,5 +1,7 @@
 #include "columns.h"
 
+#include <ttop/base/file.h>
+
 static void format_caller(struct text *out, enum style style, const struct event *event)
 {
 	struct buffer words = { 0 };
@@ -22,6 +24,24 @@ static void format_thread(struct text *out, enum style style, const struct event
 		return;
 	text_add_outside(out, style, event->task->comm);
 	text_printf(out, STYLE_DIM, "/%d", event->task->tid);
+}
+
+void column_format_container(struct text *out, const struct event *event)
+{
+	struct buffer words = { 0 };
+	struct container container;
+
+	if (!task_container(event->task, &container))
+		return;
+	container_format_brief(&words, &container);
+	text_add_outside(out, STYLE_PLAIN, buffer_text(&words));
+	buffer_free(&words);
+}
+
+void column_format_cgroup(struct text *out, const struct event *event)
+{
+	if (event->task && event->task->cgroup && !event->task->containers)
+		text_add_outside(out, STYLE_DIM, path_basename(event->task->cgroup->text));
 }
 
 void column_format(const struct event_column *column, const struct event *event, struct text *out)

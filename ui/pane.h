@@ -28,6 +28,10 @@ struct event_column {
 	bool shows_key;	    /* only what the rows of a group share: a descriptor without its file */
 };
 
+/* A row has one of these two. */
+void column_format_container(struct text *out, const struct event *event);
+void column_format_cgroup(struct text *out, const struct event *event);
+
 /* Columns that most panes have. */
 #define COLUMN_TIME                                                  \
 	{                                                            \
@@ -45,10 +49,23 @@ struct event_column {
 	{                                                   \
 		{ "PID", 3, 8, .align_right = true }, "pid" \
 	}
+#define COLUMN_CONTAINER                                               \
+	{                                                              \
+		{                                                      \
+			"CONTAINER",                                   \
+			9,                                             \
+			40,                                            \
+			.cut_start = true,                             \
+			.drop_rank = 1,                                \
+			.hides_if_empty = true,                        \
+			.shrinks = true                                \
+		},                                                     \
+			"container", .format = column_format_container \
+	}
 #define COLUMN_PLACE                                                                           \
 	{                                                                                      \
 		{ "CGROUP", 6, 24, .drop_rank = SPARE_ROOM_RANK + 1, .hides_if_empty = true }, \
-			"place", STYLE_DIM                                                     \
+			"place", .format = column_format_cgroup                                \
 	}
 #define COLUMN_CALLER                                                     \
 	{                                                                 \

@@ -25,6 +25,7 @@ static const struct {
 	{ "pid", KIND_PID },	     { "tid", KIND_TID },
 	{ "uid", KIND_UID },	     { "cgroup", KIND_CGROUP },
 	{ "place", KIND_PLACE },     { "container", KIND_CONTAINER },
+	{ "pod", KIND_POD },
 };
 
 enum field_kind field_kind_of(const char *name)
@@ -186,15 +187,26 @@ static struct value read_stack(struct field_reader *reader, const struct stack *
 	return value;
 }
 
-static struct value read_container(struct field_reader *reader, const struct string *cgroup)
+static struct value read_container(struct field_reader *reader, const struct task *task)
 {
-	const char *name = NULL;
-	size_t length = cgroup ? cgroup_container(cgroup->text, &name) : 0;
+	struct buffer name = { 0 };
+	struct container container;
 
-	if (!length && cgroup && reader->kind == KIND_PLACE)
-		return make_text(reader, path_basename(cgroup->text));
-	return make_string(reader, name,
-			   length > 2 * CONTAINER_SHORT_ID + 16 ? CONTAINER_SHORT_ID : length);
+	if (!task_container(task, &container))
+		return make_text(reader, task->cgroup && reader->kind == KIND_PLACE ?
+						 path_basename(task->cgroup->text) :
+						 NULL);
+	if (reader->kind == KIND_PLACE)
+		container_format_brief(&name, &container);
+	else if (reader->kind == KIND_POD)
+		buffer_add_text(&name, *container.pod ? container.pod : container.pod_id);
+	else
+		container_format_name(&name, &container);
+
+	struct value value = make_string(reader, name.data, name.length);
+
+	buffer_free(&name);
+	return value;
 }
 
 static struct value number_if(bool known, int64_t number)
@@ -242,10 +254,11 @@ struct value field_read(struct field_reader *reader, const struct event *event)
 	case KIND_CGROUP:
 		return value_string(VALUE_STRING, task->cgroup);
 	case KIND_CONTAINER:
+	case KIND_POD:
 	case KIND_PLACE:
 		break;
 	}
-	return read_container(reader, task->cgroup);
+	return read_container(reader, task);
 }
 
 struct value field_read_text(const struct field_reader *reader, const struct event *event)
@@ -294,6 +307,7 @@ uint64_t field_hash(struct field_reader *reader, const struct event *event)
 		return hash_of_owner(reader, event, event->type->id + 1);
 	case KIND_COMM:
 	case KIND_CONTAINER:
+	case KIND_POD:
 	case KIND_PLACE:
 		return event->task ? hash_of_owner(reader, event, event->task->shared.hash) : 0;
 	case KIND_CALLER:

@@ -79,8 +79,6 @@ void bpf_target_add_match(struct bpf_target *bpf, const struct task *task, const
 		wanted = target_wants_comm(target, task->comm);
 		bpf_map_update_elem(bpf_map__fd(bpf->comm_matches), comm, &wanted, BPF_ANY);
 	}
-	if (target_narrows_cgroup(target) && task->cgroup) {
-		wanted = target_wants_cgroup(target, task->cgroup->text);
+	if (target_narrows_cgroup(target) && target_settles_cgroup(target, task, &wanted))
 		bpf_map_update_elem(bpf_map__fd(bpf->cgroup_matches), &cgroup, &wanted, BPF_ANY);
-	}
 }

@@ -1,7 +1,7 @@
 /* Shell completions, from the option tables. */
 #include "cli.h"
 
-#define GROUP_FIELDS "comm pid tid uid cpu name errno path caller stack failed cgroup container"
+#define GROUP_FIELDS "comm pid tid uid cpu name errno path caller stack failed cgroup container pod"
 
 struct shell {
 	const char *name, *head, *tail;

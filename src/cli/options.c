@@ -151,7 +151,15 @@ HANDLER(set_comm)
 
 HANDLER(set_container)
 {
-	return set_text(&invocation->target.container, argument, err);
+	if (check_single(invocation->target.container, argument, err))
+		return -1;
+	target_set_container(&invocation->target, argument);
+	return 0;
+}
+
+HANDLER(set_pod)
+{
+	return set_text(&invocation->target.pod, argument, err);
 }
 
 HANDLER(set_cgroup)
@@ -325,7 +333,8 @@ const struct option_spec common_options[] = {
 	{ "comm", 0, "GLOB", "only threads of this name", set_comm },
 	{ "cgroup", 0, "PATH", "only this cgroup and those below it", set_cgroup },
 	{ "unit", 0, "NAME", "only this systemd unit, also one that starts later", set_unit },
-	{ "container", 0, "ID", "only this container", set_container },
+	{ "container", 0, "NAME", "only this container, by name or id", set_container },
+	{ "pod", 0, "NAME", "only this pod, also as NAMESPACE/NAME", set_pod },
 	{ "as", 0, "USER", "run the COMMAND as this user", set_user },
 	{ "relay", 0, NULL, "trace even the sshd or tmux that shows ttop", set_relay },
 	{ "stack", 'g', NULL, "callchains", set_callchains },

@@ -231,19 +231,24 @@ static bool word_matches(struct node *node, const struct event *event)
 }
 
 static bool container_matches(struct filter *filter, const struct node *node,
-			      const struct task *task)
+			      const struct container *container)
 {
-	const char *name;
-	size_t length = task->cgroup ? cgroup_container(task->cgroup->text, &name) : 0;
+	size_t length = strlen(container->id);
 
-	if (!length)
-		return false;
 	/* An id may be given by its start, as container tools print it. */
-	if (node->comparison == COMPARE_EQUAL && node->length >= CONTAINER_SHORT_ID)
+	if (node->comparison == COMPARE_EQUAL && node->length >= CONTAINER_SHORT_ID &&
+	    strcmp(container->id, container->name))
 		length = MIN(length, node->length);
 	buffer_clear(&filter->scratch);
-	buffer_add(&filter->scratch, name, length);
-	return name_matches(node, buffer_text(&filter->scratch));
+	buffer_add(&filter->scratch, container->id, length);
+	return (*container->name && name_matches(node, container->name)) ||
+	       (length && name_matches(node, buffer_text(&filter->scratch)));
+}
+
+static bool pod_matches(const struct node *node, const struct container *container)
+{
+	return (*container->pod && name_matches(node, container->pod)) ||
+	       (*container->pod_id && name_matches(node, container->pod_id));
 }
 
 /* The bits of a float or of an error pointer say nothing of its order, but its text does. */
@@ -280,6 +285,7 @@ static bool field_matches(struct filter *filter, struct node *node, const struct
 static bool term_matches(struct filter *filter, struct node *node, const struct event *event)
 {
 	const struct task *task = event->task;
+	struct container container;
 
 	switch (node->subject) {
 	case SUBJECT_FIELD:
@@ -300,7 +306,10 @@ static bool term_matches(struct filter *filter, struct node *node, const struct 
 	case SUBJECT_CGROUP:
 		return task && string_matches(node, task->cgroup, false);
 	case SUBJECT_CONTAINER:
-		return task && container_matches(filter, node, task);
+		return task_container(task, &container) &&
+		       container_matches(filter, node, &container);
+	case SUBJECT_POD:
+		return task_container(task, &container) && pod_matches(node, &container);
 	case SUBJECT_STACK:
 	case SUBJECT_CALLER:
 		return stack_matches(node, event);

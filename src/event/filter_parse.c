@@ -38,6 +38,7 @@ static const struct common_field {
 	{ "type", SUBJECT_TYPE },
 	{ "cgroup", SUBJECT_CGROUP },
 	{ "container", SUBJECT_CONTAINER },
+	{ "pod", SUBJECT_POD },
 	{ "stack", SUBJECT_STACK },
 	{ "caller", SUBJECT_CALLER },
 	{ "failed", SUBJECT_FAILED, TAKES_TRUTH },

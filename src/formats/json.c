@@ -80,6 +80,7 @@ static int write_event(struct sink *base, const struct event *event, struct erro
 		json_add_number(&line, "tid", task ? VALUE_SIGNED : VALUE_NONE,
 				task ? task->tid : 0);
 		json_add_text(&line, "comm", task ? task->comm : NULL);
+		json_add_container(&line, task);
 	}
 	if (event->type->name)
 		json_add_text(&line, "name", event->type->name);

@@ -129,6 +129,24 @@ void json_add_fields(struct json_line *line, const struct event *event)
 		buffer_add_text(line->out, "\"args\":{},");
 }
 
+void json_add_container(struct json_line *line, const struct task *task)
+{
+	struct buffer name = { 0 };
+	struct container container;
+
+	if (!task_container(task, &container))
+		return;
+	container_format_name(&name, &container);
+	json_add_text(line, "container", buffer_text(&name));
+	json_add_text(line, "container_id", *container.id ? container.id : NULL);
+	buffer_free(&name);
+	if (!*container.pod && !*container.pod_id)
+		return;
+	json_add_text(line, "pod", *container.pod ? container.pod : container.pod_id);
+	json_add_text(line, "pod_namespace",
+		      *container.pod_namespace ? container.pod_namespace : NULL);
+}
+
 struct json_line json_begin_line(struct output *output, const char *type)
 {
 	struct json_line line = { &output->pending };
@@ -198,6 +216,7 @@ void json_add_thread(struct json_line *line, const struct event *event)
 	json_add_number(line, "pid", task ? VALUE_SIGNED : VALUE_NONE, task ? task->pid : 0);
 	json_add_number(line, "tid", task ? VALUE_SIGNED : VALUE_NONE, task ? task->tid : 0);
 	json_add_text(line, "comm", task ? task->comm : NULL);
+	json_add_container(line, task);
 	if (event->stack)
 		json_add_stack(line, event->stack);
 	else

@@ -22,6 +22,8 @@ void json_add_number(struct json_line *line, const char *key, enum value_kind ki
 void json_add_text(struct json_line *line, const char *key, const char *text);
 /* The values that the event's type describes. */
 void json_add_fields(struct json_line *line, const struct event *event);
+/* The container and the pod, if @task is in one. It may be NULL. */
+void json_add_container(struct json_line *line, const struct task *task);
 /* The members "stack" and "stack_end". */
 void json_add_stack(struct json_line *line, const struct stack *stack);
 /* The same, with the frames' "variables" from @packed, which may be NULL. */

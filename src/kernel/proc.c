@@ -1,7 +1,5 @@
-#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/uio.h>
-#include <sys/vfs.h>
 #include <time.h>
 #include <ttop/base/file.h>
 #include <ttop/base/map.h>
@@ -79,20 +77,6 @@ int proc_read_status(pid_t tid, struct proc_status *status)
 	credentials->capabilities = strtoull(value_of(text, "\nCapEff:"), NULL, 16);
 	buffer_free(&file);
 	return result || !status->pid ? -1 : 0;
-}
-
-int proc_read_cgroup(pid_t tid, struct buffer *path)
-{
-	if (file_read(path, 64 * KIB, "/proc/%d/cgroup", tid))
-		return -1;
-
-	const char *line =
-		strncmp(path->data, "0::", 3) ? value_of(path->data, "\n0::") : path->data + 3;
-
-	path->length = strcspn(line, "\n");
-	memmove(path->data, line, path->length);
-	buffer_text(path);
-	return path->length ? 0 : -1;
 }
 
 static bool has_memory(pid_t pid, pid_t tid)
@@ -176,31 +160,4 @@ void proc_add_descendants(struct id_list *pids)
 				vector_push(pids, *child);
 	vector_free(&all);
 	map_free(&children_by_parent, free_id_list);
-}
-
-const char *cgroup_mount_point(void)
-{
-	static const char *const places[] = { "/sys/fs/cgroup", "/sys/fs/cgroup/unified" };
-	struct statfs system;
-
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		if (!statfs(places[i], &system) && system.f_type == CGROUP2_SUPER_MAGIC)
-			return places[i];
-	return NULL;
-}
-
-const char *cgroup_perf_obstacle(void)
-{
-	const char *mount = cgroup_mount_point(), *obstacle = NULL;
-	struct buffer text = { 0 };
-
-	file_read(&text, 64 * KIB, "/proc/self/cgroup");
-	/* The kernel gives cgroups their perf_event state only once some controller is enabled. */
-	if (strstr(text.data, "perf_event:") || strstr(text.data, "perf_event,"))
-		obstacle = "the perf_event controller is on cgroup v1";
-	else if (mount && !file_read(&text, KIB, "%s/cgroup.subtree_control", mount) &&
-		 !text.length)
-		obstacle = "the root cgroup has no controller in cgroup.subtree_control";
-	buffer_free(&text);
-	return obstacle;
 }

@@ -3,6 +3,7 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/kernel/machine.h>
+#include <ttop/process/container_lookup.h>
 #include <ttop/process/target.h>
 #include <unistd.h>
 
@@ -25,6 +26,8 @@ struct target target_copy(const struct target *target)
 		.cgroup = copy_text(target->cgroup),
 		.unit = copy_text(target->unit),
 		.container = copy_text(target->container),
+		.pod = copy_text(target->pod),
+		.container_is_name = target->container_is_name,
 		.spared = id_list_copy(&target->spared),
 	};
 
@@ -45,24 +48,31 @@ void target_free(struct target *target)
 	free(target->cgroup);
 	free(target->unit);
 	free(target->container);
+	free(target->pod);
 	vector_free(&target->spared);
 	*target = (struct target){ 0 };
 }
 
 void target_set_cgroup(struct target *target, const char *path)
 {
-	const char *mount = cgroup_mount_point();
-
-	if (mount && !strncmp(path, mount, strlen(mount)))
-		path += strlen(mount);
-	path += strspn(path, "/");
-
-	int length = (int)strlen(path);
-
-	while (length && path[length - 1] == '/')
-		length--;
 	free(target->cgroup);
-	target->cgroup = xasprintf("/%.*s", length, path);
+	target->cgroup = cgroup_path_from_typed(path);
+}
+
+void target_set_container(struct target *target, const char *name)
+{
+	struct container_chains chains = { 0 };
+	struct container container;
+
+	free(target->container);
+	target->container = xstrdup(name);
+	target->container_is_name = false;
+	if (strlen(name) < CONTAINER_SHORT_ID && !name[strspn(name, "0123456789abcdef")])
+		container_chains_list(&chains);
+	vector_for_each(chain, &chains)
+		for (size_t at = 0; container_next(*chain, &at, &container);)
+			target->container_is_name |= !strcmp(container.name, name);
+	container_chains_free(&chains);
 }
 
 void target_set_unit(struct target *target, const char *name)
@@ -162,6 +172,7 @@ void target_describe(const struct target *target, struct buffer *out)
 	}
 	describe_text(out, "cgroup ", target->cgroup);
 	describe_text(out, "unit ", target->unit);
+	describe_text(out, "pod ", target->pod);
 	describe_text(out, "container ", target->container);
 	describe_text(out, "comm ", target->comm_glob);
 	describe_ids(out, "uid", &target->uids);
@@ -197,7 +208,7 @@ bool target_tracks_command(const struct target *target)
 
 bool target_narrows_cgroup(const struct target *target)
 {
-	return target->cgroup || target->unit || target->container;
+	return target->cgroup || target->unit || target->container || target->pod;
 }
 
 void target_list_descendants(const struct target *target, struct id_list *pids)
@@ -262,22 +273,58 @@ static bool has_component(const char *path, const char *glob)
 	return found;
 }
 
-bool target_wants_cgroup(const struct target *target, const char *path)
+static bool wants_path(const struct target *target, const char *path)
 {
-	const char *id;
-
 	if (!path)
-		return !target_narrows_cgroup(target);
+		return !target->cgroup && !target->unit;
 	if (target->cgroup && target->cgroup[1]) {
 		size_t length = strlen(target->cgroup);
 
 		if (strncmp(path, target->cgroup, length) || (path[length] && path[length] != '/'))
 			return false;
 	}
-	if (target->unit && !has_component(path, target->unit))
-		return false;
-	return !target->container || (cgroup_container(path, &id) >= strlen(target->container) &&
-				      !strncmp(id, target->container, strlen(target->container)));
+	return !target->unit || has_component(path, target->unit);
+}
+
+/* What runs in a container's containers runs in it too. */
+static bool wants_containers(const struct target *target, const struct string *chain)
+{
+	bool has_container = !target->container, has_pod = !target->pod;
+	struct container container;
+
+	for (size_t at = 0;
+	     !(has_container && has_pod) && container_next(chain, &at, &container);) {
+		has_container = has_container || container_is_called(&container, target->container,
+								     !target->container_is_name);
+		has_pod = has_pod || container_is_in_pod(&container, target->pod);
+	}
+	return has_container && has_pod;
+}
+
+bool target_wants_cgroup(const struct target *target, const char *path, pid_t tid)
+{
+	const struct string *chain =
+		target->container || target->pod ? container_chain_find(path, tid) : NULL;
+	bool wanted = wants_path(target, path) && wants_containers(target, chain);
+
+	shared_put(chain);
+	return wanted;
+}
+
+bool target_settles_cgroup(const struct target *target, const struct task *task, bool *wanted)
+{
+	const char *path = string_text(task->cgroup);
+
+	*wanted = wants_path(target, path) && wants_containers(target, task->containers);
+	if (!path || !wants_path(target, path) || !(target->container || target->pod))
+		return path;
+
+	const struct string *chain = container_chain_find(path, 0);
+	bool is_settled = chain ? *wanted || !container_chain_is_unnamed(task->containers) :
+				  !task->containers && !cgroup_may_hide_containers(path);
+
+	shared_put(chain);
+	return is_settled;
 }
 
 bool target_wants_task(const struct target *target, const struct task *task)
@@ -285,6 +332,6 @@ bool target_wants_task(const struct target *target, const struct task *task)
 	return !id_list_has(&target->spared, task->pid) &&
 	       (!target->uids.count || id_list_has(&target->uids, (int)task->uid)) &&
 	       target_wants_comm(target, task->comm) &&
-	       (!target_narrows_cgroup(target) ||
-		target_wants_cgroup(target, string_text(task->cgroup)));
+	       wants_path(target, string_text(task->cgroup)) &&
+	       wants_containers(target, task->containers);
 }

@@ -1,8 +1,10 @@
 /* Why a target can give no events as things stand. */
 #include <sched.h>
 #include <stdio.h>
+#include <ttop/base/file.h>
 #include <ttop/base/fuzzy.h>
 #include <ttop/kernel/machine.h>
+#include <ttop/process/container_lookup.h>
 #include <ttop/process/target_match.h>
 #include <unistd.h>
 
@@ -36,8 +38,9 @@ static void match_thread(struct matches *found, pid_t tid)
 
 	bool uid = !target->uids.count || id_list_has(&target->uids, (int)status.credentials.euid);
 	bool comm = target_wants_comm(target, status.comm);
-	bool cgroup = !target_narrows_cgroup(target) ||
-		      (!proc_read_cgroup(tid, &path) && target_wants_cgroup(target, path.data));
+	bool cgroup =
+		!target_narrows_cgroup(target) ||
+		(!proc_read_cgroup(tid, &path) && target_wants_cgroup(target, path.data, tid));
 	bool cpu = may_run_on_wanted_cpu(target, tid);
 
 	found->uid |= uid;
@@ -92,6 +95,42 @@ static void explain_comm(const struct matches *found, struct buffer *cause)
 		buffer_printf(cause, " (did you mean %s?)", suggestion.best);
 }
 
+static void explain_container(const struct target *target, struct buffer *cause)
+{
+	struct suggestion suggestion = { .typed = target->container };
+	struct container_chains chains = { 0 };
+	struct container container;
+	bool has_pod = !target->pod, has_unnamed = false;
+
+	container_chains_list(&chains);
+	vector_for_each(chain, &chains)
+		for (size_t at = 0; container_next(*chain, &at, &container);)
+			has_pod = has_pod || container_is_in_pod(&container, target->pod);
+	if (!has_pod || !target->container)
+		suggestion.typed = path_basename(target->pod);
+	vector_for_each(chain, &chains) {
+		has_unnamed |= container_chain_is_unnamed(*chain);
+		if (container_of_chain(*chain, &container) && *container.name)
+			suggestion_offer(&suggestion, suggestion.typed == target->container ?
+							      container.name :
+							      container.pod);
+	}
+	if (suggestion.typed != target->container)
+		buffer_printf(cause, "no process is in the pod %s", target->pod);
+	else if (target->pod)
+		buffer_printf(cause, "the pod has no container %s", target->container);
+	else
+		buffer_printf(
+			cause,
+			"no process is in a container whose id begins with %s, or of that name",
+			target->container);
+	if (suggestion.best && *suggestion.best && suggestion.distance)
+		buffer_printf(cause, " (did you mean %s?)", suggestion.best);
+	else if (has_unnamed)
+		buffer_add_text(cause, " (some containers' names cannot be read: give the id)");
+	container_chains_free(&chains);
+}
+
 static void explain_cgroup(const struct target *target, struct buffer *cause)
 {
 	char *directory = xasprintf("%s%s", cgroup_mount_point(), target->cgroup ?: "");
@@ -100,9 +139,8 @@ static void explain_cgroup(const struct target *target, struct buffer *cause)
 		buffer_printf(cause, "there is no cgroup %s", directory);
 	else if (target->unit)
 		buffer_printf(cause, "no process is in the unit %s", target->unit);
-	else if (target->container)
-		buffer_printf(cause, "no process is in a container whose id begins with %s",
-			      target->container);
+	else if (target->container || target->pod)
+		explain_container(target, cause);
 	else
 		buffer_printf(cause, "no process is in the cgroup %s", target->cgroup);
 	free(directory);

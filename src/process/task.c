@@ -3,7 +3,6 @@
 #include <ttop/base/hash.h>
 #include <ttop/process/task.h>
 
-#define CONTAINER_ID_DIGITS 64
 #define MAX_EMPTY_ARGUMENTS 4
 
 static void destroy_task(struct shared *object)
@@ -13,14 +12,18 @@ static void destroy_task(struct shared *object)
 	shared_put(task->command_line);
 	shared_put(task->parents);
 	shared_put(task->cgroup);
+	shared_put(task->containers);
 	shared_put(task->credentials);
 	free(task);
 }
 
 const struct task *task_alloc(const struct task *model)
 {
+	const struct string *containers = model->containers || !model->cgroup ?
+						  shared_get(model->containers) :
+						  container_chain_from_path(model->cgroup->text);
 	const struct string *strings[] = { model->command_line, model->parents, model->cgroup,
-					   model->credentials };
+					   containers, model->credentials };
 	struct task *task = shared_alloc(sizeof(*task), 0, destroy_task);
 	uint64_t hash = hash_add(hash_add(model->pid, model->tid), model->uid);
 
@@ -31,6 +34,7 @@ const struct task *task_alloc(const struct task *model)
 	task->command_line = shared_get(model->command_line);
 	task->parents = shared_get(model->parents);
 	task->cgroup = shared_get(model->cgroup);
+	task->containers = containers;
 	task->credentials = shared_get(model->credentials);
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
 		if (!strings[i])
@@ -68,26 +72,15 @@ void command_line_format(struct buffer *out, const char *words, size_t length, c
 	}
 }
 
-size_t cgroup_container(const char *path, const char **name)
+void task_format_container(struct buffer *out, const char *before, const struct task *task)
 {
-	static const char *const prefixes[] = { "/lxc.payload.", "/machine.slice/machine-" };
+	struct buffer words = { 0 };
+	struct container container;
 
-	for (const char *at = path; *at; at++) {
-		size_t digits = strspn(at, "0123456789abcdef");
-
-		if (digits == CONTAINER_ID_DIGITS) {
-			*name = at;
-			return digits;
-		}
-		at += digits ? digits - 1 : 0;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		const char *found = strstr(path, prefixes[i]);
-
-		if (found) {
-			*name = found + strlen(prefixes[i]);
-			return strcspn(*name, "/.");
-		}
-	}
-	return 0;
+	if (!task_container(task, &container))
+		return;
+	container_format(&words, &container);
+	buffer_add_text(out, before);
+	escape_text(out, words.data, words.length);
+	buffer_free(&words);
 }

@@ -1,5 +1,6 @@
 /* A thread's name, credentials, cgroup and parents: as a source reports them, else from /proc. */
 #include <ttop/base/units.h>
+#include <ttop/process/container_lookup.h>
 
 #include "threads_private.h"
 
@@ -102,6 +103,7 @@ static void read_proc(struct thread *thread)
 	struct proc_status status;
 
 	thread->next_proc_read_ns = thread->threads->now_ns + PROC_READ_INTERVAL_NS;
+	thread->containers_cgroup = 0;
 	if (thread->credentials_from_kernel && thread->cgroup_id && thread->process->parents)
 		return;
 	if ((thread->exited && thread->comm[0]) || proc_read_status(thread->tid, &status) ||
@@ -118,10 +120,24 @@ static void read_proc(struct thread *thread)
 		read_parents(thread, status.parent);
 }
 
+/* A container that only the old hierarchies told of is kept when /proc has the thread no more. */
+static void find_containers(struct thread *thread, uint64_t cgroup_hash)
+{
+	const struct string *chain = container_chain_find(string_text(thread->cgroup), thread->tid);
+	bool has_moved = thread->task && thread->task->cgroup != thread->cgroup;
+
+	if (chain || has_moved || !thread->containers || !cgroup_has_old_hierarchies() ||
+	    proc_live_thread(thread->process->pid, thread->tid))
+		string_assign(&thread->containers, chain);
+	thread->containers_cgroup = cgroup_hash;
+	shared_put(chain);
+}
+
 static bool is_current(const struct task *task, const struct thread *thread)
 {
 	return task && !memcmp(task->comm, thread->comm, COMM_SIZE) &&
 	       task->cgroup == thread->cgroup && task->credentials == thread->credentials &&
+	       task->containers == thread->containers &&
 	       task->command_line == thread->process->command_line &&
 	       task->parents == thread->process->parents;
 }
@@ -135,6 +151,8 @@ struct thread *thread_leader(struct thread *thread)
 		string_assign(&leader->credentials, thread->credentials);
 	if (!leader->cgroup)
 		string_assign(&leader->cgroup, thread->cgroup);
+	if (!leader->task && !leader->containers)
+		string_assign(&leader->containers, thread->containers);
 	return leader;
 }
 
@@ -147,6 +165,11 @@ const struct task *thread_task(struct thread *thread)
 		read_proc(thread);
 	if (!thread->comm[0])
 		strcpy(thread->comm, thread->tid ? "<unknown>" : "<idle>");
+
+	uint64_t cgroup_hash = thread->cgroup ? thread->cgroup->shared.hash : 1;
+
+	if (thread->containers_cgroup != cgroup_hash)
+		find_containers(thread, cgroup_hash);
 	if (is_current(thread->task, thread))
 		return thread->task;
 
@@ -156,6 +179,7 @@ const struct task *thread_task(struct thread *thread)
 		.command_line = thread->process->command_line,
 		.parents = thread->process->parents,
 		.cgroup = thread->cgroup,
+		.containers = thread->containers,
 		.credentials = thread->credentials,
 	};
 	const struct credentials *credentials = task_credentials(&model);

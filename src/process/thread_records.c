@@ -61,6 +61,7 @@ static void on_fork(struct threads *threads, const struct task_record *record)
 
 	memcpy(child->comm, parent->comm, COMM_SIZE);
 	string_assign(&child->cgroup, parent->cgroup);
+	string_assign(&child->containers, parent->containers);
 	string_assign(&child->credentials, parent->credentials);
 	if (targeted)
 		thread_mark_targeted(child);

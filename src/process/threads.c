@@ -55,6 +55,7 @@ static void free_thread(void *value)
 	}
 	leave_process(thread->threads, thread->process);
 	shared_put(thread->cgroup);
+	shared_put(thread->containers);
 	shared_put(thread->credentials);
 	shared_put(thread->task);
 	free(thread);

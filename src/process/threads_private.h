@@ -24,7 +24,9 @@ struct thread {
 	pid_t tid;
 	char comm[COMM_SIZE];
 	const struct string *cgroup, *credentials;
-	uint64_t cgroup_id; /* 0 unless a source has reported it */
+	const struct string *containers;
+	uint64_t containers_cgroup; /* the hash of the path that they were found for; or 0 */
+	uint64_t cgroup_id;	    /* 0 unless a source has reported it */
 	bool credentials_from_kernel;
 	uint64_t next_proc_read_ns;
 	const struct task *task;

@@ -98,9 +98,9 @@ static int group_by(void *pane, const char *text, size_t *column, struct error *
 
 static size_t complete_field(void *pane, const char *text, struct name_list *words)
 {
-	static const char *const common[] = { "comm",	"pid",	  "tid",      "uid",
-					      "cpu",	"name",	  "caller",   "stack",
-					      "failed", "cgroup", "container" };
+	static const char *const common[] = { "comm",	"pid",	  "tid",       "uid",
+					      "cpu",	"name",	  "caller",    "stack",
+					      "failed", "cgroup", "container", "pod" };
 	struct choices choices = { 0 };
 	size_t start = strlen(text);
 

@@ -37,6 +37,8 @@ void event_format_origin(struct screen *screen, const struct event *event, struc
 	if (task) {
 		text_add_outside(out, STYLE_STRONG, task->comm);
 		text_printf(out, STYLE_PLAIN, "/%d", task->tid);
+		text_add(out, STYLE_PLAIN, task->containers ? " in " : "");
+		column_format_container(out, event);
 		text_separate(out);
 	}
 	text_add_time(out, STYLE_PLAIN, screen_info(screen), event->time_ns, false);
@@ -131,6 +133,22 @@ static void add_user(struct screen *screen, const struct task *task, struct docu
 			    (unsigned long long)ids->capabilities);
 }
 
+static void add_containers(const struct string *chain, struct document *document)
+{
+	struct container container;
+
+	for (size_t at = 0; container_next(chain, &at, &container);) {
+		struct text *line = document_add_labelled(document, "within");
+		struct buffer words = { 0 };
+
+		container_format(&words, &container);
+		if (*container.id && strcmp(container.id, container.name))
+			buffer_printf(&words, ", id %s", container.id);
+		text_add_outside(line, STYLE_PLAIN, buffer_text(&words));
+		buffer_free(&words);
+	}
+}
+
 void inspector_add_process(struct screen *screen, const struct event *event,
 			   struct document *document)
 {
@@ -151,6 +169,7 @@ void inspector_add_process(struct screen *screen, const struct event *event,
 				 task->parents->text);
 	if (task->uid != UID_UNKNOWN)
 		add_user(screen, task, document);
+	add_containers(task->containers, document);
 	if (task->cgroup)
 		text_add_outside(document_add_labelled(document, "cgroup"), STYLE_PLAIN,
 				 task->cgroup->text);

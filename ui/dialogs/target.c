@@ -2,7 +2,10 @@
 #include <dirent.h>
 #include <pwd.h>
 #include <ttop/base/file.h>
+#include <ttop/base/hash.h>
+#include <ttop/base/map.h>
 #include <ttop/kernel/machine.h>
+#include <ttop/process/container_lookup.h>
 #include <unistd.h>
 
 #include "common.h"
@@ -11,6 +14,8 @@
 /* A choice's id is a pid, or one of these. */
 #define CHOICE_SYSTEM 0
 #define CHOICE_CGROUP UINT64_MAX
+#define CHOICE_CONTAINER (UINT64_MAX - 1)
+#define CHOICE_POD (UINT64_MAX - 2)
 #define MAX_CGROUP_DEPTH 12
 
 static void add_process(struct choices *choices, pid_t pid)
@@ -59,12 +64,44 @@ static void add_cgroups(struct choices *choices, const char *path, size_t mount_
 		free(entries);
 }
 
+static void add_once(struct choices *choices, struct map *listed, const char *name,
+		     const char *kind, uint64_t id)
+{
+	if (!map_put(listed, hash_add(hash_text(name), id), listed))
+		choices_add(choices, name, kind, id);
+}
+
+static void add_containers(struct choices *choices)
+{
+	struct container_chains chains = { 0 };
+	struct buffer name = { 0 };
+	struct map listed = { 0 };
+	struct container container;
+
+	container_chains_list(&chains);
+	vector_for_each(chain, &chains) {
+		container_of_chain(*chain, &container);
+		buffer_clear(&name);
+		container_format_name(&name, &container);
+		add_once(choices, &listed, buffer_text(&name), "container", CHOICE_CONTAINER);
+		buffer_clear(&name);
+		buffer_printf(&name, "%s%s%s", container.pod_namespace,
+			      *container.pod_namespace ? "/" : "", container.pod);
+		if (*container.pod)
+			add_once(choices, &listed, buffer_text(&name), "pod", CHOICE_POD);
+	}
+	container_chains_free(&chains);
+	map_free(&listed, NULL);
+	buffer_free(&name);
+}
+
 static int load(void *context, struct choices *choices, struct error *err)
 {
 	const char *mount = cgroup_mount_point();
 	struct id_list pids = { 0 };
 
 	choices_add(choices, "system", "every process", CHOICE_SYSTEM);
+	add_containers(choices);
 	machine_list_ids(&pids, "/proc");
 	vector_for_each(pid, &pids)
 		add_process(choices, *pid);
@@ -89,8 +126,13 @@ static int choose(void *context, const struct choice *choice, const char *typed,
 	target_free(&current);
 	if (choice->id == CHOICE_CGROUP)
 		target_set_cgroup(&target, choice->name);
+	else if (choice->id == CHOICE_CONTAINER)
+		target.container = xstrdup(choice->name);
+	else if (choice->id == CHOICE_POD)
+		target.pod = xstrdup(choice->name);
 	else if (choice->id != CHOICE_SYSTEM)
 		vector_push(&target.pids, (pid_t)choice->id);
+	target.container_is_name = strlen(choice->name) < CONTAINER_SHORT_ID;
 	spare_relay(screen, &target);
 
 	int result = target_check(&target, err);

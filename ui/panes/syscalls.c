@@ -69,6 +69,7 @@ static void format_subject(struct text *out, const struct event *event)
 static const struct event_column columns[] = {
 	COLUMN_TIME,
 	COLUMN_THREAD,
+	COLUMN_CONTAINER,
 	COLUMN_PLACE,
 	COLUMN_CALL,
 	{ { "RESULT", 6, 16 }, "errno", .format = format_result },

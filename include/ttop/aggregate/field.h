@@ -1,7 +1,7 @@
 /*
  * Reads one field of many events by the filter's name for it. Three more names are known: "thread"
- * (the tid), "place" (the container, or else the end of the cgroup) and "script_subject" (the path
- * or address of a call that an interpreter made).
+ * (the tid), "place" (the pod and container, or else the end of the cgroup) and "script_subject"
+ * (the path or address of a call that an interpreter made).
  */
 #pragma once
 
@@ -27,6 +27,7 @@ enum field_kind {
 	KIND_UID,
 	KIND_CGROUP,
 	KIND_CONTAINER,
+	KIND_POD,
 	KIND_PLACE,
 };
 

@@ -44,5 +44,9 @@ bool proc_lives_since(pid_t tid, uint64_t time_ns);
 void proc_add_descendants(struct id_list *pids);
 /* Where the unified cgroup hierarchy is mounted; NULL if it is not. */
 const char *cgroup_mount_point(void);
+/* Whether hierarchies of cgroup v1 exist. */
+bool cgroup_has_old_hierarchies(void);
+/* From a path with or without the mount point, or within ttop's namespace. The caller frees it. */
+char *cgroup_path_from_typed(const char *typed);
 /* Why the cgroup ids in perf's records are not those of the unified hierarchy; else NULL. */
 const char *cgroup_perf_obstacle(void);

@@ -18,7 +18,8 @@ struct target {
 	struct id_list cpus;
 	struct id_list uids; /* effective */
 	char *comm_glob;
-	char *cgroup, *unit, *container;
+	char *cgroup, *unit, *container, *pod;
+	bool container_is_name; /* it could be the start of an id, but a container is called so */
 
 	/* Processes left out beside ttop itself: those that carry its screen to the user. */
 	struct id_list spared;
@@ -48,9 +49,14 @@ void target_spare(struct target *target, const struct id_list *relay);
 /* Sets the cgroup from a path with or without the mount point, or the unit from its short name. */
 void target_set_cgroup(struct target *target, const char *path);
 void target_set_unit(struct target *target, const char *name);
+/* From a name, a glob, or the start of an id. It may look at the containers that run. */
+void target_set_container(struct target *target, const char *name);
 
 /* The filters one by one; target_wants_task() applies all but the one on CPUs. */
 bool target_wants_cpu(const struct target *target, int cpu);
 bool target_wants_comm(const struct target *target, const char *comm);
-bool target_wants_cgroup(const struct target *target, const char *path);
+/* @tid is a thread in it, or 0. */
+bool target_wants_cgroup(const struct target *target, const char *path, pid_t tid);
+/* Sets @wanted for @task's cgroup. Returns whether that holds for all tasks in it, for good. */
+bool target_settles_cgroup(const struct target *target, const struct task *task, bool *wanted);
 bool target_wants_task(const struct target *target, const struct task *task);

@@ -4,9 +4,8 @@
 #include <sys/types.h>
 #include <ttop/base/shared.h>
 #include <ttop/kernel/proc.h>
+#include <ttop/process/container.h>
 
-/* As many digits of a container's id as tools print. */
-#define CONTAINER_SHORT_ID 12
 #define UID_UNKNOWN ((uid_t)-1)
 
 struct task {
@@ -17,10 +16,14 @@ struct task {
 	const struct string *command_line; /* a NUL after each word */
 	const struct string *parents;	   /* "make/91 < bash/12", not escaped */
 	const struct string *cgroup;	   /* the path in the unified hierarchy */
+	const struct string *containers;   /* a chain; see container.h */
 	const struct string *credentials;  /* holds a struct credentials */
 };
 
-/* A copy of @model that takes its own references to the strings. The caller owns one reference. */
+/*
+ * A copy of @model that takes its own references to the strings. Without containers, it gets those
+ * that its cgroup's path tells of. The caller owns one reference.
+ */
 const struct task *task_alloc(const struct task *model);
 
 /* Adds a command line, which has a NUL after each word, quoted. @comm is the process's name. */
@@ -35,5 +38,11 @@ static inline const struct credentials *task_credentials(const struct task *task
 	return (const struct credentials *)(const void *)bytes->text;
 }
 
-/* Points @name at the container's id or name in a cgroup @path. Returns its length, or 0. */
-size_t cgroup_container(const char *path, const char **name);
+/* Adds @before and container_format(), escaped, if it is in one. @task may be NULL. */
+void task_format_container(struct buffer *out, const char *before, const struct task *task);
+
+/* @task may be NULL. False if it is in no container. */
+static inline bool task_container(const struct task *task, struct container *out)
+{
+	return task && task->containers && container_of_chain(task->containers, out);
+}

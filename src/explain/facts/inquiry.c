@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <ttop/base/units.h>
 #include <ttop/kernel/machine.h>
+#include <ttop/process/container_lookup.h>
 #include <ttop/process/target_file.h>
 #include <unistd.h>
 
@@ -48,14 +49,16 @@ bool say_size(struct inquiry *inquiry, uint64_t bytes)
 	return true;
 }
 
-static void say_unit_or_container(struct inquiry *inquiry, const char *cgroup)
+static void say_unit_or_container(struct inquiry *inquiry, pid_t pid, const char *cgroup)
 {
-	const char *name, *unit = NULL;
-	size_t length = cgroup_container(cgroup, &name);
+	const struct string *chain = container_chain_find(cgroup, pid);
+	struct container container;
+	const char *unit = NULL;
 
-	if (length) {
-		say(inquiry, ", container %.*s", (int)(length == 64 ? CONTAINER_SHORT_ID : length),
-		    name);
+	if (container_of_chain(chain, &container)) {
+		say(inquiry, ", ");
+		container_format(&inquiry->text, &container);
+		shared_put(chain);
 		return;
 	}
 	for (const char *at = cgroup; (at = strchr(at, '/')); at++) {
@@ -79,7 +82,7 @@ bool say_holder(struct inquiry *inquiry, pid_t pid)
 	if (pid == inquiry->task->pid)
 		say(inquiry, ", the caller itself");
 	else if (!proc_read_cgroup(pid, &cgroup))
-		say_unit_or_container(inquiry, cgroup.data);
+		say_unit_or_container(inquiry, pid, cgroup.data);
 	buffer_free(&cgroup);
 	buffer_printf(&inquiry->holders, "%d %s%c", pid, status.comm, '\0');
 	return say(inquiry, ")");
@@ -171,13 +174,6 @@ pid_t inquiry_thread(struct inquiry *inquiry)
 	return inquiry->thread;
 }
 
-static bool is_in_container(const struct task *task)
-{
-	const char *name;
-
-	return task->cgroup && cgroup_container(task->cgroup->text, &name);
-}
-
 typedef bool process_test(pid_t pid, const void *context);
 
 /* A process that passes @test. It must be older than the failure, since numbers are reused. */
@@ -202,7 +198,7 @@ static pid_t find_stand_in(struct inquiry *inquiry, process_test *test, const vo
 /* Without the kernel's word, a process that is gone is taken to have shared ttop's surroundings. */
 static pid_t guess_stand_in(struct inquiry *inquiry, const char *caveat)
 {
-	if (inquiry_thread(inquiry) || is_in_container(inquiry->task))
+	if (inquiry_thread(inquiry) || inquiry->task->containers)
 		return inquiry->thread;
 	inquiry->caveat = caveat;
 	return getpid();

@@ -9,9 +9,27 @@
 
 #define SHOWN_CALLERS 2
 
+/* Before the text, since at its end it would seem to be that of a process named there. */
+static void name_container(struct buffer *text, const struct task *task)
+{
+	struct buffer name = { 0 }, whole = { 0 };
+	struct container container;
+
+	if (!task_container(task, &container))
+		return;
+	container_format_brief(&name, &container);
+	buffer_add_text(&whole, "in ");
+	escape_text(&whole, name.data, name.length);
+	buffer_printf(&whole, ": %s", buffer_text(text));
+	buffer_free(&name);
+	buffer_free(text);
+	*text = whole;
+}
+
 struct finding *finding_add(struct finding_list *list, enum finding_kind kind, int score,
 			    const struct event *event, struct buffer *text)
 {
+	name_container(text, event->task);
 	vector_push(list, (struct finding){ kind, score, .count = 1, .text = buffer_take(text),
 					    .event = event_copy(event) });
 	return &list->items[list->count - 1];
@@ -129,8 +147,12 @@ static void add_code(struct name_list *lines, const struct event *event, bool na
 
 void finding_list_details(const struct finding *finding, struct name_list *lines)
 {
+	struct buffer place = { 0 };
+
 	vector_for_each(line, &finding->evidence)
 		name_list_add(lines, *line);
+	task_format_container(&place, "in ", finding->event->task);
+	take_line(lines, &place);
 	add_code(lines, finding->event, finding->others.count);
 	vector_for_each(other, &finding->others)
 		add_code(lines, *other, true);

@@ -19,8 +19,8 @@ enum sample_value {
 };
 
 /* Fields that become labels. */
-static const char *const label_names[] = { "comm",  "pid",   "tid",   "type",	  "name",
-					   "errno", "state", "event", "container" };
+static const char *const label_names[] = { "comm",  "pid",   "tid",   "type",	   "name",
+					   "errno", "state", "event", "container", "pod" };
 
 struct sample {
 	struct buffer encoded;

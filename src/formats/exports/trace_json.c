@@ -294,6 +294,8 @@ static void write_name(struct trace_sink *sink, const char *kind, const struct t
 	begin_entry(sink, "M", "__metadata", task, 0);
 	begin_arguments(sink);
 	escape_c_string(&sink->text, task->comm);
+	if (!strcmp(kind, "process_name"))
+		task_format_container(&sink->text, " in ", task);
 	add_made_text(sink, "name");
 	json_close_with(&sink->json, "}}");
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <ttop/engine/event_types.h>
+#include <ttop/engine/notices.h>
 #include <ttop/engine/status.h>
 #include <ttop/sources/faults.h>
 #include <ttop/sources/time.h>
@@ -18,13 +19,6 @@
 enum {
 	FAULT_PERIOD = FAULT_FIRST_REGISTER,
 	FAULT_EVENT,
-	FAULT_SLOTS,
-};
-
-enum {
-	PROBE_PERIOD,
-	PROBE_ADDRESS,
-	PROBE_SLOTS,
 };
 
 static const struct field sample_fields[] = {
@@ -59,7 +53,8 @@ struct sample_converter {
 	const struct recorded_attr *event;
 	struct source *source;
 	const struct event_type *type;
-	struct layout layout; /* of a tracepoint */
+	struct layout layout;		   /* of a tracepoint */
+	uint8_t period_slot, address_slot; /* after its fields; or NO_SLOT */
 	size_t slot_count;
 	struct value values[EVENT_MAX_VALUES];
 };
@@ -126,17 +121,32 @@ static void add_type(struct sample_converter *converter, const char *kind, const
 static void add_probe_type(struct sample_converter *converter)
 {
 	const struct recorded_attr *event = converter->event;
+	struct recorded_machine *machine = converter->machine;
 	struct tracepoint_format format = { 0 };
-	VECTOR(struct field) fields = { 0 };
+	struct event_fields fields = { 0 };
 	char *name = NULL;
+	struct error err;
 
-	vector_push(&fields, (struct field){ "period", NULL, PROBE_PERIOD, FIELD_VARIES });
-	vector_push(&fields, (struct field){ "addr", NULL, PROBE_ADDRESS, FIELD_OPTIONAL });
 	if (event->attr.type == PERF_TYPE_TRACEPOINT &&
-	    tracepoint_format_find(&format, &converter->machine->header->tracing_data,
-				   event->attr.config)) {
+	    tracepoint_format_find(&format, &machine->header->tracing_data, event->attr.config)) {
 		name = xasprintf("%s:%s", format.system, format.name);
-		/*LAYOUT*/
+		if (layout_parse(&converter->layout, format.system, format.text.data,
+				 format.text.length, recorded_kernel_symbols(&machine->kernel),
+				 &err))
+			engine_notice(machine->engine, "%s has no arguments: %s", name, err.text);
+	}
+	layout_add_fields(&converter->layout, &fields);
+	event_fields_add_subject(&fields);
+	converter->period_slot = converter->address_slot = NO_SLOT;
+	if (fields.slot_count < EVENT_MAX_VALUES) {
+		converter->period_slot = (uint8_t)fields.slot_count;
+		vector_push(&fields,
+			    (struct field){ "period", NULL, converter->period_slot, FIELD_VARIES });
+	}
+	if (event->attr.type != PERF_TYPE_TRACEPOINT) {
+		converter->address_slot = converter->period_slot + 1;
+		vector_push(&fields, (struct field){ "addr", NULL, converter->address_slot,
+						     FIELD_OPTIONAL });
 	}
 	add_type(converter, "probe", name ?: event->name, fields.items, fields.count);
 	tracepoint_format_free(&format);
@@ -256,9 +266,10 @@ static void describe_fault(struct sample_converter *converter, const struct reco
 
 static void describe_hit(struct sample_converter *converter, const struct recorded_sample *sample)
 {
-	set_number(converter, PROBE_PERIOD, VALUE_UNSIGNED, sample->period);
-	if (sample->address)
-		set_number(converter, PROBE_ADDRESS, VALUE_HEX, sample->address);
+	if (converter->period_slot != NO_SLOT)
+		set_number(converter, converter->period_slot, VALUE_UNSIGNED, sample->period);
+	if (converter->address_slot != NO_SLOT && sample->address)
+		set_number(converter, converter->address_slot, VALUE_HEX, sample->address);
 	layout_decode(&converter->layout, converter->source, sample->raw.at, sample->raw.left,
 		      converter->values);
 }

@@ -231,6 +231,8 @@ static const void *parse_task(struct definitions *definitions, struct span *body
 	model.parents = take_reference(definitions, DEFINITION_STRING, body);
 	model.cgroup = take_reference(definitions, DEFINITION_STRING, body);
 	model.credentials = take_reference(definitions, DEFINITION_STRING, body);
+	if (span_length(body))
+		model.containers = take_reference(definitions, DEFINITION_STRING, body);
 	return body->bad ? NULL : task_alloc(&model);
 }
 

@@ -215,6 +215,8 @@ uint64_t dictionary_task(struct dictionary *dictionary, const struct task *task)
 	put_number(body, dictionary_string(dictionary, task->parents, 0));
 	put_number(body, dictionary_string(dictionary, task->cgroup, 0));
 	put_number(body, dictionary_string(dictionary, task->credentials, 0));
+	if (task->containers)
+		put_number(body, dictionary_string(dictionary, task->containers, 0));
 	return remember(dictionary, task, define_once(dictionary, DEFINITION_TASK, 0)->id);
 }
 

@@ -20,7 +20,7 @@ static void walk_cgroups(const struct target *target, const char *mount, const c
 {
 	char *directory = xasprintf("%s%s", mount, path);
 	DIR *entries = depth < CGROUP_MAX_DEPTH ? opendir(directory) : NULL;
-	bool wanted = target_wants_cgroup(target, *path ? path : "/");
+	bool wanted = target_wants_cgroup(target, *path ? path : "/", 0);
 
 	for (struct dirent *entry; entries && (entry = readdir(entries));) {
 		if (wanted && !strcmp(entry->d_name, "."))

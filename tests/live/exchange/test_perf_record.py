@@ -122,5 +122,9 @@ def test_what_another_machine_recorded(tmp_path, name):
     assert [(frame["symbol"], frame["object"]) for frame in first["stack"]] == [
         ("bpf_prog_1_filter", "[bpf]"), (None, "[snd_pcm]"), ("schedule", "[kernel]"),
         (None, "/absent/program"), (None, "/absent/program")]
+    assert first["container_id"] == perf_forge.CONTAINER
+    hit = trace.one(name="test:happened")
+    assert hit["args"] == {"state": 2, "word": "abc", "path": "/x"}
+    assert hit["text"] == {"state": "TWO"}
     fault = trace.one(type="fault")
     assert (fault["major"], fault["mapping"], fault["offset"]) == (True, "/absent/program", "0x800")

@@ -60,6 +60,7 @@ static bool is_minor(const struct event *event)
 static const struct event_column columns[] = {
 	COLUMN_TIME,
 	{ { "PROCESS", 12, 23, .cut_start = true }, "thread" },
+	COLUMN_CONTAINER,
 	{ { "FAULT", 5, 10 }, "outcome", .format = format_outcome },
 	{ { "ADDRESS", 14, 18, .align_right = true }, "addr" },
 	{ { "ACCESS", 5, 7, .drop_rank = 3 }, "access", STYLE_DIM },

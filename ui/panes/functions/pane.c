@@ -28,6 +28,7 @@ static struct functions_state *state_of(struct pane *pane)
 static const struct event_column columns[] = {
 	COLUMN_TIME,
 	COLUMN_THREAD,
+	COLUMN_CONTAINER,
 	{ { "CPU", 3, 4, .align_right = true, .drop_rank = 3 }, "cpu", STYLE_DIM },
 	COLUMN_FUNCTION,
 	{ { "CALLED BY", 10, 0 }, "parent", STYLE_CODE, .shows_repeats = true },

@@ -234,6 +234,7 @@ static void format_name(struct text *out, const struct event *event)
 static const struct event_column columns[] = {
 	COLUMN_TIME,
 	COLUMN_THREAD,
+	COLUMN_CONTAINER,
 	COLUMN_PROBE,
 	{ { "ARGUMENTS", 30, 0 }, "subject", STYLE_PLAIN, format_arguments, .shows_repeats = true },
 	{ { "CALLER", 10, 24, .drop_rank = 3 }, "caller", STYLE_CODE },

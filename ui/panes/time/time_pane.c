@@ -60,6 +60,7 @@ static void format_waker(struct text *out, const struct event *event)
 static const struct event_column columns[] = {
 	COLUMN_TIME,
 	COLUMN_THREAD,
+	COLUMN_CONTAINER,
 	COLUMN_PLACE,
 	{ { "FOR", 7, 9, .align_right = true }, "duration_ns", .format = format_duration_cell },
 	COLUMN_DOING,

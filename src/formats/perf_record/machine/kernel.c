@@ -125,6 +125,13 @@ static void seek_table(struct recorded_kernel *kernel)
 	free(path);
 }
 
+const struct kallsyms *recorded_kernel_symbols(struct recorded_kernel *kernel)
+{
+	if (!kernel->has_sought_table)
+		seek_table(kernel);
+	return kernel->shift ? NULL : kernel->table;
+}
+
 /* Modules move on their own, so a table of another boot does not tell their functions. */
 static const char *find_symbol(struct recorded_kernel *kernel, uint64_t address, const char *object,
 			       uint64_t *start)

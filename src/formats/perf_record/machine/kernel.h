@@ -31,6 +31,8 @@ void recorded_kernel_map(struct recorded_kernel *kernel, const struct mapping_re
 			 const struct build_id *id);
 void recorded_kernel_add_symbol(struct recorded_kernel *kernel, uint64_t address, uint64_t size,
 				const char *name);
+/* NULL unless there is a table with the very addresses that were recorded. */
+const struct kallsyms *recorded_kernel_symbols(struct recorded_kernel *kernel);
 /* Valid until recorded_kernel_collect(), and beyond with a reference. */
 const struct location *recorded_kernel_locate(struct recorded_kernel *kernel, uint64_t address,
 					      bool is_return_address);

@@ -130,6 +130,7 @@ static const struct task *task_of(struct syscalls *syscalls, const struct count 
 			      .command_line = leader->command_line,
 			      .parents = leader->parents,
 			      .cgroup = leader->cgroup,
+			      .containers = leader->containers,
 			      .credentials = leader->credentials };
 
 	memcpy(model.comm, count->comm, COMM_SIZE);
