@@ -50,8 +50,8 @@ static void a_fields_test_matches_its_event(void **state)
 		}
 		buffer_free(&text);
 	}
-	/* It has no cgroup and no container. */
-	assert_int_equal(tested, names.count - 2);
+	/* It has no cgroup, container or pod. */
+	assert_int_equal(tested, names.count - 3);
 	name_list_free(&names);
 	event_free(event);
 	engine_free(scene.engine);

@@ -66,7 +66,7 @@ static void add_addresses(struct chain *chain, const struct recorded_sample *sam
 			add_frame(chain, context, word, is_return_address);
 		is_return_address = word < (uint64_t)PERF_CONTEXT_MAX;
 	}
-	if (chain->depth >= (sample->event->attr.sample_max_stack ?: USUAL_KERNEL_LIMIT))
+	if (chain->depth >= (size_t)(sample->event->attr.sample_max_stack ?: USUAL_KERNEL_LIMIT))
 		chain->end = STACK_NOT_RECORDED;
 }
 
