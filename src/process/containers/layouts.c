@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <ttop/base/buffer.h>
 
 #define HEX_DIGITS "0123456789abcdef"
 #define SHORTEST_POD_ID 32

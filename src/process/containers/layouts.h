@@ -1,8 +1,8 @@
 /* How the runtimes name the cgroups of their containers. */
 #pragma once
 
+#include <ttop/base/shared.h>
 #include <ttop/base/vector.h>
-#include <ttop/process/container.h>
 
 #define CONTAINER_ID_DIGITS 64
 #define CONTAINER_NAME_SIZE 256
