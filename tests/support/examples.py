@@ -77,6 +77,7 @@ ON_ANY_MACHINE = {
     "ttop time -b --view tree --for 1s -p 871": Expect(r"[\d.]+ m?s .* main\n"),
     "ttop time -b --waits --by comm,call,on ./app":
         Expect(r"[\d.]+ m?s +app +read +.*timer", CRASHED),
+    "ttop time --pprof app.pb.gz --trace-json app.json ./app": Expect("SIGSEGV", CRASHED),
     "ttop stat -b make": Expect(r"msec +task-clock"),
     "ttop stat -I 1000 -p 871": Expect("task-clock", UNTIL_INTERRUPTED),
     "ttop stat -I 1000 -p PID": Expect("task-clock", UNTIL_INTERRUPTED),
@@ -112,6 +113,7 @@ ONLY_PARSED = {
     "ttop probe --add DEF", "ttop probe -e DEF", "ttop probe -e sched:sched_switch",
     "ttop ftrace -T vfs_read -g", "ttop ftrace -T FUNC -g", "ttop ftrace -G FUNC",
     "ttop trace -a --failure -g", "ttop SUBCOMMAND -w FILE", "ttop -r FILE", "sudo ttop",
+    "ttop -r perf.data", "sudo ttop explain -b --pod 'prod/shop-*' --for 10s",
     "ttop doctor", "ttop explain", "sudo ttop explain --unit billing",
     "sudo ttop trace -q -g --explain -w good.ttop ./app", "ttop diff good.ttop bad.ttop",
     "sudo ttop trace -q -g --explain -w bad.ttop ./app",
