@@ -128,8 +128,8 @@ class Runtimes:
             "deprecated-key-path": f"{self.directory}/key.json"})))
         self.await_socket("/run/docker.sock")
         self.run("docker", "load", "-i", self.archive)
-        self.run("docker", "run", "-d", "--network", "host", "--security-opt", "apparmor=unconfined",
-                 "--name", name, IMAGE, *failing(name))
+        self.run("docker", "run", "-d", "--network", "host", "--name", name,
+                 "--security-opt", "apparmor=unconfined", IMAGE, *failing(name))
 
     def podman(self, name, pod):
         self.write("containers.conf", f"""
