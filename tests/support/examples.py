@@ -62,6 +62,8 @@ ON_ANY_MACHINE = {
     "ttop probe -x ./app --time parse ./app": Expect(r"parse\(ret: 7\) [\d.]+ m?s", CRASHED),
     "sudo ttop probe -b -x ./app --time 'parse size' --duration 10 ./app":
         Expect(SLOW_PARSE, CRASHED),
+    "sudo ttop probe -b -e mem:outcome ./app":
+        Expect(r"probe/outcome\(address: 0x\w+, ip: \w+\+0x\w+\)(?s:.*) main", CRASHED),
     "ttop probe -g -p 871 -x libc -e 'malloc size=$arg1:u64 if size > 1000000'":
         Expect(r"malloc\(size: 2000000\)(?s:.*) main ", UNTIL_INTERRUPTED),
     "ttop stat --repeat 5 ls /": Expect(r"\(5 runs\)(?s:.*) \+- [\d.]+ seconds time elapsed"),

@@ -91,11 +91,13 @@ static void test_filters_become_numbers(void **state)
 		{ "flags == A|C && !(error == -ENOENT)", "flags == 0x5 && !(error == -2)" },
 		{ "flags&(A | C)||flags == none", "flags & 0x5||flags == 0x0" },
 		{ "address == 10.0.0.1", "address == 0x100000a" },
+		{ "port == 8080", "port == 0x901f" },
 		{ "flags < 0", "flags >= 0x80000000" },
 		{ "flags > -3", "(flags < 0x80000000 || flags > 0xfffffffd)" },
 		{ "flags > 010 && comm ~ \"a == b\"", "flags > 010 && comm ~ \"a == b\"" },
 	};
-	struct layout layout = parse("\"flags=%s\", REC->flags ? __print_flags(REC->flags, \"|\", "
+	struct layout layout = parse("\"%u flags=%s\", __fswab16(REC->port), "
+				     "REC->flags ? __print_flags(REC->flags, \"|\", "
 				     "{ 1, \"A\" }, { 4, \"C\" }) : \"none\"",
 				     NULL);
 	struct error err;

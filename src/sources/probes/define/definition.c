@@ -4,6 +4,7 @@
 #include <ttop/sources/probe_definition.h>
 
 #define DIGITS "0123456789"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define WATCH_PREFIX "mem:"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -235,7 +236,7 @@ static int parse_point(struct probe_definition *out, char *text, struct error *e
 		return -1;
 	if (is_watchpoint(text)) {
 		out->syntax = PROBE_SYNTAX_WATCH;
-		if (strpbrk(text, "\"% "))
+		if (text[strspn(text, LETTERS DIGITS "_$.:[]+/->")])
 			return error_usage(err, "a watchpoint is mem:ADDRESS or mem:VARIABLE, then "
 						"[/LENGTH][:ACCESS]");
 		return take_word(&out->body, text + strlen(WATCH_PREFIX), "address or variable",
@@ -244,7 +245,7 @@ static int parse_point(struct probe_definition *out, char *text, struct error *e
 	if (find_unquoted(text, ";"))
 		return error_usage(err, "ttop does not search source text. Give a line number: "
 					"-L FUNC lists them.");
-	if (*text == '%' && strchr(text, '"'))
+	if (*text == '%' && strpbrk(text, "\",()= "))
 		return error_usage(err, "a marker is %%PROVIDER:NAME, without quotes");
 	if (*text == '%')
 		return take_word(&out->marker, text + 1, "marker", err);
@@ -290,8 +291,7 @@ static int parse_arguments(struct probe_definition *out, char *text, struct erro
 /* GROUP:EVENT or GROUP/EVENT. Some tracepoints start with a digit, as 9p:9p_client_req does. */
 static bool parse_event(struct probe_definition *out, const char *text)
 {
-	static const char letters[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-*?[]!" DIGITS;
+	static const char letters[] = LETTERS DIGITS "_-*?[]!";
 	size_t group_length = strspn(text, letters);
 	const char *name = text + group_length + 1;
 
@@ -393,112 +393,4 @@ void probe_definition_free(struct probe_definition *definition)
 	free(definition->file);
 	free(definition->marker);
 	*definition = (struct probe_definition){ 0 };
-}
-
-void probe_format_word(struct buffer *out, const char *word)
-{
-	bool plain = !strchr("-!", word[0]) && !strstr(word, ":::");
-
-	for (const char *at = word; *at; at++) {
-		if (at[0] == ':' && at[1] == ':' && at[2])
-			at++;
-		else if (!isascii(*at) || strchr(" :=+@%;#*,()", *at))
-			plain = false;
-	}
-	buffer_printf(out, plain ? "%s" : "\"%s\"", word);
-}
-
-static bool looks_like_other_syntax(const char *function, const char *binary)
-{
-	bool is_prefix = strchr("pre", function[0]) && !function[1 + strspn(function + 1, DIGITS)];
-
-	return strpbrk(function, "/-") || !strcmp(function, "mem") ||
-	       probe_is_source_file(function) || !function[strspn(function, DIGITS)] ||
-	       (!binary && (is_prefix || !strcasecmp(function, "select")));
-}
-
-void probe_definition_format_place(struct buffer *out, const struct probe_definition *definition)
-{
-	const char *binary = definition->binary, *function = definition->function;
-
-	if (binary) {
-		if (strchr(binary, '/'))
-			probe_format_word(out, binary);
-		else
-			buffer_printf(out, "\"%s\"", binary);
-		buffer_add_char(out, ':');
-	}
-	if (definition->syntax == PROBE_SYNTAX_WATCH)
-		buffer_printf(out, WATCH_PREFIX "%s", definition->body);
-	if (definition->marker)
-		buffer_printf(out, "%%%s", definition->marker);
-	if (function && looks_like_other_syntax(function, binary))
-		buffer_printf(out, "\"%s\"", function);
-	else if (function)
-		probe_format_word(out, function);
-	if (definition->with_parts)
-		buffer_add_text(out, ".*");
-	if (definition->file) {
-		size_t start = out->length;
-
-		probe_format_word(out, definition->file);
-		if (function || out->data[start] == '"' ||
-		    !probe_is_source_file(definition->file)) {
-			out->length = start;
-			buffer_add_char(out, '@');
-			probe_format_word(out, definition->file);
-		}
-	}
-	if (definition->has_line)
-		buffer_printf(out, ":%u", definition->line);
-	if (definition->offset)
-		buffer_printf(out, "+%llu", (unsigned long long)definition->offset);
-}
-
-static void format_label(struct buffer *out, const struct probe_definition *definition,
-			 char separator)
-{
-	if (definition->group)
-		buffer_printf(out, "%s%c", definition->group, separator);
-	buffer_add_text(out, definition->name);
-}
-
-static void format_point(struct buffer *out, const struct probe_definition *definition)
-{
-	probe_definition_format_place(out, definition);
-	if (definition->moment != PROBE_AT_PLACE)
-		buffer_add_text(out, definition->moment == PROBE_TIMED ? "%time" : "%return");
-	vector_for_each(argument, &definition->arguments) {
-		buffer_add_char(out, ' ');
-		if (argument->name)
-			buffer_printf(out, "%s=", argument->name);
-		buffer_add_text(out, argument->expression);
-		if (argument->type)
-			buffer_printf(out, ":%s", argument->type);
-	}
-}
-
-void probe_definition_format(struct buffer *out, const struct probe_definition *definition)
-{
-	if (definition->syntax == PROBE_SYNTAX_EVENT) {
-		format_label(out, definition, ':');
-	} else if (definition->syntax == PROBE_SYNTAX_RAW) {
-		buffer_add_text(out, definition->prefix);
-		if (definition->name) {
-			buffer_add_char(out, ':');
-			format_label(out, definition, '/');
-		}
-		buffer_printf(out, " %s", definition->body);
-	} else {
-		if (definition->name) {
-			format_label(out, definition, '/');
-			buffer_add_char(out, '=');
-		}
-		if (definition->syntax == PROBE_SYNTAX_SQL)
-			buffer_add_text(out, definition->body);
-		else
-			format_point(out, definition);
-	}
-	if (definition->filter)
-		buffer_printf(out, " if %s", definition->filter);
 }

@@ -71,6 +71,9 @@ static struct string_type classify(const char *name, const struct c_members *mem
 
 	if (!members->count)
 		return (struct string_type){ is_std_string ? STRING_DECLARED : STRING_NONE };
+	/* clang may only declare that member's type. */
+	if (find_member(members, "_M_dataplus") && is_std_string)
+		return (struct string_type){ STRING_TERMINATED };
 	if (find_member(members, "_M_dataplus"))
 		return with_members(STRING_TERMINATED, members, "_M_dataplus", NULL);
 	if (is_std_string && (find_member(members, "__r_") || find_member(members, "__rep_")))

@@ -372,7 +372,8 @@ static void add_value(struct reading *reading, struct piece *piece, struct print
 		vector_push(out, (struct printed_value){
 					 xstrdup(is_derived ? piece->label :
 							      subject_of(&piece->scope)->name),
-					 is_derived, piece->has_symbol, printer });
+					 is_derived, piece->has_symbol, piece->scope.swaps_bytes,
+					 printer });
 	buffer_free(&strings);
 	free(format);
 }

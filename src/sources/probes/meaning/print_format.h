@@ -17,7 +17,7 @@ struct event_origin {
 struct printed_value {
 	char *name;
 	bool is_derived; /* it has a label of its own, and stands for no field */
-	bool is_symbol;
+	bool is_symbol, is_swapped;
 	struct printer *printer;
 };
 

@@ -207,8 +207,13 @@ static void add_printed_texts(struct layout *layout, const struct format *format
 
 		if (value->is_derived || (field && !layout_find_text(layout, field))) {
 			vector_push(&layout->texts,
-				    (struct field_text){ value->name, NO_SLOT, field,
-							 value->printer, value->is_symbol });
+				    (struct field_text){ value->name,
+							 NO_SLOT,
+							 field,
+							 value->printer,
+							 value->is_symbol,
+							 { value->is_swapped ? MEANING_BIG_ENDIAN :
+									       MEANING_NONE } });
 		} else {
 			printer_free(value->printer);
 			free(value->name);
