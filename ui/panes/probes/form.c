@@ -6,13 +6,13 @@ const struct input_info input_infos[INPUT_COUNT] = {
 	[INPUT_KIND] = { "Kind", "Left and Right choose the kind." },
 	[INPUT_BINARY] = { "Binary", "A program or a library.", TAKES_ONE },
 	[INPUT_FUNCTION] = { "Function",
-			     "FUNC, FUNC:LINE, FUNC+OFFSET, FILE.c:LINE, or FUNC.* with "
-			     "its parts.",
+			     "FUNC, a glob, A,B, FUNC:LINE, FUNC+OFFSET, FILE.c:LINE or "
+			     "mem:VARIABLE.",
 			     TAKES_ONE },
 	[INPUT_ARGUMENTS] = { "Arguments",
 			      "[NAME=]VARIABLE[->FIELD...][:TYPE], or $params for all.",
 			      TAKES_MANY },
-	[INPUT_EVENT] = { "Event", "A tracepoint or a dynamic event.", TAKES_ONE },
+	[INPUT_EVENT] = { "Event", "A tracepoint or a dynamic event, a glob, or A,B.", TAKES_ONE },
 	[INPUT_FIELDS] = { "Arguments", "NAME=$FIELD:TYPE or NAME=+OFFSET($FIELD):TYPE.",
 			   TAKES_MANY },
 	[INPUT_START] = { "Start", "The event at which the time starts.", TAKES_ONE },
