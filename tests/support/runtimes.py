@@ -167,6 +167,7 @@ class Runtimes:
     def close(self, members):
         for pid in members:
             subprocess.run(["kill", "-9", str(pid)], capture_output=True)
+        ttop.wait_until(lambda: not any(os.path.exists(f"/proc/{pid}/cwd") for pid in members))
         for process in reversed(self.started):
             process.terminate()
             process.wait()

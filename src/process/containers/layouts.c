@@ -95,11 +95,24 @@ static bool take_machine_name(struct container_facts *facts, struct component at
 	return *facts->name;
 }
 
-/* "podID", or "kubepods-CLASS-podID.slice" with underscores for the id's dashes. */
-static void take_pod_id(char id[CONTAINER_NAME_SIZE], const char *name)
+/*
+ * "podID", or "kubepods-CLASS-podID.slice" with underscores for the id's dashes. Podman has
+ * "libpod_parent/ID" or "SLICE-libpod_pod_ID.slice".
+ */
+static const char *find_pod_id(struct component at)
 {
-	const char *in_slice = strstr(name, "kubepods") ? strstr(name, "-pod") : NULL;
-	const char *digits = after(in_slice ? in_slice + 1 : name, "pod");
+	const char *in_slice = strstr(at.name, "kubepods") ? strstr(at.name, "-pod") : NULL;
+	const char *of_podman = strstr(at.name, "libpod_pod_");
+
+	if (of_podman)
+		return after(of_podman, "libpod_pod_");
+	if (!strcmp(at.parent, "libpod_parent"))
+		return at.name;
+	return after(in_slice ? in_slice + 1 : at.name, "pod");
+}
+
+static void take_pod_id(char id[CONTAINER_NAME_SIZE], const char *digits)
+{
 	size_t length = digits ? strspn(digits, HEX_DIGITS "-_") : 0;
 
 	if (length < SHORTEST_POD_ID)
@@ -117,7 +130,7 @@ void container_levels_parse(struct container_levels *levels, const char *path)
 
 	while (levels->count < MAX_LEVELS && (rest || *at.child)) {
 		at = (struct component){ at.name, at.child, strsep(&rest, "/") ?: "" };
-		take_pod_id(facts.pod_id, at.name);
+		take_pod_id(facts.pod_id, find_pod_id(at));
 		if (take_lxc_name(&facts, at) || take_id(&facts, at) ||
 		    take_machine_name(&facts, at)) {
 			vector_push(levels, facts);

@@ -45,7 +45,8 @@ struct search {
 	int root;
 	struct buffer text;
 	char *docker_root; /* as a mount of the container tells it */
-	bool has_bundle;
+	char sandbox_id[CONTAINER_NAME_SIZE];
+	bool has_bundle, is_podman;
 };
 
 static void set_text(char place[CONTAINER_NAME_SIZE], const char *text)
@@ -118,10 +119,10 @@ static void parse_configuration(struct search *search)
 			set_text(facts->name, value + (*value == '/'));
 		if (!strcmp(key, "io.kubernetes.cri.container-type") && !strcmp(value, "sandbox"))
 			set_text(facts->name, SANDBOX_NAME);
-		/* Podman puts its pod there as the user named it. */
-		if (!strcmp(key, "io.kubernetes.cri-o.SandboxID") && !*facts->pod &&
-		    !begins_with_container_id(value))
-			set_text(facts->pod, value);
+		if (!strcmp(key, "io.kubernetes.cri-o.SandboxID"))
+			set_text(search->sandbox_id, value);
+		search->is_podman |=
+			!strcmp(key, "io.container.manager") && !strcmp(value, "libpod");
 		if (!strcmp(key, "source"))
 			note_docker_root(search, value);
 	}
@@ -188,6 +189,42 @@ static void try_storage(struct search *search, const char *root)
 	}
 }
 
+/* Either kind of Podman's database holds each pod's configuration as JSON, which begins so. */
+static void try_podman_pod(struct search *search, const char *root, size_t root_length)
+{
+	static const char *const databases[] = { "db.sql", "libpod/bolt_state.db" };
+	struct container_facts *facts = search->facts;
+	char *start = xasprintf("{\"id\":\"%s\",\"name\":\"", facts->pod_id);
+
+	for (size_t i = 0; i < ARRAY_SIZE(databases) && !*facts->pod; i++) {
+		if (!read_file(search, xasprintf("%.*s/%s", (int)root_length, root, databases[i])))
+			continue;
+
+		const char *found =
+			memmem(search->text.data, search->text.length, start, strlen(start));
+
+		if (found)
+			snprintf(facts->pod, sizeof(facts->pod), "%.*s",
+				 (int)strcspn(found + strlen(start), "\""), found + strlen(start));
+	}
+	free(start);
+}
+
+/* A bundle is STORAGE/DRIVER-containers/ID/userdata. */
+static void find_podman_pod(struct search *search, const char *bundle)
+{
+	struct container_facts *facts = search->facts;
+	const char *driver_end = strstr(bundle, "-containers/");
+	const char *storage_end = driver_end ? memrchr(bundle, '/', driver_end - bundle) : NULL;
+
+	if (!*facts->pod_id)
+		set_text(facts->pod_id, search->sandbox_id);
+	if (*facts->pod_id && storage_end)
+		try_podman_pod(search, bundle, storage_end - bundle);
+	for (size_t i = 0; *facts->pod_id && i < ARRAY_SIZE(storage_roots); i++)
+		try_podman_pod(search, storage_roots[i], strlen(storage_roots[i]));
+}
+
 /* Under any runtime, the kubelet links POD_NAMESPACE_CONTAINER-ID.log to a container's log. */
 static void try_kubelet(struct search *search)
 {
@@ -224,6 +261,8 @@ void runtimes_name(struct container_facts *facts, int root, const struct contain
 		try_docker(&search, docker_roots[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(storage_roots); i++)
 		try_storage(&search, storage_roots[i]);
+	if (search.is_podman)
+		find_podman_pod(&search, monitor->bundle);
 	if (!*facts->name && *facts->pod_id)
 		try_kubelet(&search);
 	buffer_free(&search.text);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <ttop/base/file.h>
+#include <ttop/process/container.h>
 #include <unistd.h>
 
 #include "src/process/containers/runtimes.h"
@@ -24,7 +25,7 @@ static void cgroups_tell_their_containers(void **state)
 		{ "/machine.slice/libpod-" ID ".scope/container", "4f3c2b1a09d8" },
 		{ "/machine.slice/libpod-conmon-" ID ".scope", "" },
 		{ "/machine.slice/machine-libpod_pod_" OTHER ".slice/libpod-" ID ".scope",
-		  "4f3c2b1a09d8" },
+		  "aaaabbbb/4f3c2b1a09d8" },
 		{ "/libpod_parent/" OTHER "/conmon", "" },
 		{ "/system.slice/" ID ".service", "" },
 		{ IN_POD "/cri-containerd-" ID ".scope", "0badc0de/4f3c2b1a09d8" },
@@ -131,6 +132,11 @@ static void the_runtimes_files_tell_their_names(void **state)
 		    "/var/lib/containers/storage/overlay-containers/volatile-containers.json",
 		    "[{\"id\":\"" OTHER "\",\"names\":[\"other\"]},{\"id\":\"" ID
 		    "\",\"names\":[\"brief\",\"alias\"]}]");
+	EXPECT_NAME("/pair/",
+		    "/var/lib/containers/storage/vfs-containers/" ID "/userdata/config.json",
+		    "{\"annotations\":{\"io.container.manager\":\"libpod\"}}",
+		    "/var/lib/containers/storage/db.sql",
+		    "\001{\"id\":\"" POD "\",\"name\":\"pair\",\"labels\":{}}");
 	EXPECT_NAME("prod/shop/side-car", "/var/log/containers/shop_prod_side-car-" ID ".log", "");
 	EXPECT_NAME("//", "/var/lib/docker/containers/" ID "/config.v2.json", "}]{\"Name\\");
 }

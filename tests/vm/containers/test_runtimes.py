@@ -16,8 +16,10 @@ PODS = {"docker-web": None, "podman-web": "pair", "ctr-web": None, "app": "shop-
         "db.example.org": None, "my-box": None}
 LAYOUTS = {
     "unified": "true",
-    "hybrid": """cd /sys/fs && mount -t tmpfs none cgroup && cd cgroup &&
-        mkdir unified systemd devices freezer && mount -t cgroup2 none unified &&
+    "hybrid": """cd /sys/fs && find cgroup -mindepth 1 -type d -delete;
+        echo -cpu >cgroup/cgroup.subtree_control; mount -t tmpfs none cgroup && cd cgroup &&
+        mkdir unified systemd cpu devices freezer && mount -t cgroup2 none unified &&
+        until mount -t cgroup -o cpu none cpu; do sleep 1; done &&
         mount -t cgroup -o none,name=systemd none systemd &&
         mount -t cgroup -o devices none devices && mount -t cgroup -o freezer none freezer""",
 }
@@ -38,7 +40,7 @@ def members():
 @pytest.fixture(params=LAYOUTS)
 def runtimes(request, tmp_path):
     state = ["/var/lib", "/run/containerd", "/run/containers", "/run/libpod", "/run/docker"]
-    subprocess.run(["sh", "-c", LAYOUTS[request.param]], check=True)
+    subprocess.run(["sh", "-c", LAYOUTS[request.param]], check=True, timeout=ttop.PATIENCE)
     for place in state:
         subprocess.run(["mount", "--mkdir", "-t", "tmpfs", "none", place], check=True)
     started = Runtimes(tmp_path)
