@@ -9,7 +9,8 @@ import pytest
 from support import ttop
 from support.syscalls import needs_bpf, signatures
 
-pytestmark = [needs_bpf, pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")]
+pytestmark = [needs_bpf, pytest.mark.slow,
+              pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")]
 
 PYTHON = """
 import asyncio, fcntl, mmap, os, pty, select, signal, socket, subprocess, time
@@ -17,7 +18,7 @@ a, b = socket.socketpair()
 socket.send_fds(a, [b"x"], [0]); socket.recv_fds(b, 9, 1); select.select([a], [b], [], 0)
 signal.setitimer(0, 99); os.times(); os.getgroups(); socket.if_nameindex(); time.process_time()
 signal.pthread_sigmask(0, [10]); os.kill(os.getpid(), 10); signal.sigtimedwait([10], 0)
-os.waitid(os.P_PID, subprocess.Popen("true").pid, os.WEXITED); os.login_tty; pty.openpty()
+os.waitid(os.P_PID, subprocess.Popen("true").pid, os.WEXITED); pty.openpty()
 asyncio.run(asyncio.sleep(0.001)); fcntl.lockf(open("f", "a"), fcntl.LOCK_EX)
 """
 NODE = """
@@ -65,7 +66,7 @@ def ttop_calls(trace):
     """By thread and name. strace does not show what its child does before the exec."""
     threads = collections.defaultdict(lambda: collections.defaultdict(list))
     for event in trace.where(type="syscall"):
-        if event["comm"] != "strace" and event.get("state") not in ("blocked", "deferred"):
+        if event.get("state") not in ("blocked", "deferred"):
             threads[event["tid"]][event["name"]].append(event["args"])
     return threads
 
@@ -91,8 +92,9 @@ def test_whatever_strace_decodes_is_readable(tmp_path):
     commands = [command for command in PROGRAMS if shutil.which(command.split()[0])]
     assert len({command.split()[0] for command in commands}) >= 20
     (work := tmp_path / "work").mkdir()
-    ttop.run("trace", "--json", "--buffer", "16M", "-o", tmp_path / "events", "strace", "-ff",
-             "-qq", "-o", tmp_path / "calls", "unshare", "-n", "sh", "-c",
+    ttop.run("trace", "--json", "--buffer", "16M", "--filter", "comm!=strace",
+             "-o", tmp_path / "events", "strace", "-ff", "-qq", "-o", tmp_path / "calls",
+             "unshare", "-n", "sh", "-c",
              "exec </dev/null >/dev/null 2>&1\n" + "\n".join([*commands, "true"]), cwd=work,
              env={"PATH": os.environ["PATH"], "HOME": str(work), "PYTHON": PYTHON, "NODE": NODE})
     trace = ttop.Trace((tmp_path / "events").read_text())
@@ -109,5 +111,5 @@ def test_whatever_strace_decodes_is_readable(tmp_path):
                         decoded.add((call, name))
                     if what := shortfall(shown.get(name), text):
                         found[call, name] = f"{what}: {shown[name]} for {text}"
-    assert len(decoded) >= 90
+    assert len(decoded) >= 90 and ("execve", "envp") in found
     assert {key: text for key, text in found.items() if key not in exceptions()} == {}
