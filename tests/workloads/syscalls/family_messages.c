@@ -27,7 +27,7 @@ static void vectors(void)
 	for (size_t i = 0; i < 40; i++)
 		many[i] = (struct iovec){ "x", 1 };
 	for (size_t i = 0; i < 32; i++)
-		memcpy(shown + 5 * i, "\"x\", ", 5);
+		snprintf(shown + 5 * i, sizeof(shown) - 5 * i, "\"x\", ");
 	expect(CALL(writev, -1, many, 40), "writev(fd: -1, vec: [%s...], vlen: 40)", shown);
 }
 

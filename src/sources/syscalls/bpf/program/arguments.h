@@ -88,7 +88,7 @@ __noinline int add_planned_argument(struct record_builder *builder, const struct
 		builder->copy.succeeded = succeeded && builder->head.kind != RECORD_FOUND;
 		builder->copy.string_size = rules.string_size;
 		if (capture->flags & CAPTURE_OF_SOCKET && rules.string_size < NETLINK_BYTES &&
-		    is_on_netlink(builder))
+		    builder->head.kind != RECORD_ENTRY && is_on_netlink(builder))
 			builder->copy.string_size = NETLINK_BYTES;
 		return add_pointed_memory(builder, index, capture->rule);
 	}

@@ -132,7 +132,9 @@ __noinline int add_descriptor(struct record_builder *builder, __u32 argument, in
 	struct file *file = file_of_argument(builder, fd);
 	struct unnamed_file *unnamed;
 	struct vfsmount *mount;
+	struct sock *socket = NULL;
 	struct dentry *dentry;
+	struct inode *inode;
 
 	if (!builder || !file)
 		return 0;
@@ -143,17 +145,22 @@ __noinline int add_descriptor(struct record_builder *builder, __u32 argument, in
 
 	item_begin(builder, ITEM_FILE_UNNAMED, argument);
 	unnamed = buffer_end(&builder->out);
-	unnamed->magic = BPF_CORE_READ(file, f_inode, i_sb, s_magic);
-	unnamed->inode = BPF_CORE_READ(file, f_inode, i_ino);
+	inode = BPF_CORE_READ(file, f_inode);
+	unnamed->magic = BPF_CORE_READ(inode, i_sb, s_magic);
+	unnamed->inode = BPF_CORE_READ(inode, i_ino);
 	unnamed->family = 0;
-	if (unnamed->magic == SOCKFS_MAGIC)
-		describe_socket(unnamed, socket_of(file));
+	if (unnamed->magic == SOCKFS_MAGIC) {
+		struct socket *outer = BPF_CORE_READ(file, private_data);
+
+		socket = BPF_CORE_READ(outer, sk);
+		describe_socket(unnamed, socket);
+	}
 	bpf_probe_read_kernel_str(unnamed->name, sizeof(unnamed->name),
 				  BPF_CORE_READ(dentry, d_name.name));
 	builder->out.used += sizeof(*unnamed);
 	item_end(builder, 0);
 	if (unnamed->family == AF_UNIX)
-		add_unix_peer(builder, argument, (struct unix_sock *)socket_of(file));
+		add_unix_peer(builder, argument, (struct unix_sock *)socket);
 	return 0;
 }
 
