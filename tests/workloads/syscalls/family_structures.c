@@ -33,9 +33,9 @@ static void files(void)
 
 	CALL(openat, AT_FDCWD, "f", O_RDWR | O_CREAT, 0600);
 	CALL(openat, AT_FDCWD, "f", O_RDWR);
-	result = CALL(statx, AT_FDCWD, "/dev/null", 0, STATX_TYPE, &status);
+	result = CALL(statx, AT_FDCWD, "/dev/null", 0, STATX_BASIC_STATS, &status);
 	expect(result,
-	       "statx(dfd: CWD, filename: /dev/null, flags: 0, mask: TYPE, buffer: {mask: "
+	       "statx(dfd: CWD, filename: /dev/null, flags: 0, mask: BASIC_STATS, buffer: {mask: "
 	       "BASIC_STATS%s|MNT_ID, mode: CHR|0666, size: 0, %srdev_major: 1, rdev_minor: 3})",
 	       status.stx_mask & STATX_BTIME ? "|BTIME" : "",
 	       status.stx_attributes ? "attributes: MOUNT_ROOT, " : "");

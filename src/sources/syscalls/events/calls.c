@@ -1,12 +1,12 @@
 #include "calls.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <ttop/base/hash.h>
 #include <ttop/engine/capture.h>
 #include <ttop/explain/imports.h>
 
 #include "causes.h"
+#include "entries.h"
 #include "evidence.h"
 #include "messages.h"
 #include "signals_and_exits.h"
@@ -16,12 +16,6 @@
 #define MAX_SLOTS (SLOT_ARGUMENTS + CALL_ARGUMENTS + TRAILER_NOTHING)
 /* Those of operations that succeed are not removed, but the kernel uses their addresses again. */
 #define MAX_SUBMISSIONS 16384
-
-struct entry {
-	const struct stack *stack;
-	size_t size;
-	struct record record; /* its items follow */
-};
 
 static uint8_t argument_slot(int index, uint8_t otherwise)
 {
@@ -268,15 +262,6 @@ static void emit_call(struct syscalls *syscalls, struct syscall *call,
 											&key);
 }
 
-static void entry_free(void *memory)
-{
-	struct entry *entry = memory;
-
-	if (entry)
-		shared_put(entry->stack);
-	free(entry);
-}
-
 /* A thread that executes a program takes over the number of the main thread, which ends. */
 static uint64_t thread_exec_key(const struct task *task)
 {
@@ -288,82 +273,6 @@ static uint64_t entry_key(const struct syscall *call, const struct task *task)
 	bool becomes_main_thread = call->plan_flags & PLAN_EXECUTES && task->tid != task->pid;
 
 	return becomes_main_thread ? thread_exec_key(task) : (uint64_t)task->tid;
-}
-
-static void keep_entry(struct map *entries, uint64_t key, const struct record_items *items,
-		       const struct event *head)
-{
-	size_t size = items->stack ?
-			      (size_t)((const char *)items->stack - (const char *)items->record) :
-			      items->size;
-	struct entry *entry = xmalloc(offsetof(struct entry, record) + size);
-
-	entry->stack = shared_get(head->stack);
-	entry->size = size;
-	memcpy((char *)entry + offsetof(struct entry, record), items->record, size);
-	entry_free(map_put(entries, key, entry));
-}
-
-static bool is_whole(const struct item *item)
-{
-	return item && !(item->flags & ITEM_UNREADABLE);
-}
-
-static bool is_changed_by_call(const struct argument_type *type)
-{
-	return type->direction == DIRECTION_UPDATED || type->direction == DIRECTION_INOUT;
-}
-
-/* Prefers each input's copy from the entry, unless its page was not resident then. */
-static void merge_entry(const struct entry *entry, const struct syscall *call,
-			struct record_items *items)
-{
-	struct record_items earlier;
-
-	record_items_parse(&earlier, &entry->record, entry->size);
-	for (int i = 0; i < call->argument_count; i++) {
-		const struct argument_type *type = call->arguments[i].type;
-
-		items->before[i] = earlier.memory[i];
-		if (type->capture == CAPTURE_ARGV && !items->record->result &&
-		    !is_whole(earlier.memory[i]) && item_holds(items->command_line, 1)) {
-			items->memory[i] = items->command_line;
-		} else if (earlier.memory[i] &&
-			   (!items->memory[i] ||
-			    (is_whole(earlier.memory[i]) && !is_changed_by_call(type)))) {
-			items->memory[i] = earlier.memory[i];
-			items->payload[i] = earlier.payload[i];
-		}
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(items->file); i++)
-		if (earlier.file[i])
-			items->file[i] = earlier.file[i];
-	/* The payload of a descriptor is its socket's peer. */
-	if (call->descriptor != NO_ARGUMENT && earlier.file[call->descriptor])
-		items->payload[call->descriptor] = earlier.payload[call->descriptor];
-}
-
-/*
- * If the path of an execveat() could not be read on entry, it comes from the new program, where the
- * kernel has put "/dev/fd/N" before a relative one. Returns it without that, to be freed, or NULL.
- */
-static struct item *path_as_passed(const struct syscall *call, const struct record_items *items)
-{
-	const struct item *named = call->path == 1 ? items->memory[1] : NULL;
-	struct item *path;
-	char prefix[32];
-	size_t skipped;
-
-	if (!named || !(named->flags & ITEM_EXECUTED))
-		return NULL;
-	skipped = snprintf(prefix, sizeof(prefix), "/dev/fd/%d/", (int)items->record->args[0]);
-	skipped -= named->length == skipped - 1;
-	if (named->length < skipped || memcmp(item_data(named), prefix, skipped))
-		return NULL;
-	path = xmalloc(sizeof(*path) + named->length);
-	*path = (struct item){ (uint32_t)(named->length - skipped), ITEM_MEMORY, 1, named->flags };
-	memcpy(path + 1, item_data(named) + skipped, path->length);
-	return path;
 }
 
 static void finish_call(struct syscalls *syscalls, struct syscall *call, struct record_items *items,
@@ -378,11 +287,11 @@ static void finish_call(struct syscalls *syscalls, struct syscall *call, struct 
 	if (!entry && call->plan_flags & PLAN_EXECUTES)
 		entry = map_remove(&syscalls->entries, thread_exec_key(head->task));
 	if (entry && entry->record.entry_ns == items->record->entry_ns) {
-		merge_entry(entry, call, items);
+		entry_merge(entry, call, items);
 		merged = *items->record;
 		memcpy(merged.args, entry->record.args, sizeof(merged.args));
 		items->record = &merged;
-		path = path_as_passed(call, items);
+		path = exec_path_as_passed(call, items);
 		if (path)
 			items->memory[call->path] = path;
 		if (entry->stack && !merged.result)
@@ -402,7 +311,7 @@ static void finish_operation(struct syscalls *syscalls, uint64_t request,
 	struct entry *entry = map_remove(&syscalls->submissions, request);
 
 	if (entry && entry->record.entry_ns == items->record->entry_ns) {
-		merge_entry(entry, operation, items);
+		entry_merge(entry, operation, items);
 		head->stack = entry->stack ?: head->stack;
 	} else if (operation->subject != NO_ARGUMENT) {
 		/* The submission was lost, and its memory may hold another name by now. */
@@ -428,7 +337,7 @@ static void handle_operation(struct syscalls *syscalls, const struct record_orig
 	if (syscalls->submissions.count >= MAX_SUBMISSIONS)
 		map_free(&syscalls->submissions, entry_free);
 	if (is_submission)
-		keep_entry(&syscalls->submissions, note.request, items, head);
+		entry_keep(&syscalls->submissions, note.request, items, head);
 	else
 		finish_operation(syscalls, note.request, items, head);
 }
@@ -487,7 +396,7 @@ void events_handle(struct syscalls *syscalls, const struct record_origin *where,
 	}
 	call = catalog_find(&syscalls->catalog, record->flags & RECORD_COMPAT, record->number);
 	if (record->kind == RECORD_ENTRY) {
-		keep_entry(&syscalls->entries, entry_key(call, head.task), items, &head);
+		entry_keep(&syscalls->entries, entry_key(call, head.task), items, &head);
 	} else if (record->kind == RECORD_FOUND) {
 		head.flags = EVENT_QUIET;
 		if ((call->path != NO_ARGUMENT &&
