@@ -1,5 +1,5 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/include -I$(builddir)/generated \
-	-iquote $(srcdir) $(LIBRARY_CFLAGS)
+	-iquote $(srcdir) $(LIBRARY_CFLAGS) $(COMPAT)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(SANITIZERS)
 AM_LDFLAGS = -Wl,--as-needed
 
@@ -15,7 +15,8 @@ BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES)
 dist_man_MANS =
 nodist_man_MANS =
-EXTRA_DIST = README.md bootstrap build-aux/packages docs include man tests
+EXTRA_DIST = README.md bootstrap build-aux/compat build-aux/package-names build-aux/packages \
+	docs include man tests
 
 include src/base/files.am
 include src/arch/files.am
@@ -43,8 +44,8 @@ generated/%.skel.h: %.bpf.c
 	$(CLANG) -target bpf -mcpu=v3 -O2 -g -Wall -Werror -D__TARGET_ARCH_$(BPF_ARCH) \
 		-I$(srcdir)/include -iquote $(srcdir) $(BPF_CFLAGS) \
 		-idirafter /usr/include/$(host_cpu)-linux-gnu -MMD -MP -MT $@ -MF $@.d -c $< -o $@.o && \
-	$(BPFTOOL) gen object $@.bpf $@.o && \
-	{ echo '#pragma GCC system_header'; $(BPFTOOL) gen skeleton $@.bpf name $(*F)_bpf; } >$@.new && \
+	$(SKELETON_TOOL) gen object $@.bpf $@.o && \
+	{ echo '#pragma GCC system_header'; $(SKELETON_TOOL) gen skeleton $@.bpf name $(*F)_bpf; } >$@.new && \
 	mv $@.new $@
 -include $(wildcard $(BUILT_SOURCES:=.d))
 

@@ -46,13 +46,26 @@ AC_SUBST([OPTIONAL_CFLAGS])
 AC_SUBST([OPTIONAL_LIBS])
 
 AC_PATH_PROG([CLANG], [clang])
-AC_PATH_PROG([BPFTOOL], [bpftool], [], [$PATH:/usr/sbin:/sbin])
+dnl Ubuntu's bpftool is a wrapper that fails without the running kernel's tools. Any kernel's will do.
+AC_ARG_VAR([BPFTOOL], [the bpftool that makes BPF skeletons])
+AC_MSG_CHECKING([for a bpftool that runs])
+for tool in "$BPFTOOL" bpftool /usr/sbin/bpftool /sbin/bpftool /usr/lib/linux-tools*/bpftool \
+	/usr/lib/linux-tools/*/bpftool ""; do
+	"$tool" version >/dev/null 2>&1 && break
+done
+bpftool=$tool
+AC_MSG_RESULT([${bpftool:-no}])
+AC_SUBST([SKELETON_TOOL], [$bpftool])
 TTOP_OPTIONAL([bpf], [BPF],
-	[AS_IF([test -n "$CLANG" && test -n "$BPFTOOL"],
+	[AS_IF([test -n "$CLANG" && test -n "$bpftool"],
 		[PKG_CHECK_MODULES([BPF], [libbpf >= 1.0], [found=yes], [:])])],
 	[syscalls are traced through perf events, which costs more and shows less])
 TTOP_OPTIONAL([iberty], [IBERTY],
-	[AC_CHECK_HEADER([libiberty/demangle.h],
+	[AC_CHECK_HEADER([libiberty/demangle.h], [header=yes],
+		[AC_CHECK_HEADER([demangle.h], [header=yes IBERTY_CFLAGS=-DLACKS_LIBIBERTY_DIRECTORY],
+			[header=no], [#define HAVE_DECL_BASENAME 1])],
+		[#define HAVE_DECL_BASENAME 1])
+	 AS_IF([test $header = yes],
 		[AC_CHECK_LIB([iberty], [cplus_demangle], [found=yes IBERTY_LIBS=-liberty])])],
 	[C++ and Rust names stay mangled])
 TTOP_OPTIONAL([capstone], [CAPSTONE],
@@ -67,6 +80,28 @@ TTOP_OPTIONAL([zlib], [ZLIB],
 TTOP_OPTIONAL([zstd], [ZSTD],
 	[PKG_CHECK_MODULES([ZSTD], [libzstd], [found=yes], [:])],
 	[what perf record -z wrote cannot be opened])
+
+dnl TTOP_COMPAT(NAME, HEADER): build-aux/compat/compat.h stands in for what the header lacks.
+AC_DEFUN([TTOP_COMPAT], [
+	AC_CHECK_DECL([$1], [], [COMPAT="$COMPAT -DLACKS_[]m4_toupper([$1])"], [
+#define _GNU_SOURCE
+#include <$2>])
+])
+TTOP_COMPAT([statx], [sys/stat.h])
+TTOP_COMPAT([renameat2], [stdio.h])
+TTOP_COMPAT([malloc_trim], [malloc.h])
+TTOP_COMPAT([strerrorname_np], [string.h])
+TTOP_COMPAT([PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP], [pthread.h])
+TTOP_COMPAT([PERF_FORMAT_LOST], [linux/perf_event.h])
+TTOP_COMPAT([FUTEX_LOCK_PI2], [linux/futex.h])
+TTOP_COMPAT([TEP_FIELD_IS_RELATIVE], [traceevent/event-parse.h])
+TTOP_COMPAT([tep_parse_printk_formats], [traceevent/event-parse.h])
+TTOP_COMPAT([SYS_landlock_restrict_self], [sys/syscall.h])
+PKG_CHECK_EXISTS([libtracefs >= 1.6], [], [COMPAT="$COMPAT -DLACKS_TRACEFS_SQL"
+	summary="$summary
+  libtracefs 1.6: no, so ttop probe has no --sql"])
+AS_IF([test -n "$COMPAT"], [COMPAT="$COMPAT -include \$(top_srcdir)/build-aux/compat/compat.h"])
+AC_SUBST([COMPAT])
 
 dnl The libraries' headers are not ours to warn about.
 LIBRARY_CFLAGS=`echo "$REQUIRED_CFLAGS $OPTIONAL_CFLAGS" | sed 's/\(^\| \)-I/ -isystem /g'`

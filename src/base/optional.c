@@ -17,6 +17,9 @@ static const char *const reasons[OPTIONAL_PART_COUNT] = {
 #ifndef HAVE_LZMA
 	[OPTIONAL_LZMA] = LACKING("xz", "liblzma"),
 #endif
+#ifdef LACKS_TRACEFS_SQL
+	[OPTIONAL_SQL] = LACKING("queries", "libtracefs 1.6 or later"),
+#endif
 };
 
 const char *optional_part_lacking(enum optional_part part)

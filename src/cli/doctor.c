@@ -159,6 +159,14 @@ static int see_all_processes(struct error *err)
 	return 0;
 }
 
+static int count_losses(struct error *err)
+{
+	if (perf_counts_losses())
+		return 0;
+	return error_set(err, "this needs Linux 6.0. If a ring is full when a trace ends, ttop "
+			      "marks a gap of unknown size.");
+}
+
 static int read_kernel_names(struct error *err)
 {
 	struct kallsyms *table = kallsyms_load();
@@ -239,6 +247,11 @@ static int have_demangler(struct error *err)
 	return check_part(OPTIONAL_DEMANGLER, err);
 }
 
+static int have_queries(struct error *err)
+{
+	return check_part(OPTIONAL_SQL, err);
+}
+
 static int have_lzma(struct error *err)
 {
 	return check_part(OPTIONAL_LZMA, err);
@@ -247,6 +260,7 @@ static int have_lzma(struct error *err)
 static const struct check checks[] = {
 	{ "Targets", "the whole system", .run = try_whole_system },
 	{ NULL, "all of the host's processes", .run = see_all_processes },
+	{ NULL, "the count of events lost at a trace's end", .run = count_losses },
 	{ "1 Syscalls", "BPF engine", .run = try_bpf_engine },
 	{ NULL, "perf engine", .run = try_perf_engine },
 	{ NULL, "why: functions run through", FEATURE(FUNCTION_GRAPH) | FEATURE(PIPES),
@@ -258,6 +272,7 @@ static const struct check checks[] = {
 	{ NULL, "eprobes", FEATURE(EPROBES) | FEATURE(PIPES) },
 	{ NULL, "synthetic events",
 	  FEATURE(SYNTHETIC_EVENTS) | FEATURE(HIST_TRIGGERS) | FEATURE(PIPES) },
+	{ NULL, "queries", .run = have_queries },
 	{ "3 Functions", "calls and their stacks", FEATURE(FUNCTIONS) | FEATURE(PIPES) },
 	{ NULL, "call graphs", FEATURE(FUNCTION_GRAPH) | FEATURE(PIPES) },
 	{ "4 Faults", "page faults", .run = try_faults },

@@ -6,7 +6,11 @@
 #ifdef HAVE_IBERTY
 
 #define HAVE_DECL_BASENAME 1
+#ifdef LACKS_LIBIBERTY_DIRECTORY
+#include <demangle.h>
+#else
 #include <libiberty/demangle.h>
+#endif
 #include <setjmp.h>
 
 /* The demangler's use of the stack grows with the name, by up to 200 bytes a character. */

@@ -13,6 +13,16 @@ int perf_event_open(struct perf_event_attr *attr, pid_t tid, int cpu, int group_
 	return (int)syscall(SYS_perf_event_open, attr, tid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
 }
 
+bool perf_counts_losses(void)
+{
+	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY,
+					.read_format = PERF_FORMAT_LOST, .disabled = 1,
+					.exclude_kernel = 1 };
+	int fd = perf_event_open(&attr, 0, -1, -1);
+
+	return fd < 0 ? errno != EINVAL : !close(fd);
+}
+
 int perf_event_open_cgroup(struct perf_event_attr *attr, int cgroup_fd, int cpu)
 {
 	attr->size = sizeof(*attr);

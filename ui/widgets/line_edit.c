@@ -12,7 +12,7 @@ const char *line_edit_text(struct line_edit *edit)
 	return buffer_text(&edit->line);
 }
 
-static void splice(struct line_edit *edit, size_t start, size_t end, const char *text)
+static void replace_range(struct line_edit *edit, size_t start, size_t end, const char *text)
 {
 	struct buffer *line = &edit->line;
 	size_t length = strlen(text);
@@ -27,12 +27,12 @@ static void splice(struct line_edit *edit, size_t start, size_t end, const char 
 
 void line_edit_set(struct line_edit *edit, const char *text)
 {
-	splice(edit, 0, edit->line.length, text);
+	replace_range(edit, 0, edit->line.length, text);
 }
 
 void line_edit_replace(struct line_edit *edit, size_t start, const char *text)
 {
-	splice(edit, MIN(start, edit->cursor), edit->cursor, text);
+	replace_range(edit, MIN(start, edit->cursor), edit->cursor, text);
 }
 
 static bool continues_character(char byte)
@@ -88,7 +88,7 @@ static void kill_range(struct line_edit *edit, size_t start, size_t end)
 		return;
 	buffer_clear(&edit->killed);
 	buffer_add(&edit->killed, edit->line.data + start, end - start);
-	splice(edit, start, end, "");
+	replace_range(edit, start, end, "");
 }
 
 static void transpose(struct line_edit *edit)
@@ -102,7 +102,7 @@ static void transpose(struct line_edit *edit)
 	char *swapped = xasprintf("%.*s%.*s", (int)(end - middle), edit->line.data + middle,
 				  (int)(middle - start), edit->line.data + start);
 
-	splice(edit, start, end, swapped);
+	replace_range(edit, start, end, swapped);
 	free(swapped);
 }
 
@@ -162,11 +162,11 @@ bool line_edit_key(struct line_edit *edit, int key)
 		edit->cursor = word_after(edit);
 		break;
 	case PRESS_BACKSPACE:
-		splice(edit, character_before(edit, cursor), cursor, "");
+		replace_range(edit, character_before(edit, cursor), cursor, "");
 		break;
 	case PRESS_DELETE:
 	case CONTROL('D'):
-		splice(edit, cursor, character_after(edit, cursor), "");
+		replace_range(edit, cursor, character_after(edit, cursor), "");
 		break;
 	case CONTROL('W'):
 	case PRESS_BACKSPACE_WORD:

@@ -14,9 +14,9 @@
 		VECTOR_FIELDS(type); \
 	}
 
-#define vector_for_each(item, vector)                                                              \
-	for (__auto_type item = (vector)->items; item && item < (vector)->items + (vector)->count; \
-	     item++)
+#define vector_for_each(item, vector)                              \
+	for (__typeof__(*(vector)->items) *item = (vector)->items; \
+	     item && item < (vector)->items + (vector)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 void *vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) ALLOCATES;

@@ -33,6 +33,8 @@ struct perf_sample {
 /* Returns a descriptor, or -1 with errno set. */
 int perf_event_open(struct perf_event_attr *attr, pid_t tid, int cpu, int group_fd);
 int perf_event_open_cgroup(struct perf_event_attr *attr, int cgroup_fd, int cpu);
+/* Whether an event can be asked how many records it has lost, as from Linux 6.0. */
+bool perf_counts_losses(void);
 /* Turns the errno @cause of perf_event_open() or of a ring into cause and remedy. Returns -1. */
 int perf_explain_refusal(struct error *err, int cause, const char *what);
 

@@ -150,7 +150,7 @@ static bool run_on_register(struct machine *machine, uint8_t opcode, uint64_t nu
 static bool run_instruction(struct machine *machine, uint8_t opcode)
 {
 	struct cfi_row *row = machine->row;
-	uint8_t low = opcode & ~HIGH_OPCODE;
+	uint8_t low = opcode & (uint8_t)~HIGH_OPCODE;
 
 	switch (opcode & HIGH_OPCODE ?: opcode) {
 	case DW_CFA_advance_loc:

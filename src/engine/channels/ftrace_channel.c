@@ -138,7 +138,8 @@ static int append_tids(struct ftrace_channel *channel, const char *file, const s
 		if (id_list_has(written, *tid))
 			continue;
 		vector_push(written, *tid);
-		buffer_printf(&line, "%d ", *tid);
+		/* Linux 5.10 refuses a space at the end. */
+		buffer_printf(&line, "%s%d", added ? " " : "", *tid);
 		added++;
 	}
 	if (added && ftrace_instance_append(channel->instance, file, buffer_text(&line), NULL, err))

@@ -50,16 +50,41 @@ static void count_lost(void *context)
 	report_lost(ring, total);
 }
 
+/* Before Linux 6.0 only the next record tells of a loss, and at the end none comes. */
+static void count_last_lost(void *context)
+{
+	struct cpu_ring *ring = context;
+	struct source *source = ring->channel->options.source;
+
+	count_lost(ring);
+	if (ring->was_full && source && !perf_counts_losses())
+		source_emit_gap(source, ring->last_time_ns,
+				"a ring was full at the end, and this kernel does not count what "
+				"it dropped: raise --buffer");
+}
+
+static void note_fullness(struct cpu_ring *ring, const struct perf_event_header *record)
+{
+	uint64_t backlog = perf_ring_backlog(ring->ring), size = ring->channel->ring_bytes;
+
+	ring->largest_record = MAX(ring->largest_record, record->size);
+	ring->may_have_lost |= backlog + LARGEST_RECORD > size / 2;
+	if (ring->is_drained || record->type == PERF_RECORD_LOST)
+		ring->was_full = false;
+	ring->was_full |= backlog + ring->largest_record >= size;
+	ring->is_drained = false;
+}
+
 static uint64_t peek(struct stream *stream)
 {
 	struct cpu_ring *ring = ring_of(stream);
 	const struct perf_event_header *record = perf_ring_peek(ring->ring);
 
 	if (record) {
-		ring->may_have_lost |= perf_ring_backlog(ring->ring) + LARGEST_RECORD >
-				       ring->channel->ring_bytes / 2;
+		note_fullness(ring, record);
 		return perf_record_time(record);
 	}
+	ring->is_drained = true;
 	if (ring->may_have_lost &&
 	    (ring->channel->options.source || ring->channel->options.on_lost))
 		count_lost(ring);
@@ -224,7 +249,7 @@ void perf_channel_close(struct perf_channel *channel)
 		if (!channel->rings[cpu].ring)
 			continue;
 		loop_remove_stream(channel->engine->loop, &channel->rings[cpu].stream);
-		capture_call(channel->engine, count_lost, &channel->rings[cpu]);
+		capture_call(channel->engine, count_last_lost, &channel->rings[cpu]);
 	}
 	unmap_rings(channel);
 	vector_free(&channel->watches);

@@ -18,6 +18,9 @@ struct cpu_ring {
 	int cpu;
 	uint64_t last_time_ns;
 	bool may_have_lost; /* it may have overflowed since losses were last counted */
+	/* It had no room for another record, and nothing has been written since it was drained. */
+	bool was_full, is_drained;
+	uint16_t largest_record;
 	/* The kernel reports losses twice: in records, and in each event's counter. */
 	uint64_t lost_by_records, lost_by_closed_watches, lost_reported;
 };

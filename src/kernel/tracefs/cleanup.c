@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <ttop/base/crash.h>
 #include <ttop/base/file.h>
@@ -147,7 +148,8 @@ static void release_busy_descriptors(void)
 	int directory = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	char entries[2 * KIB] __attribute__((aligned(8)));
 
-	for (ssize_t size; (size = getdents64(directory, entries, sizeof(entries))) > 0;) {
+	for (ssize_t size;
+	     (size = syscall(SYS_getdents64, directory, entries, sizeof(entries))) > 0;) {
 		for (ssize_t at = 0; at < size;) {
 			const struct dirent64 *entry = (const void *)(entries + at);
 			const char *name = entries + at + offsetof(struct dirent64, d_name);

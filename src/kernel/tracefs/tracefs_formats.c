@@ -11,15 +11,33 @@
 /* Global, because libtracefs and libtraceevent keep global state. */
 static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
+#ifdef LACKS_TRACEFS_SQL
+/* An old libtraceevent has no log levels, and prints through this weak function. */
+void warning(const char *format, ...);
+void warning(const char *format, ...)
+{
+}
+
+static void lock_quietly(void)
+{
+	pthread_mutex_lock(&library_lock);
+}
+#else
+static void lock_quietly(void)
+{
+	pthread_mutex_lock(&library_lock);
+	tracefs_set_loglevel(TEP_LOG_NONE);
+}
+
 void tracing_library_enter(struct tracing *tracing)
 {
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", tracing->root);
-	pthread_mutex_lock(&library_lock);
-	tracefs_set_loglevel(TEP_LOG_NONE);
+	lock_quietly();
 	tracefs_set_tracing_dir(path);
 }
+#endif
 
 void tracing_library_leave(void)
 {
@@ -92,8 +110,7 @@ struct tep_event *tracing_parse_format(struct tep_handle *formats, const char *s
 {
 	struct tep_event *event = NULL;
 
-	pthread_mutex_lock(&library_lock);
-	tracefs_set_loglevel(TEP_LOG_NONE);
+	lock_quietly();
 	/* A print format that the library cannot parse still leaves the fields. */
 	if (tep_parse_format(formats, &event, text, length, system) || !event->format.common_fields)
 		event = NULL;

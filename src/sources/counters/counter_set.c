@@ -64,7 +64,7 @@ static void close_fd(struct perf_fd *entry)
 	file_close(&entry->clock_fd);
 }
 
-static void control_fds(struct open_counter *opened, unsigned long request)
+static void control_fds(struct open_counter *opened, int request)
 {
 	vector_for_each(entry, &opened->fds) {
 		ioctl(entry->fd, request, 0);

@@ -2,10 +2,21 @@
 #include <strings.h>
 #include <tracefs.h>
 #include <ttop/base/file.h>
+#include <ttop/base/optional.h>
 
 #include "query.h"
 #include "src/sources/probes/define/listing.h"
 #include "src/sources/probes/join/resolve.h"
+
+#ifdef LACKS_TRACEFS_SQL
+
+int plan_query(struct probe_plan *plan, const struct planner *planner, const char *text,
+	       struct error *err)
+{
+	return error_set(err, "%s", optional_part_lacking(OPTIONAL_SQL));
+}
+
+#else
 
 /* The name that follows @keyword, which the caller frees; or NULL. */
 static char *name_after(const char *query, const char *keyword)
@@ -209,3 +220,5 @@ int plan_query(struct probe_plan *plan, const struct planner *planner, const cha
 	free(query);
 	return -result;
 }
+
+#endif

@@ -97,13 +97,13 @@ static uint64_t follow_ifunc(struct search *search, const struct elf_symbol *sym
 {
 	void *library = dlopen(search->image->path, RTLD_LAZY | RTLD_NOLOAD);
 	void *code = library ? dlsym(library, symbol->name) : NULL;
-	struct link_map *own = NULL, *holder = NULL;
+	struct link_map *own = NULL;
 	uint64_t address = symbol->address;
 	const struct elf_symbol *chosen;
 	Dl_info info;
 
-	if (code && !dlinfo(library, RTLD_DI_LINKMAP, &own) &&
-	    dladdr1(code, &info, (void **)&holder, RTLD_DL_LINKMAP) && holder == own)
+	if (code && !dlinfo(library, RTLD_DI_LINKMAP, &own) && dladdr(code, &info) &&
+	    !strcmp(info.dli_fname, own->l_name))
 		address = (uintptr_t)code - own->l_addr;
 	if (library)
 		dlclose(library);

@@ -24,9 +24,16 @@ struct question {
 	bool about_library;
 };
 
-static bool matches(const char *name, const char *pattern)
+/* @patterns are globs, with a space between them. */
+static bool matches(const char *name, const char *patterns)
 {
-	return !fnmatch(pattern, name, FNM_EXTMATCH);
+	char *copy = xstrdup(patterns);
+	bool found = false;
+
+	for (char *rest = copy, *pattern; !found && (pattern = strsep(&rest, " "));)
+		found = !fnmatch(pattern, name, 0);
+	free(copy);
+	return found;
 }
 
 static bool imports(const struct linkage *linkage, const char *pattern)
@@ -44,10 +51,10 @@ static const char *find_in_code(struct elf_file *file, const struct linkage *lin
 
 	if (elf_file_is_go(file))
 		return "is a Go program, which moves and scans its stacks";
-	if (imports(linkage, "@(swap|set|make)context") ||
+	if (imports(linkage, "swapcontext setcontext makecontext") ||
 	    (imports(linkage, "*longjmp*") && imports(linkage, "sigaltstack")))
 		return "switches stacks";
-	if (imports(linkage, "@(__cxa_throw|_Unwind_RaiseException|_Unwind_ForcedUnwind)") ||
+	if (imports(linkage, "__cxa_throw _Unwind_RaiseException _Unwind_ForcedUnwind") ||
 	    elf_file_section(file, ".gcc_except_table", &address, &size))
 		return "unwinds its stack for exceptions or panics";
 	return code_switches_stacks(file) ? "switches stacks" : NULL;
@@ -62,12 +69,13 @@ static void read_facts(struct file_facts *facts, struct elf_file *file, const ch
 	facts->is_library = linkage.soname || strstr(path_basename(path), ".so");
 	/* The C library holds the means of switching, and uses them only when it is asked to. */
 	facts->is_libc = matches(linkage.soname ?: path_basename(path),
-				 "@(libc.*|ld-*|libpthread.*|libgcc_s.*)");
+				 "libc.* ld-* libpthread.* libgcc_s.*");
 	if (!facts->is_libc) {
 		facts->finding = find_in_code(file, &linkage);
-		facts->loads_code = imports(&linkage, "dl?(m)open");
-		facts->starts_programs = imports(&linkage, "@(?(f)exec[lv]*|posix_spawn?(p)|"
-							   "system|popen|syscall)");
+		facts->loads_code = imports(&linkage, "dlopen dlmopen");
+		facts->starts_programs =
+			imports(&linkage, "exec[lv]* fexecve posix_spawn posix_spawnp "
+					  "system popen syscall");
 	}
 	vector_for_each(name, &linkage.libraries)
 		if (facts->libraries.count < LIBRARIES_MAX)

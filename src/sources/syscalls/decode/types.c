@@ -32,7 +32,7 @@ static const struct argument_type types[TYPE_COUNT];
 #define MEMBERS(id) static const struct member id##_members[]
 #define MEMBER(structure, field, ...) { __VA_ARGS__ }
 #define CASES(id) static const struct type_case id##_cases[]
-#define CASE(value, id) { value, T(id) }
+#define CASE(value, id) { value, &types[INDEX_OF_##id] }
 #define TYPE(id, ...) { __VA_ARGS__ },
 // clang-format on
 

@@ -238,7 +238,7 @@ static void on_entry(struct perf_backend *perf, const struct perf_sample *sample
 				 entry->number)
 			    ->name,
 		    "exit_group"))
-		deliver_exit(perf, sample, W_EXITCODE((int)entry->args[0] & 0xff, 0), 0);
+		deliver_exit(perf, sample, ((int)entry->args[0] & 0xff) << 8, 0);
 }
 
 static void keep_string(struct thread_call *call, const struct kernel_string *string)
