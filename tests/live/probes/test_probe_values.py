@@ -54,11 +54,13 @@ def test_text_groups_and_recordings_show_the_names(tmp_path):
 def test_kernel_filters_take_names_and_fetch_what_they_test():
     trace = probe_each(
         VALUES, "a=paint if colour == ULTRAVIOLET", "b=paint error if access & MAY_RUN|MAY_LIST",
-        "c=paint%time error if ret == -EACCES", "d=weigh if sample->ratio > -0.25",
+        "c=paint%time error if ret == -EACCES", "g=paint access:open if access == O_RDWR|CREAT",
+        "d=weigh if sample->ratio > -0.25",
         "e=weigh if sample->ratio <= 0 && sample->port == 8080",
         'f=weigh sample->host if host == 127.0.0.1 && sample->label == "label"')
     assert args_of(trace, "probe/a") == [{"colour": -4}]
     assert args_of(trace, "probe/b") == [{"error": 0, "access": 5}]
+    assert texts_of(trace, "probe/g") == [{"access": "RDWR|CREAT"}]
     assert args_of(trace, "probe/c") == [{"error": -13, "ret": -13}]
     assert [t["ratio"] for t in texts_of(trace, "probe/d")] == ["1.5", "0", "1e+100"]
     assert [t["ratio"] for t in texts_of(trace, "probe/e")] == ["-0.25", "0", "-7"]

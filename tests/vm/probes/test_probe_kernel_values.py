@@ -12,6 +12,7 @@ def test_typed_arguments_filters_and_globs():
         "probe", "-e", "do_filp_open%return if ret < 0",
         "-e", "named=do_filp_open%return if ret == -ENOENT",
         "-e", "vfs_read file->f_op:symbol reader=file->f_op->read_iter if count > 600",
+        "-e", "do_sys_openat2 if how->flags & O_NOFOLLOW",
         "-e", "alloc_fd*,security_file_alloc%return",
         "-e", "e:o raw_syscalls/sys_enter nr=$id if id == 257",
         "-e", "security_prepare_creds gfp", "-e", "timer:hrtimer_start if mode == REL",
@@ -22,6 +23,7 @@ def test_typed_arguments_filters_and_globs():
     assert all(a["count"] > 600 for a in args_of(trace, "probe/vfs_read"))
     names = texts_of(trace, "probe/vfs_read")[0]
     assert re.match(r"v9fs_\w*file_operations", names["f_op"]) and "read_iter" in names["reader"]
+    assert "|NOFOLLOW" in trace.one(name="probe/do_sys_openat2")["text"]["flags"]
     assert trace.where(name="probe/alloc_fd__return")
     assert trace.where(name="probe/security_file_alloc__return")
     assert {str(a) for a in args_of(trace, "probe/o")} == {"{'nr': '0x101'}"} or ttop.ON_ARM64

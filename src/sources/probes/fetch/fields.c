@@ -14,9 +14,10 @@ static const struct own_type {
 	const char *name, *fetched_as;
 	enum meaning_kind kind;
 } own_types[] = {
-	{ "float", "x32", MEANING_FLOAT }, { "double", "x64", MEANING_FLOAT },
-	{ "errno", "s32", MEANING_ERRNO }, { "be16", "u16", MEANING_BIG_ENDIAN },
-	{ "ipv4", "u32", MEANING_IPV4 },   { "symbol", "x64", MEANING_USER_SYMBOL },
+	{ "open", "u32", MEANING_OPEN_FLAGS },	  { "float", "x32", MEANING_FLOAT },
+	{ "double", "x64", MEANING_FLOAT },	  { "errno", "s32", MEANING_ERRNO },
+	{ "be16", "u16", MEANING_BIG_ENDIAN },	  { "ipv4", "u32", MEANING_IPV4 },
+	{ "symbol", "x64", MEANING_USER_SYMBOL },
 };
 
 bool fields_have(const struct site_arguments *fields, const char *name)
@@ -55,8 +56,11 @@ static const struct own_type *find_own_type(const struct field_request *request)
 	return NULL;
 }
 
-static struct meaning meaning_of_own(const struct own_type *own)
+static struct meaning meaning_of_own(const struct own_type *own,
+				     const struct field_request *request)
 {
+	if (own && own->kind == MEANING_ERRNO && !request->file)
+		return (struct meaning){ MEANING_NEGATIVE_ERRNO };
 	return (struct meaning){ own ? own->kind : MEANING_NONE, .may_be_data = true };
 }
 
@@ -82,7 +86,7 @@ static int check_type(const char *type, struct error *err)
 		result =
 			error_usage(err,
 				    "'%s' is no type. Use u8 to u64, s8 to s64, x8 to x64, string, "
-				    "symbol, float, double, errno, be16 or ipv4.",
+				    "symbol, float, double, errno, open, be16 or ipv4.",
 				    bare);
 	else if (strcmp(suggestion.best, bare) != 0)
 		result = error_usage(err, "'%s' is no type. Did you mean %s?", bare,
@@ -102,7 +106,7 @@ int fields_add_fetch(struct site_arguments *out, const struct field_request *req
 		return error_usage(err, "%s: %s", request->name, err->text);
 	typed = xasprintf("%s%s%s", fetch, type ? ":" : "", type ?: "");
 	add_field(out, request->name, typed);
-	add_meaning(out, request->name, meaning_of_own(own));
+	add_meaning(out, request->name, meaning_of_own(own, request));
 	free(typed);
 	return 0;
 }
@@ -186,6 +190,17 @@ static int add_string(struct site_arguments *out, const struct field_request *re
 	return 0;
 }
 
+static struct meaning meaning_of_operand(const struct operand *operand,
+					 const struct field_request *request)
+{
+	enum meaning_kind kind =
+		request->file ? MEANING_NONE :
+				meaning_of_kernel_member(&operand->record, operand->member);
+
+	return kind ? (struct meaning){ kind } :
+		      meaning_of_type(&operand->type, request->name, !request->file);
+}
+
 static int add_plain(struct site_arguments *out, const struct field_request *request,
 		     const struct operand *operand, struct error *err)
 {
@@ -196,9 +211,8 @@ static int add_plain(struct site_arguments *out, const struct field_request *req
 	if (!result) {
 		add_field(out, request->name, buffer_text(&fetch));
 		add_meaning(out, request->name,
-			    request->type ?
-				    meaning_of_own(own) :
-				    meaning_of_type(&operand->type, request->name, !request->file));
+			    request->type ? meaning_of_own(own, request) :
+					    meaning_of_operand(operand, request));
 	}
 	buffer_free(&fetch);
 	return result;

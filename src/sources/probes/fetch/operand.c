@@ -67,6 +67,8 @@ static void enter_member(struct operand *operand, const struct c_member *member)
 	uint64_t bits = size && size < 8 ? 8 * size : 64;
 	uint64_t shift = member->bit_size ? member->bit_offset % bits : 0;
 
+	operand->record = operand->type;
+	operand->member = member->name;
 	if (operand->storage == STORAGE_PAIR && size <= 8)
 		*operand = operand_word_at(operand, member->bit_offset / 64 * 8);
 	operand->type = member->type;

@@ -22,6 +22,8 @@ struct operand {
 	bool needs_prologue;
 	struct c_type type;
 	uint32_t bit_size, bit_shift;
+	struct c_type record; /* if it is a member: of what, and which */
+	const char *member;
 };
 
 struct variable {

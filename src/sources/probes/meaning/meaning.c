@@ -8,6 +8,7 @@
 
 #include "meaning.h"
 #include "record.h"
+#include "src/sources/syscalls/decode/constants.h"
 
 /* The kernel's own dev_t, unlike the one that programs see. */
 #define MINOR_BITS 20
@@ -64,6 +65,47 @@ struct meaning meaning_of_type(const struct c_type *type, const char *name, bool
 		meaning.kind = value_names_are_flags(&meaning.names) ? MEANING_FLAGS : MEANING_ENUM;
 	vector_free(&constants);
 	return meaning;
+}
+
+enum meaning_kind meaning_of_kernel_member(const struct c_type *record, const char *member)
+{
+	static const char *const open_flags[] = { "file.f_flags", "open_how.flags",
+						  "open_flags.open_flag" };
+	enum meaning_kind kind = MEANING_NONE;
+	struct buffer spelling = { 0 };
+
+	if (!member)
+		return MEANING_NONE;
+	c_type_format(&spelling, record);
+	buffer_printf(&spelling, ".%s", member);
+	for (size_t i = 0; i < ARRAY_SIZE(open_flags) && strchr(spelling.data, ' '); i++)
+		if (!strcmp(strrchr(spelling.data, ' ') + 1, open_flags[i]))
+			kind = MEANING_OPEN_FLAGS;
+	buffer_free(&spelling);
+	return kind;
+}
+
+void meaning_list_names(const struct meaning *meaning, struct value_names *out)
+{
+	struct buffer text = { 0 };
+
+	vector_for_each(named, &meaning->names)
+		value_names_add(out, named->name, named->value);
+	for (int bit = -1; meaning->kind == MEANING_OPEN_FLAGS && bit < 32; bit++) {
+		uint64_t flag = bit < 0 ? 0 : (uint64_t)1 << bit;
+		char *last, *prefixed;
+
+		buffer_clear(&text);
+		constants_format_named(&text, "open", flag);
+		last = strrchr(text.data, '|') ? strrchr(text.data, '|') + 1 : text.data;
+		if (*last == '0')
+			continue;
+		prefixed = xasprintf("O_%s", last);
+		value_names_add(out, last, flag);
+		value_names_add(out, prefixed, flag);
+		free(prefixed);
+	}
+	buffer_free(&text);
 }
 
 struct meaning meaning_copy(const struct meaning *meaning)
@@ -137,6 +179,12 @@ bool meaning_format(struct buffer *out, const struct meaning *meaning, uint64_t 
 	case MEANING_FLAGS:
 	case MEANING_GFP_FLAGS:
 		return value_names_format_flags(out, &meaning->names, number);
+	case MEANING_OPEN_FLAGS:
+		constants_format_named(out, "open", number);
+		return true;
+	case MEANING_NEGATIVE_ERRNO:
+		number = word_extend(number, size, true);
+		return (int64_t)number < 0 && format_errno(out, (int64_t)number);
 	case MEANING_ERRNO:
 		return format_errno(out, (int64_t)word_extend(number, size, true));
 	case MEANING_KERNEL_POINTER:

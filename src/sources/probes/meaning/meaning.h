@@ -10,8 +10,10 @@ enum meaning_kind {
 	MEANING_ENUM,
 	MEANING_FLAGS,
 	MEANING_GFP_FLAGS, /* macros, whose names only a tracepoint's print format has */
+	MEANING_OPEN_FLAGS,
 	MEANING_FLOAT,
 	MEANING_ERRNO,
+	MEANING_NEGATIVE_ERRNO, /* in the kernel, a positive result is none */
 	MEANING_KERNEL_POINTER, /* an error, or the start of a function or a variable */
 	MEANING_USER_SYMBOL,	/* named later, as a callchain is */
 	MEANING_FILE_MODE,
@@ -37,6 +39,10 @@ struct field_meanings {
 
 /* @name is that of the variable or the member. */
 struct meaning meaning_of_type(const struct c_type *type, const char *name, bool in_kernel);
+/* For the kernel's members whose type is a plain integer, though they hold flags. */
+enum meaning_kind meaning_of_kernel_member(const struct c_type *record, const char *member);
+/* Adds the names that a filter can use for it. */
+void meaning_list_names(const struct meaning *meaning, struct value_names *out);
 struct meaning meaning_copy(const struct meaning *meaning);
 /* Equal for meanings that give the same texts. */
 uint64_t meaning_hash(const struct meaning *meaning);

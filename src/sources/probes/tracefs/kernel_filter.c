@@ -171,24 +171,25 @@ static bool resolve_word(const struct rewriting *job, const struct value_names *
 /* A name, a number, or several joined by '|'. */
 static int resolve(const struct rewriting *job, uint64_t *number, struct error *err)
 {
-	struct meaning known =
-		job->text ? meaning_copy(&job->text->meaning) : (struct meaning){ 0 };
+	struct value_names names = { 0 };
 	char *copy = xstrdup(job->term->value), *rest = copy;
 	int result = 0;
 
+	if (job->text)
+		meaning_list_names(&job->text->meaning, &names);
 	if (job->text && job->text->printer && !job->text->is_symbol)
-		printer_list_names(job->text->printer, &known.names);
-	if (value_names_find(&known.names, copy))
+		printer_list_names(job->text->printer, &names);
+	if (value_names_find(&names, copy))
 		rest = NULL;
-	*number = rest ? 0 : value_names_find(&known.names, copy)->value;
+	*number = rest ? 0 : value_names_find(&names, copy)->value;
 	for (char *word; !result && (word = strsep(&rest, "|"));) {
 		uint64_t part = 0;
 
-		if (!resolve_word(job, &known.names, word, &part))
-			result = refuse_name(job, &known.names, word, err);
+		if (!resolve_word(job, &names, word, &part))
+			result = refuse_name(job, &names, word, err);
 		*number |= part;
 	}
-	value_names_free(&known.names);
+	value_names_free(&names);
 	free(copy);
 	return result;
 }
