@@ -3,7 +3,7 @@ import re
 
 CONVERSION = re.compile(r"%[-#+ 0-9.*]*(?:hh|h|ll|l|L|z|Z|t)?(p[A-Za-z0-9]*|[a-zA-Z%])")
 PATTERNS = {"d": r" *-?\d+ *", "i": r" *-?\d+ *", "u": r" *\d+ *", "o": r" *[0-7]+",
-            "x": r" *(?:0x)?[0-9a-f]+ *", "X": r" *(?:0[xX])?[0-9A-F]+ *", "p": r" *[0-9a-f]+",
+            "x": r" *(?:0x)?[0-9a-f]+ *", "X": r" *(?:0[xX])?[0-9A-F]+ *", "p": r" *\S+",
             "c": "."}
 BASES = {"d": 10, "i": 10, "u": 10, "o": 8, "x": 16, "X": 16, "p": 16}
 
@@ -11,7 +11,7 @@ BASES = {"d": 10, "i": 10, "u": 10, "o": 8, "x": 16, "X": 16, "p": 16}
 def printed_values(format_file, line):
     """(label, conversion, text) for each value of the line; None if it does not fit the format."""
     strings = re.search(r'print fmt: ((?:"(?:\\.|[^"\\])*" ?)+)', format_file)[1]
-    text = "".join(re.findall(r'"((?:\\.|[^"\\])*)"', strings)).removesuffix("\\n")
+    text = "".join(re.findall(r'"((?:\\.|[^"\\])*)"', strings)).removesuffix("\\n").rstrip("\n")
     parts = CONVERSION.split(text.replace("\\t", "\t").replace('\\"', '"'))
     pattern, found = "", []
     for literal, conversion in zip(parts[::2], parts[1::2] + ["%"]):
@@ -71,12 +71,13 @@ def is_printed(text, values):
                for start in range(len(printed)) for end in range(start + 1, len(printed) + 1))
 
 
-def compare(name, format_file, line, hit):
+def compare(name, format_file, lines, hit):
     """The kernel's values that the hit lacks, and its texts that the kernel does not print."""
-    values = (syscall_values(line) if name.startswith("syscalls/")
-              else printed_values(format_file, line))
-    if values is None:
+    hashed, real = (syscall_values(line) if name.startswith("syscalls/")
+                    else printed_values(format_file, line) for line in lines)
+    if hashed is None or real is None:
         return ["the whole line"], []
+    values = [other if value[1] == "p" else value for value, other in zip(hashed, real)]
     return ([f"{label}={printed}" for label, conversion, printed in values
              if not is_shown(label, conversion, printed, hit)],
             [f"{field}={text}" for field, text in hit.get("text", {}).items()
@@ -87,13 +88,13 @@ def survey(formats, pairs):
     """Prints and returns {event: example} for values that hits lack, and for wrong texts."""
     lacking, wrong = {}, {}
     for name, samples in pairs.items():
-        for line, hits in samples:
-            missed, unprinted = min((compare(name, formats[name], line, hit) for hit in hits),
+        for lines, hits in samples:
+            missed, unprinted = min((compare(name, formats[name], lines, hit) for hit in hits),
                                     key=lambda faults: len(faults[0]) + len(faults[1]))
             if missed:
-                lacking[name] = f"{missed} of '{line}'"
+                lacking[name] = f"{missed} of '{lines[0]}'"
             if unprinted:
-                wrong[name] = f"{unprinted} for '{line}'"
+                wrong[name] = f"{unprinted} for '{lines[0]}'"
     for kind, examples in ("lacks", lacking), ("has the wrong", wrong):
         for name, example in sorted(examples.items()):
             print(name, kind, example)

@@ -4,13 +4,11 @@ import collections
 import fcntl
 import json
 import mmap
-import os
 import re
 import signal
 import socket
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
@@ -57,23 +55,33 @@ def be_busy(directory):
         echo 1 >/proc/sys/vm/compact_memory; taskset 1 true; taskset 2 true"""], check=True)
 
 
-def kernel_lines(directory, groups):
-    """{event: [(CPU, nanoseconds, text)]} for a busy spell, without what ttop causes."""
+def read_trace(hashed):
+    (INSTANCE / "options/hash-ptr").write_text(str(int(hashed)))
+    return list(map(LINE.match, (INSTANCE / "trace").read_text(errors="replace").split("\n")))
+
+
+def kernel_lines(directory, groups, with_pointers=False):
+    """{event: [(CPU, nanoseconds, texts)]} for a busy spell, without what ttop causes.
+
+    Linux 6.1 drops a line's first string when it shows real pointers, so there are two texts.
+    """
     (INSTANCE / "trace").write_text("")
     (INSTANCE / "tracing_on").write_text("1")
     be_busy(directory)
     (INSTANCE / "tracing_on").write_text("0")
     lines = collections.defaultdict(list)
-    for match in map(LINE.match, (INSTANCE / "trace").read_text(errors="replace").split("\n")):
+    hashed = read_trace(True)
+    for match, real in zip(hashed, read_trace(False) if with_pointers else hashed, strict=True):
         if match and not match[1].startswith("ttop") and "perf_pending" not in match[0]:
             name = match[5] or f"sys_{'enter' if match[8][0] == '(' else 'exit'}_{match[7]}"
+            texts = [each[6] or each[8] or "" for each in (match, real)]
             lines[f"{groups[name]}/{name}"].append(
-                (int(match[3]), int(float(match[4]) * 1e9), match[6] or match[8] or ""))
+                (int(match[3]), int(float(match[4]) * 1e9), texts))
     return lines
 
 
 def pairs_of(lines, output):
-    """{event: [(text, the hits that are nearest in time)]}, for a sample of each event's lines."""
+    """{event: [(texts, the hits that are nearest in time)]}, for a sample of each event's lines."""
     hits = collections.defaultdict(list)
     for match in re.finditer(r'^.*?"time_ns":(\d+),"cpu":(\d+),.*?"name":"(.*?)".*', output, re.M):
         hits[match[3], int(match[2])].append((int(match[1]), match[0]))
@@ -81,7 +89,7 @@ def pairs_of(lines, output):
     for name, found in lines.items():
         for cpu, time_ns, text in found[::max(len(found) // SAMPLES, 1)]:
             at = bisect.bisect(hits[name, cpu], (time_ns,))
-            near = [json.loads(line) for when, line in hits[name, cpu][max(at - 1, 0):at + 1]
+            near = [json.loads(line) for when, line in hits[name, cpu][max(at - 2, 0):at + 2]
                     if abs(when - time_ns) < NEAR_NS]
             if near:
                 pairs[name].append((text, near))
@@ -91,8 +99,8 @@ def pairs_of(lines, output):
 @pytest.fixture
 def instance():
     INSTANCE.mkdir()
-    for file, value in {"tracing_on": 0, "trace_clock": "mono", "options/hash-ptr": 0,
-                        "buffer_size_kb": 16384, "events/enable": 1}.items():
+    for file, value in {"tracing_on": 0, "trace_clock": "mono", "buffer_size_kb": 16384,
+                        "events/enable": 1}.items():
         (INSTANCE / file).write_text(str(value))
     yield
     INSTANCE.rmdir()
@@ -107,12 +115,11 @@ def test_tracepoints_agree_with_the_kernels_text(instance, tmp_path, background)
     (tmp_path / "set").write_text("".join(f"{name[:-1]}[{name[-1]}]\n" for name in fired))
     run = background("probe", "-a", "--allow", "high-rate", "--buffer", "32M",
                      "--file", tmp_path / "set")
-    lines = kernel_lines(tmp_path, groups)
+    lines = kernel_lines(tmp_path, groups, with_pointers=True)
     run.process.send_signal(signal.SIGINT)
     run.process.wait(600)
     pairs = pairs_of(lines, run.out.read_text())
     formats = {name: (TRACEFS / "events" / name / "format").read_text() for name in pairs}
-    (Path(os.environ["OUT"]) / "agreement.json").write_text(json.dumps([formats, pairs]))
     print(f"{len(fired)} tracepoints fired.", run.err.read_text())
     lacking, wrong = kernel_text.survey(formats, pairs)
     assert all(map(UNSET_FIELDS.match, wrong))
