@@ -57,7 +57,8 @@ def be_busy(directory):
 
 def read_trace(hashed):
     (INSTANCE / "options/hash-ptr").write_text(str(int(hashed)))
-    return list(map(LINE.match, (INSTANCE / "trace").read_text(errors="replace").split("\n")))
+    lines = (INSTANCE / "trace").read_text(errors="replace").split("\n")
+    return {match.group(3, 4, 5, 7): match for match in map(LINE.match, lines) if match}
 
 
 def kernel_lines(directory, groups, with_pointers=False):
@@ -71,10 +72,11 @@ def kernel_lines(directory, groups, with_pointers=False):
     (INSTANCE / "tracing_on").write_text("0")
     lines = collections.defaultdict(list)
     hashed = read_trace(True)
-    for match, real in zip(hashed, read_trace(False) if with_pointers else hashed, strict=True):
-        if match and not match[1].startswith("ttop") and "perf_pending" not in match[0]:
+    real = read_trace(False) if with_pointers else hashed
+    for key, match in hashed.items():
+        if key in real and not match[1].startswith("ttop") and "perf_pending" not in match[0]:
             name = match[5] or f"sys_{'enter' if match[8][0] == '(' else 'exit'}_{match[7]}"
-            texts = [each[6] or each[8] or "" for each in (match, real)]
+            texts = [each[6] or each[8] or "" for each in (match, real[key])]
             lines[f"{groups[name]}/{name}"].append(
                 (int(match[3]), int(float(match[4]) * 1e9), texts))
     return lines
