@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <ttop/base/crash.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/file.h>
@@ -21,6 +22,10 @@
 /* Time for another CPU to finish writing a record that it has already stamped. */
 #define HOLD_BACK_NS (200 * NS_PER_US)
 #define RECORDS_PER_ROUND 4096
+/* The first round after a wait is short, so that a flood is noticed before it fills a ring. */
+#define RECORDS_AFTER_WAIT 512
+/* While it is behind, capture must outweigh the hundreds of threads that may flood it. */
+#define NICENESS_WHEN_BEHIND (-10)
 
 struct ready_stream {
 	uint64_t time_ns;
@@ -106,7 +111,7 @@ static void prepare_to_doze(struct loop *loop)
  * Handles records up to @limit_ns, and returns whether some are left. As the limit was read before
  * any stream, whatever caused a record, on any CPU, is visible and comes first.
  */
-static bool run_round(struct loop *loop, uint64_t limit_ns)
+static bool run_round(struct loop *loop, uint64_t limit_ns, int budget)
 {
 	bool has_records = false;
 
@@ -127,7 +132,7 @@ static bool run_round(struct loop *loop, uint64_t limit_ns)
 		loop->quiet_waits = 0;
 	for (size_t i = count / 2; i-- > 0;)
 		sift_down(heap, count, i);
-	for (int budget = RECORDS_PER_ROUND; count && budget; budget--) {
+	for (; count && budget; budget--) {
 		heap->stream->consume(heap->stream);
 		heap->time_ns = heap->stream->peek(heap->stream);
 		if (heap->time_ns > limit_ns)
@@ -144,7 +149,7 @@ void loop_flush(struct loop *loop)
 {
 	uint64_t now_ns = monotonic_ns();
 
-	while (run_round(loop, now_ns))
+	while (run_round(loop, now_ns, RECORDS_PER_ROUND))
 		;
 }
 
@@ -176,13 +181,25 @@ static void wait_for_records(struct loop *loop)
 static void *run(void *context)
 {
 	struct loop *loop = context;
-	bool behind = false;
+	bool behind = false, is_raised = false;
+	uint64_t raised_until_ns = 0;
 
 	thread_raise_priority();
+
+	const int niceness = getpriority(PRIO_PROCESS, 0);
+
 	while (loop->running) {
+		if (is_raised ? monotonic_ns() >= raised_until_ns : behind) {
+			is_raised = !is_raised;
+			setpriority(PRIO_PROCESS, 0,
+				    niceness + (is_raised ? NICENESS_WHEN_BEHIND : 0));
+		}
 		if (!behind)
 			wait_for_records(loop);
-		behind = run_round(loop, monotonic_ns() - HOLD_BACK_NS);
+		behind = run_round(loop, monotonic_ns() - HOLD_BACK_NS,
+				   behind ? RECORDS_PER_ROUND : RECORDS_AFTER_WAIT);
+		if (behind)
+			raised_until_ns = monotonic_ns() + NS_PER_S;
 	}
 	return NULL;
 }
