@@ -8,7 +8,6 @@ import threading
 from . import ttop
 
 ALL_CALLS, EXPLAIN = ["trace", "-g", "--explain"], ["explain"]
-ALL_CALLS_BY_PERF = ["trace", "--engine", "perf"]
 
 # Each is a shell script that runs in an empty directory of its own. $URL is a server.
 PROGRAMS = {
@@ -56,6 +55,9 @@ def web_server():
             self.end_headers()
         do_HEAD = do_GET
 
+        def log_message(self, *_):
+            pass
+
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,)).start()
         try:
@@ -86,8 +88,9 @@ def untimed(found):
 
 def check_no_difference(directory, name, how):
     assert shutil.which(name, path="/usr/sbin:/usr/bin:/bin"), f"{name} is not installed"
+    runs = [directory / "first.ttop", directory / "second.ttop"]
     with web_server() as address:
-        runs = [record(directory / f"{run}.ttop", PROGRAMS[name], how, URL=f"http://{address}/")
-                for run in ("first", "second")]
+        for run in runs:
+            record(run, PROGRAMS[name], how, URL=f"http://{address}/")
     found = changes(*runs)
     assert not found or not untimed(found[:1]), untimed(found)

@@ -6,6 +6,8 @@
 #include <ttop/base/hash.h>
 #include <ttop/explain/cause.h>
 
+#include "subjects.h"
+
 struct pair *pairs_add(struct pairs *pairs, uint64_t key, const struct fact *fact)
 {
 	struct pair *pair = map_get(&pairs->by_key, key);
@@ -43,6 +45,17 @@ uint64_t file_name_key(const struct fact *fact)
 	const char *name = path_basename(fact->subject), *version = strstr(name, ".so.");
 
 	return hash_bytes(name, version ? version - name + strlen(".so") : strlen(name));
+}
+
+bool is_doubtful(const struct fact *fact)
+{
+	const struct event *event = fact->example;
+
+	if (event_role(event, ROLE_PATH).kind)
+		return event_role(event, ROLE_PATH).kind == VALUE_UNREADABLE ||
+		       event_field(event, "path_late").as.number;
+	/* Chance seldom makes an internet address. */
+	return event_field(event, "late").as.number && subject_port(fact->subject) < 0;
 }
 
 bool has_grown(const struct comparison *comparison, const uint64_t amounts[SIDE_COUNT],

@@ -66,6 +66,8 @@ struct comparison {
 
 /* The same for a file in any directory, and for all versions of a library. */
 uint64_t file_name_key(const struct fact *fact);
+/* Whether its subject was read after the call, from memory that may have held another by then. */
+bool is_doubtful(const struct fact *fact);
 /* Whether one amount is at least @factor times the other, and above it by @least. */
 bool has_grown(const struct comparison *comparison, const uint64_t amounts[SIDE_COUNT],
 	       enum side side, double factor, uint64_t least);

@@ -119,7 +119,17 @@ static void index_facts(struct comparison *comparison)
 static void remark_on_run(struct name_list *remarks, const struct run *run, enum side side)
 {
 	const char *name = side_names[side];
+	uint64_t doubtful = 0;
 
+	vector_for_each(fact, &run->facts)
+		if ((*fact)->topic != TOPIC_ACTIVITY && is_doubtful(*fact))
+			doubtful += (*fact)->count;
+	if (doubtful)
+		vector_push(remarks,
+			    xasprintf("In the %s run, the name in %" PRIu64 " calls was read late "
+				      "or not at all, so a change may be wrong. The BPF engine "
+				      "reads in time.",
+				      name, doubtful));
 	if (!run->totals.delivered)
 		vector_push(remarks, xasprintf("The %s recording has no events to compare.", name));
 	if (run->totals.lost)

@@ -42,7 +42,7 @@ static const struct fact *lone_input(const struct pair *pair)
 {
 	const struct fact *fact = pair_lone_fact(pair);
 
-	if (!fact || pair->of[fact->side].flags & FACT_WRITTEN ||
+	if (!fact || pair->of[fact->side].flags & FACT_WRITTEN || is_doubtful(fact) ||
 	    path_is_optional_file(fact->subject) ||
 	    name_is_among(fact->subject, "/proc/* /sys/* /dev/* *.pyc"))
 		return NULL;
@@ -194,7 +194,7 @@ static const struct fact *lone_peer(const struct comparison *comparison, const s
 	const struct fact *fact = pair_lone_fact(pair);
 
 	/* If the other run tried and failed, that failure is the change. */
-	if (!fact || path_is_optional_file(fact->subject) ||
+	if (!fact || is_doubtful(fact) || path_is_optional_file(fact->subject) ||
 	    pairs_get(&comparison->failed, fact->subject_key)->of[!fact->side].fact)
 		return NULL;
 	return fact;
