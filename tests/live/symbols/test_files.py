@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support import ttop
+from support.stage import Stage
 from support.symbols import (OPENS, assert_chain, assert_lines, attach, build_chain, debuginfod,
                              failure, release, release_unseen, split, tool)
 
@@ -176,3 +177,16 @@ def test_debuginfod_without_a_server_says_what_to_set(program):
     trace = ttop.trace("trace", "--debuginfod", *OPENS, program, "open", env={})
     assert trace.stderr.count("DEBUGINFOD_URLS,") == 1
     assert_lines(trace.one(path="/absent/chain"))
+
+
+def test_a_program_in_a_memfd_has_its_own_name(spawn, background):
+    script = ("import os, sys; fd = os.memfd_create('payload', 0);"
+              "os.write(fd, open(sys.argv[1], 'rb').read()); os.execve(fd, sys.argv[1:], {})")
+    stage = Stage(spawn, "/usr/bin/python3", "-I", "-S", "-c", script)
+    run = background("trace", "-g", "--failure", "-p", stage.pid)
+    stage.tell("open /absent/memfd")
+    run.wait_for("/absent/memfd")
+    stage.process.stdin.close()
+    assert ("main", "/memfd:payload") in [
+        (frame["symbol"], frame["object"])
+        for frame in run.finish().one(path="/absent/memfd")["stack"]]
