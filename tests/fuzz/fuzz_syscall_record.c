@@ -7,6 +7,8 @@
 #include "src/sources/syscalls/decode/netlink.h"
 #include "src/sources/syscalls/state.h"
 
+#define CALLS_FOR_INPUT 8
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void decode(const struct syscall *call, const struct record_items *items, bool all_fields)
@@ -80,6 +82,8 @@ static void decode_loosely(const struct syscall *call, struct record *record, si
 	int pointer = choices[5] % CALL_ARGUMENTS;
 
 	rest->length = (uint32_t)(size - sizeof(*record) - sizeof(*rest));
+	for (int i = 0; i < CALL_ARGUMENTS; i++)
+		record->args[i] |= !(choices[6] & 8);
 	for (int i = 0; i < CALL_ARGUMENTS; i++) {
 		items.memory[i] = items.payload[i] = items.file[i] = rest;
 		items.before[i] = choices[6] & 1 ? rest : NULL;
@@ -127,7 +131,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	call = catalog_find(&catalog, data[0] & 1, (data[1] | data[2] << 8) % 512);
 	if (record_items_parse(&items, copy, size))
 		decode(call, &items, true);
-	decode_loosely(call, copy, size);
+	/* One input serves several calls, since what is a fine structure to one is so to many. */
+	for (int i = 0; i < CALLS_FOR_INPUT; i++)
+		decode_loosely(catalog_find(&catalog, call->compat, (call->number + 61 * i) % 512),
+			       copy, size);
 	free(copy);
 	return 0;
 }
