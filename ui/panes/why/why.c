@@ -40,7 +40,7 @@ static void offer_to_run_again(struct why_panel *panel, struct pane *pane)
 
 	const char *question =
 		panel->status.sightings ?
-			"The failure came again, but its records were lost.\nRun the command once "
+			"The failure came again, but was not seen whole.\nRun the command once "
 			"more?" :
 			"The command has ended, and the failure must come once more for ttop to "
 			"see "

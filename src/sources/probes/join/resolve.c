@@ -112,15 +112,16 @@ static void find_owner(struct join_plan *join, struct tep_event *const events[])
 	bool ends_in_owner = false;
 
 	join->owner_key = SIZE_MAX;
-	for (size_t i = join->query.keys.count; i-- > 0;) {
-		const struct query_operand *key = join->query.keys.items[i].operands;
+	vector_for_each(pair, &join->query.keys) {
+		const struct query_operand *key = pair->operands;
 		bool is_current = operand_kind_of(key[QUERY_START].field) == OPERAND_TID;
 		bool is_named = names_a_thread(events[QUERY_START], key[QUERY_START].field);
 
 		if (!is_current && !is_named)
 			continue;
-		join->owner_key = is_current ? SIZE_MAX : i;
+		join->owner_key = is_current ? SIZE_MAX : (size_t)(pair - join->query.keys.items);
 		ends_in_owner = operand_kind_of(key[QUERY_END].field) == OPERAND_TID;
+		break;
 	}
 	join->in_any_thread[QUERY_START] = join->owner_key != SIZE_MAX;
 	join->in_any_thread[QUERY_END] = !ends_in_owner;
