@@ -119,6 +119,14 @@ static bool is_errno(const struct kernel_types *types, const struct ktype_member
 	return false;
 }
 
+bool kernel_code_may_fail(const struct kernel_code *code, const char *name)
+{
+	ktype_id returns;
+
+	return !code->types || !kernel_types_find_function(code->types, name, &returns, NULL) ||
+	       result_of(ktype_describe(code->types, returns)) != RESULT_NO_ERRNO;
+}
+
 void kernel_code_examine(struct kernel_code *code, struct kernel_function *function)
 {
 	if (function->result != RESULT_UNEXAMINED)

@@ -41,5 +41,7 @@ const struct kallsyms *kernel_code_symbols(const struct kernel_code *code);
 struct kernel_function *kernel_code_at(struct kernel_code *code, uint64_t address);
 /* For ftrace's address of a function. Never NULL: one without a symbol is named WHY_GAP. */
 struct kernel_function *kernel_code_entered(struct kernel_code *code, uint64_t address);
+/* For a function of the kernel proper, on any thread. True if its type is unknown. */
+bool kernel_code_may_fail(const struct kernel_code *code, const char *name);
 /* Sets its result and takes_errno. The first function of a module reads that module's BTF. */
 void kernel_code_examine(struct kernel_code *code, struct kernel_function *function);

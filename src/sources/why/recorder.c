@@ -140,6 +140,48 @@ static int choose_calls(struct recorder *recorder, const struct name_list *calls
 	return chosen ? 0 : ftrace_instance_append(recorder->top, file, EVERY_CALL, NULL, err);
 }
 
+/* Locks, clocks and the scheduler's arithmetic return numbers, but never an errno. */
+static bool is_busy_helper(const char *name)
+{
+	static const char *const prefixes[] = {
+		"_raw_spin_lock",  "_raw_read_lock", "_raw_write_lock", "ktime_get",
+		"hrtimer_forward", "__hrtimer_",     "tick_",		"sched_clock",
+		"pick_next_",	   "pick_task_",     "__cond_resched",	"__update_load_",
+		"idle_cpu",	   "rcu_",	     "__calc_delta",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}
+
+/*
+ * Most of what runs cannot fail, and every process pays for each traced function. They are given
+ * by their places in the kernel's list, since it would search that for each name.
+ */
+static int skip_infallible(struct recorder *recorder, struct error *err)
+{
+	struct buffer list = { 0 }, places = { 0 };
+	size_t place = 0;
+
+	tracing_read(recorder->tracing, &list, "available_filter_functions");
+	for (char *rest = list.data, *name; (name = strsep(&rest, "\n")) && *name;) {
+		place++;
+		if (!strchr(name, '[') && strcmp(name, "do_exit") != 0 &&
+		    (is_busy_helper(name) || !kernel_code_may_fail(recorder->code, name)))
+			buffer_printf(&places, "%zu ", place);
+	}
+
+	int result = places.length ? ftrace_instance_append(recorder->top, "set_ftrace_notrace",
+							    buffer_text(&places), NULL, err) :
+				     0;
+
+	buffer_free(&list);
+	buffer_free(&places);
+	return result;
+}
+
 static int find_function_field(struct recorder *recorder, const char *event,
 			       struct trace_field *field, struct error *err)
 {
@@ -175,7 +217,7 @@ static int prepare_tracer(struct recorder *recorder, const struct name_list *cal
 
 struct recorder *recorder_open(struct source *source, struct kernel_code *code,
 			       const struct name_list *calls, const struct id_list *tids,
-			       struct error *err)
+			       bool every_function, struct error *err)
 {
 	struct recorder *recorder = xnew(struct recorder);
 	struct perf_channel_options rings = { .context = recorder,
@@ -199,7 +241,8 @@ struct recorder *recorder_open(struct source *source, struct kernel_code *code,
 	if (!prepare_tracer(recorder, calls, err)) {
 		recorder->returns = returns_open(source->engine, kernel_code_symbols(code), &rings,
 						 &recorder->lack);
-		recorder->channel = ftrace_channel_open(recorder->top, &pipes, err);
+		if (every_function || !recorder->returns || !skip_infallible(recorder, err))
+			recorder->channel = ftrace_channel_open(recorder->top, &pipes, err);
 	}
 	if (recorder->channel)
 		return recorder;

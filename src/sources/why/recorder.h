@@ -10,10 +10,13 @@
 
 struct recorder;
 
-/* For the @calls named, or all if none is, of @tids or else the target. NULL sets @err. */
+/*
+ * For the @calls named, or all if none is, of @tids or else the target. With @every_function, also
+ * those that cannot fail are traced, for the places of their calls. NULL sets @err.
+ */
 struct recorder *recorder_open(struct source *source, struct kernel_code *code,
 			       const struct name_list *calls, const struct id_list *tids,
-			       struct error *err);
+			       bool every_function, struct error *err);
 /* Nothing is recorded before this. */
 int recorder_enable(struct recorder *recorder, struct error *err);
 void recorder_close(struct recorder *recorder);

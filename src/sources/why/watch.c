@@ -134,7 +134,7 @@ static int open_recorder(struct why *why, const struct why_status *status,
 		name_list_add(&asked, status->question->type->name);
 	if (!load_code(why, err))
 		recorder = recorder_open(why->source, why->code, why->always ? &why->calls : &asked,
-					 tids, err);
+					 tids, why->lines, err);
 	name_list_free(&asked);
 	capture_set(why->source->engine, why->recorder, recorder);
 	return recorder ? recorder_enable(recorder, err) : -1;

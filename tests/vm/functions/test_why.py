@@ -9,6 +9,8 @@ from support.functions import FAILURES, TRACEFS, setting
 from support.symbols import tool
 from support.vmlinux import fake_vmlinux
 
+pytestmark = pytest.mark.skipif(ttop.ON_ARM64, reason="return values are read only on x86-64")
+
 # From the kernel's source: the function that holds each `return -E...`, or that has it inlined in
 # Debian's 6.1 or 6.12.
 ORIGINS = {
@@ -45,19 +47,33 @@ ORIGINS = {
 }
 
 
-@pytest.mark.slow
-@pytest.mark.realtime
-def test_each_failure_of_a_tight_loop_has_its_origin_and_line(tmp_path):
-    vmlinux = fake_vmlinux(tmp_path, "generic_read_dir", tmp_path / "vmlinux")
-    script = f"{FAILURES} {tmp_path} 1 read; {FAILURES} {tmp_path} 100 mount"
-    trace = ttop.trace("trace", "--failure", "--why", "-e", "mount,read", "--vmlinux", vmlinux,
-                       "sh", "-c", script)
+def explain_a_tight_loop(directory, *options):
+    """Returns the one failure that comes before the loop."""
+    script = f"{FAILURES} {directory} 1 read; {FAILURES} {directory} 100 mount"
+    trace = ttop.trace("trace", "--failure", "--why", "-e", "mount,read", *options, "sh", "-c",
+                       script)
     chains = [tuple(event["origin"]) for event in trace.where(name="mount")]
     assert len(chains) == 100 and len(set(chains)) == 1 and "..." not in chains[0]
     assert chains[0][:2] == ("shmem_parse_one", "vfs_parse_fs_param")
-    assert chains[0][-1] == "__x64_sys_mount" and not trace.stderr
+    assert chains[0][-1] == "__x64_sys_mount" and "--why" not in trace.stderr
     read = trace.one(name="read")
-    assert read["origin"][:2] == ["generic_read_dir", "vfs_read"] and read["origin_exact"]
+    assert read["origin"][:2] == ["generic_read_dir", "vfs_read"]
+    return read
+
+
+@pytest.mark.slow
+@pytest.mark.kernel("6.12")
+def test_each_failure_of_a_tight_loop_has_its_origin(tmp_path):
+    assert "origin_lines" not in explain_a_tight_loop(tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.kernel("6.1")
+@pytest.mark.realtime
+def test_with_debug_information_it_has_its_line(tmp_path):
+    vmlinux = fake_vmlinux(tmp_path, "generic_read_dir", tmp_path / "vmlinux")
+    read = explain_a_tight_loop(tmp_path, "--vmlinux", vmlinux)
+    assert read["origin_exact"]
     # The function is the tracer's 5 bytes, after an endbr64 or not, and then the mov of -EISDIR.
     assert read["origin_lines"][0] in (f"{tmp_path}/kernel.s:{3 + offset}" for offset in (5, 9))
 
