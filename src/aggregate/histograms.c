@@ -28,6 +28,7 @@ void histograms_free(struct histograms *histograms)
 {
 	groups_clear(&histograms->groups);
 	field_reader_free(&histograms->field);
+	*histograms = (struct histograms){ 0 };
 }
 
 /* A tracepoint's own "pid" or "cpu" is meant before the one that every event has. */

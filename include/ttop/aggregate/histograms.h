@@ -21,7 +21,7 @@ struct histograms {
 /* The names are borrowed. @sum may be NULL. */
 void histograms_init(struct histograms *histograms, const char *field,
 		     const char *const keys[MAX_GROUP_KEYS], const char *sum);
-/* A zeroed one may be freed too. */
+/* Leaves it zeroed, so that the names may go. A zeroed one may be freed too. */
 void histograms_free(struct histograms *histograms);
 void histograms_add(struct histograms *histograms, const struct event *event);
 
