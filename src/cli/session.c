@@ -201,7 +201,8 @@ static int prepare(struct session *session, struct error *err)
 	if ((replay_path && !session->replay) || prepare_report(session, err))
 		return -1;
 	if (session->replay && session->plan->shows_findings &&
-	    !(replay_sources(session->replay) & (1u << SOURCE_SYSCALLS | 1u << SOURCE_TIME)))
+	    (replay_is_of_perf(session->replay) ||
+	     !(replay_sources(session->replay) & (1u << SOURCE_SYSCALLS | 1u << SOURCE_TIME))))
 		return error_set(err,
 				 "%s has neither syscalls nor waits, so nothing can be found in "
 				 "it. Record with 'ttop explain -w FILE'.",

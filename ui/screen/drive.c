@@ -1,6 +1,7 @@
 /* Creates and frees the screen, and handles the ticks, keys and clicks from the loop or a test. */
 #include <ttop/base/units.h>
 #include <ttop/engine/debug_files.h>
+#include <ttop/formats/recording.h>
 
 #include "lookups.h"
 #include "screen_private.h"
@@ -69,6 +70,8 @@ struct screen *screen_alloc(const struct ui_options *options, const struct pane_
 	screen->lookups = xnew(struct lookups);
 	screen->needs_frame = true;
 	add_panes(screen, entries);
+	if (options->replay && replay_is_of_perf(options->replay))
+		pane_show_view(screen->panes[SOURCE_TIME], &top_view);
 	screen_show_pane(screen, options->first_pane);
 	if (options->shows_findings)
 		screen_switch_to(screen, screen->findings);

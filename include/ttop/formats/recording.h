@@ -57,6 +57,8 @@ struct replay *replay_open(const char *path, struct error *err);
 struct replay *replay_open_fd(int fd, const char *name, struct error *err);
 /* The bit set of the sources that ran when the recording began. */
 unsigned int replay_sources(const struct replay *replay);
+/* Such a file has samples, but neither waits nor looks at the threads. */
+bool replay_is_of_perf(const struct replay *replay);
 /* The field that weighs its samples in place of their duration, if they have none; else NULL. */
 const char *replay_weight(const struct replay *replay);
 /* The whole head for people: a line "KEY: VALUE" for each property, escaped. */

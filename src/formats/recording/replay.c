@@ -108,6 +108,11 @@ unsigned int replay_sources(const struct replay *replay)
 				replay->reader.head.sources;
 }
 
+bool replay_is_of_perf(const struct replay *replay)
+{
+	return replay->import;
+}
+
 const char *replay_weight(const struct replay *replay)
 {
 	return replay->import ? perf_import_outline(replay->import)->weight : NULL;

@@ -58,11 +58,10 @@ def test_all_four_views_and_an_export(mixed, terminal, tmp_path):
     terminal.wait_for("[anon]")
     terminal.keys("6")
     for view in "top", "tree", "flame", "stream":
-        while f"· {view}" not in (shown := terminal.wait_for("6 Time")).splitlines()[1]:
-            terminal.keys("v")
-            terminal.wait_gone(shown.splitlines()[1])
-        terminal.wait_for(re.compile(r"helper|child|burn.*\n(?s:.*)(work|spin)"))
+        terminal.wait_for(re.compile(rf"· {view}(?s:.*)running|· {view}(?s:.*)spin"))
+        terminal.keys("v")
     terminal.quit()
+    assert "neither syscalls nor waits" in ttop.run("explain", "-r", mixed, status=1).stderr
 
 
 def test_a_rebuilt_program_is_never_named_from_the_wrong_build(tmp_path):
