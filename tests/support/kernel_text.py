@@ -1,4 +1,5 @@
 """Compares a tracepoint's hit with the line that the kernel prints for the same record."""
+import collections
 import re
 
 CONVERSION = re.compile(r"%[-#+ 0-9.*]*(?:hh|h|ll|l|L|z|Z|t)?(p[A-Za-z0-9]*|[a-zA-Z%])")
@@ -85,8 +86,11 @@ def compare(name, format_file, lines, hit):
 
 
 def survey(formats, pairs):
-    """Prints and returns {event: example} for values that hits lack, and for wrong texts."""
-    lacking, wrong = {}, {}
+    """Prints the differences. Returns the events that lack a value, and those with wrong texts.
+
+    Records are paired by time, so one wrong text among many right ones is only printed.
+    """
+    lacking, wrong, times_wrong = {}, {}, collections.Counter()
     for name, samples in pairs.items():
         for lines, hits in samples:
             missed, unprinted = min((compare(name, formats[name], lines, hit) for hit in hits),
@@ -94,6 +98,7 @@ def survey(formats, pairs):
             if missed:
                 lacking[name] = f"{missed} of '{lines[0]}'"
             if unprinted:
+                times_wrong[name] += 1
                 wrong[name] = f"{unprinted} for '{lines[0]}'"
     for kind, examples in ("lacks", lacking), ("has the wrong", wrong):
         for name, example in sorted(examples.items()):
@@ -102,4 +107,4 @@ def survey(formats, pairs):
         agreeing = set(names) - set(lacking) - set(wrong)
         print(f"{kind}: {len(agreeing)} of {len(names)} tracepoints agree in every value, over "
               f"{sum(len(pairs[name]) for name in names)} records")
-    return lacking, wrong
+    return list(lacking), [name for name in wrong if times_wrong[name] > 1 or len(pairs[name]) < 5]
