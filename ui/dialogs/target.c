@@ -4,6 +4,7 @@
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/map.h>
+#include <ttop/debuginfo/sandbox.h>
 #include <ttop/kernel/machine.h>
 #include <ttop/process/container_lookup.h>
 #include <unistd.h>
@@ -27,6 +28,7 @@ static void add_process(struct choices *choices, pid_t pid)
 
 	/* Kernel threads have no command line, and make no syscalls. */
 	if (pid != getpid() && !proc_read_status(pid, &status) &&
+	    !sandbox_owns(pid, status.parent) &&
 	    !file_read(&words, 256, "/proc/%d/cmdline", proc_live_thread(pid, pid)) &&
 	    words.length) {
 		for (size_t i = 0; i < words.length; i++)

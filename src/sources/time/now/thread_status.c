@@ -4,6 +4,7 @@
 #include <ttop/arch/syscall_numbers.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
+#include <ttop/debuginfo/sandbox.h>
 
 static const char *after(const struct buffer *file, const char *label)
 {
@@ -110,6 +111,8 @@ bool thread_status_read(struct observed_thread *thread, pid_t tid,
 
 	waiter->tid = tid;
 	waiter->pid = (pid_t)number_after(&file, "\nTgid:");
+	/* ttop's own parsers are left out, as if they had ended. */
+	lives &= !sandbox_owns(waiter->pid, (pid_t)number_after(&file, "\nPPid:"));
 	waiter->is_running = letter == 'R';
 	thread->is_kernel = !*after(&file, "\nVmSize:");
 	thread->process_threads = number_after(&file, "\nThreads:");
