@@ -11,6 +11,8 @@ from support.doctor import reasons_in
 from support.symbols import OPENS, assert_chain
 from support.terminal import Terminal
 
+pytestmark = pytest.mark.realtime
+
 ROOT = "/tmp/bare"
 IS_OLD = os.environ.get("TTOP_GUEST") == "5.10"
 CHAIN = ["--", "/chain", "open"]
