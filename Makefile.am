@@ -5,7 +5,7 @@ AM_LDFLAGS = -Wl,--as-needed
 
 bin_PROGRAMS = ttop
 ttop_SOURCES = src/main.c
-ttop_LDADD = libttop.a $(REQUIRED_LIBS) $(OPTIONAL_LIBS) -lm
+ttop_LDADD = libttop.a $(REQUIRED_LIBS) $(OPTIONAL_LIBS) -ldl -lm
 
 # Each folder's files.am adds its sources, tests and manual pages to these.
 noinst_LIBRARIES = libttop.a
