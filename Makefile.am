@@ -1,7 +1,8 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/include -I$(builddir)/generated \
 	-iquote $(srcdir) $(LIBRARY_CFLAGS) $(COMPAT)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(SANITIZERS)
-AM_LDFLAGS = -Wl,--as-needed
+# musl takes the size of each thread's stack from the program, and otherwise gives only 128 KiB.
+AM_LDFLAGS = -Wl,--as-needed -Wl,-z,stack-size=8388608
 
 bin_PROGRAMS = ttop
 ttop_SOURCES = src/main.c

@@ -2,12 +2,16 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <linux/io_uring.h>
+#include <linux/time_types.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/* Headers have it from Linux 5.15. */
+#define OP_MKDIRAT 37
 
 #define OWN_FRAME __attribute__((noinline))
 #define ENTRIES 8
@@ -119,7 +123,7 @@ int main(int argc, char **argv)
 	if (!strcmp(name, "many")) {
 		fail_in_many_ways();
 	} else if (!strcmp(name, "polled")) {
-		run((struct io_uring_sqe){ IORING_OP_MKDIRAT, .fd = AT_FDCWD,
+		run((struct io_uring_sqe){ OP_MKDIRAT, .fd = AT_FDCWD,
 					   .addr = (long)"missing/new" });
 	} else {
 		for (long left = strtol(name, NULL, 10); left > 0; left--)
