@@ -74,8 +74,9 @@ def test_with_debug_information_it_has_its_line(tmp_path):
     vmlinux = fake_vmlinux(tmp_path, "generic_read_dir", tmp_path / "vmlinux")
     read = explain_a_tight_loop(tmp_path, "--vmlinux", vmlinux)
     assert read["origin_exact"]
-    # The function is the tracer's 5 bytes, after an endbr64 or not, and then the mov of -EISDIR.
-    assert read["origin_lines"][0] in (f"{tmp_path}/kernel.s:{3 + offset}" for offset in (5, 9))
+    # Each byte has a line. The function is the tracer's 5 bytes, and then the mov of -EISDIR.
+    in_the_mov = [f"{tmp_path}/kernel.s:{3 + offset}" for offset in range(5, 12)]
+    assert read["origin_lines"][0] in in_the_mov
 
 
 @pytest.mark.kernel("6.1")
