@@ -4,6 +4,7 @@ CPU time is that of the program and the tracer together. `tests/bench/run reach`
 """
 import contextlib
 import os
+import re
 import signal
 import socket
 import statistics
@@ -14,7 +15,7 @@ from pathlib import Path
 from support import ttop
 from support.bench import Sample, count_in_file, measure, require
 from support.bench_screen import SIZE, listen, watched_stage
-from support.bench_tracers import (LOAD, build_bare, c_build_script, call_ns, provide_tracefs,
+from support.bench_tracers import (LOAD, build_bare, c_build_script, provide_tracefs,
                                    python_start_script)
 from support.faults import TOUCH
 from support.pty_screen import PtyScreen
@@ -25,7 +26,7 @@ BPFTRACE = """
 tracepoint:sched:sched_process_fork /pid == TARGET || @traced[tid]/
     { @traced[args->child_pid] = 1; }
 tracepoint:raw_syscalls:sys_exit /args->ret < 0 && (pid == TARGET || @traced[tid])/
-    { printf("= -%d\\n%s", -args->ret, ustack); }
+    { printf("= -%d;\\n%s", -args->ret, ustack); }
 """
 
 
@@ -64,7 +65,7 @@ def whole_stacks(bench, tool, expression):
     if tool == "ttop":
         return sum(group["count"] for group in recorded_stacks(bench, expression))
     return count_in_file(bench.directory / "trace",
-                         b"= -2" if tool == "bpftrace" else b"= -1 ENOENT")
+                         b"= -2;" if tool == "bpftrace" else b"= -1 ENOENT")
 
 
 def tree_cpu_s(pid):
@@ -210,17 +211,18 @@ def bench_redis(bench):
 def bench_successful_call(bench):
     def run(tool):
         count = bench.scaled({"perf": 30_000, "strace": 3000}.get(tool, 1_000_000))
-        if tool == "bare BPF":
-            return call_ns(measure(*bare, LOAD, "succeed", count))
-        return call_ns(measure(*under(bench, tool, LOAD, "succeed", count), status=None))
+        tracer = bare if tool == "bare BPF" else []
+        line = under(bench, "untraced" if tracer else tool, LOAD, "succeed", count)
+        printed = measure(*tracer, *line, status=None).stdout
+        return float(re.search(r" cpu (\S+)", printed)[1]) / count * 1e9
 
     bare = build_bare(bench)
-    medians = bench.compare("A successful call", "ns",
+    medians = bench.compare("A successful call", "ns of the program's CPU",
                             {tool: lambda tool=tool: run(tool)
                              for tool in ("untraced", "bare BPF", "ttop")}, rounds=11)
     bench.target("added time, to bare BPF's", (medians["ttop"] - medians["untraced"])
                  / (medians["bare BPF"] - medians["untraced"]), at_most=1.1)
-    bench.compare("The same under the others", "ns",
+    bench.compare("The same under the others", "ns of the program's CPU",
                   {tool: lambda tool=tool: run(tool) for tool in ("untraced", *PEERS)}, rounds=2)
 
 

@@ -46,7 +46,8 @@ def c_build_script(bench, files):
     targets = " ".join(f"unit{number}" for number in range(files))
     makefile = bench.directory / f"Makefile.{files}"
     makefile.write_text(f"all: {targets}\n" + "".join(rules))
-    return f"make -s -C {bench.directory} -f {makefile} -j{os.cpu_count()}"
+    return (f"rm -f {bench.directory}/*.s; "
+            f"make -s -C {bench.directory} -f {makefile} -j{os.cpu_count()}")
 
 
 def python_start_script(starts):
