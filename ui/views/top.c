@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <ttop/base/units.h>
 
-#include "minute.h"
+#include "top_columns.h"
 #include "typed_grouping.h"
 #include "ui/columns.h"
 #include "ui/pane_private.h"
@@ -14,40 +14,13 @@
 #define NEW_FOR_NS (10 * NS_PER_S)
 #define ALL_NEW_NS (2 * NS_PER_S)
 
-struct top_column {
-	enum top_content {
-		SHOWS_COUNT,
-		SHOWS_SUM,
-		SHOWS_SHARE,
-		SHOWS_TALLY,
-		SHOWS_RATE,
-		SHOWS_MINUTE,
-		SHOWS_FIELD,
-		SHOWS_FIRST,
-		SHOWS_LAST,
-	} content;
-	struct column column;
-	const struct event_column *field;
-	size_t tally;
-};
-
-struct top_group {
-	struct group group;
-	uint64_t tallies[MAX_TALLIES];
-	struct minute minute; /* of events, or milliseconds in a pane that shows time */
-	double sort_number;
-	char *sort_text;
-};
-
 struct top_view {
 	struct view view;
 	const struct grouping *grouping;
 	struct typed_grouping typed;
 	struct groups groups;
 	struct groups counting; /* goes on while the view is frozen */
-	struct top_column columns[MAX_COLUMNS];
-	size_t column_count, sorted;
-	bool ascending;
+	struct top_columns columns;
 	struct scroller scroller;
 	bool has_choice; /* the selection then stays with its group */
 	uint64_t chosen_key;
@@ -64,88 +37,30 @@ static struct top_view *top_of(struct view *view)
 	return container_of(view, struct top_view, view);
 }
 
-static struct top_group *top_group_of(const struct group *group)
-{
-	return container_of(group, struct top_group, group);
-}
-
-static struct minute *minute_of(const struct group *group)
-{
-	return &top_group_of(group)->minute;
-}
-
-static void forget_sort_text(struct group *group)
-{
-	free(top_group_of(group)->sort_text);
-	top_group_of(group)->sort_text = NULL;
-}
-
-static void add_column(struct top_view *top, enum top_content content, struct column column,
-		       const struct event_column *field, size_t tally)
-{
-	top->columns[top->column_count++] = (struct top_column){ content, column, field, tally };
-}
-
-static void add_amount_columns(struct top_view *top)
-{
-	const struct pane *pane = top->view.pane;
-	const struct tally *tallies = pane->class->tallies;
-
-	if (pane_shows_time(pane)) {
-		add_column(top, SHOWS_SHARE, (struct column){ "SHARE", 5, 6, true }, NULL, 0);
-		add_column(top, SHOWS_SUM, (struct column){ "TIME", 7, 10, true }, NULL, 0);
-		return;
-	}
-	add_column(top, SHOWS_COUNT, (struct column){ "COUNT", 5, 8, true }, NULL, 0);
-	if (pane->sum)
-		add_column(top, SHOWS_SUM, (struct column){ "SUM", 5, 10, true }, NULL, 0);
-	for (size_t i = 0; i < MAX_TALLIES && tallies[i].title; i++)
-		add_column(top, SHOWS_TALLY, (struct column){ tallies[i].title, 5, 8, true }, NULL,
-			   i);
-	add_column(top, SHOWS_RATE, (struct column){ "RATE", 4, 8, true }, NULL, 0);
-}
-
 static void choose_grouping(struct top_view *top, const struct grouping *grouping)
 {
-	struct column example = grouping->example.column;
 	struct groups_options options = { .sum = top->view.pane->sum,
 					  .counts_interim = pane_shows_time(top->view.pane),
 					  .limit = MAX_GROUPS,
 					  .example = EXAMPLE_LATEST,
 					  .group_size = sizeof(struct top_group),
-					  .release = forget_sort_text };
-	size_t key_count = columns_count(grouping->keys, MAX_GROUP_KEYS);
+					  .release = top_group_forget_sort_text };
 
 	grouping_list_keys(grouping, options.keys);
 	if (!options.sum != !top->groups.options.sum) {
-		top->sorted = options.sum != NULL;
-		top->ascending = false;
+		top->columns.sorted = options.sum != NULL;
+		top->columns.ascending = false;
 	}
 	groups_clear(&top->groups);
 	groups_init(&top->groups, &options);
 	top->grouping = grouping;
-	top->column_count = 0;
-	add_amount_columns(top);
-	add_column(top, SHOWS_MINUTE,
-		   (struct column){ "MINUTE", 6, MINUTE_SECONDS, .drop_rank = 1 }, NULL, 0);
-	for (size_t i = 0; i < key_count; i++) {
-		struct column key = grouping->keys[i].column;
-
-		key.drop_rank = 0;
-		add_column(top, SHOWS_FIELD, key, &grouping->keys[i], 0);
-	}
-	example.drop_rank = key_count > 2 ? 2 : 0;
-	if (example.title)
-		add_column(top, SHOWS_FIELD, example, &grouping->example, 0);
-	add_column(top, SHOWS_FIRST,
-		   (struct column){ "FIRST", 5, 12, .drop_rank = SPARE_ROOM_RANK + 1 }, NULL, 0);
-	add_column(top, SHOWS_LAST, (struct column){ "LAST", 5, 12, .drop_rank = SPARE_ROOM_RANK },
-		   NULL, 0);
-	top->sorted = MIN(top->sorted, top->column_count - 1);
+	top_columns_choose(&top->columns, grouping);
 }
 
 static void init(struct view *view)
 {
+	top_of(view)->columns.pane = view->pane;
+	top_of(view)->columns.groups = &top_of(view)->groups;
 	choose_grouping(top_of(view), pane_groupings(view->pane->class));
 }
 
@@ -180,7 +95,7 @@ static void freeze(struct view *view, bool frozen)
 
 	if (frozen) {
 		vector_for_each(group, &top->groups.all)
-			forget_sort_text(*group);
+			top_group_forget_sort_text(*group);
 		groups_copy(&top->counting, &top->groups);
 	} else {
 		groups_clear(&top->groups);
@@ -211,113 +126,11 @@ static void settle(struct view *view)
 	groups_settle(counting_groups(view));
 }
 
-static double rate_of(const struct top_view *top, const struct group *group)
-{
-	const struct pane *pane = top->view.pane;
-
-	return minute_rate(minute_of(group), screen_info(pane->screen)->start_ns, pane->now_ns);
-}
-
-static void format_rate(double rate, struct text *out)
-{
-	if (rate <= 0)
-		return;
-	if (rate < 9.95)
-		text_printf(out, STYLE_PLAIN, "%.1f", rate);
-	else
-		text_add_count(out, STYLE_PLAIN, rate);
-	text_add(out, STYLE_DIM, "/s");
-}
-
-static void format_cell(const struct top_view *top, const struct top_column *column,
-			const struct group *group, int screen_width, struct text *out)
-{
-	const struct trace_info *info = screen_info(top->view.pane->screen);
-
-	if (column->content == SHOWS_COUNT)
-		text_add_count(out, STYLE_STRONG, (double)group->amount.count);
-	else if (column->content == SHOWS_SUM)
-		text_add_sum(out, STYLE_STRONG, &top->groups.weight, group->amount.sum);
-	else if (column->content == SHOWS_SHARE)
-		text_printf(out, STYLE_PLAIN, "%.1f%%",
-			    100 * (double)group->amount.sum /
-				    (double)MAX(top->groups.weight.total.sum, 1));
-	else if (column->content == SHOWS_TALLY)
-		text_add_count(out, STYLE_PLAIN,
-			       (double)top_group_of(group)->tallies[column->tally]);
-	else if (column->content == SHOWS_RATE)
-		format_rate(rate_of(top, group), out);
-	else if (column->content == SHOWS_MINUTE)
-		minute_format(minute_of(group), top->view.pane->now_ns, screen_width, out);
-	else if (column->content == SHOWS_FIELD)
-		column_format(column->field, group->example, out);
-	else
-		text_add_time(out, STYLE_DIM, info,
-			      column->content == SHOWS_FIRST ? group->first_ns : group->last_ns,
-			      true);
-}
-
-static double sort_number_of(const struct top_view *top, const struct top_column *column,
-			     const struct group *group)
-{
-	switch (column->content) {
-	case SHOWS_SUM:
-	case SHOWS_SHARE:
-		return (double)group->amount.sum;
-	case SHOWS_TALLY:
-		return (double)top_group_of(group)->tallies[column->tally];
-	case SHOWS_RATE:
-		return rate_of(top, group);
-	case SHOWS_MINUTE:
-		return (double)minute_total(minute_of(group), top->view.pane->now_ns);
-	case SHOWS_FIRST:
-		return (double)group->first_ns;
-	case SHOWS_LAST:
-		return (double)group->last_ns;
-	default:
-		return (double)group->amount.count;
-	}
-}
-
-static int compare_groups(const void *a, const void *b, void *context)
-{
-	const struct group *first = *(struct group *const *)a, *second = *(struct group *const *)b;
-	const struct top_view *top = context;
-	int order = top_group_of(first)->sort_text && top_group_of(second)->sort_text ?
-			    strverscmp(top_group_of(first)->sort_text,
-				       top_group_of(second)->sort_text) :
-			    COMPARE(top_group_of(first)->sort_number,
-				    top_group_of(second)->sort_number);
-
-	if (order)
-		return top->ascending ? order : -order;
-	order = COMPARE(first->first_ns, second->first_ns);
-	return order ? order : COMPARE(first->key, second->key);
-}
-
 static void sort(struct top_view *top)
 {
-	const struct top_column *column = &top->columns[top->sorted];
-	struct groups *groups = &top->groups;
+	const struct groups *groups = &top->groups;
 
-	vector_for_each(each, &groups->all) {
-		struct group *group = *each;
-		struct text cell = { 0 };
-
-		top_group_of(group)->sort_number = sort_number_of(top, column, group);
-		if (column->content == SHOWS_FIELD && top_group_of(group)->sort_text &&
-		    column->field != &top->grouping->example)
-			continue;
-		forget_sort_text(group);
-		if (column->content != SHOWS_FIELD)
-			continue;
-		column_format(column->field, group->example, &cell);
-		top_group_of(group)->sort_text = buffer_take(&cell.bytes);
-		text_free(&cell);
-	}
-	if (groups->all.count > 1)
-		qsort_r(groups->all.items, groups->all.count, sizeof(*groups->all.items),
-			compare_groups, top);
+	top_columns_sort(&top->columns);
 	for (size_t i = 0; top->has_choice && i < groups->all.count; i++)
 		if (groups->all.items[i]->key == top->chosen_key)
 			top->scroller.selected = i;
@@ -335,8 +148,8 @@ static void fill_table(const struct top_view *top, struct table *table, size_t s
 		       int screen_width)
 {
 	table_begin(table);
-	for (size_t i = 0; i < top->column_count; i++)
-		table_add_column(table, &top->columns[i].column);
+	for (size_t i = 0; i < top->columns.count; i++)
+		table_add_column(table, &top->columns.items[i].column);
 	for (size_t at = start; at < end; at++) {
 		const struct group *group = top->groups.all.items[at];
 		struct table_row *row = table_add_row(table, at == top->scroller.selected);
@@ -345,8 +158,8 @@ static void fill_table(const struct top_view *top, struct table *table, size_t s
 			row->mark = "+";
 			row->background = row->background ? row->background : STYLE_WARNING;
 		}
-		for (size_t i = 0; i < top->column_count; i++)
-			format_cell(top, &top->columns[i], group, screen_width, &row->cells[i]);
+		for (size_t i = 0; i < top->columns.count; i++)
+			top_columns_format(&top->columns, i, group, screen_width, &row->cells[i]);
 	}
 }
 
@@ -359,8 +172,8 @@ static void draw(struct view *view, struct rect area)
 	size_t end = scroller_fit(&top->scroller, top->groups.all.count, area.height - 1);
 
 	fill_table(top, &top->table, top->scroller.top, end, area.width);
-	top->table.sorted_column = (int)top->sorted + 1;
-	top->table.descending = !top->ascending;
+	top->table.sorted_column = (int)top->columns.sorted + 1;
+	top->table.descending = !top->columns.ascending;
 	top->table.highlight = screen_search(view->pane->screen);
 	table_draw(&top->table, area);
 }
@@ -411,19 +224,11 @@ static void open_group(struct top_view *top, const struct group *group)
 	text_free(&title);
 }
 
-static void sort_by(struct top_view *top, size_t column)
-{
-	top->sorted = column % top->column_count;
-	top->ascending = top->columns[top->sorted].content == SHOWS_FIELD;
-	vector_for_each(group, &top->groups.all)
-		forget_sort_text(*group);
-}
-
 static void regroup(struct top_view *top, const struct grouping *grouping)
 {
 	top->grouping = grouping;
 	view_rescan(&top->view);
-	sort_by(top, top->view.pane->sum != NULL);
+	top_columns_sort_by(&top->columns, top->view.pane->sum != NULL);
 }
 
 void top_group_by(struct pane *pane, const char *const keys[MAX_GROUP_KEYS])
@@ -452,10 +257,12 @@ static bool act(struct view *view, enum action action)
 				     next :
 				     pane_groupings(view->pane->class));
 	} else if (action == ACTION_SORT_NEXT || action == ACTION_SORT_PREVIOUS) {
-		sort_by(top,
-			top->sorted + (action == ACTION_SORT_NEXT ? 1 : top->column_count - 1));
+		top_columns_sort_by(&top->columns,
+				    top->columns.sorted + (action == ACTION_SORT_NEXT ?
+								   1 :
+								   top->columns.count - 1));
 	} else if (action == ACTION_INVERT) {
-		top->ascending = !top->ascending;
+		top->columns.ascending = !top->columns.ascending;
 	} else if (scroller_act(&top->scroller, action, top->groups.all.count)) {
 		keep_choice(top);
 	} else {
@@ -484,10 +291,10 @@ static bool group_matches(void *context, size_t index)
 	const struct top_view *top = search->top;
 	struct text cells = { 0 };
 
-	for (size_t i = 0; i < top->column_count; i++) {
-		if (top->columns[i].field)
-			column_format(top->columns[i].field, top->groups.all.items[index]->example,
-				      &cells);
+	for (size_t i = 0; i < top->columns.count; i++) {
+		if (top->columns.items[i].field)
+			column_format(top->columns.items[i].field,
+				      top->groups.all.items[index]->example, &cells);
 		text_add(&cells, STYLE_PLAIN, " ");
 	}
 
