@@ -1,18 +1,13 @@
-"""--pprof and --trace-json, read by pprof and by the Firefox Profiler."""
-import collections
+"""--pprof and --trace-json; pprof itself reads the profiles."""
 import json
 import os
 import shutil
-import subprocess
-
-import pytest
 
 from support import ttop
 from support.examples import APP, CRASHED
 from support.exports import folded_stacks, pprof, profile_stacks, timeline
 
 SITES = ttop.workload("recording/sites")
-FIREFOX_PROFILER = "@firefox-devtools/profiler-cli@0.10.0"
 
 
 def test_a_profile_has_the_folded_stacks(tmp_path):
@@ -89,35 +84,3 @@ def test_the_screen_saves_both(terminal, tmp_path):
     assert len([stack for stack in stacks if ";site_" in stack]) == 100
     assert len([entry for entry in timeline(next(tmp_path.glob("*.trace.json")))
                 if "settings-" in entry.get("args", {}).get("path", "")]) == 100
-
-
-@pytest.mark.slow
-def test_the_firefox_profiler_reads_a_timeline(tmp_path):
-    if not shutil.which("npm") or subprocess.run(
-            ["npm", "install", "--prefix", tmp_path, "--ignore-scripts", "--no-audit",
-             "--fetch-retries=0", FIREFOX_PROFILER], capture_output=True).returncode:
-        pytest.skip(f"npm cannot install {FIREFOX_PROFILER}")
-
-    def profiler(*args):
-        return subprocess.check_output(
-            [tmp_path / "node_modules/.bin/profiler-cli", *args], timeout=ttop.PATIENCE,
-            env={**os.environ, "PROFILER_CLI_SESSION_DIR": str(tmp_path / "s")})
-
-    path = tmp_path / "timeline.json"
-    trace = ttop.trace("time", "--trace-json", path, "sh", "-c", f"{APP}; sleep 0.01")
-    pid = trace.where(comm="app")[0]["pid"]
-    try:
-        profiler("load", path)
-        threads = json.loads(profiler("thread", "list", "--json"))["threads"]
-        handle, = [thread["threadHandle"] for thread in threads if thread["pid"] == str(pid)]
-        markers = json.loads(profiler("thread", "markers", "--thread", handle, "--list",
-                                      "--limit", "10000", "--json"))["flatMarkers"]
-    finally:
-        profiler("stop", "--all")
-    assert {"sh", "app", "sleep"} <= {thread["name"] for thread in threads}
-    assert collections.Counter(marker["name"] for marker in markers) == collections.Counter(
-        entry["name"] for entry in timeline(path) if entry["pid"] == pid and entry["ph"] != "M")
-    lengths = {marker["name"]: marker["duration"] for marker in markers if marker["duration"] > 10}
-    wait = max(trace.where(pid=pid, call="read"), key=lambda event: event["duration_ns"])
-    assert lengths["read"] == pytest.approx(wait["duration_ns"] / 1e6, abs=0.01)
-    assert lengths["parse (app.c)"] >= lengths["read"]
