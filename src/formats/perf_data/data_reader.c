@@ -7,6 +7,9 @@
 
 #include "layout.h"
 
+/* ttop's first counter files have bit 25 in place of FEATURE_STAT. */
+#define MARKS_OF_COUNTS (1u << FEATURE_STAT | 1u << 25)
+
 #define MAX_IDS ((size_t)1 << 22)
 #define READ_BYTES (64 * KIB)
 
@@ -335,7 +338,7 @@ static int check_header(const struct file_header *header, size_t length, struct 
 		return 0;
 	if (length < sizeof(*header) || header->size < sizeof(*header))
 		return damaged(err, "its header is incomplete");
-	if (header->data.size && !(header->features[0] >> FEATURE_STAT & 1))
+	if (header->data.size && !(header->features[0] & MARKS_OF_COUNTS))
 		return refuse_samples(err);
 	return 0;
 }

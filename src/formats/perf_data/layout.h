@@ -29,7 +29,7 @@ enum feature {
 	FEATURE_CPU_COUNTS = 7,
 	FEATURE_COMMAND_LINE = 11,
 	FEATURE_EVENT_DESCRIPTIONS = 12,
-	FEATURE_STAT = 25,
+	FEATURE_STAT = 19,
 };
 
 enum record_type {

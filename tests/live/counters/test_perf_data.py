@@ -33,6 +33,19 @@ def test_perf_reads_the_default_set(data):
         "THREAD_MAP", "CPU_MAP", "STAT_CONFIG", "STAT", "STAT_ROUND"]
 
 
+def test_perf_takes_the_file_for_one_of_counts(data):
+    record(data, "true")
+    header = perf("report", "--header-only", "-i", data).stdout
+    assert "contains stat data" in header and "bpf_prog_info" not in header
+
+
+def test_version_1_opens():
+    table = ttop.run("stat", "report", "-i",
+                     ttop.SOURCE / "tests/recordings/counters-version-1.data").stdout
+    assert [amounts(table, name)[""] for name in (
+        "task-clock", "page-faults", "syscalls:sys_enter_openat")] == ["0.88", "51", "9"]
+
+
 def test_perf_reads_intervals(data):
     table = record(data, "-I", 20, "-e", "task-clock,faults", *BUSY)
     assert len({row.time for row in rows(table)}) > 1

@@ -135,6 +135,17 @@ def test_a_set_file_as_windows_saves_it(tmp_path):
                                                               ("probe/b", {"h": 6})]
 
 
+def test_a_set_of_version_1_opens():
+    trace = ttop.trace("probe", "--file", ttop.SOURCE / "tests/recordings/probes-version-1.set",
+                       "./calls", "handle", 2, "many", 6, "note", 1, cwd=os.path.dirname(CALLS))
+    assert args_of(trace, "probe/entry") == [{"index": 1, "id": 7, "tag": "tag"}]
+    assert args_of(trace, "probe/done") == [{"ret": 0}, {"ret": -1}]
+    assert args_of(trace, "probe/timed") == [{"h": "0x6", "ret": 34}]
+    assert args_of(trace, "probe/inlined") == [{"amount": 1}, {"amount": 2}]
+    assert args_of(trace, "probe/line") == [{"id": 7}] * 2
+    assert trace.one(name="sched/sched_process_exec")["args"]["filename"] == "./calls"
+
+
 def test_the_kernels_refusal_has_message_and_column():
     error = ttop.run("probe", "-e", f"p:bad {CALLS}:0x1000 a=%zz", "true", status=1).stderr
     found = re.search(r"refuses '(.*)': Invalid register name, at column (\d+)", error)
