@@ -47,8 +47,8 @@ def test_doctor_says_what_this_kernel_lacks():
     for name in "hardware counters", "kernel lines", "C library lines":
         del lacking[name]
     if IS_OLD:
-        assert all("Linux 5.1" in reason or "Linux 6." in reason
-                   for reason in lacking.values()), lacking
+        assert "CONFIG_SYNTH_EVENTS" in lacking.pop("synthetic events")
+        assert all("needs Linux" in reason for reason in lacking.values()), lacking
         assert set(lacking) == {"BPF engine", "calls and wakers of waits", "eprobes",
                                 "the count of events lost at a trace's end"}
     else:

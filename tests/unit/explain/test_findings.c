@@ -1,6 +1,9 @@
 /* Findings under floods, which must neither grow their memory nor push out what matters. */
 #include <errno.h>
 #include <malloc.h>
+#if !__GLIBC_PREREQ(2, 33)
+#define mallinfo2 mallinfo
+#endif
 #include <stdio.h>
 #include <ttop/explain/complaints.h>
 #include <ttop/explain/findings.h>

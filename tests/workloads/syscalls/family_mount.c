@@ -1,5 +1,8 @@
 /* Every call here fails, so nothing is mounted. */
 #include <sys/mount.h>
+#ifndef FSOPEN_CLOEXEC /* before glibc 2.36 */
+#include <linux/mount.h>
+#endif
 
 #include "expect.h"
 
