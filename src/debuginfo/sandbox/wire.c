@@ -19,7 +19,7 @@ void wire_check_plain(struct wire *wire, const char *text)
 void wire_bytes(struct wire *wire, const void **bytes, size_t size)
 {
 	if (wire->in_parser) {
-		buffer_add(&wire->answer, *bytes, size);
+		buffer_add(&wire->answer, *bytes ?: "", *bytes ? size : 0);
 	} else if (wire_check(wire, size <= (size_t)(wire->end - wire->at))) {
 		*bytes = wire->at;
 		wire->at += size;
@@ -83,9 +83,12 @@ void *wire_array(struct wire *wire, void *items, size_t *count, size_t item_size
 {
 	size_t size = wire_count(wire, *count, item_size) * item_size;
 	const void *bytes = items;
+	void *copy = NULL;
 
 	wire_bytes(wire, &bytes, size);
+	if (!wire->in_parser && bytes && size)
+		copy = memcpy(xmalloc(size), bytes, size);
+	*count = copy ? size / item_size : 0;
 	free(items);
-	*count = wire->in_parser || !bytes ? 0 : size / item_size;
-	return *count ? memcpy(xmalloc(size), bytes, size) : NULL;
+	return copy;
 }

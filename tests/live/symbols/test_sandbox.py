@@ -55,9 +55,9 @@ def test_a_crashed_parser_costs_its_file_the_names(spawn, background, tmp_path):
 def test_parsers_end_with_a_ttop_that_is_killed(spawn, background, tmp_path):
     python = spawn(sys.executable, "-c", CALLS)
     run, _ = attach(background, python)
-    python.stdin.write(b"/absent/library none\n")
-    run.wait_for("/absent/library")
+    python.stdin.write(f"{build_library(tmp_path / 'one.so', function('one'))} one\n".encode())
+    run.wait_for("/absent/one")
     spawner, *parsers = sandbox_of(run)
-    os.kill(parsers[0], signal.SIGSTOP)
+    os.kill(parsers[-1], signal.SIGSTOP)
     run.process.kill()
     ttop.wait_until(lambda: all(map(has_ended, [spawner, *parsers])), "the parsers' end")
