@@ -2,6 +2,7 @@
 import fcntl
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -77,8 +78,8 @@ def is_for_this_kernel(item):
 
 def pytest_collection_modifyitems(config, items):
     """Keeps system-wide tests off the host, and gives each machine the tests meant for it."""
-    guest_tests = config.rootpath / "vm"
-    if not ttop.IN_GUEST and any(item.path.is_relative_to(guest_tests) for item in items):
+    guest_tests = ttop.SOURCE / "tests/vm"
+    if not ttop.IN_GUEST and any(Path(item.fspath).resolve().is_relative_to(guest_tests) for item in items):
         raise pytest.UsageError("tests/vm traces the whole system: start it with tests/run vm")
     items[:] = [item for item in items if is_for_this_kernel(item)
                 and (ttop.ON_ARM64 or not item.get_closest_marker("arm64"))]

@@ -40,7 +40,7 @@ static NAMED_FRAME void read_auth(void)
 int main(void)
 {
 	load_config();
-	for (int attempt = 0; attempt < 118; attempt++)
+	for (volatile int attempt = 0; attempt < 118; attempt++) /* never unrolled */
 		db_open();
 	outcome = open("/var/log/billing/today.log", O_WRONLY | O_APPEND);
 	read_auth();
