@@ -19,7 +19,7 @@ def share_of_the_kernel(request):
         return
     alone = request.node.get_closest_marker("alone")
     with open(__file__) as kernel:
-        with open(request.config.inipath) as gate:
+        with open(ttop.SOURCE / "tests/pytest.ini") as gate:
             fcntl.flock(gate, fcntl.LOCK_EX)
             fcntl.flock(kernel, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
         yield
@@ -79,7 +79,8 @@ def is_for_this_kernel(item):
 def pytest_collection_modifyitems(config, items):
     """Keeps system-wide tests off the host, and gives each machine the tests meant for it."""
     guest_tests = ttop.SOURCE / "tests/vm"
-    if not ttop.IN_GUEST and any(Path(item.fspath).resolve().is_relative_to(guest_tests) for item in items):
+    paths = {Path(item.fspath) for item in items}
+    if not ttop.IN_GUEST and any(path.resolve().is_relative_to(guest_tests) for path in paths):
         raise pytest.UsageError("tests/vm traces the whole system: start it with tests/run vm")
     items[:] = [item for item in items if is_for_this_kernel(item)
                 and (ttop.ON_ARM64 or not item.get_closest_marker("arm64"))]

@@ -49,8 +49,7 @@ def test_doctor_says_what_this_kernel_lacks():
     if IS_OLD:
         assert "CONFIG_SYNTH_EVENTS" in lacking.pop("synthetic events")
         assert all("needs Linux" in reason for reason in lacking.values()), lacking
-        assert set(lacking) == {"BPF engine", "calls and wakers of waits", "eprobes",
-                                "the count of events lost at a trace's end"}
+        assert set(lacking) == {"BPF engine", "calls and wakers of waits", "eprobes"}
     else:
         assert not lacking
 
