@@ -1,10 +1,18 @@
 """A lasting client of a tmux server. In a guest, starting one for each command takes too long."""
+import functools
 import subprocess
+
+
+@functools.cache
+def client_flags():
+    """tmux has them from 3.2."""
+    version = subprocess.check_output(["tmux", "-V"], text=True)
+    return [] if version.startswith("tmux 3.1") else ["-f", "ignore-size,no-output"]
 
 
 class ControlClient:
     def __init__(self, tmux, environment):
-        self.process = subprocess.Popen([*tmux, "-C", "attach", "-f", "ignore-size,no-output"],
+        self.process = subprocess.Popen([*tmux, "-C", "attach", *client_flags()],
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                         encoding="utf-8", env=environment)
         self._read_reply()
