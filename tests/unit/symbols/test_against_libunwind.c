@@ -161,6 +161,8 @@ static pid_t start_traced(const char *command)
 	if (!pid) {
 		int nothing = open("/dev/null", O_RDWR);
 
+		/* Only this group is waited for: the spawner of parsers is a child too. */
+		setpgid(0, 0);
 		dup2(nothing, STDOUT_FILENO);
 		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
 		execl("/bin/sh", "sh", "-c", command, NULL);
@@ -190,7 +192,7 @@ static void compare_command(const char *command)
 	int status, result = -1;
 
 	ptrace(PTRACE_SYSCALL, first, NULL, NULL);
-	for (pid_t tid; (tid = waitpid(-1, &status, __WALL)) > 0;) {
+	for (pid_t tid; (tid = waitpid(-first, &status, __WALL)) > 0;) {
 		long signal = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
 
 		if (!signal) {
