@@ -91,6 +91,7 @@ def real_work(bench, title, script_of, size, small):
 
     def count_missing(script):
         job.write_text(script)
+        measure("sh", job)  # the very first run finds less
         measure("strace", "-f", "-qq", "-Z", "-o", bench.directory / "trace", "sh", job)
         return count_in_file(bench.directory / "trace", b"= -1 ENOENT")
 
