@@ -63,7 +63,8 @@ static const char *name_at(const struct kernel_types *types, uint32_t offset)
 
 static unsigned int kind_of(const struct btf_type *type)
 {
-	return BTF_INFO_KIND(type->info);
+	/* BTF_INFO_KIND() of older headers keeps only four of the bits. */
+	return type->info >> 24 & 0x1f;
 }
 
 /* The bytes that follow a type's head, or -1 for a kind that is not known. */
