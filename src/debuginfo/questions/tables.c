@@ -23,13 +23,23 @@ static void index_separate_debug_frame(const struct elf_file *file, struct cfi_i
 	free(path);
 }
 
+/* It alone defines symbol versions, yet needs none and has no code to initialise it. */
+static bool is_dynamic_linker(Elf *elf)
+{
+	GElf_Shdr header;
+
+	return section_find(elf, ".gnu.version_d", &header) &&
+	       !section_find(elf, ".gnu.version_r", &header) &&
+	       !section_find(elf, ".init", &header);
+}
+
 /* Older linkers give a library an entry too: the start of its text. */
 static bool has_real_entry(const struct elf_part *part)
 {
 	GElf_Shdr header;
 
 	return !section_find(part->elf, ".text", &header) || header.sh_addr != part->image.entry ||
-	       section_find(part->elf, ".interp", &header) ||
+	       section_find(part->elf, ".interp", &header) || is_dynamic_linker(part->elf) ||
 	       !section_find(part->elf, ".dynamic", &header);
 }
 
