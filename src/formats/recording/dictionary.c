@@ -278,7 +278,7 @@ struct written_shape *dictionary_shape(struct dictionary *dictionary, const stru
 	size_t layout_size = 1 + event_value_count(event);
 	struct written_shape **recent =
 		&dictionary->recent_shapes[hash_add(event->type->id,
-						    event->flags << 16 | layout_size << 8) %
+						    (size_t)event->flags << 16 | layout_size << 8) %
 					   RECENT_SHAPES];
 	struct written_shape *shape = *recent;
 
