@@ -56,7 +56,8 @@ struct decoder {
 	const struct code_window *window;
 };
 
-static bool decoder_open(struct decoder *decoder, const struct code_window *window)
+static bool decoder_open(struct decoder *decoder, const struct code_window *window,
+			 bool with_operands)
 {
 	cs_arch arch = window->abi == ABI_ARM64 ? CS_ARCH_ARM64 : CS_ARCH_X86;
 	cs_mode mode = CS_MODE_ARM;
@@ -69,7 +70,8 @@ static bool decoder_open(struct decoder *decoder, const struct code_window *wind
 		return false;
 	if (cs_open(arch, mode, &decoder->handle) != CS_ERR_OK)
 		return false;
-	cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
+	/* Operands make decoding slower. */
+	cs_option(decoder->handle, CS_OPT_DETAIL, with_operands ? CS_OPT_ON : CS_OPT_OFF);
 	decoder->instruction = cs_malloc(decoder->handle);
 	decoder->window = window;
 	if (!decoder->instruction)
@@ -87,7 +89,7 @@ struct decoder *decoder_alloc(const struct code_window *window)
 {
 	struct decoder *decoder = xnew(struct decoder);
 
-	if (decoder_open(decoder, window))
+	if (decoder_open(decoder, window, false))
 		return decoder;
 	free(decoder);
 	return NULL;
@@ -140,19 +142,28 @@ static size_t find_start(struct decoder *decoder)
 {
 	const struct code_window *window = decoder->window;
 	bool aligned = window->abi == ABI_ARM64;
+	/* A start that falls into step with an earlier one misses the ip as that did. */
+	bool *tried = xcalloc(window->before + 1, sizeof(*tried));
+	size_t found = window->before;
 
 	for (size_t start = aligned ? window->before % 4 : 0; start < window->before;
 	     start += aligned ? 4 : 1) {
 		bool certain = aligned || (start == 0 && window->begins_function);
 		size_t at = start, trusted = start;
 
-		while (at < window->before && decode(decoder, &at))
-			if (!certain && trusted < start + LONGEST_INSTRUCTION)
+		while (at < window->before && !tried[at]) {
+			tried[at] = true;
+			if (decode(decoder, &at) && !certain &&
+			    trusted < start + LONGEST_INSTRUCTION)
 				trusted = at;
-		if (at == window->before)
-			return trusted;
+		}
+		if (at == window->before) {
+			found = trusted;
+			break;
+		}
 	}
-	return window->before;
+	free(tried);
+	return found;
 }
 
 static bool list_decoded(const struct code_window *window, struct listing *out)
@@ -160,7 +171,7 @@ static bool list_decoded(const struct code_window *window, struct listing *out)
 	struct decoder decoder;
 	size_t at;
 
-	if (!decoder_open(&decoder, window))
+	if (!decoder_open(&decoder, window, false))
 		return false;
 	at = find_start(&decoder);
 	while (true) {
@@ -230,7 +241,7 @@ static bool decode_registers(const struct code_window *window, const struct regi
 	size_t at = window->before;
 	bool decoded;
 
-	if (!decoder_open(&decoder, window))
+	if (!decoder_open(&decoder, window, true))
 		return false;
 	decoded = decode(&decoder, &at);
 	if (decoded && window->abi == ABI_ARM64) {

@@ -388,8 +388,8 @@ static void list_entries(Elf *elf, bool is_eh_frame, uint64_t address, struct cf
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off offset = 0;
 
-	for (Dwarf_Off next;
-	     !dwarf_next_cfi(check.ident, &table, is_eh_frame, offset, &next, &entry);
+	for (Dwarf_Off next; check.ident && !dwarf_next_cfi(check.ident, &table, is_eh_frame,
+							    offset, &next, &entry);
 	     offset = next) {
 		if (dwarf_cfi_cie_p(&entry))
 			continue;
