@@ -63,17 +63,27 @@ def terminal(tmp_path):
     window.close()
 
 
-def is_for_this_kernel(item):
-    """The real-time guest runs the tests marked for it; in the matrix, also all those of 6.1."""
-    series = os.environ.get("TTOP_GUEST", "")
-    in_matrix = os.environ.get("TTOP_TIER") == "matrix"
-    if item.get_closest_marker("matrix") and not in_matrix:
+def is_in_vm_tier(item, series, named):
+    """A slow test has one kernel there, and the real-time one runs only what is marked for it."""
+    if item.get_closest_marker("matrix"):
         return False
-    wanted = {mark.args[0] for mark in item.iter_markers("kernel")}
-    if wanted == {series} or not series.endswith("-rt"):
-        return wanted <= {series}
-    return (wanted <= {series.removesuffix("-rt")}
-            and (item.get_closest_marker("realtime") or in_matrix))
+    if series in named or series not in ("6.12", "6.1-rt"):
+        return True
+    return not item.get_closest_marker("slow") and (
+        series == "6.12" or item.get_closest_marker("realtime"))
+
+
+def is_for_this_kernel(item):
+    """The matrix runs all tests of 6.1 on the real-time kernel, and the rest of those of 6.12."""
+    series, tier = os.environ.get("TTOP_GUEST", ""), os.environ.get("TTOP_TIER")
+    named = {mark.args[0] for mark in item.iter_markers("kernel")}
+    if not named <= {series, series.removesuffix("-rt")}:
+        return False
+    if tier == "vm":
+        return is_in_vm_tier(item, series, named)
+    if tier == "matrix":
+        return series.endswith("-rt") or not is_in_vm_tier(item, series, named)
+    return not item.get_closest_marker("matrix")
 
 
 def pytest_collection_modifyitems(config, items):

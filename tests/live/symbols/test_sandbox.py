@@ -23,7 +23,8 @@ def has_ended(pid):
         return True
 
 
-def test_a_crashed_parser_costs_its_file_the_names(spawn, background, tmp_path):
+def test_a_crashed_parser_costs_its_file_the_names(spawn, background, tmp_path, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "handle_segv=0")
     victim = build_library(tmp_path / "victim.so", function("before") + function("after"))
     other = build_library(tmp_path / "other.so", function("other"))
     python = spawn(sys.executable, "-c", CALLS)

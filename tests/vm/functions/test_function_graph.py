@@ -33,7 +33,6 @@ def check_time_by_callee(recording, reads):
 
 
 @pytest.mark.slow
-@pytest.mark.realtime
 def test_graphs_hold_what_the_function_called_and_no_interrupt(tmp_path):
     trace = ttop.trace("ftrace", "-G", "vfs_read", "-G", "hrtimer_interrupt", "-N", "__rcu_read_*",
                        "--buffer", "16M", "-w", tmp_path / "run.ttop", "--retval", READS, 500)

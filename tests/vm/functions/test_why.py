@@ -69,7 +69,6 @@ def test_each_failure_of_a_tight_loop_has_its_origin(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.kernel("6.1")
-@pytest.mark.realtime
 def test_with_debug_information_it_has_its_line(tmp_path):
     vmlinux = fake_vmlinux(tmp_path, "generic_read_dir", tmp_path / "vmlinux")
     read = explain_a_tight_loop(tmp_path, "--vmlinux", vmlinux)
