@@ -1,5 +1,4 @@
-/* What Debian's libraries call in glibc and musl lacks, so that check-musl can run what it builds.
- */
+/* The calls of Debian's libraries that musl lacks, so that check-musl can run its build. */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdarg.h>
@@ -111,8 +110,15 @@ int __open64_2(const char *path, int flags)
 	return open(path, flags);
 }
 
-int fcntl64(int fd, int command, long argument)
+int fcntl64(int fd, int command, ...)
 {
+	va_list args;
+
+	va_start(args, command);
+
+	long argument = va_arg(args, long);
+
+	va_end(args);
 	return fcntl(fd, command, argument);
 }
 
