@@ -153,9 +153,13 @@ int engine_start_source(struct engine *engine, enum source_id id, struct error *
 }
 
 /* All are disabled before any is drained, so that they end at the same moment. */
+/*
+ * The last source goes first. The kernel waits for an RCU grace period when the older of two
+ * programs leaves a tracepoint, but not when the newer does.
+ */
 void source_slots_stop(struct engine *engine, unsigned int sources)
 {
-	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+	for (enum source_id id = SOURCE_COUNT; id-- > 0;) {
 		struct source *source = engine->slots->all[id].source;
 
 		if (sources & 1u << id)

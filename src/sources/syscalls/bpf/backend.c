@@ -216,6 +216,7 @@ static void bpf_apply_rules(struct backend *backend)
 
 static void bpf_disable(struct backend *backend)
 {
+	bpf_detach_cause_programs(bpf_of(backend)->skeleton);
 	syscalls_bpf__detach(bpf_of(backend)->skeleton);
 }
 

@@ -35,3 +35,5 @@ void bpf_add_new_calls(struct bpf_backend *bpf);
 /* cause_programs.c: before loading, and after attaching the rest. The latter sets errno. */
 void bpf_configure_causes(struct syscalls_bpf *skeleton, bool wanted);
 int bpf_attach_cause_programs(struct syscalls_bpf *skeleton);
+/* Before the older programs on the same tracepoints, which spares the kernel a grace period. */
+void bpf_detach_cause_programs(struct syscalls_bpf *skeleton);

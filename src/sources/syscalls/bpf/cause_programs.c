@@ -57,6 +57,13 @@ static int attach(const struct hook *hook)
 	return !*hook->link && errno != ENOENT && errno != EINVAL;
 }
 
+static int detach(const struct hook *hook)
+{
+	bpf_link__destroy(*hook->link);
+	*hook->link = NULL;
+	return 0;
+}
+
 static void name_socket_uses(uint8_t uses[SOCKET_USE_NUMBERS])
 {
 	uses[SYS_write] = SENDS_BUFFER;
@@ -109,4 +116,9 @@ void bpf_configure_causes(struct syscalls_bpf *skeleton, bool wanted)
 int bpf_attach_cause_programs(struct syscalls_bpf *skeleton)
 {
 	return for_each_hook(skeleton, attach);
+}
+
+void bpf_detach_cause_programs(struct syscalls_bpf *skeleton)
+{
+	for_each_hook(skeleton, detach);
 }

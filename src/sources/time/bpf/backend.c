@@ -187,6 +187,7 @@ static void disable(struct time_backend *backend)
 
 	bpf->skeleton->bss->rules.start_ns = 0;
 	bpf->stop_ns = monotonic_ns();
+	time_bpf__detach(bpf->skeleton);
 }
 
 static void close_backend(struct time_backend *backend)
