@@ -86,7 +86,9 @@ static void put_sources(struct buffer *out, struct engine *engine)
 		struct source *source = engine_source(engine, id);
 		struct buffer settings = { 0 };
 
-		if (!source || (status.state != SOURCE_RUNNING && !totals_seen(&status.totals)))
+		/* A short run may be stopping by now, with its events still to come. */
+		if (!source || (status.state != SOURCE_RUNNING && !status.traces_target &&
+				!totals_seen(&status.totals)))
 			continue;
 		if (source->class->describe && !engine_status(engine).recorded)
 			source->class->describe(source, &settings);
