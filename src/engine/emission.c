@@ -83,43 +83,56 @@ void emission_report_unstored(void *source)
 	counts->unstored = 0;
 }
 
-/* If there is none, @count events are lost. Room is looked for again after each round. */
-static bool has_room(struct source *source, uint64_t time_ns, uint64_t count)
+/* Once events are lost, room is looked for again only after the round. */
+static bool has_room(struct source *source)
+{
+	return !counts_of(source)->unstored && store_has_room(source->engine->store);
+}
+
+static void count_unstored(struct source *source, uint64_t time_ns, uint64_t count)
 {
 	struct source_counts *counts = counts_of(source);
 
-	if (!counts->unstored && store_has_room(source->engine->store))
-		return true;
 	if (!counts->unstored)
 		counts->unstored_since_ns = time_ns;
 	counts->source = source;
 	counts->unstored += count;
-	return false;
 }
 
 bool source_emit(struct source *source, const struct event *head, const struct value *values,
 		 size_t count)
 {
-	/* A flood must not hide a new call site. The gap so far comes first. */
-	if (store_has_reserve_for(source->engine->store, head->stack))
+	struct engine *engine = source->engine;
+
+	if (!has_room(source)) {
+		/* A flood must not hide a new call site, and only a whole stack shows one. */
+		if (!store_has_reserve_for(engine->store, backlog_flush(engine, head->stack))) {
+			count_unstored(source, head->time_ns, !(head->flags & EVENT_QUIET));
+			return false;
+		}
 		emission_report_unstored(source);
-	else if (!has_room(source, head->time_ns, !(head->flags & EVENT_QUIET)))
-		return false;
-	engine_append(source->engine, head, values, count);
+	}
+	engine_append(engine, head, values, count);
 	return true;
 }
 
 void source_emit_lost(struct source *source, uint64_t time_ns, int cpu, uint64_t count,
 		      const char *remedy)
 {
-	if (count && has_room(source, time_ns, count))
+	if (!count)
+		return;
+	if (has_room(source))
 		append_gap(source, time_ns, cpu, count, remedy);
+	else
+		count_unstored(source, time_ns, count);
 }
 
 void source_emit_gap(struct source *source, uint64_t time_ns, const char *cause)
 {
-	if (has_room(source, time_ns, 1))
+	if (has_room(source))
 		append_gap(source, time_ns, -1, 0, cause);
+	else
+		count_unstored(source, time_ns, 1);
 }
 
 void emission_publish(struct engine *engine, bool wait)

@@ -94,6 +94,8 @@ const struct stack *backlog_defer_stack(struct engine *engine, const struct stac
 /* Stores an event, or keeps it until its own stack and all earlier ones are whole. */
 void backlog_append(struct engine *engine, const struct event *head, const struct value *values,
 		    size_t count);
+/* Waits until all is stored. Returns @stack, or the whole one that it stands for. */
+const struct stack *backlog_flush(struct engine *engine, const struct stack *stack);
 /* Stores what it can; with @wait, all. Returns whether events were stored since the last call. */
 bool backlog_advance(struct engine *engine, bool wait);
 /* Returns the time before which all stacks are unwound. */

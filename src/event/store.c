@@ -34,6 +34,7 @@ struct store {
 	struct log logs[SOURCE_COUNT];
 	VECTOR(struct cursor *) cursors;
 	size_t budget, bytes;
+	size_t reserve_spent; /* on new stacks, since there last was room */
 	bool forgets_when_read;
 	_Atomic uint64_t kept_from_ns, evicted_until_ns;
 	uint32_t last_chunk_id, next_order;
@@ -184,20 +185,27 @@ bool store_has_room(struct store *store)
 {
 	bool held_up = false;
 
-	if (store->bytes <= store->budget)
-		return true;
-	pthread_mutex_lock(&store->lock);
-	publish(store);
-	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
-		held_up |= has_unread(store, id);
-	pthread_mutex_unlock(&store->lock);
-	return store->bytes <= store->budget || !held_up;
+	if (store->bytes > store->budget) {
+		pthread_mutex_lock(&store->lock);
+		publish(store);
+		for (enum source_id id = 0; id < SOURCE_COUNT; id++)
+			held_up |= has_unread(store, id);
+		pthread_mutex_unlock(&store->lock);
+	}
+	if (held_up && store->bytes > store->budget)
+		return false;
+	store->reserve_spent = 0;
+	return true;
+}
+
+static bool is_new(const struct stack *stack)
+{
+	return stack && stack->depth && !stack->shared.held_by;
 }
 
 bool store_has_reserve_for(const struct store *store, const struct stack *stack)
 {
-	return stack && stack->depth && !stack->shared.held_by &&
-	       store->bytes <= store->budget + store->budget / RESERVE_SHARE;
+	return is_new(stack) && store->reserve_spent <= store->budget / RESERVE_SHARE;
 }
 
 static struct owned_chunk *open_chunk(struct store *store, struct log *log, size_t *cost)
@@ -268,6 +276,7 @@ void store_append(struct store *store, const struct event *head, const struct va
 		  size_t count)
 {
 	struct log *log = &store->logs[head->type->source->id];
+	bool takes_reserve = store->bytes > store->budget && is_new(head->stack);
 	size_t cost = 0;
 
 	count = MIN(count, EVENT_MAX_VALUES);
@@ -290,6 +299,7 @@ void store_append(struct store *store, const struct event *head, const struct va
 	chunk->bytes += cost;
 	log->bytes += cost;
 	store->bytes += cost;
+	store->reserve_spent += takes_reserve ? cost : 0;
 	totals_count(&log->totals, event);
 	if (event->flags & EVENT_FATAL)
 		keep_fatal(store, log, event);

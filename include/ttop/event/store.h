@@ -26,7 +26,7 @@ void store_forget_when_read(struct store *store);
 
 /* False while a cursor is so far behind that the budget is spent on unread events. */
 bool store_has_room(struct store *store);
-/* Whether an event is the first with @stack, and fits if it may exceed the budget a little. */
+/* Whether an event is the first with @stack, and a share beyond the budget has room for it. */
 bool store_has_reserve_for(const struct store *store, const struct stack *stack);
 void store_append(struct store *store, const struct event *head, const struct value *values,
 		  size_t count);

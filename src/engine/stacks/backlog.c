@@ -202,6 +202,13 @@ void backlog_append(struct engine *engine, const struct event *head, const struc
 		advance(engine, true);
 }
 
+const struct stack *backlog_flush(struct engine *engine, const struct stack *stack)
+{
+	if (engine->backlog->events.count)
+		advance(engine, true);
+	return engine_whole_stack(engine, stack);
+}
+
 bool backlog_advance(struct engine *engine, bool wait)
 {
 	struct backlog *backlog = engine->backlog;

@@ -45,13 +45,24 @@ def test_a_flooding_thread_keeps_the_stacks_of_its_new_sites(spawn, background):
 
 @needs_bpf
 def test_a_slow_reader_costs_no_new_site(spawn):
-    flood = start_gated(spawn, LOOKALIKES, FLOOD)
+    flood = start_gated(spawn, LOOKALIKES, 5 * FLOOD)
     run = spawn(ttop.TTOP, "trace", "--json", "--failure", "-ge", "openat", "--history", "1M",
                 "-p", flood.pid, stderr=subprocess.DEVNULL)
     first = run.stdout.readline()
     flood.communicate(b"x")
     trace = ttop.Trace((first + run.communicate(timeout=ttop.PATIENCE)[0]).decode())
     assert trace.summary["lost"] and check_lookalikes(trace).items() > RARE_LOOKALIKES.items()
+
+
+@needs_bpf
+def test_a_slow_reader_costs_no_site_in_a_program_that_starts_later(spawn, tmp_path):
+    done = tmp_path / "done"
+    run = spawn(ttop.TTOP, "trace", "--json", "--failure", "-ge", "openat", "--history", "1M",
+                "sh", "-c", f"{LOAD} fail {10 * FLOOD} >&2; {LOOKALIKES} 0; : >{done}",
+                stderr=subprocess.DEVNULL)
+    ttop.wait_until(done.exists, "the end of the command")
+    trace = ttop.Trace(run.communicate(timeout=ttop.PATIENCE)[0].decode())
+    assert trace.summary["lost"] and check_lookalikes(trace) == RARE_LOOKALIKES
 
 
 def calls_by_process(trace):

@@ -105,12 +105,53 @@ static void a_cursor_reads_every_stored_event_in_order(void **state)
 	store_free(store);
 }
 
+/* Stores an event with a stack that no other has, if the reserve takes it. */
+static bool append_new_site(struct store *store, uint64_t time_ns)
+{
+	struct intern_cache cache = { 0 };
+	struct frame frame = { time_ns, location_alloc_named(&(struct location){ .object = "a" }) };
+	const struct stack *stack = stack_intern(&cache, &frame, 1, STACK_COMPLETE);
+	bool is_taken = store_has_reserve_for(store, stack);
+
+	if (is_taken)
+		store_append(store, &(struct event){ time_ns, &types[0], .stack = stack }, NULL, 0);
+	assert_false(store_has_reserve_for(store, stack));
+	shared_put(frame.location);
+	intern_free(&cache);
+	return is_taken;
+}
+
+/* Events that have waited for an unwind table are stored without a look at the budget. */
+static void only_new_sites_spend_the_reserve(void **state)
+{
+	struct store *store = store_alloc(BUDGET);
+	struct cursor *cursor = cursor_alloc(store);
+	uint64_t time_ns = 0;
+
+	for (int stall = 0; stall < 2; stall++) {
+		uint64_t sites = 0;
+
+		for (size_t i = 0; i < BUDGET / 10; i++)
+			append(store, SOURCE_SYSCALLS, time_ns++, 0);
+		while (!store_has_room(store) && sites < BUDGET &&
+		       append_new_site(store, time_ns++))
+			sites++;
+		assert_in_range(sites, 100, BUDGET / 8 / sizeof(struct event));
+		while (cursor_next(cursor))
+			;
+		assert_true(store_has_room(store));
+	}
+	cursor_free(cursor);
+	store_free(store);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_flood_evicts_only_its_own_history),
 		cmocka_unit_test(held_and_fatal_events_outlive_eviction),
 		cmocka_unit_test(a_cursor_reads_every_stored_event_in_order),
+		cmocka_unit_test(only_new_sites_spend_the_reserve),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
