@@ -49,16 +49,48 @@ void remote_disconnect(struct remote_file *remote)
 	remote_forget_namings(remote);
 	map_free(&remote->answers, free_answer);
 	buffer_free(&remote->fresh_answer);
+	vector_for_each(question, &remote->setup)
+		buffer_free(question);
+	vector_free(&remote->setup);
+}
+
+/* Starts over with a new parser, which gets the copy that has replaced the file. */
+static void reconnect(struct remote_file *remote, struct buffer *scratch)
+{
+	struct debug_search search = remote->link.search;
+
+	link_close(&remote->link);
+	remote_connect(remote, &search);
+	remote->link.fd = remote->file.main.image.fd;
+	for (size_t i = 0; i < remote->setup.count; i++)
+		link_exchange(&remote->link, &remote->setup.items[i], !i, scratch);
+}
+
+static bool fetch_from_process(struct remote_file *remote, const struct buffer *question,
+			       struct buffer *answer)
+{
+	remote->link.fd = remote->file.main.image.fd;
+	while (!link_exchange(&remote->link, question, !remote->parser_has_descriptor, answer)) {
+		if (!remote->link.was_recalled)
+			return false;
+		reconnect(remote, answer);
+	}
+	/* A parser loads its file before it is detached. Only a borrowed descriptor is replaced. */
+	if (!remote->owns_descriptor && (!remote->setup.count || remote->parser_has_descriptor)) {
+		vector_push(&remote->setup, (struct buffer){ 0 });
+		buffer_add(&remote->setup.items[remote->setup.count - 1], question->data,
+			   question->length);
+	}
+	return true;
 }
 
 static bool fetch(struct remote_file *remote, const struct buffer *question, struct buffer *answer)
 {
-	int fd = remote->parser_has_descriptor ? -1 : remote->file.main.image.fd;
 	struct wire *parser = remote->in_process;
 
 	if (!parser)
-		return link_exchange(&remote->link, question, fd, answer);
-	parser->fd = dup(fd);
+		return fetch_from_process(remote, question, answer);
+	parser->fd = remote->parser_has_descriptor ? -1 : dup(remote->file.main.image.fd);
 	serve_question(parser, question);
 	buffer_clear(answer);
 	buffer_add(answer, parser->answer.data, parser->answer.length);

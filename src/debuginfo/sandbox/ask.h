@@ -10,6 +10,7 @@ struct remote_file {
 	struct link link;
 	struct map answers; /* by the hash of the question */
 	struct buffer fresh_answer;
+	VECTOR(struct buffer) setup; /* the questions that bring a new parser to the same state */
 	bool owns_descriptor, parser_has_descriptor;
 	bool is_wide, is_go, has_own_dwarf;
 	struct timespec written_at; /* for a vmlinux */

@@ -125,6 +125,15 @@ static bool is_refusal(int result)
 	return result && errno != EPERM && errno != EINVAL;
 }
 
+/*
+ * The filter cannot tell fstat() from stat() of a path, so the parser gets a root with nothing of
+ * interest in it. An ordinary user cannot change its root.
+ */
+static int hide_file_systems(void)
+{
+	return !chroot("/proc/self/fdinfo") && chdir("/");
+}
+
 static int drop_privileges(void)
 {
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
@@ -139,7 +148,7 @@ int confine_self(void)
 	struct sock_fprog program = { ARRAY_SIZE(filter), (struct sock_filter *)filter };
 
 	/* A change of user resets the first two settings. */
-	if (set_limits() || drop_privileges() || prctl(PR_SET_DUMPABLE, 0) ||
+	if (set_limits() || hide_file_systems() || drop_privileges() || prctl(PR_SET_DUMPABLE, 0) ||
 	    prctl(PR_SET_PDEATHSIG, SIGKILL) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
 	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program))
 		return errno;

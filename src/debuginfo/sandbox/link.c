@@ -3,9 +3,11 @@
 #include "message.h"
 #include "start.h"
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/file.h>
@@ -91,6 +93,27 @@ static uint64_t cpu_time(const struct link *link)
 	return time.tv_sec * NS_PER_S + time.tv_nsec;
 }
 
+/* This asks no server, which might be what hangs. */
+static struct file_identity identify(int fd)
+{
+	struct statx found = { 0 };
+
+	statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &found);
+	return (struct file_identity){ (uint64_t)found.stx_dev_major << 32 | found.stx_dev_minor,
+				       found.stx_ino };
+}
+
+/* A parser gets one more tick to finish with a file that ttop has let go of. */
+static bool holds_file_too_long(struct link *link)
+{
+	struct file_identity now = identify(link->fd);
+	bool is_replaced = now.inode && memcmp(&now, &link->given, sizeof(now));
+
+	link->was_recalled = is_replaced && link->was_replaced;
+	link->was_replaced = is_replaced;
+	return link->was_recalled;
+}
+
 static bool has_time_left(struct link *link, struct wait *wait)
 {
 	uint64_t now = monotonic_ns();
@@ -109,6 +132,8 @@ static bool has_time_left(struct link *link, struct wait *wait)
 		link->is_ready && cpu_ns == wait->cpu_ns ? wait->stalled_ns + tick_ns : 0;
 	wait->first_cpu_ns = wait->first_cpu_ns ?: cpu_ns;
 	wait->cpu_ns = MAX(cpu_ns, wait->cpu_ns);
+	if (holds_file_too_long(link))
+		return link_fail(link, "held it for too long");
 	if (wait->stalled_ns > limits->stall_ns)
 		return link_fail(link, "hung");
 	if (wait->cpu_ns - wait->first_cpu_ns > allowed_ns ||
@@ -196,7 +221,8 @@ static void take_answer(struct link *link, size_t size, struct buffer *answer)
 	answer->length = size;
 }
 
-bool link_exchange(struct link *link, const struct buffer *question, int fd, struct buffer *answer)
+bool link_exchange(struct link *link, const struct buffer *question, bool with_descriptor,
+		   struct buffer *answer)
 {
 	struct wait wait = { .ticked_at = monotonic_ns() };
 	struct message message = { MESSAGE_QUESTION, 0, question->length };
@@ -204,8 +230,11 @@ bool link_exchange(struct link *link, const struct buffer *question, int fd, str
 
 	if (link->failure)
 		return false;
+	if (with_descriptor)
+		link->given = identify(link->fd);
 	/* If the parser has ended, the reason is waiting to be read. */
-	if (!message_send(link->socket, message, question->data, fd) && errno != EPIPE)
+	if (!message_send(link->socket, message, question->data, with_descriptor ? link->fd : -1) &&
+	    errno != EPIPE)
 		return link_fail(link, "does not take questions: %s", errno_text(errno));
 	while (!link->failure && await_message(link, &wait, &message)) {
 		if (message.kind == MESSAGE_ANSWER) {

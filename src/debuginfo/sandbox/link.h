@@ -11,6 +11,10 @@ struct parser_limits {
 	uint64_t stall_ns;	 /* without any use of the CPU */
 };
 
+struct file_identity {
+	uint64_t device, inode;
+};
+
 struct link {
 	int socket;
 	bool is_ready; /* the parser has started and is confined */
@@ -20,6 +24,12 @@ struct link {
 	struct debug_search search;
 	char *failure; /* why there is no parser any more, as in "crashed"; else NULL */
 	struct buffer incoming;
+
+	/* ttop's descriptor of the file, or -1. Its owner may put a copy under the same number. */
+	int fd;
+	struct file_identity given; /* what the parser got */
+	bool was_replaced;	    /* at the last tick */
+	bool was_recalled;	    /* the parser was ended for still holding the original */
 };
 
 void link_open(struct link *link, const struct debug_search *search);
@@ -27,5 +37,6 @@ void link_open(struct link *link, const struct debug_search *search);
 void link_close(struct link *link);
 /* Ends the parser, and keeps the reason unless there is one. Returns false. */
 bool link_fail(struct link *link, const char *format, ...) PRINTF_LIKE(2);
-/* Sends @question with @fd, unless that is -1, and replaces @answer. False sets the failure. */
-bool link_exchange(struct link *link, const struct buffer *question, int fd, struct buffer *answer);
+/* Sends @question, with the link's descriptor if asked, and replaces @answer. False: it failed. */
+bool link_exchange(struct link *link, const struct buffer *question, bool with_descriptor,
+		   struct buffer *answer);

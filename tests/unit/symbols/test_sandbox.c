@@ -92,6 +92,9 @@ static void try_to_escape(struct wire *wire, const struct question *question, vo
 		const bool stopped[] = {
 			is_refused(syscall(SYS_openat, AT_FDCWD, "/etc/passwd", O_RDONLY)),
 			is_refused(syscall(SYS_newfstatat, AT_FDCWD, "/etc/passwd", &status, 0)),
+			/* With this flag it is fstat(), but only if the path is empty. */
+			syscall(SYS_newfstatat, AT_FDCWD, PROGRAM, &status, AT_EMPTY_PATH) < 0 ||
+				!question->address,
 			is_refused(socket(AF_INET, SOCK_STREAM, 0)),
 			is_refused(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)),
 			is_refused(syscall(SYS_execve, "/bin/true", NULL, NULL)),
@@ -116,7 +119,7 @@ static void test_a_parser_reaches_only_elf_files(void **state)
 	struct elf_file *file = open_program();
 	uint32_t successes = 0;
 
-	assert_true(ask(file, try_to_escape, &successes, .number = getpid()));
+	assert_true(ask(file, try_to_escape, &successes, .address = !getuid(), .number = getpid()));
 	assert_int_equal(successes, 0);
 	elf_file_close(file);
 }
@@ -248,6 +251,47 @@ static void test_a_parser_for_names_keeps_no_descriptor(void **state)
 	close(fd);
 }
 
+static int copy_program(void)
+{
+	struct buffer contents = { 0 };
+	int copy = memfd_create("copy", MFD_CLOEXEC);
+
+	assert_int_equal(file_read(&contents, 1024 * MIB, PROGRAM), 0);
+	assert_int_equal(file_write_all(copy, contents.data, contents.length), 0);
+	buffer_free(&contents);
+	return copy;
+}
+
+/* As ttop does with a file that no process maps any more. Returns the stopped parser. */
+static pid_t hang_and_replace(struct elf_file *file, int fd)
+{
+	int copy = copy_program();
+
+	kill(parser_pid(file), SIGSTOP);
+	assert_int_equal(dup2(copy, fd), fd);
+	close(copy);
+	return parser_pid(file);
+}
+
+static void test_a_hung_parser_does_not_keep_a_file_that_was_released(void **state)
+{
+	int fd = target_file_open(0, PROGRAM);
+	struct elf_file *file =
+		elf_file_for_naming(fd, PROGRAM, &(struct debug_search){ target_file_open });
+	struct naming naming = { 0 };
+	pid_t hung = hang_and_replace(file, fd);
+	bool has_dwarf;
+
+	elf_file_load_names(file, &has_dwarf);
+	assert_null(remote_of(file)->link.failure);
+	await_end(hung);
+	elf_file_name_code(file, elf_file_lend(file, fd)->entry, &naming);
+	assert_string_equal(naming.names[0].symbol, "_start");
+	naming_free(&naming);
+	elf_file_close(file);
+	close(fd);
+}
+
 static void test_a_killed_spawner_is_replaced(void **state)
 {
 	struct elf_file *file = open_program();
@@ -275,6 +319,7 @@ int main(void)
 		cmocka_unit_test(test_a_parser_reaches_only_elf_files),
 		cmocka_unit_test(test_a_failure_costs_only_that_file),
 		cmocka_unit_test(test_a_parser_for_names_keeps_no_descriptor),
+		cmocka_unit_test(test_a_hung_parser_does_not_keep_a_file_that_was_released),
 		cmocka_unit_test(test_a_killed_spawner_is_replaced),
 	};
 	static const struct notifier notifier = { keep_notice };
