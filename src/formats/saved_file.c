@@ -32,20 +32,23 @@ static int check_place(const struct saved_file *file, struct error *err)
 	return file->replace ? 0 : refuse_existing(file, err);
 }
 
+/* A file without a name cannot be left behind by a kill, but not all file systems have them. */
 static int create_temporary(struct saved_file *file, struct error *err)
 {
-	char *name = xasprintf(".ttop-%d-%" PRIx64, getpid(), monotonic_ns());
+	const int flags = O_WRONLY | O_CLOEXEC;
 
-	file->output.fd =
-		openat(file->directory_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	snprintf(file->temporary_name, sizeof(file->temporary_name), ".ttop-%d-%" PRIx64, getpid(),
+		 monotonic_ns());
+	if (!access("/proc/self/fd", F_OK))
+		file->output.fd = openat(file->directory_fd, ".", flags | O_TMPFILE, 0600);
 	if (file->output.fd < 0) {
-		output_explain(err, file->path, errno);
-		free(name);
-		return -1;
+		file->output.fd = openat(file->directory_fd, file->temporary_name,
+					 flags | O_CREAT | O_EXCL, 0600);
+		file->is_named = file->output.fd >= 0;
 	}
-	file->temporary_name = name;
+	if (file->output.fd < 0)
+		return output_explain(err, file->path, errno);
 	fchmod(file->output.fd, 0600);
-	output_give_to_user(file->output.fd);
 	return 0;
 }
 
@@ -66,11 +69,18 @@ int saved_file_begin(struct saved_file *file, const char *path, bool replace, st
 	return -1;
 }
 
-static int put_in_place(const struct saved_file *file)
+static int put_in_place(struct saved_file *file)
 {
 	const char *from = file->temporary_name, *to = path_basename(file->path);
 	int directory = file->directory_fd;
+	char link[32];
 
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", file->output.fd);
+	if (!file->is_named && linkat(AT_FDCWD, link, directory, from, AT_SYMLINK_FOLLOW))
+		return -1;
+	file->is_named = true;
+	/* The owner is set last, since only with privileges can a file of another's be linked. */
+	output_give_to_user(file->output.fd);
 	if (!renameat2(directory, from, directory, to, file->replace ? 0 : RENAME_NOREPLACE))
 		return 0;
 	/* NFS has no RENAME_NOREPLACE, but a new link does not replace either. */
@@ -92,12 +102,12 @@ void saved_file_discard(struct saved_file *file)
 {
 	int cause = errno;
 
-	if (file->temporary_name)
+	if (file->is_named)
 		unlinkat(file->directory_fd, file->temporary_name, 0);
 	output_close(&file->output);
 	file_close(&file->directory_fd);
-	free(file->temporary_name);
 	free(file->path);
-	file->temporary_name = file->path = NULL;
+	file->path = NULL;
+	file->is_named = false;
 	errno = cause;
 }

@@ -9,7 +9,8 @@
 struct saved_file {
 	struct output output; /* write here */
 	int directory_fd;
-	char *path, *temporary_name;
+	char *path, temporary_name[40];
+	bool is_named; /* the temporary name exists */
 	bool replace;
 };
 

@@ -1,8 +1,10 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <ttop/base/file.h>
 #include <ttop/formats/saved_file.h>
 #include <unistd.h>
@@ -91,6 +93,24 @@ static void a_failed_write_leaves_the_old_file(void **state)
 	assert_holds("file", "old");
 }
 
+/* leave_directory() looks for what was left. */
+static void a_save_that_is_killed_leaves_nothing(void **state)
+{
+	struct saved_file file;
+	struct error err;
+	int status, probe = open(".", O_TMPFILE | O_WRONLY, 0600);
+
+	if (probe < 0)
+		skip();
+	close(probe);
+	if (!fork()) {
+		if (!saved_file_begin(&file, "file", false, &err))
+			raise(SIGKILL);
+		_exit(1);
+	}
+	assert_true(wait(&status) > 0 && WIFSIGNALED(status));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -100,6 +120,8 @@ int main(void)
 						leave_directory),
 		cmocka_unit_test_setup_teardown(a_failed_write_leaves_the_old_file, enter_directory,
 						leave_directory),
+		cmocka_unit_test_setup_teardown(a_save_that_is_killed_leaves_nothing,
+						enter_directory, leave_directory),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
