@@ -92,7 +92,9 @@ static void read_record(struct perf_reader *reader)
 		reader->has_ended = true;
 		release_until(reader, UINT64_MAX);
 	} else if (record.type == RECORD_FINISHED_ROUND) {
-		release_until(reader, reader->latest_of_last_round_ns);
+		/* All is held up to the first sample, and sorting it each round would take ages. */
+		if (reader->has_sample)
+			release_until(reader, reader->latest_of_last_round_ns);
 		reader->latest_of_last_round_ns = reader->latest_ns;
 	} else if (record.type == RECORD_TRACING_DATA) {
 		take_tracing_data(reader, record.body);
