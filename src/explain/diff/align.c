@@ -80,7 +80,18 @@ static uint64_t given_path_key(const struct fact *fact)
 	return hash_text(value_text(event_role(fact->example, ROLE_PATH)));
 }
 
-/* Where both runs first use the same relative path; failing that, where each first uses any. */
+/* NULL unless the run was that of a command. */
+static char *starting_directory(const struct run *run)
+{
+	const char *key = "\ndirectory: ", *line = strstr(run->about.description, key);
+
+	return line ? xstrndup(line + strlen(key), strcspn(line + strlen(key), "\n")) : NULL;
+}
+
+/*
+ * Where both runs first use the same relative path; failing that, where each first uses any, or
+ * else where it started: the perf engine does not know working directories.
+ */
 static struct root root_of_work(const struct run runs[SIDE_COUNT])
 {
 	const char *directories[SIDE_COUNT] = { 0 };
@@ -106,7 +117,15 @@ static struct root root_of_work(const struct run runs[SIDE_COUNT])
 		}
 	}
 	map_free(&good_by_path, NULL);
-	return root_between(directories[SIDE_GOOD], directories[SIDE_BAD]);
+
+	char *starts[] = { starting_directory(&runs[SIDE_GOOD]),
+			   starting_directory(&runs[SIDE_BAD]) };
+	struct root root = root_between(directories[SIDE_GOOD] ?: starts[SIDE_GOOD],
+					directories[SIDE_BAD] ?: starts[SIDE_BAD]);
+
+	free(starts[SIDE_GOOD]);
+	free(starts[SIDE_BAD]);
+	return root;
 }
 
 /* NULL if the program is installed among others, or its place is unknown. */
@@ -211,7 +230,8 @@ static void make_portable(char *path)
 static uint64_t address_key(const struct run *run, const char *address)
 {
 	int port = subject_port(address);
-	bool is_own = port >= FIRST_EPHEMERAL_PORT && map_get(&run->own_ports, port);
+	bool is_own = port >= FIRST_EPHEMERAL_PORT &&
+		      (run->listens_on_unknown_port || map_get(&run->own_ports, port));
 
 	return hash_add(hash_bytes(address, strrchr(address, ':') - address), is_own ? 0 : port);
 }

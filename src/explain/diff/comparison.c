@@ -8,6 +8,8 @@
 
 #include "subjects.h"
 
+#define CUT_MARK "..."
+
 struct pair *pairs_add(struct pairs *pairs, uint64_t key, const struct fact *fact)
 {
 	struct pair *pair = map_get(&pairs->by_key, key);
@@ -56,6 +58,39 @@ bool is_doubtful(const struct fact *fact)
 		       event_field(event, "path_late").as.number;
 	/* Chance seldom makes an internet address. */
 	return event_field(event, "late").as.number && subject_port(fact->subject) < 0;
+}
+
+static uint64_t peer_call_key(const struct fact *fact)
+{
+	return hash_add(fact->program_key, hash_text(fact->call));
+}
+
+void comparison_note_unread(struct comparison *comparison, const struct fact *fact)
+{
+	size_t known = strlen(fact->place) - MIN(strlen(fact->place), strlen(CUT_MARK));
+
+	if (fact->topic == TOPIC_ACTIVITY || !is_doubtful(fact))
+		return;
+	if (fact->topic == TOPIC_PEER && !subject_is_address(fact->subject))
+		pairs_add(&comparison->unread, peer_call_key(fact), fact);
+	else if (!strcmp(fact->place + known, CUT_MARK))
+		pairs_add(&comparison->unread,
+			  hash_add(hash_bytes(fact->place, known), hash_text(fact->outcome)), fact);
+}
+
+bool may_be_in_both(const struct comparison *comparison, const struct fact *fact)
+{
+	const struct pairs *unread = &comparison->unread;
+	bool may =
+		is_doubtful(fact) || (fact->topic == TOPIC_PEER &&
+				      pairs_get(unread, peer_call_key(fact))->of[!fact->side].fact);
+
+	for (size_t known = strlen(fact->place); !may && unread->all.count && known; known--) {
+		uint64_t key = hash_add(hash_bytes(fact->place, known), hash_text(fact->outcome));
+
+		may = pairs_get(unread, key)->of[!fact->side].fact;
+	}
+	return may;
 }
 
 bool has_grown(const struct comparison *comparison, const uint64_t amounts[SIDE_COUNT],

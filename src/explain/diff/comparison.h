@@ -59,6 +59,8 @@ struct comparison {
 	double scales[SIDE_COUNT];
 	/* By their subjects' keys. */
 	struct pairs files, peers, failed;
+	/* What a run read too late: names by their known starts, peers by program and call. */
+	struct pairs unread;
 	/* Files by file_name_key(), and the names that a change has told to be elsewhere. */
 	struct pairs found_names;
 	struct map moved_names;
@@ -68,6 +70,9 @@ struct comparison {
 uint64_t file_name_key(const struct fact *fact);
 /* Whether its subject was read after the call, from memory that may have held another by then. */
 bool is_doubtful(const struct fact *fact);
+void comparison_note_unread(struct comparison *comparison, const struct fact *fact);
+/* Whether it is doubtful, or the other run may have had it too without reading it in time. */
+bool may_be_in_both(const struct comparison *comparison, const struct fact *fact);
 /* Whether one amount is at least @factor times the other, and above it by @least. */
 bool has_grown(const struct comparison *comparison, const uint64_t amounts[SIDE_COUNT],
 	       enum side side, double factor, uint64_t least);

@@ -104,6 +104,7 @@ static void index_facts(struct comparison *comparison)
 		vector_for_each(each, &comparison->runs[side].facts) {
 			const struct fact *fact = *each;
 
+			comparison_note_unread(comparison, fact);
 			if (fact->topic == TOPIC_FAILURE)
 				pairs_add(&comparison->failed, fact->subject_key, fact);
 			if (fact->topic == TOPIC_PEER)
@@ -126,10 +127,10 @@ static void remark_on_run(struct name_list *remarks, const struct run *run, enum
 			doubtful += (*fact)->count;
 	if (doubtful)
 		vector_push(remarks,
-			    xasprintf("In the %s run, the name in %" PRIu64 " calls was read late "
+			    xasprintf("In the %s run, the name in %" PRIu64 " call%s was read late "
 				      "or not at all, so a change may be wrong. The BPF engine "
 				      "reads in time.",
-				      name, doubtful));
+				      name, doubtful, doubtful == 1 ? "" : "s"));
 	if (!run->totals.delivered)
 		vector_push(remarks, xasprintf("The %s recording has no events to compare.", name));
 	if (run->totals.lost)
@@ -208,6 +209,7 @@ const struct change_list *diff_compare(struct diff *diff, bool with_minor)
 	pairs_free(&comparison.files);
 	pairs_free(&comparison.peers);
 	pairs_free(&comparison.failed);
+	pairs_free(&comparison.unread);
 	pairs_free(&comparison.found_names);
 	map_free(&comparison.moved_names, NULL);
 	return &diff->changes;

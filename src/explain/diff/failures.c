@@ -154,7 +154,8 @@ static int score_of(const struct failures *failures, const struct lone_failure *
 
 	if (is_miss(fact) && path_is_optional_file(fact->subject))
 		score = SCORE_MINOR;
-	else if (comes_and_goes(fact) || is_doubtful(fact) || is_unseen_there(comparison, fact))
+	else if (comes_and_goes(fact) || may_be_in_both(comparison, fact) ||
+		 is_unseen_there(comparison, fact))
 		score = SCORE_SUPPORTING;
 	else if (is_miss(fact))
 		score = score_miss(failures, lone);

@@ -38,12 +38,12 @@ static void list_under(struct map *lists, uint64_t key, const struct fact *fact)
 }
 
 /* The fact of a file that only one run used, and did not make itself. */
-static const struct fact *lone_input(const struct pair *pair)
+static const struct fact *lone_input(const struct comparison *comparison, const struct pair *pair)
 {
 	const struct fact *fact = pair_lone_fact(pair);
 
-	if (!fact || pair->of[fact->side].flags & FACT_WRITTEN || is_doubtful(fact) ||
-	    path_is_optional_file(fact->subject) ||
+	if (!fact || pair->of[fact->side].flags & FACT_WRITTEN ||
+	    may_be_in_both(comparison, fact) || path_is_optional_file(fact->subject) ||
 	    name_is_among(fact->subject, "/proc/* /sys/* /dev/* *.pyc"))
 		return NULL;
 	return fact;
@@ -123,7 +123,7 @@ static void compare_moves(struct comparison *comparison)
 
 	/* The good run's facts were added first. */
 	vector_for_each(pair, &comparison->files.all) {
-		const struct fact *fact = lone_input(*pair);
+		const struct fact *fact = lone_input(comparison, *pair);
 
 		if (fact && fact->side == SIDE_GOOD)
 			list_under(&good_by_name, file_name_key(fact), fact);
@@ -162,7 +162,7 @@ static void compare_reading(struct comparison *comparison, enum side side)
 	struct buffer line = { 0 };
 
 	vector_for_each(pair, &comparison->files.all) {
-		const struct fact *fact = lone_input(*pair);
+		const struct fact *fact = lone_input(comparison, *pair);
 
 		if (fact && fact->side == side && (*pair)->of[side].flags & FACT_OPENED &&
 		    !map_get(&comparison->moved_names, file_name_key(fact)) &&
@@ -194,7 +194,7 @@ static const struct fact *lone_peer(const struct comparison *comparison, const s
 	const struct fact *fact = pair_lone_fact(pair);
 
 	/* If the other run tried and failed, that failure is the change. */
-	if (!fact || is_doubtful(fact) || path_is_optional_file(fact->subject) ||
+	if (!fact || may_be_in_both(comparison, fact) || path_is_optional_file(fact->subject) ||
 	    pairs_get(&comparison->failed, fact->subject_key)->of[!fact->side].fact)
 		return NULL;
 	return fact;

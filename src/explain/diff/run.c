@@ -102,7 +102,6 @@ static struct fact *note(const struct sighting *sighting, enum topic topic, uint
 		fact->program = place_text(&texts, &run->program);
 		fact->subject = place_text(&texts, &run->subject);
 		fact->outcome = place_text(&texts, &run->outcome);
-		fact->first_ns = sighting->event->time_ns - run->first_ns;
 		fact->example = event_copy(sighting->event);
 		map_put(&run->by_key, key, fact);
 		vector_push(&run->facts, fact);
@@ -188,12 +187,17 @@ static void note_socket(struct sighting sighting)
 	struct run *run = sighting.run;
 	const char *address = buffer_text(&run->subject), *error = buffer_text(&run->outcome);
 	const char *file = text_of(sighting.event, "fd_path");
+	bool is_late = event_field(sighting.event, "late").as.number;
 	int port = subject_port(address);
 
 	if (name_is_among(sighting.call, "bind listen accept") && socket_local_port(file) > 0)
 		map_put(&run->own_ports, socket_local_port(file), run);
+	run->listens_on_unknown_port |= !strcmp(sighting.call, "listen") && !*file && !*error;
 	if ((*error && strcmp(error, "EINPROGRESS")) || !port ||
-	    (port < 0 && *address != '/' && *address != '@'))
+	    (!subject_is_address(address) && !is_late))
+		return;
+	/* The program asked for any port, and has since been told which it got. */
+	if (is_late && port >= FIRST_EPHEMERAL_PORT && !strcmp(sighting.call, "bind"))
 		return;
 	/* A datagram to an ephemeral port is an answer. */
 	if (!strncmp(sighting.call, "send", 4) && (port < 0 || port >= FIRST_EPHEMERAL_PORT))

@@ -35,7 +35,6 @@ struct fact {
 	const char *outcome;	 /* an errno, an exit's status or signal, or "" */
 	char *program, *subject; /* outside bytes; "" for none */
 	uint64_t count, ns;
-	uint64_t first_ns;     /* since the run's first event */
 	struct event *example; /* the first; of an activity, the longest */
 	uint64_t example_ns;
 	struct fact *earlier_try; /* while its search goes on */
@@ -52,6 +51,7 @@ struct run {
 	struct map ids;		     /* of processes and threads; the values mean nothing */
 	struct map own_ports;	     /* on which the run itself listened */
 	char *first_program;	     /* the path of the first one, or NULL */
+	bool listens_on_unknown_port;
 	bool has_successes, has_clean_exits;
 	uint64_t first_ns, last_ns;
 	struct totals totals;

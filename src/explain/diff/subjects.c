@@ -63,6 +63,11 @@ int subject_port(const char *subject)
 	return port <= UINT16_MAX ? (int)port : -1;
 }
 
+bool subject_is_address(const char *subject)
+{
+	return *subject == '/' || *subject == '@' || subject_port(subject) >= 0;
+}
+
 int socket_local_port(const char *file)
 {
 	const char *address = strchr(file, ':');

@@ -18,6 +18,8 @@ void subject_add_path(struct buffer *out, const char *path, const char *base);
 bool subject_add(struct buffer *out, const struct event *event);
 /* The port of "10.0.0.1:80" or "[::1]:80"; -1 for all other text. */
 int subject_port(const char *subject);
+/* Of the internet or of a Unix socket. */
+bool subject_is_address(const char *subject);
 /* The local port of a descriptor's file such as "TCP:10.0.0.1:80->10.0.0.2:4711"; else -1. */
 int socket_local_port(const char *file);
 

@@ -6,6 +6,7 @@
 #include <ttop/engine/options.h>
 #include <ttop/engine/status.h>
 #include <ttop/kernel/machine.h>
+#include <unistd.h>
 
 #define HEAD_MAX_THREADS 32768
 #define SECONDS_PER_DAY 86400
@@ -55,6 +56,18 @@ static void put_cpu_map(struct buffer *out, struct engine *engine)
 	put_property(out, "cpus", "%s", buffer_text(&list));
 	buffer_free(&list);
 	vector_free(&cpus);
+	target_free(&target);
+}
+
+/* A command starts where ttop is. */
+static void put_directory(struct buffer *out, struct engine *engine)
+{
+	struct target target = engine_copy_target(engine);
+	char *directory = target_traces_command(&target) ? getcwd(NULL, 0) : NULL;
+
+	if (directory)
+		put_property(out, "directory", "%s", directory);
+	free(directory);
 	target_free(&target);
 }
 
@@ -119,6 +132,7 @@ void recording_head_encode(struct buffer *out, const struct trace_info *info, st
 	if (engine_status(engine).recorded)
 		return;
 	put_property(out, "max_stack", "%zu", engine_options(engine)->max_stack);
+	put_directory(out, engine);
 	put_cpu_map(out, engine);
 	capture_call(engine, put_thread_map, &(struct thread_map){ out, engine_threads(engine) });
 }

@@ -1,7 +1,10 @@
 """ttop diff on real runs."""
+import re
 import shutil
 import signal
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -103,6 +106,24 @@ def test_outside_text_stays_text(tmp_path):
                  for name, path in (("good", "/"), ("bad", "/absent/\033[2J\n\udcff")))
     assert "/absent/\\x1b[2J\\n\\xff = ENOENT" in ttop.run("diff", good, bad).stdout
     assert untimed(changes(good, bad))[0].endswith("/absent/\\x1b[2J\\n\\xff = ENOENT")
+
+
+def test_what_the_perf_engine_cannot_see_is_no_difference():
+    """It knows neither working directories nor sockets' ports, and reads names and peers late."""
+    script = """: >made; cat $PWD/made; /usr/bin/python3 -ISc 'import ctypes, os, socket, time
+libc, server, client = ctypes.CDLL(None), socket.create_server(("127.0.0.1", 0)), socket.socket()
+peer = ctypes.create_string_buffer(16); name = ctypes.create_string_buffer(b"/absent" * 20)
+libc.getsockname(server.fileno(), peer, ctypes.byref(ctypes.c_int(16)))
+libc.connect(client.fileno(), peer, 16); libc.access(name, 0)
+if os.environ["SPOIL"]: name[1] = peer[0] = 0
+time.sleep(0.1)'"""
+    with tempfile.TemporaryDirectory(dir="/tmp") as short:
+        spoilt, first, second = (
+            record(Path(short, f"{name}.ttop"), script, ["trace", "--engine", "perf"], SPOIL=spoil)
+            for name, spoil in (("a", "yes"), ("b", ""), ("c", "")))
+        texts = untimed(changes(spoilt, first) + changes(first, second))
+    assert not [text for text in texts if re.search("/made|/absent.* = E|talks to", text)
+                and "..." not in text]
 
 
 def test_what_cannot_be_compared_is_said(staged, tmp_path):
