@@ -19,9 +19,9 @@ int bpf_explain_refusal(struct error *err, const char *step, int cause)
 		error_set(err, "BPF tracing needs a kernel with CONFIG_DEBUG_INFO_BTF.");
 	else if (cause == EPERM)
 		error_set(err, "BPF tracing needs root, or CAP_BPF and CAP_PERFMON.");
-	else if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_task_storage_get,
+	else if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_task_pt_regs,
 					  NULL))
-		error_set(err, "BPF tracing needs Linux 5.13 or later, for task storage.");
+		error_set(err, "BPF tracing needs Linux 5.15 or later, for a task's registers.");
 	else
 		error_set(err, "the kernel refused to %s the BPF program: %s.", step,
 			  strerror(cause));

@@ -6,6 +6,7 @@
 #include <ttop/base/errnos.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/optional.h>
+#include <ttop/base/vector.h>
 #include <ttop/debuginfo/elf_file.h>
 #include <ttop/kernel/btf.h>
 #include <ttop/kernel/kallsyms.h>
@@ -74,10 +75,53 @@ static int try_source(enum source_id id, const void *config, struct error *err)
 	return result;
 }
 
+/* From the check of the engine, which is too slow to repeat for each of its features. */
+static bool has_bpf_engine;
+
 static int try_bpf_engine(struct error *err)
 {
-	return try_source(SOURCE_SYSCALLS,
-			  &(struct syscalls_config){ true, .engine = SYSCALLS_ENGINE_BPF }, err);
+	const struct syscalls_config config = { true, .engine = SYSCALLS_ENGINE_BPF };
+
+	has_bpf_engine = !try_source(SOURCE_SYSCALLS, &config, err);
+	return has_bpf_engine ? 0 : -1;
+}
+
+static int need_bpf_engine(struct error *err)
+{
+	return has_bpf_engine ? 0 : error_set(err, "this needs the BPF engine.");
+}
+
+/* The programs leave a feature out if the kernel lacks this member, which came with @version. */
+static int need_member(const char *structure, const char *member, const char *version,
+		       struct error *err)
+{
+	struct kernel_types *types = need_bpf_engine(err) ? NULL : kernel_types_load(err);
+	struct ktype_members members = { 0 };
+	bool found = false;
+
+	if (!types)
+		return -1;
+	ktype_list_members(types, kernel_types_find_struct(types, structure), &members);
+	for (size_t i = 0; i < members.count; i++)
+		found |= !strcmp(members.items[i].name, member);
+	vector_free(&members);
+	kernel_types_free(types);
+	return found ? 0 : error_set(err, "this needs Linux %s.", version);
+}
+
+static int see_uring_operations(struct error *err)
+{
+	return need_member("io_kiocb", "cqe", "5.19 and CONFIG_IO_URING", err);
+}
+
+static int see_drop_reasons(struct error *err)
+{
+	return need_member("trace_event_raw_kfree_skb", "reason", "5.17", err);
+}
+
+static int search_mappings(struct error *err)
+{
+	return need_member("mmap_unlock_irq_work", "mm", "5.17", err);
 }
 
 static int try_perf_engine(struct error *err)
@@ -263,6 +307,12 @@ static const struct check checks[] = {
 	{ NULL, "the count of events lost at a trace's end", .run = count_losses },
 	{ "1 Syscalls", "BPF engine", .run = try_bpf_engine },
 	{ NULL, "perf engine", .run = try_perf_engine },
+	{ NULL, "programs' messages and signals' senders", .run = need_bpf_engine },
+	{ NULL, "failed lookups and abandoned connects", .run = need_bpf_engine },
+	{ NULL, "io_uring operations", .run = see_uring_operations },
+	{ NULL, "why packets were dropped", .run = see_drop_reasons },
+	{ NULL, "callers of sigaltstack handlers", .run = search_mappings },
+	{ NULL, "callchains of setuid programs", .run = search_mappings },
 	{ NULL, "why: functions run through", FEATURE(FUNCTION_GRAPH) | FEATURE(PIPES),
 	  read_kernel_names },
 	{ NULL, "why: the errno's origin", FEATURE(FUNCTION_GRAPH) | FEATURE(PIPES), find_origins },
@@ -285,6 +335,7 @@ static const struct check checks[] = {
 	{ NULL, "kernel argument types", .run = read_kernel_types },
 	{ NULL, "kernel lines", .run = read_kernel_lines },
 	{ NULL, "C library lines", .run = read_libc_lines },
+	{ NULL, "Python functions", .run = need_bpf_engine },
 	{ NULL, "C++ and Rust functions", .run = have_demangler },
 	{ NULL, "MiniDebugInfo", .run = have_lzma },
 };
@@ -332,11 +383,14 @@ static void describe_machine(struct buffer *out)
 
 static int run_doctor(struct invocation *invocation, struct error *err)
 {
+	struct kernel_types *types;
 	struct output output;
 	int result = 0;
 
 	if (output_open(&output, NULL, err))
 		return -1;
+	/* While this copy lives, the checks share it. */
+	types = kernel_types_load(&(struct error){ 0 });
 	describe_machine(&output.pending);
 	for (const struct check *check = checks; check < checks + ARRAY_SIZE(checks) && !result;
 	     check++) {
@@ -352,6 +406,7 @@ static int run_doctor(struct invocation *invocation, struct error *err)
 	}
 	result = output.reader_left ? 0 : result;
 	output_close(&output);
+	kernel_types_free(types);
 	return result;
 }
 

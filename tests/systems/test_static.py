@@ -48,8 +48,10 @@ def test_doctor_says_what_this_kernel_lacks():
         del lacking[name]
     if IS_OLD:
         assert "CONFIG_SYNTH_EVENTS" in lacking.pop("synthetic events")
-        assert all("needs Linux" in reason for reason in lacking.values()), lacking
-        assert set(lacking) == {"BPF engine", "calls and wakers of waits", "eprobes"}
+        for name in "BPF engine", "calls and wakers of waits", "eprobes":
+            assert "needs Linux 5.15" in lacking.pop(name)
+        assert {"Python functions", "io_uring operations"} < set(lacking)
+        assert set(lacking.values()) == {"this needs the BPF engine."}
     else:
         assert not lacking
 

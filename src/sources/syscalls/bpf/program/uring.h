@@ -25,6 +25,8 @@ struct io_kiocb {
 
 #pragma clang attribute pop
 
+/* From Linux 5.19. The verifier checks a global function even if nothing can call it. */
+#define HAS_COMPLETION bpf_core_field_exists(((struct io_kiocb *)0)->cqe)
 #define PF_IO_WORKER 0x10
 /* Newer than some distributions' headers. */
 #define RING_HAS_LARGE_ENTRIES (1U << 10)
@@ -81,7 +83,7 @@ __noinline int queue_operation(const struct submission *submission, __u64 reques
 	struct record_builder *builder = this_builder();
 	bool completes = kind == RECORD_COMPLETION;
 
-	if (!submission || !builder)
+	if (!HAS_COMPLETION || !submission || !builder)
 		return false;
 
 	__s64 result = completes ? BPF_CORE_READ(operation, cqe.res) : 0;
@@ -117,7 +119,7 @@ __noinline int note_submission(__u64 request, __u64 entry)
 	struct submission submission = {};
 	struct io_uring_sqe start;
 
-	if (!state || match_current_task(is_polled) == MATCH_NO ||
+	if (!HAS_COMPLETION || !state || match_current_task(is_polled) == MATCH_NO ||
 	    bpf_probe_read_kernel(&start, sizeof(start), (void *)entry) ||
 	    start.opcode != BPF_CORE_READ((struct io_kiocb *)request, opcode) ||
 	    start.user_data != BPF_CORE_READ((struct io_kiocb *)request, cqe.user_data))
@@ -158,7 +160,7 @@ int operation_is_submitted(__u64 *context)
 {
 	struct io_kiocb *request = (void *)context[0];
 
-	if (!bpf_core_field_exists(request->cqe) || !state_of_owner(bpf_get_current_task_btf()))
+	if (!HAS_COMPLETION || !state_of_owner(bpf_get_current_task_btf()))
 		return 0;
 
 	struct io_ring_ctx *ring = BPF_CORE_READ(request, ctx);
@@ -178,8 +180,7 @@ int operation_is_submitted(__u64 *context)
 SEC("raw_tp")
 int operation_is_refused(__u64 *context)
 {
-	if (bpf_core_field_exists(((struct io_kiocb *)0)->cqe) &&
-	    note_submission(context[1], context[0]))
+	if (note_submission(context[1], context[0]))
 		bpf_tail_call(context, &sender, 0);
 	return 0;
 }
@@ -191,7 +192,7 @@ int operation_completes(__u64 *context)
 	__u64 key = context[1];
 	struct io_kiocb *request = (void *)key;
 
-	if (!bpf_core_field_exists(request->cqe))
+	if (!HAS_COMPLETION)
 		return 0;
 
 	const struct submission *found = bpf_map_lookup_elem(&submissions, &key);
