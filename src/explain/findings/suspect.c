@@ -111,6 +111,9 @@ static enum severity severity_of(const struct event *event, int error, bool has_
 	/* getaddrinfo() and most clients learn in this way that the machine has no IPv6. */
 	if ((error == ENETUNREACH || error == EADDRNOTAVAIL) && *(subject_of(event) ?: "") == '[')
 		return SEVERITY_QUESTION;
+	/* Soon after a boot, malloc() and interpreters learn in this way to do without entropy. */
+	if (error == EAGAIN && call_matches(event, "getrandom"))
+		return SEVERITY_QUESTION;
 	/* A resolver asks for one name after another along its search list. */
 	if (event_is(event, "lookup") && !error)
 		return has_answer(event, "NXDOMAIN") || has_answer(event, "NODATA") ?

@@ -125,6 +125,17 @@ static void test_retries_count_until_one_works(void **state)
 	assert_int_equal(first_kind(run), FINDING_NOTE);
 }
 
+static void test_a_lack_of_entropy_is_no_refusal(void **state)
+{
+	struct run *run = *state;
+
+	for (int i = 0; i < 6; i++) {
+		run->scene.time_ns += NS_PER_S;
+		scene_add(&run->scene, &(struct scene_call){ "app", "getrandom", "", 7, EAGAIN });
+	}
+	assert_int_equal(first_kind(run), FINDING_NOTE);
+}
+
 static void test_complaints(void **state)
 {
 	assert_true(line_is_complaint("open() \"/a\" failed (13: Permission denied)"));
@@ -140,6 +151,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(test_a_flood_of_files, open_run, close_run),
 		cmocka_unit_test_setup_teardown(test_a_flood_of_processes, open_run, close_run),
 		cmocka_unit_test_setup_teardown(test_retries_count_until_one_works, open_run,
+						close_run),
+		cmocka_unit_test_setup_teardown(test_a_lack_of_entropy_is_no_refusal, open_run,
 						close_run),
 		cmocka_unit_test(test_complaints),
 	};
