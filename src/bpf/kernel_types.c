@@ -10,9 +10,10 @@
 #include <ttop/base/hash.h>
 #include <ttop/base/map.h>
 #include <ttop/base/memory.h>
+#include <ttop/kernel/btf.h>
 
 struct extract {
-	const struct btf *kernel;
+	const struct kernel_types *kernel;
 	struct btf *out;
 	int *copies; /* by the kernel's type id; 0 for none yet */
 	int pointer;
@@ -22,7 +23,7 @@ static int copy_type(struct extract *extract, uint32_t id);
 
 static int copy_composite(struct extract *extract, const struct btf_type *type)
 {
-	const char *name = btf__name_by_offset(extract->kernel, type->name_off);
+	const char *name = kernel_types_name(extract->kernel, type->name_off);
 	const struct btf_member *members = btf_members(type);
 	int copy;
 
@@ -33,16 +34,32 @@ static int copy_composite(struct extract *extract, const struct btf_type *type)
 				    btf__add_struct(extract->out, name, type->size);
 	for (int i = 0; i < btf_vlen(type) && copy > 0; i++)
 		btf__add_field(extract->out,
-			       btf__name_by_offset(extract->kernel, members[i].name_off),
+			       kernel_types_name(extract->kernel, members[i].name_off),
 			       copy_type(extract, members[i].type), btf_member_bit_offset(type, i),
 			       btf_member_bitfield_size(type, i));
+	return copy;
+}
+
+/* An enum loses its constants, but for one that shows it to be signed. */
+static int copy_number(struct extract *extract, const struct btf_type *type)
+{
+	const char *name = kernel_types_name(extract->kernel, type->name_off);
+	int copy;
+
+	if (btf_is_int(type))
+		return btf__add_int(extract->out, name, type->size, btf_int_encoding(type));
+	if (!btf_is_any_enum(type))
+		return btf__add_float(extract->out, name, type->size);
+	copy = btf__add_enum(extract->out, name, type->size);
+	if (btf_kflag(type))
+		btf__add_enum_value(extract->out, "negative", -1);
 	return copy;
 }
 
 /* Pointers lose their targets, which ends the descent. */
 static int copy_type(struct extract *extract, uint32_t id)
 {
-	const struct btf_type *type = btf__type_by_id(extract->kernel, id);
+	const struct btf_type *type = kernel_types_record(extract->kernel, id);
 	int *copy = &extract->copies[id];
 
 	if (*copy)
@@ -59,21 +76,16 @@ static int copy_type(struct extract *extract, uint32_t id)
 	} else if (btf_is_ptr(type)) {
 		*copy = extract->pointer;
 	} else {
-		*copy = btf__add_type(extract->out, extract->kernel, type);
+		*copy = copy_number(extract, type);
 	}
 	return *copy;
 }
 
-static uint64_t structure_key(const struct btf *types, uint32_t id)
+/* libbpf ignores what follows three underscores. */
+static uint64_t structure_key(const char *name)
 {
-	const struct btf_type *type = btf__type_by_id(types, id);
-	const char *name, *flavour;
+	const char *flavour = strstr(name, "___");
 
-	if (!btf_is_struct(type))
-		return 0;
-	name = btf__name_by_offset(types, type->name_off);
-	/* libbpf ignores what follows three underscores. */
-	flavour = strstr(name, "___");
 	return hash_bytes(name, flavour ? (size_t)(flavour - name) : strlen(name));
 }
 
@@ -83,16 +95,23 @@ static int write_extract(struct extract *extract, const struct btf *program, int
 	const void *data;
 	uint32_t size;
 
-	for (uint32_t id = 1; id < btf__type_cnt(program); id++)
-		map_put(&wanted, structure_key(program, id), extract);
-	map_remove(&wanted, hash_bytes("", 0));
+	for (uint32_t id = 1; id < btf__type_cnt(program); id++) {
+		const struct btf_type *type = btf__type_by_id(program, id);
+
+		if (btf_is_struct(type) && type->name_off)
+			map_put(&wanted,
+				structure_key(btf__name_by_offset(program, type->name_off)),
+				extract);
+	}
 	/* libbpf tells the size of a pointer from this type. */
 	btf__add_int(extract->out, "unsigned long", sizeof(long), 0);
 	extract->pointer = btf__add_ptr(extract->out, 0);
-	for (uint32_t id = 1; id < btf__type_cnt(extract->kernel); id++) {
-		uint64_t key = structure_key(extract->kernel, id);
+	for (uint32_t id = 1; id < kernel_types_count(extract->kernel); id++) {
+		const struct btf_type *type = kernel_types_record(extract->kernel, id);
 
-		if (key && map_get(&wanted, key))
+		if (btf_is_struct(type) &&
+		    map_get(&wanted,
+			    structure_key(kernel_types_name(extract->kernel, type->name_off))))
 			copy_type(extract, id);
 	}
 	map_free(&wanted, NULL);
@@ -102,16 +121,17 @@ static int write_extract(struct extract *extract, const struct btf *program, int
 
 int kernel_types_write(const struct bpf_object *object, int fd)
 {
-	struct btf *kernel = btf__load_vmlinux_btf();
+	struct error ignored;
+	struct kernel_types *kernel = kernel_types_load(&ignored);
 	struct extract extract = { kernel, btf__new_empty() };
 	int result = -1;
 
 	if (kernel && extract.out) {
-		extract.copies = xcalloc(btf__type_cnt(kernel), sizeof(*extract.copies));
+		extract.copies = xcalloc(kernel_types_count(kernel), sizeof(*extract.copies));
 		result = write_extract(&extract, bpf_object__btf(object), fd);
 	}
 	free(extract.copies);
 	btf__free(extract.out);
-	btf__free(kernel);
+	kernel_types_free(kernel);
 	return result;
 }

@@ -28,24 +28,30 @@ struct kernel_types {
 	uint32_t first_name, names_size;
 	ktype_id first_id;
 	VECTOR(const struct btf_type *) entries;
-	struct map functions; /* by the hash of the name */
+	struct map *functions; /* by the hash of the name; filled at the first search */
 };
 
 static const struct btf_type void_type;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards these two */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards these two, and @functions */
 static struct kernel_types *vmlinux;
 static unsigned int vmlinux_users;
 
 static void destroy(struct kernel_types *types)
 {
-	map_free(&types->functions, NULL);
+	map_free(types->functions, NULL);
+	free(types->functions);
 	vector_free(&types->entries);
 	free(types->data);
 	free(types);
 }
 
-static const struct btf_type *type_at(const struct kernel_types *types, ktype_id id)
+ktype_id kernel_types_count(const struct kernel_types *types)
+{
+	return types->first_id + (ktype_id)types->entries.count;
+}
+
+const struct btf_type *kernel_types_record(const struct kernel_types *types, ktype_id id)
 {
 	while (types->base && id < types->first_id)
 		types = types->base;
@@ -53,7 +59,7 @@ static const struct btf_type *type_at(const struct kernel_types *types, ktype_id
 	return id < types->entries.count ? types->entries.items[id] : &void_type;
 }
 
-static const char *name_at(const struct kernel_types *types, uint32_t offset)
+const char *kernel_types_name(const struct kernel_types *types, uint32_t offset)
 {
 	while (offset < types->first_name)
 		types = types->base;
@@ -101,9 +107,6 @@ static bool index_types(struct kernel_types *types, const char *at, size_t left)
 		if (tail < 0 || (size_t)tail > left - sizeof(*type))
 			return false;
 		vector_push(&types->entries, type);
-		if (kind_of(type) == BTF_KIND_FUNC)
-			map_put(&types->functions, hash_text(name_at(types, type->name_off)),
-				(void *)type);
 		at += sizeof(*type) + tail;
 		left -= sizeof(*type) + tail;
 	}
@@ -137,8 +140,9 @@ static struct kernel_types *adopt(const struct kernel_types *base, struct buffer
 	size_t size = file->length;
 
 	types->base = base;
+	types->functions = xnew(struct map);
 	types->data = buffer_take(file);
-	types->first_id = base ? base->first_id + (ktype_id)base->entries.count : 1;
+	types->first_id = base ? kernel_types_count(base) : 1;
 	types->first_name = base ? base->first_name + base->names_size : 0;
 	if (index_file(types, size))
 		return types;
@@ -208,7 +212,7 @@ static bool is_qualifier(const struct btf_type *type)
 static const struct btf_type *resolve(const struct kernel_types *types, ktype_id id)
 {
 	for (int depth = 0; depth < MAX_NESTING; depth++) {
-		const struct btf_type *type = type_at(types, id);
+		const struct btf_type *type = kernel_types_record(types, id);
 
 		if (kind_of(type) != BTF_KIND_TYPEDEF && !is_qualifier(type))
 			return type;
@@ -224,7 +228,8 @@ static bool is_struct(const struct btf_type *type)
 
 static struct ktype describe(const struct kernel_types *types, ktype_id id, int depth)
 {
-	const struct btf_type *type = resolve(types, id), *target = type_at(types, type->type);
+	const struct btf_type *type = resolve(types, id),
+			      *target = kernel_types_record(types, type->type);
 	const struct btf_array *array = (const void *)(type + 1);
 	const uint32_t *encoding = (const void *)(type + 1);
 
@@ -232,19 +237,20 @@ static struct ktype describe(const struct kernel_types *types, ktype_id id, int 
 	case BTF_KIND_UNKN:
 		return (struct ktype){ KTYPE_VOID };
 	case BTF_KIND_INT:
-		return (struct ktype){ BTF_INT_ENCODING(*encoding) & BTF_INT_BOOL ? KTYPE_BOOL :
-										    KTYPE_INTEGER,
-				       type->size,
-				       .is_signed = BTF_INT_ENCODING(*encoding) & BTF_INT_SIGNED,
-				       .is_char = !strcmp(name_at(types, type->name_off), "char") };
+		return (struct ktype){
+			BTF_INT_ENCODING(*encoding) & BTF_INT_BOOL ? KTYPE_BOOL : KTYPE_INTEGER,
+			type->size, .is_signed = BTF_INT_ENCODING(*encoding) & BTF_INT_SIGNED,
+			.is_char = !strcmp(kernel_types_name(types, type->name_off), "char")
+		};
 	case BTF_KIND_ENUM:
 	case KIND_ENUM64:
 		return (struct ktype){ KTYPE_ENUM, type->size, BTF_INFO_KFLAG(type->info) };
 	case BTF_KIND_PTR:
-		return (struct ktype){ KTYPE_POINTER, sizeof(void *), .target = type->type,
-				       .is_user =
-					       kind_of(target) == KIND_TYPE_TAG &&
-					       !strcmp(name_at(types, target->name_off), "user") };
+		return (struct ktype){
+			KTYPE_POINTER, sizeof(void *), .target = type->type,
+			.is_user = kind_of(target) == KIND_TYPE_TAG &&
+				   !strcmp(kernel_types_name(types, target->name_off), "user")
+		};
 	case BTF_KIND_ARRAY:
 		return (struct ktype){ KTYPE_ARRAY,
 				       array->nelems * describe(types, array->type, depth + 1).size,
@@ -282,13 +288,15 @@ static const char *keyword_of(const struct btf_type *type)
 
 static void format(struct buffer *out, const struct kernel_types *types, ktype_id id, int depth)
 {
-	const struct btf_type *type = depth < MAX_NESTING ? type_at(types, id) : &void_type;
+	const struct btf_type *type =
+		depth < MAX_NESTING ? kernel_types_record(types, id) : &void_type;
 	const struct btf_array *array = (const void *)(type + 1);
-	const char *name = name_at(types, type->name_off);
+	const char *name = kernel_types_name(types, type->name_off);
 	unsigned int kind = kind_of(type);
 
 	if (is_qualifier(type)) {
-		if (kind == BTF_KIND_CONST && kind_of(type_at(types, type->type)) != BTF_KIND_PTR)
+		if (kind == BTF_KIND_CONST &&
+		    kind_of(kernel_types_record(types, type->type)) != BTF_KIND_PTR)
 			buffer_add_text(out, "const ");
 		format(out, types, type->type, depth + 1);
 	} else if (kind == BTF_KIND_PTR) {
@@ -327,7 +335,7 @@ static void list_members(struct member_walk *walk, ktype_id id, uint32_t bit_off
 		uint32_t place = members[i].offset;
 		bool has_sizes = BTF_INFO_KFLAG(type->info);
 		struct ktype_member member = {
-			.name = name_at(walk->types, members[i].name_off),
+			.name = kernel_types_name(walk->types, members[i].name_off),
 			.type = members[i].type,
 			.bit_offset =
 				bit_offset + (has_sizes ? BTF_MEMBER_BIT_OFFSET(place) : place),
@@ -346,16 +354,26 @@ void ktype_list_members(const struct kernel_types *types, ktype_id id, struct kt
 	list_members(&(struct member_walk){ types, out }, id, 0, 0);
 }
 
-ktype_id kernel_types_find_struct(const struct kernel_types *types, const char *name)
+static ktype_id find_type(const struct kernel_types *types, unsigned int kind, const char *name)
 {
 	for (size_t i = 0; i < types->entries.count; i++) {
 		const struct btf_type *type = types->entries.items[i];
 
-		if (kind_of(type) == BTF_KIND_STRUCT &&
-		    !strcmp(name_at(types, type->name_off), name))
+		if (kind_of(type) == kind &&
+		    !strcmp(kernel_types_name(types, type->name_off), name))
 			return types->first_id + (ktype_id)i;
 	}
-	return types->base ? kernel_types_find_struct(types->base, name) : 0;
+	return types->base ? find_type(types->base, kind, name) : 0;
+}
+
+ktype_id kernel_types_find_struct(const struct kernel_types *types, const char *name)
+{
+	return find_type(types, BTF_KIND_STRUCT, name);
+}
+
+bool kernel_types_has_typedef(const struct kernel_types *types, const char *name)
+{
+	return find_type(types, BTF_KIND_TYPEDEF, name);
 }
 
 static const char *constant_at(const struct kernel_types *types, const struct btf_type *type,
@@ -372,7 +390,7 @@ static const char *constant_at(const struct kernel_types *types, const struct bt
 		*value = (uint64_t)words[2] << 32 | words[1];
 	else
 		*value = BTF_INFO_KFLAG(type->info) ? (uint64_t)(int32_t)words[1] : words[1];
-	return name_at(types, words[0]);
+	return kernel_types_name(types, words[0]);
 }
 
 const char *ktype_constant(const struct kernel_types *types, ktype_id id, size_t index,
@@ -399,25 +417,39 @@ const char *kernel_types_name_value(const struct kernel_types *types, const char
 		const struct btf_enum *values = (const void *)(*type + 1);
 
 		if (kind_of(*type) != BTF_KIND_ENUM ||
-		    strcmp(name_at(types, (*type)->name_off), name) != 0)
+		    strcmp(kernel_types_name(types, (*type)->name_off), name) != 0)
 			continue;
 		for (size_t i = 0; i < BTF_INFO_VLEN((*type)->info); i++)
 			if ((uint32_t)values[i].val == value)
-				return name_at(types, values[i].name_off);
+				return kernel_types_name(types, values[i].name_off);
 	}
 	return NULL;
+}
+
+/* Most runs look for no function, and the index costs as much as reading the file. */
+static const struct map *index_functions(const struct kernel_types *types)
+{
+	pthread_mutex_lock(&lock);
+	if (!types->functions->count)
+		vector_for_each(type, &types->entries)
+			if (kind_of(*type) == BTF_KIND_FUNC)
+				map_put(types->functions,
+					hash_text(kernel_types_name(types, (*type)->name_off)),
+					(void *)*type);
+	pthread_mutex_unlock(&lock);
+	return types->functions;
 }
 
 bool kernel_types_find_function(const struct kernel_types *types, const char *name,
 				ktype_id *returns, struct ktype_members *parameters)
 {
-	const struct btf_type *function = map_get(&types->functions, hash_text(name));
+	const struct btf_type *function = map_get(index_functions(types), hash_text(name));
 
-	if (!function || strcmp(name_at(types, function->name_off), name))
+	if (!function || strcmp(kernel_types_name(types, function->name_off), name))
 		return types->base &&
 		       kernel_types_find_function(types->base, name, returns, parameters);
 
-	const struct btf_type *prototype = type_at(types, function->type);
+	const struct btf_type *prototype = kernel_types_record(types, function->type);
 	const struct btf_param *list = (const void *)(prototype + 1);
 
 	if (kind_of(prototype) != BTF_KIND_FUNC_PROTO)
@@ -425,8 +457,8 @@ bool kernel_types_find_function(const struct kernel_types *types, const char *na
 	*returns = prototype->type;
 	for (size_t i = 0; parameters && i < BTF_INFO_VLEN(prototype->info); i++)
 		if (list[i].type)
-			vector_push(parameters,
-				    (struct ktype_member){ name_at(types, list[i].name_off),
-							   list[i].type });
+			vector_push(parameters, (struct ktype_member){
+							kernel_types_name(types, list[i].name_off),
+							list[i].type });
 	return true;
 }

@@ -22,6 +22,14 @@ struct kernel_types *kernel_types_parse(const struct kernel_types *base, const v
 					size_t size, struct error *err);
 void kernel_types_free(struct kernel_types *types);
 
+struct btf_type;
+
+/* The records as the kernel wrote them, for ids below the count, and the names that they use. */
+ktype_id kernel_types_count(const struct kernel_types *types);
+const struct btf_type *kernel_types_record(const struct kernel_types *types, ktype_id id);
+const char *kernel_types_name(const struct kernel_types *types, uint32_t offset);
+bool kernel_types_has_typedef(const struct kernel_types *types, const char *name);
+
 enum ktype_kind {
 	KTYPE_VOID,
 	KTYPE_INTEGER,

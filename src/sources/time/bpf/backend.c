@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/sysinfo.h>
+#include <ttop/kernel/btf.h>
 
 /* Every thread that runs needs a clock, traced or not. */
 #define SPARE_CLOCKS 12288
@@ -40,11 +41,12 @@ static void set_rules(struct time_rules *rules, const struct time_source *time)
 					descriptor_place(time->catalog.planned[compat][number]);
 }
 
-static void choose_programs(struct time_bpf *skeleton, const struct time_config *config)
+static void choose_programs(struct time_bpf *skeleton, const struct time_config *config,
+			    const struct kernel_types *kernel)
 {
 	bool waits = !config->on_cpu_only;
 	bool has_tracepoint =
-		waits && libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
+		waits && kernel && kernel_types_has_typedef(kernel, "btf_trace_sched_exit_tp");
 
 	skeleton->rodata->want_waits = waits;
 	skeleton->rodata->want_samples = !config->waits_only;
@@ -70,12 +72,20 @@ static int load(struct time_bpf_backend *bpf, struct error *err)
 		return bpf_loader_finish(&loader, NULL, err);
 	skeleton->rodata->want_stacks = engine_options(engine)->max_stack;
 	set_rules(&skeleton->bss->rules, bpf->time);
-	choose_programs(skeleton, &bpf->time->config);
 	sysinfo(&machine);
 	bpf_map__set_max_entries(skeleton->maps.clocks, 2 * machine.procs + SPARE_CLOCKS);
 	bpf->target = BPF_TARGET_OF(engine, skeleton);
 	bpf_target_configure(&bpf->target);
-	return bpf_loader_finish(&loader, skeleton->skeleton, err);
+
+	/* The loader shares this copy. */
+	struct kernel_types *kernel = kernel_types_load(err);
+
+	choose_programs(skeleton, &bpf->time->config, kernel);
+
+	int result = bpf_loader_finish(&loader, skeleton->skeleton, err);
+
+	kernel_types_free(kernel);
+	return result;
 }
 
 static int attach(struct time_bpf *skeleton, struct error *err)
