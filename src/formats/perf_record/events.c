@@ -10,6 +10,7 @@
 
 #include "src/sources/counters/names.h"
 #include "src/sources/faults/event/memory.h"
+#include "src/sources/faults/event/types.h"
 #include "src/sources/probes/tracefs/layout.h"
 #include "tracepoints.h"
 
@@ -30,22 +31,9 @@ static const struct field sample_fields[] = {
 	{ "addr", NULL, SAMPLE_ADDRESS, FIELD_OPTIONAL | FIELD_VARIES },
 };
 
-static const struct field fault_fields[] = {
-	{ "addr", NULL, FAULT_ADDRESS },
-	{ "ip", NULL, FAULT_IP },
-	{ "major", NULL, FAULT_MAJOR },
-	{ "outcome", NULL, FAULT_OUTCOME },
-	{ "mode", NULL, FAULT_MODE },
-	{ "access", NULL, FAULT_ACCESS },
-	{ "mapping", NULL, FAULT_MAPPING },
-	{ "offset", NULL, FAULT_OFFSET },
-	{ "duration_ns", NULL, FAULT_DURATION, FIELD_VARIES },
+static const struct field more_fault_fields[] = {
 	{ "event", NULL, FAULT_EVENT },
 	{ "period", NULL, FAULT_PERIOD, FIELD_VARIES },
-	{ "subject", NULL, FAULT_MAPPING, FIELD_INTERNAL },
-	{ "mapping_start", NULL, FAULT_MAPPING_START, FIELD_INTERNAL | FIELD_VARIES },
-	{ "mapping_end", NULL, FAULT_MAPPING_END, FIELD_INTERNAL | FIELD_VARIES },
-	{ "protection", NULL, FAULT_PROTECTION, FIELD_INTERNAL | FIELD_VARIES },
 };
 
 struct sample_converter {
@@ -118,6 +106,13 @@ static void add_type(struct sample_converter *converter, const char *kind, const
 		converter->slot_count = MAX(converter->slot_count, fields[i].slot + 1u);
 }
 
+static void add_fault_type(struct sample_converter *converter)
+{
+	converter->type = fault_type_add_with(converter->source, more_fault_fields,
+					      ARRAY_SIZE(more_fault_fields));
+	converter->slot_count = FAULT_EVENT + 1;
+}
+
 static void add_probe_type(struct sample_converter *converter)
 {
 	const struct recorded_attr *event = converter->event;
@@ -166,7 +161,7 @@ struct sample_converter *sample_converter_alloc(struct recorded_machine *machine
 	if (id == SOURCE_TIME)
 		add_type(converter, "sample", NULL, sample_fields, ARRAY_SIZE(sample_fields));
 	else if (id == SOURCE_FAULTS)
-		add_type(converter, "fault", NULL, fault_fields, ARRAY_SIZE(fault_fields));
+		add_fault_type(converter);
 	else
 		add_probe_type(converter);
 	return converter;

@@ -35,18 +35,26 @@ static const struct field common_fields[] = {
 	{ "variables", NULL, FAULT_VARIABLES, DETAIL },
 };
 
-const struct event_type *fault_type_add(struct source *source, enum abi abi)
+const struct event_type *fault_type_add_with(struct source *source, const struct field *more,
+					     size_t count)
 {
 	struct field fields[ARRAY_SIZE(common_fields) + REGISTERS_MAX];
 	struct event_type model = { source->class, "fault", NULL, fields,
-				    ARRAY_SIZE(common_fields) };
+				    ARRAY_SIZE(common_fields) + count };
+
+	memcpy(fields, common_fields, sizeof(common_fields));
+	memcpy(fields + ARRAY_SIZE(common_fields), more, count * sizeof(*more));
+	return engine_add_type(source->engine, &model);
+}
+
+const struct event_type *fault_type_add(struct source *source, enum abi abi)
+{
+	struct field registers[REGISTERS_MAX] = { 0 };
 	size_t count;
 	const struct register_name *names = register_names(abi, &count);
 
-	memcpy(fields, common_fields, sizeof(common_fields));
 	for (size_t i = 0; i < count; i++)
-		fields[model.field_count++] =
-			(struct field){ names[i].name, "regs", (uint8_t)(FAULT_FIRST_REGISTER + i),
-					FIELD_VARIES };
-	return engine_add_type(source->engine, &model);
+		registers[i] = (struct field){ names[i].name, "regs",
+					       (uint8_t)(FAULT_FIRST_REGISTER + i), FIELD_VARIES };
+	return fault_type_add_with(source, registers, count);
 }
