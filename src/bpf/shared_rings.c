@@ -137,7 +137,8 @@ static int create_chunks(struct shared_rings *rings, size_t ring_bytes)
 
 static int create_largest_chunks(struct shared_rings *rings)
 {
-	size_t wanted = engine_ring_bytes(rings->engine), bytes = (size_t)getpagesize();
+	size_t wanted = rings->options.ring_bytes ?: engine_ring_bytes(rings->engine);
+	size_t bytes = (size_t)getpagesize();
 	int fd;
 
 	while (bytes < wanted)

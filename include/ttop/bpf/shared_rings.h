@@ -17,6 +17,7 @@ struct shared_rings_options {
 	/* In capture. @size bytes of record follow @entry. */
 	void (*on_entry)(void *context, int cpu, const struct ring_entry *entry, size_t size);
 	void *context;
+	size_t ring_bytes; /* for each CPU, at most; 0 for --buffer */
 };
 
 /* Makes a ring for each CPU that is traced, as large as --buffer asks if memory allows. */

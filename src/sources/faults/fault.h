@@ -6,21 +6,7 @@
 
 #include <ttop/sources/faults.h>
 
-enum fault_access {
-	ACCESS_UNKNOWN,
-	ACCESS_READ,
-	ACCESS_WRITE,
-	ACCESS_EXECUTE,
-};
-
-/* The first four are the values of enum stack_trigger. */
-enum step_kind {
-	STEP_BEGIN,
-	STEP_MINOR, /* the fault was served */
-	STEP_MAJOR,
-	STEP_SIGNAL, /* the signal of a crash is being delivered */
-	STEP_ACCESS, /* the processor's exception, just before the beginning */
-};
+#include "capture/stack_record.h"
 
 struct fault_step {
 	enum step_kind kind;
@@ -32,7 +18,7 @@ struct fault_step {
 
 	int signal, signal_code;
 	bool signal_kills;
-	const void *details; /* an unaligned struct signal_details; NULL without BPF */
+	const struct signal_details *details; /* NULL without BPF */
 
 	bool has_state;		 /* registers and stacks were sampled */
 	uint64_t resident_pages; /* 0 if not known */

@@ -99,11 +99,12 @@ static void release_and_count(void *context)
 static void faults_stop(struct source *source)
 {
 	struct faults *faults = faults_of(source);
+	struct sampler *sampler = faults->sampler;
 	struct release release = { faults };
 	uint64_t changes = 0;
 
-	sampler_close(faults->sampler);
-	faults->sampler = NULL;
+	capture_set(source->engine, faults->sampler, NULL);
+	sampler_close(sampler);
 	capture_call(source->engine, finish_tracking, faults);
 	do {
 		capture_call(source->engine, release_and_count, &release);
@@ -124,7 +125,7 @@ static int start_sampling(struct faults *faults, bool crashes_only, struct error
 		crashes_only || !(faults->config.major_only || faults->config.minor_only);
 
 	capture_set(engine, faults->tracker.crashes_only, crashes_only);
-	faults->sampler = sampler_open(&options, err);
+	capture_set(engine, faults->sampler, sampler_open(&options, err));
 	if (!faults->sampler) {
 		faults_stop(&faults->source);
 		return -1;
@@ -162,6 +163,7 @@ static void faults_describe(struct source *source, struct buffer *out)
 
 static void faults_after_round(struct source *source, uint64_t handled_ns)
 {
+	sampler_after_round(faults_of(source)->sampler, handled_ns);
 	tracker_sweep(&faults_of(source)->tracker, handled_ns);
 	release_ready(faults_of(source));
 	places_forget(&faults_of(source)->describer.places);

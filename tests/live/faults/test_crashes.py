@@ -1,4 +1,7 @@
 """Faults that end in a signal."""
+import os
+import signal
+
 import pytest
 
 from support import faults, ttop
@@ -21,11 +24,30 @@ def test_null_dereference(options):
     ("execute", "[anon]", "execute", "access not permitted"),
     pytest.param("kernel-address", "[unmapped]", "write", "address not mapped", marks=x86_only),
 ])
-def test_causes(how, mapping, access, cause):
-    result, at = faults.trace(TOUCH, f"crash={how}", status=SEGV)
+@pytest.mark.parametrize("options", [["-g"], []])
+def test_causes(options, how, mapping, access, cause):
+    result, at = faults.trace(*options, TOUCH, f"crash={how}", status=SEGV)
     event = result.one(outcome="crash")
     assert (event["addr"], event["mapping"], event["cause"]) == (hex(at["base"]), mapping, cause)
     assert event["access"] == (access if faults.ON_X86 else None)
+
+
+@x86_only
+@pytest.mark.skipif(not ttop.built_with("bpf"), reason="perf's steps fill the signal's ring too")
+def test_crash_while_the_ring_is_full(spawn, background):
+    process = spawn(TOUCH, "wait", "pages=5000", "crash=null",
+                    preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
+    process.stdout.readline()
+    run = background("faults", "-g", "--buffer", "128K", "-p", process.pid)
+    run.process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, run.process.pid, os.WSTOPPED)
+    process.stdin.write(b"x")
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    run.process.send_signal(signal.SIGCONT)
+    result = run.finish()
+    event = result.one(outcome="crash")
+    assert (event["addr"], event["access"]) == ("0x10", "write")
+    assert result.summary["lost"] > 4000
 
 
 @x86_only

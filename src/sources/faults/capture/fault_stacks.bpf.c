@@ -1,17 +1,13 @@
 /*
- * Runs in place of a page-fault event's sample, and sends the fault with its user stack. For a
- * signal it adds to perf's sample, whose copy has no Python frames and stops at a guard page.
+ * Sends faults with their user stacks. For a signal it adds to perf's sample, whose copy has no
+ * Python frames and stops at a guard page.
  */
+#include "fault_steps.h"
 #include "src/bpf/program/error_ring.h"
-#include "src/bpf/program/perf_target.h"
 #include "src/bpf/program/rings.h"
-#include "src/bpf/program/stack.h"
-#include "stack_record.h"
 
-#define RECORD_LIMIT \
-	(sizeof(struct stack_record) + sizeof(struct stack_copy) + STACK_RECORD_MAX_BYTES)
+#define SIGNAL_RECORD_LIMIT (sizeof(struct stack_copy) + STACK_RECORD_MAX_BYTES)
 
-#define KEEP_SAMPLE 1
 #define STDERR_FILENO 2
 /* What a process printed before a pause this long is not about what follows. */
 #define MESSAGE_PAUSE_NS 2000000000
@@ -27,41 +23,18 @@ struct trace_event_raw_signal_deliver {
 	int sig;
 } __attribute__((preserve_access_index));
 
-/* struct bpf_perf_event_data, whose header would bring its own struct pt_regs. */
-struct sample {
-	__u64 registers[PT_REGS_WORDS];
-	__u64 period, address;
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct record_buffer));
-} buffers SEC(".maps");
-
-/* File, anonymous and shared pages. As in /proc, recent changes may not be counted yet. */
-static __always_inline __s64 resident_pages(struct mm_struct *mm)
+static __always_inline void describe_signal(struct signal_details *details)
 {
-	struct mm_struct___old *old = (void *)mm;
-
-	if (!mm)
-		return 0;
-	if (bpf_core_field_exists(mm->rss_stat[0].count))
-		return mm->rss_stat[0].count + mm->rss_stat[1].count + mm->rss_stat[3].count;
-	/* Linux 6.1 refuses to load these directly. */
-	if (bpf_core_field_exists(old->rss_stat.count[0].counter))
-		return BPF_CORE_READ(old, rss_stat.count[0].counter) +
-		       BPF_CORE_READ(old, rss_stat.count[1].counter) +
-		       BPF_CORE_READ(old, rss_stat.count[3].counter);
-	return 0;
-}
-
-static __always_inline void add_signal_details(struct record_buffer *out)
-{
-	struct signal_details *details = (void *)out->bytes + sizeof(struct stack_record);
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct error_ring *ring = error_ring_of_current(0);
+	struct faulting_thread *thread = current_thread(0);
 
+	details->resident_pages = resident_pages(task->mm);
+	details->exception.access = ACCESS_UNKNOWN;
+	if (thread) {
+		details->exception = thread->in_user;
+		thread->in_user.access = ACCESS_UNKNOWN;
+	}
 	details->has_red_zone =
 		!read_user(details->red_zone, RED_ZONE_BYTES,
 			   stack_pointer(task, registers_of(task)) - RED_ZONE_BYTES);
@@ -70,44 +43,20 @@ static __always_inline void add_signal_details(struct record_buffer *out)
 		details->stale_output = ring->stale;
 		bpf_probe_read_kernel(&details->output, sizeof(details->output), &ring->output);
 	}
-	out->used += sizeof(*details);
 }
 
-static __always_inline int send(void *context, __u64 address, enum stack_trigger trigger)
+static __always_inline void send_signal(void *context)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct record_buffer *out = bpf_map_lookup_elem(&buffers, &cpu);
-	struct mm_struct *mm = bpf_get_current_task_btf()->mm;
+	struct record_buffer *out = of_this_cpu(&buffers);
 
 	if (!out)
-		return 0;
-	*(struct stack_record *)out->bytes =
-		(struct stack_record){ address, resident_pages(mm), trigger };
-	out->used = sizeof(struct stack_record);
-	if (trigger == TRIGGER_SIGNAL)
-		add_signal_details(out);
-	copy_user_stack(out, RECORD_LIMIT);
+		return;
+	describe_signal((void *)out->bytes);
+	out->used = sizeof(struct signal_details);
+	out->ring.takes_stack = false;
+	copy_user_stack(out, SIGNAL_RECORD_LIMIT);
 	bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, out->bytes,
-			      at_most(out->used, RECORD_LIMIT));
-	return 0;
-}
-
-SEC("perf_event")
-int fault_begin(struct sample *sample)
-{
-	return send(sample, sample->address, TRIGGER_BEGIN);
-}
-
-SEC("perf_event")
-int fault_minor(struct sample *sample)
-{
-	return send(sample, sample->address, TRIGGER_MINOR);
-}
-
-SEC("perf_event")
-int fault_major(struct sample *sample)
-{
-	return send(sample, sample->address, TRIGGER_MAJOR);
+			      at_most(out->used, SIGNAL_RECORD_LIMIT));
 }
 
 SEC("tracepoint")
@@ -116,7 +65,7 @@ int signal_arrives(struct trace_event_raw_signal_deliver *context)
 	__u32 signal = context->sig;
 
 	if (signal < 32 && CRASH_SIGNALS >> signal & 1 && may_be_target(bpf_get_current_task_btf()))
-		send(context, 0, TRIGGER_SIGNAL);
+		send_signal(context);
 	return KEEP_SAMPLE;
 }
 

@@ -1,6 +1,7 @@
 /*
- * Each selected fault makes exactly one record in the main channel, so that what is lost there is a
- * count of faults. The steps that only add to a fault go through the side channel.
+ * Each selected fault makes exactly one record in the main channel, or else in the BPF program's
+ * rings, so that what is lost there is a count of faults. The steps that only add to a fault go
+ * through the side channel, unless the program sends those too.
  */
 #include "sampler.h"
 
@@ -15,9 +16,7 @@
 
 #define MAX_EVENTS 10
 #define SMALL_RING (512 * KIB)
-/* x86's page-fault error code. */
-#define ERROR_CODE_WRITE 0x2
-#define ERROR_CODE_FETCH 0x10
+#define CRASH_RING (2 * SMALL_RING)
 
 enum {
 	EXCEPTION_ADDRESS,
@@ -51,6 +50,7 @@ struct sampler {
 	struct sampled_event items[MAX_EVENTS];
 	size_t count;
 	struct perf_watch *signals; /* NULL if the kernel does not tell of them */
+	bool copies_signals;
 	struct signal_copies signal_copies;
 };
 
@@ -60,39 +60,13 @@ static uint64_t read_field(const struct sampled_event *event, const struct perf_
 	return trace_field_read(event->fields[index], sample->raw, sample->raw_size);
 }
 
-static bool decode_stack_record(const struct perf_sample *sample, struct fault_step *step)
-{
-	struct stack_record record;
-	size_t used = sizeof(record);
-
-	if (sample->raw_size < used)
-		return false;
-	memcpy(&record, sample->raw, sizeof(record));
-	if (record.trigger == TRIGGER_SIGNAL) {
-		step->details = (const char *)sample->raw + used;
-		used += sizeof(struct signal_details);
-	}
-	step->kind = (enum step_kind)record.trigger;
-	step->selected = true;
-	step->address = record.address;
-	step->resident_pages = (uint64_t)MAX(record.resident_pages, 0);
-	return sample->raw_size >= used &&
-	       user_stack_from_copy(&step->user, (const char *)sample->raw + used,
-				    sample->raw_size - used);
-}
-
 static void decode_exception(const struct sampled_event *event, const struct perf_sample *sample,
 			     struct fault_step *step)
 {
-	uint64_t code = read_field(event, sample, EXCEPTION_ERROR_CODE);
-
 	step->address = read_field(event, sample, EXCEPTION_ADDRESS);
 	step->ip = read_field(event, sample, EXCEPTION_IP);
 	step->in_kernel = event->in_kernel;
-	if (code & ERROR_CODE_FETCH)
-		step->access = ACCESS_EXECUTE;
-	else
-		step->access = code & ERROR_CODE_WRITE ? ACCESS_WRITE : ACCESS_READ;
+	step->access = access_of_exception(read_field(event, sample, EXCEPTION_ERROR_CODE));
 }
 
 static void decode_signal(const struct sampled_event *event, const struct perf_sample *sample,
@@ -123,14 +97,12 @@ static void on_sample(void *context, void *tag, const struct perf_sample *sample
 		.kernel_depth = sample->callchain_length,
 	};
 
-	if (step.has_state)
-		user_stack_from_sample(&step.user, sample);
-	if (event->from_program && !decode_stack_record(sample, &step))
-		return;
-	if (step.details) {
-		signal_copies_add(&sampler->signal_copies, sample->tid, &step);
+	if (event->from_program) {
+		signal_copies_add(&sampler->signal_copies, sample);
 		return;
 	}
+	if (step.has_state)
+		user_stack_from_sample(&step.user, sample);
 	if (step.kind == STEP_ACCESS) {
 		decode_exception(event, sample, &step);
 	} else if (step.kind == STEP_SIGNAL) {
@@ -191,53 +163,63 @@ static bool add_tracepoint(struct sampler *sampler, struct tracing *tracing,
 	return id >= 0 && add_event(sampler, sampler->side, &model, &options, &ignored) == 0;
 }
 
-static void add_tracepoints(struct sampler *sampler)
+static void add_signals(struct sampler *sampler, struct tracing *tracing)
 {
 	/* The filter names those of CRASH_SIGNALS. */
 	static const struct tracepoint signal = { "signal",
 						  "signal_deliver",
 						  "(sig >= 4 && sig <= 8) || sig == 11",
 						  { "sig", "code", "sa_handler" } };
-	struct tracepoint exception = { "exceptions", .fields = { "address", "ip", "error_code" } };
-	const struct faults_config *config = &sampler->options.config;
-	struct error ignored;
-	struct tracing *tracing = tracing_open(&ignored);
 
-	if (!tracing)
-		return;
-	if (!config->exclude_user) {
-		if (add_tracepoint(sampler, tracing, &signal,
-				   (struct sampled_event){ .kind = STEP_SIGNAL }))
-			sampler->signals = sampler->items[sampler->count - 1].perf;
-		exception.name = "page_fault_user";
-		add_tracepoint(sampler, tracing, &exception,
-			       (struct sampled_event){ .kind = STEP_ACCESS });
-	}
-	exception.name = "page_fault_kernel";
-	if (!config->exclude_kernel)
-		add_tracepoint(sampler, tracing, &exception,
-			       (struct sampled_event){ .kind = STEP_ACCESS, .in_kernel = true });
-	tracing_close(tracing);
+	if (add_tracepoint(sampler, tracing, &signal,
+			   (struct sampled_event){ .kind = STEP_SIGNAL }))
+		sampler->signals = sampler->items[sampler->count - 1].perf;
 }
 
-static int add_program(struct sampler *sampler, unsigned int triggers, struct error *err)
+static int add_signal_copies(struct sampler *sampler, struct error *err)
 {
 	struct sampled_event *event = &sampler->items[sampler->count];
 	struct perf_watch_options options = { .what = "page faults", .tag = event };
 
-	sampler->program =
-		stack_program_load(triggers, target_is_system(engine_target(sampler->engine)));
-	if (!sampler->program)
-		return 0;
 	want_user_state(&options.attr, 0);
-	want_kernel_chain(&options.attr);
 	*event = (struct sampled_event){ .from_program = true };
 	event->perf = stack_program_open_rings(sampler->program, sampler->main, &options, err);
 	if (!event->perf)
 		return -1;
 	sampler->count++;
-	if (sampler->signals)
-		stack_program_follow_signals(sampler->program, sampler->signals);
+	sampler->copies_signals = stack_program_follow_signals(sampler->program, sampler->signals);
+	return 0;
+}
+
+static void add_exceptions(struct sampler *sampler, struct tracing *tracing, bool in_kernel)
+{
+	const struct tracepoint exception = { "exceptions",
+					      in_kernel ? "page_fault_kernel" : "page_fault_user",
+					      .fields = { "address", "ip", "error_code" } };
+
+	/* A crash may have an exception but no beginning. Only its copy would tell of that. */
+	if (sampler->program && (!sampler->signals || sampler->copies_signals) &&
+	    stack_program_follow_exceptions(sampler->program, in_kernel))
+		return;
+	if (tracing)
+		add_tracepoint(
+			sampler, tracing, &exception,
+			(struct sampled_event){ .kind = STEP_ACCESS, .in_kernel = in_kernel });
+}
+
+/* @tracing is NULL without tracefs. */
+static int add_details(struct sampler *sampler, struct tracing *tracing, struct error *err)
+{
+	const struct faults_config *config = &sampler->options.config;
+
+	if (tracing && !config->exclude_user)
+		add_signals(sampler, tracing);
+	if (sampler->signals && sampler->program && add_signal_copies(sampler, err) < 0)
+		return -1;
+	if (!config->exclude_user)
+		add_exceptions(sampler, tracing, false);
+	if (!config->exclude_kernel)
+		add_exceptions(sampler, tracing, true);
 	return 0;
 }
 
@@ -264,11 +246,13 @@ static int add_software(struct sampler *sampler, enum step_kind kind, bool selec
 			  .sample_type = PERF_SAMPLE_ADDR,
 			  .exclude_user = config->exclude_user,
 			  .exclude_kernel = config->exclude_kernel },
+		.bpf_program = stack_program_fd(sampler->program, kind),
 	};
 
-	if (with_state && sampler->program) {
-		options.bpf_program = stack_program_fd(sampler->program, (enum stack_trigger)kind);
-	} else if (with_state) {
+	if (with_state && !options.bpf_program) {
+		engine_notice(sampler->engine,
+			      "without BPF, a fault carries only %zu KiB of its stack",
+			      stack_bytes_for_ring(sampler) / KIB);
 		want_user_state(&options.attr, stack_bytes_for_ring(sampler));
 		if (!config->exclude_kernel)
 			want_kernel_chain(&options.attr);
@@ -286,59 +270,85 @@ static int add_software(struct sampler *sampler, enum step_kind kind, bool selec
 	return 0;
 }
 
-/* The events that end a fault are opened first, so that none is seen without its end. */
-static int add_events(struct sampler *sampler, struct error *err)
+static enum step_kind selecting_step(const struct faults_config *config)
 {
-	const struct sampler_options *options = &sampler->options;
-	bool major = options->config.major_only, minor = options->config.minor_only;
-	bool with_state = engine_options(sampler->engine)->max_stack > 0;
-	enum step_kind selecting;
-	unsigned int triggers;
+	return config->major_only ? STEP_MAJOR : config->minor_only ? STEP_MINOR : STEP_BEGIN;
+}
 
-	add_tracepoints(sampler);
-	if (options->crashes_only && sampler->signals)
-		major = minor = with_state = false;
-	selecting = major ? STEP_MAJOR : minor ? STEP_MINOR : STEP_BEGIN;
-	triggers = with_state << selecting | (sampler->signals != NULL) << STEP_SIGNAL;
-	if (triggers && add_program(sampler, triggers, err) < 0)
-		return -1;
-	if (with_state && !sampler->program)
-		engine_notice(sampler->engine,
-			      "without BPF, a fault carries only %zu KiB of its stack",
-			      stack_bytes_for_ring(sampler) / KIB);
-	if (options->crashes_only && sampler->signals)
+static bool wants_callchains(const struct sampler *sampler)
+{
+	return engine_options(sampler->engine)->max_stack > 0;
+}
+
+/* The events that end a fault are opened first, so that none is seen without its end. */
+static int add_steps(struct sampler *sampler, struct error *err)
+{
+	enum step_kind selecting = selecting_step(&sampler->options.config);
+
+	if (sampler->options.crashes_only && sampler->signals)
 		return add_software(sampler, STEP_BEGIN, false, false, err);
-	if (major || minor) {
+	if (selecting != STEP_BEGIN) {
 		if (add_software(sampler, STEP_BEGIN, false, false, err) < 0)
 			return -1;
-		return add_software(sampler, selecting, true, with_state, err);
-	}
-	if (add_software(sampler, STEP_MINOR, false, false, err) < 0 ||
-	    add_software(sampler, STEP_MAJOR, false, false, err) < 0)
+	} else if (add_software(sampler, STEP_MINOR, false, false, err) < 0 ||
+		   add_software(sampler, STEP_MAJOR, false, false, err) < 0) {
 		return -1;
-	return add_software(sampler, STEP_BEGIN, true, with_state, err);
+	}
+	return add_software(sampler, selecting, true, wants_callchains(sampler), err);
+}
+
+static void load_program(struct sampler *sampler, bool has_tracepoints)
+{
+	const struct sampler_options *options = &sampler->options;
+	struct stack_program_parts parts = {
+		.signals = has_tracepoints && !options->config.exclude_user,
+		.selecting = selecting_step(&options->config),
+		.ring_bytes = options->crashes_only ? CRASH_RING : 0,
+	};
+
+	parts.faults = wants_callchains(sampler) && !(options->crashes_only && parts.signals);
+	if (parts.faults || parts.signals)
+		sampler->program = stack_program_load(options, &parts);
 }
 
 static int open_channels(struct sampler *sampler, struct error *err)
 {
 	struct engine *engine = sampler->engine;
 	bool crashes_only = sampler->options.crashes_only;
-	bool with_state = engine_options(engine)->max_stack > 0;
+	bool program_sends_faults =
+		stack_program_fd(sampler->program, selecting_step(&sampler->options.config));
+	size_t fault_bytes = crashes_only ? CRASH_RING : engine_ring_bytes(engine);
 	struct perf_channel_options main = { .context = sampler,
 					     .on_sample = on_sample,
 					     .can_wait = crashes_only };
 	struct perf_channel_options side = main;
 
-	main.ring_bytes = crashes_only ? 2 * SMALL_RING : 0;
+	/* With the program's rings, it has only the copies of signals. */
+	main.ring_bytes = program_sends_faults ? MAX(SMALL_RING, fault_bytes / 4) : fault_bytes;
 	main.source = crashes_only ? NULL : sampler->options.source;
 	sampler->main = perf_channel_open(engine, &main, err);
 	if (!sampler->main)
 		return -1;
-	/* It must hold the steps of as many faults as the main ring does. */
-	side.ring_bytes = MAX(SMALL_RING, perf_channel_ring_bytes(sampler->main) >> with_state);
+	if (!program_sends_faults)
+		fault_bytes = perf_channel_ring_bytes(sampler->main);
+	/* It must hold the steps of as many faults as their own ring does. */
+	side.ring_bytes = MAX(SMALL_RING, fault_bytes >> wants_callchains(sampler));
 	side.ignore_cpu_list = true;
 	sampler->side = perf_channel_open(engine, &side, err);
 	return sampler->side ? 0 : -1;
+}
+
+static int start(struct sampler *sampler, struct error *err)
+{
+	struct error ignored;
+	struct tracing *tracing = tracing_open(&ignored);
+	bool failed;
+
+	load_program(sampler, tracing);
+	failed = open_channels(sampler, err) < 0 || add_details(sampler, tracing, err) < 0;
+	if (tracing)
+		tracing_close(tracing);
+	return failed ? -1 : add_steps(sampler, err);
 }
 
 struct sampler *sampler_open(const struct sampler_options *options, struct error *err)
@@ -349,12 +359,17 @@ struct sampler *sampler_open(const struct sampler_options *options, struct error
 	sampler->engine = options->source->engine;
 	if (options->crashes_only)
 		sampler->options.config = (struct faults_config){ .exclude_kernel = true };
-	if (engine_follow_data_mappings(sampler->engine, err) < 0 ||
-	    open_channels(sampler, err) < 0 || add_events(sampler, err) < 0) {
+	if (engine_follow_data_mappings(sampler->engine, err) < 0 || start(sampler, err) < 0) {
 		sampler_close(sampler);
 		return NULL;
 	}
 	return sampler;
+}
+
+void sampler_after_round(struct sampler *sampler, uint64_t handled_ns)
+{
+	if (sampler && sampler->program)
+		stack_program_after_round(sampler->program, handled_ns);
 }
 
 void sampler_disable(struct sampler *sampler)

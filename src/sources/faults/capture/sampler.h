@@ -1,21 +1,13 @@
 /* The perf events that report the steps of faults. Opened and closed on the control thread. */
 #pragma once
 
-#include "src/sources/faults/fault.h"
-
-typedef void step_handler(void *context, struct thread *thread, const struct fault_step *step);
-
-struct sampler_options {
-	struct source *source;
-	struct faults_config config;
-	bool crashes_only; /* the pane is off: sample only what a crash needs */
-	step_handler *on_step;
-	void *context;
-};
+#include "sampler_options.h"
 
 struct sampler;
 
 struct sampler *sampler_open(const struct sampler_options *options, struct error *err);
+/* In capture. NULL is fine. */
+void sampler_after_round(struct sampler *sampler, uint64_t handled_ns);
 void sampler_disable(struct sampler *sampler);
 /* NULL is fine. */
 void sampler_close(struct sampler *sampler);

@@ -2,14 +2,11 @@
 
 #include <ttop/callchain/user_stack.h>
 
-#include "stack_record.h"
-
 /* Copies are left over from threads that another tool watches. */
 #define WAITING_MAX 256
 
 struct signal_copy {
 	struct signal_details details;
-	uint64_t resident_pages;
 	struct user_stack user;
 	struct buffer memory;
 };
@@ -23,16 +20,22 @@ static void free_copy(void *item)
 	free(copy);
 }
 
-void signal_copies_add(struct signal_copies *copies, pid_t tid, const struct fault_step *step)
+void signal_copies_add(struct signal_copies *copies, const struct perf_sample *sample)
 {
-	struct signal_copy *copy = xnew(struct signal_copy);
+	const size_t used = sizeof(struct signal_details);
+	struct signal_copy *copy;
+	struct user_stack user;
 
-	memcpy(&copy->details, step->details, sizeof(copy->details));
-	copy->resident_pages = step->resident_pages;
-	user_stack_keep(&copy->user, &copy->memory, &step->user);
+	user_stack_from_sample(&user, sample);
+	if (sample->raw_size < used ||
+	    !user_stack_from_copy(&user, (const char *)sample->raw + used, sample->raw_size - used))
+		return;
+	copy = xnew(struct signal_copy);
+	memcpy(&copy->details, sample->raw, used);
+	user_stack_keep(&copy->user, &copy->memory, &user);
 	if (copies->by_thread.count == WAITING_MAX)
 		map_free(&copies->by_thread, free_copy);
-	free_copy(map_put(&copies->by_thread, (uint64_t)tid, copy));
+	free_copy(map_put(&copies->by_thread, (uint64_t)sample->tid, copy));
 }
 
 void signal_copies_take(struct signal_copies *copies, pid_t tid, struct fault_step *step)
@@ -46,7 +49,7 @@ void signal_copies_take(struct signal_copies *copies, pid_t tid, struct fault_st
 			    sizeof(step->user.registers.value)))
 		return;
 	step->user = copy->user;
-	step->resident_pages = copy->resident_pages;
+	step->resident_pages = (uint64_t)MAX(copy->details.resident_pages, 0);
 	step->details = &copy->details;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <ttop/base/map.h>
+#include <ttop/kernel/perf.h>
 
 #include "src/sources/faults/fault.h"
 
@@ -14,7 +15,7 @@ struct signal_copies {
 	struct signal_copy *taken;
 };
 
-void signal_copies_add(struct signal_copies *copies, pid_t tid, const struct fault_step *step);
+void signal_copies_add(struct signal_copies *copies, const struct perf_sample *sample);
 /* Gives the signal in @step its copy, if it has one. That is valid until the next call. */
 void signal_copies_take(struct signal_copies *copies, pid_t tid, struct fault_step *step);
 void signal_copies_free(struct signal_copies *copies);

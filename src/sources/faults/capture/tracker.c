@@ -5,19 +5,12 @@
 #include <ttop/callchain/user_stack.h>
 #include <ttop/engine/for_sources.h>
 
-#include "stack_record.h"
-
 #define MAX_SPARES 16
 #define SWEEP_INTERVAL_NS (250 * NS_PER_MS)
 /* A fault in a mapping may be waiting for a slow disk or server. */
 #define LONGEST_FAULT_NS (30 * NS_PER_S)
 /* How long a handler may take before it lets an abort go on. */
 #define LONGEST_HANDLER_NS (10 * NS_PER_S)
-
-struct exception {
-	uint64_t address, ip;
-	enum fault_access access;
-};
 
 struct tracked_thread {
 	struct exception exceptions[2]; /* the latest that no fault has used, by in_kernel */
@@ -61,6 +54,7 @@ static struct fault *make_fault(struct tracker *tracker, struct thread *thread,
 		.cpu = step->cpu,
 		.address = step->address,
 		.ip = step->ip,
+		.access = step->access,
 		.outcome = OUTCOME_UNRESOLVED,
 		.stack_memory = fault->stack_memory,
 		.kernel_chain = fault->kernel_chain,
@@ -106,7 +100,7 @@ static void open_fault(struct tracker *tracker, struct thread *thread,
 
 	close_open_fault(tracker, thread, tracked);
 	tracked->open = make_fault(tracker, thread, step);
-	if (exception->address == step->address)
+	if (!step->access && exception->address == step->address)
 		tracked->open->access = exception->access;
 	if (step->kind != STEP_SIGNAL)
 		exception->access = ACCESS_UNKNOWN;
@@ -156,16 +150,16 @@ static bool is_bad_access(const struct fault_step *step)
 /* A handler that has printed the only message may have raised the signal again. */
 static void keep_details(struct fault *fault, const struct fault_step *step)
 {
-	struct signal_details *details = fault->details, later;
+	const struct signal_details *later = step->details;
+	struct signal_details *details = fault->details;
 
-	if (!step->details)
+	if (!later)
 		return;
-	memcpy(&later, step->details, sizeof(later));
 	if (!details) {
-		fault->details = memcpy(xmalloc(sizeof(later)), &later, sizeof(later));
+		fault->details = memcpy(xmalloc(sizeof(*later)), later, sizeof(*later));
 	} else if (!details->output.written) {
-		details->output = later.output;
-		details->stale_output = later.stale_output;
+		details->output = later->output;
+		details->stale_output = later->stale_output;
 	}
 }
 
@@ -211,6 +205,8 @@ static void on_signal(struct tracker *tracker, struct thread *thread,
 	/* Watchdogs send SIGABRT, to learn where a program hangs. */
 	if (was_sent && step->signal != SIGABRT)
 		return;
+	if (step->details && step->details->exception.access)
+		tracked->exceptions[false] = step->details->exception;
 	if (handling_failed(tracked->handled, step))
 		close_open_fault(tracker, thread, tracked);
 	else

@@ -4,8 +4,6 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-#include "src/sources/faults/capture/stack_record.h"
-
 #define MESSAGE_LINES 4
 /* Pushes, the red zone and stack probes reach this far below the stack pointer. */
 #define BELOW_STACK_POINTER (64 * KIB)

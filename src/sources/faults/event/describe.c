@@ -8,7 +8,6 @@
 
 #include "crash.h"
 #include "packed.h"
-#include "src/sources/faults/capture/stack_record.h"
 #include "types.h"
 
 #define DEFAULT_STACK_LOG_BYTES (32 * MIB)
