@@ -2,6 +2,7 @@
 #include <ttop/base/file.h>
 #include <ttop/base/fuzzy.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 #include <ttop/callchain/stack.h>
 #include <ttop/event/filter.h>
 #include <ttop/process/task.h>
@@ -133,7 +134,7 @@ static uint64_t is_interpreted(const struct event *event)
 
 		if (!strcmp(file, "[jit]"))
 			return true;
-		file += strncmp(file, "lib", 3) ? 0 : 3;
+		file += starts_with(file, "lib") ? 3 : 0;
 
 		size_t length = strcspn(file, "0123456789.-_ ");
 

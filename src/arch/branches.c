@@ -1,4 +1,5 @@
 #include <ttop/arch/branches.h>
+#include <ttop/base/text.h>
 
 #define X86_NOTRACK 0x3e
 #define X86_CALLEE_SAVED                                                         \
@@ -69,7 +70,7 @@ static bool is_x86_switch(const struct listing *listing, size_t index)
 		const char *text = listing->items[index - back].text, *operand = strchr(text, ' ');
 
 		if (operand && !strncmp(operand, target, length) && operand[length] == ',')
-			return !strncmp(text, "add ", 4);
+			return starts_with(text, "add ");
 	}
 	return false;
 }

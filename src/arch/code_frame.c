@@ -2,6 +2,7 @@
 #include <ttop/arch/branches.h>
 #include <ttop/arch/code_frame.h>
 #include <ttop/base/map.h>
+#include <ttop/base/text.h>
 
 #define INSTRUCTIONS_MAX 8000
 #define PROLOGUE_DISTANCE 512
@@ -82,7 +83,7 @@ static struct operation operation_of(const char *text)
 		return (struct operation){ IS(text, "jmp") ? EFFECT_JUMP : EFFECT_BRANCH, number };
 	if (IS(text, "jmp", "hlt", "ud2", "int3"))
 		return (struct operation){ EFFECT_DEAD_END };
-	if (strncmp(operands, " rsp, ", 6) || IS(text, "cmp", "test"))
+	if (!starts_with(operands, " rsp, ") || IS(text, "cmp", "test"))
 		return (struct operation){ IS(text, "leave") ? EFFECT_SETS_STACK : EFFECT_NONE };
 	if (IS(text, "add", "sub") && parse_constant(operands + 6, &number) &&
 	    number > -FRAME_MAX && number < FRAME_MAX)

@@ -52,6 +52,19 @@ int file_read_number(const char *path, long *number)
 	return result;
 }
 
+ssize_t file_read_unless_stopped(int fd, int stop_fd, void *out, size_t size)
+{
+	struct pollfd waits[] = { { fd, POLLIN }, { stop_fd, POLLIN } };
+	ssize_t got;
+
+	do {
+		got = poll(waits, ARRAY_SIZE(waits), -1);
+		if (got > 0)
+			got = waits[1].revents ? 0 : read(fd, out, size);
+	} while (got < 0 && (errno == EINTR || errno == EAGAIN));
+	return got;
+}
+
 int file_write_all(int fd, const void *data, size_t length)
 {
 	for (size_t done = 0; done < length;) {

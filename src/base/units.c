@@ -1,6 +1,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <time.h>
 #include <ttop/base/units.h>
 
@@ -187,4 +188,23 @@ void format_size(struct buffer *out, uint64_t bytes)
 	for (; size >= 1024; size /= 1024)
 		prefix++;
 	buffer_printf(out, "%.1f %ciB", size, *prefix);
+}
+
+void format_float(struct buffer *out, uint64_t bits, size_t size)
+{
+	char text[40];
+	double number;
+	float single;
+
+	memcpy(&number, &bits, sizeof(number));
+	memcpy(&single, &bits, sizeof(single));
+	if (size == sizeof(single))
+		number = single;
+	for (int digits = size == sizeof(single) ? 6 : 15; digits <= 17; digits++) {
+		snprintf(text, sizeof(text), "%.*g", digits, number);
+		if (size == sizeof(single) ? strtof(text, NULL) == single :
+					     strtod(text, NULL) == number)
+			break;
+	}
+	buffer_add_text(out, text);
 }

@@ -33,6 +33,16 @@ struct id_list id_list_copy(const struct id_list *list)
 	return copy;
 }
 
+int compare_ids(const void *a, const void *b)
+{
+	return COMPARE(*(const int *)a, *(const int *)b);
+}
+
+int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
 void name_list_add(struct name_list *list, const char *name)
 {
 	vector_push(list, xstrdup(name));

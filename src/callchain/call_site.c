@@ -1,6 +1,7 @@
 /* Which line of a callchain is the program's own. */
 #include <ctype.h>
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 #include <ttop/callchain/stack.h>
 
 /* Whose code a line is. A later one makes a better call site. */
@@ -15,7 +16,7 @@ enum author {
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
 	for (; text && *prefixes; prefixes++)
-		if (!strncmp(text, *prefixes, strlen(*prefixes)))
+		if (starts_with(text, *prefixes))
 			return true;
 	return false;
 }
@@ -50,16 +51,16 @@ static bool is_runtime(const struct stack_line *line)
 	return (object && starts_with_any(path_basename(object), objects)) ||
 	       starts_with_any(line->name->symbol, symbols) ||
 	       (!file && follows_syscall(line->frame->location)) ||
-	       (line->name->inlined && file && !strncmp(file, "/usr/include/", 13));
+	       (line->name->inlined && file && starts_with(file, "/usr/include/"));
 }
 
 /* Below "lib/python3.11/", "lib64/python3.13t/" or "lib/python311.zip/". */
 static bool is_in_python_library(const char *file)
 {
 	for (const char *at = file; (at = strstr(at, "/lib")); at++) {
-		const char *rest = at + (strncmp(at, "/lib64", 6) ? 4 : 6);
+		const char *rest = at + (starts_with(at, "/lib64") ? 6 : 4);
 
-		if (!strncmp(rest, "/python", 7) && isdigit((unsigned char)rest[7]))
+		if (starts_with(rest, "/python") && isdigit((unsigned char)rest[7]))
 			return true;
 	}
 	return false;
@@ -71,11 +72,11 @@ static enum author author_of_python(const struct location_name *name)
 
 	if (strstr(file, "/site-packages/") || strstr(file, "/dist-packages/"))
 		return AUTHOR_PACKAGE;
-	if (!strncmp(file, "<frozen ", 8) || is_in_python_library(file))
+	if (starts_with(file, "<frozen ") || is_in_python_library(file))
 		return AUTHOR_STANDARD_LIBRARY;
 	/* An installed program is a package, and its command only calls that. */
 	if (!strcmp(name->symbol, "<module>") && base - file >= 4 &&
-	    !strncmp(base - 4, "bin/", 4) && !strstr(base, ".py"))
+	    starts_with(base - 4, "bin/") && !strstr(base, ".py"))
 		return AUTHOR_LAUNCHER;
 	return AUTHOR_PROGRAM;
 }

@@ -2,6 +2,7 @@
 #include "names/perf_map.h"
 #include "unnamed_location.h"
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 #include <ttop/callchain/locate.h>
 
 /* How many mappings may lie between a file's code and its data. */
@@ -61,7 +62,7 @@ struct object *object_of_mapping(struct symbols *symbols, const struct address_s
 		return NULL;
 	/* Some compilers map their code twice, from a memfd. */
 	if (object->image.abi == ABI_NONE && address_space_jit(space) &&
-	    !strncmp(object->path->text, "/memfd:", 7))
+	    starts_with(object->path->text, "/memfd:"))
 		return object_of_file(symbols, address_space_jit(space));
 	return object;
 }

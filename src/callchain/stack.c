@@ -2,6 +2,7 @@
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/memory.h>
+#include <ttop/base/text.h>
 #include <ttop/callchain/stack.h>
 
 struct stack_key {
@@ -135,7 +136,7 @@ bool stack_frame_is_runtime(const struct stack *stack, const struct frame *frame
 
 	return (runtime && !strcmp(object, runtime)) ||
 	       (frame > outermost &&
-		(!strncmp(file, "libc.so", 7) || !strncmp(file, "ld-musl", 7)));
+		(starts_with(file, "libc.so") || starts_with(file, "ld-musl")));
 }
 
 void stack_format_function(struct buffer *out, const struct stack_line *line)

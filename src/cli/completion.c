@@ -1,4 +1,6 @@
 /* Shell completions, from the option tables. */
+#include <ttop/base/text.h>
+
 #include "cli.h"
 
 #define GROUP_FIELDS "comm pid tid uid cpu name errno path caller stack failed cgroup container pod"
@@ -34,7 +36,7 @@ static const struct argument_kind *kind_of(const struct option_spec *option)
 
 	if (!option->argument || option->argument[0] == '[')
 		return NULL;
-	while (strncmp(option->argument, kind->name, strlen(kind->name)))
+	while (!starts_with(option->argument, kind->name))
 		kind++;
 	return kind;
 }

@@ -1,5 +1,6 @@
 /* The options that every command has. */
 #include <pwd.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 #include <ttop/kernel/machine.h>
 
@@ -191,7 +192,7 @@ HANDLER(set_max_stack)
 
 HANDLER(set_call_graph)
 {
-	if (strncmp(argument, "dwarf", strlen("dwarf")) && strcmp(argument, "fp"))
+	if (!starts_with(argument, "dwarf") && strcmp(argument, "fp"))
 		return error_usage(err, "'%s' is neither dwarf nor fp. -g needs no mode.",
 				   argument);
 	return set_callchains(invocation, NULL, err);

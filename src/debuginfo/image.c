@@ -1,6 +1,7 @@
 #include "image.h"
 #include "sandbox/confine.h"
 #include <endian.h>
+#include <ttop/base/text.h>
 #include <unistd.h>
 
 #define SECTION_NAMES_MAX MIB
@@ -76,7 +77,7 @@ uint64_t section_cost(const struct image *image, Elf *elf, const GElf_Shdr *head
 	if (header->sh_flags & SHF_COMPRESSED) {
 		image_read_at(image, header->sh_offset, &head, sizeof(head));
 		size = gelf_getclass(elf) == ELFCLASS64 ? head.wide.ch_size : head.narrow.ch_size;
-	} else if (!strncmp(section_name(elf, header), ".z", 2)) {
+	} else if (starts_with(section_name(elf, header), ".z")) {
 		image_read_at(image, header->sh_offset, &head, sizeof(head));
 		memcpy(&size, head.gnu + 4, sizeof(size));
 		size = be64toh(size);
@@ -147,7 +148,7 @@ bool sections_need_zstd(Elf *elf)
 
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);)
 		if (header.sh_flags & SHF_COMPRESSED &&
-		    !strncmp(section_name(elf, &header), ".debug_", 7) &&
+		    starts_with(section_name(elf, &header), ".debug_") &&
 		    gelf_getchdr(at, &compression) && compression.ch_type == COMPRESSED_WITH_ZSTD &&
 		    elf_compress(at, 0, 0) < 0)
 			return true;

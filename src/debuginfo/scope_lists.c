@@ -1,11 +1,12 @@
 /* What needs no file, and so serves both ttop and a parser. */
+#include <ttop/base/text.h>
 #include <ttop/debuginfo/scopes.h>
 
 bool path_ends_with(const char *path, const char *file)
 {
 	size_t path_length = path ? strlen(path) : 0, length;
 
-	while (!strncmp(file, "./", 2))
+	while (starts_with(file, "./"))
 		file += 2;
 	length = strlen(file);
 	if (!path || path_length < length || strcmp(path + path_length - length, file) != 0)

@@ -3,6 +3,7 @@
 #include <ttop/base/errnos.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 #include <ttop/callchain/stack.h>
 #include <ttop/process/task.h>
 
@@ -258,7 +259,7 @@ static bool read_quantity(struct value value, const char *text, double *out)
 
 	if (value.kind != VALUE_HEX)
 		return false;
-	if (!strncmp(text, "-E", 2)) {
+	if (starts_with(text, "-E")) {
 		*out = (double)value.as.signed_number;
 		return true;
 	}

@@ -3,6 +3,7 @@
 #include <ttop/base/errnos.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/fuzzy.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 
 #include "filter_private.h"
@@ -232,7 +233,7 @@ static const struct operator_name *take_operator(struct parser *parser)
 {
 	next_character(parser);
 	for (size_t i = 0; i < ARRAY_SIZE(operators); i++) {
-		if (!strncmp(parser->at, operators[i].text, strlen(operators[i].text))) {
+		if (starts_with(parser->at, operators[i].text)) {
 			parser->at += strlen(operators[i].text);
 			return &operators[i];
 		}
@@ -296,7 +297,7 @@ static struct node *parse_operand(struct parser *parser)
 	if (!next_character(parser) || *parser->at == ')' || at_keyword(parser, "and") ||
 	    at_keyword(parser, "or"))
 		return mistake(parser, "a word or a test such as errno=ENOENT must come here.");
-	if (!strncmp(parser->at, "&&", 2) || !strncmp(parser->at, "||", 2))
+	if (starts_with(parser->at, "&&") || starts_with(parser->at, "||"))
 		return mistake(parser, "write 'and' or 'or' here.");
 	parser->nesting++;
 	if (take_keyword(parser, "not")) {

@@ -1,12 +1,6 @@
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 #include <ttop/explain/imports.h>
-
-static bool ends_with(const char *text, const char *end)
-{
-	size_t length = strlen(text);
-
-	return length >= strlen(end) && !strcmp(text + length - strlen(end), end);
-}
 
 /* The file of the innermost Python frame that does more than wrap a call; else "". */
 static const char *asking_file(const struct stack *stack)
@@ -42,9 +36,9 @@ static bool has_alternative(const char *path)
 {
 	const char *name = path_basename(path);
 
-	return !strncmp(name, "__init__.", strlen("__init__.")) ||
+	return starts_with(name, "__init__.") ||
 	       (ends_with(name, ".pyc") && strstr(path, "__pycache__/")) ||
-	       (ends_with(name, ".zip") && !strncmp(name, "python3", strlen("python3")));
+	       (ends_with(name, ".zip") && starts_with(name, "python3"));
 }
 
 bool import_search_is_routine(const struct stack *stack, const char *path)

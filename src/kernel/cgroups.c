@@ -12,6 +12,7 @@
 #include <sys/vfs.h>
 #include <ttop/base/file.h>
 #include <ttop/base/memory.h>
+#include <ttop/base/text.h>
 #include <ttop/kernel/proc.h>
 #include <unistd.h>
 
@@ -32,7 +33,8 @@ static int read_relative_path(pid_t tid, struct buffer *path)
 	if (file_read(path, 64 * KIB, "/proc/%d/cgroup", tid))
 		return -1;
 
-	const char *line = strncmp(path->data, "0::", 3) ? strstr(path->data, "\n0::") : path->data;
+	const char *line =
+		starts_with(path->data, "0::") ? path->data : strstr(path->data, "\n0::");
 
 	line = line ? strchr(line, ':') + 2 : "";
 	path->length = strcspn(line, "\n");
@@ -108,7 +110,7 @@ static void find_view(void)
 	struct stat status;
 
 	view.has_old_hierarchies = !file_read(&own, 64 * KIB, "/proc/self/cgroup") && own.length &&
-				   strncmp(own.data, "0::", 3);
+				   !starts_with(own.data, "0::");
 	buffer_free(&own);
 	view.mount = is_unified(places[0]) ? places[0] : is_unified(places[1]) ? places[1] : NULL;
 	if (view.mount &&
@@ -144,7 +146,7 @@ int proc_read_cgroup(pid_t tid, struct buffer *path)
 
 	const char *root = view.namespace_root, *end = root + strlen(root), *rest = path->data;
 
-	for (; end > root && !strncmp(rest, "/..", 3) && (!rest[3] || rest[3] == '/'); rest += 3)
+	for (; end > root && starts_with(rest, "/..") && (!rest[3] || rest[3] == '/'); rest += 3)
 		end = memrchr(root, '/', end - root);
 
 	char *whole = xasprintf("%.*s%s", (int)(end - root), root, strcmp(rest, "/") ? rest : "");
@@ -167,10 +169,10 @@ static bool exists(const char *start, const char *path)
 char *cgroup_path_from_typed(const char *typed)
 {
 	const char *mount = cgroup_mount_point();
-	bool is_own_mount = mount && strncmp(mount, INIT_ROOT, strlen(INIT_ROOT));
+	bool is_own_mount = mount && !starts_with(mount, INIT_ROOT);
 	const char *usual = !mount || is_own_mount ? mount : mount + strlen(INIT_ROOT);
 
-	if (usual && !strncmp(typed, usual, strlen(usual)))
+	if (usual && starts_with(typed, usual))
 		typed += strlen(usual);
 	typed += strspn(typed, "/");
 
@@ -210,4 +212,16 @@ const char *cgroup_perf_obstacle(void)
 		obstacle = "the root cgroup has no controller in cgroup.subtree_control";
 	buffer_free(&text);
 	return obstacle;
+}
+
+pid_t cgroup_first_process(const char *path)
+{
+	struct buffer pids = { 0 };
+	const char *mount = cgroup_mount_point();
+	long pid = mount && !file_read(&pids, 32, "%s%s/cgroup.procs", mount, path) ?
+			   strtol(pids.data, NULL, 10) :
+			   0;
+
+	buffer_free(&pids);
+	return (pid_t)pid;
 }

@@ -174,3 +174,10 @@ const struct kernel_symbol *kallsyms_find(const struct kallsyms *table, const ch
 			return &table->items[i];
 	return NULL;
 }
+
+uint64_t kallsyms_address(const struct kallsyms *table, const char *name)
+{
+	const struct kernel_symbol *symbol = kallsyms_find(table, name, NULL);
+
+	return symbol ? symbol->address : 0;
+}

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 #include <ttop/kernel/machine.h>
 #include <ttop/kernel/relay.h>
 #include <unistd.h>
@@ -66,7 +67,7 @@ static bool relays(pid_t pid, int pty, struct id_list *ptys)
 
 		/* Check the link's text first, since stat() could hang on a remote file. */
 		snprintf(path, sizeof(path), "/proc/%d/fd/%d", pid, *fd);
-		if (readlink(path, file, sizeof(file) - 1) < 0 || strncmp(file, "/dev/", 5) ||
+		if (readlink(path, file, sizeof(file) - 1) < 0 || !starts_with(file, "/dev/") ||
 		    stat(path, &status) || !S_ISCHR(status.st_mode))
 			continue;
 		if (status.st_rdev == PTMX_DEVICE)

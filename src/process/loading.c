@@ -4,6 +4,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 #include <ttop/kernel/proc.h>
 #include <ttop/process/target_file.h>
 
@@ -54,7 +55,7 @@ static bool is_in_dynamic_linker(pid_t pid)
 	rest = file_read(&text, PROC_MAPS_LIMIT, "/proc/%d/maps", pid) ? NULL : text.data;
 	while (mapping_record_next(&rest, &record))
 		if (counter - record.start < record.length)
-			found = !strncmp(path_basename(record.path), "ld-", strlen("ld-"));
+			found = starts_with(path_basename(record.path), "ld-");
 	buffer_free(&text);
 	return found;
 }

@@ -62,10 +62,11 @@ static void ask_scopes(struct elf_file *file, uint64_t address)
 	if (!scope.depth)
 		return;
 
+	const struct elf_symbol *function = elf_file_symbol_at(file, address);
 	const char *path = scope_declaration(&scope, &line);
 
 	vector_push(&found, scope);
-	scopes_of_inlined(file, NULL, scope_function_name(&scope) ?: "", &found);
+	scopes_of_inlined(file, NULL, function ? function->name : "", &found);
 	scope_list_lines(&scope, &lines);
 	if (path) {
 		free(scope_source_path(&scope, path));

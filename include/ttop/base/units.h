@@ -30,5 +30,7 @@ int parse_ranges(const char *text, int max, struct id_list *out, struct error *e
 void format_duration(struct buffer *out, uint64_t ns);
 /* "9999", "12.3k", "4.56M". */
 void format_count(struct buffer *out, double count);
+/* The float or double in the low @size bytes, with the fewest digits that read back the same. */
+void format_float(struct buffer *out, uint64_t bits, size_t size);
 /* "512 B", "8.0 MiB". */
 void format_size(struct buffer *out, uint64_t bytes);

@@ -63,6 +63,8 @@ bool id_list_has(const struct id_list *list, int id);
 /* Adds @id unless it is there. */
 void id_list_add(struct id_list *list, int id);
 struct id_list id_list_copy(const struct id_list *list);
+/* For vector_sort() and bsearch(). */
+int compare_ids(const void *a, const void *b);
 
 /* Owns its strings. */
 struct name_list {
@@ -70,4 +72,6 @@ struct name_list {
 };
 
 void name_list_add(struct name_list *list, const char *name);
+/* For vector_sort(). */
+int compare_names(const void *a, const void *b);
 void name_list_free(struct name_list *list);

@@ -23,7 +23,6 @@ struct scopes {
 
 /* The scope of the real function around @address. */
 void scope_at(struct elf_file *file, uint64_t address, struct scope *out);
-const char *scope_function_name(const struct scope *scope);
 void scope_signature(const struct scope *scope, struct c_signature *out);
 /* The address at which the function has built its frame and stored its parameters; 0 if unknown. */
 uint64_t scope_prologue_end(const struct scope *scope);

@@ -39,3 +39,5 @@ const struct kernel_symbol *kallsyms_at(const struct kallsyms *table, uint64_t a
 /* The next symbol of this name after @after, which is NULL at first. It scans the table. */
 const struct kernel_symbol *kallsyms_find(const struct kallsyms *table, const char *name,
 					  const struct kernel_symbol *after);
+/* Of the first symbol of this name; 0 if there is none. */
+uint64_t kallsyms_address(const struct kallsyms *table, const char *name);

@@ -44,6 +44,8 @@ bool proc_lives_since(pid_t tid, uint64_t time_ns);
 void proc_add_descendants(struct id_list *pids);
 /* Where the unified cgroup hierarchy is mounted; NULL if it is not. */
 const char *cgroup_mount_point(void);
+/* One of the processes in the cgroup at @path below that; 0 if there is none. */
+pid_t cgroup_first_process(const char *path);
 /* Whether hierarchies of cgroup v1 exist. */
 bool cgroup_has_old_hierarchies(void);
 /* From a path with or without the mount point, or within ttop's namespace. The caller frees it. */

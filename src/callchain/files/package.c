@@ -5,6 +5,7 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/base/memory.h>
+#include <ttop/base/text.h>
 #include <ttop/process/target_file.h>
 
 #define DPKG_LISTS "/var/lib/dpkg/info"
@@ -23,7 +24,7 @@ static size_t name_length(const char *name)
 /* Where /bin is a link to /usr/bin, a package may list either. */
 static const char *without_usr(const char *path)
 {
-	return strncmp(path, "/usr/", 5) ? path : path + 4;
+	return starts_with(path, "/usr/") ? path + strlen("/usr") : path;
 }
 
 static bool lists_file(struct buffer *list, const char *object)
@@ -76,13 +77,13 @@ static void ask_apk(int root, const char *object, struct buffer *package, struct
 
 	target_file_read_below(&database, LIST_MAX, root, APK_DATABASE);
 	for (char *rest = database.data, *line; !package->length && (line = strsep(&rest, "\n"));) {
-		if (!strncmp(line, "P:", 2)) {
+		if (starts_with(line, "P:")) {
 			name = origin = line + 2;
-		} else if (!strncmp(line, "o:", 2)) {
+		} else if (starts_with(line, "o:")) {
 			origin = line + 2;
-		} else if (!strncmp(line, "F:", 2)) {
+		} else if (starts_with(line, "F:")) {
 			is_in_directory = !strcmp(line + 2, directory);
-		} else if (is_in_directory && !strncmp(line, "R:", 2) && !strcmp(line + 2, base)) {
+		} else if (is_in_directory && starts_with(line, "R:") && !strcmp(line + 2, base)) {
 			buffer_add(package, name, name_length(name));
 			buffer_printf(advice, "apk add %.*s-dbg", (int)name_length(origin), origin);
 			break;

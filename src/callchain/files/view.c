@@ -31,19 +31,6 @@ static bool root_has_file(pid_t pid, const struct location *location)
 	return has_it;
 }
 
-static pid_t first_in_cgroup(const struct task *task)
-{
-	const struct string *cgroup = task ? task->cgroup : NULL;
-	struct buffer pids = { 0 };
-	pid_t pid = 0;
-
-	if (cgroup && cgroup_mount_point() &&
-	    !file_read(&pids, 32, "%s%s/cgroup.procs", cgroup_mount_point(), cgroup->text))
-		pid = (pid_t)strtol(pids.data, NULL, 10);
-	buffer_free(&pids);
-	return pid;
-}
-
 const char *target_view_path(const struct target_view *view, const char *path)
 {
 	size_t length = view->chroot.length;
@@ -82,7 +69,7 @@ static int find_root(struct target_view *view, const struct frame_query *query)
 	if (!pid && mapped && root_has_file(0, mapped))
 		pid = getpid();
 	if (!pid) {
-		pid = first_in_cgroup(task);
+		pid = task && task->cgroup ? cgroup_first_process(task->cgroup->text) : 0;
 		return mapped && pid && root_has_file(pid, mapped) ? target_root_find(pid) : -1;
 	}
 	find_directories(view, pid);

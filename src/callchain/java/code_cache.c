@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 
 #define HEAPS_MAX 8
 #define SEGMENT_SHIFT_MAX 16
@@ -194,7 +195,7 @@ static enum code_kind kind_of(struct hotspot *vm, const char *name, uint64_t pc)
 		return CODE_NATIVE_WRAPPER;
 	if (!strcmp(name, "Interpreter"))
 		return CODE_INTERPRETER;
-	if (pc == vm_field(vm, 0, VM_CALL_STUB_RETURN) || !strncmp(name, "upcall_stub", 11))
+	if (pc == vm_field(vm, 0, VM_CALL_STUB_RETURN) || starts_with(name, "upcall_stub"))
 		return CODE_ENTRY;
 	if (!strcmp(name, "vtable chunks") || !strcmp(name, "InlineCacheBuffer"))
 		return CODE_DISPATCH;

@@ -5,20 +5,13 @@
 /* Modules, BPF programs and trampolines come and go. */
 #define TABLE_LIFE (5 * NS_PER_S)
 
-static uint64_t address_of(const struct kallsyms *table, const char *name)
-{
-	const struct kernel_symbol *symbol = kallsyms_find(table, name, NULL);
-
-	return symbol ? symbol->address : 0;
-}
-
 static void load_table(struct kernel_names *names)
 {
 	uint64_t now_ns = monotonic_ns();
 
 	names->table = kallsyms_renew(names->table, now_ns - MIN(now_ns, TABLE_LIFE));
-	names->text_start = address_of(names->table, "_stext");
-	names->text_end = address_of(names->table, "_etext");
+	names->text_start = kallsyms_address(names->table, "_stext");
+	names->text_end = kallsyms_address(names->table, "_etext");
 	if (names->table->hidden && !names->told_hidden) {
 		struct error why;
 

@@ -5,6 +5,7 @@
 #include "stripped_files.h"
 #include <malloc.h>
 #include <ttop/base/escape.h>
+#include <ttop/base/text.h>
 #include <ttop/base/thread.h>
 #include <ttop/base/units.h>
 #include <ttop/debuginfo/debuginfod.h>
@@ -291,7 +292,7 @@ static void advise_on_v8(struct namer *namer, const struct object *object,
 {
 	const char *symbol = naming->count ? naming->names[0].symbol : NULL;
 
-	namer->has_seen_v8 |= symbol && !strncmp(symbol, "v8::", 4);
+	namer->has_seen_v8 |= symbol && starts_with(symbol, "v8::");
 	namer->lacks_perf_map |= object->kind == OBJECT_JIT && !table->perf_map.entries.count;
 	if (!namer->has_seen_v8 || !namer->lacks_perf_map || namer->told_of_v8)
 		return;

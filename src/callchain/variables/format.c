@@ -3,6 +3,7 @@
 
 #include <ttop/arch/register_names.h>
 #include <ttop/base/escape.h>
+#include <ttop/base/units.h>
 
 #define TEXT_MAX 80
 
@@ -48,24 +49,6 @@ static bool add_enumerator(struct formatting *f, const struct frame_entry *entry
 	return false;
 }
 
-/* With the fewest digits that give the same number back. */
-static void add_float(struct buffer *out, uint64_t bits, size_t size)
-{
-	size_t start = out->length;
-	double wide;
-	float narrow;
-
-	memcpy(&wide, &bits, sizeof(wide));
-	memcpy(&narrow, &bits, sizeof(narrow));
-	for (int digits = 6; digits <= 17; digits++) {
-		out->length = start;
-		buffer_printf(out, "%.*g", digits, size == sizeof(wide) ? wide : narrow);
-		if (size == sizeof(wide) ? strtod(out->data + start, NULL) == wide :
-					   strtof(out->data + start, NULL) == narrow)
-			break;
-	}
-}
-
 static void add_number(struct formatting *f, const struct frame_entry *entry, const uint8_t *bytes,
 		       size_t size)
 {
@@ -76,7 +59,7 @@ static void add_number(struct formatting *f, const struct frame_entry *entry, co
 	if (add_enumerator(f, entry, number, size))
 		return;
 	if (entry->form == FORM_FLOAT)
-		add_float(f->out, number, size);
+		format_float(f->out, number, size);
 	else if (entry->form == FORM_POINTER || entry->form == FORM_TEXT_POINTER)
 		buffer_add_hex(f->out, number);
 	else if (entry->form == FORM_BOOL && number <= 1)

@@ -1,4 +1,6 @@
 /* The functions, inlined calls and line at an address. */
+#include <ttop/base/text.h>
+
 #include "split.h"
 
 static char *readable(const char *name)
@@ -24,7 +26,7 @@ static char *name_of_die(Dwarf_Die *die)
 /* The symbol's, except for a clone such as "parse.constprop.0". */
 static char *name_of_function(const struct elf_symbol *symbol, Dwarf_Die *die)
 {
-	bool is_clone = symbol && strchr(symbol->name, '.') && strncmp(symbol->name, "_Z", 2);
+	bool is_clone = symbol && strchr(symbol->name, '.') && !starts_with(symbol->name, "_Z");
 	char *name = die && (!symbol || is_clone) ? name_of_die(die) : NULL;
 
 	return name || !symbol ? name : readable(symbol->name);
@@ -40,7 +42,7 @@ static void add_name(struct naming *naming, char *symbol, Dwarf_Die *unit, const
 
 	/* libdw has put a relative directory before the name already. */
 	if (length && (strncmp(path, directory, length) || path[length] != '/'))
-		full = xasprintf("%s/%s", directory, path + (strncmp(path, "./", 2) ? 0 : 2));
+		full = xasprintf("%s/%s", directory, path + (starts_with(path, "./") ? 2 : 0));
 	naming_add(naming, symbol, full ? full : path, (uint32_t)line);
 	free(full);
 	free(symbol);

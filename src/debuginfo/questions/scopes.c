@@ -34,32 +34,18 @@ void scope_at(struct elf_file *file, uint64_t address, struct scope *out)
 }
 
 struct declaration {
-	const char *name, *path;
+	const char *path;
 	uint32_t line;
 };
 
-/* The question's number says whether the name suffices, which spares the line tables. */
 static void exchange_declaration(struct wire *wire, const struct question *question, void *result)
 {
 	struct declaration *declaration = result;
 
-	if (wire->in_parser && question->number)
-		declaration->name = parser_scope_function_name(question->scope);
-	else if (wire->in_parser)
+	if (wire->in_parser)
 		declaration->path = parser_scope_declaration(question->scope, &declaration->line);
-	wire_text(wire, &declaration->name);
 	wire_text(wire, &declaration->path);
 	wire_u32(wire, declaration->line);
-}
-
-const char *scope_function_name(const struct scope *scope)
-{
-	struct declaration declaration = { 0 };
-
-	if (scope->depth)
-		ask(scope->file, exchange_declaration, &declaration, .scope = scope,
-		    .number = true);
-	return declaration.name;
 }
 
 const char *scope_declaration(const struct scope *scope, uint32_t *line)

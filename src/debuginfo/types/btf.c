@@ -1,3 +1,4 @@
+#include <ttop/base/text.h>
 #include <ttop/debuginfo/c_type.h>
 #include <ttop/kernel/btf.h>
 
@@ -10,7 +11,7 @@ static bool is_const(const struct c_type *type)
 	bool result;
 
 	ktype_format(&name, type->owner, type->id);
-	result = !strncmp(buffer_text(&name), "const ", strlen("const "));
+	result = starts_with(buffer_text(&name), "const ");
 	buffer_free(&name);
 	return result;
 }

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/map.h>
+#include <ttop/base/text.h>
 #include <ttop/kernel/machine.h>
 
 #include "rules.h"
@@ -52,9 +53,9 @@ static void count_file(struct usage *usage, const char *name)
 	if (*name == '/') {
 		count_kind(usage, true, "", name, strlen(name));
 		count_kind(usage, false, "files in ", name, MAX(path_basename(name) - name - 1, 1));
-	} else if (!strncmp(name, "pipe:", 5)) {
+	} else if (starts_with(name, "pipe:")) {
 		count_kind(usage, false, "pipes", "", 0);
-	} else if (!strncmp(name, "anon_inode:", 11) || !strncmp(name, "namespace:", 10) ||
+	} else if (starts_with(name, "anon_inode:") || starts_with(name, "namespace:") ||
 		   !strchr(name, ':')) {
 		count_kind(usage, true, "", name, strlen(name));
 	} else {

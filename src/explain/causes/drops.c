@@ -1,6 +1,7 @@
 /* A packet of the failed connection that this machine's kernel dropped, and why. */
 #include <errno.h>
 #include <stdatomic.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 #include <ttop/kernel/btf.h>
 
@@ -58,7 +59,7 @@ static const struct reason *look_up_reason(uint32_t number)
 	const struct reason *found = NULL;
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(reasons); i++)
-		if (!strncmp(name, REASON_PREFIX, strlen(REASON_PREFIX)) &&
+		if (starts_with(name, REASON_PREFIX) &&
 		    !strcmp(name + strlen(REASON_PREFIX), reasons[i].name))
 			found = &reasons[i];
 	kernel_types_free(types);

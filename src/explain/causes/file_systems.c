@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 #include <ttop/process/target_file.h>
 #include <unistd.h>
@@ -89,7 +90,7 @@ static bool is_turned_away(struct inquiry *inquiry, const struct path_use *use,
 	vector_for_each(candidate, &inquiry->mounts.all)
 		if (!strcmp(candidate->point, walk->path.data))
 			mount = candidate;
-	if (!mount || !name_matches("fuse fuse.* fuseblk", mount->type))
+	if (!mount || !matches_any(mount->type, "fuse fuse.* fuseblk"))
 		return false;
 	if (inquiry->error == ENOTCONN)
 		return say(inquiry, "the program that served the FUSE mount %s (%s) has ended",

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/sysmacros.h>
+#include <ttop/base/text.h>
 #include <ttop/process/target_file.h>
 #include <unistd.h>
 
@@ -29,7 +30,7 @@ static bool has_entries(struct inquiry *inquiry, const struct path_use *use, str
 		return false;
 	}
 	for (struct dirent *entry; count <= COUNTED_ENTRIES && (entry = readdir(directory));)
-		if (!name_matches(". ..", entry->d_name) && !count++)
+		if (!matches_any(entry->d_name, ". ..") && !count++)
 			say(inquiry, "%s holds %s", walk->path.data, entry->d_name);
 	closedir(directory);
 	if (count > 1)
@@ -159,7 +160,7 @@ static bool names_process(struct inquiry *inquiry, const struct path_use *use,
 
 	/* Behind another root, the number may be one of another PID namespace. */
 	if (!use->creates || walk->end != WALK_FOUND || inquiry->root_owner != getpid() ||
-	    !name_matches("*.pid *.lock *.lck *-lock lock", path_basename(walk->path.data)))
+	    !matches_any(path_basename(walk->path.data), "*.pid *.lock *.lck *-lock lock"))
 		return false;
 
 	pid_t pid = read_pid(walk->fd);

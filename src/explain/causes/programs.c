@@ -2,6 +2,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <sys/types.h>
+#include <ttop/base/text.h>
 #include <ttop/process/target_file.h>
 #include <unistd.h>
 
@@ -75,7 +76,7 @@ static char *interpreter_of(const struct file_start *start)
 {
 	const char *name = start->bytes + 2 + strspn(start->bytes + 2, " \t");
 
-	if (!strncmp(start->bytes, "#!", 2))
+	if (starts_with(start->bytes, "#!"))
 		return xstrndup(name, strcspn(name, " \t\n"));
 	name = is_elf(start) ? elf_interpreter(start) : NULL;
 	return name ? xstrdup(name) : NULL;
@@ -102,10 +103,10 @@ static bool say_format(struct inquiry *inquiry, const struct file_start *start)
 
 	if (!start->length)
 		return say(inquiry, "is empty");
-	if (!strncmp(start->bytes, "\xef\xbb\xbf#!", 5))
+	if (starts_with(start->bytes, "\xef\xbb\xbf#!"))
 		return say(inquiry, "has a byte order mark before its #! line");
 	if (!is_elf(start))
-		return strncmp(start->bytes, "#!", 2) != 0 &&
+		return !starts_with(start->bytes, "#!") &&
 		       say(inquiry, "is no ELF program and has no #! line");
 	machine = swapped ? __builtin_bswap16(machine) : machine;
 	if (machine != OWN_MACHINE) {

@@ -1,6 +1,7 @@
 #include "table.h"
 
 #include <errno.h>
+#include <ttop/base/text.h>
 
 #include "rules.h"
 
@@ -20,12 +21,12 @@ static bool covers(const struct rule *rule, const struct event *event, int error
 		   const struct evidence *evidence)
 {
 	if (rule->errors[0] == OF_KIND)
-		return name_matches(rule->calls, event->type->kind);
+		return matches_any(event->type->kind, rule->calls);
 	for (size_t i = 0; i < MAX_RULE_ERRORS && rule->errors[i]; i++)
 		if (rule->errors[i] == (error ?: DEATH) ||
 		    (rule->errors[i] == REMARKED && evidence->remark.text[0]) ||
 		    (rule->errors[i] == NOT_ENTERED && error && evidence->skipped_entry))
-			return name_matches(rule->calls, event->type->name);
+			return matches_any(event->type->name, rule->calls);
 	return false;
 }
 

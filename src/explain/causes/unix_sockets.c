@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
+#include <ttop/base/text.h>
 
 #include "rules.h"
 #include "src/explain/facts/holders.h"
@@ -110,6 +111,6 @@ bool pipe_has_no_reader(struct inquiry *inquiry)
 	const char *name = field_text(inquiry, "fd_path");
 
 	inquiry->at_call = true;
-	return name && !strncmp(name, "pipe:", 5) &&
+	return name && starts_with(name, "pipe:") &&
 	       say(inquiry, "every reader of %s has closed it or ended", name);
 }

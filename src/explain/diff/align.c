@@ -3,6 +3,7 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 #include <ttop/process/task.h>
 
 #include "subjects.h"
@@ -38,7 +39,7 @@ static const char *below(const char *path, const char *directory)
 
 static bool is_shared(const char *directory)
 {
-	return !*directory || name_is_among(directory, "/ /tmp /var/tmp /usr /var /etc /root");
+	return !*directory || matches_any(directory, "/ /tmp /var/tmp /usr /var /etc /root");
 }
 
 /* /a/src and /b/src make /a and /b. */
@@ -139,7 +140,7 @@ static char *directory_of_program(const struct run *run)
 
 	char *directory = xstrndup(path, path_basename(path) - path - 1);
 
-	if (!name_is_among(directory, "*/bin */sbin"))
+	if (!matches_any(directory, "*/bin */sbin"))
 		return directory;
 	free(directory);
 	return NULL;
@@ -203,11 +204,11 @@ static void make_portable(char *path)
 	const char *from = below(path, "/root");
 	char *to = path;
 
-	if (!strncmp(path, "/home/", strlen("/home/")))
+	if (starts_with(path, "/home/"))
 		from = strchrnul(path + strlen("/home/"), '/');
 	if (from)
 		*to++ = '~';
-	else if (name_is_among(path, "/usr/lib* /usr/bin* /usr/sbin* /var/run/*"))
+	else if (matches_any(path, "/usr/lib* /usr/bin* /usr/sbin* /var/run/*"))
 		from = path + strlen("/usr");
 	else
 		from = path;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 
 #include "callchains.h"
@@ -32,7 +33,7 @@ struct amounts {
 
 static bool is_channel(const struct fact *fact)
 {
-	return name_is_among(fact->subject, "pipe* fifo* UNIX* unix* socket* anon_inode* eventfd*");
+	return matches_any(fact->subject, "pipe* fifo* UNIX* unix* socket* anon_inode* eventfd*");
 }
 
 static bool is_on_cpu(const struct fact *fact)
@@ -49,14 +50,14 @@ static struct threshold threshold_of(const struct fact *fact)
 {
 	if (is_on_cpu(fact))
 		return (struct threshold){ 2, 150 * NS_PER_MS, SCORE_SLOWER + 4 };
-	if (name_is_among(fact->call, "sleep throttled stopped frozen"))
+	if (matches_any(fact->call, "sleep throttled stopped frozen"))
 		return (struct threshold){ 2, 80 * NS_PER_MS, SCORE_SLOWER + 4 };
 	/* These only pass on the slowness of another thread, or of a busy machine. */
-	if (name_is_among(fact->call, "runnable sched_yield uninterruptible clone"))
+	if (matches_any(fact->call, "runnable sched_yield uninterruptible clone"))
 		return (struct threshold){ 5, 2 * NS_PER_S, SCORE_SLOWER - 10 };
-	if (name_is_among(fact->call, "wait rt_sigsuspend"))
+	if (matches_any(fact->call, "wait rt_sigsuspend"))
 		return (struct threshold){ 5, 2 * NS_PER_S, SCORE_SLOWER - 12 };
-	if (name_is_among(fact->call, "futex* accept") || is_channel(fact) || is_idle(fact))
+	if (matches_any(fact->call, "futex* accept") || is_channel(fact) || is_idle(fact))
 		return (struct threshold){ 4, 400 * NS_PER_MS, SCORE_SLOWER - 4 };
 	return (struct threshold){ 3, 200 * NS_PER_MS, SCORE_SLOWER };
 }
@@ -163,7 +164,7 @@ static bool is_slower(const struct amounts *amounts, const struct pair *pair,
 
 	/* A server waits until its recording ends, however long that is. */
 	if (pair->of[SIDE_GOOD].flags & pair->of[SIDE_BAD].flags & FACT_UNRETURNED &&
-	    (is_idle(fact) || name_is_among(fact->call, "poll accept")))
+	    (is_idle(fact) || matches_any(fact->call, "poll accept")))
 		return false;
 	return has_grown(comparison, ns, SIDE_BAD, threshold.factor, least_ns);
 }
@@ -209,10 +210,9 @@ static void compare_times(struct amounts *amounts)
 static bool is_erratic(const struct fact *fact)
 {
 	return is_channel(fact) ||
-	       name_is_among(fact->call,
-			     "futex* poll sched_* sleep wait madvise mmap munmap mremap "
-			     "mprotect brk rt_sig* tgkill getpid gettid clock_gettime "
-			     "getrusage context-switches cpu-migrations");
+	       matches_any(fact->call, "futex* poll sched_* sleep wait madvise mmap munmap mremap "
+				       "mprotect brk rt_sig* tgkill getpid gettid clock_gettime "
+				       "getrusage context-switches cpu-migrations");
 }
 
 static void compare_count(struct comparison *comparison, const struct pair *call)

@@ -3,6 +3,7 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 
 #include "subjects.h"
 
@@ -38,7 +39,7 @@ static void add_function(struct buffer *out, const struct stack_line *line)
 	for (size_t i = 0; i < ARRAY_SIZE(clones) && !line->frame->location->language; i++)
 		if (strstr(symbol, clones[i]))
 			length = MIN(length, (size_t)(strstr(symbol, clones[i]) - symbol));
-	if (length > RUST_HASH_LENGTH && !strncmp(symbol + length - RUST_HASH_LENGTH, "::h", 3) &&
+	if (length > RUST_HASH_LENGTH && starts_with(symbol + length - RUST_HASH_LENGTH, "::h") &&
 	    strspn(symbol + length - 16, "0123456789abcdef") == 16)
 		length -= RUST_HASH_LENGTH;
 	escape_text(out, symbol, length);
@@ -80,7 +81,7 @@ static bool is_left_out(const struct stack *stack, const struct stack_line *line
 
 	return location->kernel || stack_frame_is_runtime(stack, line->frame) ||
 	       (location->object &&
-		name_is_among(path_basename(location->object), "libc.so* libpthread* ld-*.so*")) ||
+		matches_any(path_basename(location->object), "libc.so* libpthread* ld-*.so*")) ||
 	       (line->name->symbol && !strcmp(line->name->symbol, "_start"));
 }
 

@@ -1,6 +1,7 @@
 /* Runs the comparisons, ranks their changes, and says what could not be compared. */
 #include <inttypes.h>
 #include <ttop/base/escape.h>
+#include <ttop/base/text.h>
 
 #include "align.h"
 #include "comparison.h"
@@ -76,9 +77,9 @@ static bool have_same_choice(const struct run *runs)
 /* Whether its length was the user's choice, and not how long a command took. */
 static bool is_excerpt(const struct run *run)
 {
-	return name_is_among(run->about.info.target,
-			     "pid?[0-9]* tid?[0-9]* uid?[0-9]* system system,* cgroup?/* "
-			     "unit?[!-]* container?[!-]* comm?[!-]* pod?[!-]*");
+	return matches_any(run->about.info.target,
+			   "pid?[0-9]* tid?[0-9]* uid?[0-9]* system system,* cgroup?/* "
+			   "unit?[!-]* container?[!-]* comm?[!-]* pod?[!-]*");
 }
 
 static void choose_scales(struct comparison *comparison)

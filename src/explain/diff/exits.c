@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 #include <ttop/process/task.h>
 
 #include "comparison.h"
@@ -69,10 +70,10 @@ static void report_ending(struct exits *exits, const struct pair *pair, const st
 				is_new ? SCORE_EXIT : SCORE_GONE + 2 };
 	struct buffer text = change_begin(fact);
 
-	if (is_new && name_is_among(fact->outcome, "SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGSYS"))
+	if (is_new && matches_any(fact->outcome, "SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGSYS"))
 		model.score = SCORE_CRASH;
 	/* Whether a writer outlives its reader is a race. */
-	if (name_is_among(fact->outcome, "SIGPIPE 141"))
+	if (matches_any(fact->outcome, "SIGPIPE 141"))
 		model.score = is_new ? SCORE_SUPPORTING : SCORE_MINOR;
 	model.amounts[fact->side] = pair->of[fact->side].count;
 	buffer_add_text(&text, is_new ? "" : "no longer ");
@@ -96,7 +97,7 @@ static void compare_counts(struct exits *exits, const struct pair *pair)
 	enum side side = bad > good;
 
 	if (good == bad || clean->of[side].count >= clean->of[!side].count ||
-	    name_is_among(fact->outcome, "SIGPIPE 141"))
+	    matches_any(fact->outcome, "SIGPIPE 141"))
 		return;
 
 	struct buffer text = change_begin(fact);

@@ -3,6 +3,7 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 #include <ttop/explain/background.h>
 
 #include "comparison.h"
@@ -63,15 +64,15 @@ static bool comes_and_goes(const struct fact *fact)
 {
 	const char *error = fact->outcome;
 
-	if (name_is_among(error, "EINTR ESRCH ECHILD ENOTCONN EPIPE EALREADY EISCONN EEXIST ENOSYS "
-				 "ENOTTY ENOTEMPTY"))
+	if (matches_any(error, "EINTR ESRCH ECHILD ENOTCONN EPIPE EALREADY EISCONN EEXIST ENOSYS "
+			       "ENOTTY ENOTEMPTY"))
 		return true;
 	if (!strcmp(error, "EAGAIN"))
-		return !name_is_among(fact->call, "clone execve mmap flock fcntl");
-	if (!strcmp(error, "ENOENT") && name_is_among(fact->call, "unlink epoll_ctl"))
+		return !matches_any(fact->call, "clone execve mmap flock fcntl");
+	if (!strcmp(error, "ENOENT") && matches_any(fact->call, "unlink epoll_ctl"))
 		return true;
-	return name_is_among(fact->call, "close futex* rseq madvise prctl arch_prctl") ||
-	       (is_miss(fact) && name_is_among(fact->subject, "/proc/* /sys/*"));
+	return matches_any(fact->call, "close futex* rseq madvise prctl arch_prctl") ||
+	       (is_miss(fact) && matches_any(fact->subject, "/proc/* /sys/*"));
 }
 
 static bool works_in(const struct comparison *comparison, const struct fact *fact, enum side side)
@@ -87,7 +88,7 @@ static bool works_in(const struct comparison *comparison, const struct fact *fac
 /* The loader looks below each of its directories for code that suits this CPU. */
 static bool is_for_cpu_variant(const struct fact *fact)
 {
-	return name_is_among(
+	return matches_any(
 		fact->subject,
 		"*/glibc-hwcaps/* */tls */tls/*.so* */tls/x86_64* */x86_64 "
 		"*/x86_64/*.so* */aarch64 */aarch64/*.so* */haswell */haswell/* */avx512_1*");
@@ -109,7 +110,7 @@ static int score_miss(const struct failures *failures, const struct lone_failure
 	if (is_for_cpu_variant(fact) ||
 	    (is_library && !strstr(path_basename(fact->subject), ".so")))
 		return 0;
-	if (name_is_among(fact->subject, "*/__pycache__/*"))
+	if (matches_any(fact->subject, "*/__pycache__/*"))
 		return SCORE_MINOR;
 	/* The run made the file afterwards, and the other found it there. */
 	if (pairs_get(&comparison->files, fact->subject_key)->of[fact->side].fact)

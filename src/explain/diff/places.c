@@ -2,6 +2,7 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 #include <ttop/explain/background.h>
 
 #include "comparison.h"
@@ -44,7 +45,7 @@ static const struct fact *lone_input(const struct comparison *comparison, const 
 
 	if (!fact || pair->of[fact->side].flags & FACT_WRITTEN ||
 	    may_be_in_both(comparison, fact) || path_is_optional_file(fact->subject) ||
-	    name_is_among(fact->subject, "/proc/* /sys/* /dev/* *.pyc"))
+	    matches_any(fact->subject, "/proc/* /sys/* /dev/* *.pyc"))
 		return NULL;
 	return fact;
 }

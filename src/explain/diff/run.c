@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 #include <ttop/event/store.h>
 #include <ttop/process/task.h>
@@ -158,10 +159,10 @@ static unsigned int file_flags(const struct sighting *sighting)
 		       strstr(flags, "DIRECTORY")			 ? 0 :
 									   FACT_OPENED;
 	}
-	return !strcmp(call, "execve")		    ? FACT_EXECUTED :
-	       !strcmp(call, "mkdir")		    ? FACT_WRITTEN | FACT_CREATED :
-	       name_is_among(call, "rename unlink") ? FACT_WRITTEN :
-						      0;
+	return !strcmp(call, "execve")		  ? FACT_EXECUTED :
+	       !strcmp(call, "mkdir")		  ? FACT_WRITTEN | FACT_CREATED :
+	       matches_any(call, "rename unlink") ? FACT_WRITTEN :
+						    0;
 }
 
 static void note_file(struct sighting sighting)
@@ -190,7 +191,7 @@ static void note_socket(struct sighting sighting)
 	bool is_late = event_field(sighting.event, "late").as.number;
 	int port = subject_port(address);
 
-	if (name_is_among(sighting.call, "bind listen accept") && socket_local_port(file) > 0)
+	if (matches_any(sighting.call, "bind listen accept") && socket_local_port(file) > 0)
 		map_put(&run->own_ports, socket_local_port(file), run);
 	run->listens_on_unknown_port |= !strcmp(sighting.call, "listen") && !*file && !*error;
 	if ((*error && strcmp(error, "EINPROGRESS")) || !port ||
@@ -200,12 +201,12 @@ static void note_socket(struct sighting sighting)
 	if (is_late && port >= FIRST_EPHEMERAL_PORT && !strcmp(sighting.call, "bind"))
 		return;
 	/* A datagram to an ephemeral port is an answer. */
-	if (!strncmp(sighting.call, "send", 4) && (port < 0 || port >= FIRST_EPHEMERAL_PORT))
+	if (starts_with(sighting.call, "send") && (port < 0 || port >= FIRST_EPHEMERAL_PORT))
 		return;
-	if (!strncmp(sighting.call, "send", 4))
+	if (starts_with(sighting.call, "send"))
 		sighting.call = "connect";
 	buffer_clear(&run->outcome);
-	if (name_is_among(sighting.call, "connect bind"))
+	if (matches_any(sighting.call, "connect bind"))
 		note(&sighting, TOPIC_PEER, 1);
 }
 
@@ -276,7 +277,7 @@ static void note_call(struct run *run, struct sighting sighting)
 		note_failure(&sighting);
 	if (event->flags & EVENT_FOUND && path && *path)
 		note_file(sighting);
-	else if (name_is_among(sighting.call, "connect bind listen accept sendto sendmsg sendmmsg"))
+	else if (matches_any(sighting.call, "connect bind listen accept sendto sendmsg sendmmsg"))
 		note_socket(sighting);
 }
 

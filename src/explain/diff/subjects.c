@@ -1,25 +1,9 @@
 #include "subjects.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
-#include <stdio.h>
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 #include <ttop/process/task.h>
-
-bool name_is_among(const char *name, const char *patterns)
-{
-	for (size_t length; *patterns; patterns += length + (patterns[length] == ' ')) {
-		char pattern[64];
-
-		length = strcspn(patterns, " ");
-		if (*patterns != *name && *patterns != '*')
-			continue;
-		snprintf(pattern, sizeof(pattern), "%.*s", (int)length, patterns);
-		if (!fnmatch(pattern, name, 0))
-			return true;
-	}
-	return false;
-}
 
 static void add_components(struct buffer *out, size_t start, const char *path)
 {
@@ -28,7 +12,7 @@ static void add_components(struct buffer *out, size_t start, const char *path)
 
 		const char *slash = memrchr(buffer_text(out) + start, '/', out->length - start);
 
-		if (length == 2 && !strncmp(path, "..", 2) && slash && strcmp(slash, "/..")) {
+		if (length == 2 && starts_with(path, "..") && slash && strcmp(slash, "/..")) {
 			out->length = slash - out->data;
 		} else if (length > 1 || (length && *path != '.')) {
 			buffer_add_char(out, '/');
@@ -107,8 +91,8 @@ bool subject_add(struct buffer *out, const struct event *event)
 
 	const char *file = value_text(event_field(event, "fd_path"));
 	const char *text = subject.kind == VALUE_LABELLED ? NULL : value_text(subject);
-	bool is_connected = file && strstr(file, "->") &&
-			    !name_is_among(event->type->name ?: "", "connect bind");
+	bool is_connected =
+		file && strstr(file, "->") && !matches_any(event->type->name ?: "", "connect bind");
 
 	if (text && *text && !is_connected)
 		buffer_add_text(out, text);
@@ -152,7 +136,7 @@ const char *subject_call_family(const struct event *event)
 	const char *name = event->type->name ?: event->type->kind;
 
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
-		if (name_is_among(name, families[i][1]))
+		if (matches_any(name, families[i][1]))
 			return families[i][0];
 	return name;
 }

@@ -6,9 +6,6 @@
 /* The kernel hands out ports from here on to sockets that ask for none. */
 #define FIRST_EPHEMERAL_PORT 32768
 
-/* Whether @name matches one of the shell patterns in @patterns, which spaces separate. */
-bool name_is_among(const char *name, const char *patterns);
-
 /* Adds @path, after @base if it is relative, without "//", "." and "..". @base may be NULL. */
 void subject_add_path(struct buffer *out, const char *path, const char *base);
 /*

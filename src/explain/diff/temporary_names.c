@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 
 #define SHORTEST_RANDOM 6
 #define SHORTEST_SERIAL 5
@@ -25,19 +26,9 @@ struct walker {
 	bool follows_made_up, follows_year; /* in this component */
 };
 
-static bool is_word_character(char c)
-{
-	return isalnum((unsigned char)c) || c == '_';
-}
-
 static bool has_only(const struct walker *at, const char *characters)
 {
 	return strspn(at->word, characters) >= at->length;
-}
-
-static bool begins_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
 }
 
 static bool has_id_or_serial(const struct walker *at, const struct map *ids)
@@ -117,7 +108,7 @@ static bool numbers_a_temporary_directory(const struct walker *at)
 
 	return has_only(at, DIGITS) && at->word[at->length] == '/' && at->word > at->component &&
 	       at->word[-1] == '-' &&
-	       (begins_with(text, "/tmp/") || begins_with(text, "/var/tmp/"));
+	       (starts_with(text, "/tmp/") || starts_with(text, "/var/tmp/"));
 }
 
 /* Stores such as git's spread their files by the first two digits of a hash. */
@@ -127,7 +118,7 @@ static bool spreads_hashes(const struct walker *at)
 
 	return at->length == 2 && has_only(at, DIGITS "abcdef") &&
 	       (!*next || strspn(next + 1, HEX_DIGITS) >= SHORTEST_HASH ||
-		begins_with(next, "/tmp"));
+		starts_with(next, "/tmp"));
 }
 
 /* Whether the word says nothing even if the other run has it too. */
@@ -138,7 +129,7 @@ static bool is_always_made_up(const struct walker *at)
 	bool is_whole = at->word == at->component && strchr("/", at->word[at->length]);
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbered) && is_whole && has_only(at, DIGITS); i++)
-		if (begins_with(at->use->text, numbered[i]))
+		if (starts_with(at->use->text, numbered[i]))
 			return true;
 	return (is_whole && spreads_hashes(at)) ||
 	       (at->follows_year && isdigit((unsigned char)*at->word));
@@ -148,7 +139,7 @@ static bool is_made_up(const struct walker *at, const struct map *ids)
 {
 	bool is_last = !strchr(at->word, '/');
 
-	return is_word_character(*at->word) && !begins_with(at->use->text, "/dev/nvme") &&
+	return is_word_character(*at->word) && !starts_with(at->use->text, "/dev/nvme") &&
 	       (has_id_or_serial(at, ids) || looks_random(at) || is_said_temporary(at) ||
 		numbers_a_temporary_directory(at) || (at->use->is_created && is_last) ||
 		(at->follows_made_up && has_only(at, HEX_DIGITS)));
@@ -174,7 +165,7 @@ static bool step(struct walker *at)
 {
 	if (at->length && *at->word == '/')
 		*at = (struct walker){ at->use, at->word + 1, at->word, at->length };
-	at->follows_year |= at->length == 4 && begins_with(at->word, "20") && has_only(at, DIGITS);
+	at->follows_year |= at->length == 4 && starts_with(at->word, "20") && has_only(at, DIGITS);
 	at->word += at->length;
 	for (at->length = 0; is_word_character(at->word[at->length]);)
 		at->length++;

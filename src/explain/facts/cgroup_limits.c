@@ -1,6 +1,7 @@
 #include "cgroup_limits.h"
 
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 
 /* The number in a file of the cgroup, or on its line that starts with @key; -1 if there is none. */
 static long read_number(const struct task *task, int length, const char *file, const char *key)
@@ -11,7 +12,7 @@ static long read_number(const struct task *task, int length, const char *file, c
 	file_read(&text, 4 * KIB, "%s%.*s/%s", cgroup_mount_point(), length, task->cgroup->text,
 		  file);
 	for (char *rest = text.data, *line; number < 0 && (line = strsep(&rest, "\n"));)
-		if (!strncmp(line, key, strlen(key)) && strspn(line + strlen(key), "0123456789"))
+		if (starts_with(line, key) && strspn(line + strlen(key), "0123456789"))
 			number = strtol(line + strlen(key), NULL, 10);
 	buffer_free(&text);
 	return number;

@@ -1,10 +1,9 @@
 #include "failure.h"
 
-#include <ctype.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 
 struct failure *failure_alloc(const struct event *event, const struct evidence *evidence)
 {
@@ -54,11 +53,6 @@ uint64_t event_failure_key(const struct event *event)
 	return key;
 }
 
-static bool is_word_character(char c)
-{
-	return isalnum((unsigned char)c) || c == '_';
-}
-
 bool event_has_word(const struct event *event, const char *word)
 {
 	for (size_t slot = 0; slot < event_value_count(event); slot++) {
@@ -69,21 +63,6 @@ bool event_has_word(const struct event *event, const char *word)
 			if ((at == text || !is_word_character(at[-1])) &&
 			    !is_word_character(at[strlen(word)]))
 				return true;
-	}
-	return false;
-}
-
-bool name_matches(const char *globs, const char *name)
-{
-	for (size_t length; *globs; globs += length + (globs[length] == ' ')) {
-		char glob[32];
-
-		length = strcspn(globs, " ");
-		if (*globs != *name && *globs != '*')
-			continue;
-		snprintf(glob, sizeof(glob), "%.*s", (int)length, globs);
-		if (!fnmatch(glob, name, 0))
-			return true;
 	}
 	return false;
 }

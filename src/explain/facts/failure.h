@@ -20,5 +20,3 @@ int event_errno(const struct event *event);
 uint64_t event_failure_key(const struct event *event);
 /* Whether one of the event's decoded arguments has the flag or constant @word, such as "CREAT". */
 bool event_has_word(const struct event *event, const char *word);
-/* Whether @name matches one of @globs, which are separated by spaces. */
-bool name_matches(const char *globs, const char *name);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <sys/file.h>
+#include <ttop/base/text.h>
 
 bool lock_request_init(struct lock_request *request, pid_t pid, int command,
 		       const struct flock *range)
@@ -27,14 +28,14 @@ static bool conflicts(const struct lock_request *request, const struct held_file
 
 	if (sscanf(line, "%*s %15s %15s %15s %*s %*s %23s %23s", kind, state, access, first,
 		   last) != 5 ||
-	    !name_matches(request->kinds, kind))
+	    !matches_any(kind, request->kinds))
 		return false;
 
 	int64_t start = strtoll(first, NULL, 10);
 	int64_t end = strcmp(last, "EOF") ? strtoll(last, NULL, 10) : INT64_MAX;
 	const char *sort = strcmp(access, "WRITE") ? "a shared" : "an exclusive";
 
-	if (name_matches("LEASE DELEG", kind))
+	if (matches_any(kind, "LEASE DELEG"))
 		return snprintf(how, HOW_BYTES, "holds a lease on it");
 	if ((!request->exclusive && strcmp(access, "WRITE") != 0) || start > request->end ||
 	    end < request->start)
@@ -61,7 +62,7 @@ bool held_lock_conflicts(const struct held_file *file, const struct lock_request
 
 	held_file_info(file, &info);
 	for (char *rest = info.data, *line; !found && (line = strsep(&rest, "\n"));)
-		found = !strncmp(line, "lock:", 5) && conflicts(request, file, line + 5, how);
+		found = starts_with(line, "lock:") && conflicts(request, file, line + 5, how);
 	buffer_free(&info);
 	return found;
 }

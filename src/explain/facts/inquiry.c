@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 #include <ttop/kernel/machine.h>
 #include <ttop/process/container_lookup.h>
@@ -64,7 +65,7 @@ static void say_unit_or_container(struct inquiry *inquiry, pid_t pid, const char
 	for (const char *at = cgroup; (at = strchr(at, '/')); at++) {
 		const char *dot = memrchr(at, '.', strcspn(at + 1, "/") + 1);
 
-		if (dot && (!strncmp(dot, ".service", 8) || !strncmp(dot, ".scope", 6)))
+		if (dot && (starts_with(dot, ".service") || starts_with(dot, ".scope")))
 			unit = at + 1;
 	}
 	if (unit)
@@ -155,7 +156,7 @@ bool say_mode(struct inquiry *inquiry, const char *path, size_t length, int fd)
 
 bool call_is(const struct inquiry *inquiry, const char *globs)
 {
-	return name_matches(globs, inquiry->call);
+	return matches_any(inquiry->call, globs);
 }
 
 const char *field_text(const struct inquiry *inquiry, const char *name)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 #include <unistd.h>
 
@@ -95,8 +96,8 @@ static bool is_local(const struct mount *mount)
 	if (!strcmp(mount->type, "9p") && !mount_has_option(mount, "trans=virtio"))
 		return false;
 	if (mount->major)
-		return !name_matches("fuseblk gfs2 ocfs2", mount->type);
-	return name_matches(LOCAL_TYPES, mount->type);
+		return !matches_any(mount->type, "fuseblk gfs2 ocfs2");
+	return matches_any(mount->type, LOCAL_TYPES);
 }
 
 bool mounts_allow_looking(struct mounts *mounts, const struct statx *file)

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/un.h>
+#include <ttop/base/text.h>
 #include <unistd.h>
 
 static const struct call_use {
@@ -32,7 +33,7 @@ const char *event_first_path(const struct event *event)
 	struct value path = event_role(event, ROLE_PATH), subject = event_role(event, ROLE_SUBJECT);
 	const char *text = path.kind == VALUE_STRING ? value_text(path) : NULL;
 
-	if (!text && name_matches("connect bind", event->type->name) && value_is_string(subject) &&
+	if (!text && matches_any(event->type->name, "connect bind") && value_is_string(subject) &&
 	    value_text(subject)[0] == '/')
 		text = value_text(subject);
 	return text && *text && fnmatch("*...", text, 0) ? text : NULL;

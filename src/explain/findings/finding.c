@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 #include <ttop/callchain/stack.h>
 #include <ttop/process/task.h>
 
@@ -120,7 +121,7 @@ void finding_format_code(struct buffer *out, const struct event *event)
 	}
 	for (int shown = 0; shown < SHOWN_CALLERS && !is_main(&line); shown++) {
 		if (!next_caller(event->stack, &line) || !line.name->symbol ||
-		    !strncmp(line.name->symbol, "__libc_start", 12))
+		    starts_with(line.name->symbol, "__libc_start"))
 			break;
 		buffer_add_text(out, " < ");
 		stack_format_function(out, &line);

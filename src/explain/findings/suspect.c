@@ -7,6 +7,7 @@
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/memory.h>
+#include <ttop/base/text.h>
 #include <ttop/callchain/stack.h>
 #include <ttop/explain/background.h>
 
@@ -208,7 +209,7 @@ static enum author author_of(const struct event *event)
 	if (!scripted || scripted->language != LANGUAGE_PYTHON)
 		return is_own_code(event->stack) ? AUTHOR_PROGRAM : AUTHOR_LIBRARY;
 	if (!event_call_site(event, &site) || !site.name->file ||
-	    !strncmp(site.name->file, "<frozen ", 8))
+	    starts_with(site.name->file, "<frozen "))
 		return AUTHOR_INTERPRETER;
 	return strstr(site.name->file, "/lib/python") ? AUTHOR_LIBRARY : AUTHOR_SCRIPT;
 }

@@ -1,5 +1,6 @@
 /* Which calls wait on what. */
 #include <sys/wait.h>
+#include <ttop/base/text.h>
 
 #include "objects.h"
 
@@ -139,7 +140,7 @@ void wait_describe(struct wait *wait, const struct wait_call *call, struct surve
 		buffer_add_text(&wait->on, "a page fault");
 	}
 	for (size_t i = 0; call->name && i < ARRAY_SIZE(families); i++) {
-		if (name_matches(families[i].calls, call->name)) {
+		if (matches_any(call->name, families[i].calls)) {
 			families[i].describe(&inquiry);
 			break;
 		}

@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <ttop/base/text.h>
 
 #include "objects.h"
 
@@ -187,7 +188,7 @@ void describe_epoll(struct wait_inquiry *inquiry)
 		unsigned long events = mask ? strtoul(mask + strlen("events:"), NULL, 16) : 0;
 
 		/* An edge-triggered entry asks for both directions, whatever the thread needs. */
-		if (mask && !strncmp(line, "tfd:", 4))
+		if (mask && starts_with(line, "tfd:"))
 			set_add(&set, (int)strtol(line + 4, NULL, 10),
 				(events & (EPOLLOUT | EPOLLET)) == EPOLLOUT);
 	}

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <ttop/base/text.h>
 #include <unistd.h>
 
 #include "objects.h"
@@ -135,20 +136,20 @@ void describe_descriptor(struct wait_inquiry *inquiry, int fd, enum direction di
 
 	const char *link = buffer_text(&wait->on);
 
-	if (name_matches("socket:*", link)) {
+	if (matches_any(link, "socket:*")) {
 		buffer_clear(&wait->on);
 		describe_socket(inquiry, (uint32_t)strtoul(link + strlen("socket:["), NULL, 10),
 				NULL, direction);
-	} else if (name_matches("pipe:*", link) || S_ISFIFO(status.stx_mode) ||
+	} else if (matches_any(link, "pipe:*") || S_ISFIFO(status.stx_mode) ||
 		   (descriptor_status(inquiry, fd, &status) && S_ISFIFO(status.stx_mode))) {
 		describe_pipe(inquiry, fd, direction);
-	} else if (name_matches("/dev/pts/* /dev/tty* /dev/console /dev/ptmx", link)) {
+	} else if (matches_any(link, "/dev/pts/* /dev/tty* /dev/console /dev/ptmx")) {
 		wait_set(wait, WAIT_TERMINAL, direction == READING ? NEEDS_UNKNOWN : NEEDS_ANSWER);
 		wait->verb = direction == READING ? "waits for input from" : "waits to write to";
 	} else if (*link == '/') {
 		/* Devices and the kernel's own files block until they have news. */
 		bool is_stored = (S_ISREG(status.stx_mode) || S_ISDIR(status.stx_mode)) &&
-				 !name_matches("/proc/* /sys/*", link);
+				 !matches_any(link, "/proc/* /sys/*");
 
 		wait_set(wait, WAIT_FILE, is_stored ? NEEDS_ANSWER : NEEDS_UNKNOWN);
 	} else if (strstr(link, "timerfd")) {
@@ -217,7 +218,7 @@ void describe_path(struct wait_inquiry *inquiry, uint64_t address)
 	file_read(&sleeps_in, KIB, "/proc/%d/wchan", tid);
 	wait_set(wait, WAIT_FILE, NEEDS_ANSWER);
 	buffer_add_text(&wait->on, path);
-	if (name_matches("wait_for_partner* fifo_open*", buffer_text(&sleeps_in))) {
+	if (matches_any(buffer_text(&sleeps_in), "wait_for_partner* fifo_open*")) {
 		wait->object = WAIT_FIFO;
 		wait->verb = "waits to open";
 		buffer_printf(&wait->remark, "a FIFO that no process has open %s",

@@ -115,11 +115,6 @@ pid_t survey_parent(struct survey *survey, pid_t pid)
 	return (pid_t)MAX((intptr_t)map_get(&survey->parents, pid) - 1, 0);
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-	return COMPARE(*(const int *)a, *(const int *)b);
-}
-
 void survey_children(struct survey *survey, pid_t parent, struct id_list *children)
 {
 	read_parents(survey);

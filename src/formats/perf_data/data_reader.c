@@ -161,15 +161,10 @@ static int lay_out_grid(struct data_reader *reader, struct error *err)
 	return 0;
 }
 
-static int compare_cpus(const void *a, const void *b)
-{
-	return COMPARE(*(const int *)a, *(const int *)b);
-}
-
 /* The index in the CPU map, which may be out of range. */
 static size_t find_cpu(const struct id_list *cpus, int cpu, bool *by_index)
 {
-	const int *found = bsearch(&cpu, cpus->items, cpus->count, sizeof(cpu), compare_cpus);
+	const int *found = bsearch(&cpu, cpus->items, cpus->count, sizeof(cpu), compare_ids);
 
 	if (cpu == ANY_CPU)
 		return 0;

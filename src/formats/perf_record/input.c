@@ -1,10 +1,8 @@
 #include "input.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/file.h>
-#include <unistd.h>
 
 #ifdef HAVE_ZSTD
 #include <zstd.h>
@@ -42,15 +40,9 @@ static bool damaged(struct record_input *input, const char *damage)
 
 static bool read_more(struct record_input *input)
 {
-	struct pollfd waits[] = { { input->fd, POLLIN }, { input->stop_fd, POLLIN } };
 	char *room = queue_reserve(&input->read);
-	ssize_t got;
+	ssize_t got = file_read_unless_stopped(input->fd, input->stop_fd, room, STEP_BYTES);
 
-	do {
-		got = poll(waits, ARRAY_SIZE(waits), -1);
-		if (got > 0)
-			got = waits[1].revents ? 0 : read(input->fd, room, STEP_BYTES);
-	} while (got < 0 && (errno == EINTR || errno == EAGAIN));
 	if (got < 0)
 		return damaged(input, errno_text(errno));
 	input->read.bytes.length += got;

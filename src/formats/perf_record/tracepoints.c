@@ -2,11 +2,11 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <ttop/base/text.h>
 #include <ttop/event/event.h>
 
 #define TRACING_MAGIC "\027\010\104tracing"
 #define MAX_FORMAT_BYTES (256 * KIB)
-#define DYNAMIC_PREFIX_LENGTH strlen("__data_loc ")
 
 static struct extent take_text(struct extent *data)
 {
@@ -18,16 +18,11 @@ static struct extent take_sized(struct extent *data)
 	return extent_take(data, extent_number(data, sizeof(uint64_t)));
 }
 
-static bool is_name_letter(char letter)
-{
-	return isalnum((unsigned char)letter) || letter == '_';
-}
-
 static size_t name_length(const char *text)
 {
 	size_t length = 0;
 
-	while (is_name_letter(text[length]))
+	while (is_word_character(text[length]))
 		length++;
 	return isdigit((unsigned char)*text) ? 0 : length;
 }
@@ -49,8 +44,8 @@ static void add_field(struct buffer *out, char *declaration, unsigned int offset
 		      bool is_signed)
 {
 	char *name = strrchr(declaration, ' '), *bracket = strchr(declaration, '[');
-	bool is_dynamic = !strncmp(declaration, "__data_loc ", DYNAMIC_PREFIX_LENGTH) ||
-			  !strncmp(declaration, "__rel_loc ", DYNAMIC_PREFIX_LENGTH - 1);
+	bool is_dynamic =
+		starts_with(declaration, "__data_loc ") || starts_with(declaration, "__rel_loc ");
 	unsigned long items = 0;
 
 	/* A length can be a sum, with spaces in it. */
@@ -90,12 +85,10 @@ static void rewrite(struct buffer *out, char *text)
 			"name: event\nID: 1\nformat:\n"
 			"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n");
 	for (char *line; (line = strsep(&text, "\n"));) {
-		char *declaration = strncmp(line, "\tfield:", strlen("\tfield:")) ?
-					    NULL :
-					    line + strlen("\tfield:");
+		char *declaration = (char *)text_after(line, "\tfield:");
 		char *rest = declaration ? strchr(declaration, ';') : NULL;
 
-		if (!strncmp(line, "print fmt: \"", strlen("print fmt: \"")))
+		if (starts_with(line, "print fmt: \""))
 			printing = line;
 		if (!rest || count++ >= EVENT_MAX_VALUES)
 			continue;
@@ -114,8 +107,8 @@ static bool take_if_wanted(struct tracepoint_format *format, struct extent syste
 
 	extent_copy_text(text, head, sizeof(head));
 	line = strstr(head, "\nID: ");
-	if (!line || strncmp(head, "name: ", strlen("name: ")) ||
-	    number_after(line, "ID: ") != id || text.left > MAX_FORMAT_BYTES)
+	if (!line || !starts_with(head, "name: ") || number_after(line, "ID: ") != id ||
+	    text.left > MAX_FORMAT_BYTES)
 		return false;
 	*line = '\0';
 	format->system = extent_dup(system);

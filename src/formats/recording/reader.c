@@ -1,10 +1,9 @@
 #include "reader.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <ttop/base/escape.h>
+#include <ttop/base/file.h>
 #include <ttop/kernel/machine.h>
-#include <unistd.h>
 
 #define READ_BYTES (256 * KIB)
 
@@ -17,16 +16,10 @@ static bool damaged(struct recording_reader *reader, const char *damage)
 
 static bool read_more(struct recording_reader *reader)
 {
-	struct pollfd waits[] = { { reader->fd, POLLIN }, { reader->stop_fd, POLLIN } };
 	struct buffer *input = &reader->input;
 	char *room = buffer_reserve(input, READ_BYTES);
-	ssize_t got;
+	ssize_t got = file_read_unless_stopped(reader->fd, reader->stop_fd, room, READ_BYTES);
 
-	do {
-		got = poll(waits, ARRAY_SIZE(waits), -1);
-		if (got > 0)
-			got = waits[1].revents ? 0 : read(reader->fd, room, READ_BYTES);
-	} while (got < 0 && (errno == EINTR || errno == EAGAIN));
 	if (got < 0)
 		return damaged(reader, strerror(errno));
 	if (!got)

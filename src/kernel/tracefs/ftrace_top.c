@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ttop/base/text.h>
 #include <ttop/kernel/ftrace_instance.h>
 
 #define JOURNAL_LABEL "ttop-undo "
@@ -81,7 +82,7 @@ static bool holds_records(struct tracing *tracing, struct buffer *text)
 	tracing_list(tracing, "per_cpu", &cpus);
 	vector_for_each(cpu, &cpus)
 		if (!tracing_read(tracing, text, "per_cpu/%s/stats", *cpu) &&
-		    strncmp(text->data, "entries: 0\n", strlen("entries: 0\n")))
+		    !starts_with(text->data, "entries: 0\n"))
 			found = true;
 	name_list_free(&cpus);
 	return found;

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 #include <unistd.h>
 
 int tracing_open_file(struct tracing *tracing, const char *path, int flags)
@@ -76,7 +77,7 @@ static void read_error_log(struct tracing *tracing, const char *path, struct buf
 	static const char instances[] = "instances/";
 	size_t prefix = 0;
 
-	if (!strncmp(path, instances, strlen(instances)))
+	if (starts_with(path, instances))
 		prefix = strlen(instances) + strcspn(path + strlen(instances), "/") + 1;
 	tracing_read(tracing, out, "%.*serror_log", (int)prefix, path);
 }
@@ -100,7 +101,7 @@ static void parse_last_error(char *log, const char *line, struct tracing_refusal
 	if (message)
 		snprintf(refusal->message, sizeof(refusal->message), "%s",
 			 message + strlen(error_label));
-	if (!caret || strncmp(command, command_label, strlen(command_label)))
+	if (!caret || !starts_with(command, command_label))
 		return;
 
 	const char *part = strstr(line, command + strlen(command_label));

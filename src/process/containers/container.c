@@ -1,4 +1,5 @@
 #include <fnmatch.h>
+#include <ttop/base/text.h>
 #include <ttop/process/container.h>
 
 #include "layouts.h"
@@ -103,7 +104,7 @@ static bool name_matches(const char *name, const char *wanted)
 bool container_is_called(const struct container *container, const char *wanted, bool by_id)
 {
 	return name_matches(container->name, wanted) ||
-	       (by_id && !strncmp(container->id, wanted, strlen(wanted)));
+	       (by_id && starts_with(container->id, wanted));
 }
 
 bool container_is_in_pod(const struct container *container, const char *wanted)
@@ -112,8 +113,7 @@ bool container_is_in_pod(const struct container *container, const char *wanted)
 
 	if (!slash)
 		return name_matches(container->pod, wanted) ||
-		       (strlen(wanted) >= SHORT_POD_ID &&
-			!strncmp(container->pod_id, wanted, strlen(wanted)));
+		       (strlen(wanted) >= SHORT_POD_ID && starts_with(container->pod_id, wanted));
 
 	char *namespace = xstrndup(wanted, slash - wanted);
 	bool matches = name_matches(container->pod_namespace, namespace) &&

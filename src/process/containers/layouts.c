@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <ttop/base/buffer.h>
+#include <ttop/base/text.h>
 
 #define HEX_DIGITS "0123456789abcdef"
 #define SHORTEST_POD_ID 32
@@ -18,19 +19,10 @@ bool begins_with_container_id(const char *text)
 	return strspn(text, HEX_DIGITS) == CONTAINER_ID_DIGITS;
 }
 
-static const char *after(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
-}
-
 /* The length of @text without @suffix; 0 if it does not end so. */
-static size_t before(const char *text, const char *suffix)
+static size_t length_without(const char *text, const char *suffix)
 {
-	size_t length = strlen(text);
-
-	return length > strlen(suffix) && !strcmp(text + length - strlen(suffix), suffix) ?
-		       length - strlen(suffix) :
-		       0;
+	return ends_with(text, suffix) ? strlen(text) - strlen(suffix) : 0;
 }
 
 /*
@@ -39,8 +31,7 @@ static size_t before(const char *text, const char *suffix)
  */
 static bool take_id(struct container_facts *facts, struct component at)
 {
-	if (strstr(at.name, "conmon") || before(at.name, ".slice") || before(at.name, ".service") ||
-	    before(at.name, ".mount") ||
+	if (strstr(at.name, "conmon") || matches_any(at.name, "?*.slice ?*.service ?*.mount") ||
 	    (!strcmp(at.parent, "libpod_parent") && begins_with_container_id(at.name)))
 		return false;
 	for (const char *digits = at.name; *digits; digits += MAX(strspn(digits, HEX_DIGITS), 1)) {
@@ -56,7 +47,7 @@ static bool take_id(struct container_facts *facts, struct component at)
 static bool take_lxc_name(struct container_facts *facts, struct component at)
 {
 	bool is_below = !strcmp(at.parent, "lxc") || !strcmp(at.parent, "lxc.payload");
-	const char *name = is_below ? at.name : after(at.name, "lxc.payload.");
+	const char *name = is_below ? at.name : text_after(at.name, "lxc.payload.");
 
 	snprintf(facts->name, sizeof(facts->name), "%s", name ?: "");
 	return *facts->name;
@@ -66,7 +57,7 @@ static bool take_lxc_name(struct container_facts *facts, struct component at)
 static void unescape_unit(char name[CONTAINER_NAME_SIZE], const char *text, size_t length)
 {
 	for (size_t at = 0, made = 0; at < length && made < CONTAINER_NAME_SIZE - 1; made++) {
-		bool is_escape = length - at >= strlen("\\x00") && after(text + at, "\\x") &&
+		bool is_escape = length - at >= strlen("\\x00") && text_after(text + at, "\\x") &&
 				 isxdigit((unsigned char)text[at + 2]) &&
 				 isxdigit((unsigned char)text[at + 3]);
 
@@ -81,17 +72,17 @@ static void unescape_unit(char name[CONTAINER_NAME_SIZE], const char *text, size
 /* systemd-nspawn stays in "supervisor", beside the container's "payload". */
 static bool take_machine_name(struct container_facts *facts, struct component at)
 {
-	const char *service = after(at.name, "systemd-nspawn@"),
-		   *scope = after(at.name, "machine-");
+	const char *service = text_after(at.name, "systemd-nspawn@"),
+		   *scope = text_after(at.name, "machine-");
 
 	if (!strcmp(at.child, "supervisor"))
 		return false;
 	if (service)
-		unescape_unit(facts->name, service, before(service, ".service"));
+		unescape_unit(facts->name, service, length_without(service, ".service"));
 	else if (!strcmp(at.parent, "machine.slice") && scope)
-		unescape_unit(facts->name, scope, before(scope, ".scope"));
+		unescape_unit(facts->name, scope, length_without(scope, ".scope"));
 	else if (!strcmp(at.parent, "machine.slice") && !strcmp(at.child, "payload"))
-		unescape_unit(facts->name, at.name, before(at.name, ".scope"));
+		unescape_unit(facts->name, at.name, length_without(at.name, ".scope"));
 	return *facts->name;
 }
 
@@ -105,10 +96,10 @@ static const char *find_pod_id(struct component at)
 	const char *of_podman = strstr(at.name, "libpod_pod_");
 
 	if (of_podman)
-		return after(of_podman, "libpod_pod_");
+		return text_after(of_podman, "libpod_pod_");
 	if (!strcmp(at.parent, "libpod_parent"))
 		return at.name;
-	return after(in_slice ? in_slice + 1 : at.name, "pod");
+	return text_after(in_slice ? in_slice + 1 : at.name, "pod");
 }
 
 static void take_pod_id(char id[CONTAINER_NAME_SIZE], const char *digits)

@@ -3,6 +3,7 @@
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/map.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 #include <ttop/kernel/machine.h>
 #include <ttop/kernel/proc.h>
@@ -125,18 +126,6 @@ static void add_plain_task(struct container_levels *levels, const char *path)
 	free(copy);
 }
 
-static pid_t first_member(const char *path)
-{
-	struct buffer pids = { 0 };
-	const char *mount = cgroup_mount_point();
-	long pid = mount && !file_read(&pids, 32, "%s%s/cgroup.procs", mount, path) ?
-			   strtol(pids.data, NULL, 10) :
-			   0;
-
-	buffer_free(&pids);
-	return (pid_t)pid;
-}
-
 static const struct string *ask(const char *path, pid_t tid)
 {
 	struct question *question = xnew(struct question);
@@ -148,7 +137,7 @@ static const struct string *ask(const char *path, pid_t tid)
 	const struct string *chain = container_levels_pack(&question->levels);
 
 	if (container_chain_is_unnamed(chain)) {
-		question->tid = tid ?: first_member(path);
+		question->tid = tid ?: cgroup_first_process(path);
 		if (!remote_call(ANY_DEVICE, answer_question, free_question, question))
 			return chain;
 		shared_put(chain);
@@ -201,7 +190,7 @@ const struct string *container_chain_find(const char *path, pid_t tid)
 		return chain;
 	}
 	for (char *rest = lines.data, *line; !chain && (line = strsep(&rest, "\n"));)
-		if (strncmp(line, "0::", strlen("0::")) && strchr(line, '/'))
+		if (!starts_with(line, "0::") && strchr(line, '/'))
 			chain = find_remembered(strchr(line, '/'), tid);
 	buffer_free(&lines);
 	return chain;
@@ -211,15 +200,11 @@ const struct string *container_chain_find(const char *path, pid_t tid)
  */
 bool cgroup_may_hide_containers(const char *path)
 {
-	static const char *const runtimes[] = { "containerd", "docker", "crio", "podman", "lxc",
-						"lxd",	      "kube",	"k3s",	"k0s",	  "rke2" };
-
-	if (!cgroup_has_old_hierarchies())
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
-		if (strstr(path, runtimes[i]))
-			return true;
-	return !strstr(path_basename(path), ".service");
+	return cgroup_has_old_hierarchies() &&
+	       (matches_any(
+			path,
+			"*containerd* *docker* *crio* *podman* *lx[cd]* *kube* *k[03]s* *rke2*") ||
+		!strstr(path_basename(path), ".service"));
 }
 
 void container_chains_list(struct container_chains *chains)

@@ -54,11 +54,6 @@ bool scopes_are_cgroups(const struct target *target, const struct count_grid *gr
 	return target_narrows_cgroup(target) && grid->threads.items[0].tid == ANY_THREAD;
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-	return COMPARE(*(const int *)a, *(const int *)b);
-}
-
 static void list_all_threads(struct id_list *tids)
 {
 	struct id_list pids = { 0 }, some = { 0 };

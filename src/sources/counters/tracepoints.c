@@ -5,11 +5,6 @@
 
 #include "names.h"
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static int list_events(struct tracing *tracing, struct name_list *names, struct error *err)
 {
 	struct buffer text = { 0 };

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <ttop/base/fuzzy.h>
+#include <ttop/base/text.h>
 #include <ttop/kernel/tracefs.h>
 #include <ttop/sources/functions.h>
 
@@ -48,7 +49,7 @@ struct function_catalog *function_catalog_parse(char *text)
 		if (line && *line++ == '[')
 			function.module = strsep(&line, "]");
 		if (function.name[0] && function.name[0] != '#' &&
-		    strncmp(function.name, placeholder, strlen(placeholder)))
+		    !starts_with(function.name, placeholder))
 			vector_push(catalog, function);
 	}
 	vector_sort(catalog, compare_functions);
@@ -105,7 +106,8 @@ bool function_matches(const struct traceable_function *function, const char *pat
 	       !fnmatch(separator + strlen(MODULE_SEPARATOR), function->module, 0);
 }
 
-static bool matches_any(const struct traceable_function *function, const struct name_list *patterns)
+static bool matches_a_pattern(const struct traceable_function *function,
+			      const struct name_list *patterns)
 {
 	vector_for_each(pattern, patterns)
 		if (function_matches(function, *pattern))
@@ -116,8 +118,8 @@ static bool matches_any(const struct traceable_function *function, const struct 
 bool function_is_chosen(const struct traceable_function *function,
 			const struct function_choice *choice, enum function_role role)
 {
-	return matches_any(function, &choice->patterns[role]) &&
-	       !matches_any(function, &choice->patterns[FUNCTIONS_SKIPPED]);
+	return matches_a_pattern(function, &choice->patterns[role]) &&
+	       !matches_a_pattern(function, &choice->patterns[FUNCTIONS_SKIPPED]);
 }
 
 size_t function_catalog_count(const struct function_catalog *catalog, const char *pattern)
@@ -146,7 +148,7 @@ static bool is_well_formed(const char *pattern)
 				      "0123456789_.$*?[]!-";
 	const char *rest = pattern + strspn(pattern, allowed);
 
-	if (!strncmp(rest, MODULE_SEPARATOR, strlen(MODULE_SEPARATOR))) {
+	if (starts_with(rest, MODULE_SEPARATOR)) {
 		rest += strlen(MODULE_SEPARATOR);
 		rest += strspn(rest, allowed);
 	}

@@ -29,13 +29,6 @@ struct setting {
 	uint64_t after_call; /* the one that directly follows the function's last call, or 0 */
 };
 
-static uint64_t address_of(const struct kallsyms *symbols, const char *name)
-{
-	const struct kernel_symbol *symbol = kallsyms_find(symbols, name, NULL);
-
-	return symbol ? symbol->address : 0;
-}
-
 static bool is_header(const char *file)
 {
 	const char *dot = file ? strrchr(file, '.') : NULL;
@@ -67,10 +60,7 @@ static const struct place *place_at(struct kernel_lines *lines, uint64_t address
 	place->text =
 		name->file && name->line ? xasprintf("%s:%u", name->file, name->line) : xstrdup("");
 	map_put(&lines->by_address, address, place);
-	for (size_t i = 0; i < naming.count; i++) {
-		free((char *)naming.names[i].symbol);
-		free((char *)naming.names[i].file);
-	}
+	naming_free(&naming);
 	return place;
 }
 
@@ -91,11 +81,11 @@ struct kernel_lines *kernel_lines_open(const struct kallsyms *symbols, const cha
 
 	struct kernel_lines *lines = xnew(struct kernel_lines);
 
-	*lines = (struct kernel_lines){ symbols, file, address_of(symbols, "_stext"),
-					address_of(symbols, "_etext") };
+	*lines = (struct kernel_lines){ symbols, file, kallsyms_address(symbols, "_stext"),
+					kallsyms_address(symbols, "_etext") };
 	lines->bias = lines->text_start - linked_at;
 	/* The first lookup builds the index, which capture should not wait for. */
-	place_at(lines, address_of(symbols, "schedule"));
+	place_at(lines, kallsyms_address(symbols, "schedule"));
 	return lines;
 }
 

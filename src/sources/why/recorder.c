@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <ttop/base/map.h>
+#include <ttop/base/text.h>
 #include <ttop/engine/for_sources.h>
 #include <ttop/engine/ftrace_channel.h>
 #include <ttop/kernel/cleanup.h>
@@ -11,6 +12,11 @@
 /* The kernel scans all its functions for each pattern. Beyond this many, all calls are traced. */
 #define MAX_PATTERNS 32
 #define EVERY_CALL "__*_sys_*"
+/* Locks, clocks and the scheduler's arithmetic return numbers, but never an errno. */
+#define BUSY_HELPERS                                                                    \
+	"_raw_spin_lock* _raw_read_lock* _raw_write_lock* ktime_get* hrtimer_forward* " \
+	"__hrtimer_* tick_* sched_clock* pick_next_* pick_task_* __cond_resched* "      \
+	"__update_load_* idle_cpu* rcu_* __calc_delta*"
 
 struct recorder {
 	struct engine *engine;
@@ -140,22 +146,6 @@ static int choose_calls(struct recorder *recorder, const struct name_list *calls
 	return chosen ? 0 : ftrace_instance_append(recorder->top, file, EVERY_CALL, NULL, err);
 }
 
-/* Locks, clocks and the scheduler's arithmetic return numbers, but never an errno. */
-static bool is_busy_helper(const char *name)
-{
-	static const char *const prefixes[] = {
-		"_raw_spin_lock",  "_raw_read_lock", "_raw_write_lock", "ktime_get",
-		"hrtimer_forward", "__hrtimer_",     "tick_",		"sched_clock",
-		"pick_next_",	   "pick_task_",     "__cond_resched",	"__update_load_",
-		"idle_cpu",	   "rcu_",	     "__calc_delta",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
-			return true;
-	return false;
-}
-
 /*
  * Most of what runs cannot fail, and every process pays for each traced function. They are given
  * by their places in the kernel's list, since it would search that for each name.
@@ -169,7 +159,8 @@ static int skip_infallible(struct recorder *recorder, struct error *err)
 	for (char *rest = list.data, *name; (name = strsep(&rest, "\n")) && *name;) {
 		place++;
 		if (!strchr(name, '[') && strcmp(name, "do_exit") != 0 &&
-		    (is_busy_helper(name) || !kernel_code_may_fail(recorder->code, name)))
+		    (matches_any(name, BUSY_HELPERS) ||
+		     !kernel_code_may_fail(recorder->code, name)))
 			buffer_printf(&places, "%zu ", place);
 	}
 

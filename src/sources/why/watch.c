@@ -2,6 +2,7 @@
 #include "private.h"
 
 #include <stdio.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 #include <ttop/engine/for_sources.h>
 #include <ttop/kernel/machine.h>
@@ -88,7 +89,7 @@ static void follow_task(struct why *why, const struct task *task, struct id_list
 		char *end;
 		pid_t pid = (pid_t)strtol(++parents, &end, 10);
 
-		if (pid > 1 && (!*end || !strncmp(end, " < ", 3)) && follow(why, pid, tids))
+		if (pid > 1 && (!*end || starts_with(end, " < ")) && follow(why, pid, tids))
 			return;
 	}
 }

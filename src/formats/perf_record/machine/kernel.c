@@ -2,6 +2,7 @@
 
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 
 #include "programs.h"
 
@@ -71,7 +72,7 @@ static char *module_object(const char *path)
 void recorded_kernel_map(struct recorded_kernel *kernel, const struct mapping_record *record,
 			 const struct build_id *id)
 {
-	if (!strncmp(record->path, KERNEL_PATH, strlen(KERNEL_PATH))) {
+	if (starts_with(record->path, KERNEL_PATH)) {
 		free(kernel->anchor);
 		kernel->anchor = xstrdup(record->path + strlen(KERNEL_PATH));
 		kernel->anchor_address = record->file_offset;
@@ -152,8 +153,8 @@ static const char *find_symbol(struct recorded_kernel *kernel, uint64_t address,
 	const char *module = symbol ? symbol->module : NULL;
 
 	if (!symbol || !kernel_symbol_is_function(symbol) || !object != !module ||
-	    (module && (strlen(object) != strlen(module) + strlen("[]") ||
-			strncmp(object + 1, module, strlen(module)))))
+	    (module &&
+	     (strlen(object) != strlen(module) + strlen("[]") || !starts_with(object + 1, module))))
 		return NULL;
 	*start = symbol->address - kernel->shift;
 	return symbol->name;

@@ -64,11 +64,6 @@ static bool is_named(const struct path_parts *parts, const char *name, const cha
 	return matches;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Adds the names that match, oldest first. */
 static void list_saves(const struct path_parts *parts, const char *middle_pattern,
 		       struct name_list *names)

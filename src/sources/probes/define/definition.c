@@ -1,6 +1,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <strings.h>
+#include <ttop/base/text.h>
 #include <ttop/sources/probe_definition.h>
 
 #define DIGITS "0123456789"
@@ -207,7 +208,7 @@ static bool is_watchpoint(const char *text)
 {
 	const char *rest = text + strlen(WATCH_PREFIX);
 
-	return !strncmp(text, WATCH_PREFIX, strlen(WATCH_PREFIX)) && *rest != ':' &&
+	return starts_with(text, WATCH_PREFIX) && *rest != ':' &&
 	       (!*rest || rest[strspn(rest, DIGITS)]);
 }
 

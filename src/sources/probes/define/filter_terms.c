@@ -1,4 +1,5 @@
 #include <strings.h>
+#include <ttop/base/text.h>
 
 #include "filter_terms.h"
 
@@ -8,7 +9,7 @@ static size_t field_length(const char *text)
 {
 	const char *at = text + strspn(text, FIELD_LETTERS);
 
-	while (at > text && !strncmp(at, "->", 2))
+	while (at > text && starts_with(at, "->"))
 		at += 2 + strspn(at + 2, FIELD_LETTERS);
 	return (size_t)(at - text);
 }
@@ -17,7 +18,7 @@ static size_t sign_length(const char *text)
 {
 	if (*text && strchr("=!<>", *text) && text[1] == '=')
 		return 2;
-	return *text && strchr("<>~&=", *text) && strncmp(text, "&&", 2) != 0;
+	return *text && strchr("<>~&=", *text) && !starts_with(text, "&&");
 }
 
 /* Returns the end of the value. */
@@ -33,7 +34,7 @@ static const char *take_value(struct filter_term *term, const char *at)
 		term->value = xstrndup(at + 1, (size_t)(end - at - 1));
 		end += *end != '\0';
 	} else {
-		while (*end && !strchr(" ()&", *end) && strncmp(end, "||", 2) != 0)
+		while (*end && !strchr(" ()&", *end) && !starts_with(end, "||"))
 			end++;
 		term->value = xstrndup(at, (size_t)(end - at));
 	}
@@ -75,6 +76,6 @@ void filter_terms_free(struct filter_terms *terms)
 
 bool filter_field_is_common(const char *field)
 {
-	return !strncmp(field, "common_", strlen("common_")) || !strcasecmp(field, "comm") ||
+	return starts_with(field, "common_") || !strcasecmp(field, "comm") ||
 	       !strcasecmp(field, "cpu");
 }

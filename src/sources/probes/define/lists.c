@@ -1,5 +1,6 @@
 /* Comma lists: several places or events that share their arguments and their filter. */
 #include <ctype.h>
+#include <ttop/base/text.h>
 #include <ttop/sources/probe_definition.h>
 
 /* The length of @text up to one of @stops that is outside quotes and a C++ name's brackets. */
@@ -39,7 +40,7 @@ static size_t item_length(const char *list)
 
 	if (length < prefix && memchr(list, '/', prefix) && !strchr("/.\"", list[length + 1]))
 		length = prefix + span_until(list + prefix, ",");
-	if (list[length] && length >= 8 && !strncmp(list + length - 8, "operator", 8))
+	if (list[length] && length >= 8 && starts_with(list + length - 8, "operator"))
 		length += 1 + span_until(list + length + 1, ",");
 	return length;
 }
@@ -63,11 +64,11 @@ static void inherit_prefixes(struct name_list *items)
 		if (is_line && strrchr(before, ':'))
 			length = (size_t)(strrchr(before, ':') + 1 - before);
 		else if (isdigit((unsigned char)before[length]) ||
-			 !strncmp(before + length, "0x", 2))
+			 starts_with(before + length, "0x"))
 			continue;
-		if (own && !isdigit((unsigned char)item[own]) && strncmp(item, "mem:", 4) != 0)
+		if (own && !isdigit((unsigned char)item[own]) && !starts_with(item, "mem:"))
 			continue;
-		if (own && length == 4 && !strncmp(before, "mem:", 4))
+		if (own && length == 4 && starts_with(before, "mem:"))
 			continue;
 		items->items[i] = xasprintf("%.*s%s", (int)length, before, item);
 		free(item);

@@ -1,5 +1,6 @@
 #include <ctype.h>
 #include <strings.h>
+#include <ttop/base/text.h>
 #include <ttop/sources/probe_query.h>
 
 static bool is_name_character(char c)
@@ -73,8 +74,7 @@ static bool take_operand(const char **at, struct query_operand *out)
 
 	out->field = dot ? dot + 1 : out->text;
 	/* Newer versions of libtracefs have such words. */
-	return *out->field &&
-	       strncmp(out->field, "TIMESTAMP_DELTA", strlen("TIMESTAMP_DELTA")) != 0;
+	return *out->field && !starts_with(out->field, "TIMESTAMP_DELTA");
 }
 
 static bool take_column(const char **at, struct query_column *out)
@@ -104,7 +104,7 @@ static bool take_event(const char **at, const char *keyword, struct probe_query 
 static bool has_prefix(const struct query_operand *operand, const char *prefix)
 {
 	return prefix && operand->text + strlen(prefix) + 1 == operand->field &&
-	       !strncmp(operand->text, prefix, strlen(prefix));
+	       starts_with(operand->text, prefix);
 }
 
 /* By the alias, or by the event's name with or without its group. */

@@ -1,6 +1,7 @@
 /* Probe sets: a version line, then one definition a line. */
 #include <errno.h>
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 #include <ttop/sources/probe_definition.h>
 
 #define VERSION_WORD "ttop-probe-set"
@@ -13,7 +14,7 @@ static size_t leading_blanks(const char *text)
 
 	for (;;) {
 		at += strspn(at, " \t");
-		if (!strncmp(at, "\xc2\xa0", 2))
+		if (starts_with(at, "\xc2\xa0"))
 			at += 2;
 		else if (!strncmp(at, BYTE_ORDER_MARK, 3))
 			at += 3;
@@ -76,7 +77,7 @@ static int parse_line(char *line, const char *binary, struct name_list *definiti
 	line += leading_blanks(line);
 	if (!*line)
 		return 0;
-	if (!strncmp(line, VERSION_WORD, strlen(VERSION_WORD)))
+	if (starts_with(line, VERSION_WORD))
 		return check_version(line + strlen(VERSION_WORD), err);
 	result = probe_list_split(line, &items, err);
 	for (size_t i = 0; i < items.count && !result; i++)

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <ttop/base/text.h>
 #include <ttop/debuginfo/code.h>
 
 #include "abi.h"
@@ -9,8 +10,7 @@
 static bool is_fetch_syntax(const char *expression)
 {
 	if (expression[0] == '$')
-		return strncmp(expression, "$retval", 7) != 0 &&
-		       strncmp(expression, "$arg", 4) != 0;
+		return !starts_with(expression, "$retval") && !starts_with(expression, "$arg");
 	return strchr("%@+-\\", expression[0]);
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <ttop/base/fuzzy.h>
+#include <ttop/base/text.h>
 
 #include "operand.h"
 
@@ -159,7 +160,7 @@ int operand_follow(struct operand *operand, const char *path, struct error *err)
 	while (*path && !result) {
 		if (*path == '[')
 			result = follow_index(operand, &path, err);
-		else if (*path == '.' || !strncmp(path, "->", 2))
+		else if (*path == '.' || starts_with(path, "->"))
 			result = follow_member(operand, &path, err);
 		else
 			result = error_usage(err, "expected '->', '.' or '[' at '%s'", path);

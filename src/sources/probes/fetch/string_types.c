@@ -1,5 +1,7 @@
 #include "string_types.h"
 
+#include <ttop/base/text.h>
+
 #define DEPTH_MAX 10
 
 static const struct c_member *find_member(const struct c_members *members, const char *name)
@@ -56,16 +58,11 @@ static struct string_type of_rust_string(const struct c_member *vector)
 	return string;
 }
 
-static bool has_prefix(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
 static struct string_type classify(const char *name, const struct c_members *members, uint64_t size)
 {
-	bool is_std_string = !strcmp(name, "string") || has_prefix(name, "basic_string<char,");
+	bool is_std_string = !strcmp(name, "string") || starts_with(name, "basic_string<char,");
 	bool is_rust_view = !strcmp(name, "&str") || !strcmp(name, "&mut str") ||
-			    has_prefix(name, "alloc::boxed::Box<str,") ||
+			    starts_with(name, "alloc::boxed::Box<str,") ||
 			    !strcmp(name, "&std::path::Path") ||
 			    !strcmp(name, "&std::ffi::os_str::OsStr");
 
@@ -105,8 +102,8 @@ struct string_type string_type_of(const struct c_type *type)
 		return (struct string_type){ STRING_NONE };
 	c_type_format(&spelling, type);
 	name = buffer_text(&spelling);
-	name += has_prefix(name, "const ") ? strlen("const ") : 0;
-	name += has_prefix(name, "struct ") ? strlen("struct ") : 0;
+	name += starts_with(name, "const ") ? strlen("const ") : 0;
+	name += starts_with(name, "struct ") ? strlen("struct ") : 0;
 	c_record_members(type, &members);
 	string = classify(name, &members, shape.size);
 	vector_free(&members);

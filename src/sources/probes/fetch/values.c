@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <ttop/arch/registers.h>
 #include <ttop/base/fuzzy.h>
+#include <ttop/base/text.h>
 
 #include "abi.h"
 #include "marker_operands.h"
@@ -139,7 +140,7 @@ static int look_up(const struct sites *sites, const struct site *site,
 		out->type = values->result;
 		return 0;
 	}
-	if (!strncmp(name, "$arg", 4) && isdigit((unsigned char)name[4])) {
+	if (starts_with(name, "$arg") && isdigit((unsigned char)name[4])) {
 		char *end;
 		unsigned long position = strtoul(name + 4, &end, 10);
 

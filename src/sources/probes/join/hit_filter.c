@@ -1,6 +1,7 @@
 #include "hit_filter.h"
 
 #include <strings.h>
+#include <ttop/base/text.h>
 
 #include "src/sources/probes/define/filter_terms.h"
 
@@ -8,7 +9,7 @@
 static bool add_connectives(struct buffer *out, const char *at, const char *end)
 {
 	for (; at < end; at++) {
-		if (!strncmp(at, "&&", 2) || !strncmp(at, "||", 2))
+		if (starts_with(at, "&&") || starts_with(at, "||"))
 			buffer_add_text(out, *at++ == '&' ? " and " : " or ");
 		else if (*at == '!')
 			buffer_add_text(out, " not ");

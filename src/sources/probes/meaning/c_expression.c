@@ -1,5 +1,6 @@
 #include <ctype.h>
 #include <event-parse.h>
+#include <ttop/base/text.h>
 
 #include "c_expression.h"
 #include "record.h"
@@ -53,7 +54,7 @@ static char next(struct parser *parser)
 
 static bool take(struct parser *parser, const char *token)
 {
-	if (!next(parser) || strncmp(parser->at, token, strlen(token)) != 0)
+	if (!next(parser) || !starts_with(parser->at, token))
 		return false;
 	parser->at += strlen(token);
 	return true;
@@ -251,7 +252,7 @@ static struct term parse_call(struct parser *parser, const char *name)
 		return parse_table(parser, false);
 	if (!strcmp(name, "__print_hex") || !strcmp(name, "__print_hex_str"))
 		return parse_hex(parser, name);
-	if (!strncmp(name, "__get_", strlen("__get_")))
+	if (starts_with(name, "__get_"))
 		return parse_field(parser, strstr(name, "_len") ? INPUT_LENGTH :
 					   strstr(name, "mask") ? INPUT_BITMASK :
 								  INPUT_BYTES);
@@ -376,7 +377,7 @@ static struct term parse_binary(struct parser *parser, int least_rank)
 	struct term left = parse_unary(parser);
 
 	for (size_t i = 0; i < ARRAY_SIZE(operators) && next(parser); i++) {
-		if (strncmp(parser->at, operators[i].sign, strlen(operators[i].sign)) != 0)
+		if (!starts_with(parser->at, operators[i].sign))
 			continue;
 		if (operators[i].rank < least_rank)
 			break;

@@ -1,9 +1,9 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/units.h>
 #include <ttop/kernel/kallsyms.h>
 
 #include "meaning.h"
@@ -124,26 +124,6 @@ uint64_t meaning_hash(const struct meaning *meaning)
 	vector_for_each(named, &meaning->names)
 		hash = hash_add(hash_add(hash, hash_text(named->name)), named->value);
 	return hash;
-}
-
-/* With the fewest digits that read back as the same number. */
-static void format_float(struct buffer *out, uint64_t bits, uint32_t size)
-{
-	char text[40];
-	double number;
-	float single;
-
-	memcpy(&number, &bits, sizeof(number));
-	memcpy(&single, &bits, sizeof(single));
-	if (size == sizeof(single))
-		number = single;
-	for (int digits = size == sizeof(single) ? 6 : 15; digits <= 17; digits++) {
-		snprintf(text, sizeof(text), "%.*g", digits, number);
-		if (size == sizeof(single) ? strtof(text, NULL) == single :
-					     strtod(text, NULL) == number)
-			break;
-	}
-	buffer_add_text(out, text);
 }
 
 static bool format_errno(struct buffer *out, int64_t number)

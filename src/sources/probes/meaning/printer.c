@@ -5,6 +5,7 @@
 #include <event-parse.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 #include <ttop/kernel/kallsyms.h>
 #include <ttop/kernel/tracefs.h>
 
@@ -166,7 +167,7 @@ static const struct string *print_copy(const struct printer *printer, char *copy
 	start = strspn(printed.buffer, " ");
 	for (end = strlen(printed.buffer); end > start && strchr(" \n", printed.buffer[end - 1]);)
 		end--;
-	if (end - start > 4 && !strncmp(printed.buffer + end - 4, "+0x0", 4))
+	if (end - start > 4 && starts_with(printed.buffer + end - 4, "+0x0"))
 		end -= 4;
 	if (end > start && !strstr(printed.buffer, "INVALIDIP") &&
 	    !strstr(printed.buffer, "INVALIDMAC") && !strstr(printed.buffer, "INVALIDUUID")) {

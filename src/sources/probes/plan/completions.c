@@ -1,3 +1,4 @@
+#include <ttop/base/text.h>
 #include <ttop/kernel/kallsyms.h>
 #include <ttop/process/target_file.h>
 
@@ -72,7 +73,7 @@ static void add_overloads(struct probed_file *image, struct probe_choices *out)
 	struct probe_choices all = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		char *overload = symbols[i].function && !strncmp(symbols[i].name, "_Z", 2) ?
+		char *overload = symbols[i].function && starts_with(symbols[i].name, "_Z") ?
 					 overload_of_symbol(symbols[i].name) :
 					 NULL;
 

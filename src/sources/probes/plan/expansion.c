@@ -132,11 +132,6 @@ static void add_text(struct expansion *out, const struct probe_definition *defin
 	vector_push(&out->texts, buffer_take(&text));
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static int add_matches(struct expansion *out, const struct probe_definition *definition,
 		       struct matches *matches, struct error *err)
 {

@@ -1,5 +1,6 @@
 #include <ttop/base/file.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 
 #include "silence.h"
 
@@ -8,7 +9,7 @@ static bool has_same_name(const char *mapped, const char *path)
 {
 	const char *name = path_basename(path), *other = path_basename(mapped);
 
-	return !strncmp(other, name, strlen(name)) && strchr(" ", other[strlen(name)]);
+	return starts_with(other, name) && strchr(" ", other[strlen(name)]);
 }
 
 void probe_check_mapped(struct probe *probe)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 #include <ttop/kernel/proc.h>
 #include <ttop/process/target_file.h>
 #include <ttop/sources/probe_binary.h>
@@ -62,8 +63,7 @@ char *probe_binary_reach(pid_t pid, const char *path, uint64_t inode)
 
 	binaries_mapped(pid, &mapped);
 	vector_for_each(file, &mapped)
-		if (!found && !strncmp(file->detail, path, strlen(path)) &&
-		    has_inode(file->text, inode))
+		if (!found && starts_with(file->detail, path) && has_inode(file->text, inode))
 			found = xstrdup(file->text);
 	probe_choices_free(&mapped);
 	return found || !has_inode(path, inode) ? found : xstrdup(path);
@@ -75,12 +75,12 @@ static bool names_file(const char *name, const char *path)
 	const char *base = path_basename(path);
 	size_t length = strlen(name);
 
-	if (strncmp(base, name, length) != 0 && !strncmp(base, "lib", 3))
+	if (strncmp(base, name, length) != 0 && starts_with(base, "lib"))
 		base += 3;
 	if (strncmp(base, name, length) != 0)
 		return false;
 	base += length;
-	return !*base || *base == ' ' || !strncmp(base, ".so", 3);
+	return !*base || *base == ' ' || starts_with(base, ".so");
 }
 
 static bool can_hold_code(const char *path)
@@ -117,7 +117,7 @@ static char *find_in(const char *directories, const char *name, const char *orig
 	char *copy = xstrdup(directories ?: ""), *rest = copy, *path = NULL;
 
 	for (char *directory; !path && (directory = strsep(&rest, ":"));) {
-		bool from_origin = !strncmp(directory, "$ORIGIN", strlen("$ORIGIN"));
+		bool from_origin = starts_with(directory, "$ORIGIN");
 
 		path = xasprintf("%.*s%s/%s",
 				 from_origin ? (int)(path_basename(origin) - origin) : 0, origin,
@@ -168,7 +168,7 @@ static char *search(const char *name, const struct id_list *pids)
 	if (!found.count)
 		glob_directories(LIBRARY_PATH, "*.so.*", &found);
 	vector_for_each(candidate, &found)
-		if (!path && (names_file(name, *candidate) || !strncmp(*candidate, "/proc/", 6)))
+		if (!path && (names_file(name, *candidate) || starts_with(*candidate, "/proc/")))
 			path = xstrdup(*candidate);
 	probe_choices_free(&mapped);
 	name_list_free(&found);

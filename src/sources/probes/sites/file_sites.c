@@ -3,6 +3,7 @@
 #include <link.h>
 #include <ttop/base/file.h>
 #include <ttop/base/fuzzy.h>
+#include <ttop/base/text.h>
 #include <ttop/debuginfo/code.h>
 #include <ttop/kernel/kallsyms.h>
 
@@ -146,7 +147,7 @@ static void add_linkage_name(struct search *search, const char *symbol)
 
 	/* Each name costs a search of all units, and Rust has one for each use of a generic
 	 * function. */
-	if (!strncmp(name, "_Z", 2) && !list_has(&search->linkage_names, name) &&
+	if (starts_with(name, "_Z") && !list_has(&search->linkage_names, name) &&
 	    search->linkage_names.count < MAX(search->overloads.count, 1))
 		name_list_add(&search->linkage_names, name);
 	free(name);

@@ -1,4 +1,5 @@
 #include <ttop/base/buffer.h>
+#include <ttop/base/text.h>
 #include <ttop/debuginfo/elf_file.h>
 
 #include "overloads.h"
@@ -30,7 +31,7 @@ size_t overload_name_length(const char *function)
 	for (; at > function && (depth += (*at == ')') - (*at == '(')); at--)
 		;
 	if (at == function || at[-1] == '.' ||
-	    (at - function >= 8 && !strncmp(at - 8, "operator", 8)))
+	    (at - function >= 8 && starts_with(at - 8, "operator")))
 		return strlen(function);
 	return (size_t)(at - function);
 }

@@ -1,6 +1,7 @@
 #include <glob.h>
 #include <sys/utsname.h>
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 #include <ttop/kernel/btf.h>
 #include <ttop/kernel/kallsyms.h>
 #include <ttop/process/target_file.h>
@@ -133,7 +134,7 @@ const struct kernel_types *resolver_btf(struct resolver *resolver, const char *m
 /* The Debian package that installed @path, which the caller frees; NULL if that is unknown. */
 static char *package_of(const char *path)
 {
-	const char *short_path = strncmp(path, "/usr/", 5) ? path : path + 4;
+	const char *short_path = starts_with(path, "/usr/") ? path + strlen("/usr") : path;
 	char *wanted = xasprintf("%s\n", short_path), *package = NULL;
 	struct buffer text = { 0 };
 	glob_t lists;

@@ -1,4 +1,5 @@
 #include <ttop/base/buffer.h>
+#include <ttop/base/text.h>
 #include <ttop/debuginfo/elf_file.h>
 #include <ttop/sources/probe_definition.h>
 
@@ -14,7 +15,7 @@ size_t symbol_base_length(const char *symbol)
 
 	for (const char *dot = symbol; (dot = strchr(dot, '.')); dot++)
 		for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
-			if (!strncmp(dot, marks[i], strlen(marks[i])))
+			if (starts_with(dot, marks[i]))
 				return (size_t)(dot - symbol);
 	return strlen(symbol);
 }
@@ -22,7 +23,7 @@ size_t symbol_base_length(const char *symbol)
 bool symbol_is_entry(const char *symbol)
 {
 	return !strstr(symbol + symbol_base_length(symbol), ".cold") &&
-	       strncmp(symbol, "__pfx_", 6) != 0;
+	       !starts_with(symbol, "__pfx_");
 }
 
 static bool demangles_to(const char *symbol, size_t length, const char *function)
@@ -37,7 +38,7 @@ static bool demangles_to(const char *symbol, size_t length, const char *function
 		return false;
 	base = xstrndup(symbol, length);
 	plain = demangle(base);
-	same = plain && !strncmp(plain, function, strlen(function)) &&
+	same = plain && starts_with(plain, function) &&
 	       (!plain[strlen(function)] || !strcmp(plain + strlen(function), "[abi:cxx11]"));
 	free(plain);
 	free(base);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/fuzzy.h>
+#include <ttop/base/text.h>
 #include <ttop/kernel/btf.h>
 #include <ttop/kernel/kallsyms.h>
 
@@ -47,8 +48,7 @@ static const struct field_layout *field_of(const struct layout *layout, const ch
 static bool is_known(const struct layout *layout, const char *name)
 {
 	return field_of(layout, name) || filter_field_is_common(name) ||
-	       !strncmp(name, "ttop_", strlen("ttop_")) ||
-	       !strncmp(name, "__probe_", strlen("__probe_"));
+	       starts_with(name, "ttop_") || starts_with(name, "__probe_");
 }
 
 bool layout_can_filter(const struct layout *layout, const char *filter)
@@ -342,7 +342,7 @@ static int rewrite(struct rewriting *job, struct error *err)
 	if (!job->field && !is_known(job->layout, term->field))
 		return refuse_field(job->layout, term->field, err);
 	if (!job->field || strchr(term->field, '.') || !*term->value ||
-	    !strncmp(term->value, "CPUS{", strlen("CPUS{")))
+	    starts_with(term->value, "CPUS{"))
 		return 1;
 	job->text = layout_find_text(job->layout, job->field);
 	if (job->field->kind == VALUE_STRING)

@@ -1,6 +1,7 @@
 #include <ctype.h>
 #include <event-parse.h>
 #include <stdio.h>
+#include <ttop/base/text.h>
 #include <ttop/kernel/kallsyms.h>
 
 #include "layout.h"
@@ -26,7 +27,7 @@ static bool prints_as_hex(const char *format, const char *name)
 	for (const char *at = format; at && (at = strstr(at, name)); at += length)
 		for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
 			if ((at == format || strchr(" \"", at[-1])) &&
-			    !strncmp(at + length, endings[i], strlen(endings[i])))
+			    starts_with(at + length, endings[i]))
 				return true;
 	return false;
 }
@@ -76,8 +77,8 @@ static struct field_layout describe(const struct format *format,
 
 static bool is_shown(const struct tep_format_field *field)
 {
-	return strncmp(field->name, "__probe_", strlen("__probe_")) != 0 &&
-	       strncmp(field->name, FIELD_FOR_FILTER, strlen(FIELD_FOR_FILTER)) != 0 &&
+	return !starts_with(field->name, "__probe_") &&
+	       !starts_with(field->name, FIELD_FOR_FILTER) &&
 	       strcmp(field->name, FIELD_STACK_POINTER) != 0 &&
 	       strcmp(field->name, FIELD_RETURN_ADDRESS) != 0 &&
 	       strcmp(field->name, FIELD_GOROUTINE) != 0 &&

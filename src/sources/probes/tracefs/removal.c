@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 #include <ttop/kernel/machine.h>
 #include <unistd.h>
 
@@ -196,8 +197,7 @@ static int try_delete(struct tracing *tracing, const struct listed_event *event,
 /* A kept synthetic event's own triggers are part of it. */
 static bool is_own_trigger(const struct use *use, const char *instance)
 {
-	return !strncmp(use->path, instance, strlen(instance)) &&
-	       use->path[strlen(instance)] == '/';
+	return starts_with(use->path, instance) && use->path[strlen(instance)] == '/';
 }
 
 static int release(struct tracing *tracing, const struct users *users, struct error *err)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 #include <ttop/base/fuzzy.h>
+#include <ttop/base/text.h>
 #include <ttop/debuginfo/code.h>
 #include <ttop/kernel/kallsyms.h>
 
@@ -92,7 +93,7 @@ static bool is_named(const char *symbol, const char *name)
 
 	return symbol_match(symbol, name) == MATCH_SAME ||
 	       (dot && ((size_t)(dot - symbol) == strlen(name) && isdigit((unsigned char)dot[1]) ?
-				!strncmp(symbol, name, strlen(name)) :
+				starts_with(symbol, name) :
 				!strcmp(dot + 1, name)));
 }
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/sysinfo.h>
+#include <ttop/base/text.h>
 #include <ttop/kernel/btf.h>
 
 /* Every thread that runs needs a clock, traced or not. */
@@ -15,13 +16,12 @@
 
 static uint8_t descriptor_place(const struct syscall *call)
 {
-	if (!strncmp(call->name, "poll", strlen("poll")) ||
-	    !strncmp(call->name, "ppoll", strlen("ppoll")))
+	if (starts_with(call->name, "poll") || starts_with(call->name, "ppoll"))
 		return DESCRIPTORS_IN_POLLFDS;
 	/* i386's first select() has its arguments in memory. */
 	if (strstr(call->name, "select") && !(call->compat && !strcmp(call->name, "select")))
 		return DESCRIPTORS_IN_FD_SETS;
-	if (!strncmp(call->name, "epoll_", strlen("epoll_")) && strstr(call->name, "wait"))
+	if (starts_with(call->name, "epoll_") && strstr(call->name, "wait"))
 		return DESCRIPTORS_IN_EPOLL;
 	if (call->descriptor == NO_ARGUMENT ||
 	    call->arguments[call->descriptor].type->capture != CAPTURE_FD)
