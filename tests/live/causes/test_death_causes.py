@@ -35,13 +35,20 @@ CASES = {
 
 # With interrupts off, the kernel lets only one BPF program look up the mapping behind a SIGBUS.
 @pytest.mark.parametrize("name", [
-    pytest.param(name, marks=[pytest.mark.alone] * (name == "full-tmpfs")) for name in CASES])
+    pytest.param(name, marks=[pytest.mark.alone] * (MAP in CASES[name][0])) for name in CASES])
 def test_the_kernels_reason(scene, name):
     code, expected = CASES[name]
     scene.sh("mkdir small; mount -t tmpfs -o size=4k x small")
     end = scene.trace(*NO_CORE, *python(code)).one(type="exit")
     assert (end["cause"]["text"], end["cause"]["when"]) == (expected, "at-call")
     assert (end["sender"] is None) == (name != "abort")
+
+
+@needs_bpf
+@pytest.mark.alone
+def test_a_ttop_with_another_target_leaves_the_mapping_alone(scene, spawn, background):
+    background("trace", "--failure", "--explain", "-p", spawn("cat").pid)
+    test_the_kernels_reason(scene, "short-file")
 
 
 def test_a_stack_overflow(scene):

@@ -72,6 +72,15 @@ static long note_mapped_file(struct task_struct *task, struct vm_area_struct *ar
 	return 0;
 }
 
+/* With interrupts off only one program can look a mapping up. Leave that to the task's tracer. */
+static __always_inline bool may_be_traced(struct task_struct *task)
+{
+	const struct task_state *state = bpf_task_storage_get(&states, task, NULL, 0);
+
+	return !state || state->target.generation != target.generation ||
+	       state->target.role != TASK_OUTSIDER;
+}
+
 SEC("raw_tp/signal_generate")
 int signal_is_sent(__u64 *context)
 {
@@ -99,7 +108,7 @@ int signal_is_sent(__u64 *context)
 			sender.origin = SENT_BY_PROCESS;
 		sender.code = info.code;
 		sender.address = info.address;
-		if (HAS_CALLBACKS && signal == SIGBUS && info.code > 0)
+		if (HAS_CALLBACKS && signal == SIGBUS && info.code > 0 && may_be_traced(task))
 			bpf_find_vma(task, info.address, note_mapped_file, &sender, 0);
 	} else if (signal == SIGKILL) {
 		find_memory_limit(&sender.memory_limit, context[2]);
