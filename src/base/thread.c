@@ -6,6 +6,7 @@
 #include <ttop/base/thread.h>
 #include <ttop/base/units.h>
 #include <ttop/base/vector.h>
+#include <unistd.h>
 
 #define URGENT_NICENESS (-10)
 
@@ -27,6 +28,9 @@ pthread_t thread_spawn(const char *name, void *(*run)(void *context), void *cont
 	static const int synchronous[] = {
 		SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS
 	};
+	const int own = getpriority(PRIO_PROCESS, 0), usual = getpriority(PRIO_PROCESS, getpid());
+	/* The kernel takes back only negative niceness, which is too little under nice(1). */
+	const bool would_inherit = usual > 0 && own < usual;
 	sigset_t blocked, before;
 	pthread_t thread;
 
@@ -34,8 +38,12 @@ pthread_t thread_spawn(const char *name, void *(*run)(void *context), void *cont
 	for (size_t i = 0; i < ARRAY_SIZE(synchronous); i++)
 		sigdelset(&blocked, synchronous[i]);
 	pthread_sigmask(SIG_SETMASK, &blocked, &before);
+	if (would_inherit)
+		setpriority(PRIO_PROCESS, 0, usual);
 	if (pthread_create(&thread, NULL, run, context))
 		crash_exit("cannot start a thread", limit_behind_thread());
+	if (would_inherit)
+		setpriority(PRIO_PROCESS, 0, own);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_setname_np(thread, name);
 	return thread;

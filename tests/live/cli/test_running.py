@@ -3,7 +3,6 @@ import os
 import re
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -150,16 +149,20 @@ def test_a_command_that_ignores_sigterm_is_killed(background):
     assert not os.path.exists(f"/proc/{pid}")
 
 
-def test_only_capture_and_its_table_loader_have_a_raised_priority(spawn, background):
+@pytest.mark.parametrize("steps", [0, 5])
+def test_only_capture_and_its_table_loader_have_a_raised_priority(spawn, background, steps):
     target = Stage(spawn)
-    run = background("trace", *ABSENT, "-g", "-p", target.pid)
+    run = background("trace", *ABSENT, "-g", "-p", target.pid, preexec_fn=lambda: os.nice(steps))
     target.tell("open /absent/a")
     run.wait_for("load_config")
-    own = os.getpriority(os.PRIO_PROCESS, 0)
-    tasks = Path(f"/proc/{run.process.pid}/task").iterdir()
-    raised = [(task / "comm").read_text() for task in tasks
-              if os.getpriority(os.PRIO_PROCESS, int(task.name)) < own]
-    assert sorted(raised) == ["ttop-capture\n", "ttop-tables\n"]
+    usual = os.getpriority(os.PRIO_PROCESS, run.process.pid)
+
+    def raised():
+        listing = subprocess.check_output(["ps", "-Lo", "ni=,comm=", str(run.process.pid)])
+        return sorted(name for niceness, name in map(str.split, listing.decode().splitlines())
+                      if int(niceness) < usual)
+
+    ttop.wait_until(lambda: raised() == ["ttop-capture", "ttop-tables"], raised)
 
 
 def test_for_stops_without_touching_an_attached_process(spawn):
