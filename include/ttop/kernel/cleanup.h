@@ -22,6 +22,8 @@ enum cleanup_owner {
 };
 
 enum cleanup_owner cleanup_owner_of(struct tracing *tracing, const char *name);
+/* Whether @name bears this process's id. Another PID namespace can mislead it. */
+bool cleanup_names_this_process(const char *name);
 
 /* Removes what dead runs left, and nothing else. Returns how many things that was. */
 size_t cleanup_leftovers(struct tracing *tracing);

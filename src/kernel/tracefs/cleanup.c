@@ -87,6 +87,12 @@ static size_t identity_length(const char *name)
 	return !name[length] || name[length] == '_' ? length : 0;
 }
 
+bool cleanup_names_this_process(const char *name)
+{
+	return identity_length(name) &&
+	       strtol(name + strlen(IDENTITY_PREFIX), NULL, 10) == getpid();
+}
+
 enum cleanup_owner cleanup_owner_of(struct tracing *tracing, const char *name)
 {
 	size_t length = identity_length(name);

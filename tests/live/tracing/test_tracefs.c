@@ -132,6 +132,8 @@ static void leftovers_are_only_those_of_the_dead(void **state)
 	assert_int_equal(cleanup_owner_of(tracing, "ttop_1_0123abcdx"), OWNER_FOREIGN);
 	/* That pid 1 lives says nothing. */
 	assert_int_equal(cleanup_owner_of(tracing, "ttop_1_0123abcd_x"), OWNER_DEAD_TTOP);
+	assert_false(cleanup_names_this_process("ttop_1_0123abcd_x"));
+	assert_true(cleanup_names_this_process(cleanup_identity(tracing, &(struct error){ 0 })));
 	cleanup_leftovers(tracing);
 	assert_int_equal(instances_of(tracing, child), 1);
 	kill(child, SIGKILL);

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
+#include <ttop/kernel/cleanup.h>
 #include <ttop/kernel/machine.h>
 
 #include "arming.h"
@@ -290,9 +291,10 @@ void probes_measure(struct probe_source *probes)
 			i += charge_glob(probes, i);
 	vector_for_each(probe, &probes->probes)
 		vector_push(&overview->rows, own_row(*probe, &listing));
+	/* The perf engine's probe for paths is neither the user's nor another ttop's. */
 	vector_for_each(event, &listing)
 		if (engine_options(probes->source.engine)->interactive &&
-		    !map_get(&own, (uintptr_t)event))
+		    !map_get(&own, (uintptr_t)event) && !cleanup_names_this_process(event->group))
 			vector_push(&overview->rows, foreign_row(probes, event, now_ns));
 	map_free(&own, NULL);
 	listing_free(&probes->listing);
