@@ -1,8 +1,12 @@
 """The tables of perf stat and ttop stat as numbers, and round trips between the two."""
 import collections
+import functools
 import os
 import re
 import subprocess
+import tempfile
+
+import pytest
 
 from . import ttop
 
@@ -43,10 +47,34 @@ def perf(*args, **options):
     return result
 
 
+@functools.cache
+def perfs_own_file(*args):
+    """What perf prints as it records, what it reports from that file, and its dump of it."""
+    with tempfile.TemporaryDirectory() as directory:
+        path = f"{directory}/perf.data"
+        return (perf("stat", "record", "-o", path, "-e", "faults", *args, "sleep", 0.2).stderr,
+                perf("stat", "report", "-i", path).stderr, perf("report", "-D", "-i", path).stdout)
+
+
+def need_perf_to_report_intervals():
+    printed, reported, _ = perfs_own_file("-I", 20)
+    if rows(printed) != rows(reported):
+        pytest.skip("this perf reports running totals for the intervals of its own files")
+
+
+def need_perf_to_know_the_mark_for_threads():
+    if not re.search(r"aggr_mode 5$", perfs_own_file("--per-thread", "-p", os.getpid())[2], re.M):
+        pytest.skip("this perf has renumbered the mark for counts per thread")
+
+
 def check_ttop_file(path, table):
     """perf and ttop must both read from the file what ttop printed when it wrote it."""
-    assert rows(perf("stat", "report", "-i", path).stderr) == rows(table)
     assert rows(ttop.run("stat", "report", "-i", path).stdout) == rows(table)
+    reported = perf("stat", "report", "-i", path).stderr
+    if len({row.time for row in rows(table)}) > 1 and rows(reported) != rows(table):
+        assert {row[:3] for row in rows(reported)} == {row[:3] for row in rows(table)}
+        need_perf_to_report_intervals()
+    assert rows(reported) == rows(table)
 
 
 def check_perf_file(path, *args):

@@ -100,6 +100,23 @@ static void add_event_descriptions(struct buffer *out, const struct count_grid *
 	}
 }
 
+/* Derived from the counts, since they may come from another machine's recording. */
+static uint32_t cpu_limit_of(const struct count_grid *grid)
+{
+	return MAX(1, grid->cpus.items[grid->cpus.count - 1] + 1);
+}
+
+/* Without this section, perf 6.12 crashes on counts for each CPU. */
+static void add_unknown_topology(struct buffer *out, const struct count_grid *grid)
+{
+	add_u32(out, 0); /* lists of a socket's CPUs */
+	add_u32(out, 0); /* lists of a core's CPUs */
+	for (uint32_t cpu = 0; cpu < cpu_limit_of(grid); cpu++) {
+		add_u32(out, UINT32_MAX); /* its core */
+		add_u32(out, UINT32_MAX); /* its socket */
+	}
+}
+
 bool perf_data_add_feature(struct buffer *out, enum feature feature, const struct count_grid *grid,
 			   const struct trace_info *info)
 {
@@ -116,8 +133,7 @@ bool perf_data_add_feature(struct buffer *out, enum feature feature, const struc
 		add_string(out, info->machine);
 		return true;
 	case FEATURE_CPU_COUNTS:
-		/* Derived from the counts, since they may come from another machine's recording. */
-		add_u32(out, MAX(1, grid->cpus.items[grid->cpus.count - 1] + 1));
+		add_u32(out, cpu_limit_of(grid));
 		add_u32(out, (uint32_t)grid->cpus.count);
 		return true;
 	case FEATURE_COMMAND_LINE:
@@ -126,6 +142,9 @@ bool perf_data_add_feature(struct buffer *out, enum feature feature, const struc
 		return true;
 	case FEATURE_EVENT_DESCRIPTIONS:
 		add_event_descriptions(out, grid);
+		return true;
+	case FEATURE_CPU_TOPOLOGY:
+		add_unknown_topology(out, grid);
 		return true;
 	case FEATURE_STAT:
 		return true;

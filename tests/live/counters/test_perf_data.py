@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from support import ttop
-from support.counters import (GETPPID, Callers, amounts, check_perf_file, check_ttop_file, perf,
-                              perf_command, rows)
+from support.counters import (GETPPID, Callers, amounts, check_perf_file, check_ttop_file,
+                              need_perf_to_know_the_mark_for_threads, perf, perf_command, rows)
 
 BUSY = ["sh", "-c", "for i in 1 2 3 4 5; do sleep 0.02; done"]
 STAT_RECORD = 76
@@ -57,6 +57,7 @@ def test_perf_reads_tracepoints_of_several_threads(data, spawn):
             *callers.turn_command()]
     assert amounts(record(data, *args), GETPPID) == {"": "6000"}
     assert "PERF_RECORD_THREAD_MAP nr: 4" in perf("report", "-D", "-i", data).stdout
+    need_perf_to_know_the_mark_for_threads()
     by_thread = amounts(record(data, "--per-thread", *args), GETPPID)
     assert sorted(by_thread.values()) == ["0", "1000", "2000", "3000"]
 

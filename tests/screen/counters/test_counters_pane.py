@@ -4,7 +4,8 @@ import re
 import pytest
 
 from support import ttop
-from support.counters import GETPPID, Callers, amounts, perf
+from support.counters import (GETPPID, Callers, amounts, need_perf_to_know_the_mark_for_threads,
+                              perf)
 from support.probes import CALLS, Server
 
 
@@ -78,8 +79,6 @@ def test_it_saves_perf_data_and_opens_it(terminal, spawn, tmp_path):
     terminal.keys("Enter")
     ttop.wait_until((tmp_path / "pane.data").exists)
     terminal.quit()
-    report = perf("stat", "report", "-i", tmp_path / "pane.data").stderr
-    assert sorted(amounts(report, GETPPID).values()) == ["0", "1000", "2000"]
 
     terminal.type("clear\r")
     terminal.start("stat", "report", "-i", "pane.data")
@@ -87,6 +86,10 @@ def test_it_saves_perf_data_and_opens_it(terminal, spawn, tmp_path):
     terminal.keys("V", "V")
     terminal.wait_for(row(GETPPID, "3,000"))
     terminal.quit()
+
+    need_perf_to_know_the_mark_for_threads()
+    report = perf("stat", "report", "-i", tmp_path / "pane.data").stderr
+    assert sorted(amounts(report, GETPPID).values()) == ["0", "1000", "2000"]
 
 
 def test_from_another_pane_it_starts_only_when_asked(terminal, spawn):
