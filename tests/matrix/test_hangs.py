@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from support import findings, hangs, ttop
+from support import findings, hangs, incidents, ttop
 from support.causes import scene  # noqa: F401
 
 
@@ -33,6 +33,24 @@ def test_a_command_that_is_killed_while_it_hangs(scene):  # noqa: F811
         found = findings.explain(scene, f"{case.command} & until grep -q -- '-> .* '$! "
                                         "/proc/locks; do sleep 0.05; done; sleep 3; kill $!; wait")
     assert hangs.is_right(found, case) and "killed" in found[0]["evidence"][0], hangs.told(found)
+
+
+def test_a_stopped_process_goes_by_its_main_thread(scene):  # noqa: F811
+    case = findings.Case(f"{hangs.REDIS} & {hangs.await_port(7011)}; kill -STOP $!; wait",
+                         ("hang", r"^redis-server \(pid \d+\) has hung", "stopped"))
+    hangs.check_endless(scene, case)
+
+
+def test_the_advice_names_the_worker_and_not_its_idle_parent(scene):  # noqa: F811
+    server = """import os, select, socket
+s = socket.create_server(("127.0.0.1", 7011)); alive = os.pipe(); c = s.accept()[0]
+if not os.fork():
+    s.close(); os.close(alive[1]); select.select([alive[0], os.eventfd(0)], [], []); os._exit(0)
+c.close(); s.accept()"""
+    case = findings.Case("curl -s 127.0.0.1:7011", ("hang", "curl", "written by"),
+                         incidents.write("a.py", server) + hangs.daemon("$PY a.py"))
+    found = hangs.check_endless(scene, case)
+    assert found["next"].endswith(f"-p {found['others'][0]['pid']}"), found
 
 
 def test_input_from_outside_is_only_a_note(spawn):

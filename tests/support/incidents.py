@@ -302,6 +302,17 @@ REAL = {
     "http 404": Case(
         f"{NGINX} & {AWAIT_PORT}; curl -fsS localhost:7011/a.js; s=$?; kill $!; exit $s",
         (r"a\.js", "ENOENT"), nginx("root .;")),
+    "deleted directory": Case("mkdir a; cd a; rmdir ../a; exec git status",
+                              ("git cannot", "working directory has been deleted")),
+    "labelled line": Case("git -C a status", ("fatal: detected dubious ownership",),
+                          "git init -q a; chown -R 4242 a"),
+    "constructor before": Case("ssh-keygen -y -f id", (r'255: "Load key .* bad permissions"$',),
+                               "ssh-keygen -qN '' -t ed25519 -f id; chmod 644 id"),
+    "dot file before": Case("HOME=/home/absent exec curl -s nope://", ("the reason is unknown",)),
+    "another name": compiled("""#include <stdio.h>
+        int main(void) { access("/tmp/ticket9", 0);
+            fputs("fatal: role \\"shop\\" does not exist\\n", stderr); return 2; }""",
+                             r'app exited with 2: "fatal: role "shop" does not exist"$'),
     "ignored write": compiled("""int main(void) { static char b[99999];
         write(creat("/dev/full", 0), b, sizeof(b)); return 0; }""", "/dev/full", "ENOSPC"),
 }

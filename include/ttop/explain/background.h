@@ -9,3 +9,7 @@ bool failure_is_optional_file(const struct event *event);
 bool path_is_optional_file(const char *path);
 /* Whether it is the loader looking for a library in one place of several. */
 bool failure_is_library_try(const struct event *event);
+/* Whether it comes from a library's constructor, which the loader runs for every program. */
+bool failure_is_in_constructor(const struct event *event);
+/* Whether it is a vain look for a file like ~/.netrc, which by custom need not exist. */
+bool failure_is_dot_file(const struct event *event);

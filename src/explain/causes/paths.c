@@ -35,6 +35,13 @@ bool path_leads_nowhere(struct inquiry *inquiry)
 	return any_call_path(inquiry, leads_nowhere);
 }
 
+/* getcwd() has no other reason for ENOENT. */
+bool working_directory_is_gone(struct inquiry *inquiry)
+{
+	inquiry->at_call = true;
+	return say(inquiry, "the working directory has been deleted");
+}
+
 static bool is_taken(struct inquiry *inquiry, const struct path_use *use, struct path_walk *walk)
 {
 	struct statx status;

@@ -1,8 +1,11 @@
 #include "advice.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/memory.h>
+
+#define ADVICE_TO_INSTALL "install what is missing, or correct its name or PATH"
 
 /* The first that fits is taken. What is 0 or NULL fits all. */
 static const struct {
@@ -26,11 +29,13 @@ static const struct {
 	{ 0, NULL, "RLIMIT_", "raise that limit, or make the program need less" },
 	{ ENOENT, "connect", NULL, "start the server, or correct the socket's path" },
 	{ ENOENT, "execve*", "interpreter", "install the interpreter, or correct the #! line" },
-	{ ENOENT, "execve*", NULL, "install what is missing, or correct its name or PATH" },
+	{ ENOENT, "execve*", NULL, ADVICE_TO_INSTALL },
+	{ ENOENT, "getcwd", NULL, "start it in a directory that exists" },
 	{ ENOENT, NULL, NULL, "create it, or correct the path that the program is given" },
 	{ EACCES, NULL, NULL, "change the mode or owner, or run as a user who has access" },
 	{ EPERM, NULL, NULL, "run as a user who may do this, or lift the restriction" },
 	{ EROFS, NULL, NULL, "write elsewhere, or make the mount writable" },
+	{ EEXIST, NULL, "(pid ", "stop that process first, or use another file" },
 	{ EEXIST, NULL, NULL, "remove it if it is left over from an earlier run" },
 	{ ENOTDIR, NULL, NULL, "correct the path, or move the file that is in the way" },
 	{ EISDIR, NULL, NULL, "name a file, or move the directory that is in the way" },
@@ -60,6 +65,15 @@ static const struct {
 	{ EHOSTUNREACH, NULL, NULL, "check that the host is up, and the route to it" },
 };
 
+/* A shell looks along PATH without trying to run anything. */
+static bool is_search_for_program(const struct suspect *suspect)
+{
+	const char *path = subject_of(suspect->event);
+
+	return suspect->first_places && path && !fnmatch("*bin/*", path, 0) &&
+	       call_matches(suspect->event, "*stat* *access*");
+}
+
 char *advise_on_failure(const struct suspect *suspect)
 {
 	const char *cause = event_text(suspect->event, "cause");
@@ -69,6 +83,8 @@ char *advise_on_failure(const struct suspect *suspect)
 	if (is_unanswered && holder && *holder)
 		return xasprintf("see why the server does not answer: ttop explain -p %ld",
 				 strtol(holder, NULL, 10));
+	if (is_search_for_program(suspect))
+		return xstrdup(ADVICE_TO_INSTALL);
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
 		if ((!steps[i].error || steps[i].error == suspect->error) &&
 		    (!steps[i].calls || call_matches(suspect->event, steps[i].calls)) &&

@@ -29,16 +29,34 @@ bool failure_is_optional_file(const struct event *event)
 	return path && path_is_optional_file(path);
 }
 
+bool failure_is_dot_file(const struct event *event)
+{
+	const char *path = missing_path(event);
+
+	if (path && !strncmp(path, "/home/", strlen("/home/")))
+		return !strncmp(strchrnul(path + strlen("/home/"), '/'), "/.", 2);
+	return path && !strncmp(path, "/root/.", strlen("/root/."));
+}
+
+static bool is_of_loader(const struct location *location)
+{
+	return location->object && !strncmp(path_basename(location->object), "ld-linux", 8);
+}
+
 static bool is_in_loader(const struct stack *stack)
 {
-	for (size_t i = 0; stack && i < stack->depth; i++) {
-		const struct location *location = stack->frames[i].location;
-
-		if (!location->kernel)
-			return location->object &&
-			       !strncmp(path_basename(location->object), "ld-linux", 8);
-	}
+	for (size_t i = 0; stack && i < stack->depth; i++)
+		if (!stack->frames[i].location->kernel)
+			return is_of_loader(stack->frames[i].location);
 	return false;
+}
+
+bool failure_is_in_constructor(const struct event *event)
+{
+	const struct stack *stack = event->stack;
+
+	return stack && stack->depth && !is_in_loader(stack) &&
+	       is_of_loader(stack->frames[stack->depth - 1].location);
 }
 
 bool failure_is_library_try(const struct event *event)

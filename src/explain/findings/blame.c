@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <limits.h>
 #include <ttop/base/hash.h>
+#include <ttop/explain/background.h>
 #include <ttop/explain/complaints.h>
 #include <ttop/process/task.h>
+
+#define HABIT_DISCOUNT 30
 
 static void add_lines(struct name_list *lines, const char *text)
 {
@@ -14,19 +17,6 @@ static void add_lines(struct name_list *lines, const char *text)
 		if (length)
 			vector_push(lines, xstrndup(text, length));
 	}
-}
-
-static int gravity_of(const char *line)
-{
-	static const char *const labels[] = { "error", "fatal", "exception",
-					      "panic", "emerg", "assert" };
-
-	if (!strncmp(line, "at ", 3) || !line_is_complaint(line))
-		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
-		if (strcasestr(line, labels[i]))
-			return 2;
-	return 1;
 }
 
 struct name_list blame_list_last_lines(const struct watched_process *process,
@@ -41,14 +31,22 @@ struct name_list blame_list_last_lines(const struct watched_process *process,
 	return lines;
 }
 
-static char *choose_last_words(const struct name_list *lines)
+static char *choose_last_words(const struct name_list *lines, const char *comm)
 {
 	const char *best = NULL;
 
 	vector_for_each(line, lines)
-		if (!best || gravity_of(*line) >= gravity_of(best))
+		if (!best || line_gravity(*line, comm) >= line_gravity(best, comm))
 			best = *line;
 	return best ? xstrdup(best) : NULL;
+}
+
+/* Programs ask such things at every start, so being the last to fail proves nothing. */
+static bool is_habit(const struct suspect *suspect)
+{
+	return !suspect->severity && suspect->mention < MENTION_NAME &&
+	       (failure_is_in_constructor(suspect->event) ||
+		(failure_is_dot_file(suspect->event) && suspect->author != AUTHOR_SCRIPT));
 }
 
 struct circumstances {
@@ -67,6 +65,8 @@ static int weigh_at_exit(const struct suspect *suspect, const struct watched_pro
 		weight += of_turns_ago[turns_ago];
 	if (end->end_ns > suspect->last_ns + (suspect->severity ? SOON_NS : SOON_NS / 2))
 		weight -= 15;
+	if (is_habit(suspect))
+		weight -= HABIT_DISCOUNT;
 	/* It said what is wrong, and that was something else. */
 	if (end->has_complained && suspect->mention < MENTION_ERRNO)
 		weight -= suspect->mention == MENTION_VAGUE ? 15 : 25;
@@ -129,6 +129,7 @@ static void blame_own_failure(struct incident *incident, const struct watched_pr
 		incident->suspect = suspect_copy(first_of_kind(process, best));
 		incident->weight = MAX(incident->weight + 1, most);
 	} else if (!best->is_background && !best->is_overcome && !has_loud_child &&
+		   !is_habit(best) &&
 		   (best->severity || (best->error == ENOENT && best->turn == process->turn))) {
 		incident->suspect = suspect_copy(best);
 	}
@@ -138,7 +139,7 @@ struct incident blame_alone(struct watched_process *process, const struct event 
 			    const struct name_list *lines, bool has_loud_child)
 {
 	struct incident incident = {
-		.last_words = choose_last_words(lines),
+		.last_words = choose_last_words(lines, exit->task->comm),
 		.is_muted = process->is_muted,
 		.exits = { event_copy(exit) },
 		.exit_count = 1,

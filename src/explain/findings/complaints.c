@@ -24,7 +24,7 @@ bool line_is_complaint(const char *line)
 		"busy",	      "locked",	     "unavailable", "timed out",   "timeout",	"reset by",
 		"broken",     "invalid",     "read-only",   "unreachable", "exists",	"exceeded",
 		"missing",    "bad ",	     "unknown",	    "a directory", "out of",	"errno",
-		"unreadable", "unsupported",
+		"unreadable", "unsupported", "problem",
 	};
 	char lower[LONGEST_LINE];
 	size_t length = strnlen(line, sizeof(lower) - 1);
@@ -36,4 +36,27 @@ bool line_is_complaint(const char *line)
 		if (strstr(lower, words[i]))
 			return true;
 	return has_bad_status(lower);
+}
+
+enum gravity line_gravity(const char *line, const char *comm)
+{
+	static const char *const labels[] = { "error", "fatal", "exception",
+					      "panic", "emerg", "assert" };
+	size_t length = strlen(comm);
+	enum gravity gravity = GRAVITY_COMPLAINT;
+
+	/* The frames of a Java or Node traceback have such words in their names. */
+	if (!strncmp(line, "at ", 3) || !line_is_complaint(line))
+		return GRAVITY_NONE;
+	if (!strncmp(line, comm, length) && line[length] == ':')
+		gravity = GRAVITY_GRAVE;
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++) {
+		for (const char *at = line; (at = strcasestr(at, labels[i]));) {
+			at += strlen(labels[i]);
+			if (*at == ':' || *at == ']')
+				return GRAVITY_LABELLED;
+			gravity = GRAVITY_GRAVE;
+		}
+	}
+	return gravity;
 }

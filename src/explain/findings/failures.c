@@ -3,6 +3,7 @@
 #include <ttop/base/errnos.h>
 #include <ttop/base/units.h>
 #include <ttop/event/source_class.h>
+#include <ttop/explain/complaints.h>
 #include <ttop/process/task.h>
 
 #include "detector.h"
@@ -188,6 +189,15 @@ static bool could_not_start(const struct event *exit)
 	return status.kind == VALUE_SIGNED && (status.as.number == 126 || status.as.number == 127);
 }
 
+/* A script without set -e goes on after such an end, whether it was expected or not. */
+static bool has_failed_aloud(const struct incident *incident)
+{
+	return incident->last_words &&
+	       (could_not_start(incident->exits[0]) ||
+		line_gravity(incident->last_words, incident->exits[0]->task->comm) ==
+			GRAVITY_LABELLED);
+}
+
 /* What a process that ends well writes may be data that only looks like a complaint. */
 static bool is_quoted(const struct suspect *suspect)
 {
@@ -211,7 +221,7 @@ static int mark_of_tolerated(const struct failures *failures, const struct incid
 	if (!incident->is_blamed && incident->weight >= CONVINCING_WEIGHT)
 		return failures->is_all_muted ? SCORE_NOTE : SCORE_LIKELY;
 	if (!incident->is_blamed)
-		return incident->last_words && could_not_start(incident->exits[0]) ? SCORE_NOTE : 0;
+		return has_failed_aloud(incident) ? SCORE_NOTE : 0;
 	if (suspect->severity == SEVERITY_DATA_LOSS)
 		return SCORE_LIKELY;
 	if (suspect_is_departure(suspect))

@@ -157,9 +157,25 @@ static void word_cycle(struct finding_list *list, const struct hang *hang,
 	finding->next = xstrdup(cycle_advice(chain));
 }
 
-static char *stall_advice(const struct chain *chain)
+/* A worker watches a pipe from its idle parent among other things, without needing it. */
+static const struct event *last_to_blame(const struct chain *chain)
 {
 	const struct event *last = chain->links[chain->count - 1];
+
+	if (chain->count < 3 || !wait_number(last, "idle"))
+		return last;
+
+	const struct event *before = chain->links[chain->count - 2];
+	struct value set = event_field(before, "set");
+	bool has_several =
+		set.kind == VALUE_LIST && strlen(set.as.string->text) + 1 < set.as.string->length;
+
+	return has_several && !wait_number(before, "stalled_ns") ? before : last;
+}
+
+static char *stall_advice(const struct chain *chain)
+{
+	const struct event *last = last_to_blame(chain);
 	pid_t pid = last->task->pid;
 
 	if (wait_has_text(last, "state", "stopped"))

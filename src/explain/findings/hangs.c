@@ -239,8 +239,12 @@ static void examine(struct search *search, const struct event *thread)
 				   HANG_INPUT);
 		return;
 	}
+
+	int merit = (int)chain.count + (is_stalled(search, thread) ? MAX_CHAIN : 0);
+
+	/* Among equals, the main thread has the name by which the process is known. */
 	join_group(search, wait_object_key(chain.links[chain.count - 1]), thread,
-		   (int)chain.count + (is_stalled(search, thread) ? MAX_CHAIN : 0), HANG_STALL);
+		   2 * merit + (thread->task->tid == thread->task->pid), HANG_STALL);
 }
 
 static void report_look(const struct hangs *hangs, const struct look *look,

@@ -164,6 +164,11 @@ static const char *past_signature(const char *line, const struct suspect *suspec
 	return colon + 1;
 }
 
+static bool quotes_a_name(const char *line)
+{
+	return !fnmatch("* \"[! ]*\"*", line, 0) || !fnmatch("* '[! ]*'*", line, 0);
+}
+
 enum mention mention_in(const char *line, const struct suspect *suspect)
 {
 	const char *subject = subject_of(suspect->event);
@@ -173,6 +178,10 @@ enum mention mention_in(const char *line, const struct suspect *suspect)
 
 	if (naming == NAMES_STEM && suspect->is_background)
 		naming = NAMES_NOTHING;
+	/* It says that something else is missing, as in: role "shop" does not exist. */
+	if (subject && !naming && suspect->error == ENOENT && !suspect->has_telling_cause &&
+	    !strcasestr(line, errno_text(ENOENT)) && quotes_a_name(line))
+		return MENTION_NONE;
 	if (naming >= NAMES_FILE && of_errno == MENTION_ERRNO)
 		return naming == NAMES_ALL ? MENTION_EXACT : MENTION_BOTH;
 	if (naming >= NAMES_FILE || (naming == NAMES_STEM && of_errno && !suspect->severity))

@@ -5,10 +5,12 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
+#include <ttop/explain/complaints.h>
 #include <ttop/process/task.h>
 
 #include "advice.h"
 #include "detector.h"
+#include "mentions.h"
 
 #define LONGEST_QUOTE 240
 
@@ -38,6 +40,7 @@ static const struct {
 	{ "rename*", "rename" },
 	{ "link* symlink*", "link" },
 	{ "*chdir", "enter" },
+	{ "getcwd", NULL, "tell where it is" },
 	{ "*chmod*", "change the mode of" },
 	{ "*chown*", "change the owner of" },
 	{ "flock", "lock" },
@@ -250,6 +253,32 @@ static struct finding *add_like(struct finding_list *list, const struct finding 
 	return finding;
 }
 
+/* A traceback can mention the failure in a line of code, before its last line does it properly. */
+static const char *choose_words(const struct suspect *suspect, const struct incident *incident)
+{
+	const char *last = incident ? incident->last_words : NULL;
+	const char *comm = suspect->event->task->comm;
+
+	if (last && (suspect->mention < MENTION_ERRNO ||
+		     (mention_in(last, suspect) >= suspect->mention &&
+		      line_gravity(last, comm) > line_gravity(suspect->message, comm))))
+		return last;
+	return suspect->message;
+}
+
+static char *choose_advice(const struct suspect *suspect, bool is_doubtful)
+{
+	char *advice = advise_on_failure(suspect);
+
+	if (!advice || !is_doubtful)
+		return advice;
+
+	char *hedged = xasprintf("if that is the reason, %s", advice);
+
+	free(advice);
+	return hedged;
+}
+
 static struct finding *word_failure(struct finding_list *list, const struct finding *model,
 				    const struct suspect *suspect, const struct incident *incident)
 {
@@ -257,9 +286,7 @@ static struct finding *word_failure(struct finding_list *list, const struct find
 		incident && incident->exit_count &&
 		(incident->weight < CONVINCING_WEIGHT ||
 		 (!suspect->severity && suspect->mention < MENTION_ERRNO && incident->last_words));
-	const char *words = incident && suspect->mention < MENTION_ERRNO && incident->last_words ?
-				    incident->last_words :
-				    suspect->message;
+	const char *words = choose_words(suspect, incident);
 	struct buffer text = { 0 };
 
 	if (is_doubtful) {
@@ -282,7 +309,7 @@ static struct finding *word_failure(struct finding_list *list, const struct find
 		add_exits(&text, incident, 0);
 	finding_add_evidence(finding, &text);
 	cite(finding, suspect->event, is_doubtful ? NULL : words);
-	finding->next = advise_on_failure(suspect);
+	finding->next = choose_advice(suspect, is_doubtful);
 	return finding;
 }
 
