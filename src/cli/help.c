@@ -42,11 +42,12 @@ static void print_overview(FILE *out)
 	fputs("Usage: ttop [OPTIONS] [-- COMMAND...]\n"
 	      "       ttop SUBCOMMAND [OPTIONS] [COMMAND...]\n\n"
 	      "Shows which call fails, from which line of code, and why. Without a target, it\n"
-	      "watches the whole system. On the screen, ? lists the keys.\n\n"
+	      "watches the whole system. On the screen, ? lists the keys.\n"
+	      "When something is wrong, begin with: ttop explain COMMAND, or -p PID.\n\n"
 	      "Subcommands:\n",
 	      out);
 	for (const struct command *command = commands_list(); command->name; command++)
-		fprintf(out, "  %-7s %s\n", command->name, command->summary);
+		fprintf(out, "  %-8s %s\n", command->name, command->summary);
 }
 
 static void print_usage(FILE *out, const struct command *command)

@@ -1,4 +1,5 @@
 /* Not getopt_long(): the abbreviations that it accepts would break whenever an option is added. */
+#include <sys/stat.h>
 #include <ttop/base/fuzzy.h>
 #include <unistd.h>
 
@@ -121,10 +122,23 @@ static int parse_letters(struct parser *parser, const char *letters)
 	return 0;
 }
 
+static bool is_data_file(const char *path)
+{
+	struct stat status;
+
+	return strchr(path, '.') && !stat(path, &status) && S_ISREG(status.st_mode) &&
+	       !(status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH));
+}
+
 static int refuse_command(const char *word, struct error *err)
 {
 	struct suggestion suggestion = { word };
 
+	if (!strcmp(word, "help"))
+		return error_usage(err, "'help' is no ttop command. See 'ttop --help'.");
+	if (is_data_file(word))
+		return error_usage(err, "'%s' is no ttop command. To open a recording: ttop -r %s",
+				   word, word);
 	for (const struct command *command = commands_list(); command->name; command++)
 		suggestion_offer(&suggestion, command->name);
 	if (suggestion.best && !suggestion.distance)

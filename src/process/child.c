@@ -1,6 +1,7 @@
 #include "child.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <grp.h>
 #include <poll.h>
 #include <pwd.h>
@@ -31,17 +32,29 @@ struct launch {
 	int group_count;
 };
 
+static const char *remedy_for(const char *name, bool missing)
+{
+	if (!fnmatch("*.ttop", name, 0))
+		return "To open a recording, use -r";
+	if (!missing)
+		return "Check the file and its mode";
+	if (strchr(name, '/') && !access(name, F_OK))
+		return "Its interpreter is missing";
+	if (*name && !name[strspn(name, "0123456789")])
+		return "To attach to a process, use -p";
+	if (strchr(name, ' '))
+		return "Check its name, or give a line for the shell to sh -c";
+	return access(name, X_OK) ? "Check its name and PATH" :
+				    "Put ./ before a program in this directory";
+}
+
 static int cannot_run(struct error *err, const char *name, int cause)
 {
 	bool missing = cause == ENOENT || cause == ENOTDIR;
-	const char *remedy = "Check the file and its mode";
 
-	if (missing)
-		remedy = access(name, F_OK) ? "Check its name and PATH" :
-					      "Its interpreter is missing";
 	error_format(err, missing ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run '%s': %s. %s.",
 		     name, missing && !strchr(name, '/') ? "command not found" : errno_text(cause),
-		     remedy);
+		     remedy_for(name, missing));
 	return -1;
 }
 

@@ -57,7 +57,7 @@ int tracing_require(struct tracing *tracing, enum tracing_feature feature, struc
 	if (fd >= 0)
 		close(fd);
 	if (!is_listed(tracing, needed) || (cause == ENOENT && !tracing_is_locked_down()))
-		return error_set(err, "cannot use %s: this kernel was built without. It needs %s.",
+		return error_set(err, "cannot use %s: that needs %s, which this kernel lacks.",
 				 needed->name, needed->remedy);
 	snprintf(what, sizeof(what), "use %s", needed->name);
 	if (cause == ENODEV)

@@ -38,6 +38,11 @@ def paths(trace):
     (["trace", "--json", "--folded", "true"], 2, "Choose one"),
     (["trace", "-p"], 2, "needs a value"),
     (["trace", "\033[2J"], 127, r"'\x1b[2J'"),
+    (["explain", "871"], 127, "use -p"),
+    (["explain", "ls | wc"], 127, "sh -c"),
+    (["explain", "absent.ttop"], 127, "use -r"),
+    (["help"], 2, "ttop --help"),
+    ([__file__], 2, f"ttop -r {__file__}"),
     (["tarce"], 2, "Did you mean trace?"),
     (["-r", "x", "-w", "x"], 2, "named twice"),
 ])
