@@ -15,6 +15,8 @@ struct view_class {
 	bool adds_up;
 	/* It leaves out the events that the pane's is_noise() picks. */
 	bool skips_noise;
+	/* It is drawn from all sources or from two runs, so no list of events stands for it. */
+	bool saves_only_text;
 
 	void (*init)(struct view *view);
 	/* Forgets all events. It is called before the view is freed, too. */

@@ -30,15 +30,20 @@ static struct save_dialog *save_of(struct dialog *dialog)
 	return container_of(dialog, struct save_dialog, dialog);
 }
 
-static void add_choices(struct text *line, const char *const *names, size_t first, size_t count,
-			size_t chosen, bool focused)
+static bool offers_scope(const struct save_dialog *save, size_t scope)
 {
-	for (size_t i = first; i < count; i++)
-		text_printf(line,
-			    i != chosen ? STYLE_DIM :
-			    focused	? STYLE_SELECTED :
-					  STYLE_STRONG,
-			    i == chosen ? "[%s]" : " %s ", names[i]);
+	if (scope == SAVE_VIEW)
+		return save->format == SAVE_TEXT ||
+		       !pane_view(save->dialog.screen->pane)->class->saves_only_text;
+	return scope != SAVE_EVENT || save->event;
+}
+
+static void add_choice(struct text *line, const char *name, bool is_chosen, bool focused)
+{
+	if (is_chosen)
+		text_printf(line, focused ? STYLE_SELECTED : STYLE_STRONG, "[%s]", name);
+	else
+		text_printf(line, STYLE_DIM, " %s ", name);
 }
 
 static void draw(struct dialog *dialog, struct rect area)
@@ -55,12 +60,11 @@ static void draw(struct dialog *dialog, struct rect area)
 		text_printf(&line, focused ? STYLE_TITLE : STYLE_PLAIN, "%s %s",
 			    focused ? glyph(GLYPH_FOLDED) : " ", labels[row]);
 		text_pad(&line, LABEL_WIDTH);
-		if (row == ROW_SCOPE)
-			add_choices(&line, scopes, !save->event, SAVE_SCOPE_COUNT, save->scope,
-				    focused);
-		else if (row == ROW_FORMAT)
-			add_choices(&line, save->formats, 0, save->format_count, save->format,
-				    focused);
+		for (size_t i = 0; row == ROW_SCOPE && i < SAVE_SCOPE_COUNT; i++)
+			if (offers_scope(save, i))
+				add_choice(&line, scopes[i], i == save->scope, focused);
+		for (size_t i = 0; row == ROW_FORMAT && i < save->format_count; i++)
+			add_choice(&line, save->formats[i], i == save->format, focused);
 		canvas_put(inside, row, &line, STYLE_PLAIN);
 	}
 	inside.x += LABEL_WIDTH + 1;
@@ -76,6 +80,8 @@ static void change_format(struct save_dialog *save, int step)
 						      save->suffixes[save->format]);
 
 	save->format = (save->format + save->format_count + step) % save->format_count;
+	if (!offers_scope(save, save->scope))
+		save->scope = SAVE_HISTORY;
 	save->name.cursor = length;
 	if (has_suffix)
 		line_edit_replace(&save->name, length - suffix, save->suffixes[save->format]);
@@ -88,7 +94,7 @@ static void change_choice(struct save_dialog *save, int step)
 	else
 		do
 			save->scope = (save->scope + SAVE_SCOPE_COUNT + step) % SAVE_SCOPE_COUNT;
-		while (save->scope == SAVE_EVENT && !save->event);
+		while (!offers_scope(save, save->scope));
 }
 
 static void start(struct save_dialog *save)

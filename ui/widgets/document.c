@@ -133,7 +133,7 @@ void document_add_stack(struct document *document, const struct stack *stack, in
 		}
 		add_line(document)->frame = line;
 	}
-	widths[1] = MIN(widths[1], width / 3);
+	widths[1] = MIN(widths[1], MAX(width - widths[0] - widths[2] - 4, width / 3));
 	widths[0] =
 		MIN(widths[0], MAX(width - widths[1] - MIN(widths[2], width / 4) - 4, width / 3));
 	for (size_t i = 0; i < cells.count; i++) {

@@ -200,6 +200,8 @@ static void draw_row(struct table *table, struct rect area, int y, struct table_
 			continue;
 		text_highlight(&row->cells[i], is_header ? NULL : table->highlight);
 		column.cut_start &= !row->keeps_starts;
+		column.cut_start |=
+			column.keeps_path_ends && strchr(buffer_text(&row->cells[i].bytes), '/');
 		draw_cell(area, y, x, room, &column, &row->cells[i],
 			  sorted ? STYLE_SORTED : row->background);
 		if (room < widths[i])

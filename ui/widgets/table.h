@@ -18,7 +18,8 @@ struct column {
 	bool cut_start; /* cut at the start, since the end of a path matters most */
 	int drop_rank;	/* above 0 it is left out when room is short, the highest first */
 	bool hides_if_empty;
-	bool shrinks; /* towards its min_width, before another column is left out */
+	bool keeps_path_ends; /* like cut_start, but only for a cell that holds a path */
+	bool shrinks;	      /* towards its min_width, before another column is left out */
 };
 
 struct table_row {

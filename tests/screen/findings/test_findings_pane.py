@@ -1,6 +1,7 @@
 """Pane 0, its line above the stream, and the stream's quiet, all at 80x24."""
 import re
 
+from support import ttop
 from support.syscalls import needs_bpf
 
 
@@ -56,3 +57,22 @@ def test_no_verdict_without_syscalls(terminal):
     terminal.keys("x")
     terminal.wait_for("So far: Nothing is wrong.")
     terminal.quit()
+
+
+@needs_bpf
+def test_a_recording_of_the_findings_has_every_source(terminal, tmp_path):
+    terminal.start("explain", "sleep", "0.01")
+    terminal.keys("6", "v")
+    terminal.wait_for("clock_nanosleep")
+    terminal.keys("0", "S", "Up", "Left")
+    assert "view" not in terminal.wait_for("[all history]").split("Scope")[1].split("\n")[0]
+    terminal.keys("Enter")
+    terminal.wait_for("Saved")
+    terminal.quit()
+    assert ttop.trace("time", "-r", next(tmp_path.glob("ttop-*.ttop"))).where(type="wait")
+
+
+def test_a_batch_run_without_an_end_says_how_to_get_its_result(terminal, spawn):
+    terminal.start("explain", "-b", "-p", spawn("sleep", "1000").pid, ready="Ctrl-C ends that")
+    terminal.keys("C-c")
+    terminal.wait_for("Nothing is wrong")

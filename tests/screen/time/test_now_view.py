@@ -1,4 +1,5 @@
 """The Now view at 80x24, on a process that hung before ttop started."""
+import fcntl
 import re
 
 from support import ttop, waiting
@@ -24,3 +25,11 @@ def test_threads_their_holders_and_folding(terminal, spawn):
     terminal.keys("Enter")
     terminal.wait_for(re.compile(r"( +worker/\S+ +idle .*\n){3}"))
     terminal.quit()
+
+
+def test_a_long_path_keeps_its_end(terminal, spawn, tmp_path):
+    with open(tmp_path / "job.lock", "w") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        terminal.start("time", "-p", spawn("flock", held.name, "true").pid)
+        terminal.wait_for(re.compile(r"flock +…\S*/job\.lock "))
+        terminal.quit()

@@ -209,6 +209,7 @@ const struct view_class changes_view = {
 	.name = "changes",
 	.size = sizeof(struct changes_view),
 	.always_draws = true,
+	.saves_only_text = true,
 	.draw = draw,
 	.describe = describe,
 	.add_hints = add_hints,

@@ -116,11 +116,12 @@ static bool act(struct view *view, enum action action)
 
 static void describe(struct view *view, struct text *line)
 {
-	text_printf(line, STYLE_PLAIN, " of %s, in the bad run ",
+	text_printf(line, STYLE_PLAIN, " of %s, ",
 		    diff_flame_of(view)->by_time ? "time" : "counts");
 	text_add(line, STYLE_FLAME_MORE, "+more");
 	text_add(line, STYLE_PLAIN, " ");
 	text_add(line, STYLE_FLAME_LESS, "-less");
+	text_add(line, STYLE_PLAIN, " in the bad run");
 }
 
 static void add_hints(struct view *view, struct hints *hints)
@@ -161,6 +162,7 @@ const struct view_class diff_flame_view = {
 	.name = "flame",
 	.size = sizeof(struct diff_flame),
 	.always_draws = true,
+	.saves_only_text = true,
 	.init = init,
 	.release = release,
 	.draw = draw,

@@ -240,6 +240,7 @@ const struct view_class findings_view = {
 	.name = "findings",
 	.size = sizeof(struct list_view),
 	.always_draws = true,
+	.saves_only_text = true,
 	.clear = clear,
 	.draw = draw,
 	.describe = describe,

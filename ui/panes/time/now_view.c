@@ -42,7 +42,7 @@ static const struct column columns[NOW_COLUMNS] = {
 	{ "STATE", 8, 15, .shrinks = true },
 	{ "FOR", 7, 9, .align_right = true },
 	{ "CALL", 6, 16, .hides_if_empty = true, .shrinks = true },
-	{ "ON", 12, 0 },
+	{ "ON", 12, 0, .keeps_path_ends = true },
 	{ "ON WHOM", 9, 23, .hides_if_empty = true, .shrinks = true },
 	{ "CALLER", 8, 0, .drop_rank = 1 },
 };
@@ -125,6 +125,16 @@ static void format_state(struct text *out, const struct event *thread, enum styl
 			       state);
 }
 
+/* A wait that ended while the look went on has none. */
+static void format_age(struct text *out, const struct event *thread, enum style plain)
+{
+	if (!is_set(thread, TIME_DURATION))
+		return;
+	text_add(out, STYLE_DIM, is_set(thread, WAIT_AT_LEAST) ? ">" : "");
+	text_add_value(out, is_set(thread, WAIT_STALLED) ? STYLE_WARNING : plain,
+		       event_value(thread, TIME_DURATION));
+}
+
 static void format_cells(struct text cells[NOW_COLUMNS], const struct row *row)
 {
 	static const struct event_column name = COLUMN_THREAD, caller = COLUMN_CALLER;
@@ -142,9 +152,7 @@ static void format_cells(struct text cells[NOW_COLUMNS], const struct row *row)
 		column_format(&name, thread, &cells[NOW_THREAD]);
 	}
 	format_state(&cells[NOW_STATE], thread, plain);
-	text_add(&cells[NOW_FOR], STYLE_DIM, is_set(thread, WAIT_AT_LEAST) ? ">" : "");
-	text_add_value(&cells[NOW_FOR], is_set(thread, WAIT_STALLED) ? STYLE_WARNING : plain,
-		       event_value(thread, TIME_DURATION));
+	format_age(&cells[NOW_FOR], thread, plain);
 	text_add_value(&cells[NOW_CALL], STYLE_NAME, event_value(thread, WAIT_CALL));
 	text_add_value(&cells[NOW_ON], plain, event_value(thread, TIME_ON));
 	if (stands_for_several(row) && !row->group->has_one_object)

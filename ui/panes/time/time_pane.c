@@ -52,9 +52,9 @@ static void format_waker(struct text *out, const struct event *event)
 	{                                                                           \
 		{ "DOING", 8, 18, .shrinks = true }, "name", .format = format_doing \
 	}
-#define COLUMN_ON                                            \
-	{                                                    \
-		{ "ON", 14, 0 }, "on", .shows_repeats = true \
+#define COLUMN_ON                                                                     \
+	{                                                                             \
+		{ "ON", 14, 0, .keeps_path_ends = true }, "on", .shows_repeats = true \
 	}
 
 static const struct event_column columns[] = {
