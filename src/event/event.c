@@ -1,3 +1,4 @@
+#include <limits.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/units.h>
 #include <ttop/callchain/stack.h>
@@ -104,10 +105,13 @@ void event_format_group(struct buffer *out, const struct event *event, const cha
 
 	for (size_t i = 0; i < event->type->field_count; i++) {
 		const struct field *field = &event->type->fields[i];
+
+		if (!field->group || *field->group != *group || strcmp(field->group, group))
+			continue;
+
 		struct value value = event_shown_value(event, field);
 
-		if (!field->group || value.kind == VALUE_NONE || value.kind == VALUE_BYTES ||
-		    strcmp(field->group, group))
+		if (value.kind == VALUE_NONE || value.kind == VALUE_BYTES)
 			continue;
 		buffer_add_text(out, before);
 		escape_c_string(out, field->name);
@@ -173,23 +177,55 @@ size_t event_pack(struct event *out, const struct event *head, const struct valu
 	return (size_t)((char *)data - (char *)out);
 }
 
+_Static_assert(EVENT_MAX_VALUES < EVENT_HAS_MODEL, "the mark is no count");
+
+size_t event_shorten(struct event *event, size_t bytes, const struct event *model)
+{
+	struct event_changes changes = { EVENT_HAS_MODEL,
+					 (uint16_t)((char *)event - (const char *)model) };
+	union value_data differing[sizeof(changes.mask) * CHAR_BIT];
+	size_t count = event_value_count(event), start = count / 8 + 1, changed = 0;
+	size_t data_count = (bytes - sizeof(*event)) / sizeof(*differing) - start;
+	const union value_data *ours = (const union value_data *)(event + 1) + start;
+	const union value_data *theirs = (const union value_data *)(model + 1) + start;
+
+	if (data_count > ARRAY_SIZE(differing) || count != event_value_count(model) ||
+	    memcmp(event + 1, model + 1, count + 1) != 0)
+		return bytes;
+	for (size_t i = 0; i < data_count; i++) {
+		bool differs = ours[i].number != theirs[i].number;
+
+		differing[changed] = ours[i];
+		changes.mask |= (uint32_t)differs << i;
+		changed += differs;
+	}
+	/* Such an event is the better model for those that follow. */
+	if (changed > data_count / 2)
+		return bytes;
+	memcpy(event + 1, &changes, sizeof(changes));
+	memcpy((char *)(event + 1) + sizeof(changes), differing, changed * sizeof(*differing));
+	return sizeof(*event) + sizeof(changes) + changed * sizeof(*differing);
+}
+
 struct event *event_copy(const struct event *event)
 {
+	struct value values[EVENT_MAX_VALUES];
 	size_t count = event_value_count(event), absent = 0;
 
 	shared_get(event->task);
 	shared_get(event->stack);
 	for (size_t slot = 0; slot < count; slot++) {
-		struct value value = event_value(event, slot);
-
-		absent += value.kind == VALUE_NONE;
-		if (value_is_string(value))
-			shared_get(value.as.string);
+		values[slot] = event_value(event, slot);
+		absent += values[slot].kind == VALUE_NONE;
+		if (value_is_string(values[slot]))
+			shared_get(values[slot].as.string);
 	}
 
-	size_t size = event_size(count) - MIN(absent, EVENT_MAX_SKIPPED) * sizeof(union value_data);
+	struct event *copy = xmalloc(event_size(count) -
+				     MIN(absent, EVENT_MAX_SKIPPED) * sizeof(union value_data));
 
-	return memcpy(xmalloc(size), event, size);
+	event_pack(copy, event, values, count);
+	return copy;
 }
 
 void event_free(struct event *copy)

@@ -5,6 +5,9 @@
 #define BLOCK_BYTES (16 * KIB)
 #define FATAL_KEPT 256
 #define RESERVE_SHARE 8
+#define MODELS 64
+
+_Static_assert(BLOCK_BYTES <= UINT16_MAX, "an event's distance from its model has 16 bits");
 
 struct owned_chunk {
 	struct chunk chunk;
@@ -27,6 +30,7 @@ struct log {
 	uint64_t end;
 	struct totals totals;
 	size_t bytes;
+	const struct event *models[MODELS]; /* whole events in the open block, by type and count */
 };
 
 struct store {
@@ -223,15 +227,29 @@ static struct owned_chunk *open_chunk(struct store *store, struct log *log, size
 }
 
 /* The caller takes what it uses of the room. */
-static struct event *make_room(struct owned_chunk *chunk, size_t bytes, size_t *cost)
+static struct event *make_room(struct log *log, struct owned_chunk *chunk, size_t bytes,
+			       size_t *cost)
 {
 	if (chunk->room_bytes < bytes) {
+		memset(log->models, 0, sizeof(log->models));
 		chunk->room = xmalloc(BLOCK_BYTES);
 		chunk->room_bytes = BLOCK_BYTES;
 		vector_push(&chunk->blocks, chunk->room);
 		*cost += BLOCK_BYTES;
 	}
 	return (struct event *)(void *)chunk->room;
+}
+
+static size_t pack(struct log *log, struct event *event, const struct event *head,
+		   const struct value *values, size_t count)
+{
+	const struct event **model = &log->models[(head->type->id + 7 * count) % MODELS];
+	size_t whole = event_pack(event, head, values, count);
+	size_t bytes = *model ? event_shorten(event, whole, *model) : whole;
+
+	if (*(const uint8_t *)(event + 1) != EVENT_HAS_MODEL)
+		*model = event;
+	return bytes;
 }
 
 /* Returns the bytes that @object adds to @chunk. Only one stored chunk counts an object's size. */
@@ -284,9 +302,9 @@ void store_append(struct store *store, const struct event *head, const struct va
 		count--;
 
 	struct owned_chunk *chunk = open_chunk(store, log, &cost);
-	struct event *event = make_room(chunk, event_size(count), &cost);
+	struct event *event = make_room(log, chunk, event_size(count), &cost);
 	uint32_t oldest_id = owned(log->published.chunks.items[0])->id;
-	size_t bytes = event_pack(event, head, values, count);
+	size_t bytes = pack(log, event, head, values, count);
 
 	chunk->room += bytes;
 	chunk->room_bytes -= bytes;

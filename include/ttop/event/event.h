@@ -158,13 +158,33 @@ struct event {
 	uint32_t order;		   /* among all sources' events; it wraps */
 	int16_t cpu;		   /* -1 for none */
 	uint16_t flags;
-	/* A stored event is followed by a count byte, the values' kinds and their data. */
+	/* A count byte, the values' kinds and their data follow, or else a struct event_changes. */
 };
+
+/* In the store, an event that resembles an earlier one holds only the data that differ. */
+struct event_changes {
+	uint8_t mark;	   /* EVENT_HAS_MODEL, in place of the count */
+	uint16_t distance; /* in bytes, back to the model */
+	uint32_t mask;	   /* which of the model's data are replaced */
+	union value_data data[];
+};
+
+#define EVENT_HAS_MODEL UINT8_MAX
+
+/* The count byte and the kinds. Events with equal layouts have values of the same kinds. */
+static inline const uint8_t *event_layout(const struct event *event)
+{
+	const uint8_t *own = (const uint8_t *)(event + 1);
+
+	return *own == EVENT_HAS_MODEL ?
+		       own - ((const struct event_changes *)(event + 1))->distance :
+		       own;
+}
 
 /* The number of slots up to the last one that holds a value. */
 static inline size_t event_value_count(const struct event *event)
 {
-	return *(const uint8_t *)(event + 1);
+	return *event_layout(event);
 }
 
 /* Absent values have no data, so a kind's byte also counts those before it, up to a limit. */
@@ -173,15 +193,25 @@ static inline size_t event_value_count(const struct event *event)
 
 static inline struct value event_value(const struct event *event, size_t slot)
 {
-	const uint8_t *kinds = (const uint8_t *)(event + 1) + 1;
-	size_t count = event_value_count(event);
-	const union value_data *data = (const union value_data *)(event + 1) + count / 8 + 1;
+	const struct event_changes *changes = (const void *)(event + 1);
+	const uint8_t *layout = event_layout(event), *kinds = layout + 1;
+	size_t count = *layout;
+	const union value_data *data =
+		(const union value_data *)(const void *)layout + count / 8 + 1;
 	enum value_kind kind =
 		slot < count ? (enum value_kind)(kinds[slot] % (1 << EVENT_KIND_BITS)) : VALUE_NONE;
 
 	if (kind == VALUE_NONE)
 		return (struct value){ VALUE_NONE };
-	return (struct value){ kind, data[slot - (kinds[slot] >> EVENT_KIND_BITS)] };
+
+	size_t index = slot - (kinds[slot] >> EVENT_KIND_BITS);
+
+	if (layout == (const uint8_t *)changes || !(changes->mask >> index & 1))
+		return (struct value){ kind, data[index] };
+	data = changes->data;
+	for (uint32_t before = changes->mask & ((1u << index) - 1); before; before &= before - 1)
+		data++;
+	return (struct value){ kind, *data };
 }
 
 static inline struct value event_role(const struct event *event, enum field_role role)
@@ -225,3 +255,9 @@ void event_free(struct event *copy);
 size_t event_size(size_t count);
 size_t event_pack(struct event *out, const struct event *head, const struct value *values,
 		  size_t count);
+/*
+ * Leaves out of an event, just packed into @bytes, what it shares with @model, a whole event
+ * shortly before it in the same allocation. Returns its new size, which is @bytes if they are too
+ * unlike.
+ */
+size_t event_shorten(struct event *event, size_t bytes, const struct event *model);

@@ -13,10 +13,18 @@ struct word {
 	char bytes[];
 };
 
-/* Caches an object's id by its address. The reference keeps that address from being reused. */
+/*
+ * Caches an object's id by its address. A reference keeps that address from being reused. Stacks
+ * are too large to be kept for that, so their hash tells them from a successor.
+ */
 struct known_object {
 	const void *object;
 	uint64_t id;
+};
+
+struct known_stack {
+	uintptr_t address;
+	uint64_t hash, id;
 };
 
 static struct known_object *place_of(struct dictionary *dictionary, const void *object)
@@ -178,12 +186,18 @@ static uint64_t location_id(struct dictionary *dictionary, const struct location
 
 uint64_t dictionary_stack(struct dictionary *dictionary, const struct stack *stack)
 {
-	uint64_t id = recall(dictionary, stack), last_bias = 0;
+	if (!stack)
+		return 0;
+	if (!dictionary->stacks)
+		dictionary->stacks = xcalloc(KNOWN_OBJECTS, sizeof(*dictionary->stacks));
 
-	if (id || !stack)
-		return id;
+	struct known_stack *known = &dictionary->stacks[stack->shared.hash % KNOWN_OBJECTS];
+
+	if (known->address == (uintptr_t)stack && known->hash == stack->shared.hash)
+		return known->id;
 
 	struct buffer *body = begin_body(dictionary, DEFINITION_STACK);
+	uint64_t last_bias = 0;
 
 	put_number(body, stack->end);
 	put_number(body, stack->depth);
@@ -195,7 +209,9 @@ uint64_t dictionary_stack(struct dictionary *dictionary, const struct stack *sta
 		put_difference(body, bias - last_bias);
 		last_bias = bias;
 	}
-	return remember(dictionary, stack, define_once(dictionary, DEFINITION_STACK, 0)->id);
+	*known = (struct known_stack){ (uintptr_t)stack, stack->shared.hash,
+				       define_once(dictionary, DEFINITION_STACK, 0)->id };
+	return known->id;
 }
 
 uint64_t dictionary_task(struct dictionary *dictionary, const struct task *task)
@@ -283,12 +299,12 @@ struct written_shape *dictionary_shape(struct dictionary *dictionary, const stru
 	struct written_shape *shape = *recent;
 
 	if (shape && shape->type == event->type && shape->flags == event->flags &&
-	    !memcmp(shape->layout, event + 1, layout_size))
+	    !memcmp(shape->layout, event_layout(event), layout_size))
 		return shape;
 	shape = *recent = find_shape(dictionary, event);
 	shape->type = event->type;
 	shape->flags = event->flags;
-	memcpy(shape->layout, event + 1, layout_size);
+	memcpy(shape->layout, event_layout(event), layout_size);
 	return shape;
 }
 
@@ -306,7 +322,9 @@ void dictionary_forget(struct dictionary *dictionary)
 	for (size_t i = 0; dictionary->known && i < KNOWN_OBJECTS; i++)
 		shared_put(dictionary->known[i].object);
 	free(dictionary->known);
+	free(dictionary->stacks);
 	dictionary->known = NULL;
+	dictionary->stacks = NULL;
 	map_free(&dictionary->shapes, free);
 	memset(dictionary->recent_shapes, 0, sizeof(dictionary->recent_shapes));
 	vector_free(&dictionary->strings);

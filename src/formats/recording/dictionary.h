@@ -29,6 +29,7 @@ struct dictionary {
 	struct map shapes;	       /* by their id */
 	VECTOR(struct word *) strings; /* by their id, less 1 */
 	struct known_object *known;
+	struct known_stack *stacks;
 	struct written_shape *recent_shapes[RECENT_SHAPES];
 	struct {
 		struct map words; /* by the hash of their contents */

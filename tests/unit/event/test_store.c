@@ -105,6 +105,80 @@ static void a_cursor_reads_every_stored_event_in_order(void **state)
 	store_free(store);
 }
 
+#define ALIKE_EVENTS 20000
+
+/* Mostly the values of the event before, with a few changes of their data or their kinds. */
+static size_t change_values(struct value *values, size_t count, uint64_t *seed)
+{
+	if (!seeded_below(seed, 200))
+		count = seeded_below(seed, 60);
+	for (uint32_t changes = seeded_below(seed, 4); changes; changes--) {
+		struct value *value = &values[seeded_below(seed, 60)];
+
+		value->as.number = seeded_below(seed, 3);
+		if (!seeded_below(seed, 10))
+			value->kind = (enum value_kind)seeded_below(seed, 3);
+	}
+	return count;
+}
+
+static void assert_values(const struct event *event, const struct value *values, size_t count)
+{
+	for (size_t slot = 0; slot < EVENT_MAX_VALUES; slot++) {
+		struct value value = event_value(event, slot);
+
+		assert_int_equal(value.kind, slot < count ? values[slot].kind : VALUE_NONE);
+		if (value.kind != VALUE_NONE)
+			assert_int_equal(value.as.number, values[slot].as.number);
+	}
+}
+
+static void events_that_resemble_each_other_keep_their_own_values(void **state)
+{
+	struct store *store = store_alloc(64 * BUDGET);
+	struct value values[EVENT_MAX_VALUES] = { 0 };
+	struct history history = { 0 };
+	uint64_t seed = 5;
+
+	for (size_t i = 0, count = 0; i < ALIKE_EVENTS; i++) {
+		count = change_values(values, count, &seed);
+		store_append(store, &(struct event){ i, &types[0] }, values, count);
+	}
+	store_publish(store);
+	history_refresh(&history, store, SOURCE_SYSCALLS);
+	memset(values, 0, sizeof(values));
+	seed = 5;
+	for (size_t i = 0, count = 0; i < ALIKE_EVENTS; i++) {
+		struct event *copy = event_copy(history_at(&history, i));
+
+		count = change_values(values, count, &seed);
+		assert_values(history_at(&history, i), values, count);
+		assert_values(copy, values, count);
+		event_free(copy);
+	}
+	history_release(&history);
+	store_free(store);
+}
+
+static void repeated_values_take_no_room(void **state)
+{
+	struct store *store = store_alloc(BUDGET);
+	struct history history = { 0 };
+	struct value values[20];
+
+	for (uint64_t number = 0; number < BUDGET / 100; number++) {
+		for (size_t slot = 0; slot < ARRAY_SIZE(values); slot++)
+			values[slot] = value_number(VALUE_UNSIGNED, slot == 7 ? number : slot);
+		store_append(store, &(struct event){ number, &types[0] }, values,
+			     ARRAY_SIZE(values));
+	}
+	store_publish(store);
+	history_refresh(&history, store, SOURCE_SYSCALLS);
+	assert_int_equal(history.first, 0);
+	history_release(&history);
+	store_free(store);
+}
+
 /* Stores an event with a stack that no other has, if the reserve takes it. */
 static bool append_new_site(struct store *store, uint64_t time_ns)
 {
@@ -151,6 +225,8 @@ int main(void)
 		cmocka_unit_test(a_flood_evicts_only_its_own_history),
 		cmocka_unit_test(held_and_fatal_events_outlive_eviction),
 		cmocka_unit_test(a_cursor_reads_every_stored_event_in_order),
+		cmocka_unit_test(events_that_resemble_each_other_keep_their_own_values),
+		cmocka_unit_test(repeated_values_take_no_room),
 		cmocka_unit_test(only_new_sites_spend_the_reserve),
 	};
 
