@@ -12,6 +12,7 @@ struct status {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	uint64_t changes, last_event_ns;
+	bool wakes_at_change;
 	struct trace_info info;
 	struct engine_status run;
 	struct target target;
@@ -114,10 +115,26 @@ uint64_t engine_wait_for_change(struct engine *engine, uint64_t seen, uint64_t d
 	return seen;
 }
 
+bool engine_wake_at_change(struct engine *engine, uint64_t seen)
+{
+	struct status *status = lock(engine);
+	bool is_unchanged = status->changes == seen;
+
+	status->wakes_at_change = is_unchanged;
+	unlock(engine);
+	return is_unchanged;
+}
+
 void status_note_change(struct engine *engine)
 {
-	lock(engine)->changes++;
+	struct status *status = lock(engine);
+	bool wakes = status->wakes_at_change;
+
+	status->changes++;
+	status->wakes_at_change = false;
 	unlock(engine);
+	if (wakes)
+		notices_wake_reader(engine);
 	pthread_cond_broadcast(&engine->status->changed);
 }
 

@@ -6,6 +6,7 @@
 #include <ttop/base/units.h>
 #include <ttop/engine/capture.h>
 #include <ttop/engine/engine.h>
+#include <ttop/engine/notices.h>
 #include <ttop/formats/recording.h>
 #include <ttop/process/console.h>
 #include <unistd.h>
@@ -16,6 +17,8 @@
 
 #define TICK_MS 50
 #define JOB_TICK_MS 10
+/* After a second without news, ticks are rare, and a change in the engine ends the wait. */
+#define DOZING_TICK_MS 250
 #define KEYS_PER_FRAME 64
 #define SHORTEST_FRAME_NS (100 * NS_PER_MS)
 #define IDLE_FRAME_NS NS_PER_S
@@ -27,7 +30,8 @@ struct run {
 	struct screen *screen;
 	struct terminal terminal;
 	uint64_t frame_ns, next_frame_ns;
-	bool key_waits; /* a key has been handled, and its frame is not drawn yet */
+	uint64_t news_ns; /* when a key or a change last asked for a frame */
+	bool key_waits;	  /* a key has been handled, and its frame is not drawn yet */
 	bool link_dropped;
 	struct console *console; /* set while the command's terminal is shown */
 	uint64_t console_position;
@@ -148,15 +152,29 @@ static bool frame_is_due(struct run *run)
 	       poll(&output, 1, 0) > 0;
 }
 
+static bool may_doze(struct run *run)
+{
+	struct screen *screen = run->screen;
+
+	return monotonic_ns() - run->news_ns > IDLE_FRAME_NS && !run->console &&
+	       !screen->jobs.count &&
+	       engine_wake_at_change(screen_engine(screen), screen->seen_changes);
+}
+
 /* Returns whether there is input. */
 static bool await_input(struct run *run, bool busy)
 {
-	struct pollfd fds[] = { { run->terminal.input_fd, POLLIN, 0 },
-				{ run->console ? console_wake_fd(run->console) : -1, POLLIN, 0 } };
+	bool dozes = may_doze(run);
+	struct pollfd fds[] = {
+		{ run->terminal.input_fd, POLLIN, 0 },
+		{ run->console ? console_wake_fd(run->console) : -1, POLLIN, 0 },
+		{ dozes ? engine_wake_fd(screen_engine(run->screen)) : -1, POLLIN, 0 },
+	};
 	bool job_is_young =
 		run->screen->jobs.count && monotonic_ns() - run->frame_ns < IDLE_FRAME_NS / 8;
+	int tick_ms = dozes ? DOZING_TICK_MS : job_is_young ? JOB_TICK_MS : TICK_MS;
 
-	poll(fds, ARRAY_SIZE(fds), busy ? 0 : job_is_young ? JOB_TICK_MS : TICK_MS);
+	poll(fds, ARRAY_SIZE(fds), busy ? 0 : tick_ms);
 	run->link_dropped |= fds[0].revents & (POLLHUP | POLLERR | POLLNVAL);
 	return fds[0].revents & POLLIN;
 }
@@ -167,6 +185,8 @@ static void loop(struct run *run)
 	       !run->terminal.signal) {
 		bool busy = screen_tick(run->screen);
 
+		if (run->key_waits || run->screen->needs_frame)
+			run->news_ns = monotonic_ns();
 		if (!run->console && frame_is_due(run))
 			draw(run);
 

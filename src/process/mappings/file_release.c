@@ -93,7 +93,7 @@ static bool is_needed(const struct held_file *held, uint64_t handled_ns)
 	return held->readers || held->expected_reads || handled_ns < held->unmapped_ns;
 }
 
-/* Returns whether the file is still held although it has no user. */
+/* Returns whether the file has no user, and should be released as soon as possible. */
 static bool release_if_unused(struct held_file *held, uint64_t handled_ns)
 {
 	int pin = -1, fd = -1;
@@ -110,7 +110,8 @@ static bool release_if_unused(struct held_file *held, uint64_t handled_ns)
 	}
 
 	bool needed = is_needed(held, handled_ns);
-	bool may_close = !held->users.count && (is_due || !needed);
+	bool is_parked = !held->is_copy && monotonic_ns() < held->parked_until_ns;
+	bool may_close = !held->users.count && !is_parked && (is_due || !needed);
 
 	if (may_close) {
 		pin = held->pin;
@@ -120,7 +121,7 @@ static bool release_if_unused(struct held_file *held, uint64_t handled_ns)
 	    (held->is_copy ? !needed && (may_close || held->pin >= 0) : may_close))
 		fd = held_file_take_reader(held);
 
-	bool lingers = !held->users.count && holds_original(held);
+	bool lingers = !held->users.count && holds_original(held) && (needed || !is_parked);
 
 	pthread_mutex_unlock(&held->lock);
 	file_close(&pin);
@@ -128,13 +129,16 @@ static bool release_if_unused(struct held_file *held, uint64_t handled_ns)
 	return lingers;
 }
 
-static bool review(struct held_file *held, uint64_t handled_ns, bool checks_users)
+/* Without @cpu_times, the users are taken on trust. */
+static bool review(struct held_file *held, uint64_t handled_ns, struct map *cpu_times)
 {
 	pthread_mutex_lock(&held->lock);
-	checks_users &= held->pin >= 0 || held->fd >= 0;
+
+	bool is_open = held->pin >= 0 || held->fd >= 0;
+
 	pthread_mutex_unlock(&held->lock);
-	if (checks_users)
-		held_file_check_users(held);
+	if (cpu_times && is_open)
+		held_file_poll_users(held, cpu_times);
 	return release_if_unused(held, handled_ns);
 }
 
@@ -148,6 +152,7 @@ static void *run(void *context)
 	while (!releaser->ending) {
 		uint64_t now = monotonic_ns();
 		bool checks_users = now >= next_check, lingers = false;
+		struct map cpu_times = { 0 };
 
 		releaser->woken = false;
 		files.count = 0;
@@ -155,9 +160,11 @@ static void *run(void *context)
 			vector_push(&files, shared_get(entry->value));
 		pthread_mutex_unlock(&releaser->lock);
 		vector_for_each(held, &files) {
-			lingers |= review(*held, releaser->handled_ns, checks_users);
+			lingers |= review(*held, releaser->handled_ns,
+					  checks_users ? &cpu_times : NULL);
 			shared_put(*held);
 		}
+		map_free(&cpu_times, NULL);
 		if (checks_users)
 			next_check = now + USER_CHECK_INTERVAL;
 		pthread_mutex_lock(&releaser->lock);

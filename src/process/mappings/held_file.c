@@ -84,7 +84,32 @@ void held_file_add_user(struct mapped_file *file, pid_t pid, uint64_t start, uin
 	*user = (struct file_user){ pid, start, end };
 	pthread_mutex_lock(&held->lock);
 	free(map_put(&held->users, pid, user));
+	held->checked_cpu_ns = 0;
 	pthread_mutex_unlock(&held->lock);
+}
+
+/* This asks no server. */
+static bool identify(int directory, const char *path, struct statx *out)
+{
+	return !statx(directory, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID,
+		      out);
+}
+
+/* With the lock. */
+static int original_fd(const struct held_file *held)
+{
+	return held->fd < 0 || held->is_copy ? held->pin : held->fd;
+}
+
+/* With the lock. ttop keeps its own root busy anyway, but a deleted file's space is wanted back. */
+static bool may_park(const struct held_file *held)
+{
+	struct statx file, root;
+
+	return held->file.kind == MAPPED_REGULAR && !held->is_remote && original_fd(held) >= 0 &&
+	       identify(original_fd(held), "", &file) && file.stx_nlink &&
+	       file.stx_mask & STATX_MNT_ID && identify(AT_FDCWD, "/", &root) &&
+	       file.stx_mnt_id == root.stx_mnt_id;
 }
 
 /* With the lock. Returns whether that was the last user. */
@@ -94,6 +119,9 @@ static bool drop_user(struct held_file *held, pid_t pid, uint64_t time_ns)
 	bool was_last = user && !held->users.count;
 
 	held->unmapped_ns = MAX(held->unmapped_ns, time_ns);
+	held->checked_cpu_ns = 0;
+	if (was_last)
+		held->parked_until_ns = may_park(held) ? time_ns + PARKING_TIME : 0;
 	free(user);
 	return was_last;
 }
@@ -108,13 +136,6 @@ void held_file_remove_user(struct mapped_file *file, pid_t pid, uint64_t time_ns
 		held->pool->has_unused = true;
 	}
 	pthread_mutex_unlock(&held->lock);
-}
-
-/* This asks no server. */
-static bool identify(int directory, const char *path, struct statx *out)
-{
-	return !statx(directory, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID,
-		      out);
 }
 
 /* Holding the file through a mount that its users have left would keep that mount busy. */
@@ -201,7 +222,7 @@ bool held_file_check_users(struct held_file *held)
 		struct file_user user = known;
 		struct statx ours = { 0 };
 
-		identify(held->fd < 0 || held->is_copy ? held->pin : held->fd, "", &ours);
+		identify(original_fd(held), "", &ours);
 		pthread_mutex_unlock(&held->lock);
 		is_used = link_leads_to(held, &user, &ours) ||
 			  find_user_again(held, pid, &record, &ours, &user);
@@ -221,4 +242,37 @@ bool held_file_check_users(struct held_file *held)
 		held->held_until_ns = monotonic_ns() + USER_CHECK_INTERVAL + RELEASE_DELAY;
 	pthread_mutex_unlock(&held->lock);
 	return is_used;
+}
+
+/* 0 if it is unknown. */
+static uint64_t cpu_time_of(pid_t pid, struct map *known)
+{
+	uint64_t cpu_ns = (uintptr_t)map_get(known, pid);
+	struct timespec time;
+	clockid_t clock;
+
+	if (!cpu_ns && !clock_getcpuclockid(pid, &clock) && !clock_gettime(clock, &time))
+		cpu_ns = (uint64_t)time.tv_sec * NS_PER_S + time.tv_nsec;
+	if (cpu_ns)
+		map_put(known, pid, (void *)(uintptr_t)cpu_ns);
+	return cpu_ns;
+}
+
+void held_file_poll_users(struct held_file *held, struct map *cpu_times)
+{
+	pthread_mutex_lock(&held->lock);
+
+	const struct map_entry *first = map_next(&held->users, NULL);
+	/* Others can change what a process has as its /tmp. */
+	uint64_t cpu_ns = first && held->file.kind != MAPPED_JIT ?
+				  cpu_time_of((pid_t)first->key, cpu_times) :
+				  0;
+	bool has_slept = cpu_ns && cpu_ns == held->checked_cpu_ns;
+
+	held->checked_cpu_ns = cpu_ns;
+	if (has_slept)
+		held->held_until_ns = monotonic_ns() + USER_CHECK_INTERVAL + RELEASE_DELAY;
+	pthread_mutex_unlock(&held->lock);
+	if (!has_slept)
+		held_file_check_users(held);
 }

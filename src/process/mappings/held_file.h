@@ -12,6 +12,9 @@
 /* How long a file that is still needed is held after its last user, before it is copied. */
 #define RELEASE_DELAY (50 * NS_PER_MS)
 
+/* How long an unused file stays open for the next program, where that keeps no mount busy. */
+#define PARKING_TIME (500 * NS_PER_MS)
+
 /* What all files share. */
 struct file_pool {
 	struct notifier notifier;
@@ -49,6 +52,9 @@ struct held_file {
 	struct map users;	/* by pid */
 	uint64_t unmapped_ns;	/* events up to then may need it */
 	uint64_t held_until_ns; /* unless it has a user */
+	uint64_t parked_until_ns;
+	uint64_t checked_cpu_ns; /* the first user's at the last look; 0 once the users have changed
+				  */
 };
 
 static inline struct held_file *held_file_of(struct mapped_file *file)
@@ -70,6 +76,11 @@ void held_file_remove_user(struct mapped_file *file, pid_t pid, uint64_t time_ns
  * one's mount. False if none is left.
  */
 bool held_file_check_users(struct held_file *held);
+/*
+ * The same, unless the user that was found last has not run since. @cpu_times, which is empty at
+ * the start of a pass over all files, remembers each process's.
+ */
+void held_file_poll_users(struct held_file *held, struct map *cpu_times);
 /* Closes @fd, which is -1 or a descriptor of the file. */
 void held_file_close(const struct held_file *held, int fd);
 /* With the lock: gives up the descriptor that reads, for the caller to close. */
