@@ -1,6 +1,6 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/include -I$(builddir)/generated \
 	-iquote $(srcdir) $(LIBRARY_CFLAGS) $(COMPAT)
-AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(SANITIZERS)
+AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(TUNING) $(SANITIZERS)
 # musl, which alone lacks malloc_trim(), gives a thread 128 KiB of stack unless the program asks.
 THREAD_STACKS = -Wl,-z,stack-size=8388608
 AM_LDFLAGS = -Wl,--as-needed $(if $(findstring LACKS_MALLOC_TRIM,$(COMPAT)),$(THREAD_STACKS))

@@ -114,6 +114,13 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
+# On x86, gcc clears and copies structures with `rep`, whose start costs more than a call of the library.
+given_cflags=$CFLAGS
+CFLAGS="$CFLAGS -Werror -mstringop-strategy=libcall"
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([int unused;])], [TUNING=-mstringop-strategy=libcall])
+CFLAGS=$given_cflags
+AC_SUBST([TUNING])
+
 AC_ARG_ENABLE([sanitizers],
 	[AS_HELP_STRING([--enable-sanitizers=LIST], [build with -fsanitize=LIST (address,undefined)])])
 AS_CASE([$enable_sanitizers], [yes], [enable_sanitizers=address,undefined])

@@ -46,10 +46,12 @@ static bool is_control(uint32_t code)
 /* How many bytes from the start need no escape in any form. */
 static size_t plain_prefix(const char *bytes, size_t length)
 {
+	static const bool is_plain[UINT8_MAX + 1] = { [' ' ... '!'] = true,
+						      ['#' ... '['] = true,
+						      [']' ... '~'] = true };
 	size_t at = 0;
 
-	while (at < length && bytes[at] >= ' ' && bytes[at] <= '~' && bytes[at] != '\\' &&
-	       bytes[at] != '"')
+	while (at < length && is_plain[(uint8_t)bytes[at]])
 		at++;
 	return at;
 }

@@ -71,6 +71,8 @@ int output_open(struct output *output, const char *path, struct error *err)
 
 int output_begin(struct output *output, struct error *err)
 {
+	struct stat status;
+
 	if (!output->is_untouched)
 		return 0;
 	output->is_untouched = false;
@@ -79,6 +81,9 @@ int output_begin(struct output *output, struct error *err)
 				 output->name, output->old_path, errno_text(errno));
 	if (output->old_path && open_file(output, err))
 		return -1;
+	/* ext4 writes all of a truncated file to the disk when it is closed. */
+	if (!fstat(output->fd, &status) && S_ISREG(status.st_mode) && !status.st_size)
+		return 0;
 	/* A pipe or a device has nothing to truncate, and answers EINVAL. */
 	if (ftruncate(output->fd, 0) && errno != EINVAL)
 		return output_explain(err, output->name, errno);

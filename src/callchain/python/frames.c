@@ -33,6 +33,21 @@ static uint64_t hash_str(const struct decoder *decoder, struct python_object obj
 	return hash_bytes(text.data, text.size) + width;
 }
 
+/* Line tables are long, and one chain of multiplications would leave the CPU mostly waiting. */
+static uint64_t hash_table(const uint8_t *bytes, size_t size)
+{
+	uint64_t lanes[4] = { 0 }, words[4];
+
+	for (; size >= sizeof(words); size -= sizeof(words), bytes += sizeof(words)) {
+		memcpy(words, bytes, sizeof(words));
+		lanes[0] = hash_add(lanes[0], words[0]);
+		lanes[1] = hash_add(lanes[1], words[1]);
+		lanes[2] = hash_add(lanes[2], words[2]);
+		lanes[3] = hash_add(lanes[3], words[3]);
+	}
+	return hash_add(hash_bytes(lanes, sizeof(lanes)), hash_bytes(bytes, size));
+}
+
 /* Of the contents only: the heads of the objects change as the program runs. */
 static uint64_t hash_code(struct decoder *decoder, const struct python_code *code)
 {
@@ -46,7 +61,7 @@ static uint64_t hash_code(struct decoder *decoder, const struct python_code *cod
 		decoder->file_hash = hash_str(decoder, code->file);
 	hash = hash_add(hash_add(hash, decoder->file_hash), hash_str(decoder, code->name));
 	if (lines.size >= PYTHON_BYTES_DATA)
-		hash = hash_add(hash, hash_bytes(lines.data + PYTHON_BYTES_DATA,
+		hash = hash_add(hash, hash_table(lines.data + PYTHON_BYTES_DATA,
 						 lines.size - PYTHON_BYTES_DATA));
 	decoder->code = *code;
 	decoder->code_hash = hash_add(hash, (uint32_t)code->first_line);

@@ -6,6 +6,9 @@
 #include <ttop/callchain/stack_copy.h>
 #include <ttop/callchain/unwind.h>
 
+#define CACHE_LINE 64
+#define PREFETCHED_BYTES (16 * KIB)
+
 /* The usual step, with one check for all its reads. False leaves it to step_by_rule(). */
 static inline bool step_quickly(struct cursor *cursor, const struct site *site)
 {
@@ -84,6 +87,9 @@ static void cursor_init(struct cursor *cursor, struct symbols *symbols,
 	cursor->base = cursor->value[cursor->roles.sp];
 	cursor->size = stack->size;
 	cursor->in_call = false;
+	/* Another CPU has written the copy, and each step would wait for its own part. */
+	for (size_t at = 0; at < MIN(cursor->size, PREFETCHED_BYTES); at += CACHE_LINE)
+		__builtin_prefetch(cursor->bytes + at);
 }
 
 /* NULL while the file is being read. */

@@ -1,6 +1,7 @@
 #include "calls.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ttop/base/hash.h>
 #include <ttop/engine/capture.h>
 #include <ttop/explain/imports.h>
@@ -105,7 +106,8 @@ static struct value decode_argument(struct syscalls *syscalls, struct syscall *c
 	if (!value_is_string(value))
 		return value_number(value.kind, value.kind == VALUE_UNREADABLE ? 0 : result);
 	value.as.string = events_take_text(syscalls);
-	if (argument->type->flags & TYPE_PURE) {
+	if (argument->type->flags & TYPE_PURE ||
+	    (argument->type->capture == CAPTURE_DIRFD && (int)number == AT_FDCWD)) {
 		shared_put(argument->last_text);
 		argument->last_text = shared_get(value.as.string);
 		argument->last_number = number;
