@@ -10,6 +10,7 @@
 #include <ttop/formats/recording.h>
 #include <ttop/formats/saved_file.h>
 
+#include "open_waits.h"
 #include "ui/columns.h"
 #include "ui/dialogs/common.h"
 #include "ui/dialogs/inspector.h"
@@ -31,6 +32,7 @@ struct saving {
 	struct event_list events;
 	struct history histories[SOURCE_COUNT]; /* these hold the events */
 	struct event_copies fatal;
+	struct open_waits open_waits;
 	struct event *copy;
 
 	char *sum; /* what weighs folded stacks and a profile; may be NULL */
@@ -49,6 +51,7 @@ static void free_saving(void *context)
 		history_release(&saving->histories[id]);
 	vector_free(&saving->events);
 	event_copies_free(&saving->fatal);
+	open_waits_free(&saving->open_waits);
 	event_free(saving->copy);
 	buffer_free(&saving->text);
 	free(saving->sum);
@@ -102,6 +105,8 @@ static void collect_view(struct saving *saving, struct pane *pane)
 	struct history *history = &saving->histories[pane->entry->source];
 
 	*history = history_copy(&pane->history);
+	if (pane->entry->source == SOURCE_TIME)
+		open_waits_collect(&saving->open_waits, history, view);
 	store_copy_fatal(engine_store(pane->engine), pane->entry->source, &saving->fatal);
 	vector_for_each(kept, &saving->fatal)
 		if (history_has_passed(history, *kept) && view_accepts(view, *kept, UINT64_MAX))
@@ -134,7 +139,10 @@ static struct saving *prepare(struct screen *screen, const struct save_request *
 		if (request->scope == SAVE_HISTORY)
 			saving->histories[id] = history_copy(&each->history);
 	}
-	if (request->scope == SAVE_VIEW && view->class->adds_up && pane->sum)
+	if (request->scope == SAVE_HISTORY)
+		open_waits_collect(&saving->open_waits, &saving->histories[SOURCE_TIME], NULL);
+	if (request->scope == SAVE_VIEW && pane->sum &&
+	    (view->class->adds_up || pane_shows_time(pane)))
 		saving->sum = xstrdup(pane->sum);
 	if (request->scope == SAVE_EVENT)
 		saving->copy = event_copy(request->event);
@@ -195,10 +203,13 @@ static int write_through(struct saving *saving, struct sink *sink)
 	struct totals totals = { 0 };
 	int result = sink->class->begin(sink, &saving->info, &saving->err);
 
-	for (size_t i = 0; i < saving->events.count && !result; i++) {
-		await_names(saving, saving->events.items[i]);
-		totals_count(&totals, saving->events.items[i]);
-		result = sink->class->write(sink, saving->events.items[i], &saving->err);
+	vector_for_each(listed, &saving->events) {
+		for (const struct event *event = *listed; event && !result;
+		     event = open_waits_closing(&saving->open_waits, event)) {
+			await_names(saving, event);
+			totals_count(&totals, event);
+			result = sink->class->write(sink, event, &saving->err);
+		}
 	}
 	/* What the view or the history left out counts as filtered. */
 	totals.filtered = totals_seen(&saving->totals) -

@@ -27,9 +27,14 @@ def test_threads_their_holders_and_folding(terminal, spawn):
     terminal.quit()
 
 
-def test_a_long_path_keeps_its_end(terminal, spawn, tmp_path):
+def test_a_wait_that_goes_on_is_shown_and_saved(terminal, spawn, tmp_path):
     with open(tmp_path / "job.lock", "w") as held:
         fcntl.flock(held, fcntl.LOCK_EX)
         terminal.start("time", "-p", spawn("flock", held.name, "true").pid)
         terminal.wait_for(re.compile(r"flock +…\S*/job\.lock "))
+        terminal.wait_for(re.compile(r"[\d.]+ s +flock"))
+        terminal.keys("S", "Up", "Right", "Right", "Enter")
+        terminal.wait_for("Saved")
         terminal.quit()
+    folded = next(tmp_path.glob("ttop-*.folded")).read_text()
+    assert re.search(r"(?m)^flock;(.*;)?flock \d{9,}$", folded), folded
