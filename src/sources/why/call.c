@@ -20,6 +20,29 @@ bool call_is_open(const struct call *call)
 	return call->frames.count && !call->frames.items[0].is_leaving;
 }
 
+void call_destroy(void *call)
+{
+	if (call)
+		call_free(call);
+	free(call);
+}
+
+void calls_forget_ended(struct map *calls, uint64_t time_ns)
+{
+	struct map kept = { 0 };
+
+	map_for_each(entry, calls) {
+		const struct call *call = entry->value;
+
+		if (call_is_open(call) || call->latest_ns > time_ns)
+			map_put(&kept, entry->key, entry->value);
+		else
+			call_destroy(entry->value);
+	}
+	map_free(calls, NULL);
+	*calls = kept;
+}
+
 void call_restart(struct call *call)
 {
 	if (call->entered.capacity > RESTING_ENTERED)

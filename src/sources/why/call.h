@@ -3,6 +3,8 @@
 
 #include "code.h"
 
+#include <ttop/base/map.h>
+
 /* What the breakpoint saw of a return. */
 struct call_return {
 	uint64_t value, address;
@@ -30,7 +32,8 @@ struct call_failure {
 
 /* A zeroed one is ready for a call. */
 struct call {
-	bool sees_values; /* call_return() follows each call_leave() */
+	bool sees_values;   /* call_return() follows each call_leave() */
+	uint64_t latest_ns; /* of its records */
 	VECTOR(struct call_frame) frames;
 	VECTOR(struct call_failure) failures;
 	VECTOR(struct kernel_function *)
@@ -48,6 +51,10 @@ struct origin {
 };
 
 void call_free(struct call *call);
+/* For a map of allocated calls. @call may be NULL. */
+void call_destroy(void *call);
+/* Removes the calls that had ended by @time_ns. */
+void calls_forget_ended(struct map *calls, uint64_t time_ns);
 /* Whether the call's own function is still running. */
 bool call_is_open(const struct call *call);
 /* Forgets the earlier call. */

@@ -28,6 +28,7 @@ struct why {
 	bool started;	     /* after that, a failure does not stop the source */
 	unsigned int served; /* the number of the request that these fields belong to */
 	struct id_list followed;
+	bool told_of_limit;
 	struct name_list calls; /* that the source shows; none for all */
 
 	pthread_mutex_t lock; /* for what follows; never held around capture_call() */

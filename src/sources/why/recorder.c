@@ -5,12 +5,15 @@
 #include <ctype.h>
 #include <ttop/base/map.h>
 #include <ttop/base/text.h>
+#include <ttop/base/units.h>
 #include <ttop/engine/for_sources.h>
 #include <ttop/engine/ftrace_channel.h>
 #include <ttop/kernel/cleanup.h>
 
 /* The kernel scans all its functions for each pattern. Beyond this many, all calls are traced. */
 #define MAX_PATTERNS 32
+/* A call that has ended is kept for at least this long, for its event to come. */
+#define CALL_LIFE_NS (10 * NS_PER_S)
 #define EVERY_CALL "__*_sys_*"
 /* Locks, clocks and the scheduler's arithmetic return numbers, but never an errno. */
 #define BUSY_HELPERS                                                                    \
@@ -31,20 +34,14 @@ struct recorder {
 
 	/* In capture. */
 	struct map calls; /* by thread */
+	uint64_t swept_ns;
 	struct ftrace_overload overload;
 	bool has_seen_value, has_lost, overloaded;
 };
 
-static void free_call(void *call)
-{
-	if (call)
-		call_free(call);
-	free(call);
-}
-
 void recorder_forget(struct recorder *recorder, pid_t tid)
 {
-	free_call(map_remove(&recorder->calls, tid));
+	call_destroy(map_remove(&recorder->calls, tid));
 }
 
 static bool on_entry(struct recorder *recorder, struct call *call,
@@ -78,8 +75,17 @@ static bool on_leaving(struct recorder *recorder, struct call *call,
 static void on_record(void *context, const struct ftrace_record *record)
 {
 	struct recorder *recorder = context;
+
+	/* A thread's end is seen only if it lies within a call that is traced. */
+	if (record->time_ns > recorder->swept_ns + CALL_LIFE_NS) {
+		calls_forget_ended(&recorder->calls, recorder->swept_ns);
+		recorder->swept_ns = record->time_ns;
+	}
+
 	struct call *call = map_get(&recorder->calls, record->tid);
 
+	if (call)
+		call->latest_ns = record->time_ns;
 	if ((record->type == recorder->entry_type && !on_entry(recorder, call, record)) ||
 	    (record->type == recorder->exit_type && !on_leaving(recorder, call, record)))
 		recorder_forget(recorder, record->tid);
@@ -113,7 +119,7 @@ static void on_lost(void *context, uint64_t time_ns, int cpu, uint64_t count)
 {
 	struct recorder *recorder = context;
 
-	map_free(&recorder->calls, free_call);
+	map_free(&recorder->calls, call_destroy);
 	recorder->has_lost = true;
 	recorder->overloaded |= ftrace_overload_note_loss(&recorder->overload);
 }
@@ -254,7 +260,7 @@ void recorder_close(struct recorder *recorder)
 	perf_channel_close(recorder->returns);
 	ftrace_instance_destroy(recorder->top);
 	tracing_close(recorder->tracing);
-	map_free(&recorder->calls, free_call);
+	map_free(&recorder->calls, call_destroy);
 	free(recorder);
 }
 

@@ -6,6 +6,7 @@
 #include <ttop/base/units.h>
 #include <ttop/engine/for_sources.h>
 #include <ttop/kernel/machine.h>
+#include <ttop/kernel/proc.h>
 #include <ttop/kernel/tracefs.h>
 #include <unistd.h>
 
@@ -71,6 +72,13 @@ static bool follow(struct why *why, pid_t pid, struct id_list *tids)
 {
 	if (id_list_has(&why->followed, pid))
 		return true;
+	if (why->followed.count == MAX_FOLLOWED && !why->told_of_limit) {
+		why->told_of_limit = true;
+		engine_notice(why->source->engine,
+			      "--why: %d processes are watched, so the failures of others have no "
+			      "origin. Choose one with -p.",
+			      MAX_FOLLOWED);
+	}
 	if (pid == getpid() || why->followed.count == MAX_FOLLOWED ||
 	    machine_list_ids(tids, "/proc/%d/task", pid))
 		return false;
@@ -101,6 +109,9 @@ static void list_new_threads(struct why *why, const struct why_status *status, s
 	struct handover handover = { why };
 
 	capture_call(why->source->engine, take_suspects, &handover);
+	for (size_t i = why->followed.count; i-- > 0;)
+		if (!proc_live_thread(why->followed.items[i], why->followed.items[i]))
+			vector_remove(&why->followed, i, 1);
 	if (command)
 		follow(why, command, tids);
 	if (status->question && status->question->task && !why->recorder)

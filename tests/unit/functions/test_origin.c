@@ -142,6 +142,29 @@ static void a_return_of_another_function_ends_the_call(void **state)
 	assert_false(call_leave(&call, &helper));
 }
 
+static void only_calls_that_ended_long_ago_are_forgotten(void **state)
+{
+	enum {
+		OLD,
+		RECENT,
+		BLOCKED,
+		COUNT
+	};
+	struct map calls = { 0 };
+
+	for (int tid = 0; tid < COUNT; tid++) {
+		struct call *each = xnew(struct call);
+
+		each->latest_ns = tid == RECENT ? 3 : 1;
+		assert_true(call_enter(each, &sys, false));
+		assert_true(tid == BLOCKED || call_leave(each, &sys));
+		map_put(&calls, tid, each);
+	}
+	calls_forget_ended(&calls, 2);
+	assert_true(!map_get(&calls, OLD) && map_get(&calls, RECENT) && map_get(&calls, BLOCKED));
+	map_free(&calls, call_destroy);
+}
+
 int main(void)
 {
 #define CALL_TEST(test) cmocka_unit_test_setup_teardown(test, begin, tear_down)
@@ -155,6 +178,7 @@ int main(void)
 		CALL_TEST(a_missed_result_is_a_gap),
 		CALL_TEST(an_interrupt_between_a_returns_two_records_takes_no_result),
 		CALL_TEST(a_return_of_another_function_ends_the_call),
+		CALL_TEST(only_calls_that_ended_long_ago_are_forgotten),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

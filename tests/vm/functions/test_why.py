@@ -114,6 +114,23 @@ def test_a_loop_that_never_ends(background, spawn, tmp_path):
 
 
 @pytest.mark.matrix
+@pytest.mark.kernel("6.12")
+def test_on_a_whole_system_ended_processes_make_room_for_others(background, spawn):
+    run = background("trace", "--failure", "--why", "-e", "chdir", "-a")
+    for _ in range(18):
+        shell = spawn("sh", "-c", "while read line; do cd /absent; done 2>/dev/null")
+
+        def has_origin():
+            shell.stdin.write(b"\n")
+            return any(line.get("pid") == shell.pid and line.get("origin")
+                       for line in run.lines_so_far())
+
+        ttop.wait_until(has_origin, "an origin")
+        shell.kill()
+        shell.wait()
+
+
+@pytest.mark.matrix
 @pytest.mark.kernel("6.1")
 def test_without_return_values_it_lists_what_the_call_ran_through(tmp_path):
     tool("mount", "--bind", "/dev/null", "/proc/kcore")
