@@ -42,6 +42,19 @@ static int compare_symbols(const void *left, const void *right)
 					  COMPARE(a->name, b->name);
 }
 
+/* The kernel's own symbols come first and in order, and are most of the table. */
+static void sort_rest(struct kallsyms *table, size_t sorted)
+{
+	struct kernel_symbol *items = table->items;
+	uint64_t lowest = UINT64_MAX;
+	size_t kept;
+
+	for (size_t i = sorted; i < table->count; i++)
+		lowest = MIN(lowest, items[i].address);
+	kept = partition_point(i, 0, sorted, items[i].address <= lowest);
+	qsort(items + kept, table->count - kept, sizeof(*items), compare_symbols);
+}
+
 struct kallsyms *kallsyms_parse(char *text)
 {
 	struct kallsyms *table = xnew(struct kallsyms);
@@ -62,7 +75,7 @@ struct kallsyms *kallsyms_parse(char *text)
 		vector_push(table, symbol);
 	}
 	if (sorted < table->count)
-		vector_sort(table, compare_symbols);
+		sort_rest(table, sorted);
 	return table;
 }
 
