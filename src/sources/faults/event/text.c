@@ -1,6 +1,5 @@
 #include "text.h"
 
-#include <ctype.h>
 #include <endian.h>
 #include <ttop/arch/register_names.h>
 #include <ttop/base/escape.h>
@@ -9,7 +8,7 @@
 #include <ttop/formats/output.h>
 
 #define REGISTERS_PER_LINE 3
-#define LONGEST_LABEL 16
+#define LONGEST_REGISTER (FAULT_TEXT_INDENT + 32)
 #define TID_WIDTH 6
 
 static bool has(const struct event *event, enum fault_slot slot)
@@ -38,12 +37,22 @@ static uint64_t hex_digits(uint32_t number)
 	return htobe64(nibbles + '0' * ones + ((nibbles + 6 * ones) >> 4 & ones) * ('a' - '9' - 1));
 }
 
-static inline void add_digits(struct buffer *out, uint64_t number, size_t digits)
+/* Needs room for 16 digits, however few it writes. Returns their end. */
+static char *put_digits(char *at, uint64_t number, size_t digits)
 {
-	const uint64_t all[] = { hex_digits((uint32_t)(number >> 32)),
-				 hex_digits((uint32_t)number) };
+	uint64_t leading = number << 4 * (16 - digits);
+	const uint64_t all[] = { hex_digits((uint32_t)(leading >> 32)),
+				 hex_digits((uint32_t)leading) };
 
-	buffer_add(out, (const char *)all + sizeof(all) - digits, digits);
+	memcpy(at, all, sizeof(all));
+	return at + digits;
+}
+
+/* Takes what was written into the reserved room, up to @end. */
+static void add_written(struct buffer *out, char *end)
+{
+	*end = '\0';
+	out->length = (size_t)(end - out->data);
 }
 
 void fault_format_place(struct buffer *out, const struct event *event, bool brief)
@@ -91,7 +100,8 @@ void fault_format_what(struct buffer *out, const struct event *event, bool brief
 	}
 	buffer_add_text(out, "addr ");
 	if (has(event, FAULT_ADDRESS))
-		add_digits(out, fault_number(event, FAULT_ADDRESS), 16);
+		add_written(out, put_digits(buffer_reserve(out, 16),
+					    fault_number(event, FAULT_ADDRESS), 16));
 	else
 		buffer_add_text(out, "unknown");
 	add_value(out, " ", event, FAULT_OUTCOME);
@@ -112,38 +122,34 @@ void fault_format_summary(struct buffer *out, const struct event *event)
 }
 
 /* Names have at least two letters, and are padded to three. */
-static void add_register(struct buffer *out, const struct register_name *name, uint64_t value,
-			 size_t digits)
+static char *put_register(char *at, const struct register_name *name, uint64_t value, size_t digits)
 {
-	char *start = buffer_reserve(out, LONGEST_LABEL), *at = start;
-
 	if (!name->name[2])
 		*at++ = ' ';
 	for (const char *letter = name->name; *letter; letter++)
-		*at++ = (char)toupper(*letter);
+		*at++ = (char)(*letter >= 'a' ? *letter - 'a' + 'A' : *letter);
 	*at++ = ':';
 	if (name->role == REGISTER_FLAGS)
-		digits = 8;
-	else
-		*at++ = ' ';
-	out->length += (size_t)(at - start);
-	add_digits(out, value, name->role == REGISTER_SEGMENT ? 4 : digits);
+		return put_digits(at, value, 8);
+	*at++ = ' ';
+	return put_digits(at, value, name->role == REGISTER_SEGMENT ? 4 : digits);
 }
 
 static void add_registers(struct buffer *out, const struct registers *registers)
 {
 	size_t count, digits = 2 * abi_word_size(registers->abi);
 	const struct register_name *names = register_names(registers->abi, &count);
+	char *at = buffer_reserve(out, count * LONGEST_REGISTER);
 
 	for (size_t i = 0; i < count; i++) {
-		if (i % REGISTERS_PER_LINE)
-			buffer_add_char(out, ' ');
-		else
-			buffer_add_repeat(out, ' ', FAULT_TEXT_INDENT);
-		add_register(out, &names[i], registers->value[names[i].index], digits);
-		if ((i + 1) % REGISTERS_PER_LINE == 0 || i + 1 == count)
-			buffer_add_char(out, '\n');
+		bool ends_line = (i + 1) % REGISTERS_PER_LINE == 0 || i + 1 == count;
+
+		if (i % REGISTERS_PER_LINE == 0)
+			at = (char *)memset(at, ' ', FAULT_TEXT_INDENT) + FAULT_TEXT_INDENT;
+		at = put_register(at, &names[i], registers->value[names[i].index], digits);
+		*at++ = ends_line ? '\n' : ' ';
 	}
+	add_written(out, at);
 }
 
 static void add_message(struct buffer *out, const struct event *event)
