@@ -60,7 +60,6 @@ static void faults_free(struct source *source)
 {
 	struct faults *faults = faults_of(source);
 
-	name_queue_free(&faults->queue);
 	describer_free(&faults->describer);
 	free(faults);
 }

@@ -12,6 +12,7 @@
 
 #define DEFAULT_STACK_LOG_BYTES (32 * MIB)
 #define MAX_POINTED_MAPPINGS 48
+#define MAX_NAMED_POINTERS 96
 #define LOWEST_POINTER 4096
 
 /* The fault that is being described. */
@@ -21,8 +22,9 @@ struct description {
 	struct address_space *space;
 	const struct fault *fault;
 	struct partial_event *partial;
-	const struct mapping *pointed[MAX_POINTED_MAPPINGS];
-	size_t pointed_count;
+	const struct mapping **pointed; /* the mappings that registers and stack point into */
+	struct frame *pointers;
+	size_t pointed_count, pointer_count;
 };
 
 void describer_init(struct describer *describer, struct source *source,
@@ -53,6 +55,7 @@ void describer_free(struct describer *describer)
 	put_words(describer->modes, ARRAY_SIZE(describer->modes));
 	put_words(describer->accesses, ARRAY_SIZE(describer->accesses));
 	shared_put(describer->last_pointed);
+	shared_put(describer->last_names);
 	stack_log_free(&describer->stacks);
 	buffer_free(&describer->scratch);
 }
@@ -168,15 +171,15 @@ static void describe_address(struct description *d)
 	set_number(d, FAULT_MAPPING_START, VALUE_HEX, mapping->start);
 	set_number(d, FAULT_MAPPING_END, VALUE_HEX, mapping->end);
 	set_number(d, FAULT_PROTECTION, VALUE_UNSIGNED, mapping->protection);
+	/* An address rarely faults twice, so it would only push the registers' places out. */
 	d->partial->missing.variable =
-		place_symbol(places_find(&d->describer->places, d->space, fault->address),
+		place_symbol(&(struct place){ .address = fault->address, .mapping = mapping },
 			     d->describer->source, d->space);
 }
 
 /* Notes the mapping that @word points into, and asks for the symbol there. */
 static void note_pointer(struct description *d, uint64_t word)
 {
-	struct missing_names *missing = &d->partial->missing;
 	struct place *place =
 		word < LOWEST_POINTER ? NULL : places_find(&d->describer->places, d->space, word);
 	const struct mapping *mapping = place ? place->mapping : NULL;
@@ -189,14 +192,14 @@ static void note_pointer(struct description *d, uint64_t word)
 		known++;
 	if (known == d->pointed_count && known < MAX_POINTED_MAPPINGS)
 		d->pointed[d->pointed_count++] = mapping;
-	if (missing->pointer_count == MAX_NAMED_POINTERS)
+	if (d->pointer_count == MAX_NAMED_POINTERS)
 		return;
-	for (size_t i = 0; i < missing->pointer_count; i++)
-		if (missing->pointers[i].address == word)
+	for (size_t i = 0; i < d->pointer_count; i++)
+		if (d->pointers[i].address == word)
 			return;
 	location = place_symbol(place, d->describer->source, d->space);
 	if (location)
-		missing->pointers[missing->pointer_count++] = (struct frame){ word, location };
+		d->pointers[d->pointer_count++] = (struct frame){ word, location };
 }
 
 static void describe_pointed_mappings(struct description *d)
@@ -236,9 +239,17 @@ static void describe_registers(struct description *d)
 	}
 	d->partial->head.type = d->describer->types[registers->abi];
 	d->partial->value_count = FAULT_FIRST_REGISTER + count;
-	if (d->describer->for_inspector)
-		d->partial->missing.code =
-			location_of_code(symbols_of(d), d->space, registers_ip(registers), false);
+}
+
+static void request_pointed_names(struct description *d)
+{
+	uint64_t ip = registers_ip(&d->fault->user.registers);
+	const struct location *code = d->describer->for_inspector ?
+					      location_of_code(symbols_of(d), d->space, ip, false) :
+					      NULL;
+
+	pointed_names_update(&d->describer->last_names, code, d->pointers, d->pointer_count);
+	d->partial->missing.pointed = d->describer->last_names;
 }
 
 /* A possible crash keeps its stack memory in the event, so that it is never overwritten. */
@@ -306,6 +317,7 @@ static void describe_state(struct description *d, bool may_be_crash)
 	if (may_be_crash || engine_options(source->engine)->interactive)
 		keep_stack_memory(d, user, may_be_crash);
 	describe_pointed_mappings(d);
+	request_pointed_names(d);
 	if (may_be_crash && d->describer->variables)
 		request_variables(d);
 }
@@ -325,18 +337,20 @@ static void describe_ip(struct description *d)
 void describe_fault(struct describer *describer, struct thread *thread, const struct fault *fault,
 		    struct partial_event *out)
 {
-	struct description d = { describer, thread, thread_space(thread), fault, out };
+	const struct mapping *pointed[MAX_POINTED_MAPPINGS];
+	struct frame pointers[MAX_NAMED_POINTERS];
+	struct description d = { describer, thread,  thread_space(thread), fault, out,
+				 pointed,   pointers };
 	bool may_be_crash = fault->outcome == OUTCOME_CRASH || fault->awaits_exit_status;
 	bool callchains = engine_options(describer->source->engine)->max_stack > 0;
 	uint64_t time_ns = fault->end_ns ?: fault->begin_ns;
 
 	memset(out->values, 0, FAULT_FIRST_REGISTER * sizeof(out->values[0]));
-	memset(&out->missing, 0, offsetof(struct missing_names, pointers));
 	out->head = (struct event){ time_ns, describer->types[ABI_NONE], fault->task,
 				    .cpu = (int16_t)fault->cpu };
 	out->value_count = FAULT_FIRST_REGISTER;
-	out->missing.exit_status = fault->awaits_exit_status;
-	out->missing.only_if_crash = !fault->selected;
+	out->missing = (struct missing_names){ .exit_status = fault->awaits_exit_status,
+					       .only_if_crash = !fault->selected };
 	describe_outcome(&d);
 	if (describer->for_inspector)
 		describe_resident_size(&d);

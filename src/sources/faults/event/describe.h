@@ -14,6 +14,7 @@ struct describer {
 	struct places places;
 	const struct string *outcomes[OUTCOME_CRASH + 1], *modes[2], *accesses[ACCESS_EXECUTE + 1];
 	const struct string *last_pointed; /* the mappings that the last fault pointed into */
+	struct pointed_names *last_names;
 	struct stack_log stacks;
 	struct variable_reader *variables; /* NULL if they are not wanted */
 	struct buffer scratch;

@@ -4,17 +4,21 @@
 #include <ttop/base/units.h>
 #include <ttop/engine/for_sources.h>
 
-#include "packed.h"
-
 #define MAX_WAITING 131072
 /* A crash waits longer, because its faulting instruction is the most wanted detail. */
 #define CRASH_TIMEOUT_NS (15 * NS_PER_S)
 
 struct waiting_fault {
-	struct waiting_fault *next;
+	struct event head;
+	struct missing_names missing;
 	uint64_t added_ns;
-	struct event *event;
-	char missing[]; /* a struct missing_names, as far as its pointers are used */
+	uint8_t value_count, change_count;
+};
+
+/* It has a reference to its string, and hands that on to the released values. */
+struct changed_value {
+	uint8_t slot, kind;
+	union value_data as;
 };
 
 struct value *partial_event_extend(struct partial_event *partial)
@@ -24,32 +28,13 @@ struct value *partial_event_extend(struct partial_event *partial)
 	return partial->values;
 }
 
-static size_t used_size(const struct missing_names *missing)
-{
-	return offsetof(struct missing_names, pointers) +
-	       missing->pointer_count * sizeof(missing->pointers[0]);
-}
-
-static bool has_names(const struct location *location)
-{
-	return location && location_is_named(location);
-}
-
 static bool is_ready(struct name_queue *queue, const struct missing_names *missing)
 {
-	if ((missing->variable && !has_names(missing->variable)) ||
-	    (missing->code && !has_names(missing->code)) ||
+	if ((missing->variable && !location_is_named(missing->variable)) ||
+	    (missing->pointed && !pointed_names_are_ready(missing->pointed)) ||
 	    (missing->frame_variables && !variables_result(missing->frame_variables)))
 		return false;
-	for (size_t i = 0; i < missing->pointer_count; i++)
-		if (!has_names(missing->pointers[i].location))
-			return false;
 	return !missing->exit_status || !engine_status(queue->source->engine).command;
-}
-
-static const char *symbol_of(const struct location *location)
-{
-	return has_names(location) ? location->names[location->name_count - 1].symbol : NULL;
 }
 
 static struct value text_value(struct name_queue *queue, enum value_kind kind, const char *text)
@@ -57,44 +42,18 @@ static struct value text_value(struct name_queue *queue, enum value_kind kind, c
 	return value_string(kind, source_string(queue->source, text, strlen(text)));
 }
 
-static struct value take_scratch(struct name_queue *queue)
-{
-	size_t length = queue->scratch.length;
-
-	buffer_clear(&queue->scratch);
-	return value_string(VALUE_BYTES,
-			    length ? source_string(queue->source, queue->scratch.data, length) :
-				     NULL);
-}
-
 static void add_names(struct name_queue *queue, struct partial_event *partial)
 {
 	const struct missing_names *missing = &partial->missing;
-	const struct location_code *code = has_names(missing->code) ? missing->code->code : NULL;
-	const char *variable = symbol_of(missing->variable);
+	const char *variable = symbol_if_named(missing->variable);
 
 	if (variable) {
 		partial->values[FAULT_SYMBOL] = text_value(queue, VALUE_STRING, variable);
 		partial->values[FAULT_SYMBOL_OFFSET] =
 			value_number(VALUE_HEX, missing->variable->symbol_offset);
 	}
-	if (code) {
-		struct packed_code packed = { (uint8_t)code->abi, code->begins_function,
-					      code->before };
-
-		buffer_add(&queue->scratch, &packed, sizeof(packed));
-		buffer_add(&queue->scratch, code->bytes, code->size);
-		partial->values[FAULT_CODE] = take_scratch(queue);
-	}
-	for (size_t i = 0; i < missing->pointer_count; i++) {
-		const struct frame *pointer = &missing->pointers[i];
-		const char *symbol = symbol_of(pointer->location);
-
-		if (symbol)
-			pack_place(&queue->scratch, pointer->address, pointer->address + 1,
-				   pointer->location->symbol_offset, symbol);
-	}
-	partial->values[FAULT_POINTED_SYMBOLS] = take_scratch(queue);
+	if (missing->pointed)
+		pointed_names_fill(missing->pointed, queue->source, partial->values);
 }
 
 static void add_frame_variables(struct name_queue *queue, struct partial_event *partial)
@@ -130,58 +89,94 @@ static void emit(struct name_queue *queue, struct partial_event *partial)
 		source_emit(queue->source, &partial->head, partial->values, partial->value_count);
 }
 
+static const struct string *string_of(struct value value)
+{
+	return value_is_string(value) ? value.as.string : NULL;
+}
+
+static struct waiting_fault *first_of(const struct name_queue *queue)
+{
+	return &queue->faults.items[queue->faults.count - queue->count];
+}
+
+/* Leaves it as a zeroed one, once nothing waits. */
+static void reset(struct name_queue *queue)
+{
+	for (size_t slot = 0; slot < FAULT_SLOT_COUNT; slot++)
+		shared_put(string_of(queue->released[slot]));
+	vector_free(&queue->faults);
+	vector_free(&queue->changes);
+	*queue = (struct name_queue){ queue->source };
+}
+
+static void drop_first(struct name_queue *queue)
+{
+	const struct waiting_fault *waiting = first_of(queue);
+
+	shared_put(waiting->head.task);
+	shared_put(waiting->head.stack);
+	shared_put(waiting->missing.variable);
+	shared_put(waiting->missing.pointed);
+	if (!--queue->count) {
+		reset(queue);
+	} else if (queue->count < queue->faults.count / 2) {
+		vector_remove(&queue->faults, 0, queue->faults.count - queue->count);
+		vector_remove(&queue->changes, 0, queue->changes_done);
+		queue->changes_done = 0;
+	}
+}
+
 static void release_first(struct name_queue *queue)
 {
-	struct waiting_fault *waiting = queue->first;
-	const struct missing_names *missing = (const void *)waiting->missing;
+	const struct waiting_fault *waiting = first_of(queue);
 	struct partial_event partial;
 
-	partial.head = *waiting->event;
-	partial.value_count = MAX(event_value_count(waiting->event), (size_t)FAULT_FIRST_REGISTER);
-	for (size_t slot = 0; slot < partial.value_count; slot++)
-		partial.values[slot] = event_value(waiting->event, slot);
-	memcpy(&partial.missing, missing, used_size(missing));
-	emit(queue, &partial);
+	for (size_t i = 0; i < waiting->change_count; i++) {
+		const struct changed_value *change = &queue->changes.items[queue->changes_done++];
 
-	shared_put(missing->variable);
-	shared_put(missing->code);
-	for (size_t i = 0; i < missing->pointer_count; i++)
-		shared_put(missing->pointers[i].location);
-	queue->first = waiting->next;
-	queue->count--;
-	event_free(waiting->event);
-	free(waiting);
+		shared_put(string_of(queue->released[change->slot]));
+		queue->released[change->slot] = (struct value){ change->kind, change->as };
+	}
+	partial.head = waiting->head;
+	partial.missing = waiting->missing;
+	partial.value_count = waiting->value_count;
+	memcpy(partial.values, queue->released, partial.value_count * sizeof(*partial.values));
+	emit(queue, &partial);
+	drop_first(queue);
 }
 
 static void hold(struct name_queue *queue, const struct partial_event *partial)
 {
-	const struct missing_names *missing = &partial->missing;
-	struct waiting_fault *waiting = xmalloc(sizeof(*waiting) + used_size(missing));
-	struct event *packed =
-		(void *)buffer_reserve(&queue->scratch, event_size(partial->value_count));
+	struct waiting_fault waiting = { partial->head, partial->missing, monotonic_ns(),
+					 (uint8_t)partial->value_count };
 
-	event_pack(packed, &partial->head, partial->values, partial->value_count);
-	waiting->event = event_copy(packed);
-	waiting->added_ns = monotonic_ns();
-	waiting->next = NULL;
-	memcpy(waiting->missing, missing, used_size(missing));
-	shared_get(missing->variable);
-	shared_get(missing->code);
-	for (size_t i = 0; i < missing->pointer_count; i++)
-		shared_get(missing->pointers[i].location);
-	*(queue->first ? &queue->last->next : &queue->first) = waiting;
-	queue->last = waiting;
+	for (uint8_t slot = 0; slot < waiting.value_count; slot++) {
+		struct value value = partial->values[slot], *before = &queue->added[slot];
+
+		if (value.kind == before->kind && value.as.number == before->as.number)
+			continue;
+		*before = value;
+		shared_get(string_of(value));
+		vector_push(&queue->changes,
+			    (struct changed_value){ slot, (uint8_t)value.kind, value.as });
+		waiting.change_count++;
+	}
+	shared_get(waiting.head.task);
+	shared_get(waiting.head.stack);
+	shared_get(waiting.missing.variable);
+	shared_get(waiting.missing.pointed);
+	vector_push(&queue->faults, waiting);
 	queue->count++;
 }
 
 static bool first_is_ready(struct name_queue *queue)
 {
-	return queue->first && is_ready(queue, (const void *)queue->first->missing);
+	return queue->count && is_ready(queue, &first_of(queue)->missing);
 }
 
 void name_queue_add(struct name_queue *queue, struct partial_event *partial)
 {
-	if (!queue->first && is_ready(queue, &partial->missing)) {
+	if (!queue->count && is_ready(queue, &partial->missing)) {
 		emit(queue, partial);
 		return;
 	}
@@ -195,21 +190,16 @@ void name_queue_add(struct name_queue *queue, struct partial_event *partial)
 
 static bool is_overdue(const struct waiting_fault *waiting, uint64_t timeout_ns)
 {
-	if (waiting->event->flags & EVENT_FATAL)
+	if (waiting->head.flags & EVENT_FATAL)
 		timeout_ns = MAX(timeout_ns, CRASH_TIMEOUT_NS);
 	return monotonic_ns() - waiting->added_ns > timeout_ns;
 }
 
 void name_queue_release(struct name_queue *queue, uint64_t timeout_ns)
 {
-	for (size_t i = 0; i < NAME_QUEUE_BATCH && queue->first; i++) {
-		if (!first_is_ready(queue) && !is_overdue(queue->first, timeout_ns))
+	for (size_t i = 0; i < NAME_QUEUE_BATCH && queue->count; i++) {
+		if (!first_is_ready(queue) && !is_overdue(first_of(queue), timeout_ns))
 			break;
 		release_first(queue);
 	}
-}
-
-void name_queue_free(struct name_queue *queue)
-{
-	buffer_free(&queue->scratch);
 }
