@@ -27,10 +27,25 @@ static bool is_clean(const struct fact *fact)
 	return !strcmp(fact->outcome, "0");
 }
 
-static void add_ending(struct buffer *text, const struct fact *fact)
+/* Whether a writer outlives its reader is a race, and so is a worker's dismissal by its parent. */
+static bool ends_by_race(const struct fact *fact)
 {
-	buffer_add_text(text,
-			isdigit((unsigned char)*fact->outcome) ? "exits with " : "is killed by ");
+	const struct task *task = fact->example->task;
+	const char *parents = task && task->parents ? task->parents->text : "";
+	const char *end = strstr(parents, " < ") ?: parents + strlen(parents);
+	const char *slash = memrchr(parents, '/', end - parents);
+
+	if (!strcmp(fact->outcome, "SIGTERM") && slash)
+		return strtoul(slash + 1, NULL, 10) ==
+		       event_field(fact->example, "sender.pid").as.number;
+	return matches_any(fact->outcome, "SIGPIPE 141");
+}
+
+static void add_ending(struct buffer *text, const struct fact *fact, const char *adverb)
+{
+	buffer_printf(text,
+		      isdigit((unsigned char)*fact->outcome) ? "%sexits with " : "is %skilled by ",
+		      adverb);
 	escape_message(text, fact->outcome);
 }
 
@@ -72,16 +87,14 @@ static void report_ending(struct exits *exits, const struct pair *pair, const st
 
 	if (is_new && matches_any(fact->outcome, "SIGSEGV SIGBUS SIGILL SIGFPE SIGABRT SIGSYS"))
 		model.score = SCORE_CRASH;
-	/* Whether a writer outlives its reader is a race. */
-	if (matches_any(fact->outcome, "SIGPIPE 141"))
+	if (ends_by_race(fact))
 		model.score = is_new ? SCORE_SUPPORTING : SCORE_MINOR;
 	model.amounts[fact->side] = pair->of[fact->side].count;
-	buffer_add_text(&text, is_new ? "" : "no longer ");
-	add_ending(&text, fact);
+	add_ending(&text, fact, is_new ? "" : "no longer ");
 	change_add_times(&text, model.amounts[fact->side]);
 	if (other) {
 		buffer_printf(&text, "; in the %s run it ", is_new ? "good" : "bad");
-		add_ending(&text, clean ?: other);
+		add_ending(&text, clean ?: other, "");
 	}
 	add_evidence(change_add(exits->comparison, model, fact, &text));
 	if (is_new && model.score > SCORE_SUPPORTING && !clean)
@@ -96,8 +109,7 @@ static void compare_counts(struct exits *exits, const struct pair *pair)
 	uint64_t good = pair->of[SIDE_GOOD].count, bad = pair->of[SIDE_BAD].count;
 	enum side side = bad > good;
 
-	if (good == bad || clean->of[side].count >= clean->of[!side].count ||
-	    matches_any(fact->outcome, "SIGPIPE 141"))
+	if (good == bad || clean->of[side].count >= clean->of[!side].count || ends_by_race(fact))
 		return;
 
 	struct buffer text = change_begin(fact);
@@ -105,7 +117,7 @@ static void compare_counts(struct exits *exits, const struct pair *pair)
 				side == SIDE_BAD ? SCORE_EXIT - 1 : SCORE_FEWER + 2,
 				.amounts = { good, bad } };
 
-	add_ending(&text, fact);
+	add_ending(&text, fact, "");
 	buffer_printf(&text, " %" PRIu64 " time%s instead of %" PRIu64, bad, bad == 1 ? "" : "s",
 		      good);
 	change_add(exits->comparison, model, fact, &text);

@@ -10,6 +10,7 @@ import pytest
 
 from support import good_runs, ttop
 from support.good_runs import changes, record, untimed, web_server
+from support.syscalls import needs_bpf
 
 FAILURES = ["trace", "--failure", "-g", "--explain"]
 
@@ -18,6 +19,16 @@ FAILURES = ["trace", "--failure", "-g", "--explain"]
 @pytest.mark.parametrize("name", ["git", "tar"])
 def test_two_good_runs_do_not_differ(tmp_path, name):
     good_runs.check_no_difference(tmp_path, name, good_runs.ALL_CALLS)
+
+
+@needs_bpf
+def test_a_worker_that_its_parent_dismisses_is_no_difference(tmp_path):
+    script = """perl -e 'if ($p = fork) { kill TERM, $p if $ENV{DISMISSES}; wait }
+        else { sleep 1000 if $ENV{DISMISSES} }'"""
+    dismissed, finished = (record(tmp_path / f"{flag}.ttop", script, DISMISSES=flag)
+                           for flag in "10")
+    assert not [change for change in changes(dismissed, finished) if change["about"] == "exit"]
+    assert "perl is no longer killed by SIGTERM" in str(changes(dismissed, finished, "--all"))
 
 
 @pytest.fixture(scope="module")
