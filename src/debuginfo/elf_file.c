@@ -81,6 +81,7 @@ static void free_split_unit(void *item)
 
 	elf_part_close(&split->joined);
 	elf_part_close(&split->own);
+	free(split->headers);
 	free(split);
 }
 

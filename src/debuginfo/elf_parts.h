@@ -21,6 +21,7 @@ struct elf_part {
 struct split_unit {
 	struct elf_part own;	/* its .dwo file, unless it is in the package */
 	struct elf_part joined; /* what libdw reads; without a dwarf if the unit was not found */
+	struct joined_headers *headers; /* of that file */
 	Dwarf_Die entry;
 };
 

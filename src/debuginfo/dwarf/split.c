@@ -31,6 +31,11 @@ static const char piece_names[PIECE_COUNT][PIECE_NAME_SIZE] = {
 	".debug_str.dwo",  ".debug_addr.dwo",	".debug_ranges.dwo",	  ".shstrtab",
 };
 
+struct joined_headers {
+	Elf64_Ehdr head;
+	Elf64_Shdr sections[1 + PIECE_COUNT];
+};
+
 /* Their numbers in a package's index. */
 static const uint32_t piece_columns[] = { 1, 3, 6, 8 };
 
@@ -85,30 +90,31 @@ static bool narrow_to_unit(const Elf_Data *index, uint64_t id, Elf_Data *pieces)
 	return row;
 }
 
-/* It points into @pieces' memory. */
-static Elf *join_pieces(Elf *model, const Elf_Data *pieces)
+/*
+ * libdw 0.192 takes only sections that lie in a file, and a package's strings are too large to copy
+ * for each unit. So this is a file of unknown size whose offsets lead to @pieces' own memory.
+ */
+static Elf *join_pieces(struct joined_headers *out, Elf *model, const Elf_Data *pieces)
 {
-	Elf *elf = elf_clone(model, ELF_C_EMPTY);
-	GElf_Ehdr head;
+	GElf_Ehdr *head = &out->head;
 
-	if (!gelf_getehdr(model, &head) || !gelf_newehdr(elf, gelf_getclass(model)))
-		return elf;
-	for (enum piece i = 0; i < PIECE_COUNT; i++) {
-		Elf_Scn *section = pieces[i].d_size ? elf_newscn(elf) : NULL;
-		Elf_Data *data = elf_newdata(section);
-
-		if (!data)
-			continue;
-		data->d_buf = pieces[i].d_buf;
-		data->d_size = pieces[i].d_size;
-		gelf_update_shdr(section, &(GElf_Shdr){ .sh_name = i * PIECE_NAME_SIZE,
-							.sh_type = i == PIECE_NAMES ? SHT_STRTAB :
-										      SHT_PROGBITS,
-							.sh_size = data->d_size });
-		head.e_shstrndx = (uint16_t)elf_ndxscn(section);
-	}
-	gelf_update_ehdr(elf, &head);
-	return elf;
+	if (!gelf_getehdr(model, head))
+		return NULL;
+	head->e_ident[EI_CLASS] = ELFCLASS64;
+	head->e_phnum = 0;
+	head->e_shoff = offsetof(struct joined_headers, sections);
+	head->e_shentsize = sizeof(*out->sections);
+	head->e_shnum = 1;
+	for (enum piece i = 0; i < PIECE_COUNT; i++)
+		if (pieces[i].d_size)
+			out->sections[head->e_shnum++] = (Elf64_Shdr){
+				.sh_name = i * PIECE_NAME_SIZE,
+				.sh_type = i == PIECE_NAMES ? SHT_STRTAB : SHT_PROGBITS,
+				.sh_offset = (uintptr_t)pieces[i].d_buf - (uintptr_t)out,
+				.sh_size = pieces[i].d_size,
+			};
+	head->e_shstrndx = head->e_shnum - 1;
+	return elf_memory((char *)out, SIZE_MAX);
 }
 
 static uint64_t id_of(Dwarf_CU *unit)
@@ -138,7 +144,7 @@ static bool join(struct split_unit *split, Dwarf_Die *skeleton, const struct elf
 				     die_number(skeleton, DW_AT_GNU_ranges_base, 0), UINT64_MAX);
 	pieces[PIECE_NAMES] =
 		(Elf_Data){ .d_buf = (void *)piece_names, .d_size = sizeof(piece_names) };
-	split->joined.elf = join_pieces(source->elf, pieces);
+	split->joined.elf = join_pieces(split->headers, source->elf, pieces);
 	split->joined.dwarf = dwarf_begin_elf(split->joined.elf, DWARF_C_READ, NULL);
 
 	uint8_t type;
@@ -198,6 +204,7 @@ bool unit_other_half(struct elf_file *file, Dwarf_Die *unit, Dwarf_Die *out)
 
 	if (name && !split) {
 		split = xnew(struct split_unit);
+		split->headers = xnew(struct joined_headers);
 		split->own.image.fd = split->joined.image.fd = -1;
 		map_put(&file->split_units, (uintptr_t)unit->addr, split);
 		if (find(file, split, unit, name) && !dwarf_lowpc(unit, &base))
