@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from support import ttop
-from support.probes import CALLS, Server, args_of, listed
+from support.probes import CALLS, Server, args_of, compile_c, listed
 
 
 def probe(*args, **options):
@@ -109,6 +109,12 @@ def test_an_ifunc_is_followed_to_its_code():
                        "copy", 5)
     assert args_of(trace, "probe/memcpy") == [{"size": 4321}] * 5
     assert trace.stderr.count("memcpy is an IFUNC") == 1
+
+
+def test_a_fortifying_wrapper_is_no_copy_of_its_function(tmp_path):
+    source = "#include <unistd.h>\nint main(int n, char **v) { return read(0, *v, 1) + n - 1; }"
+    program = compile_c(tmp_path, {"a.c": source}, "-O2", "-g", "-static", "-D_FORTIFY_SOURCE=2")
+    assert len(ttop.trace("probe", "-x", program, "-e", "read", program).where(type="probe")) == 1
 
 
 def test_a_path_that_tracefs_cannot_take(tmp_path):

@@ -263,6 +263,15 @@ static const struct scopes *find_inlined(struct search *search, size_t index)
 	return &image->inlined;
 }
 
+/* With _FORTIFY_SOURCE, a C library's header wraps a function in one of the same name. */
+static bool is_fortifying_wrapper(const struct search *search, const struct scope *copy)
+{
+	uint32_t line;
+
+	return search->functions.count && !search->linkage_names.count &&
+	       strstr(scope_declaration(copy, &line) ?: "", "/bits/");
+}
+
 static int add_inlined(struct search *search, struct error *err)
 {
 	const struct probe_definition *definition = search->definition;
@@ -272,7 +281,7 @@ static int add_inlined(struct search *search, struct error *err)
 		const struct scopes *inlined = find_inlined(search, i);
 
 		vector_for_each(copy, inlined) {
-			if (!is_in_wanted_file(search, copy))
+			if (!is_in_wanted_file(search, copy) || is_fortifying_wrapper(search, copy))
 				continue;
 			copies++;
 			if (definition->moment == PROBE_AT_PLACE &&
