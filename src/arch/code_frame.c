@@ -175,7 +175,10 @@ static struct code_frame add_up_prologue(const struct listing *listing)
 			return (struct code_frame){ CODE_FRAME_THREAD_START };
 		if (effect == EFFECT_RETURN || effect == EFFECT_SETS_STACK)
 			return (struct code_frame){ CODE_FRAME_UNKNOWN };
-		if (effect != EFFECT_MOVES_STACK || operation.amount > 0)
+		/* A push with a pop right after it only moves a value. */
+		if (effect != EFFECT_MOVES_STACK || operation.amount > 0 ||
+		    (IS(text, "push") && i + 1 < listing->count &&
+		     IS(listing->items[i + 1].text, "pop")))
 			continue;
 		if (operation.moves_frame_pointer) {
 			frame.saves_frame_pointer = true;

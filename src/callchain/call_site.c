@@ -54,6 +54,15 @@ static bool is_runtime(const struct stack_line *line)
 	       (line->name->inlined && file && starts_with(file, "/usr/include/"));
 }
 
+/* From glibc 2.41, open() and the like leave the syscall to these. */
+static bool is_cancellation_helper(const struct stack_line *line)
+{
+	static const char *const symbols[] = { "__syscall_cancel", "__internal_syscall_cancel",
+					       NULL };
+
+	return starts_with_any(line->name->symbol, symbols);
+}
+
 /* Below "lib/python3.11/", "lib64/python3.13t/" or "lib/python311.zip/". */
 static bool is_in_python_library(const char *file)
 {
@@ -166,10 +175,10 @@ bool stack_call_site(const struct stack *stack, bool is_callee, struct stack_lin
 	if (find_in_language(stack, is_callee, line))
 		return true;
 	/* Failing the program's own code: the caller of the innermost function, user code first. */
-	for (; stack_next_line(stack, &at); is_callee = false) {
+	for (; stack_next_line(stack, &at); is_callee = is_cancellation_helper(&at)) {
 		bool kernel = at.frame->location->kernel;
 
-		if (!kernel && !is_callee && !is_runtime(&at)) {
+		if (!kernel && !is_callee && !is_runtime(&at) && !is_cancellation_helper(&at)) {
 			*line = at;
 			skip_linked_libraries(stack, line);
 			return true;

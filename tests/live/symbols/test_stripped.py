@@ -5,19 +5,19 @@ import shutil
 import pytest
 
 from support import ttop
-from support.symbols import OPENS, tool, x86_only
+from support.symbols import tool, x86_only
 
 SOURCE = b"""
-#include <fcntl.h>
+#include <unistd.h>
 volatile int sum;
 __attribute__((noinline)) void thrice(void)
 {
-    sum += open("/absent/1", 0), sum += open("/absent/2", 0), sum += open("/absent/3", 0);
+    sum += access("/absent/1", 0), sum += access("/absent/2", 0), sum += access("/absent/3", 0);
 }
-__attribute__((noinline)) void once(void) { sum += open("/absent/4", 0); }
+__attribute__((noinline)) void once(void) { sum += access("/absent/4", 0); }
 int main(void) { thrice(), once(), thrice(); return 0; }
 """
-ABSENT = [*OPENS, "--filter", "path~/absent/*"]
+ABSENT = ["-g", "--failure", "--filter", "path~/absent/*"]
 
 
 def build(directory, *flags):

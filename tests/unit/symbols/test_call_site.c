@@ -85,6 +85,13 @@ static void test_only_the_programs_own_extension_counts(void **state)
 		IN_PYTHON("main", "/srv/app/app.py"));
 }
 
+static void test_a_static_glibc_with_cancellation_helpers(void **state)
+{
+	assert_call_site("load", NATIVE("/app", "__internal_syscall_cancel", NULL),
+			 NATIVE("/app", "__syscall_cancel", NULL), NATIVE("/app", "open", NULL),
+			 NATIVE("/app", "load", NULL), NATIVE("/app", "main", NULL));
+}
+
 static void test_java(void **state)
 {
 	assert_call_site("javalin.Config.load", OPEN,
@@ -109,6 +116,7 @@ int main(void)
 		cmocka_unit_test(test_python_own_code_comes_before_libraries),
 		cmocka_unit_test(test_python_without_own_code),
 		cmocka_unit_test(test_only_the_programs_own_extension_counts),
+		cmocka_unit_test(test_a_static_glibc_with_cancellation_helpers),
 		cmocka_unit_test(test_java),
 		cmocka_unit_test(test_a_statically_linked_library_is_passed_over),
 	};
