@@ -21,7 +21,7 @@ class Headers:
 
     def clang(self, text, *options):
         return subprocess.run(["clang", "-xc", "-w", "-ferror-limit=0", "-fno-spell-checking",
-                               *self.flags, *options, "-"],
+                               "-Wno-implicit-function-declaration", *self.flags, *options, "-"],
                               input=text, capture_output=True, text=True)
 
     def list_names(self):

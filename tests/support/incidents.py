@@ -20,8 +20,8 @@ def python(code, *answer, setup="", prefix="", **more):
 
 
 def compiled(code, *answer, **more):
-    return Case("./app", answer, write("app.c", code) + "gcc -O2 -g -w -D_GNU_SOURCE app.c -o app",
-                **more)
+    return Case("./app", answer, write("app.c", code) +
+                "gcc -O2 -g -w -fpermissive -D_GNU_SOURCE app.c -o app", **more)
 
 
 def go(code, *answer):
@@ -256,7 +256,7 @@ REAL = {
         ("7011", "oldserver"), f"{NOBODY} {PG}/initdb -N -D db", ("oldserver", LISTEN), "psql"),
     "daemon dies later": Case("(sleep 0.2; exec cat keys.pem) 2>log & exit 0", (r"keys\.pem",)),
     "child crashes": Case("./app; true", ("SIGSEGV",),
-                          "echo 'main() { *(int *)8 = 1; }' | gcc -w -xc - -o app"),
+                          "echo 'int main() { *(int *)8 = 1; }' | gcc -w -xc - -o app"),
     "xargs": Case("ls -d /etc/passwd /etc/shadow /etc/group | $USER_ xargs -n1 cat >/dev/null",
                   ("/etc/shadow",)),
     "go reads": go("""import ("log"; "os")

@@ -83,8 +83,9 @@ def check_case(traced, case):
     for event, frames in traced.events(case):
         # A class that has taken another's place within milliseconds may be marked as unknown.
         if case == "unloaded":
+            assert len(java_frames(event)) == len(frames)
             frames = [found if not found[0] and wanted[0] in ("Even.run", "Odds.run") else wanted
-                      for found, wanted in zip(java_frames(event), frames, strict=True)]
+                      for found, wanted in zip(java_frames(event), frames)]
         assert java_frames(event) == frames
         assert event["stack_end"] == "complete"
         assert Path(event["stack"][-1]["object"]).name.startswith("libc")

@@ -122,7 +122,7 @@ def release_unseen(run, process):
 
 
 def build_library(path, source, *flags):
-    tool("gcc", "-g", "-w", "-shared", "-fPIC", *flags, "-xc", "-", "-o", path,
+    tool("gcc", "-g", "-w", "-fpermissive", "-shared", "-fPIC", *flags, "-xc", "-", "-o", path,
          input=source.encode())
     return path
 

@@ -89,10 +89,11 @@ def test_children_born_during_the_opening_count_once_at_most(programs, spawn, ba
 def await_idle_control_thread(pid):
     """Until ttop has opened no event for ten looks in a row, and runs no job."""
     counts = []
+    # The threads that it starts come later in the list, and have its name for a moment.
+    control = next(task for task in Path(f"/proc/{pid}/task").iterdir()
+                   if (task / "comm").read_text() == "ttop-control\n")
 
     def settled():
-        control, = (task for task in Path(f"/proc/{pid}/task").iterdir()
-                    if (task / "comm").read_text() == "ttop-control\n")
         sleeps = "State:\tS" in (control / "status").read_text()
         counts.append(perf_events(pid) if sleeps else -len(counts))
         return len(counts) >= 10 and len(set(counts[-10:])) == 1

@@ -98,7 +98,8 @@ def test_a_multiplexed_count_is_scaled_as_perf_scales_it(data):
     header = struct.pack("IHH", STAT_RECORD, 0, 48)
     places = [match.start() + 24 for match in re.finditer(re.escape(header), content)]
     readings = [(1000, 9000, 3000), (123456789, 7001, 4999), (0, 9000, 0)]
-    for place, reading in zip(places, readings, strict=True):
+    assert len(places) == len(readings)
+    for place, reading in zip(places, readings):
         struct.pack_into("QQQ", content, place, *reading)
     data.write_bytes(content)
 

@@ -40,12 +40,15 @@ def test_calls_are_slices_below_their_callers(tmp_path):
     entries = timeline(path)
     calls = [event for event in trace.where(type="syscall") if event["duration_ns"] is not None]
     slices = [entry for entry in entries if entry.get("cat") == "syscall" and entry["ph"] == "X"]
-    for call, entry in zip(calls, slices, strict=True):
+    assert len(calls) == len(slices)
+    for call, entry in zip(calls, slices):
         assert (entry["name"], entry["tid"]) == (call["name"], call["tid"])
         assert abs(entry["end"] * 1000 - call["time_ns"]) <= 125
         assert abs(entry["dur"] * 1000 - call["duration_ns"]) <= 250
-    wait, = [entry for entry in slices if entry["name"] == "read" and entry["dur"] > 10000]
-    assert wait["inside"][-4:-1] == ["main (app.c)", "parse (app.c)", "wait_in_read (app.c)"]
+    wait, = [entry for entry in slices if entry["name"] == "read"
+             and "wait_in_read (app.c)" in entry["inside"]]
+    assert wait["dur"] > 10000
+    assert "main (app.c);parse (app.c);wait_in_read (app.c);" in ";".join(wait["inside"])
     assert "wait_in_read app.c:28 < parse app.c:35 < main" in wait["args"]["stack"]
     assert {(entry["name"], entry["args"]["name"]) for entry in entries
             if entry["ph"] == "M" and entry["pid"]} == {("thread_name", "app"),

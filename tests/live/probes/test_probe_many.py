@@ -111,7 +111,7 @@ def test_a_variable_of_a_library_and_of_a_running_process(tmp_path, spawn, backg
 def test_a_glob_shares_one_budget(tmp_path, spawn, background):
     """Each probe costs at most 4% of a CPU, at the manual's 3 us for a firing."""
     names = [f"f{i}" for i in range(8)]
-    source = "".join(f"void {name}(int n) {{}}\n" for name in names)
+    source = "#include <unistd.h>\n" + "".join(f"void {name}(int n) {{}}\n" for name in names)
     calls = "".join(f"{name}(1);" for name in names)
     program = compile_c(tmp_path, {"a.c": source + f"""int main() {{
         for (;; usleep(100000)) for (int i = 0; i < 1300; i++) {{ {calls} }} }}"""}, "-g", "-w")

@@ -102,7 +102,8 @@ def test_import_searches_that_end_well_are_routine(tmp_path):
         return {e["path"] for e in trace.where(errno="ENOENT") if python.frames(e)}
 
     assert {f"{tmp_path}/package/__init__.so", "/usr/pyvenv.cfg"} <= missed(1)
-    assert missed(0) - {""} == {"own/__init__.py", "/absent"}
+    # To print the traceback, Python 3.13 looks for a file "<unknown>".
+    assert missed(0) - {"", "<unknown>"} == {"own/__init__.py", "/absent"}
 
 
 def test_a_crash_is_not_blamed_on_an_import_search():

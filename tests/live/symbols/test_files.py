@@ -9,7 +9,7 @@ import pytest
 from support import ttop
 from support.stage import Stage
 from support.symbols import (OPENS, assert_chain, assert_lines, attach, build_chain, debuginfod,
-                             failure, release, release_unseen, split, tool)
+                             failure, frame_of, release, release_unseen, split, tool)
 
 CHAIN = ttop.workload("symbols/chain")
 
@@ -69,7 +69,7 @@ def test_a_line_table_out_of_all_proportion_costs_only_lines(tmp_path):
     tool("objcopy", "--compress-debug-sections", program)
     event = failure(program, "open")
     assert_chain(event, "inner", "middle", "outer", "_start")
-    assert [frame["line"] for frame in event["stack"][1:4]] == [None] * 3
+    assert [frame_of(event, name)["line"] for name in ("inner", "middle", "outer")] == [None] * 3
 
 
 @pytest.mark.skipif(not ttop.built_with("lzma"), reason="built without liblzma")

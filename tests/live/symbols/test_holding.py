@@ -9,7 +9,7 @@ import pytest
 
 from support import ttop
 from support.symbols import (OPENS, assert_chain, assert_lines, attach, build_chain, build_library,
-                             held_files, release, release_unseen, tool)
+                             frame_of, held_files, release, release_unseen, tool)
 
 CHAIN = ttop.workload("symbols/chain")
 RUN = 'int run(void) { return open("/absent/library", 0) + 1; }'
@@ -61,7 +61,7 @@ def test_an_unloaded_library_and_its_debug_file_are_released(spawn, background, 
     assert str(library) in held_files(run) and str(debug) not in held_files(run)
     obey(python, "_ctypes.dlclose(plugin._handle)")
     assert_released(run, library)
-    assert release(run, python).one(path="/absent/library")["stack"][1]["line"] == 1
+    assert frame_of(release(run, python).one(path="/absent/library"), "run")["line"] == 1
 
 
 def test_a_mount_is_released_while_its_file_runs_through_another(spawn, background, tmp_path):

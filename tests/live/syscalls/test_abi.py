@@ -48,13 +48,21 @@ def claims(abi):
     return allowed
 
 
+def is_earlier_request(value, current):
+    """An ioctl's number holds the size of its structure, which can grow."""
+    size = 0x3fff << 16
+    return value >> 30 in (1, 2, 3) and value & ~size == current & ~size and value < current
+
+
 def compare(headers, allowed):
     """Returns how many claims these headers can judge, and the ones that they contradict."""
     for expression in allowed:
         headers.value(expression)
     headers.evaluate()
     return len(headers.values), {expression: value for expression, value in headers.values.items()
-                                 if as_unsigned(value) not in allowed[expression]}
+                                 if as_unsigned(value) not in allowed[expression] and not (
+                                     "IOC" in expression and
+                                     is_earlier_request(value, max(allowed[expression])))}
 
 
 def test_tables_were_made_from_these_descriptions():

@@ -31,7 +31,8 @@ UNSTEADY = re.compile(r"futex|.*poll.*|.*select.*|read|recv.*|write|m(un|re)?map
                       r"brk|wait4|rt_sig(return|procmask|action)|sched_yield|getrandom|getpid|"
                       r"clock_.*|gettimeofday|getrusage|restart_syscall|exit")
 # Their results are ids, addresses or sizes that differ between runs.
-OPAQUE = re.compile(r"clone3?|v?fork|get.*id|getpgrp|set_tid_address|getdents64|send.*|times?")
+OPAQUE = re.compile(r"clone3?|v?fork|get.*id|getpgrp|setsid|set_tid_address|getdents64|send.*|"
+                    r"times?")
 FLAGS = {"openat": ("flags", "O_"), "access": ("mode", ""), "newfstatat": ("flag", "AT_"),
          "unlinkat": ("flag", "AT_"), "socket": ("type", "SOCK_"), "pipe2": ("flags", "O_")}
 STRACE_LINE = re.compile(r"(\w+)\((.*)\) += (\?|-?\w+)(?: (E\w+))?.*")
