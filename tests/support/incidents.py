@@ -309,6 +309,7 @@ REAL = {
     "constructor before": Case("ssh-keygen -y -f id", (r'255: "Load key .* bad permissions"$',),
                                "ssh-keygen -qN '' -t ed25519 -f id; chmod 644 id"),
     "dot file before": Case("HOME=/home/absent exec curl -s nope://", ("the reason is unknown",)),
+    "no terminal before": Case("setsid -w bash -uc 'echo $PRICE'", ('PRICE: unbound variable"$',)),
     "another name": compiled("""#include <stdio.h>
         int main(void) { access("/tmp/ticket9", 0);
             fputs("fatal: role \\"shop\\" does not exist\\n", stderr); return 2; }""",

@@ -44,8 +44,13 @@ static char *choose_last_words(const struct name_list *lines, const char *comm)
 /* Programs ask such things at every start, so being the last to fail proves nothing. */
 static bool is_habit(const struct suspect *suspect)
 {
+	bool asks_how_it_runs =
+		(suspect->error == ENXIO &&
+		 !strcmp(subject_of(suspect->event) ?: "", "/dev/tty")) ||
+		(suspect->error == ENOTSOCK && call_matches(suspect->event, "get*"));
+
 	return !suspect->severity && suspect->mention < MENTION_NAME &&
-	       (failure_is_in_constructor(suspect->event) ||
+	       (asks_how_it_runs || failure_is_in_constructor(suspect->event) ||
 		(failure_is_dot_file(suspect->event) && suspect->author != AUTHOR_SCRIPT));
 }
 

@@ -14,7 +14,7 @@ CASES = {**incidents.SMALL, **incidents.REAL}
     "missing file", "lock taken", "leaked files", "killed", "silent search", "own words",
     "tolerated before", "nginx port", "make header", "parallel compile error", "python child",
     "python goes on", "script cleans up", "child crashes", "crash after fopen",
-    "deleted directory", "labelled line", "dot file before", "another name"])
+    "deleted directory", "labelled line", "dot file before", "another name", "no terminal before"])
 def test_the_first_finding(scene, name):
     findings.check_incident(scene, CASES[name])
 
