@@ -79,7 +79,7 @@ static const char *operands_of(uint8_t opcode)
 	return (opcode & 0xc0) == DW_CFA_offset ? "n" : "";
 }
 
-static bool program_is_tame(struct check *check, struct reader reader)
+static bool program_is_safe(struct check *check, struct reader reader)
 {
 	size_t size = reader.end - reader.at;
 	int remembered = 0;
@@ -127,7 +127,7 @@ static size_t size_of_pointer(const struct check *check, uint8_t encoding)
 	return sizes[encoding & 7];
 }
 
-static bool common_entry_is_tame(struct check *check, Dwarf_Off offset)
+static bool common_entry_is_safe(struct check *check, Dwarf_Off offset)
 {
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off next;
@@ -165,12 +165,12 @@ static bool common_entry_is_tame(struct check *check, Dwarf_Off offset)
 		}
 		at += *letter == 'P' ? 1 + size : 1;
 	}
-	return program_is_tame(
+	return program_is_safe(
 		check, (struct reader){ cie->initial_instructions, cie->initial_instructions_end });
 }
 
 /* Sets @next to the following entry, or to @offset at the end. */
-static bool entry_is_tame(struct check *check, Dwarf_Off offset, Dwarf_Off *next)
+static bool entry_is_safe(struct check *check, Dwarf_Off offset, Dwarf_Off *next)
 {
 	Dwarf_CFI_Entry entry;
 
@@ -179,7 +179,7 @@ static bool entry_is_tame(struct check *check, Dwarf_Off offset, Dwarf_Off *next
 	if (dwarf_next_cfi(check->ident, check->table, check->is_eh_frame, offset, next, &entry) ||
 	    dwarf_cfi_cie_p(&entry))
 		return true;
-	if (!common_entry_is_tame(check, entry.fde.CIE_pointer))
+	if (!common_entry_is_safe(check, entry.fde.CIE_pointer))
 		return false;
 
 	struct reader reader = { entry.fde.start, entry.fde.end };
@@ -187,11 +187,11 @@ static bool entry_is_tame(struct check *check, Dwarf_Off offset, Dwarf_Off *next
 	skip(&reader, 2 * check->pointer_size);
 	if (check->has_augmentation)
 		skip(&reader, take_number(&reader));
-	return program_is_tame(check, reader);
+	return program_is_safe(check, reader);
 }
 
 /* The sorted list in .eh_frame_hdr may point anywhere. @distance is from it to the table. */
-static bool index_is_tame(struct check *check, const Elf_Data *index, uint64_t distance)
+static bool index_is_safe(struct check *check, const Elf_Data *index, uint64_t distance)
 {
 	const uint8_t *bytes = index->d_buf;
 	Dwarf_Off next;
@@ -210,13 +210,13 @@ static bool index_is_tame(struct check *check, const Elf_Data *index, uint64_t d
 
 		if (offset < check->table->d_size &&
 		    !(check->passed[offset / 8] >> offset % 8 & 1) &&
-		    !entry_is_tame(check, offset, &next))
+		    !entry_is_safe(check, offset, &next))
 			return false;
 	}
 	return true;
 }
 
-static bool table_is_tame(Elf *elf, Elf_Data *table, bool is_eh_frame, const Elf_Data *index,
+static bool table_is_safe(Elf *elf, Elf_Data *table, bool is_eh_frame, const Elf_Data *index,
 			  uint64_t distance)
 {
 	if (!table || !table->d_buf)
@@ -228,20 +228,20 @@ static bool table_is_tame(Elf *elf, Elf_Data *table, bool is_eh_frame, const Elf
 			       .passed = xcalloc(table->d_size / 8 + 1, 1),
 			       .budget = 4 * table->d_size,
 			       .common = UINT64_MAX };
-	bool tame = true;
+	bool safe = true;
 
-	for (Dwarf_Off offset = 0, next; tame && offset < table->d_size; offset = next) {
-		tame = entry_is_tame(&check, offset, &next);
+	for (Dwarf_Off offset = 0, next; safe && offset < table->d_size; offset = next) {
+		safe = entry_is_safe(&check, offset, &next);
 		if (next <= offset)
 			break;
 	}
-	tame = tame && (!index || !index->d_buf || index_is_tame(&check, index, distance));
+	safe = safe && (!index || !index->d_buf || index_is_safe(&check, index, distance));
 	free(check.passed);
-	return tame;
+	return safe;
 }
 
 /* Without sections, libdw goes by the index's segment and reads on to the end of the file. */
-static bool segment_is_tame(const struct image *image, Elf *elf)
+static bool segment_is_safe(const struct image *image, Elf *elf)
 {
 	GElf_Phdr part = { 0 };
 	int32_t relative;
@@ -263,13 +263,13 @@ static bool segment_is_tame(const struct image *image, Elf *elf)
 	uint64_t distance = (uint64_t)relative + 4, start = part.p_offset + distance;
 
 	return start < size &&
-	       table_is_tame(elf, &(Elf_Data){ .d_buf = file + start, .d_size = size - start },
+	       table_is_safe(elf, &(Elf_Data){ .d_buf = file + start, .d_size = size - start },
 			     true,
 			     &(Elf_Data){ .d_buf = file + part.p_offset, .d_size = part.p_filesz },
 			     distance);
 }
 
-static bool eh_frame_is_tame(const struct image *image, Elf *elf)
+static bool eh_frame_is_safe(const struct image *image, Elf *elf)
 {
 	GElf_Shdr header, index_header = { 0 };
 	Elf_Scn *index = NULL;
@@ -284,17 +284,17 @@ static bool eh_frame_is_tame(const struct image *image, Elf *elf)
 		} else if (!strcmp(name, ".eh_frame")) {
 			return header.sh_size <= CFI_TABLE_MAX &&
 			       index_header.sh_size <= CFI_TABLE_MAX &&
-			       table_is_tame(elf, elf_rawdata(at, NULL), true,
+			       table_is_safe(elf, elf_rawdata(at, NULL), true,
 					     elf_rawdata(index, NULL),
 					     header.sh_addr - index_header.sh_addr);
 		}
 	}
-	return !elf_nextscn(elf, NULL) && segment_is_tame(image, elf);
+	return !elf_nextscn(elf, NULL) && segment_is_safe(image, elf);
 }
 
 Dwarf_CFI *cfi_open_eh_frame(const struct image *image, Elf *elf)
 {
-	return elf && eh_frame_is_tame(image, elf) ? dwarf_getcfi_elf(elf) : NULL;
+	return elf && eh_frame_is_safe(image, elf) ? dwarf_getcfi_elf(elf) : NULL;
 }
 
 /* NULL also if it is too large. */
@@ -323,7 +323,7 @@ Dwarf *cfi_open_debug_frame(const struct image *image, Elf *elf)
 
 	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 
-	if (dwarf && table_is_tame(elf, elf_getdata(wanted, NULL), false, NULL, 0))
+	if (dwarf && table_is_safe(elf, elf_getdata(wanted, NULL), false, NULL, 0))
 		return dwarf;
 	dwarf_end(dwarf);
 	return NULL;
@@ -341,7 +341,7 @@ static uint64_t take_pointer(const struct check *check, struct reader *reader)
 	return value;
 }
 
-/* Returns its place in the list. The common entry of @check has been found tame. */
+/* Returns its place in the list. The common entry of @check has been found safe. */
 static uint32_t add_common(struct check *check, struct map *places, struct cfi_index *out)
 {
 	uintptr_t place = (uintptr_t)map_get(places, check->common);
@@ -393,7 +393,7 @@ static void list_entries(Elf *elf, bool is_eh_frame, uint64_t address, struct cf
 	     offset = next) {
 		if (dwarf_cfi_cie_p(&entry))
 			continue;
-		if (!common_entry_is_tame(&check, entry.fde.CIE_pointer)) {
+		if (!common_entry_is_safe(&check, entry.fde.CIE_pointer)) {
 			check.common = UINT64_MAX;
 			continue;
 		}

@@ -18,7 +18,7 @@ struct range_list {
 	VECTOR_FIELDS(struct code_range);
 };
 
-/* NULL if there is none, or if it is too large or not tame. End it with dwarf_cfi_end(). */
+/* NULL if there is none, or if it is too large or not safe. End it with dwarf_cfi_end(). */
 Dwarf_CFI *cfi_open_eh_frame(const struct image *image, Elf *elf);
 /* Loads .debug_frame alone, and spoils @elf for other uses. NULL as above. */
 Dwarf *cfi_open_debug_frame(const struct image *image, Elf *elf);

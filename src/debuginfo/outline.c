@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <sys/stat.h>
 #include <ttop/base/buffer.h>
+#include <ttop/base/file.h>
 #include <unistd.h>
 
 #define SEGMENTS_MAX 256
@@ -239,4 +240,15 @@ char *build_id_path(const struct build_id *id)
 		buffer_printf(&path, "%02x%s", id->bytes[i], i ? "" : "/");
 	buffer_add_text(&path, ".debug");
 	return buffer_take(&path);
+}
+
+struct build_id kernel_build_id(void)
+{
+	struct buffer notes = { 0 };
+	struct build_id id = { 0 };
+
+	file_read(&notes, 64 * KIB, "/sys/kernel/notes");
+	build_id_from_notes(&id, notes.data, notes.length);
+	buffer_free(&notes);
+	return id;
 }

@@ -3,10 +3,23 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
 #include <ttop/formats/saved_file.h>
 #include <unistd.h>
+
+const char *saved_file_stamp(char stamp[SAVED_FILE_STAMP_SIZE])
+{
+	uint64_t now_ns = wall_ns();
+	struct tm utc;
+	size_t length = strftime(stamp, SAVED_FILE_STAMP_SIZE, "%Y%m%d-%H%M%S",
+				 gmtime_r(&(time_t){ (time_t)(now_ns / NS_PER_S) }, &utc));
+
+	snprintf(stamp + length, SAVED_FILE_STAMP_SIZE - length, ".%03u",
+		 (unsigned int)(now_ns / NS_PER_MS % 1000));
+	return stamp;
+}
 
 static int refuse_existing(const struct saved_file *file, struct error *err)
 {

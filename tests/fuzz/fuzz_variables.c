@@ -1,5 +1,5 @@
 /* Variables' values from any description of them, such as a crafted program's DWARF may give. */
-#include "src/callchain/variables/moment.h"
+#include "src/callchain/variables/snapshot.h"
 
 #define FRAMES 3
 #define STACK_START 0x1000
@@ -42,22 +42,23 @@ static void add_entry(struct frame_entries *entries, struct input *input)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct input input = { data, data + size };
-	struct moment moment = { take(&input) % 2 ? ABI_X86_64 : ABI_I386 };
-	struct moment_frame frame = { { .known = UINT64_MAX, .cfa = STACK_START } };
+	struct snapshot snapshot = { take(&input) % 2 ? ABI_X86_64 : ABI_I386 };
+	struct snapshot_frame frame = { { .known = UINT64_MAX, .cfa = STACK_START } };
 	struct buffer text = { 0 };
 
 	for (size_t i = 0; i < REGISTERS_MAX; i++)
 		frame.registers.value[i] = STACK_START + i;
 	for (size_t i = 0; i < FRAMES; i++)
-		vector_push(&moment.frames, frame);
-	vector_push(&moment.memory, (struct memory_range){ STACK_START, size,
-							   memcpy(xmalloc(size + 1), data, size) });
+		vector_push(&snapshot.frames, frame);
+	vector_push(
+		&snapshot.memory,
+		(struct memory_range){ STACK_START, size, memcpy(xmalloc(size + 1), data, size) });
 	while (input.at < input.end)
-		add_entry(&moment.frames.items[take(&input) % FRAMES].entries, &input);
+		add_entry(&snapshot.frames.items[take(&input) % FRAMES].entries, &input);
 	for (size_t i = 0; i < FRAMES; i++)
-		vector_for_each(entry, &moment.frames.items[i].entries)
-			moment_format(&text, &moment, i, entry);
+		vector_for_each(entry, &snapshot.frames.items[i].entries)
+			snapshot_format(&text, &snapshot, i, entry);
 	buffer_free(&text);
-	moment_free(&moment);
+	snapshot_free(&snapshot);
 	return 0;
 }

@@ -42,4 +42,6 @@ bool image_address_of(const struct image *image, uint64_t offset, uint64_t *addr
 /* Returns how many bytes it got. */
 size_t image_read(const struct image *image, uint64_t address, void *out, size_t size);
 
+/* Of the running kernel. Empty if it does not tell. */
+struct build_id kernel_build_id(void);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);

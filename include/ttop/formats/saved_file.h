@@ -14,6 +14,10 @@ struct saved_file {
 	bool replace;
 };
 
+#define SAVED_FILE_STAMP_SIZE sizeof("20260301-140211.204")
+
+/* The present time for a file's name. It is in UTC, so that the names sort by age. */
+const char *saved_file_stamp(char stamp[SAVED_FILE_STAMP_SIZE]);
 /* Fails with errno EEXIST if the file exists and @replace is false. */
 int saved_file_begin(struct saved_file *file, const char *path, bool replace, struct error *err);
 /* Both release @file; a failed commit leaves nothing behind. */

@@ -1,5 +1,5 @@
 /* Runs DWARF's location expressions. They have no branches here, so each one ends. */
-#include "moment.h"
+#include "snapshot.h"
 
 #include <dwarf.h>
 #include <ttop/arch/register_names.h>
@@ -9,7 +9,7 @@
 #define STEPS_MAX 1024
 
 struct machine {
-	const struct moment *moment;
+	const struct snapshot *snapshot;
 	size_t frame, nesting;
 	size_t *steps_left;
 	uint64_t stack[LOCATION_OPS_MAX];
@@ -42,7 +42,7 @@ static uint64_t pop(struct machine *machine)
 
 static bool is_narrow(const struct machine *machine)
 {
-	return abi_word_size(machine->moment->abi) == sizeof(uint32_t);
+	return abi_word_size(machine->snapshot->abi) == sizeof(uint32_t);
 }
 
 static uint64_t as_word(const struct machine *machine, uint64_t number)
@@ -58,8 +58,8 @@ static int64_t as_signed(const struct machine *machine, uint64_t number)
 static uint64_t read_register(struct machine *machine, uint64_t number)
 {
 	const struct frame_registers *registers =
-		&machine->moment->frames.items[machine->frame].registers;
-	int index = register_from_dwarf(machine->moment->abi, number);
+		&machine->snapshot->frames.items[machine->frame].registers;
+	int index = register_from_dwarf(machine->snapshot->abi, number);
 
 	if (index >= 0 && registers->known >> index & 1)
 		return registers->value[index];
@@ -73,7 +73,7 @@ static uint64_t read_number(struct machine *machine, uint64_t address, uint64_t 
 
 	if (size > sizeof(number))
 		fail(machine, BYTE_UNKNOWN);
-	else if (moment_read(machine->moment, as_word(machine, address), &number, size) != size)
+	else if (snapshot_read(machine->snapshot, as_word(machine, address), &number, size) != size)
 		fail(machine, BYTE_NOT_CAPTURED);
 	return number;
 }
@@ -84,7 +84,7 @@ static void run_op(struct machine *machine, const struct location_op *op);
 static uint64_t run_nested(struct machine *outer, size_t frame,
 			   const struct location_expression *expression)
 {
-	struct machine inner = { outer->moment, frame, outer->nesting + 1, outer->steps_left };
+	struct machine inner = { outer->snapshot, frame, outer->nesting + 1, outer->steps_left };
 	uint64_t result;
 
 	if (expression->is_unknown || !expression->count || inner.nesting > NESTING_MAX)
@@ -98,18 +98,18 @@ static uint64_t run_nested(struct machine *outer, size_t frame,
 
 static const struct frame_entry *function_of(const struct machine *machine)
 {
-	return machine->moment->frames.items[machine->frame].entries.items;
+	return machine->snapshot->frames.items[machine->frame].entries.items;
 }
 
 /* After a tail call the caller has called another function, whose arguments these are not. */
 static uint64_t value_on_entry(struct machine *machine, uint64_t number)
 {
-	const struct moment *moment = machine->moment;
+	const struct snapshot *snapshot = machine->snapshot;
 	const char *function = function_of(machine)->name;
 	size_t caller = machine->frame + 1;
 
-	if (caller < moment->frames.count && *function)
-		vector_for_each(entry, &moment->frames.items[caller].entries)
+	if (caller < snapshot->frames.count && *function)
+		vector_for_each(entry, &snapshot->frames.items[caller].entries)
 			if (entry->kind == ENTRY_CALL_VALUE && entry->number == number &&
 			    !strcmp(entry->name, function))
 				return run_nested(machine, caller, &entry->where);
@@ -119,7 +119,7 @@ static uint64_t value_on_entry(struct machine *machine, uint64_t number)
 
 static uint64_t canonical_frame_address(struct machine *machine)
 {
-	uint64_t address = machine->moment->frames.items[machine->frame].registers.cfa;
+	uint64_t address = machine->snapshot->frames.items[machine->frame].registers.cfa;
 
 	if (!address)
 		fail(machine, BYTE_NOT_CAPTURED);
@@ -183,7 +183,7 @@ static uint64_t compute(struct machine *machine, const struct location_op *op)
 	case DW_OP_const1u ... DW_OP_consts:
 		return op->number;
 	case DW_OP_addr:
-		return op->number + machine->moment->frames.items[machine->frame].bias;
+		return op->number + machine->snapshot->frames.items[machine->frame].bias;
 	case DW_OP_reg0 ... DW_OP_reg31:
 	case DW_OP_regx:
 		machine->is_value = true;
@@ -205,7 +205,7 @@ static uint64_t compute(struct machine *machine, const struct location_op *op)
 		machine->is_value = true;
 		return pop(machine);
 	case DW_OP_deref:
-		return read_number(machine, pop(machine), abi_word_size(machine->moment->abi));
+		return read_number(machine, pop(machine), abi_word_size(machine->snapshot->abi));
 	case DW_OP_deref_size:
 		return read_number(machine, pop(machine), op->number);
 	case DW_OP_plus_uconst:
@@ -245,7 +245,8 @@ static void finish_piece(struct machine *machine, size_t at, size_t size, struct
 	if (machine->state == BYTE_KNOWN && machine->is_value)
 		memcpy(out->bytes + at, &top, got = MIN(size, sizeof(top)));
 	else if (machine->state == BYTE_KNOWN)
-		got = moment_read(machine->moment, as_word(machine, top), out->bytes + at, size);
+		got = snapshot_read(machine->snapshot, as_word(machine, top), out->bytes + at,
+				    size);
 	fail(machine, BYTE_NOT_CAPTURED);
 	memset(out->states + at, BYTE_KNOWN, got);
 	memset(out->states + at + got, (int)machine->state, size - got);
@@ -254,12 +255,12 @@ static void finish_piece(struct machine *machine, size_t at, size_t size, struct
 	machine->state = BYTE_KNOWN;
 }
 
-void moment_evaluate(const struct moment *moment, size_t frame, const struct frame_entry *variable,
-		     struct value_bytes *out)
+void snapshot_evaluate(const struct snapshot *snapshot, size_t frame,
+		       const struct frame_entry *variable, struct value_bytes *out)
 {
 	const struct location_expression *where = &variable->where;
 	size_t size = MIN(variable->size, VALUE_BYTES_MAX), at = 0, steps_left = STEPS_MAX;
-	struct machine machine = { moment, frame, .steps_left = &steps_left };
+	struct machine machine = { snapshot, frame, .steps_left = &steps_left };
 
 	memset(out, 0, sizeof(*out));
 	memset(out->states, where->is_unknown ? BYTE_UNKNOWN : BYTE_NOT_CAPTURED,

@@ -1,5 +1,5 @@
 /* A variable's value as text, in the manner of C. */
-#include "moment.h"
+#include "snapshot.h"
 
 #include <ttop/arch/register_names.h>
 #include <ttop/base/escape.h>
@@ -9,7 +9,7 @@
 
 struct formatting {
 	struct buffer *out;
-	const struct moment *moment;
+	const struct snapshot *snapshot;
 	const struct frame_entry *end; /* of the frame's entries */
 	struct value_bytes value;
 };
@@ -27,7 +27,7 @@ static void add_text(struct buffer *out, const char *bytes, size_t size, bool is
 static void add_pointed_text(struct formatting *f, uint64_t address)
 {
 	char text[TEXT_MAX];
-	size_t size = moment_read(f->moment, address, text, sizeof(text));
+	size_t size = snapshot_read(f->snapshot, address, text, sizeof(text));
 
 	if (!size)
 		return;
@@ -65,7 +65,7 @@ static void add_number(struct formatting *f, const struct frame_entry *entry, co
 	else if (entry->form == FORM_BOOL && number <= 1)
 		buffer_add_text(f->out, number ? "true" : "false");
 	else if (entry->form == FORM_SIGNED ||
-		 (entry->form == FORM_CHAR && f->moment->abi < ABI_ARM64))
+		 (entry->form == FORM_CHAR && f->snapshot->abi < ABI_ARM64))
 		buffer_add_signed(f->out, (int64_t)(number << unused_bits) >> unused_bits);
 	else
 		buffer_add_unsigned(f->out, number);
@@ -96,7 +96,7 @@ static size_t shown_size(const struct formatting *f, const struct frame_entry *e
 	switch (entry->form) {
 	case FORM_POINTER:
 	case FORM_TEXT_POINTER:
-		return abi_word_size(f->moment->abi);
+		return abi_word_size(f->snapshot->abi);
 	case FORM_TEXT_ARRAY:
 		return MIN(entry->size, TEXT_MAX);
 	case FORM_FLOAT:
@@ -147,13 +147,13 @@ static void add_members(struct formatting *f, const struct frame_entry *variable
 	buffer_add_text(f->out, *separator ? "}" : "...}");
 }
 
-void moment_format(struct buffer *out, const struct moment *moment, size_t frame,
-		   const struct frame_entry *variable)
+void snapshot_format(struct buffer *out, const struct snapshot *snapshot, size_t frame,
+		     const struct frame_entry *variable)
 {
-	const struct frame_entries *entries = &moment->frames.items[frame].entries;
-	struct formatting f = { out, moment, entries->items + entries->count };
+	const struct frame_entries *entries = &snapshot->frames.items[frame].entries;
+	struct formatting f = { out, snapshot, entries->items + entries->count };
 
-	moment_evaluate(moment, frame, variable, &f.value);
+	snapshot_evaluate(snapshot, frame, variable, &f.value);
 	if (variable->form != FORM_COMPOUND)
 		add_simple(&f, variable, 0);
 	else if (!variable->size || memchr(f.value.states, BYTE_KNOWN, sizeof(f.value.states)) ||

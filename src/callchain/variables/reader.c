@@ -1,6 +1,6 @@
 /* The namer leaves variables' locations unloaded, so this thread opens the files for itself. */
-#include "moment.h"
 #include "packed.h"
+#include "snapshot.h"
 #include "src/callchain/names/stripped_files.h"
 #include <ttop/base/thread.h>
 #include <ttop/debuginfo/elf_names.h>
@@ -18,7 +18,7 @@ struct variable_reader {
 struct variable_request {
 	struct shared shared;
 	struct variable_reader *reader;
-	struct moment moment;
+	struct snapshot snapshot;
 	struct buffer result;
 	atomic_bool is_done;
 };
@@ -28,7 +28,7 @@ static void close_file(void *file)
 	elf_file_close(file);
 }
 
-static void read_entries(struct variable_reader *reader, struct moment_frame *frame)
+static void read_entries(struct variable_reader *reader, struct snapshot_frame *frame)
 {
 	const struct object *object = frame->object;
 	struct elf_file *file = map_get(&reader->files, object->content_hash);
@@ -51,16 +51,16 @@ static void read_entries(struct variable_reader *reader, struct moment_frame *fr
 	mapped_file_end(object->file);
 }
 
-static void pack_frame(struct variable_request *request, const struct moment_frame *own)
+static void pack_frame(struct variable_request *request, const struct snapshot_frame *own)
 {
-	size_t frame = (size_t)(own - request->moment.frames.items);
+	size_t frame = (size_t)(own - request->snapshot.frames.items);
 	struct buffer value = { 0 };
 
 	vector_for_each(entry, &own->entries) {
 		if (entry->kind != ENTRY_ARGUMENT && entry->kind != ENTRY_LOCAL)
 			continue;
 		buffer_clear(&value);
-		moment_format(&value, &request->moment, frame, entry);
+		snapshot_format(&value, &request->snapshot, frame, entry);
 		variable_pack(&request->result, frame, entry->inline_depth,
 			      &(struct variable){ entry->name, entry->type, buffer_text(&value),
 						  entry->kind == ENTRY_ARGUMENT });
@@ -73,12 +73,12 @@ static void serve(void *context)
 	struct variable_request *request = context;
 	struct variable_reader *reader = request->reader;
 
-	vector_for_each(frame, &request->moment.frames)
+	vector_for_each(frame, &request->snapshot.frames)
 		if (frame->object && !reader->ending)
 			read_entries(reader, frame);
-	vector_for_each(frame, &request->moment.frames)
+	vector_for_each(frame, &request->snapshot.frames)
 		pack_frame(request, frame);
-	moment_free(&request->moment);
+	snapshot_free(&request->snapshot);
 	request->is_done = true;
 	shared_put(request);
 	if (!--reader->waiting || reader->files.count > OPEN_FILES_MAX)
@@ -104,7 +104,7 @@ struct variable_request *variables_request(struct variable_reader *reader, struc
 		return NULL;
 	request = shared_alloc(sizeof(*request), 0, destroy_request);
 	request->reader = reader;
-	moment_capture(&request->moment, symbols, space, stack, red_zone, red_zone_size);
+	snapshot_capture(&request->snapshot, symbols, space, stack, red_zone, red_zone_size);
 	if (!reader->worker)
 		reader->worker = worker_alloc("ttop-variables");
 	reader->waiting++;

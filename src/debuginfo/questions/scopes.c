@@ -1,5 +1,4 @@
-/* Scopes and their variables. A scope's entries are the parser's pointers, which ttop only
- * compares. */
+/* Scopes and their variables. Their entries are the parser's pointers; ttop only compares them. */
 #include "types.h"
 
 static void pass_entry(struct wire *wire, const void **entry)

@@ -7,18 +7,6 @@
 /* From this size on it is mapped, since a copy of a kernel's debug information is too dear. */
 #define MAPPED_FROM (128 * MIB)
 
-/* Empty if the kernel does not tell. */
-static struct build_id kernel_build_id(void)
-{
-	struct buffer notes = { 0 };
-	struct build_id id = { 0 };
-
-	file_read(&notes, 64 * KIB, "/sys/kernel/notes");
-	build_id_from_notes(&id, notes.data, notes.length);
-	buffer_free(&notes);
-	return id;
-}
-
 bool vmlinux_is_running(const struct elf_file *file)
 {
 	struct build_id id = kernel_build_id();

@@ -98,9 +98,8 @@ static void kill_parser(struct spawner *spawner, size_t index)
 	file_close(&spawner->sockets.items[index].fd);
 }
 
-/* Of all that it inherits, only the socket may stay: nothing of ttop's terminal, output or mounts.
- */
-static void let_go(void)
+/* Only the socket may stay: nothing of ttop's terminal, output or mounts. */
+static void close_inherited(void)
 {
 	int null = open("/dev/null", O_WRONLY);
 
@@ -120,7 +119,7 @@ void spawner_run(void)
 	struct spawner spawner = { 0 };
 	sigset_t exits;
 
-	let_go();
+	close_inherited();
 	prctl(PR_SET_NAME, SPAWNER_NAME);
 	/* Events wait for some parsers. Each takes the niceness of the thread that asks. */
 	setpriority(PRIO_PROCESS, 0, URGENT_NICENESS);

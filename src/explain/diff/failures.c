@@ -29,7 +29,7 @@ struct lone_failure {
 };
 
 /* Failures that are told as one change. */
-struct bunch {
+struct failure_group {
 	struct lone_failure first;
 	uint64_t subjects, count;
 	bool is_search, is_reported;
@@ -172,7 +172,7 @@ static size_t directory_length(const struct fact *fact)
 	return path_basename(fact->subject) - fact->subject;
 }
 
-static uint64_t bunch_key(const struct lone_failure *lone, bool by_name)
+static uint64_t group_key(const struct lone_failure *lone, bool by_name)
 {
 	const struct fact *fact = lone->fact;
 	uint64_t key = hash_add(hash_add(fact->side, by_name), hash_text(fact->outcome));
@@ -184,17 +184,17 @@ static uint64_t bunch_key(const struct lone_failure *lone, bool by_name)
 					     failure_key(fact));
 }
 
-static void bunch_add(struct map *bunches, const struct lone_failure *lone, bool by_name)
+static void group_add(struct map *groups, const struct lone_failure *lone, bool by_name)
 {
-	struct bunch *bunch = map_get(bunches, bunch_key(lone, by_name));
+	struct failure_group *group = map_get(groups, group_key(lone, by_name));
 
-	if (!bunch)
-		map_put(bunches, bunch_key(lone, by_name), bunch = xnew(struct bunch));
-	if (lone->score > bunch->first.score)
-		bunch->first = *lone;
-	bunch->is_search = by_name;
-	bunch->subjects++;
-	bunch->count += lone->pair->of[lone->fact->side].count;
+	if (!group)
+		map_put(groups, group_key(lone, by_name), group = xnew(struct failure_group));
+	if (lone->score > group->first.score)
+		group->first = *lone;
+	group->is_search = by_name;
+	group->subjects++;
+	group->count += lone->pair->of[lone->fact->side].count;
 }
 
 static void add_failure(struct buffer *text, const struct fact *fact)
@@ -229,25 +229,25 @@ static void add_other_run(struct buffer *text, const struct comparison *comparis
 	}
 }
 
-static void report_bunch(struct comparison *comparison, const struct bunch *bunch)
+static void report_group(struct comparison *comparison, const struct failure_group *group)
 {
-	const struct fact *fact = bunch->first.fact;
+	const struct fact *fact = group->first.fact;
 	struct change model = { fact->side == SIDE_BAD ? CHANGE_NEW : CHANGE_GONE, "failure",
-				bunch->first.score };
+				group->first.score };
 	struct buffer text = change_begin(fact), line = { 0 };
 
-	model.amounts[fact->side] = bunch->count;
+	model.amounts[fact->side] = group->count;
 	buffer_add_text(&text, fact->side == SIDE_BAD ? "fails" : "no longer fails");
-	change_add_times(&text, bunch->subjects == 1 ? bunch->count : 1);
+	change_add_times(&text, group->subjects == 1 ? group->count : 1);
 	buffer_add_text(&text, ": ");
 	add_failure(&text, fact);
 	add_other_run(&text, comparison, fact);
-	if (bunch->subjects > 1)
+	if (group->subjects > 1)
 		buffer_printf(&line,
-			      bunch->is_search ? "and for that name in %" PRIu64 " more place%s" :
+			      group->is_search ? "and for that name in %" PRIu64 " more place%s" :
 						 "and for %" PRIu64
 						 " more file%s in that directory",
-			      bunch->subjects - 1, bunch->subjects > 2 ? "s" : "");
+			      group->subjects - 1, group->subjects > 2 ? "s" : "");
 
 	struct change *change = change_add(comparison, model, fact, &text);
 
@@ -285,7 +285,7 @@ static void compare_counts(struct comparison *comparison, const struct pair *pai
 static void compare_pairs(struct failures *failures)
 {
 	VECTOR(struct lone_failure) lones = { 0 };
-	struct map bunches = { 0 };
+	struct map groups = { 0 };
 
 	vector_for_each(pair, &failures->all.all) {
 		struct lone_failure lone = { *pair, pair_lone_fact(*pair) };
@@ -295,22 +295,23 @@ static void compare_pairs(struct failures *failures)
 		if (!lone.fact || !(lone.score = score_of(failures, &lone)))
 			continue;
 		vector_push(&lones, lone);
-		bunch_add(&bunches, &lone, true);
+		group_add(&groups, &lone, true);
 	}
 	vector_for_each(lone, &lones)
-		if (((struct bunch *)map_get(&bunches, bunch_key(lone, true)))->subjects == 1)
-			bunch_add(&bunches, lone, false);
+		if (((struct failure_group *)map_get(&groups, group_key(lone, true)))->subjects ==
+		    1)
+			group_add(&groups, lone, false);
 	vector_for_each(lone, &lones) {
-		struct bunch *bunch = map_get(&bunches, bunch_key(lone, true));
-		struct bunch *directory = map_get(&bunches, bunch_key(lone, false));
+		struct failure_group *group = map_get(&groups, group_key(lone, true));
+		struct failure_group *directory = map_get(&groups, group_key(lone, false));
 
-		if (bunch->subjects == 1 && directory->subjects >= MANY_IN_DIRECTORY)
-			bunch = directory;
-		if (!bunch->is_reported)
-			report_bunch(failures->comparison, bunch);
-		bunch->is_reported = true;
+		if (group->subjects == 1 && directory->subjects >= MANY_IN_DIRECTORY)
+			group = directory;
+		if (!group->is_reported)
+			report_group(failures->comparison, group);
+		group->is_reported = true;
 	}
-	map_free(&bunches, free);
+	map_free(&groups, free);
 	vector_free(&lones);
 }
 

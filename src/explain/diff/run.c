@@ -17,7 +17,7 @@
 #define BLOCKED_AFTER_NS (NS_PER_S / 2)
 
 /* An event, with the run's buffers filled in for it. */
-struct sighting {
+struct observation {
 	struct run *run;
 	enum side side;
 	const struct event *event;
@@ -40,9 +40,9 @@ static const char *family_of(struct run *run, const struct event *event)
 	return *family = *family ?: subject_call_family(event);
 }
 
-static struct sighting look_at(struct run *run, enum side side, const struct event *event)
+static struct observation observe(struct run *run, enum side side, const struct event *event)
 {
-	struct sighting sighting = { run, side, event, family_of(run, event) };
+	struct observation observation = { run, side, event, family_of(run, event) };
 
 	buffer_clear(&run->program);
 	buffer_clear(&run->subject);
@@ -51,15 +51,15 @@ static struct sighting look_at(struct run *run, enum side side, const struct eve
 	if (event->flags & EVENT_FAILED)
 		buffer_add_text(&run->outcome, value_text(event_role(event, ROLE_ERRNO)) ?: "");
 	if (!event_is_kind(event, "exit") && subject_add(&run->subject, event))
-		sighting.flags = FACT_RELATIVE;
-	return sighting;
+		observation.flags = FACT_RELATIVE;
+	return observation;
 }
 
-static uint64_t key_of(const struct sighting *sighting, enum topic topic)
+static uint64_t key_of(const struct observation *observation, enum topic topic)
 {
-	struct run *run = sighting->run;
-	const struct event *event = sighting->event;
-	uint64_t key = hash_add(topic, hash_text(sighting->call));
+	struct run *run = observation->run;
+	const struct event *event = observation->event;
+	uint64_t key = hash_add(topic, hash_text(observation->call));
 
 	key = hash_add(key, hash_text(buffer_text(&run->program)));
 	key = hash_add(key, hash_text(buffer_text(&run->subject)));
@@ -79,10 +79,11 @@ static char *place_text(char **room, const struct buffer *text)
 }
 
 /* NULL if there is no room for another fact. */
-static struct fact *note(const struct sighting *sighting, enum topic topic, uint64_t count)
+static struct fact *add_to_fact(const struct observation *observation, enum topic topic,
+				uint64_t count)
 {
-	struct run *run = sighting->run;
-	uint64_t key = key_of(sighting, topic);
+	struct run *run = observation->run;
+	uint64_t key = key_of(observation, topic);
 	struct fact *fact = map_get(&run->by_key, key);
 	/* The last fifth of the room is for what tells most. */
 	size_t room = topic == TOPIC_FAILURE || topic == TOPIC_EXIT ? MAX_FACTS : MAX_FACTS / 5 * 4;
@@ -98,61 +99,62 @@ static struct fact *note(const struct sighting *sighting, enum topic topic, uint
 		char *texts = fact->texts;
 
 		fact->topic = topic;
-		fact->side = sighting->side;
-		fact->call = sighting->call;
+		fact->side = observation->side;
+		fact->call = observation->call;
 		fact->program = place_text(&texts, &run->program);
 		fact->subject = place_text(&texts, &run->subject);
 		fact->outcome = place_text(&texts, &run->outcome);
-		fact->example = event_copy(sighting->event);
+		fact->example = event_copy(observation->event);
 		map_put(&run->by_key, key, fact);
 		vector_push(&run->facts, fact);
 	}
-	fact->flags |= sighting->flags;
+	fact->flags |= observation->flags;
 	fact->count += count;
 	return fact;
 }
 
-static uint64_t search_key(const struct sighting *sighting)
+static uint64_t search_key(const struct observation *observation)
 {
-	return hash_add(hash_text(path_basename(buffer_text(&sighting->run->subject))),
-			sighting->event->task ? sighting->event->task->pid : 0);
+	return hash_add(hash_text(path_basename(buffer_text(&observation->run->subject))),
+			observation->event->task ? observation->event->task->pid : 0);
 }
 
-static void note_failure(const struct sighting *sighting)
+static void note_failure(const struct observation *observation)
 {
-	struct run *run = sighting->run;
-	struct fact *fact = note(sighting, TOPIC_FAILURE, 1);
+	struct run *run = observation->run;
+	struct fact *fact = add_to_fact(observation, TOPIC_FAILURE, 1);
 
 	if (!fact || strcmp(fact->outcome, "ENOENT"))
 		return;
 	if (run->searches.count == MAX_OPEN_SEARCHES)
 		map_free(&run->searches, NULL);
 
-	struct fact *earlier = map_put(&run->searches, search_key(sighting), fact);
+	struct fact *earlier = map_put(&run->searches, search_key(observation), fact);
 
 	if (earlier != fact)
 		fact->earlier_try = earlier ?: fact->earlier_try;
 }
 
-static void end_search(const struct sighting *sighting)
+static void end_search(const struct observation *observation)
 {
-	struct fact *try = map_remove(&sighting->run->searches, search_key(sighting));
+	struct fact *try = map_remove(&observation->run->searches, search_key(observation));
 
 	while (try) {
 		struct fact *earlier = try->earlier_try;
 
-		try->flags |= strcmp(try->subject, sighting->run->subject.data) ? FACT_RESOLVED : 0;
+		try->flags |=
+			strcmp(try->subject, observation->run->subject.data) ? FACT_RESOLVED : 0;
 		try->earlier_try = NULL;
 		try = earlier;
 	}
 }
 
-static unsigned int file_flags(const struct sighting *sighting)
+static unsigned int file_flags(const struct observation *observation)
 {
-	const char *call = sighting->call;
+	const char *call = observation->call;
 
 	if (!strcmp(call, "open")) {
-		const char *flags = text_of(sighting->event, "flags");
+		const char *flags = text_of(observation->event, "flags");
 
 		return strstr(flags, "EXCL") ? FACT_WRITTEN | FACT_CREATED :
 		       strstr(flags, "CREAT") || strstr(flags, "WRONLY") ? FACT_WRITTEN :
@@ -165,55 +167,56 @@ static unsigned int file_flags(const struct sighting *sighting)
 						    0;
 }
 
-static void note_file(struct sighting sighting)
+static void note_file(struct observation observation)
 {
-	struct run *run = sighting.run;
-	const char *new_name = text_of(sighting.event, "newname");
+	struct run *run = observation.run;
+	const char *new_name = text_of(observation.event, "newname");
 
-	sighting.flags |= file_flags(&sighting);
-	if (sighting.flags & FACT_EXECUTED && !run->totals.delivered && !run->first_program)
+	observation.flags |= file_flags(&observation);
+	if (observation.flags & FACT_EXECUTED && !run->totals.delivered && !run->first_program)
 		run->first_program = xstrdup(buffer_text(&run->subject));
-	note(&sighting, TOPIC_FILE, 1);
-	end_search(&sighting);
+	add_to_fact(&observation, TOPIC_FILE, 1);
+	end_search(&observation);
 	if (!*new_name)
 		return;
 	buffer_clear(&run->subject);
-	subject_add_path(&run->subject, new_name, value_text(event_field(sighting.event, "cwd")));
-	sighting.flags |= FACT_WRITTEN;
-	note(&sighting, TOPIC_FILE, 1);
+	subject_add_path(&run->subject, new_name,
+			 value_text(event_field(observation.event, "cwd")));
+	observation.flags |= FACT_WRITTEN;
+	add_to_fact(&observation, TOPIC_FILE, 1);
 }
 
-static void note_socket(struct sighting sighting)
+static void note_socket(struct observation observation)
 {
-	struct run *run = sighting.run;
+	struct run *run = observation.run;
 	const char *address = buffer_text(&run->subject), *error = buffer_text(&run->outcome);
-	const char *file = text_of(sighting.event, "fd_path");
-	bool is_late = event_field(sighting.event, "late").as.number;
+	const char *file = text_of(observation.event, "fd_path");
+	bool is_late = event_field(observation.event, "late").as.number;
 	int port = subject_port(address);
 
-	if (matches_any(sighting.call, "bind listen accept") && socket_local_port(file) > 0)
+	if (matches_any(observation.call, "bind listen accept") && socket_local_port(file) > 0)
 		map_put(&run->own_ports, socket_local_port(file), run);
-	run->listens_on_unknown_port |= !strcmp(sighting.call, "listen") && !*file && !*error;
+	run->listens_on_unknown_port |= !strcmp(observation.call, "listen") && !*file && !*error;
 	if ((*error && strcmp(error, "EINPROGRESS")) || !port ||
 	    (!subject_is_address(address) && !is_late))
 		return;
 	/* The program asked for any port, and has since been told which it got. */
-	if (is_late && port >= FIRST_EPHEMERAL_PORT && !strcmp(sighting.call, "bind"))
+	if (is_late && port >= FIRST_EPHEMERAL_PORT && !strcmp(observation.call, "bind"))
 		return;
 	/* A datagram to an ephemeral port is an answer. */
-	if (starts_with(sighting.call, "send") && (port < 0 || port >= FIRST_EPHEMERAL_PORT))
+	if (starts_with(observation.call, "send") && (port < 0 || port >= FIRST_EPHEMERAL_PORT))
 		return;
-	if (starts_with(sighting.call, "send"))
-		sighting.call = "connect";
+	if (starts_with(observation.call, "send"))
+		observation.call = "connect";
 	buffer_clear(&run->outcome);
-	if (matches_any(sighting.call, "connect bind"))
-		note(&sighting, TOPIC_PEER, 1);
+	if (matches_any(observation.call, "connect bind"))
+		add_to_fact(&observation, TOPIC_PEER, 1);
 }
 
-static void note_exit(struct sighting sighting)
+static void note_exit(struct observation observation)
 {
-	struct run *run = sighting.run;
-	const struct event *exit = sighting.event;
+	struct run *run = observation.run;
+	const struct event *exit = observation.event;
 	struct event *crash = map_remove(&run->crashes, exit->task ? exit->task->pid : 0);
 	struct value signal = event_field(exit, "signal");
 
@@ -221,7 +224,7 @@ static void note_exit(struct sighting sighting)
 	value_format(&run->outcome, signal.kind ? signal : event_field(exit, "status"), false);
 	run->has_clean_exits |= !strcmp(buffer_text(&run->outcome), "0");
 
-	struct fact *fact = note(&sighting, TOPIC_EXIT, 1);
+	struct fact *fact = add_to_fact(&observation, TOPIC_EXIT, 1);
 
 	/* An exit has no callchain, but the signal that caused it has. */
 	if (fact && fact->count == 1 && crash && !exit->stack)
@@ -229,10 +232,10 @@ static void note_exit(struct sighting sighting)
 	event_free(crash);
 }
 
-static void note_activity(struct sighting sighting, uint64_t ns)
+static void note_activity(struct observation observation, uint64_t ns)
 {
-	struct run *run = sighting.run;
-	const struct event *event = sighting.event;
+	struct run *run = observation.run;
+	const struct event *event = observation.event;
 	const char *file = text_of(event, "fd_path"), *object = text_of(event, "object");
 	struct value value = event_field(event, "value"), summed = event_field(event, "count");
 	uint64_t count = event_is_kind(event, "counter")	     ? value.as.number :
@@ -245,9 +248,9 @@ static void note_activity(struct sighting sighting, uint64_t ns)
 		buffer_add(&run->subject, *object ? object : file,
 			   strcspn(*object ? object : file, ":"));
 
-	sighting.flags |= event_field(event, "ongoing").as.number ? FACT_UNRETURNED : 0;
+	observation.flags |= event_field(event, "ongoing").as.number ? FACT_UNRETURNED : 0;
 
-	struct fact *fact = note(&sighting, TOPIC_ACTIVITY, count);
+	struct fact *fact = add_to_fact(&observation, TOPIC_ACTIVITY, count);
 
 	if (!fact)
 		return;
@@ -268,17 +271,18 @@ static void note_ids(struct run *run, const struct task *task)
 		map_put(&run->ids, strtoul(++at, NULL, 10), run);
 }
 
-static void note_call(struct run *run, struct sighting sighting)
+static void note_call(struct run *run, struct observation observation)
 {
-	const struct event *event = sighting.event;
+	const struct event *event = observation.event;
 	const char *path = value_text(event_role(event, ROLE_PATH));
 
 	if (event->flags & EVENT_FAILED && !(event->flags & EVENT_ROUTINE))
-		note_failure(&sighting);
+		note_failure(&observation);
 	if (event->flags & EVENT_FOUND && path && *path)
-		note_file(sighting);
-	else if (matches_any(sighting.call, "connect bind listen accept sendto sendmsg sendmmsg"))
-		note_socket(sighting);
+		note_file(observation);
+	else if (matches_any(observation.call,
+			     "connect bind listen accept sendto sendmsg sendmmsg"))
+		note_socket(observation);
 }
 
 void run_add(struct run *run, enum side side, const struct event *event)
@@ -293,7 +297,7 @@ void run_add(struct run *run, enum side side, const struct event *event)
 		return;
 	}
 
-	struct sighting sighting = look_at(run, side, event);
+	struct observation observation = observe(run, side, event);
 	bool is_syscall = event_is_kind(event, "syscall"), is_quiet = event->flags & EVENT_QUIET;
 	pid_t tid = event->task ? event->task->tid : 0;
 	struct value duration = event_role(event, ROLE_DURATION);
@@ -303,7 +307,7 @@ void run_add(struct run *run, enum side side, const struct event *event)
 		if (!map_get(&run->blocked, tid) && run->blocked.count < MAX_FACTS)
 			map_put(&run->blocked, tid, event_copy(event));
 	} else if (event_is_kind(event, "exit")) {
-		note_exit(sighting);
+		note_exit(observation);
 	} else if (event_is_kind(event, "signal")) {
 		if (event->flags & EVENT_FATAL && event->task && run->crashes.count < MAX_FACTS)
 			event_free(map_put(&run->crashes, event->task->pid, event_copy(event)));
@@ -314,11 +318,11 @@ void run_add(struct run *run, enum side side, const struct event *event)
 		run->has_successes |= is_syscall && !is_quiet && duration.kind &&
 				      !event_role(event, ROLE_ERRNO).kind;
 		if (event->type->source->id == SOURCE_SYSCALLS || event->flags & EVENT_FAILED)
-			note_call(run, sighting);
+			note_call(run, observation);
 		if (counts_cpu_time(event))
 			duration = event_field(event, "value");
 		if (!is_quiet)
-			note_activity(sighting, duration.kind ? duration.as.number : 0);
+			note_activity(observation, duration.kind ? duration.as.number : 0);
 	}
 	totals_count(&run->totals, event);
 }
@@ -332,10 +336,10 @@ static void note_unreturned(struct run *run, enum side side)
 {
 	map_for_each(entry, &run->blocked) {
 		const struct event *event = entry->value;
-		struct sighting sighting = look_at(run, side, event);
+		struct observation observation = observe(run, side, event);
 
-		sighting.flags |= FACT_UNRETURNED;
-		note_activity(sighting, run->last_ns - event->time_ns + BLOCKED_AFTER_NS);
+		observation.flags |= FACT_UNRETURNED;
+		note_activity(observation, run->last_ns - event->time_ns + BLOCKED_AFTER_NS);
 	}
 }
 
@@ -344,8 +348,8 @@ static void note_blame(struct run *run, enum side side)
 	struct finding_list list = findings_rank(run->findings, BLAMING_FINDINGS);
 
 	vector_for_each(finding, &list) {
-		struct sighting sighting = look_at(run, side, finding->event);
-		struct fact *fact = map_get(&run->by_key, key_of(&sighting, TOPIC_FAILURE));
+		struct observation observation = observe(run, side, finding->event);
+		struct fact *fact = map_get(&run->by_key, key_of(&observation, TOPIC_FAILURE));
 
 		if (fact && finding->kind != FINDING_NOTE && !list.lacks_causes)
 			fact->flags |= FACT_BLAMED;

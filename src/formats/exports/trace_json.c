@@ -3,6 +3,7 @@
  * are slices around it, which all of them draw as a flame chart.
  */
 #include <ttop/base/escape.h>
+#include <ttop/base/file.h>
 #include <ttop/base/hash.h>
 #include <ttop/base/map.h>
 #include <ttop/base/units.h>
@@ -150,7 +151,6 @@ static void write_callees(struct trace_sink *sink, const struct slice *root)
 {
 	VECTOR(struct slice) room = { 0 }; /* what is left of each open call */
 
-	sink->calls.count = 0;
 	function_event_calls(root->event, &sink->calls);
 	vector_push(&room, *root);
 	vector_for_each(call, &sink->calls) {
@@ -180,7 +180,7 @@ static void format_frame(struct buffer *out, const struct stack_line *line)
 	if (!file || !line->name->symbol)
 		return;
 	buffer_add_text(out, " (");
-	escape_c_string(out, strrchr(file, '/') ? strrchr(file, '/') + 1 : file);
+	escape_c_string(out, path_basename(file));
 	buffer_add_char(out, ')');
 }
 

@@ -5,7 +5,6 @@
 #include <pwd.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
 #include <ttop/engine/status.h>
@@ -155,17 +154,9 @@ static void make_directories(char *path)
 
 static int rescue_into(struct engine *engine, char *directory, struct error *err)
 {
-	uint64_t now_ns = wall_ns();
-	time_t seconds = (time_t)(now_ns / NS_PER_S);
+	char stamp[SAVED_FILE_STAMP_SIZE];
+	char *path = xasprintf("%s/rescued-%s.ttop", directory, saved_file_stamp(stamp));
 	struct saved_file file;
-	struct tm parts;
-	char stamp[32];
-
-	/* In UTC, so that the names sort by age. */
-	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", gmtime_r(&seconds, &parts));
-
-	char *path = xasprintf("%s/rescued-%s.%03d.ttop", directory, stamp,
-			       (int)(now_ns % NS_PER_S / NS_PER_MS));
 
 	make_directories(directory);
 

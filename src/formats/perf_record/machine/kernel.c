@@ -45,17 +45,14 @@ bool recorded_kernel_runs(const struct recorded_kernel *kernel)
 {
 	const struct trace_info *then = &kernel->header->info;
 	const struct build_id *id = &kernel->build_id;
-	struct buffer notes = { 0 };
+	const struct build_id running = kernel_build_id();
 	struct trace_info now;
 
 	trace_info_init(&now);
-
-	bool runs = id->length && !file_read(&notes, 64 * KIB, "/sys/kernel/notes") ?
-			    memmem(notes.data, notes.length, id->bytes, id->length) != NULL :
-			    !strcmp(then->host, now.host) && !strcmp(then->kernel, now.kernel);
-
-	buffer_free(&notes);
-	return runs;
+	/* perf cuts a long id, and older versions pad a short one with zeros. */
+	if (id->length && running.length)
+		return !memcmp(id->bytes, running.bytes, id->length);
+	return !strcmp(then->host, now.host) && !strcmp(then->kernel, now.kernel);
 }
 
 /* "/lib/modules/6.1/snd-hda.ko.xz" and "[snd_hda]" are both the latter. */

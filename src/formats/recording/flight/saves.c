@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
 #include <ttop/formats/saved_file.h>
@@ -13,7 +12,6 @@
 
 #define TWO_DIGITS "[0-9][0-9]"
 #define SIX_DIGITS TWO_DIGITS TWO_DIGITS TWO_DIGITS
-/* In UTC, so that the names sort by age. */
 #define STAMP_PATTERN "-" TWO_DIGITS SIX_DIGITS "-" SIX_DIGITS "." TWO_DIGITS "[0-9]"
 #define REPEAT_MARK "-again"
 
@@ -36,15 +34,10 @@ static char *directory_of(const struct path_parts *parts)
 
 static char *make_path(const struct path_parts *parts, bool is_repeat)
 {
-	uint64_t now_ns = wall_ns();
-	time_t seconds = (time_t)(now_ns / NS_PER_S);
-	struct tm utc;
-	char stamp[32];
+	char stamp[SAVED_FILE_STAMP_SIZE];
 
-	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", gmtime_r(&seconds, &utc));
-	return xasprintf("%.*s-%s.%03d%s%s", (int)(parts->extension - parts->path), parts->path,
-			 stamp, (int)(now_ns % NS_PER_S / NS_PER_MS), is_repeat ? REPEAT_MARK : "",
-			 parts->extension);
+	return xasprintf("%.*s-%s%s%s", (int)(parts->extension - parts->path), parts->path,
+			 saved_file_stamp(stamp), is_repeat ? REPEAT_MARK : "", parts->extension);
 }
 
 /* Whether @name is the stem, something that matches @middle_pattern, and the extension. */

@@ -7,7 +7,7 @@
 
 struct object;
 
-struct moment_frame {
+struct snapshot_frame {
 	struct frame_registers registers;
 	struct object *object; /* a reference; NULL if the frame's variables are not wanted */
 	uint64_t bias;
@@ -22,9 +22,9 @@ struct memory_range {
 	uint64_t file_offset;
 };
 
-struct moment {
+struct snapshot {
 	enum abi abi;
-	VECTOR(struct moment_frame) frames; /* innermost first */
+	VECTOR(struct snapshot_frame) frames; /* innermost first */
 	VECTOR(struct memory_range) memory;
 };
 
@@ -43,16 +43,16 @@ struct value_bytes {
 	uint8_t states[VALUE_BYTES_MAX];
 };
 
-/* In capture: fills the zeroed @moment, but for its frames' entries. See variables_request(). */
-void moment_capture(struct moment *moment, struct symbols *symbols,
-		    const struct address_space *space, const struct user_stack *stack,
-		    const void *red_zone, size_t red_zone_size);
-void moment_free(struct moment *moment);
+/* In capture: fills the zeroed @snapshot, but for its frames' entries. See variables_request(). */
+void snapshot_capture(struct snapshot *snapshot, struct symbols *symbols,
+		      const struct address_space *space, const struct user_stack *stack,
+		      const void *red_zone, size_t red_zone_size);
+void snapshot_free(struct snapshot *snapshot);
 
 /* Returns how many bytes it got. It may read a file. */
-size_t moment_read(const struct moment *moment, uint64_t address, void *out, size_t size);
-void moment_evaluate(const struct moment *moment, size_t frame, const struct frame_entry *variable,
-		     struct value_bytes *out);
+size_t snapshot_read(const struct snapshot *snapshot, uint64_t address, void *out, size_t size);
+void snapshot_evaluate(const struct snapshot *snapshot, size_t frame,
+		       const struct frame_entry *variable, struct value_bytes *out);
 /* @variable is one of the frame's entries. The text is escaped. */
-void moment_format(struct buffer *out, const struct moment *moment, size_t frame,
-		   const struct frame_entry *variable);
+void snapshot_format(struct buffer *out, const struct snapshot *snapshot, size_t frame,
+		     const struct frame_entry *variable);

@@ -1,4 +1,4 @@
-#include "moment.h"
+#include "snapshot.h"
 
 #include "src/callchain/site.h"
 #include <sys/mman.h>
@@ -9,35 +9,35 @@
 /* Of a recursion, a few rounds tell as much as all. */
 #define SAME_PLACE_MAX 4
 
-static bool is_wanted(const struct moment *moment, uint64_t ip)
+static bool is_wanted(const struct snapshot *snapshot, uint64_t ip)
 {
 	size_t described = 0, same = 0;
 
-	vector_for_each(frame, &moment->frames) {
+	vector_for_each(frame, &snapshot->frames) {
 		described += frame->object != NULL;
 		same += frame->registers.ip == ip;
 	}
 	return described < DESCRIBED_MAX && same < SAME_PLACE_MAX;
 }
 
-static void add_frame(struct moment *moment, struct symbols *symbols,
+static void add_frame(struct snapshot *snapshot, struct symbols *symbols,
 		      const struct address_space *space, const struct frame_registers *registers)
 {
 	const struct mapping *mapping =
 		address_space_find(space, registers->ip - registers->in_call);
 	struct object *object = object_of_mapping(symbols, space, mapping);
-	struct moment_frame frame = { *registers };
+	struct snapshot_frame frame = { *registers };
 
-	if (object && object->kind == OBJECT_FILE && is_wanted(moment, registers->ip) &&
+	if (object && object->kind == OBJECT_FILE && is_wanted(snapshot, registers->ip) &&
 	    mapping_bias(mapping, object, &frame.bias)) {
 		frame.object = shared_get(object);
 		mapped_file_expect_reads(object->file, 1);
 	}
-	vector_push(&moment->frames, frame);
+	vector_push(&snapshot->frames, frame);
 }
 
 /* After an overflow a copy begins in the guard, with zeros that the program never wrote. */
-static void add_copy(struct moment *moment, const struct address_space *space, uint64_t start,
+static void add_copy(struct snapshot *snapshot, const struct address_space *space, uint64_t start,
 		     const char *bytes, size_t size)
 {
 	const struct mapping *mapping = address_space_next(space, start);
@@ -49,25 +49,25 @@ static void add_copy(struct moment *moment, const struct address_space *space, u
 	if (skipped >= size)
 		return;
 	size -= skipped;
-	vector_push(&moment->memory,
+	vector_push(&snapshot->memory,
 		    (struct memory_range){ start + skipped, size,
 					   memcpy(xmalloc(size), bytes + skipped, size) });
 }
 
 /* String constants lie there. */
-static void add_constant_ranges(struct moment *moment, const struct address_space *space)
+static void add_constant_ranges(struct snapshot *snapshot, const struct address_space *space)
 {
 	for (const struct mapping *mapping = address_space_next(space, 0); mapping;
 	     mapping = address_space_next(space, mapping->end)) {
 		if (mapping->protection & PROT_WRITE || !(mapping->protection & PROT_READ))
 			continue;
-		vector_for_each(frame, &moment->frames) {
+		vector_for_each(frame, &snapshot->frames) {
 			if (!frame->object ||
 			    !image_segment_at(&frame->object->image,
 					      mapping->start - frame->bias) ||
 			    strcmp(frame->object->path->text, mapping->path->text))
 				continue;
-			vector_push(&moment->memory,
+			vector_push(&snapshot->memory,
 				    (struct memory_range){ mapping->start,
 							   mapping->end - mapping->start, NULL,
 							   frame->object, mapping->file_offset });
@@ -76,40 +76,40 @@ static void add_constant_ranges(struct moment *moment, const struct address_spac
 	}
 }
 
-void moment_capture(struct moment *moment, struct symbols *symbols,
-		    const struct address_space *space, const struct user_stack *stack,
-		    const void *red_zone, size_t red_zone_size)
+void snapshot_capture(struct snapshot *snapshot, struct symbols *symbols,
+		      const struct address_space *space, const struct user_stack *stack,
+		      const void *red_zone, size_t red_zone_size)
 {
 	struct frame_registers *found = xcalloc(UNWOUND_MAX, sizeof(*found));
 	size_t count = unwind_registers(symbols, space, stack, found, UNWOUND_MAX);
 	struct buffer bytes = { 0 };
 
-	moment->abi = stack->registers.abi;
+	snapshot->abi = stack->registers.abi;
 	for (size_t i = 0; i < count; i++)
-		add_frame(moment, symbols, space, &found[i]);
+		add_frame(snapshot, symbols, space, &found[i]);
 	free(found);
 	buffer_add(&bytes, red_zone, red_zone_size);
 	buffer_add(&bytes, stack->bytes, stack->size);
-	add_copy(moment, space, registers_sp(&stack->registers) - red_zone_size, bytes.data,
+	add_copy(snapshot, space, registers_sp(&stack->registers) - red_zone_size, bytes.data,
 		 bytes.length);
 	buffer_free(&bytes);
-	add_copy(moment, space, stack->interrupted.sp, stack->interrupted.bytes,
+	add_copy(snapshot, space, stack->interrupted.sp, stack->interrupted.bytes,
 		 stack->interrupted.size);
-	add_constant_ranges(moment, space);
+	add_constant_ranges(snapshot, space);
 }
 
-void moment_free(struct moment *moment)
+void snapshot_free(struct snapshot *snapshot)
 {
-	vector_for_each(frame, &moment->frames) {
+	vector_for_each(frame, &snapshot->frames) {
 		if (frame->object)
 			mapped_file_expect_reads(frame->object->file, -1);
 		shared_put(frame->object);
 		vector_free(&frame->entries);
 	}
-	vector_for_each(range, &moment->memory)
+	vector_for_each(range, &snapshot->memory)
 		free(range->copy);
-	vector_free(&moment->frames);
-	vector_free(&moment->memory);
+	vector_free(&snapshot->frames);
+	vector_free(&snapshot->memory);
 }
 
 static size_t read_file(const struct object *object, uint64_t offset, void *out, size_t size)
@@ -124,9 +124,9 @@ static size_t read_file(const struct object *object, uint64_t offset, void *out,
 	return (size_t)MAX(got, 0);
 }
 
-size_t moment_read(const struct moment *moment, uint64_t address, void *out, size_t size)
+size_t snapshot_read(const struct snapshot *snapshot, uint64_t address, void *out, size_t size)
 {
-	vector_for_each(range, &moment->memory) {
+	vector_for_each(range, &snapshot->memory) {
 		uint64_t at = address - range->start;
 
 		if (at >= range->size)
