@@ -146,6 +146,11 @@ void event_format_summary(struct buffer *out, const struct event *event)
 	}
 }
 
+const char *event_text(const struct event *event, const char *name)
+{
+	return value_text(event_field(event, name));
+}
+
 bool event_call_site(const struct event *event, struct stack_line *line)
 {
 	return stack_call_site(event->stack, event->flags & EVENT_IN_CALLEE, line);
@@ -207,25 +212,33 @@ size_t event_shorten(struct event *event, size_t bytes, const struct event *mode
 	return sizeof(*event) + sizeof(changes) + changed * sizeof(*differing);
 }
 
-struct event *event_copy(const struct event *event)
+struct event *event_make(const struct event *head, const struct value *values, size_t count)
 {
-	struct value values[EVENT_MAX_VALUES];
-	size_t count = event_value_count(event), absent = 0;
+	size_t absent = 0;
 
-	shared_get(event->task);
-	shared_get(event->stack);
+	shared_get(head->task);
+	shared_get(head->stack);
 	for (size_t slot = 0; slot < count; slot++) {
-		values[slot] = event_value(event, slot);
 		absent += values[slot].kind == VALUE_NONE;
 		if (value_is_string(values[slot]))
 			shared_get(values[slot].as.string);
 	}
 
-	struct event *copy = xmalloc(event_size(count) -
-				     MIN(absent, EVENT_MAX_SKIPPED) * sizeof(union value_data));
+	struct event *event = xmalloc(event_size(count) -
+				      MIN(absent, EVENT_MAX_SKIPPED) * sizeof(union value_data));
 
-	event_pack(copy, event, values, count);
-	return copy;
+	event_pack(event, head, values, count);
+	return event;
+}
+
+struct event *event_copy(const struct event *event)
+{
+	struct value values[EVENT_MAX_VALUES];
+	size_t count = event_value_count(event);
+
+	for (size_t slot = 0; slot < count; slot++)
+		values[slot] = event_value(event, slot);
+	return event_make(event, values, count);
 }
 
 void event_free(struct event *copy)

@@ -230,6 +230,11 @@ static inline uint64_t event_weight(const struct event *event)
 	return count.kind == VALUE_UNSIGNED ? count.as.number : 0;
 }
 
+static inline bool event_is_kind(const struct event *event, const char *kind)
+{
+	return !strcmp(event->type->kind, kind);
+}
+
 static inline bool event_precedes(const struct event *a, const struct event *b)
 {
 	return (int32_t)(a->order - b->order) < 0;
@@ -238,6 +243,8 @@ static inline bool event_precedes(const struct event *a, const struct event *b)
 /* @name is "flags" or "args.flags". A top-level field comes first. NULL if there is none. */
 const struct field *event_type_field(const struct event_type *type, const char *name);
 struct value event_field(const struct event *event, const char *name);
+/* NULL unless the field holds a string. */
+const char *event_text(const struct event *event, const char *name);
 /* The text that stands for the field's number, or else its value. @field may be NULL. */
 struct value event_shown_value(const struct event *event, const struct field *field);
 /* "dfd: CWD, filename: /tmp/x": the fields of @group that have a value. */
@@ -249,6 +256,8 @@ bool event_call_site(const struct event *event, struct stack_line *line);
 
 /* A copy that outlives the history. */
 struct event *event_copy(const struct event *event);
+/* The same of one that is not stored yet. */
+struct event *event_make(const struct event *head, const struct value *values, size_t count);
 void event_free(struct event *copy);
 
 /* For the store: the most that an event with @count slots takes. Packing returns what it took. */

@@ -69,7 +69,7 @@ static struct root root_between(const char *good, const char *bad)
 /* NULL unless the fact's path was relative to a known working directory. */
 static const char *working_directory(const struct fact *fact)
 {
-	const char *directory = value_text(event_field(fact->example, "cwd"));
+	const char *directory = event_text(fact->example, "cwd");
 
 	if (!(fact->flags & FACT_RELATIVE) || event_field(fact->example, "fd_path").kind)
 		return NULL;

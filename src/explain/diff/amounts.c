@@ -97,7 +97,7 @@ static void add_activity(struct buffer *text, const struct fact *fact)
 
 static void add_object(struct buffer *text, const struct event *event)
 {
-	const char *file = value_text(event_field(event, "fd_path"));
+	const char *file = event_text(event, "fd_path");
 	struct buffer subject = { 0 };
 
 	if (file && strstr(file, "->"))

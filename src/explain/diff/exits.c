@@ -52,7 +52,7 @@ static void add_ending(struct buffer *text, const struct fact *fact, const char 
 static void add_evidence(struct change *change)
 {
 	const struct task *task = change->event->task;
-	const char *words = value_text(event_field(change->event, "last_stderr"));
+	const char *words = event_text(change->event, "last_stderr");
 	struct buffer line = { 0 };
 
 	change_add_cause(change);

@@ -27,7 +27,7 @@ struct observation {
 
 static const char *text_of(const struct event *event, const char *field)
 {
-	return value_text(event_field(event, field)) ?: "";
+	return event_text(event, field) ?: "";
 }
 
 static const char *family_of(struct run *run, const struct event *event)
@@ -180,8 +180,7 @@ static void note_file(struct observation observation)
 	if (!*new_name)
 		return;
 	buffer_clear(&run->subject);
-	subject_add_path(&run->subject, new_name,
-			 value_text(event_field(observation.event, "cwd")));
+	subject_add_path(&run->subject, new_name, event_text(observation.event, "cwd"));
 	observation.flags |= FACT_WRITTEN;
 	add_to_fact(&observation, TOPIC_FILE, 1);
 }

@@ -13,7 +13,6 @@ enum topic {
 	TOPIC_PEER, /* an address that was connected, sent or bound to */
 	TOPIC_EXIT,
 	TOPIC_ACTIVITY, /* any event, by its callchain */
-	TOPIC_COUNT,
 };
 
 enum fact_flag {
@@ -71,11 +70,6 @@ void run_free(struct run *run);
 static inline uint64_t run_span_ns(const struct run *run)
 {
 	return run->last_ns - run->first_ns;
-}
-
-static inline bool event_is_kind(const struct event *event, const char *kind)
-{
-	return !strcmp(event->type->kind, kind);
 }
 
 static inline bool counts_cpu_time(const struct event *event)

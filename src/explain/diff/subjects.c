@@ -85,11 +85,11 @@ bool subject_add(struct buffer *out, const struct event *event)
 	struct value subject = event_role(event, ROLE_SUBJECT);
 
 	if (path && *path) {
-		subject_add_path(out, path, value_text(event_field(event, "cwd")));
+		subject_add_path(out, path, event_text(event, "cwd"));
 		return *path != '/';
 	}
 
-	const char *file = value_text(event_field(event, "fd_path"));
+	const char *file = event_text(event, "fd_path");
 	const char *text = subject.kind == VALUE_LABELLED ? NULL : value_text(subject);
 	bool is_connected =
 		file && strstr(file, "->") && !matches_any(event->type->name ?: "", "connect bind");

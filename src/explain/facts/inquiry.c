@@ -161,7 +161,7 @@ bool call_is(const struct inquiry *inquiry, const char *globs)
 
 const char *field_text(const struct inquiry *inquiry, const char *name)
 {
-	return value_text(event_field(inquiry->event, name));
+	return event_text(inquiry->event, name);
 }
 
 pid_t inquiry_thread(struct inquiry *inquiry)

@@ -87,12 +87,12 @@ static void add(void *state, const struct event *event)
 	if (event->type->source->id != SOURCE_SYSCALLS || !event->task ||
 	    event->flags & EVENT_LOST_ROWS)
 		return;
-	if (event_is(event, "exit")) {
+	if (event_is_kind(event, "exit")) {
 		process = processes_get(processes, event);
 		incidents_note_exit(&failures->incidents, process, event);
 		processes_note_exit(processes, process, event);
 		failures->has_exits = true;
-	} else if (event_is(event, "message")) {
+	} else if (event_is_kind(event, "message")) {
 		note_message(failures, event);
 	} else if (event->flags & EVENT_FATAL) {
 		process = processes_get(processes, event);
@@ -100,7 +100,8 @@ static void add(void *state, const struct event *event)
 		process->fatal_signal = event_copy(event);
 	} else if (event->flags & EVENT_FAILED) {
 		note_failure(failures, event);
-	} else if (event_is(event, "syscall") && event_role(event, ROLE_ERRNO).kind == VALUE_NONE &&
+	} else if (event_is_kind(event, "syscall") &&
+		   event_role(event, ROLE_ERRNO).kind == VALUE_NONE &&
 		   event_field(event, "ret").kind != VALUE_NONE) {
 		process = map_get(&processes->by_pid, (uint32_t)event->task->pid);
 		if (process)
@@ -141,7 +142,7 @@ static bool is_worth_retrying(const struct suspect *suspect)
 static bool has_given_up(const struct failures *failures, const struct suspect *suspect)
 {
 	return failures->has_causes && has_retried(suspect) && suspect->has_telling_cause &&
-	       event_is(suspect->event, "syscall") &&
+	       event_is_kind(suspect->event, "syscall") &&
 	       event_field(suspect->event, "state").kind == VALUE_NONE &&
 	       !call_matches(suspect->event, "fcntl*");
 }
@@ -201,7 +202,7 @@ static bool has_failed_aloud(const struct incident *incident)
 /* What a process that ends well writes may be data that only looks like a complaint. */
 static bool is_quoted(const struct suspect *suspect)
 {
-	return suspect->mention >= MENTION_BOTH || event_is(suspect->event, "abandoned") ||
+	return suspect->mention >= MENTION_BOTH || event_is_kind(suspect->event, "abandoned") ||
 	       (suspect->has_telling_cause && suspect->error &&
 		strcasestr(suspect->message, errno_text(suspect->error)));
 }

@@ -71,12 +71,12 @@ uint64_t wait_number(const struct event *event, const char *field)
 
 bool wait_has_text(const struct event *event, const char *field, const char *text)
 {
-	return !strcmp(value_text(event_field(event, field)) ?: "", text);
+	return !strcmp(event_text(event, field) ?: "", text);
 }
 
 uint64_t wait_object_key(const struct event *event)
 {
-	return hash_add(hash_text(value_text(event_field(event, "on"))), event->task->pid);
+	return hash_add(hash_text(event_text(event, "on")), event->task->pid);
 }
 
 void wait_format_field(struct buffer *out, const char *before, const struct event *event,

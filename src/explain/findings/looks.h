@@ -24,11 +24,6 @@ void look_free(struct look *look);
 const struct event *look_thread(const struct look *look, pid_t tid);
 const struct event *look_holder(const struct look *look, const struct event *thread);
 
-static inline bool event_is_kind(const struct event *event, const char *kind)
-{
-	return !strcmp(event->type->kind, kind);
-}
-
 /* 0 unless the field holds a number or a truth value. */
 uint64_t wait_number(const struct event *event, const char *field);
 bool wait_has_text(const struct event *event, const char *field, const char *text);

@@ -89,9 +89,9 @@ static enum mention mention_of_errno(const char *line, const struct suspect *sus
 	if (name &&
 	    (strcasestr(line, errno_text(error)) || line_has_word(line, name, strlen(name))))
 		return MENTION_ERRNO;
-	if (event_is(suspect->event, "netlink") && repeats_cause(line, suspect))
+	if (event_is_kind(suspect->event, "netlink") && repeats_cause(line, suspect))
 		return MENTION_ERRNO;
-	if (event_is(suspect->event, "lookup") &&
+	if (event_is_kind(suspect->event, "lookup") &&
 	    has_phrase(line, "resol|not known|unknown host|unknownhost|notfound|no such "
 			     "host|lookup|getaddrinfo|host name|no address"))
 		return MENTION_ERRNO;

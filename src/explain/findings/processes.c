@@ -144,7 +144,7 @@ struct watched_process *processes_get(struct watched_processes *all, const struc
 
 	/* Its pid has been given to another. */
 	if (process && process->exit &&
-	    (event_is(event, "exit") || event->time_ns > process->exit->time_ns + NS_PER_S)) {
+	    (event_is_kind(event, "exit") || event->time_ns > process->exit->time_ns + NS_PER_S)) {
 		processes_remove(all, process);
 		process = NULL;
 	}

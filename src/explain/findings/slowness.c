@@ -46,7 +46,7 @@ static void add_part(struct buffer *out, uint64_t ns, uint64_t total_ns)
 static bool is_slowness(const struct time_shares *shares, const struct thread_time *thread,
 			const struct share *share)
 {
-	const char *call = value_text(event_field(share->example, "call")) ?: "";
+	const char *call = event_text(share->example, "call") ?: "";
 
 	if (share->ns < thread->total_ns / 2)
 		return false;
@@ -69,7 +69,7 @@ static void add_dominance(struct map *all, const struct thread_time *thread,
 	const struct event *event = share->example;
 	uint64_t key =
 		hash_add(hash_bytes(event->task->comm, strnlen(event->task->comm, COMM_SIZE)),
-			 hash_text(value_text(event_field(event, "on"))));
+			 hash_text(event_text(event, "on")));
 	struct dominance *dominance = map_get(all, key);
 
 	if (!dominance) {

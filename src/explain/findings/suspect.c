@@ -21,13 +21,13 @@ const char *subject_of(const struct event *event)
 	if (!text || !*text)
 		text = value_text(event_role(event, ROLE_PATH));
 	if (!text || !*text)
-		text = value_text(event_field(event, "fd_path"));
+		text = event_text(event, "fd_path");
 	return text && *text ? text : NULL;
 }
 
 void subject_format(struct buffer *out, const struct event *event)
 {
-	const char *subject = subject_of(event), *base = value_text(event_field(event, "cwd"));
+	const char *subject = subject_of(event), *base = event_text(event, "cwd");
 	struct value shown = event_role(event, ROLE_SUBJECT);
 	size_t start = out->length;
 
@@ -43,16 +43,6 @@ void subject_format(struct buffer *out, const struct event *event)
 	buffer_text(out);
 	for (char *dot; (dot = strstr(out->data + start, "/./")); out->length -= 2)
 		memmove(dot, dot + 2, strlen(dot + 2) + 1);
-}
-
-const char *event_text(const struct event *event, const char *field)
-{
-	return value_text(event_field(event, field));
-}
-
-bool event_is(const struct event *event, const char *kind)
-{
-	return !strcmp(event->type->kind, kind);
 }
 
 bool call_matches(const struct event *event, const char *globs)
@@ -104,10 +94,10 @@ static bool has_answer(const struct event *event, const char *answer)
 
 static enum severity severity_of(const struct event *event, int error, bool has_telling_cause)
 {
-	if (event_is(event, "drop"))
+	if (event_is_kind(event, "drop"))
 		return SEVERITY_EXHAUSTION;
 	/* Tools ask the kernel what it supports in this way. */
-	if (event_is(event, "netlink") && error != EPERM)
+	if (event_is_kind(event, "netlink") && error != EPERM)
 		return SEVERITY_QUESTION;
 	/* getaddrinfo() and most clients learn in this way that the machine has no IPv6. */
 	if ((error == ENETUNREACH || error == EADDRNOTAVAIL) && *(subject_of(event) ?: "") == '[')
@@ -116,7 +106,7 @@ static enum severity severity_of(const struct event *event, int error, bool has_
 	if (error == EAGAIN && call_matches(event, "getrandom"))
 		return SEVERITY_QUESTION;
 	/* A resolver asks for one name after another along its search list. */
-	if (event_is(event, "lookup") && !error)
+	if (event_is_kind(event, "lookup") && !error)
 		return has_answer(event, "NXDOMAIN") || has_answer(event, "NODATA") ?
 			       SEVERITY_QUESTION :
 			       SEVERITY_REFUSAL;
@@ -220,8 +210,7 @@ static void take_example(struct suspect *suspect, const struct event *event)
 
 	event_free(suspect->event);
 	suspect->event = event_copy(event);
-	suspect->has_telling_cause =
-		is_telling(value_text(event_field(event, "cause")), suspect->error);
+	suspect->has_telling_cause = is_telling(event_text(event, "cause"), suspect->error);
 	suspect->has_holder = value_is_string(holders) && holders.as.string->length;
 	suspect->severity = severity_of(event, suspect->error, suspect->has_telling_cause);
 	suspect->author = author_of(event);
@@ -252,7 +241,7 @@ void suspect_repeat(struct suspect *suspect, const struct event *event)
 	suspect->is_overcome = false;
 	/* Looking up a field by name is too slow for each event of a flood. */
 	if (!suspect->has_telling_cause && !(suspect->count & (suspect->count - 1)) &&
-	    is_telling(value_text(event_field(event, "cause")), suspect->error))
+	    is_telling(event_text(event, "cause"), suspect->error))
 		take_example(suspect, event);
 }
 
@@ -304,7 +293,7 @@ void suspect_continue_search(struct suspect *suspect, struct suspect *earlier)
 
 bool suspect_is_reported(const struct suspect *suspect)
 {
-	if (!suspect->severity && !event_is(suspect->event, "netlink"))
+	if (!suspect->severity && !event_is_kind(suspect->event, "netlink"))
 		return suspect->mention >= MENTION_BOTH;
 	return suspect->mention >= MENTION_ERRNO;
 }
@@ -351,7 +340,7 @@ int suspect_weight(const struct suspect *suspect)
 	    suspect->mention < MENTION_ERRNO)
 		weight -= 15;
 	/* These say what a call was for, where the call itself names only a socket. */
-	if (event_is(suspect->event, "lookup") || event_is(suspect->event, "netlink"))
+	if (event_is_kind(suspect->event, "lookup") || event_is_kind(suspect->event, "netlink"))
 		weight += has_answer(suspect->event, "NODATA") ? 0 : 20;
 	weight += 10 * suspect->has_telling_cause + 5 * suspect->has_holder;
 	weight += of_author[suspect->author];

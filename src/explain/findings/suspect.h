@@ -56,9 +56,6 @@ struct suspect {
 const char *subject_of(const struct event *event);
 /* The same, escaped, and a relative path from the root where its directory is known. */
 void subject_format(struct buffer *out, const struct event *event);
-/* A field's text, or NULL. */
-const char *event_text(const struct event *event, const char *field);
-bool event_is(const struct event *event, const char *kind);
 /* Whether the call's name matches one of the @globs, which spaces part. */
 bool call_matches(const struct event *event, const char *globs);
 uint64_t suspect_key(const struct event *event);

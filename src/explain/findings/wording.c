@@ -70,8 +70,8 @@ static void add_attempt(struct buffer *out, const struct event *event, const cha
 		buffer_printf(out, "lock %s", subject);
 		return;
 	}
-	if (event_is(event, "lookup") || event_is(event, "netlink")) {
-		buffer_printf(out, "%s %s", event_is(event, "lookup") ? "look up" : "complete",
+	if (event_is_kind(event, "lookup") || event_is_kind(event, "netlink")) {
+		buffer_printf(out, "%s %s", event_is_kind(event, "lookup") ? "look up" : "complete",
 			      subject);
 		return;
 	}
@@ -162,7 +162,7 @@ static void add_statement(struct buffer *out, const struct suspect *suspect)
 	const char *cause = event_text(suspect->event, "cause");
 
 	add_comm(out, suspect->event);
-	if (event_is(suspect->event, "abandoned") && cause && !strncmp(cause, "it ", 3)) {
+	if (event_is_kind(suspect->event, "abandoned") && cause && !strncmp(cause, "it ", 3)) {
 		escape_message(out, cause + 2);
 		return;
 	}

@@ -166,23 +166,12 @@ static bool release_first(struct time_queue *queue, bool give_up)
 	return true;
 }
 
-static struct event *make_copy(const struct event *head, const struct value *values)
-{
-	union {
-		struct event event;
-		struct value room[EVENT_MAX_VALUES];
-	} packed;
-
-	event_pack(&packed.event, head, values, WAIT_SLOTS);
-	return event_copy(&packed.event);
-}
-
 static void hold(struct time_queue *queue, const struct event *head, const struct value *values,
 		 struct asked asked)
 {
 	struct held *held = xnew(struct held);
 
-	held->event = make_copy(head, values);
+	held->event = event_make(head, values, WAIT_SLOTS);
 	held->asked = (struct asked){ shared_get(asked.lookup), shared_get(asked.question) };
 	*queue->last = held;
 	queue->last = &held->next;
@@ -215,7 +204,7 @@ static void remember_ongoing(struct time_queue *queue, const struct event *head,
 
 	stackless.stack = NULL;
 	event_free(*ongoing_of(queue, head));
-	*ongoing_of(queue, head) = make_copy(&stackless, values);
+	*ongoing_of(queue, head) = event_make(&stackless, values, WAIT_SLOTS);
 }
 
 /* A look during the wait has seen what is gone by its end, if that is the process's end too. */

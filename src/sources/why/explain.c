@@ -21,14 +21,11 @@ bool why_same_failure(const struct event *a, const struct event *b)
 	       (a->stack && b->stack && a->stack->code_hash == b->stack->code_hash);
 }
 
-static struct event *pack(const struct why *why, const struct event *head,
-			  const struct value *values, size_t count)
+static struct event *with_whole_stack(const struct why *why, struct event head,
+				      const struct value *values, size_t count)
 {
-	struct event *event = xmalloc(event_size(count));
-
-	event_pack(event, head, values, count);
-	event->stack = engine_whole_stack(why->source->engine, head->stack);
-	return event;
+	head.stack = engine_whole_stack(why->source->engine, head.stack);
+	return event_make(&head, values, count);
 }
 
 static struct value take_list(struct why *why, struct buffer *items)
@@ -133,10 +130,10 @@ static bool is_asked_about(const struct why *why, const struct event *head,
 	if (!question || !why_is_waiting(why->status.phase) || question->type != head->type)
 		return false;
 
-	struct event *event = pack(why, head, values, count);
+	struct event *event = with_whole_stack(why, *head, values, count);
 	bool same = why_same_failure(question, event);
 
-	free(event);
+	event_free(event);
 	return same;
 }
 
@@ -167,10 +164,7 @@ void why_explain(struct why *why, const struct event *head, const struct value *
 		note_suspect(why, head->task);
 		why->status.sightings += is_asked && why->status.phase == WHY_LISTENING;
 	} else if (is_asked) {
-		struct event *event = pack(why, head, values, count);
-
-		why->status.answer = event_copy(event);
-		free(event);
+		why->status.answer = with_whole_stack(why, *head, values, count);
 		why_conclude(why, WHY_ANSWERED, recorder_lack(why->recorder));
 	}
 	pthread_mutex_unlock(&why->lock);

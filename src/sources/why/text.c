@@ -11,7 +11,7 @@ void why_format_line(struct buffer *out, const struct event *event, const char *
 	struct value is_exact = event_field(event, "origin_exact");
 
 	escape_c_string(out, *line ? path_basename(line) : "?");
-	if (*line && line == value_text(event_field(event, "origin_lines")) && !is_exact.as.number)
+	if (*line && line == event_text(event, "origin_lines") && !is_exact.as.number)
 		buffer_add_text(out, " (the function's start)");
 }
 

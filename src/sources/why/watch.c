@@ -332,9 +332,7 @@ struct why_status why_status(struct why *why)
 
 void why_status_free(struct why_status *status)
 {
-	if (status->question)
-		event_free(status->question);
-	if (status->answer)
-		event_free(status->answer);
+	event_free(status->question);
+	event_free(status->answer);
 	status->question = status->answer = NULL;
 }

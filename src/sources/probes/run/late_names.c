@@ -132,14 +132,11 @@ void late_names_emit(struct late_names *queue, const struct wanted_names *wanted
 
 	bool interactive = engine_options(queue->source->engine)->interactive;
 	struct waiting_hit *hit = xnew(struct waiting_hit);
-	struct event *packed = xmalloc(event_size(count));
 
-	event_pack(packed, head, values, count);
 	*hit = (struct waiting_hit){ NULL,
 				     monotonic_ns() +
 					     (interactive ? SCREEN_TIMEOUT_NS : BATCH_TIMEOUT_NS),
-				     event_copy(packed), count, *wanted };
-	free(packed);
+				     event_make(head, values, count), count, *wanted };
 	for (size_t i = 0; i < wanted->count; i++)
 		shared_get(wanted->items[i].location);
 	*(queue->first ? &queue->last->next : &queue->first) = hit;
