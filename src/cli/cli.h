@@ -17,6 +17,17 @@ int cli_main(int argc, char **argv);
 int invocation_parse(struct invocation *invocation, char *const *words, struct error *err);
 void invocation_free(struct invocation *invocation);
 
+/* Whether the run prints only at its end, and only a signal brings that. */
+static inline bool invocation_seems_to_hang(const struct invocation *invocation, bool has_findings)
+{
+	bool prints_at_end = has_findings || invocation->report.view || invocation->folded ||
+			     invocation->only_exports;
+	bool has_end = invocation->target.command.count || invocation->duration_ns ||
+		       invocation->max_events || invocation->stop_on;
+
+	return invocation->batch && !invocation->quiet && prints_at_end && !has_end;
+}
+
 /* The option that a command knows by this name or letter, or NULL. */
 const struct option_spec *option_find(const struct command *command, const char *name, char letter);
 

@@ -244,20 +244,6 @@ static void spare_relay(struct session *session)
 			      target->spared.count > 1 ? ", with others," : "");
 }
 
-/* A run that prints only at its end, and has no end of its own, would seem to hang. */
-static void announce_silence(const struct session *session)
-{
-	const struct invocation *invocation = session->invocation;
-	bool prints_at_end = session->plan->shows_findings || invocation->report.view ||
-			     invocation->folded || invocation->only_exports;
-	bool has_end = invocation->target.command.count || invocation->duration_ns ||
-		       invocation->max_events || invocation->stop_on;
-
-	if (invocation->batch && !invocation->quiet && prints_at_end && !has_end &&
-	    isatty(STDERR_FILENO))
-		engine_notice(session->engine, "tracing; Ctrl-C ends that and gives the result");
-}
-
 static int start(struct session *session, struct error *err)
 {
 	const struct invocation *invocation = session->invocation;
@@ -270,7 +256,9 @@ static int start(struct session *session, struct error *err)
 		if (engine_start(session->engine, &invocation->target,
 				 1u << invocation->command->source, err))
 			return -1;
-		announce_silence(session);
+		if (isatty(STDERR_FILENO) &&
+		    invocation_seems_to_hang(invocation, session->plan->shows_findings))
+			engine_notice(session->engine, "tracing; Ctrl-C gives the result");
 	}
 	if (output_begin(&session->output, err))
 		return -1;
