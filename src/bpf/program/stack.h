@@ -51,17 +51,23 @@ static __always_inline bool is_on_alternate_stack(const struct task_struct *task
 	return sp - task->sas_ss_sp < task->sas_ss_size;
 }
 
+/* The part of stack_end() that costs less than its call. */
+static __always_inline __u64 obvious_stack_end(struct task_struct *task, __u64 sp)
+{
+	__u64 main_end = task->mm->start_stack + 8;
+
+	if (is_on_alternate_stack(task, sp))
+		return task->sas_ss_sp + task->sas_ss_size;
+	return main_end - sp < STACK_GUARD_GAP ? main_end : 0;
+}
+
 /* The end of the stack that @sp is in; 0 if it is unknown. The cheapest tests come first. */
 __noinline __u64 stack_end(__u64 sp, __u64 goroutine)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 main_end = task->mm->start_stack + 8, end;
+	__u64 main_end = task->mm->start_stack + 8;
+	__u64 end = obvious_stack_end(task, sp) ?: goroutine_stack_end(goroutine, sp);
 
-	if (is_on_alternate_stack(task, sp))
-		return task->sas_ss_sp + task->sas_ss_size;
-	if (main_end - sp < STACK_GUARD_GAP)
-		return main_end;
-	end = goroutine_stack_end(goroutine, sp);
 	if (end)
 		return end;
 	/* The C libraries put a thread's control block right above its stack. */
@@ -196,7 +202,9 @@ __noinline int copy_user_stack(struct record_buffer *out, __u32 limit)
 	copy_python_frames(out, limit);
 	copy->python_size = out->used - start;
 	out->stack_start = start = out->used;
-	copy->full = copy_stack_range(out, sp, stack_end(sp, goroutine_register(regs)), limit);
+	copy->full = copy_stack_range(
+		out, sp, obvious_stack_end(task, sp) ?: stack_end(sp, goroutine_register(regs)),
+		limit);
 	copy->size = out->used - start;
 	if (is_on_alternate_stack(task, sp) && !copy->full)
 		copy_interrupted_stack(out, copy, limit);

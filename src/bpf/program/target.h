@@ -101,6 +101,11 @@ static __always_inline void read_comm(char comm[16], bool of_process)
 		bpf_get_current_comm(comm, 16);
 }
 
+static __always_inline bool target_has_filters(void)
+{
+	return target.uid_count || target.by_comm || target.by_cgroup;
+}
+
 /* Applies -u, --comm and --cgroup to the current task. */
 __noinline int match_current_task(int by_process_name)
 {

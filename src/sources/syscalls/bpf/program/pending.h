@@ -60,7 +60,8 @@ __noinline int fill_record(struct record_builder *builder, const struct record *
 		add_executed_path(builder, plan);
 	else
 		for (__u32 i = 0; i < CALL_ARGUMENTS; i++)
-			if (plan->captures[i].kind)
+			if (plan->captures[i].kind &&
+			    (plan->captures[i].kind != CAPTURE_DIRFD || (int)head->args[i] >= 0))
 				add_planned_argument(builder, plan, i, succeeded);
 	return 0;
 }
@@ -78,11 +79,11 @@ __noinline int add_cause_facts(struct record_builder *builder, struct task_state
 }
 
 /* An exec has a stack on entry and on failure, any other call when it returns. */
-__noinline int has_stack(const struct record *head, const struct task_state *state)
+static __always_inline bool has_stack(const struct record *head, const struct task_state *state)
 {
 	bool executes;
 
-	if (!want_stacks || !head || !state || state->target.role != TASK_MEMBER)
+	if (!want_stacks || state->target.role != TASK_MEMBER)
 		return false;
 	if (head->kind >= RECORD_SUBMISSION)
 		return !(head->flags & RECORD_NO_STACK);
@@ -97,9 +98,10 @@ __noinline int filter_record(struct record *head, struct task_state *state, stru
 			     __u32 error)
 {
 	/* An operation has been matched at its submission, perhaps in another thread. */
-	enum match match = want_causes && head && record_is_operation(head) ?
-				   MATCH_YES :
-				   match_current_task(head && head->kind == RECORD_EXIT);
+	enum match match =
+		!target_has_filters() || (want_causes && head && record_is_operation(head)) ?
+			MATCH_YES :
+			match_current_task(head && head->kind == RECORD_EXIT);
 
 	if (!head || !state || !cpu || match == MATCH_NO)
 		return -1;

@@ -119,13 +119,10 @@ enum room {
  * The last quarter of the ring is for rows, and the last eighth for threads that do not flood it. A
  * new call site may use all of it, and the last 32nd is left to those.
  */
-__noinline int room_for(struct task_state *state, const struct cpu_state *cpu)
+static __always_inline int room_for(struct task_state *state, const struct cpu_state *cpu)
 {
-	__u64 waiting, part = ring_sizes.ring_bytes / 32;
+	__u64 waiting = ring_waiting(&cpu->ring), part = ring_sizes.ring_bytes / 32;
 
-	if (!state || !cpu)
-		return ROOM_FOR_NOTHING;
-	waiting = ring_waiting(&cpu->ring);
 	if (waiting < 24 * part) {
 		state->crowded_records = 0;
 		return ROOM_FOR_STACK;
@@ -193,6 +190,20 @@ __noinline int output_if_new_site(struct cpu_state *cpu, struct record_builder *
 	return true;
 }
 
+/* The helper is slow. Only a name that is matched needs the zeros that it puts after the end. */
+static __always_inline void add_comm(struct record *head)
+{
+	const __u64 *words = (const void *)bpf_get_current_task_btf()->comm;
+
+	if (target.by_comm || head->kind == RECORD_EXIT) {
+		read_comm(head->comm, head->kind == RECORD_EXIT);
+		return;
+	}
+	barrier_var(words);
+	((__u64 *)head->comm)[0] = words[0];
+	((__u64 *)head->comm)[1] = words[1];
+}
+
 /* Completes the record and sends as much of it as there is @room for. */
 static __always_inline bool finish_and_send(struct cpu_state *cpu, struct record_builder *builder,
 					    struct task_state *state, bool with_stack, int room)
@@ -202,7 +213,7 @@ static __always_inline bool finish_and_send(struct cpu_state *cpu, struct record
 	bool sent = false;
 
 	builder->head.cgroup = bpf_get_current_cgroup_id();
-	read_comm(builder->head.comm, builder->head.kind == RECORD_EXIT);
+	add_comm(&builder->head);
 	if (identity != state->described)
 		add_identity(builder);
 	ring_reserve(&cpu->ring, &builder->out);

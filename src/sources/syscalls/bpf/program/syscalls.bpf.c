@@ -58,10 +58,8 @@ int call_enters(__u64 *context)
 }
 
 /* Fills in the record of the call that is returning, but for its arguments. */
-__noinline int match_entry(struct record *head, struct task_state *state, int filtered)
+static __always_inline int match_entry(struct record *head, struct task_state *state, int filtered)
 {
-	if (!head || !state)
-		return 0;
 	/* A sigreturn loses its number, and an exec may change the ABI. */
 	if (state->phase == PHASE_INSIDE &&
 	    (head->number == -1 || (plan_of_record(head)->flags & PLAN_EXECUTES && !head->result) ||

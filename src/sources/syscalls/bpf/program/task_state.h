@@ -55,9 +55,10 @@ static __always_inline struct task_state *state_of_current(struct task_struct *t
 static __always_inline __u64 identity_of(struct task_struct *task)
 {
 	const struct cred *cred = task->cred;
-	__u64 address = 0;
+	/* The verifier takes the difference of two pointers for a number, but not a pointer. */
+	__u64 address = (const char *)cred - (const char *)task;
 
-	bpf_core_read(&address, sizeof(address), &task->cred);
+	barrier_var(address);
 	return address + ((__u64)cred->fsuid.val << 32) + ((__u64)cred->euid.val << 12) +
 	       (task->self_exec_id << 52);
 }
