@@ -100,7 +100,7 @@ static int refuse_start(const struct recording_reader *reader, struct error *err
 	const struct buffer *input = &reader->input;
 	size_t compared = reader->offset ? 0 : MIN(input->length, PREAMBLE_VERSION);
 
-	if (compared && memcmp(input->data, RECORDING_MAGIC, compared))
+	if (input->data && memcmp(input->data, RECORDING_MAGIC, compared))
 		return error_set(err, "is not a ttop recording. Make one with -w FILE.");
 	if (reader->state == REPLAY_DAMAGED)
 		return error_set(err, "cannot be read as a recording: %s.", reader->damage);
