@@ -35,6 +35,7 @@ struct finding_list {
 	uint64_t harmless; /* failures that are part of no finding */
 	uint64_t lost;	   /* events */
 	bool lacks_causes; /* the events were recorded without --explain */
+	bool saw_nothing;  /* no event was of any task */
 };
 
 struct findings;

@@ -204,6 +204,8 @@ void finding_list_format(struct buffer *out, const struct finding_list *list)
 	const char *verdict = finding_list_verdict(list);
 	struct name_list lines = { 0 };
 
+	if (verdict && list->saw_nothing && !list->lost)
+		verdict = "No event of the target was seen, so what is wrong is unknown.";
 	if (verdict)
 		buffer_printf(out, "%s\n", verdict);
 	for (size_t i = 0; i < list->count; i++) {

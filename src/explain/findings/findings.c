@@ -17,6 +17,7 @@ static const struct detector *const detectors[] = {
 struct findings {
 	void *states[ARRAY_SIZE(detectors)];
 	uint64_t now_ns, lost;
+	bool saw_task;
 };
 
 struct findings *findings_alloc(void)
@@ -51,6 +52,7 @@ void findings_add(struct findings *findings, const struct event *event)
 		findings->lost += count.kind == VALUE_UNSIGNED ? MAX(count.as.number, 1) : 1;
 		return;
 	}
+	findings->saw_task |= event->task != NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(detectors); i++)
 		detectors[i]->add(findings->states[i], event);
 }
@@ -76,7 +78,7 @@ static bool is_among(const struct finding *finding, const struct finding *others
 
 struct finding_list findings_rank(struct findings *findings, size_t limit)
 {
-	struct finding_list list = { .lost = findings->lost };
+	struct finding_list list = { .lost = findings->lost, .saw_nothing = !findings->saw_task };
 	size_t kept = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(detectors); i++)

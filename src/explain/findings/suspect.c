@@ -164,11 +164,19 @@ static enum severity severity_of(const struct event *event, int error, bool has_
 	}
 }
 
-/* Most causes of ENOENT only say which part of the path is missing. */
+/* Most causes of ENOENT only say which part of the path is missing, perhaps with a caveat. */
 static bool is_telling(const char *cause, int error)
 {
-	return cause && (error != ENOENT || fnmatch("/* does not exist", cause, 0) ||
-			 strstr(cause, ": ") || strstr(cause, ", "));
+	if (!cause || error != ENOENT)
+		return cause;
+
+	const char *caveat = strstr(cause, " (in ttop's ") ?: strstr(cause, " (unless ");
+	char *plain = xstrndup(cause, caveat ? (size_t)(caveat - cause) : strlen(cause));
+	bool tells = fnmatch("/* does not exist", plain, 0) || strstr(plain, ": ") ||
+		     strstr(plain, ", ");
+
+	free(plain);
+	return tells;
 }
 
 /* The first file on the stack is the C library, unless the program is static. */

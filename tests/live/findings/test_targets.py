@@ -63,6 +63,20 @@ def test_a_healthy_program():
     assert findings_of("true") == []
 
 
+def test_a_missing_file_is_no_worse_once_its_process_is_gone(spawn, background):
+    """Without BPF, its cause then has a caveat."""
+    shell = spawn("sh", "-c", "echo; read _; exec /bin/true")
+    shell.stdout.readline()
+    run = background("explain", "--engine", "perf", "-p", shell.pid)
+    stop(run.process)
+    shell.communicate(b"\n")
+    assert not run.finish(signal.SIGCONT).where(type="finding")
+
+
+def test_a_target_that_matches_nothing_is_not_called_healthy():
+    assert ttop.run("explain", "--comm", "absent", "true").stdout.startswith("No event of the")
+
+
 @pytest.mark.parametrize("engine", [pytest.param("bpf", marks=needs_bpf), "perf"])
 def test_a_recording_has_the_same_findings(tmp_path, engine):
     live = findings_of("--engine", engine, "-w", tmp_path / "run", "sh", "-c",

@@ -73,6 +73,7 @@ def test_a_recording_of_the_findings_has_every_source(terminal, tmp_path):
 
 
 def test_a_batch_run_without_an_end_says_how_to_get_its_result(terminal, spawn):
-    terminal.start("explain", "-b", "-p", spawn("sleep", "1000").pid, ready="Ctrl-C gives")
+    terminal.start("explain", "-b", "--comm", "absent", "-p", spawn("sleep", "1000").pid,
+                   ready="Ctrl-C gives")
     terminal.keys("C-c")
-    terminal.wait_for("Nothing is wrong")
+    terminal.wait_for("No event of the target was seen")
