@@ -44,6 +44,5 @@ struct console *engine_console(struct engine *engine);
 
 /* Counts changes: new events, new names, a stop. Waits for one beyond @seen, or the deadline. */
 uint64_t engine_wait_for_change(struct engine *engine, uint64_t seen, uint64_t deadline_ns);
-/* Has the next change make engine_wake_fd() readable. False if one beyond @seen has come already.
- */
+/* Has the next change make engine_wake_fd() readable. False if one beyond @seen has come. */
 bool engine_wake_at_change(struct engine *engine, uint64_t seen);

@@ -120,8 +120,6 @@ static bool drop_user(struct held_file *held, pid_t pid, uint64_t time_ns)
 
 	held->unmapped_ns = MAX(held->unmapped_ns, time_ns);
 	held->checked_cpu_ns = 0;
-	if (was_last)
-		held->parked_until_ns = may_park(held) ? time_ns + PARKING_TIME : 0;
 	free(user);
 	return was_last;
 }
@@ -133,6 +131,7 @@ void held_file_remove_user(struct mapped_file *file, pid_t pid, uint64_t time_ns
 	pthread_mutex_lock(&held->lock);
 	if (drop_user(held, pid, time_ns)) {
 		held->held_until_ns = time_ns + RELEASE_DELAY;
+		held->parked_until_ns = may_park(held) ? time_ns + PARKING_TIME : 0;
 		held->pool->has_unused = true;
 	}
 	pthread_mutex_unlock(&held->lock);

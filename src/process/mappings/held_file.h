@@ -11,9 +11,11 @@
 #define USER_CHECK_INTERVAL (200 * NS_PER_MS)
 /* How long a file that is still needed is held after its last user, before it is copied. */
 #define RELEASE_DELAY (50 * NS_PER_MS)
-
-/* How long an unused file stays open for the next program, where that keeps no mount busy. */
-#define PARKING_TIME (500 * NS_PER_MS)
+/*
+ * How long an unused file stays open for the next program, where that keeps no mount busy. With the
+ * wait for the next check, it must stay below half a second.
+ */
+#define PARKING_TIME (250 * NS_PER_MS)
 
 /* What all files share. */
 struct file_pool {
@@ -53,8 +55,7 @@ struct held_file {
 	uint64_t unmapped_ns;	/* events up to then may need it */
 	uint64_t held_until_ns; /* unless it has a user */
 	uint64_t parked_until_ns;
-	uint64_t checked_cpu_ns; /* the first user's at the last look; 0 once the users have changed
-				  */
+	uint64_t checked_cpu_ns; /* the first user's at the last look; 0 after a change of users */
 };
 
 static inline struct held_file *held_file_of(struct mapped_file *file)
