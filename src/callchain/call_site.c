@@ -95,8 +95,7 @@ static enum author author_of_java(const struct location_name *name)
 	static const char *const packages[] = { "java.",    "javax.",  "jdk.",	 "sun.",
 						"com.sun.", "kotlin.", "scala.", NULL };
 
-	/* A stub of the JVM's, or the class that it makes for a lambda, which only calls the body.
-	 */
+	/* A JVM stub, or the class that it makes for a lambda, which only calls the body. */
 	if (name->symbol[0] == '[' || strstr(name->symbol, "$$Lambda"))
 		return AUTHOR_RUNTIME;
 	return starts_with_any(name->symbol, packages) ? AUTHOR_STANDARD_LIBRARY : AUTHOR_PROGRAM;

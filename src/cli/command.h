@@ -58,8 +58,7 @@ struct option_spec {
 	char letter;	      /* 0 for none */
 	const char *argument; /* its name in --help; NULL for none; "[NAME]" if optional */
 	const char *help;
-	/* @argument lives as long as the process. The parser puts the option's name before errors.
-	 */
+	/* @argument lasts until the exit. The parser puts the option's name before errors. */
 	int (*apply)(struct invocation *invocation, const char *argument, struct error *err);
 	bool suits_replay; /* a command's own option that shapes the output, not the capture */
 };

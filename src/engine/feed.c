@@ -12,8 +12,7 @@
 
 #define FLUSH_INTERVAL_NS (NS_PER_S / 4)
 #define IDLE_FLUSH_INTERVAL_NS NS_PER_S
-/* A trickle that nobody watches is written in batches, since a wake-up costs as much as 50 events.
- */
+/* A trickle that nobody watches is written in batches, as a wake-up costs as much as 50 events. */
 #define TRICKLE_EVENTS 2048
 #define TRICKLE_PAUSE_MS 100
 #define SMALLEST_HISTORY_FOR_PAUSES (64 * MIB)

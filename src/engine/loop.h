@@ -18,8 +18,7 @@ struct stream {
 	uint64_t (*peek)(struct stream *stream);
 	/* Handles the record that peek() saw, and moves past it. */
 	void (*consume)(struct stream *stream);
-	bool is_urgent; /* a record that wakes the loop is handled in that round, not by the timer
-			 */
+	bool is_urgent; /* a waking record is handled in that round, not by the timer */
 	bool can_wait;	/* after a silence, its next record may be handled half a second late */
 	/* Optional: makes the next record wake the loop, which is about to sleep for longer. */
 	void (*doze)(struct stream *stream);

@@ -155,8 +155,7 @@ static int write_event(struct sink *base, const struct event *event, struct erro
 	const char *sum = sink->groups.options.sum;
 	struct group *group;
 
-	/* The gaps count all lost events, so the lost rows that describe them must not count again.
-	 */
+	/* The gaps count all lost events, so the rows that describe them must not count again. */
 	if (event->flags & (EVENT_QUIET | EVENT_INTERIM))
 		return 0;
 	if (function_event_calls(event, &sink->calls) && (!sum || field_is_time(sum))) {

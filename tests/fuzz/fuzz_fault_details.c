@@ -1,5 +1,4 @@
-/* What the inspector reads from a recorded fault: code, pointed places, stack memory and variables.
- */
+/* What the inspector reads of a fault: code, pointed places, stack memory and variables. */
 #include "src/sources/faults/event/unpack.h"
 
 #include <ttop/arch/register_names.h>

@@ -1,5 +1,4 @@
-/* A perf.data file brings its own formats. The input is a print format, and a filter after a NUL.
- */
+/* A perf.data file brings its own formats. The input is a print format, a NUL and a filter. */
 #include "src/sources/probes/tracefs/kernel_filter.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -52,8 +52,7 @@ struct tree {
 	VECTOR(struct call_node *) callees; /* where the path of each of those calls ends */
 };
 
-/* @sum is borrowed, and may be NULL. A share cannot be negative, so negative numbers add nothing.
- */
+/* @sum is borrowed, and may be NULL. A share cannot be negative, so such numbers add nothing. */
 void tree_init(struct tree *tree, const char *sum, bool callees_first);
 void tree_free(struct tree *tree);
 

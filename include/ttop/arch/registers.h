@@ -39,8 +39,7 @@ uint64_t registers_sp(const struct registers *registers);
 /* The registers that unwinding is about, as indices of value[]. */
 struct register_roles {
 	uint8_t ip, sp, frame_pointer;
-	uint8_t return_address; /* the link register, or @ip where calls push their return address
-				 */
+	uint8_t return_address; /* the link register, or @ip if calls push the return address */
 	uint8_t word_size;
 	uint8_t dwarf_count;
 };

@@ -21,8 +21,7 @@ void elf_file_use_debug(struct elf_file *file, const char *path);
 /* Whether the DWARF needs a file made by dwz that is not installed. It sets that file's @id. */
 bool elf_file_lacks_common(struct elf_file *file, struct build_id *id);
 void elf_file_use_common(struct elf_file *file, const struct build_id *id, const char *path);
-/* For naming without the program: @path, or else the installed debug file. NULL unless it has @id.
- */
+/* For naming without the program: @path, or the installed debug file. NULL unless it has @id. */
 struct elf_file *debug_file_open(const struct build_id *id, const char *path,
 				 const struct debug_search *search);
 /* Lets go of every descriptor. Symbols and DWARF that are not loaded by then stay unknown. */

@@ -36,8 +36,7 @@ void scopes_of_inlined(struct elf_file *file, const void *unit, const char *name
 /* Adds the first address of a line in each copy of the scope's function within its unit. */
 void scopes_of_line(const struct scope *function, const char *path, uint32_t line,
 		    struct scopes *out);
-/* The same for any function. With @own_units_suffice, other units are searched only for a header.
- */
+/* The same for any function. With @own_units_suffice, other units serve only for a header. */
 void scopes_of_source_line(struct elf_file *file, const char *path, uint32_t line,
 			   bool own_units_suffice, struct scopes *out);
 /* Adds the lines that have code in the scope's function. */
@@ -73,7 +72,6 @@ struct debug_variables {
 
 /* Adds the parameters and locals, innermost first. */
 void scope_list_variables(const struct scope *scope, struct debug_variables *out);
-/* Only with @all_units does it look beyond the scope's unit, and then a declaration is no answer.
- */
+/* Only with @all_units does it look beyond the scope's unit; a declaration is then no answer. */
 bool scope_find_global(const struct scope *scope, const char *name, bool all_units,
 		       struct debug_variable *out);

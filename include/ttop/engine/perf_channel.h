@@ -73,8 +73,7 @@ bool perf_watch_run_program(struct perf_watch *watch, int program);
 /* For PERF_SCOPE_CPUS: the descriptor on @cpu, or -1. */
 int perf_watch_fd(const struct perf_watch *watch, int cpu);
 
-/* Asks @attr for kernel callchain, user registers and @stack_bytes of stack, if callchains are on.
- */
+/* Asks @attr for kernel callchain, user registers and @stack_bytes of stack, with callchains on. */
 void perf_attr_want_callchains(struct engine *engine, struct perf_event_attr *attr,
 			       uint32_t stack_bytes);
 /* In capture: the thread of a sample, with the sample's cgroup noted. */

@@ -12,8 +12,7 @@ struct task_events {
 	struct source *source; /* gets the gaps; may be NULL */
 	/* Opens the events on @tids. A thread that has gone is no failure. */
 	int (*reopen)(struct task_events *events, const struct id_list *tids, struct error *err);
-	/* Closes what the last reopen() opened, and with that the copies that children inherited.
-	 */
+	/* Closes what the last reopen() opened, and so the copies that children inherited. */
 	void (*take_back)(struct task_events *events);
 };
 

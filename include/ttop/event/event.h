@@ -137,8 +137,7 @@ enum event_flag {
 	EVENT_LOST_ROWS = 1 << 6,
 	/* The callchain begins in the function that the event is about, not in its caller. */
 	EVENT_IN_CALLEE = 1 << 7,
-	/* It tells of something that goes on. A later event has all of it, so sums skip this one.
-	 */
+	/* It tells of what goes on. A later event has all of it, so sums skip this one. */
 	EVENT_INTERIM = 1 << 11,
 	/* Four bits from here mean what the source says. */
 	EVENT_SOURCE_FLAG = 1 << 12,

@@ -1,5 +1,4 @@
-/* Tells the files that Python only tries, while it starts or imports, from those that are missed.
- */
+/* Tells the files that Python only tries, while it starts or imports, from those it misses. */
 #pragma once
 
 #include <ttop/callchain/stack.h>

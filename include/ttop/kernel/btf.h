@@ -11,8 +11,7 @@ struct kernel_types;
 /* 0 is void. */
 typedef uint32_t ktype_id;
 
-/* From /sys/kernel/btf/vmlinux; all users share one copy until each has freed it. NULL sets @err.
- */
+/* From /sys/kernel/btf/vmlinux; users share one copy until each has freed it. NULL sets @err. */
 struct kernel_types *kernel_types_load(struct error *err);
 /* A module's types on top of @base, which must outlive the result. */
 struct kernel_types *kernel_types_load_module(const struct kernel_types *base, const char *module,
@@ -77,8 +76,7 @@ void ktype_list_members(const struct kernel_types *types, ktype_id id, struct kt
 /* "struct @name", or 0. */
 ktype_id kernel_types_find_struct(const struct kernel_types *types, const char *name);
 
-/* The name and @value of the constant at @index of an enum; NULL after its last, or if it is none.
- */
+/* The name and @value of the constant at @index of an enum; NULL after its last, or for no enum. */
 const char *ktype_constant(const struct kernel_types *types, ktype_id id, size_t index,
 			   uint64_t *value);
 /* The @value of a constant of any enum. It scans all types. */

@@ -72,8 +72,7 @@ uint64_t repeats_gaps(const struct repeats *repeats);
 /* After at least one run: writes the means and their spread to @table, from begin to end. */
 int repeats_print(struct repeats *repeats, struct sink *table, struct error *err);
 
-/* Writes each round to @output as perf.data. It takes over @table, if any, which gets all events.
- */
+/* Writes each round to @output as perf.data. Takes over @table, if any, which gets all events. */
 struct sink *perf_data_sink_alloc(struct output *output, struct sink *table);
 /* Writes the totals of the history's last round. Any thread. */
 int perf_data_save(struct engine *engine, struct output *output, struct error *err);

@@ -80,8 +80,7 @@ int probe_definition_parse(struct probe_definition *out, const char *text, const
 void probe_definition_take_as_function(struct probe_definition *definition);
 /* Adds a text for each item of a comma list such as "vfs_read,vfs_write count"; or @text itself. */
 int probe_list_split(const char *text, struct name_list *out, struct error *err);
-/* The length of a definition's first word. That of a C++ function can have spaces in parentheses.
- */
+/* The length of a definition's first word. A C++ function's can have spaces in parentheses. */
 size_t probe_place_length(const char *text);
 void probe_definition_free(struct probe_definition *definition);
 /* Text that parses to the same definition. */

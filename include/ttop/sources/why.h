@@ -28,8 +28,7 @@ enum {
 	WHY_ORIGIN,	 /* "origin": innermost first */
 	WHY_RAN_THROUGH, /* "ran_through": where the kernel cannot show what functions return */
 	WHY_LINES,	 /* "origin_lines": "FILE:LINE" or "" for each of the origin's names */
-	WHY_EXACT, /* "origin_exact": the first line sets the errno; else its function starts there
-		    */
+	WHY_EXACT, /* "origin_exact": the first line sets the errno; else starts its function */
 	WHY_SLOT_COUNT,
 };
 

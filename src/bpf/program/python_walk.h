@@ -17,8 +17,7 @@ struct python_thread {
 	__u32 layout;
 };
 
-/* An object that this record holds already. No address is reused while a thread is in the kernel.
- */
+/* An object already in this record. No address is reused while a thread is in the kernel. */
 struct python_copied {
 	__u64 address, record;
 	struct python_code code;

@@ -19,13 +19,11 @@ struct java_code {
 	uint64_t blob, blob_bytes;
 	uint32_t frame_bytes;	     /* with the return address; 0 if the frame has no fixed size */
 	uint32_t original_pc_offset; /* for CODE_DEOPTIMIZED: where the frame keeps the true one */
-	bool has_scope; /* the compiler has noted this very address, as it does for each Java call
-			 */
+	bool has_scope; /* the compiler noted this very address, as it does for each Java call */
 	bool in_prologue;
 	bool before_arm64_frame; /* no instruction up to here moves the stack pointer */
-	bool in_own_stubs; /* after the body, where a call of an interpreted method passes through
-			    */
-	uint8_t instruction[4]; /* its first bytes */
+	bool in_own_stubs;	 /* after the body, where a call of an interpreted method passes */
+	uint8_t instruction[4];	 /* its first bytes */
 };
 
 /* These set the memory's @failed if no live code is there, or if what they read makes no sense. */

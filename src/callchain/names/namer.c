@@ -346,8 +346,7 @@ static void note_download(void *context)
 	pthread_mutex_unlock(&namer->lock);
 }
 
-/* Waits for requests, but while anything is loaded only until it is time to look for idle tables.
- */
+/* Waits for requests, but while anything is loaded only until the next look for idle tables. */
 static struct request_list take_batch(struct namer *namer)
 {
 	pthread_mutex_lock(&namer->lock);

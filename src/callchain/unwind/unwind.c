@@ -44,8 +44,7 @@ static enum step step_by_rule(struct cursor *cursor, const struct site *site)
 		uint64_t sum =
 			(save->base == BASE_CFA ? cfa : cursor->value[save->base]) + save->offset;
 
-		/* In an epilogue, what has been popped lies below the copy and is in place again.
-		 */
+		/* In an epilogue, what was popped lies below the copy and is in place again. */
 		if (!save->loaded)
 			value[save->target] = sum;
 		else if (!cursor_read(cursor, sum, &value[save->target]) &&

@@ -1,5 +1,4 @@
-/* Finds DWARF entries by address, within budgets. libdw's own look-ups scan a whole unit each time.
- */
+/* Finds DWARF entries by address, within budgets. libdw's own look-ups scan a whole unit. */
 #pragma once
 
 #include "src/debuginfo/elf_parts.h"

@@ -16,8 +16,7 @@
 	"write* pwrite* sendfile* splice copy_file_range fallocate ftruncate* fsync close " \
 	"fdatasync fsetxattr setxattr* lsetxattr"
 
-/* A program often removes its files and directories after a failure. What is left tells the mount.
- */
+/* A program often removes its files and directories after a failure. The rest tells the mount. */
 static bool reached_file_system(const struct path_walk *walk)
 {
 	return walk->fd >= 0 && (walk->end == WALK_FOUND || walk->end == WALK_MISSING);

@@ -125,8 +125,7 @@ static int score_miss(const struct failures *failures, const struct lone_failure
 
 	const struct half *misses = pairs_get(&failures->missed_names, name)->of;
 
-	/* If no search is seen to end, one that goes on for longer has found another file, or none.
-	 */
+	/* If no search is seen to end, a longer one has found another file, or none. */
 	if (!comparison->files.all.count &&
 	    !pairs_get(&failures->lone_misses, name)->of[other].fact)
 		return SCORE_MISSING;

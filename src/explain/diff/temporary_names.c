@@ -53,8 +53,7 @@ static size_t count_of(const char *text, size_t length, const char *characters)
 	return count;
 }
 
-/* The parts of a name in camelCase are words. Random letters fall into scraps such as "qP" or "X".
- */
+/* The parts of a name in camelCase are words. Random letters fall into scraps like "qP" or "X". */
 static bool has_scraps(const struct walker *at)
 {
 	size_t scraps = 0, at_end = 0;

@@ -1,5 +1,4 @@
-/* A failed call, a signal or an exit, copied so that a thread can study it after the engine ends.
- */
+/* A failed call, a signal or an exit, copied for a thread to study after the engine ends. */
 #pragma once
 
 #include <ttop/explain/cause.h>

@@ -14,8 +14,7 @@ struct inquiry {
 	const struct task_facts *facts; /* NULL without BPF */
 	const char *call;
 	int error;
-	/* The user asks about the present state, and is willing to wait for a remote file system.
-	 */
+	/* The user asks about the present state, and will wait for a remote file system. */
 	bool is_live;
 
 	/* The answer. It is escaped on the way out, so it takes outside text as it is. */

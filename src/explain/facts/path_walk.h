@@ -43,6 +43,5 @@ static inline bool walk_reached_place(const struct path_walk *walk)
 	       (walk->end == WALK_FOUND || (walk->end == WALK_MISSING && walk->at_last));
 }
 
-/* Whether mode bits, ACL and capabilities allow @wanted (R_OK and so on). Tells if it has an ACL.
- */
+/* Whether mode bits, ACL and capabilities allow @wanted (R_OK and so on). Tells of an ACL. */
 bool access_is_allowed(int fd, const struct credentials *credentials, int wanted, bool *has_acl);

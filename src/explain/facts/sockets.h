@@ -1,5 +1,4 @@
-/* The sockets and routes of a network namespace, from the kernel's own tables. No packet is sent.
- */
+/* The sockets and routes of a network namespace, from the kernel's tables. No packet is sent. */
 #pragma once
 
 #include "socket_state.h"

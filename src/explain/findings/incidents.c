@@ -103,8 +103,7 @@ static int weigh_as_reason(struct incident *child, const struct incident *own,
 		return weight + 10 + 5 * ends_alike(exit, own->exits[0]);
 	if (names_child || mention >= MENTION_NAME)
 		return weight + 5;
-	/* The parent went on. That a child was told to be quiet shows that it was expected to fail.
-	 */
+	/* The parent went on. A child that was told to be quiet was expected to fail. */
 	if (child->is_muted || !child->last_words)
 		weight -= child->suspect.severity || incident_signal(child) ? 15 : 60;
 	return weight - 5 * (int)MIN(child->later_exits, 6) - (own->last_words ? 10 : 0);

@@ -68,8 +68,7 @@ static bool holders_are_stuck(const struct waiters *waiters, const struct wait *
 	return true;
 }
 
-/* Any thread of a process could read its pipe or release its lock. Returns whether any was freed.
- */
+/* Any thread of a process could read its pipe or release its lock. True if any was freed. */
 static bool free_some(struct waiters *waiters)
 {
 	bool has_freed = false;

@@ -27,8 +27,7 @@ static size_t name_length(const char *text)
 	return isdigit((unsigned char)*text) ? 0 : length;
 }
 
-/* Words and stars, such as "const char *const *". An attribute is more than the library copes with.
- */
+/* Words and stars, such as "const char *const *". An attribute is too much for the library. */
 static bool is_plain_type(const char *type, size_t length)
 {
 	if (!name_length(type) || memmem(type, length, "__attribute__", strlen("__attribute__")))

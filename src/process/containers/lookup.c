@@ -196,8 +196,7 @@ const struct string *container_chain_find(const char *path, pid_t tid)
 	return chain;
 }
 
-/* An old runtime leaves its containers in the unified cgroup of the daemon or of the user's shell.
- */
+/* An old runtime leaves its containers in the unified cgroup of the daemon or the user's shell. */
 bool cgroup_may_hide_containers(const char *path)
 {
 	return cgroup_has_old_hierarchies() &&

@@ -1,5 +1,4 @@
-/* Finds names in the files that the runtimes keep. No daemon is asked, since it may be the trouble.
- */
+/* Finds names in the runtimes' files. No daemon is asked, since it may be the trouble. */
 #pragma once
 
 #include "layouts.h"

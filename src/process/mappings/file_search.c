@@ -41,8 +41,7 @@ static bool is_mapped_inode(int fd, const struct stat *status, const struct mapp
 {
 	struct statfs filesystem;
 
-	/* overlayfs may mark the inode's high bits. It and btrfs report another device to stat().
-	 */
+	/* overlayfs may mark the inode's high bits. It and btrfs give another device to stat(). */
 	if ((uint32_t)status->st_ino != (uint32_t)record->inode || fstatfs(fd, &filesystem))
 		return false;
 	if (filesystem.f_type == OVERLAYFS_SUPER_MAGIC)

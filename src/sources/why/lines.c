@@ -150,8 +150,7 @@ static void search_symbol(const struct kallsyms *symbols, const struct kernel_sy
 	free(code);
 }
 
-/* Where the function loads the errno, or 0 if it has several such places and nothing tells which.
- */
+/* Where the function loads the errno, or 0 if it has several places and nothing tells which. */
 static uint64_t find_setting(struct kernel_lines *lines, const struct origin_step *step, int number)
 {
 	const struct kernel_function *function = step->function;
@@ -180,8 +179,7 @@ bool kernel_lines_list(struct kernel_lines *lines, const struct origin *origin, 
 	const struct origin_step *first = origin->items;
 	uint64_t setting = first->function ? find_setting(lines, first, number) : 0;
 
-	/* The compiler has moved the instruction among those of a helper, and given it that line.
-	 */
+	/* The compiler moved the instruction among those of a helper, and given it that line. */
 	if (!place_at(lines, setting)->is_own)
 		setting = 0;
 	vector_for_each(step, origin) {

@@ -106,8 +106,7 @@ static void test_freed_and_replaced_code_is_unknown(void **state)
 	assert_walk(&scene, in_call(&scene, FAKE_CALL), "a.Outer.call:102 a.Inner.get:97 " CALLER,
 		    STACK_COMPLETE);
 
-	/* Code that ttop has never seen is told by a return address that follows none of its calls.
-	 */
+	/* Unseen code is told by a return address that follows none of its calls. */
 	fake->stack[RECORD + 1] = fake_pc(scene.blob, FAKE_CALL + 1);
 	assert_walk(&scene, in_call(&scene, FAKE_CALL), "a.Outer.call:102 a.Inner.get:97 ?:0",
 		    STACK_CODE_GONE);

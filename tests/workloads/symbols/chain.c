@@ -1,5 +1,4 @@
-/* Fails to open /absent/chain at the end of a known callchain. The arguments say how to get there.
- */
+/* Fails to open /absent/chain at the end of a known callchain. The arguments say by which way. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>

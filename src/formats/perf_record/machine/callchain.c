@@ -1,5 +1,4 @@
-/* A sample's callchain: the addresses that the kernel found, then what its copy of the stack gives.
- */
+/* A sample's callchain: the kernel's addresses, then what its copy of the stack gives. */
 #include <ttop/base/hash.h>
 #include <ttop/callchain/locate.h>
 

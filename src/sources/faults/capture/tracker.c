@@ -178,8 +178,7 @@ static void begin_signal(struct tracker *tracker, struct thread *thread,
 	tracked->open = NULL;
 	fault->signal = step->signal;
 	fault->signal_code = step->signal_code;
-	/* Without BPF the signal's copy may be deeper than the fault's, but not after an overflow.
-	 */
+	/* Without BPF the signal's copy may be deeper than the fault's, unless it overflowed. */
 	if (step->has_state && (step->details || !fault->has_state ||
 				(fault->user.full && step->user.size > fault->user.size)))
 		keep_state(fault, step);
@@ -290,8 +289,7 @@ void tracker_sweep(struct tracker *tracker, uint64_t now_ns)
 		if (!fault || !fault->selected || now_ns < fault->begin_ns + SWEEP_INTERVAL_NS)
 			continue;
 		thread = thread_of(tracker, fault);
-		/* A bad pointer in a syscall ends in EFAULT, and the kernel reports no end for it.
-		 */
+		/* A bad pointer in a syscall ends in EFAULT, and no end is reported for it. */
 		if (now_ns > fault->begin_ns + LONGEST_FAULT_NS ||
 		    (fault->in_kernel && !address_space_find(thread_space(thread), fault->address)))
 			close_open_fault(tracker, thread, tracked);

@@ -9,8 +9,7 @@ enum string_class {
 	STRING_COUNTED,	   /* Rust's String */
 	STRING_TERMINATED, /* libstdc++'s std::string begins with a pointer to a C string */
 	STRING_LIBCXX,	   /* libc++'s holds short text in place */
-	STRING_DECLARED,   /* it has std::string's name, but the debug information omits its members
-			    */
+	STRING_DECLARED,   /* it has std::string's name, but its DWARF omits the members */
 };
 
 struct string_type {

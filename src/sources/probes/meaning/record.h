@@ -31,7 +31,6 @@ static inline uint64_t word_extend(uint64_t number, uint32_t size, bool is_signe
 uint64_t record_number(const char *bytes, uint32_t size, bool is_signed);
 /* The 64-bit field at @offset; 0 if there is none. */
 uint64_t record_word(const void *record, size_t size, uint32_t offset);
-/* Turns a field's @offset and @length into those of its data. False if that is not in the record.
- */
+/* Turns a field's @offset and @length into those of its data. False if outside the record. */
 bool record_locate(enum field_storage storage, const char *record, size_t size, size_t *offset,
 		   size_t *length);

@@ -83,8 +83,7 @@ struct probe_plan {
 struct planner {
 	struct resolver *resolver;
 	struct tracing *tracing; /* may be NULL, for probes on code */
-	/* The group of its events, and the start of a synthetic one's name. NULL: the user's names.
-	 */
+	/* The group of its events, and a synthetic one's prefix. NULL: the user's names. */
 	const char *private_group;
 	/* Plans whose names are taken, and by whose names other probes are found. */
 	VECTOR(const struct probe_plan *) others;

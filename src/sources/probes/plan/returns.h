@@ -12,8 +12,7 @@ struct return_plan {
 	size_t ends[SITES_MAX]; /* for each site, the index after its last exit */
 };
 
-/* Fills the zeroed @out, whose exits the caller frees. Only a run can pair returns @with_entries.
- */
+/* Fills the zeroed @out; the caller frees its exits. Only a run can pair returns @with_entries. */
 int returns_plan(struct resolver *resolver, const struct sites *sites,
 		 const struct probe_definition *definition, bool with_entries,
 		 struct return_plan *out, struct name_list *notes, struct error *err);

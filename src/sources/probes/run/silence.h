@@ -1,5 +1,4 @@
-/* The ways in which a uprobe gives no hits, or becomes dangerous, without any sign from the kernel.
- */
+/* How a uprobe gives no hits, or becomes dangerous, without any sign from the kernel. */
 #pragma once
 
 #include "probe.h"

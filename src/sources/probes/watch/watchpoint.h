@@ -15,8 +15,7 @@ int watchpoint_load_layout(struct layout *out, struct error *err);
 bool watchpoint_awaits_command(const struct probe *probe);
 /* Whether the process has mapped the file of the watched variable. */
 bool watchpoint_is_loaded(const struct probe *probe, pid_t pid);
-/* On x86-64 a sample comes after the instruction, which may end its line. This moves back into it.
- */
+/* On x86-64 a sample comes after the instruction, which may end its line. This steps back. */
 void watchpoint_step_back(const struct probe *probe, const struct perf_sample *sample,
 			  struct user_stack *user);
 /* Sets the reader's watch. @options has what all kinds of probe ask for. */

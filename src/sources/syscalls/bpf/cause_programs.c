@@ -1,5 +1,4 @@
-/* The programs that are loaded only if causes are wanted. Not every kernel has their tracepoints.
- */
+/* The programs that only causes need. Not every kernel has their tracepoints. */
 #include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -21,8 +21,7 @@ __noinline int add_string(struct record_builder *builder, __u32 argument, __u64 
 	text = buffer_end(&builder->out);
 	length = read_string(text, STRING_BYTES + 1, address);
 	if (length <= 0) {
-		/* It runs into memory that is not there. What came before is still worth showing.
-		 */
+		/* It runs into memory that is not there. What came before is worth showing. */
 		item_end(builder, copy_memory(builder, address, STRING_BYTES) ?: ITEM_CUT);
 		return -1;
 	}

@@ -17,8 +17,7 @@ struct message_budget {
 	__s32 left;
 };
 
-/* Kept with the main thread, since many programs log from another thread than the one that failed.
- */
+/* Kept with the main thread, since many programs log a failure from another thread. */
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);

@@ -55,8 +55,7 @@ __noinline int report_overflow(const struct socket_call *call)
 	note.of_listener = call->use == ACCEPTS;
 	if (note.of_listener) {
 		note.limit = SOCKET_STATE(socket, sk_max_ack_backlog);
-		/* A full queue holds one more than the backlog, and that one has just been taken.
-		 */
+		/* A full queue holds one more than the backlog, and that one was just taken. */
 		if (SOCKET_STATE(socket, sk_ack_backlog) < note.limit ||
 		    !(overflow = overflow_of(socket, call->inode)))
 			return false;
