@@ -56,6 +56,8 @@ bool is_doubtful(const struct fact *fact)
 	if (event_role(event, ROLE_PATH).kind)
 		return event_role(event, ROLE_PATH).kind == VALUE_UNREADABLE ||
 		       event_field(event, "path_late").as.number;
+	if (fact->topic == TOPIC_PEER && !*fact->subject)
+		return true;
 	/* Chance seldom makes an internet address. */
 	return event_field(event, "late").as.number && subject_port(fact->subject) < 0;
 }
@@ -78,12 +80,11 @@ void comparison_note_unread(struct comparison *comparison, const struct fact *fa
 			  hash_add(hash_bytes(fact->place, known), hash_text(fact->outcome)), fact);
 }
 
-bool may_be_in_both(const struct comparison *comparison, const struct fact *fact)
+bool may_be_unread_there(const struct comparison *comparison, const struct fact *fact)
 {
 	const struct pairs *unread = &comparison->unread;
-	bool may =
-		is_doubtful(fact) || (fact->topic == TOPIC_PEER &&
-				      pairs_get(unread, peer_call_key(fact))->of[!fact->side].fact);
+	bool may = fact->topic == TOPIC_PEER &&
+		   pairs_get(unread, peer_call_key(fact))->of[!fact->side].fact;
 
 	for (size_t known = strlen(fact->place); !may && unread->all.count && known; known--) {
 		uint64_t key = hash_add(hash_bytes(fact->place, known), hash_text(fact->outcome));

@@ -71,8 +71,8 @@ uint64_t file_name_key(const struct fact *fact);
 /* Whether its subject was read after the call, from memory that may have held another by then. */
 bool is_doubtful(const struct fact *fact);
 void comparison_note_unread(struct comparison *comparison, const struct fact *fact);
-/* Whether it is doubtful, or the other run may have had it too without reading it in time. */
-bool may_be_in_both(const struct comparison *comparison, const struct fact *fact);
+/* Whether the other run may have had it too, without reading its name in time. */
+bool may_be_unread_there(const struct comparison *comparison, const struct fact *fact);
 /* Whether one amount is at least @factor times the other, and above it by @least. */
 bool has_grown(const struct comparison *comparison, const uint64_t amounts[SIDE_COUNT],
 	       enum side side, double factor, uint64_t least);

@@ -152,10 +152,10 @@ static int score_of(const struct failures *failures, const struct lone_failure *
 		lone->pair->of[fact->side].flags & FACT_BLAMED && !is_for_cpu_variant(fact);
 	int score = works_in(comparison, fact, !fact->side) ? SCORE_BROKEN : SCORE_FAILURE;
 
-	if (is_miss(fact) && path_is_optional_file(fact->subject))
+	if ((is_miss(fact) && path_is_optional_file(fact->subject)) ||
+	    may_be_unread_there(comparison, fact))
 		score = SCORE_MINOR;
-	else if (comes_and_goes(fact) || may_be_in_both(comparison, fact) ||
-		 is_unseen_there(comparison, fact))
+	else if (comes_and_goes(fact) || is_doubtful(fact) || is_unseen_there(comparison, fact))
 		score = SCORE_SUPPORTING;
 	else if (is_miss(fact))
 		score = score_miss(failures, lone);

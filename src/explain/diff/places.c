@@ -43,8 +43,8 @@ static const struct fact *lone_input(const struct comparison *comparison, const 
 {
 	const struct fact *fact = pair_lone_fact(pair);
 
-	if (!fact || pair->of[fact->side].flags & FACT_WRITTEN ||
-	    may_be_in_both(comparison, fact) || path_is_optional_file(fact->subject) ||
+	if (!fact || pair->of[fact->side].flags & FACT_WRITTEN || is_doubtful(fact) ||
+	    may_be_unread_there(comparison, fact) || path_is_optional_file(fact->subject) ||
 	    matches_any(fact->subject, "/proc/* /sys/* /dev/* *.pyc"))
 		return NULL;
 	return fact;
@@ -195,7 +195,8 @@ static const struct fact *lone_peer(const struct comparison *comparison, const s
 	const struct fact *fact = pair_lone_fact(pair);
 
 	/* If the other run tried and failed, that failure is the change. */
-	if (!fact || may_be_in_both(comparison, fact) || path_is_optional_file(fact->subject) ||
+	if (!fact || is_doubtful(fact) || may_be_unread_there(comparison, fact) ||
+	    path_is_optional_file(fact->subject) ||
 	    pairs_get(&comparison->failed, fact->subject_key)->of[!fact->side].fact)
 		return NULL;
 	return fact;

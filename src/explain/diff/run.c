@@ -196,8 +196,9 @@ static void note_socket(struct observation observation)
 	if (matches_any(observation.call, "bind listen accept") && socket_local_port(file) > 0)
 		map_put(&run->own_ports, socket_local_port(file), run);
 	run->listens_on_unknown_port |= !strcmp(observation.call, "listen") && !*file && !*error;
+	/* An address that was read too late, or not at all, is still a peer that is unknown. */
 	if ((*error && strcmp(error, "EINPROGRESS")) || !port ||
-	    (!subject_is_address(address) && !is_late))
+	    (!subject_is_address(address) && !is_late && *address))
 		return;
 	/* The program asked for any port, and has since been told which it got. */
 	if (is_late && port >= FIRST_EPHEMERAL_PORT && !strcmp(observation.call, "bind"))

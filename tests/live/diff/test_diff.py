@@ -121,18 +121,20 @@ def test_outside_text_stays_text(tmp_path):
 
 def test_what_the_perf_engine_cannot_see_is_no_difference():
     """It knows neither working directories nor sockets' ports, and reads names and peers late."""
-    script = """: >made; cat $PWD/made; /usr/bin/python3 -ISc 'import ctypes, os, socket, time
+    script = """: >made; cat $PWD/made; /usr/bin/python3 -ISc 'import ctypes, os, mmap, socket, time
 libc, server, client = ctypes.CDLL(None), socket.create_server(("127.0.0.1", 0)), socket.socket()
-peer = ctypes.create_string_buffer(16); name = ctypes.create_string_buffer(b"/absent" * 20)
+page = mmap.mmap(-1, 4096); peer = (ctypes.c_char * 16).from_buffer(page)
+name = ctypes.create_string_buffer(b"/absent" * 20)
 libc.getsockname(server.fileno(), peer, ctypes.byref(ctypes.c_int(16)))
 libc.connect(client.fileno(), peer, 16); libc.access(name, 0)
 if os.environ["SPOIL"]: name[1] = peer[0] = 0
-time.sleep(0.1)'"""
+if os.environ["SPOIL"] == "unmap": libc.munmap(peer, 4096)
+time.sleep(0.1); os._exit(0)'"""
     with tempfile.TemporaryDirectory(dir="/tmp") as short:
-        spoilt, first, second = (
+        *others, whole = (
             record(Path(short, f"{name}.ttop"), script, ["trace", "--engine", "perf"], SPOIL=spoil)
-            for name, spoil in (("a", "yes"), ("b", ""), ("c", "")))
-        texts = untimed(changes(spoilt, first) + changes(first, second))
+            for name, spoil in (("a", "change"), ("b", "unmap"), ("c", ""), ("d", "")))
+        texts = [text for other in others for text in untimed(changes(other, whole))]
     assert not [text for text in texts if re.search("/made|/absent.* = E|talks to", text)
                 and "..." not in text]
 
