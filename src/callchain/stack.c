@@ -136,7 +136,8 @@ bool stack_frame_is_runtime(const struct stack *stack, const struct frame *frame
 
 	return (runtime && !strcmp(object, runtime)) ||
 	       (frame > outermost &&
-		(starts_with(file, "libc.so") || starts_with(file, "ld-musl")));
+		(starts_with(file, "libc.so") || starts_with(file, "libc-2.") ||
+		 starts_with(file, "ld-musl")));
 }
 
 void stack_format_function(struct buffer *out, const struct stack_line *line)

@@ -1,5 +1,6 @@
 /* Steps through code that no unwind table covers. Each guess is checked as far as it can be. */
 #include "cursor.h"
+#include <fnmatch.h>
 
 /* A frame pointer further than this above the copy is no frame pointer. */
 #define FRAME_SIZE_MAX MIB
@@ -279,6 +280,9 @@ enum step guess_step(struct cursor *cursor, const struct mapping *mapping, bool 
 
 	/* Its frames have no one layout. */
 	if (cursor->abi == ABI_ARM32)
+		return STEP_FAILED;
+	/* Java 11's archive of classes has stubs, whose frame pointer would skip Java's frames. */
+	if (mapping && !fnmatch("*.jsa", mapping->path->text, 0))
 		return STEP_FAILED;
 
 	struct code_frame frame = { CODE_FRAME_UNKNOWN };

@@ -80,8 +80,8 @@ static bool is_left_out(const struct stack *stack, const struct stack_line *line
 	const struct location *location = line->frame->location;
 
 	return location->kernel || stack_frame_is_runtime(stack, line->frame) ||
-	       (location->object &&
-		matches_any(path_basename(location->object), "libc.so* libpthread* ld-*.so*")) ||
+	       (location->object && matches_any(path_basename(location->object),
+						"libc.so* libc-2.* libpthread* ld-*.so*")) ||
 	       (line->name->symbol && !strcmp(line->name->symbol, "_start"));
 }
 

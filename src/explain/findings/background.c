@@ -1,4 +1,5 @@
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 #include <ttop/callchain/stack.h>
 #include <ttop/explain/background.h>
 
@@ -40,7 +41,9 @@ bool failure_is_dot_file(const struct event *event)
 
 static bool is_of_loader(const struct location *location)
 {
-	return location->object && !strncmp(path_basename(location->object), "ld-linux", 8);
+	const char *file = path_basename(location->object ?: "");
+
+	return starts_with(file, "ld-linux") || starts_with(file, "ld-2.");
 }
 
 static bool is_in_loader(const struct stack *stack)
