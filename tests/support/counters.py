@@ -56,6 +56,12 @@ def perfs_own_file(*args):
                 perf("stat", "report", "-i", path).stderr, perf("report", "-D", "-i", path).stdout)
 
 
+def need_perf_to_read_our_files():
+    version = re.search(r"(\d+)\.(\d+)", perf("--version").stdout).groups()
+    if tuple(map(int, version)) < (5, 17):
+        pytest.skip("perf before 5.17 has shorter attributes, and numbers CPUs in another way")
+
+
 def need_perf_to_report_intervals():
     printed, reported, _ = perfs_own_file("-I", 20)
     if rows(printed) != rows(reported):
@@ -63,6 +69,7 @@ def need_perf_to_report_intervals():
 
 
 def need_perf_to_know_the_mark_for_threads():
+    need_perf_to_read_our_files()
     if not re.search(r"aggr_mode 5$", perfs_own_file("--per-thread", "-p", os.getpid())[2], re.M):
         pytest.skip("this perf has renumbered the mark for counts per thread")
 
@@ -70,6 +77,7 @@ def need_perf_to_know_the_mark_for_threads():
 def check_ttop_file(path, table):
     """perf and ttop must both read from the file what ttop printed when it wrote it."""
     assert rows(ttop.run("stat", "report", "-i", path).stdout) == rows(table)
+    need_perf_to_read_our_files()
     reported = perf("stat", "report", "-i", path).stderr
     if len({row.time for row in rows(table)}) > 1 and rows(reported) != rows(table):
         assert {row[:3] for row in rows(reported)} == {row[:3] for row in rows(table)}

@@ -5,7 +5,7 @@ import shutil
 import signal
 import socket
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from . import ttop
 
@@ -16,9 +16,11 @@ UNTIL_INTERRUPTED = None
 
 class Expect(NamedTuple):
     output: str
-    status: int | None = 0
+    status: Optional[int] = 0
+    needs_bpf: bool = False
 
 
+WAITS_ON_TIMER = Expect(r"m?s sleeping in read on .*timer", UNTIL_INTERRUPTED, needs_bpf=True)
 SLOW_PARSE = r"probe/parse\(size: 7, ret: 7\) [\d.]+ m?s"
 MISSING = r"app.conf.* ENOENT"
 CRASH = r"addr 0000000000000003 crash \[unmapped\]"
@@ -43,10 +45,12 @@ ON_ANY_MACHINE = {
     "ttop trace -q -g --explain -w bad.ttop --as nobody cat /etc/shadow ||\n"
     "ttop diff -b good.ttop bad.ttop": Expect(r"1\. new: cat fails: openat /etc/shadow = EACCES"),
     "ttop time -q -w good.ttop sleep 0.01\nttop time -q -w bad.ttop sleep 0.3\n"
-    "ttop diff --folded good.ttop bad.ttop": Expect(r"(?m)^sleep;.*sleep \d+ \d{9,}$"),
+    "ttop diff --folded good.ttop bad.ttop":
+        Expect(r"(?m)^sleep;.*sleep \d+ \d{9,}$", needs_bpf=True),
     "ttop explain CMD": Expect(r"1\. app was killed by SIGSEGV", CRASHED),
     "sudo ttop -p 871": SERVICE_FAILS,
-    "sudo ttop -- mount -t tmpfs -o size=bogus none /mnt": Expect("bogus.* EINVAL", 32),
+    "sudo ttop -- mount -t tmpfs -o size=bogus none /mnt":
+        Expect("bogus.* EINVAL", 32, needs_bpf=True),
     "ttop trace -b -g --filter 'errno=ENOENT and path~/etc/*' cat /etc/absent":
         Expect(r"/etc/absent.* ENOENT(?s:.*)/bin/cat\)", 1),
     "ttop trace --errno ENOENT -g -e %file ./app": Expect(MISSING + "(?s:.*) main ", CRASHED),
@@ -74,11 +78,11 @@ ON_ANY_MACHINE = {
         Expect(CRASH + r"(?s:.*) handle \(.*\n +main \(", CRASHED),
     "ttop faults -b --explain --filter outcome=crash ./app":
         Expect(CRASH + r"(?s:.*) main \(.*\n +arg +argc = ", CRASHED),
-    "ttop time -p 871": Expect(r"m?s sleeping in read on .*timer", UNTIL_INTERRUPTED),
-    "ttop time -p PID": Expect(r"m?s sleeping in read on .*timer", UNTIL_INTERRUPTED),
+    "ttop time -p 871": WAITS_ON_TIMER,
+    "ttop time -p PID": WAITS_ON_TIMER,
     "ttop time -b --view tree --for 1s -p 871": Expect(r"[\d.]+ m?s .* main\n"),
     "ttop time -b --waits --by comm,call,on ./app":
-        Expect(r"[\d.]+ m?s +app +read +.*timer", CRASHED),
+        Expect(r"[\d.]+ m?s +app +read +.*timer", CRASHED, needs_bpf=True),
     "ttop time --pprof app.pb.gz --trace-json app.json ./app": Expect("SIGSEGV", CRASHED),
     "ttop stat -b make": Expect(r"msec +task-clock"),
     "ttop stat -I 1000 -p 871": Expect("task-clock", UNTIL_INTERRUPTED),

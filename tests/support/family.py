@@ -1,7 +1,9 @@
 """The family workload, and a real nginx."""
 import contextlib
+import functools
 import os
 import select
+import shlex
 import socket
 import subprocess
 import urllib.error
@@ -68,6 +70,13 @@ def check_uprobe_outlasts_helpers(background, directory):
     run.finish()
 
 
+@functools.cache
+def nginx_log(path):
+    """The option that names the log, as for a shell. Before 1.19.5 nginx has no -e."""
+    usage = subprocess.run("nginx -h", shell=True, capture_output=True, text=True).stderr
+    return f"-e {path}" if "-e filename" in usage else f"-g 'error_log {path};'"
+
+
 class Nginx(contextlib.AbstractContextManager):
     """A master and two workers that serve an empty directory on the loopback interface."""
 
@@ -82,8 +91,8 @@ class Nginx(contextlib.AbstractContextManager):
                 access_log off; {" ".join(f"{kind}_temp_path temp;" for kind in kinds)}
                 server {{ listen 127.0.0.1:{self.port}; root {directory}; }}
             }}""")
-        self.master = subprocess.Popen(["nginx", "-p", directory, "-c", "nginx.conf", "-e",
-                                        "error.log"])
+        self.master = subprocess.Popen(["nginx", "-p", directory, "-c", "nginx.conf",
+                                        *shlex.split(nginx_log("error.log"))])
         ttop.wait_until(lambda: len(self.idle_workers()) == 2 or self.master.poll() is not None)
         assert self.master.poll() is None, (directory / "error.log").read_text()
         self.workers = self.idle_workers()

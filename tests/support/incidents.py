@@ -1,4 +1,5 @@
 """Incidents with a known cause, and what the first finding must say of each."""
+from .family import nginx_log
 from .findings import Case
 
 LISTEN = "s = socket(); s.bind(('127.0.0.1', 7011)); s.listen(0)\n"
@@ -35,7 +36,7 @@ def nginx(server):
                 uwsgi_temp_path .; scgi_temp_path .; server {{ listen 7011; {server} }} }}""")
 
 
-NGINX = "nginx -e error.log -p $D -c nginx.conf"
+NGINX = f"nginx {nginx_log('error.log')} -p $D -c nginx.conf"
 AWAIT_PORT = "until ss -Hltn | grep -q 7011; do sleep 0.05; done"
 ASK_NGINX = f"{NGINX} & {AWAIT_PORT}; curl -s 127.0.0.1:7011; kill $!; wait"
 SOCKETS = "from socket import *\n"

@@ -86,7 +86,7 @@ def check_case(traced, case):
             assert len(java_frames(event)) == len(frames)
             frames = [found if not found[0] and wanted[0] in ("Even.run", "Odds.run") else wanted
                       for found, wanted in zip(java_frames(event), frames)]
-        assert java_frames(event) == frames
+        assert java_frames(event) == frames, (case, java_frames(event), frames, event["stack_end"])
         assert event["stack_end"] == "complete"
         assert Path(event["stack"][-1]["object"]).name.startswith("libc")
         assert_chain(event, "handleOpen", "java.io.FileInputStream.open0")

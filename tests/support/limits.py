@@ -6,7 +6,7 @@ from pathlib import Path
 from . import ttop
 
 CAT = ("--", "cat", "/absent")
-LIBC = re.search(r"/\S*/libc\.so\S*", Path("/proc/self/maps").read_text())[0]
+LIBC = re.search(r"/\S*/libc(-[\d.]+)?\.so\S*", Path("/proc/self/maps").read_text())[0]
 COMMANDS = {
     "trace": ("trace", "-g", "--failure", *CAT),
     "perf": ("trace", "--engine", "perf", "-g", "--failure", *CAT),

@@ -1,5 +1,6 @@
 """What the syscall tests on the host and in the guests share."""
 import collections
+import ctypes
 import os
 import platform
 import re
@@ -19,6 +20,10 @@ FAMILIES = ["file", "memory", "messages", "mount", "process", "signal", "socket"
             "waiting"]
 
 needs_bpf = pytest.mark.skipif(not ttop.built_with("bpf"), reason="built without BPF")
+# Syscall events have no path for stat(), which glibc makes before 2.33.
+needs_paths_of_stat = pytest.mark.skipif(
+    not ttop.built_with("bpf") and not hasattr(ctypes.CDLL(None), "stat"),
+    reason="built without BPF, and the perf engine may read this C library's stat() late")
 needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 runs i386 code")
 both_engines = pytest.mark.parametrize("engine", [pytest.param("bpf", marks=needs_bpf), "perf"])
 

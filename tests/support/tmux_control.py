@@ -12,9 +12,10 @@ def client_flags():
 
 class ControlClient:
     def __init__(self, tmux, environment):
+        # Notifications of output, which tmux 3.1 always sends, can end inside a character.
         self.process = subprocess.Popen([*tmux, "-C", "attach", *client_flags()],
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                        encoding="utf-8", env=environment)
+                                        encoding="utf-8", errors="surrogateescape", env=environment)
         self._read_reply()
 
     def run(self, *words):

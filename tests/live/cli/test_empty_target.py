@@ -9,6 +9,7 @@ from support import ttop
 from support.stage import Stage
 
 CPUS = sorted(os.sched_getaffinity(0))
+ENGINE = "bpf" if ttop.built_with("bpf") else "perf"
 
 
 def notices(background, *options, command="trace"):
@@ -40,7 +41,7 @@ def test_cpus_on_which_the_target_cannot_run(spawn, background):
     stage = Stage(spawn)
     os.sched_setaffinity(stage.pid, CPUS[:1])
     assert "affinity excludes" in notices(background, "-p", stage.pid, "-C", CPUS[1])
-    assert not notices(background, "-p", stage.pid, "-C", CPUS[0])
+    assert not notices(background, "-p", stage.pid, "-C", CPUS[0], "--engine", ENGINE)
     pinned = {"preexec_fn": lambda: os.sched_setaffinity(0, CPUS[:1])}
     assert "affinity excludes" in ttop.run("faults", "-C", CPUS[1], "true", **pinned).stderr
 

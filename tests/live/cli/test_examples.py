@@ -15,6 +15,8 @@ def test_every_example_has_an_expectation():
 @pytest.mark.slow
 @pytest.mark.parametrize("example", examples.ON_ANY_MACHINE)
 def test_example(example, spawn):
+    if examples.ON_ANY_MACHINE[example].needs_bpf and not ttop.built_with("bpf"):
+        pytest.skip("built without BPF")
     with PublicDirectory() as directory:
         examples.Shell(directory, spawn).check(example, examples.ON_ANY_MACHINE[example])
 

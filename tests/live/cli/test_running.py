@@ -230,4 +230,5 @@ def test_a_command_that_a_signal_kills_gets_a_notice(command, name):
 
 
 def test_an_exit_status_above_128_is_no_signal():
-    assert not ttop.run("-b", "--", "sh", "-c", "exit 139", status=139).stderr
+    said = ttop.run("-b", "--", "sh", "-c", "exit 139", status=139).stderr
+    assert not [line for line in said.splitlines() if "built without BPF" not in line]

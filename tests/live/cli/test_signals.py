@@ -7,6 +7,7 @@ import pytest
 from support.stage import STAGE
 
 SCRIPT = f"{STAGE} open /absent/$$; exec sleep 1000"
+SIGSTKFLT = 16  # Python names it from 3.11
 
 
 def start(background, **options):
@@ -18,7 +19,7 @@ def start(background, **options):
 
 @pytest.mark.parametrize("number", [
     signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM, signal.SIGVTALRM, signal.SIGPROF,
-    signal.SIGIO, signal.SIGPWR, signal.SIGSTKFLT, signal.SIGRTMIN, signal.SIGRTMAX,
+    signal.SIGIO, signal.SIGPWR, SIGSTKFLT, signal.SIGRTMIN, signal.SIGRTMAX,
 ])
 def test_a_signal_ends_the_command_and_completes_the_output(background, number):
     failure = start(background).finish(number).one(type="syscall")

@@ -8,7 +8,8 @@ import pytest
 
 from support import ttop
 from support.counters import (GETPPID, Callers, amounts, check_perf_file, check_ttop_file,
-                              need_perf_to_know_the_mark_for_threads, perf, perf_command, rows)
+                              need_perf_to_know_the_mark_for_threads, need_perf_to_read_our_files,
+                              perf, perf_command, rows)
 
 BUSY = ["sh", "-c", "for i in 1 2 3 4 5; do sleep 0.02; done"]
 STAT_RECORD = 76
@@ -81,6 +82,7 @@ def test_pipes_in_both_directions(data):
         written = subprocess.run(writer, capture_output=True, check=True).stdout
         return written, subprocess.run(reader, input=written, capture_output=True, check=True)
 
+    need_perf_to_read_our_files()
     ours, theirs = [ttop.TTOP, "stat", "report", "-i", "-"], perf_command("stat", "report")
     for writer in ([ttop.TTOP, "stat", "record", "-o", "-", "echo", "noise"],
                    perf_command("stat", "record", "true")):
@@ -113,6 +115,7 @@ def test_a_multiplexed_count_is_scaled_as_perf_scales_it(data):
 
 
 def test_the_file_is_whole_after_sigkill(data, spawn):
+    need_perf_to_read_our_files()
     callers = Callers(spawn, 1)
     run = spawn(ttop.TTOP, "stat", "record", "-o", data, "-I", 500, "-e", "cs", "-p", callers.pid)
     printed = run.stdout.readline() + run.stdout.readline()

@@ -10,7 +10,7 @@ import pytest
 
 from support import good_runs, ttop
 from support.good_runs import changes, record, untimed, web_server
-from support.syscalls import needs_bpf
+from support.syscalls import needs_bpf, needs_paths_of_stat
 
 FAILURES = ["trace", "--failure", "-g", "--explain"]
 
@@ -52,6 +52,7 @@ def staged(tmp_path_factory):
                                                      ("bad", second, "0.5", "30", "kill -SEGV $$")])
 
 
+@needs_bpf
 def test_each_kind_of_change_is_found_and_nothing_else(staged):
     first, second, good, bad = staged
     found, top = changes(good, bad), good.parent
@@ -112,6 +113,7 @@ def test_a_call_that_never_returns_is_found(background, tmp_path):
     assert "in read on" in slower["text"] and "had not returned" in slower["evidence"][0]
 
 
+@needs_paths_of_stat
 def test_outside_text_stays_text(tmp_path):
     good, bad = (record(tmp_path / f"{name}.ttop", 'test -e "$P" || :', FAILURES, P=path)
                  for name, path in (("good", "/"), ("bad", "/absent/\033[2J\n\udcff")))

@@ -9,6 +9,7 @@ import pytest
 from support import perf_forge, ttop
 from support.exports import folded_stacks, profile_stacks
 from support.perf_record import BURN, assert_agreement, environment, read_with_ttop, record
+from support.symbols import tool
 
 CLOCK = ["-e", "cpu-clock", "-F", "2000"]
 DWARF = ["--call-graph", "dwarf,4096"]
@@ -40,6 +41,8 @@ def test_three_kinds_of_event_with_frame_pointers(mixed):
     pytest.param([*MIXED, *DWARF], True, id="pipe"),
 ])
 def test_dwarf_callchains(tmp_path, options, to_pipe):
+    if "-z" in options and b"zstd: [ OFF" in tool("perf", "version", "--build-options"):
+        pytest.skip("perf was built without libzstd")
     path = record(tmp_path / "perf.data", "-N", *options, to_pipe=to_pipe)
     trace = read_with_ttop(path)
     assert assert_agreement(path, trace) > 500

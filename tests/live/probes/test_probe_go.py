@@ -10,4 +10,4 @@ def test_a_stripped_pie_with_cgo(tmp_path):
     go.check_entry_probe(program)
     go.check_callchain(program)
     if ttop.built_with("capstone"):
-        go.check_returns(program)
+        go.check_returns(program, timing=go.minor_version("go") >= 18)

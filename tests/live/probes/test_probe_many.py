@@ -6,6 +6,7 @@ import pytest
 
 from support import ttop
 from support.probes import CALLS, VALUES, compile_c, probe_each
+from support.symbols import tool
 
 needs_cxx_names = pytest.mark.skipif(not ttop.built_with("iberty"), reason="it needs libiberty")
 
@@ -23,7 +24,8 @@ def watch(*args, **options):
 
 
 def test_globs_and_lists():
-    trace = probe_each(VALUES, "count_*", "paint,peek%return", "libc:pthread_join",
+    threads = "libc" if b"libpthread" not in tool("ldd", VALUES) else "libpthread"
+    trace = probe_each(VALUES, "count_*", "paint,peek%return", f"{threads}:pthread_join",
                        "[cp]a* data", "syscalls:sys_enter_clone*,sys_enter_exit")
     clones = {name for name in counts(trace) if "clone" in name}
     assert clones and counts(trace) - collections.Counter(clones) == {

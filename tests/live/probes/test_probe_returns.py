@@ -126,7 +126,8 @@ def test_rust_panics(tmp_path):
         #[no_mangle] #[inline(never)]
         fn check(n: u32) -> u32 { assert!(n % 2 == 0); n }
         fn main() {
-            let run = |n| std::panic::catch_unwind(|| check(std::hint::black_box(n)));
+            let opaque = |n: u32| unsafe { std::ptr::read_volatile(&n) };
+            let run = |n| std::panic::catch_unwind(|| check(opaque(n)));
             assert_eq!((0..6).filter_map(|n| run(n).ok()).sum::<u32>(), 6);
         }""")
     tool("rustc", "-O", "a.rs", cwd=tmp_path)

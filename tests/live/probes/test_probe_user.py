@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support import ttop
+from support import go, ttop
 from support.probes import CALLS, Server, args_of, compile_c, listed
 
 
@@ -169,7 +169,7 @@ def test_the_kernels_return_probe_on_go_is_refused(tmp_path):
     error = ttop.run("probe", "-e", f"r:x {app}:0x1000", app, status=1).stderr
     assert "Go program" in error and "--allow go-return" in error
     for way in (["-e", "main.main%return"], ["--time", "main.main"]):
-        if ttop.built_with("capstone"):
+        if ttop.built_with("capstone") and (way[0] == "-e" or go.minor_version("go") >= 18):
             assert len(ttop.trace("probe", "-x", app, *way, app).events) == 1
         else:
             assert "--allow go-return" in ttop.run("probe", "-x", app, *way, app, status=1).stderr

@@ -2,9 +2,9 @@
 import pytest
 
 from support import python, ttop
+from support.limits import LIBC
 
 pytestmark = python.needs_bpf
-LIBC = next(line.split()[-1] for line in open("/proc/self/maps") if "/libc.so" in line)
 ACCESS = "faccessat" if ttop.ON_ARM64 else "access"
 SCRIPT = """import mmap, os, time
 def check(mode):

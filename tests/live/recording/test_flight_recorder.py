@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support import flight, recording, ttop
+from support.syscalls import needs_bpf, needs_paths_of_stat
 
 APP = ttop.workload("manual/app")
 SECOND = 10**9
@@ -42,6 +43,7 @@ def cut(directory, events, *options):
                      for file in flight.saves(directory)]
 
 
+@needs_paths_of_stat
 def test_it_saves_on_a_match_and_on_the_signal_and_goes_on(background, spawn, tmp_path):
     directory = tmp_path / "saves"
     directory.mkdir()
@@ -127,6 +129,7 @@ def test_wrong_usage(tmp_path):
     assert not os.listdir(tmp_path)
 
 
+@needs_bpf
 def test_the_unit_is_valid_and_saves_crashes_but_no_ordinary_ends(tmp_path):
     command = [word for word in flight.unit_command(tmp_path)[1:] if word != "-a"]
     ttop.run(*command, "--", "sh", "-c", "false; yes | true; kill $$", status=128 + signal.SIGTERM)

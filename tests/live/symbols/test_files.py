@@ -51,7 +51,8 @@ def test_a_fifo_in_place_of_the_debug_file(tmp_path, program):
     assert_chain(failure(program, "open"), "open", None, "__libc_start_main")
 
 
-def test_a_fifo_in_place_of_split_dwarf(tmp_path):
+def test_a_fifo_in_place_of_split_dwarf(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # gcc 10 leaves the .dwo file there
     program = build_chain(tmp_path / "chain", "-gsplit-dwarf")
     [unit] = tmp_path.glob("*.dwo")
     unit.unlink()

@@ -31,6 +31,8 @@ def test_cplusplus(tmp_path, compiler):
     (["-Csymbol-mangling-version=v0"], "<failing::store::Shelf>::fetch"),
 ], ids=["default", "v0"])
 def test_rust(tmp_path, flags, name):
+    if flags and b"symbol-mangling-version" not in tool("rustc", "-Chelp"):
+        pytest.skip("this rustc has only its legacy mangling")
     source = PROGRAMS / "failing.rs"
     tool("rustc", "-O", "-g", *flags, source, "-o", tmp_path / "failing")
     event = failure(tmp_path / "failing", path="/absent/rust")

@@ -17,7 +17,7 @@ static inline __attribute__((always_inline)) int attempt(int n)
     return sum * n;
 }
 __attribute__((noinline)) static void scatter(int n) { sum++; sum += attempt(n); sum++; }
-void first(void) { scatter(sum + 1); sum++; }
+__attribute__((constructor)) void first(void) { scatter(sum + 1); sum++; }
 """
 BUILDS = [("gcc", 5), ("gcc", 4), ("clang", 5), ("clang", 4)]
 
@@ -26,8 +26,9 @@ def build(directory, compiler, version, *flags):
     (directory / "scattered.c").write_text(SCATTERED)
     options = ["-O2", "-g", f"-gdwarf-{version}", *flags]
     tool(compiler, *options, "-c", CHAIN, "scattered.c", cwd=directory)
-    tool(compiler, "-pthread", "-Wl,-init=first", "chain.o", "scattered.o", "-o", "chain",
-         cwd=directory)
+    if (compiler, version) == ("gcc", 5) and int(tool("gcc", "-dumpversion").split(b".")[0]) < 11:
+        pytest.skip("this gcc leaves the range lists of DWARF 5 out of its .dwo files")
+    tool(compiler, "-pthread", "chain.o", "scattered.o", "-o", "chain", cwd=directory)
     return directory / "chain"
 
 

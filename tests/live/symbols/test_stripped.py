@@ -6,6 +6,7 @@ import pytest
 
 from support import ttop
 from support.symbols import tool, x86_only
+from support.syscalls import needs_bpf
 
 SOURCE = b"""
 #include <unistd.h>
@@ -32,7 +33,7 @@ def build(directory, *flags):
 
 
 @pytest.mark.parametrize("flags", [[], ["-no-pie"], ["-static"],
-                                   pytest.param(["-m32"], marks=x86_only)], ids=str)
+                                   pytest.param(["-m32"], marks=[x86_only, needs_bpf])], ids=str)
 def test_folded_stacks_have_one_frame_for_a_function(tmp_path, flags):
     program, names = build(tmp_path, *flags)
     folded = ttop.run("trace", *ABSENT, "--folded", program).stdout

@@ -81,8 +81,10 @@ def test_installed_headers_agree(abi):
 @pytest.mark.skipif(not BTF.exists() or not shutil.which("bpftool"), reason="needs BTF and bpftool")
 def test_running_kernel_agrees(tmp_path):
     with open(tmp_path / "vmlinux.h", "w") as header:
-        subprocess.run(["bpftool", "btf", "dump", "file", BTF, "format", "c"], stdout=header,
-                       check=True)
+        dump = subprocess.run(["bpftool", "btf", "dump", "file", BTF, "format", "c"], stdout=header)
+    if dump.returncode and b" v5." in subprocess.check_output(["bpftool", "version"]):
+        pytest.skip("this bpftool is too old for the kernel's BTF")
+    dump.check_returncode()
     kernel = Headers(f'#include "{header.name}"\n',
                      ["-DBPF_NO_PRESERVE_ACCESS_INDEX", "-fms-extensions"], names={})
     judged, wrong = compare(kernel, claims(NATIVE))

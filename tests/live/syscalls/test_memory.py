@@ -32,7 +32,8 @@ def test_string_size_and_all_fields(tmp_path, engine):
         trace = ttop.Trace(text)
         assert "main" in ttop.symbols(trace.one(name="writev"))
         return (trace.one(name="pwrite64")["args"]["buf"], trace.one(name="writev")["args"]["vec"],
-                trace.where(name="newfstatat")[-1]["args"]["statbuf"])
+                [call for call in trace.where(type="syscall")
+                 if call["name"].endswith(("stat", "statat"))][-1]["args"]["statbuf"])
 
     buffer, vector, status = shown("--string-size", 3)
     assert (buffer, vector) == ('"xxx"...', '["xxx"..., "xxx"..., "xxx"...]')

@@ -157,4 +157,6 @@ def test_a_stopped_process_and_the_kernel_stack_of_vfork(spawn):
     finally:
         os.killpg(parent.pid, signal.SIGKILL)
     assert waits["spend"]["state"] == "uninterruptible"
-    assert {"kernel_clone", "await_child"} <= set(ttop.symbols(waits["spend"]))
+    # vfork() keeps its return address in a register, which only BPF can read.
+    caller = "await_child" if ttop.built_with("bpf") else "vfork"
+    assert {"kernel_clone", caller} <= set(ttop.symbols(waits["spend"]))

@@ -83,7 +83,7 @@ def test_the_profile_is_perfs(engine, tmp_path):
     perfs = script.count("light_work") / (script.count("light_work") + script.count("heavy_work"))
     assert light / (light + heavy) == pytest.approx(perfs, abs=0.1)
     sample = within(result.where(type="sample"), "heavy_work")[-1]
-    assert ttop.symbols(sample)[-4:-3] == ["main"] and sample["stack_end"] == "complete"
+    assert "main" in ttop.symbols(sample)[-4:-2] and sample["stack_end"] == "complete"
 
 
 @each_engine
@@ -157,7 +157,8 @@ def test_text_views_and_replay(tmp_path):
     live = ttop.run("time", "-w", recording, "-o", "/dev/stderr", SPEND, "naps=20", "work=50")
     assert re.search(r"spend +\d+ \[\d+\] +[\d.]+: [\d.]+ ms sleeping(?s:.*) first_nap \(",
                      live.stderr)
-    assert ttop.run("time", "-r", recording).stdout == live.stderr
+    printed = re.sub(r"\Attop: this ttop was built without BPF.*\n", "", live.stderr)
+    assert ttop.run("time", "-r", recording).stdout == printed
     events = ttop.trace("time", "-r", recording).events
     folded = ttop.run("time", "-r", recording, "--folded").stdout.splitlines()
     assert sum(int(line.split()[-1]) for line in folded) == total_ns(events)

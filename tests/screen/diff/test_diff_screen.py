@@ -2,8 +2,10 @@
 import re
 
 from support.good_runs import record
+from support.syscalls import needs_paths_of_stat
 
 
+@needs_paths_of_stat
 def test_changes_and_the_flame_graph(terminal, tmp_path):
     how = ["trace", "-g", "--explain", "-e", "%file"]
     for name, script in ("good", "test -e /absent/old || :"), ("bad", "cat /absent/new || :"):

@@ -3,8 +3,10 @@ import os
 import signal
 
 from support import flight
+from support.syscalls import needs_paths_of_stat
 
 
+@needs_paths_of_stat
 def test_the_signal_saves_and_the_screen_stays(terminal, tmp_path):
     terminal.start("--last", "1m", "-w", "f.ttop", "--", "sh", "-c", "test -e /absent/x; read a")
     terminal.wait_for("/absent/x")

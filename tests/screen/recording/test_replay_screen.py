@@ -111,5 +111,5 @@ def test_a_rescue_has_only_the_rights_of_the_user_behind_sudo(terminal):
             os.kill(terminal.pid, signal.SIGHUP)
             terminal.wait_for(ENDED)
         rescued, = (home / "state" / "ttop").glob("*.ttop")
-        assert {path.stat().st_uid for path in (rescued, *rescued.parents[:2])} == {NOBODY}
+        assert {path.stat().st_uid for path in (rescued, *list(rescued.parents)[:2])} == {NOBODY}
         assert not list(roots.iterdir())

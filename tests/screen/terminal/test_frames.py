@@ -8,7 +8,7 @@ import pytest
 from support import ttop
 from support.stage import PublicDirectory
 from support.symbols import build_chain, build_id, debuginfod, split, tool
-from support.syscalls import needs_bpf
+from support.syscalls import needs_bpf, needs_paths_of_stat
 
 USER = ["setpriv", "--reuid=4242", "--regid=4242", "--groups=4243"]
 ABSENT = ["--filter", "path~/absent/*"]
@@ -113,6 +113,7 @@ def test_the_source_of_a_python_script(terminal, spawn, public):
 
 
 @pytest.mark.slow
+@needs_paths_of_stat
 def test_the_source_of_a_java_class_beside_its_classes(terminal, spawn, tmp_path):
     source = tmp_path / "shop/src/main/java/com/shop/Main.java"
     source.parent.mkdir(parents=True)

@@ -7,6 +7,7 @@ import pytest
 
 from support import python, ttop
 from support.stage import STAGE, Stage
+from support.syscalls import needs_paths_of_stat
 
 SCRIPTS = {
     "perl": ("perl", "-e", "-e qq(/absent/$_) for qw(a a a b b)"),
@@ -20,6 +21,7 @@ def stage(spawn):
 
 
 @pytest.mark.parametrize("language", SCRIPTS)
+@needs_paths_of_stat
 def test_a_scripts_paths_stay_apart(terminal, language):
     terminal.resize(140, 24)
     terminal.start("--filter", "path~/absent/*", "--", *SCRIPTS[language])

@@ -1,4 +1,7 @@
-use std::hint::black_box;
+// The standard library has one only from Rust 1.66. Without optimisation, this does as well.
+fn black_box<T>(value: T) -> T {
+    value
+}
 
 #[inline(never)]
 fn greet(name: &str, n: u32) {
