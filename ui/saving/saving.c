@@ -6,11 +6,11 @@
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
 #include <ttop/base/units.h>
+#include <ttop/event/open_waits.h>
 #include <ttop/formats/exports.h>
 #include <ttop/formats/recording.h>
 #include <ttop/formats/saved_file.h>
 
-#include "open_waits.h"
 #include "ui/columns.h"
 #include "ui/dialogs/common.h"
 #include "ui/dialogs/inspector.h"
@@ -99,6 +99,11 @@ void save_format_event(struct screen *screen, const struct event *event, struct 
 		pane->class->save_event(pane, event, out);
 }
 
+static bool is_in_view(void *view, const struct event *event, uint64_t number)
+{
+	return view_accepts(view, event, number);
+}
+
 static void collect_view(struct saving *saving, struct pane *pane)
 {
 	struct view *view = pane_view(pane);
@@ -106,7 +111,7 @@ static void collect_view(struct saving *saving, struct pane *pane)
 
 	*history = history_copy(&pane->history);
 	if (pane->entry->source == SOURCE_TIME)
-		open_waits_collect(&saving->open_waits, history, view);
+		open_waits_collect(&saving->open_waits, history, history->end, is_in_view, view);
 	store_copy_fatal(engine_store(pane->engine), pane->entry->source, &saving->fatal);
 	vector_for_each(kept, &saving->fatal)
 		if (history_has_passed(history, *kept) && view_accepts(view, *kept, UINT64_MAX))
@@ -140,7 +145,8 @@ static struct saving *prepare(struct screen *screen, const struct save_request *
 			saving->histories[id] = history_copy(&each->history);
 	}
 	if (request->scope == SAVE_HISTORY)
-		open_waits_collect(&saving->open_waits, &saving->histories[SOURCE_TIME], NULL);
+		open_waits_collect(&saving->open_waits, &saving->histories[SOURCE_TIME],
+				   saving->histories[SOURCE_TIME].end, NULL, NULL);
 	if (request->scope == SAVE_VIEW && pane->sum &&
 	    (view->class->adds_up || pane_shows_time(pane)))
 		saving->sum = xstrdup(pane->sum);

@@ -1,5 +1,6 @@
 """--last, --save-on and SIGUSR1."""
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -143,3 +144,18 @@ def test_the_unit_is_valid_and_saves_crashes_but_no_ordinary_ends(tmp_path):
         unit.write_text(flight.UNIT.read_text().replace("ExecStart=", f"ExecStart={ttop.TTOP} "))
         verify = ["systemd-analyze", "verify", "--man=no", unit]
         assert subprocess.check_output(verify, stderr=subprocess.STDOUT) == b""
+
+
+def test_a_save_has_the_wait_that_goes_on(background, spawn, tmp_path):
+    sleeper = spawn("sleep", "1000")
+    run = background("time", "-p", sleeper.pid, "--last", "1h", "-w", tmp_path / "f.ttop")
+
+    def folded_save():
+        run.process.send_signal(signal.SIGUSR1)
+        saved, = ttop.wait_until(lambda: flight.saves(tmp_path))
+        folded = ttop.run("time", "-r", saved, "--folded").stdout
+        saved.unlink()
+        return re.search(r"(?m)^sleep;.*sleep \d{9,}$", folded)
+
+    ttop.wait_until(folded_save)
+    run.finish(signal.SIGTERM)

@@ -38,8 +38,9 @@ static void list_events(struct window *window, struct engine *engine,
 			continue;
 		while (!stack_is_named(event->stack) && monotonic_ns() < deadline_ns)
 			changes = engine_wait_for_change(engine, changes, deadline_ns);
-		if (is_wanted(request, event))
-			vector_push(&window->events, event);
+		for (; event; event = open_waits_closing(&window->open_waits, event))
+			if (is_wanted(request, event))
+				vector_push(&window->events, event);
 	}
 }
 
@@ -61,11 +62,17 @@ static void place_trigger(struct window *window, const struct event *trigger)
 void window_take(struct window *window, struct engine *engine, const struct window_request *request)
 {
 	struct store *store = engine_store(engine);
+	const struct history *times = &window->histories[SOURCE_TIME];
 
 	*window = (struct window){ .from_ns = request->from_ns };
 	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
 		history_refresh(&window->histories[id], store, id);
 	window->lacks_memory = store_evicted_until(store) > request->from_ns;
+
+	uint64_t end = partition_point(number, times->first, times->end,
+				       !is_beyond(request, history_at(times, number)));
+
+	open_waits_collect(&window->open_waits, times, end, NULL, NULL);
 	list_events(window, engine, request);
 	window->trigger_index = window->events.count;
 	if (request->trigger)
@@ -142,6 +149,7 @@ void window_encode(struct window *window, struct engine *engine, const char *rea
 void window_release(struct window *window)
 {
 	vector_free(&window->events);
+	open_waits_free(&window->open_waits);
 	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
 		history_release(&window->histories[id]);
 }

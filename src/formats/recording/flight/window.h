@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ttop/event/filter.h>
+#include <ttop/event/open_waits.h>
 #include <ttop/event/store.h>
 
 struct window_request {
@@ -14,6 +15,7 @@ struct window_request {
 
 struct window {
 	struct history histories[SOURCE_COUNT]; /* they hold the events */
+	struct open_waits open_waits;
 	struct event_list events;
 	size_t trigger_index; /* the count of events, without a trigger */
 	uint64_t from_ns;

@@ -1,5 +1,4 @@
-#include "open_waits.h"
-
+#include <ttop/event/open_waits.h>
 #include <ttop/process/task.h>
 
 static bool is_look(const struct event *event)
@@ -15,11 +14,12 @@ static bool has_ended(const struct event *look, const struct event *finished)
 	return !duration_ns || (finished && finished->time_ns + duration_ns / 2 > look->time_ns);
 }
 
-void open_waits_collect(struct open_waits *waits, const struct history *history, struct view *view)
+void open_waits_collect(struct open_waits *waits, const struct history *history, uint64_t end,
+			open_wait_test *accepts, void *context)
 {
 	struct map looks = { 0 }, finished = { 0 }; /* by tid: the latest of each */
 
-	for (uint64_t number = history->first; number < history->end; number++) {
+	for (uint64_t number = history->first; number < end; number++) {
 		const struct event *event = history_at(history, number);
 
 		if (event->task && is_look(event))
@@ -35,7 +35,7 @@ void open_waits_collect(struct open_waits *waits, const struct history *history,
 
 		closing->flags &= ~(EVENT_QUIET | EVENT_INTERIM);
 		if (has_ended(look, map_get(&finished, entry->key)) ||
-		    (view && !view_accepts(view, closing, number)))
+		    (accepts && !accepts(context, closing, number)))
 			event_free(closing);
 		else
 			map_put(&waits->closings, (uintptr_t)look, closing);
