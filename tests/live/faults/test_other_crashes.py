@@ -90,9 +90,8 @@ def test_32_bit_program():
 
 
 def comparable(value):
-    """Addresses differ between runs, gdb names functions, and it prints what follows a NUL."""
-    value = re.sub(r"0x[0-9a-f]{6,}( <\w+>)?", "ADDRESS", value)
-    return re.sub(r'\\000[^"]*"', '"', value)
+    """Addresses differ between runs, and gdb names functions."""
+    return re.sub(r"0x[0-9a-f]{6,}( <\w+>)?", "ADDRESS", value)
 
 
 @pytest.mark.slow
@@ -100,7 +99,8 @@ def comparable(value):
 @pytest.mark.parametrize("program", [CRASHES, CRASHES + "_O0"], ids=["O2", "O0"])
 def test_variables_are_gdbs(program, tmp_path):
     (tmp_path / "frames.py").write_text(GDB_SCRIPT)
-    said = subprocess.run(["gdb", "-nx", "-batch", "-iex", "set debug-file-directory", "-ex", "run",
+    said = subprocess.run(["gdb", "-nx", "-batch", "-iex", "set debug-file-directory",
+                           "-ex", "set print null-stop", "-ex", "run",
                            "-x", tmp_path / "frames.py", "--args", program, "null"],
                           capture_output=True, text=True, check=True, timeout=ttop.PATIENCE).stdout
     expected = dict(json.loads(said.split("FRAMES")[1]))
