@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <ttop/base/escape.h>
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 #include <ttop/callchain/recursion.h>
 #include <ttop/callchain/variables.h>
 #include <ttop/engine/source.h>
@@ -124,7 +125,7 @@ static void text_format_stack(struct buffer *out, const struct event *event,
 void text_format_gap(struct buffer *out, const struct event *gap, uint64_t count)
 {
 	if (count)
-		buffer_printf(out, "lost %" PRIu64 " event%s", count, count == 1 ? "" : "s");
+		buffer_printf(out, "lost %" PRIu64 " event%s", count, plural(count));
 	else
 		buffer_add_text(out, "gap");
 	if (gap->cpu >= 0 && count == event_value(gap, GAP_COUNT).as.number)

@@ -3,6 +3,7 @@
 
 #include <ttop/base/file.h>
 #include <ttop/base/optional.h>
+#include <ttop/base/text.h>
 #include <ttop/formats/output.h>
 
 #define LABEL_WIDTH 11
@@ -110,7 +111,7 @@ static void add_folded_count(struct document *document, const struct stack *stac
 		document_printf(document, STYLE_DIM, "[%zu recursive frames folded (F)]", repeated);
 	if (all > listed)
 		document_printf(document, STYLE_DIM, "[%zu C frame%s folded (F)]", all - listed,
-				all - listed == 1 ? "" : "s");
+				plural(all - listed));
 }
 
 void document_add_stack(struct document *document, const struct stack *stack, int width)

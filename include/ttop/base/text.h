@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ctype.h>
+#include <stdint.h>
 #include <string.h>
 #include <ttop/base/macros.h>
 
@@ -27,6 +28,12 @@ static inline const char *text_after(const char *text, const char *start)
 static inline bool is_word_character(char c)
 {
 	return isalnum((unsigned char)c) || c == '_';
+}
+
+/* The ending of a regular noun after this number. */
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
 }
 
 /* Whether @text matches one of the shell patterns in @globs, which spaces separate. */

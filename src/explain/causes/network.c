@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
+#include <ttop/base/text.h>
 
 #include "network.h"
 #include "src/explain/facts/holders.h"
@@ -264,7 +265,7 @@ bool server_is_local(struct inquiry *inquiry)
 		say_owners(inquiry, server, IPPROTO_TCP);
 	if (server && server->queued)
 		say(inquiry, ", and has not accepted %u connection%s", server->queued,
-		    server->queued == 1 ? "" : "s");
+		    plural(server->queued));
 	vector_free(&servers);
 	return server;
 }

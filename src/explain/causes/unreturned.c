@@ -1,6 +1,7 @@
 /* Failures that no syscall returns: netlink's errors, lookups, abandoned waits, full queues. */
 #include <errno.h>
 #include <netinet/in.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 
 #include "network.h"
@@ -87,7 +88,7 @@ bool wait_was_abandoned(struct inquiry *inquiry)
 		return true;
 	}
 	say(inquiry, "it sent %u byte%s to %s, got no answer in ", facts->count,
-	    facts->count == 1 ? "" : "s", peer);
+	    plural(facts->count), peer);
 	say_waited(inquiry);
 	say(inquiry, ", and closed the %s", is_datagram ? "socket" : "connection");
 	if (facts->unacknowledged_bytes)
@@ -102,7 +103,7 @@ bool queue_overflowed(struct inquiry *inquiry)
 {
 	const struct unreturned_facts *facts = &inquiry->evidence->unreturned;
 	const char *socket = field_text(inquiry, "args.socket");
-	const char *plural = facts->count == 1 ? "" : "s";
+	const char *ending = plural(facts->count);
 
 	inquiry->at_call = true;
 	if (inquiry->evidence->socket.protocol != IPPROTO_UDP)
@@ -110,8 +111,8 @@ bool queue_overflowed(struct inquiry *inquiry)
 			inquiry,
 			"the accept queue of %s is full (backlog %u), and the kernel has dropped "
 			"%u packet%s of new connections",
-			socket, facts->queue_limit, facts->count, plural);
-	say(inquiry, "the kernel dropped %u datagram%s for %s: ", facts->count, plural, socket);
+			socket, facts->queue_limit, facts->count, ending);
+	say(inquiry, "the kernel dropped %u datagram%s for %s: ", facts->count, ending, socket);
 	if (!facts->queue_limit)
 		return say(inquiry, "all UDP sockets together reached net.ipv4.udp_mem");
 	return say(inquiry, "its receive buffer of ") && say_size(inquiry, facts->queue_limit) &&

@@ -114,7 +114,7 @@ static void add_calls(struct buffer *line, const struct pair *pair, const struct
 {
 	uint64_t count = pair->of[SIDE_BAD].count;
 
-	buffer_printf(line, "%" PRIu64 " time%s, against %" PRIu64, count, count == 1 ? "" : "s",
+	buffer_printf(line, "%" PRIu64 " time%s, against %" PRIu64, count, plural(count),
 		      pair->of[SIDE_GOOD].count);
 	if (tells_longest) {
 		buffer_add_text(line, "; one took ");
@@ -247,7 +247,7 @@ static void compare_count(struct comparison *comparison, const struct pair *call
 	buffer_add_text(&text, source == SOURCE_SYSCALLS ? "calls " : "has ");
 	escape_c_string(&text, fact->example->type->name ?: fact->example->type->kind);
 	buffer_printf(&text, " %" PRIu64 " time%s instead of %" PRIu64, model.amounts[SIDE_BAD],
-		      model.amounts[SIDE_BAD] == 1 ? "" : "s", model.amounts[SIDE_GOOD]);
+		      plural(model.amounts[SIDE_BAD]), model.amounts[SIDE_GOOD]);
 	change_add(comparison, model, fact, &text);
 }
 

@@ -1,6 +1,7 @@
 /* Changes as text. */
 #include <inttypes.h>
 #include <ttop/base/escape.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 
 #include "run.h"
@@ -38,7 +39,7 @@ void change_list_remarks(const struct change_list *list, size_t shown, struct na
 	if (list->minor)
 		vector_push(lines, xasprintf("%zu detail%s of timing, caches or locales %s left "
 					     "out: --all shows %s.",
-					     list->minor, list->minor == 1 ? "" : "s",
+					     list->minor, plural(list->minor),
 					     list->minor == 1 ? "is" : "are",
 					     list->minor == 1 ? "it" : "them"));
 	vector_for_each(line, &list->remarks)
@@ -57,7 +58,7 @@ void diff_describe_run(struct buffer *out, const struct diff *diff, enum side si
 	buffer_add_text(out, side == SIDE_GOOD ? "good  " : "bad   ");
 	escape_c_string(out, run->about.name);
 	buffer_printf(out, ": %" PRIu64 " event%s in ", run->totals.delivered,
-		      run->totals.delivered == 1 ? "" : "s");
+		      plural(run->totals.delivered));
 	format_duration(out, run_span_ns(run));
 	buffer_printf(out, " on %s: %.*s%s", run->about.info.host, (int)shown, target,
 		      target[shown] ? "..." : "");

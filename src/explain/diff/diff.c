@@ -131,7 +131,7 @@ static void remark_on_run(struct name_list *remarks, const struct run *run, enum
 			    xasprintf("In the %s run, the name in %" PRIu64 " call%s was read late "
 				      "or not at all, so a change may be wrong. The BPF engine "
 				      "reads in time.",
-				      name, doubtful, doubtful == 1 ? "" : "s"));
+				      name, doubtful, plural(doubtful)));
 	if (!run->totals.delivered)
 		vector_push(remarks, xasprintf("The %s recording has no events to compare.", name));
 	if (run->totals.lost)

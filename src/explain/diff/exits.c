@@ -118,8 +118,7 @@ static void compare_counts(struct exits *exits, const struct pair *pair)
 				.amounts = { good, bad } };
 
 	add_ending(&text, fact, "");
-	buffer_printf(&text, " %" PRIu64 " time%s instead of %" PRIu64, bad, bad == 1 ? "" : "s",
-		      good);
+	buffer_printf(&text, " %" PRIu64 " time%s instead of %" PRIu64, bad, plural(bad), good);
 	change_add(exits->comparison, model, fact, &text);
 }
 

@@ -275,7 +275,7 @@ static void compare_counts(struct comparison *comparison, const struct pair *pai
 		      side == SIDE_BAD			? SCORE_MORE + 1 :
 							  SCORE_FEWER + 1;
 	buffer_printf(&text, "fails %" PRIu64 " time%s instead of %" PRIu64 ": ",
-		      model.amounts[SIDE_BAD], model.amounts[SIDE_BAD] == 1 ? "" : "s",
+		      model.amounts[SIDE_BAD], plural(model.amounts[SIDE_BAD]),
 		      model.amounts[SIDE_GOOD]);
 	add_failure(&text, fact);
 	change_add_cause(change_add(comparison, model, fact, &text));

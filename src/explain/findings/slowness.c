@@ -1,6 +1,7 @@
 /* Finds busy loops, and threads whose time goes mostly into one peer, file or function. */
 #include <inttypes.h>
 #include <ttop/base/hash.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 #include <ttop/process/task.h>
 
@@ -133,8 +134,7 @@ static void word_dominance(struct finding_list *list, const struct dominance *do
 	finding->key = wait_object_key(event);
 	finding->count = dominance->count;
 	finding->next = wait_advice(event);
-	buffer_printf(&text, "%" PRIu64 " wait%s", dominance->count,
-		      dominance->count == 1 ? "" : "s");
+	buffer_printf(&text, "%" PRIu64 " wait%s", dominance->count, plural(dominance->count));
 	wait_format_field(&text, " in ", event, "call");
 	buffer_add_text(&text, dominance->count == 1 ? ", of " : ", on average ");
 	format_duration(&text, dominance->ns / MAX(dominance->count, 1));

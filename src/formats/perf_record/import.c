@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <time.h>
 #include <ttop/base/escape.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 #include <ttop/engine/notices.h>
 #include <ttop/engine/source.h>
@@ -206,6 +207,15 @@ static void add_last_gap(void *context)
 		gap->progress);
 }
 
+static const char *why_kernel_is_unnamed(const struct recorded_kernel *kernel)
+{
+	if (recorded_kernel_runs(kernel))
+		return "its addresses are hidden. Run perf and ttop as root";
+	if (!kernel->build_id.length && !*kernel->header->info.kernel)
+		return "the file lacks the part that names its kernel";
+	return "the file is of another kernel. perf archive carries its symbols to ~/.debug";
+}
+
 static void tell_missing_names(const struct recorded_machine *machine)
 {
 	const struct name_list *missing = &machine->missing;
@@ -224,10 +234,7 @@ static void tell_missing_names(const struct recorded_machine *machine)
 			      buffer_text(&paths));
 	if (machine->kernel.has_sought_table && !machine->kernel.table)
 		engine_notice(machine->engine, "kernel frames have no names: %s.",
-			      recorded_kernel_runs(&machine->kernel) ?
-				      "its addresses are hidden. Run perf and ttop as root" :
-				      "the file is of another kernel. perf archive carries its "
-				      "symbols to ~/.debug");
+			      why_kernel_is_unnamed(&machine->kernel));
 	buffer_free(&paths);
 }
 
@@ -271,8 +278,9 @@ void perf_import_finish(struct perf_import *import, struct engine *engine, const
 	if (damage)
 		engine_notice(engine,
 			      "%s is damaged after byte %" PRIu64 ": %s. It opens up to there, "
-			      "with %" PRIu64 " events.",
-			      name, input->record_offset, damage, progress->events);
+			      "with %" PRIu64 " event%s.",
+			      name, input->record_offset, damage, progress->events,
+			      plural(progress->events));
 	progress->state = damage ? REPLAY_DAMAGED : REPLAY_WHOLE;
 }
 

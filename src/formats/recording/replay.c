@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <ttop/base/file.h>
+#include <ttop/base/text.h>
 #include <ttop/engine/control.h>
 #include <ttop/engine/event_types.h>
 #include <ttop/engine/notices.h>
@@ -234,14 +235,16 @@ static void explain_ending(struct replay *replay)
 	if (reader->state == REPLAY_CUT)
 		engine_notice(replay->engine,
 			      "%s is cut short: it opens up to its last whole block, at byte "
-			      "%" PRIu64 ", with %" PRIu64 " events.",
-			      replay->name, reader->offset, progress->events);
+			      "%" PRIu64 ", with %" PRIu64 " event%s.",
+			      replay->name, reader->offset, progress->events,
+			      plural(progress->events));
 	else if (reader->state == REPLAY_DAMAGED)
 		engine_notice(replay->engine,
 			      "%s is damaged after byte %" PRIu64
 			      ": %s. It opens up to there, with "
-			      "%" PRIu64 " events.",
-			      replay->name, reader->offset, reader->damage, progress->events);
+			      "%" PRIu64 " event%s.",
+			      replay->name, reader->offset, reader->damage, progress->events,
+			      plural(progress->events));
 	else if (progress->total_bytes > reader->offset)
 		engine_notice(replay->engine,
 			      "%s goes on after the recording's end at byte %" PRIu64

@@ -97,6 +97,7 @@ def test_damage_is_named_and_what_is_whole_opens(mixed, tmp_path):
     assert "shorter than its header" in opened(whole[:start] + bytes(8) + whole[start + 8:]).stderr
     cut = opened(whole[:start + size * 3 // 4 + 1])
     assert "is cut short" in cut.stderr and 0 < len(ttop.Trace(cut.stdout).events) < count
+    assert "lacks the part that names its kernel" in cut.stderr
     unfinished = opened(whole[:48] + bytes(8) + whole[56:start + size])
     assert "perf did not finish it" in unfinished.stderr
     assert len(ttop.Trace(unfinished.stdout).events) == count

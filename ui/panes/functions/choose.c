@@ -1,4 +1,6 @@
 /* Adding and removing patterns. */
+#include <ttop/base/text.h>
+
 #include "functions.h"
 #include "ui/dialogs/common.h"
 
@@ -54,7 +56,7 @@ static void describe_matches(void *context, const char *typed, const struct choi
 	}
 	text_printf(line,
 		    adder->count && adder->count <= FUNCTIONS_MANY ? STYLE_GOOD : STYLE_WARNING,
-		    "This glob matches %zu function%s", adder->count, adder->count == 1 ? "" : "s");
+		    "This glob matches %zu function%s", adder->count, plural(adder->count));
 }
 
 static void accept_many(void *context)

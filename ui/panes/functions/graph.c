@@ -1,4 +1,6 @@
 /* One graphed call as a tree that folds. */
+#include <ttop/base/text.h>
+
 #include "functions.h"
 #include "ui/dialogs/inspector.h"
 
@@ -102,7 +104,7 @@ static void format_row(const struct graph_dialog *graph, size_t index, struct te
 		    below ? glyph(node->folded ? GLYPH_FOLDED : GLYPH_UNFOLDED) : " ");
 	add_name(line, &node->call);
 	if (below && node->folded)
-		text_printf(line, STYLE_DIM, "  %zu call%s", below, below == 1 ? "" : "s");
+		text_printf(line, STYLE_DIM, "  %zu call%s", below, plural(below));
 }
 
 static void draw(struct dialog *dialog, struct rect area)

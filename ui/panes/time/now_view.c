@@ -1,6 +1,7 @@
 #include "now_view.h"
 
 #include <inttypes.h>
+#include <ttop/base/text.h>
 #include <ttop/sources/time.h>
 
 #include "now_threads.h"
@@ -288,7 +289,7 @@ static void describe(struct view *view, struct text *line)
 
 	if (threads->has_look)
 		text_printf(line, STYLE_PLAIN, ", %zu thread%s", threads->shown,
-			    threads->shown == 1 ? "" : "s");
+			    plural(threads->shown));
 	if (threads->deadlocked)
 		text_printf(line, STYLE_ERROR, ", %zu in a deadlock", threads->deadlocked);
 	if (threads->left_out)

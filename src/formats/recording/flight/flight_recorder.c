@@ -1,6 +1,7 @@
 /* Decides when to save. The events stay in the store, so waiting costs no copy. */
 #include <inttypes.h>
 #include <ttop/base/escape.h>
+#include <ttop/base/text.h>
 #include <ttop/base/units.h>
 #include <ttop/engine/notices.h>
 #include <ttop/event/retention.h>
@@ -78,7 +79,7 @@ static void announce(struct flight_recorder *recorder, const struct window *wind
 	vector_for_each(event, &window->events)
 		totals_count(&totals, *event);
 	engine_notice(recorder->engine, "saved %s with %" PRIu64 " event%s%s, on %s", path,
-		      totals.delivered, totals.delivered == 1 ? "" : "s",
+		      totals.delivered, plural(totals.delivered),
 		      window->lacks_room   ? " (no more fit: raise the size of --rotate)" :
 		      window->lacks_memory ? " (older ones were gone: raise --history)" :
 					     "",

@@ -296,7 +296,7 @@ static int add_inlined(struct search *search, struct error *err)
 		vector_push(search->notes,
 			    xasprintf("%s is also inlined in %zu place%s, where it has no return "
 				      "to probe",
-				      definition->function, copies, copies == 1 ? "" : "s"));
+				      definition->function, copies, plural(copies)));
 	} else if (search->sites->count > before) {
 		copies = search->sites->count - before;
 		vector_push(search->notes,
