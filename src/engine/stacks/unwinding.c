@@ -29,7 +29,7 @@ const struct stack *source_unwind(struct source *source, struct thread *thread,
 	if (!user || depth == max)
 		return engine_intern_stack(engine, frames, depth,
 					   user ? STACK_MAX_DEPTH : end_without_user);
-	if (thread_is_in_exec(thread, registers_ip(&user->registers)) && depth)
+	if (thread_is_in_exec(thread, registers_ip(&user->registers)) && (depth || !user->size))
 		return engine_intern_stack(engine, frames, depth, STACK_KERNEL_ONLY);
 
 	const struct address_space *space = thread_space(thread);

@@ -1,4 +1,5 @@
 """ttop time against the clock, the kernel's own counts and perf."""
+import os
 import re
 import shutil
 import signal
@@ -16,6 +17,15 @@ ROOMY = ("--buffer", "64M")
 @each_engine
 def test_known_sleeps(engine):
     spending.check_known_sleeps(engine)
+
+
+@each_engine
+def test_time_inside_an_exec_has_no_callchain_of_the_old_program(engine):
+    script = "run() { for i in $(seq 50); do env env env true; done; }; run & run & run; wait"
+    result = ttop.trace("time", "--engine", engine, *ROOMY, "--children", "--",
+                        "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", script)
+    assert result.where(stack_end="kernel-only")
+    assert result.summary["without_mapping"] == 0
 
 
 @each_engine
