@@ -224,7 +224,8 @@ void explainer_free(struct explainer *explainer)
 /* Whether a cause can quote a size or an id that the call was given. */
 static bool depends_on_numbers(int error)
 {
-	return error == ENOMEM || error == EINVAL || error == EMSGSIZE || error == EPERM;
+	return error == ENOMEM || error == EINVAL || error == EMSGSIZE || error == EPERM ||
+	       error == E2BIG || error == EBADF;
 }
 
 static uint64_t key_of(const struct event *event, const struct evidence *evidence)

@@ -108,11 +108,20 @@ bool special_file_leads_nowhere(struct inquiry *inquiry)
 	return any_call_path(inquiry, has_no_other_end);
 }
 
-bool opened_for_something_else(struct inquiry *inquiry)
+bool descriptor_is_closed(struct inquiry *inquiry)
+{
+	int fd = (int)inquiry->evidence->args[0];
+
+	/* A negative one is the result of an earlier failure, which is the one to explain. */
+	inquiry->at_call = true;
+	return inquiry->facts && event_is_kind(inquiry->event, "syscall") && fd >= 0 &&
+	       !inquiry->evidence->has_descriptor && say(inquiry, "descriptor %d is not open", fd);
+}
+
+static bool lacks_access_mode(struct inquiry *inquiry, bool reads)
 {
 	uint32_t flags = inquiry->evidence->descriptor.flags;
 	const char *name = field_text(inquiry, "fd_path");
-	bool reads = call_is(inquiry, "read* pread*");
 
 	inquiry->at_call = true;
 	if (!inquiry->evidence->has_descriptor || !name)
@@ -121,6 +130,78 @@ bool opened_for_something_else(struct inquiry *inquiry)
 		return say(inquiry, "%s was opened with O_PATH, which allows no I/O", name);
 	return (flags & O_ACCMODE) == (reads ? O_WRONLY : O_RDONLY) &&
 	       say(inquiry, "%s was opened only for %s", name, reads ? "writing" : "reading");
+}
+
+bool opened_for_something_else(struct inquiry *inquiry)
+{
+	const char *command = field_text(inquiry, "args.cmd");
+	const struct flock *lock = (const void *)&inquiry->evidence->input;
+
+	if (!call_is(inquiry, "fcntl*"))
+		return lacks_access_mode(inquiry, call_is(inquiry, "read* pread*"));
+	return command && strstr(command, "SETLK") && inquiry->evidence->input_size &&
+	       lacks_access_mode(inquiry, lock->l_type == F_RDLCK);
+}
+
+bool truncation_needs_writing(struct inquiry *inquiry)
+{
+	return lacks_access_mode(inquiry, false);
+}
+
+/* A pseudo-terminal loses its name when its other side is closed. */
+bool terminal_has_hung_up(struct inquiry *inquiry)
+{
+	const char *name = field_text(inquiry, "fd_path");
+
+	inquiry->at_call = true;
+	return name && starts_with(name, "/dev/pts/") && ends_with(name, " (deleted)") &&
+	       say(inquiry, "the terminal has hung up: its other side was closed");
+}
+
+static bool is_large(struct inquiry *inquiry, const struct path_use *use, struct path_walk *walk)
+{
+	struct statx file;
+
+	return walk->end == WALK_FOUND && !status_of(walk->fd, NULL, &file) &&
+	       file.stx_size > INT32_MAX && say(inquiry, "%s has ", walk->path.data) &&
+	       say_size(inquiry, file.stx_size) &&
+	       say(inquiry, ", and without O_LARGEFILE a 32-bit program must stay below 2 GiB");
+}
+
+bool file_needs_large_offsets(struct inquiry *inquiry)
+{
+	return any_call_path(inquiry, is_large);
+}
+
+static bool lies_below(struct inquiry *inquiry, const char *directory)
+{
+	struct path_walk walk;
+	bool walked = walk_call_path(inquiry, NEW_PATH, &walk) && walk_reached_place(&walk);
+	const char *rest = walked ? text_after(walk.path.data, directory) : NULL;
+	bool is_below = rest && *rest == '/';
+
+	path_walk_free(&walk);
+	return is_below;
+}
+
+static bool is_misplaced_directory(struct inquiry *inquiry, const struct path_use *use,
+				   struct path_walk *walk)
+{
+	struct statx file;
+
+	if (use->creates || walk->end != WALK_FOUND || status_of(walk->fd, NULL, &file) ||
+	    !S_ISDIR(file.stx_mode))
+		return false;
+	if (call_is(inquiry, "link*"))
+		return inquiry->error == EPERM &&
+		       say(inquiry, "%s is a directory, which takes no hard link", walk->path.data);
+	return inquiry->error == EINVAL && lies_below(inquiry, walk->path.data) &&
+	       say(inquiry, "%s would be moved into itself", walk->path.data);
+}
+
+bool directory_cannot_go_there(struct inquiry *inquiry)
+{
+	return any_call_path(inquiry, is_misplaced_directory);
 }
 
 bool direct_io_is_misaligned(struct inquiry *inquiry)

@@ -55,7 +55,11 @@ static bool is_taken(struct inquiry *inquiry, const struct path_use *use, struct
 	    inquiry->error == ENOTDIR ? !S_ISDIR(status.stx_mode) :
 					S_ISLNK(status.stx_mode))
 		return say_mode(inquiry, walk->path.data, walk->path.length, walk->fd) &&
-		       (inquiry->error != EEXIST || say(inquiry, " and already exists"));
+		       say(inquiry, "%s",
+			   inquiry->error == EEXIST  ? " and already exists" :
+			   inquiry->error == EISDIR  ? ", a directory" :
+			   inquiry->error == ENOTDIR ? ", which is no directory" :
+						       ", a link");
 	return false;
 }
 

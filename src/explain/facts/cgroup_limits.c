@@ -18,12 +18,17 @@ static long read_number(const struct task *task, int length, const char *file, c
 	return number;
 }
 
+static bool has_cgroup(const struct task *task)
+{
+	return task->cgroup && *task->cgroup->text == '/' && cgroup_mount_point();
+}
+
 typedef bool limit_test(const struct task *task, int length, long limit);
 
 static bool find(struct cgroup_limit *found, const struct task *task, const char *file,
 		 limit_test *is_reached)
 {
-	if (!task->cgroup || *task->cgroup->text != '/' || !cgroup_mount_point())
+	if (!has_cgroup(task))
 		return false;
 
 	const char *path = task->cgroup->text;
@@ -63,4 +68,22 @@ bool cgroup_pids_reached(struct cgroup_limit *found, const struct task *task)
 bool cgroup_memory_reached(struct cgroup_limit *found, const struct task *task)
 {
 	return find(found, task, "memory.max", has_run_out_of_memory);
+}
+
+/* A cgroup without the controller has the set of its parent. */
+bool cgroup_read_cpus(struct buffer *out, const struct task *task)
+{
+	if (!has_cgroup(task))
+		return false;
+
+	const char *path = task->cgroup->text;
+
+	for (const char *end = path + task->cgroup->length; end;
+	     end = memrchr(path, '/', end - path))
+		if (!file_read(out, 4 * KIB, "%s%.*s/cpuset.cpus.effective", cgroup_mount_point(),
+			       (int)(end - path), path)) {
+			out->length = strcspn(out->data, "\n");
+			return *buffer_text(out);
+		}
+	return false;
 }

@@ -158,6 +158,7 @@ static enum severity severity_of(const struct event *event, int error, bool has_
 	case ENOTDIR:
 	case EXDEV:
 	case ENXIO:
+	case EAFNOSUPPORT:
 		return SEVERITY_QUESTION;
 	default:
 		return has_telling_cause ? SEVERITY_REFUSAL : SEVERITY_QUESTION;

@@ -6,6 +6,7 @@ import textwrap
 import pytest
 
 from support.causes import USER, last_cause, python
+from support.symbols import tool, x86_only
 
 LIBC = "import ctypes, mmap, struct; libc = ctypes.CDLL(None); size = ctypes.c_size_t\n"
 IO_SETUP = 0 if os.uname().machine == "aarch64" else 206
@@ -51,6 +52,34 @@ CASES = [
      "127.255.255.255 is a broadcast address, which needs SO_BROADCAST"),
     ("socket(AF_INET, SOCK_DGRAM, IPPROTO_ICMP)", "EACCES",
      "net.ipv4.ping_group_range is 1 to 0, and leaves out gid 0"),
+    ("fd = os.dup(0); os.close(fd); os.write(fd, b'x')", "EBADF", r"descriptor \d+ is not open"),
+    ("fcntl.lockf(os.open('full/a', os.O_RDONLY), fcntl.LOCK_EX)", "EBADF",
+     r"\$D/full/a was opened only for reading"),
+    ("os.ftruncate(os.open('full/a', os.O_RDONLY), 0)", "EINVAL",
+     r"\$D/full/a was opened only for reading"),
+    ("master, terminal = os.openpty(); os.close(master); os.write(terminal, b'x')", "EIO",
+     "the terminal has hung up: .*"),
+    ("os.rename('full', 'full/c')", "EINVAL", r"\$D/full would be moved into itself"),
+    ("os.link('full', 'c')", "EPERM", r"\$D/full is a directory, which takes no hard link"),
+    ("os.listdir('full/a')", "ENOTDIR", r"\$D/full/a is -rw.*, which is no directory"),
+    ("os.setxattr('full/a', 'user.a', bytes(65537))", "E2BIG",
+     "the value has 65537 bytes, and XATTR_SIZE_MAX is 65536"),
+    ("os.writev(1, [b''] * 1025)", "EINVAL", "the call has 1025 buffers, and IOV_MAX is 1024"),
+    ("libc.setrlimit(resource.RLIMIT_NOFILE, struct.pack('QQ', 91, 90))", "EINVAL",
+     "it asked for a soft limit above the hard limit of 90"),
+    ("resource.setrlimit(resource.RLIMIT_NOFILE, (90, 90)); os.dup2(0, 90)", "EBADF",
+     r"RLIMIT_NOFILE \(ulimit -n\) is 90, and it asked for descriptor 90"),
+    ("libc.poll(bytes(91 * 8), 91, 0)", "EINVAL", "RLIMIT_NOFILE .* and it polls 91 descriptors"),
+    ("os.sched_setaffinity(0, {1000, 1001})", "EINVAL",
+     rf"none of the CPUs \[1000 1001\] is online; the machine has {os.cpu_count()}"),
+    ("if_nametoindex('eth9')", "ENODEV", "its network .* has no interface eth9; it has lo.*"),
+    ("socket().setsockopt(SOL_SOCKET, SO_BINDTODEVICE, b'eth8')", "ENODEV", ".* eth8; .*"),
+    ("socket().setsockopt(IPPROTO_TCP, TCP_CONGESTION, b'fastest')", "ENOENT",
+     "the kernel has no congestion control fastest; it has .*reno.*"),
+    ("socket(AF_INET6).bind(('fe80::1', 80))", "EINVAL", "fe80::1 is link-local, and no .*"),
+    ("s = socket(); s.bind(('', 7001)); s.bind(('', 7002))", "EINVAL",
+     "the socket is already bound to port 7001"),
+    ("socket().send(b'x')", "EPIPE", "the socket is not connected to any peer"),
     ("libc.unshare(0x10000000); os.setuid(7)", "EINVAL",
      "the process is in a user namespace that does not map this id .*"),
 ]
@@ -81,6 +110,15 @@ def test_causes(scene, cases, prefix):
     for event, (code, errno, pattern) in zip(last, cases):
         assert event["errno"] == errno and event["cause"], code
         assert re.fullmatch(pattern, scene.without_unit(event["cause"]["text"])), code
+
+
+@x86_only
+def test_a_file_too_large_for_a_32_bit_program(scene, tmp_path):
+    source = b'#include <fcntl.h>\nint main(void) { return open("large", O_RDONLY) < 0; }'
+    tool("gcc", "-m32", "-xc", "-", "-o", tmp_path / "old", input=source)
+    scene.sh("truncate -s 3G large")
+    assert last_cause(scene.trace(tmp_path / "old"), "EOVERFLOW")["text"].startswith(
+        "$D/large has 3.0 GiB, and without O_LARGEFILE")
 
 
 def test_a_full_file_system_whose_files_are_gone(scene):

@@ -35,7 +35,7 @@ def sysctl():
 @pytest.fixture
 def unit():
     """A cgroup, and the start of a shell script that joins it."""
-    (CGROUPS / "cgroup.subtree_control").write_text("+memory +pids")
+    (CGROUPS / "cgroup.subtree_control").write_text("+cpuset +memory +pids")
     group = CGROUPS / "shop.service"
     group.mkdir()
     yield group, f"echo $$ > {group}/cgroup.procs; "
@@ -57,6 +57,15 @@ def test_cgroup_limits(unit):
     assert end["sender"] is None and end["cause"]["when"] == "at-call"
     assert end["cause"]["text"] == (
         "the OOM killer chose it; the cgroup /shop.service has run into its memory.max of 8.0 MiB")
+
+
+@pytest.mark.matrix
+def test_a_cpu_outside_the_cpuset(unit):
+    group, join = unit
+    (group / "cpuset.cpus").write_text("0")
+    trace = explained("sh", "-c", f"{join} exec taskset -c 1 true")
+    assert last_cause(trace, "EINVAL", "sched_setaffinity")["text"] == (
+        "it asked for the CPUs [1], and its cpuset has only 0")
 
 
 @pytest.mark.matrix
