@@ -30,7 +30,8 @@ SERVICE_FAILS = Expect(MISSING + r"(?s:.*) main ", UNTIL_INTERRUPTED)
 ON_ANY_MACHINE = {
     "sudo ttop doctor": Expect("yes +page faults"),
     "sudo ttop --as nobody -- git status": Expect(r"\.git.* ENOENT", 128),
-    "ttop explain -b cat /etc/absent": Expect(r"1\. cat cannot open /etc/absent: it does not", 1),
+    "ttop explain -b cat /etc/absent":
+        Expect(r"1\. cat cannot open /etc/absent: it does not", 1, needs_bpf=True),
     "ttop explain -b -p 871 --for 1s -w web.ttop\nttop explain -b -r web.ttop":
         Expect(r"(?s)(\d+ (other )?failures? looks? harmless|1\. app ).*\1"),
     "sudo ttop explain -b ./shop": Expect(

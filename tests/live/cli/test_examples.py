@@ -4,6 +4,7 @@ import shlex
 import pytest
 
 from support import examples, ttop
+from support.counters import need_perf_to_read_our_files
 from support.stage import PublicDirectory
 
 
@@ -17,6 +18,8 @@ def test_every_example_has_an_expectation():
 def test_example(example, spawn):
     if examples.ON_ANY_MACHINE[example].needs_bpf and not ttop.built_with("bpf"):
         pytest.skip("built without BPF")
+    if "perf stat report" in example:
+        need_perf_to_read_our_files()
     with PublicDirectory() as directory:
         examples.Shell(directory, spawn).check(example, examples.ON_ANY_MACHINE[example])
 

@@ -49,6 +49,8 @@ def test_dwo_files_and_their_package(tmp_path, compiler, version):
     # The packer of binutils knows only DWARF 4, and LLVM's cannot read GCC's DWARF 5.
     if (compiler, version) == ("gcc", 5):
         return
+    if version == 5 and int(tool("clang", "-dumpversion").split(b".")[0]) < 13:
+        pytest.skip("this llvm-dwp knows only DWARF 4")
     units = list(tmp_path.glob("*.dwo"))
     tool("dwp" if version == 4 else "llvm-dwp", "-o", f"{program}.dwp", *units)
     for unit in units:
