@@ -123,7 +123,8 @@ static enum rule_kind find_in_go(const struct go_table *table, uint64_t address,
 
 	if (!go_function_at(table, address, &function))
 		return RULE_UNKNOWN;
-	if (function.outermost)
+	/* Go does not mark the stub at the entry point. */
+	if (function.outermost || address == table->image->entry)
 		return RULE_OUTERMOST;
 	if (function.switches_stack && in_call) {
 		struct buffer name = { 0 };
