@@ -303,6 +303,14 @@ REAL = {
     "http 404": Case(
         f"{NGINX} & {AWAIT_PORT}; curl -fsS localhost:7011/a.js; s=$?; kill $!; exit $s",
         (r"a\.js", "ENOENT"), nginx("root .;")),
+    "server is stopped after a reset": Case(
+        f"$PY app.py & {AWAIT_PORT}; $PY client.py; s=$?; sleep 0.2; kill $!; exit $s",
+        ("certificate is not trusted",), write("app.py", SOCKETS + LISTEN + """import time
+c, _ = s.accept(); c.send(b"hello")
+try: c.recv(1)
+except OSError: time.sleep(100)""") + write("client.py", SOCKETS + """
+c = create_connection(("127.0.0.1", 7011)); c.recv(1); c.close()
+raise SystemExit("error: the certificate is not trusted")""")),
     "deleted directory": Case("mkdir a; cd a; rmdir ../a; exec git status",
                               ("git cannot", "working directory has been deleted")),
     "labelled line": Case("git -C a status", ("fatal: detected dubious ownership",),

@@ -100,7 +100,8 @@ static bool is_to_blame(const struct incident *incident, const struct suspect *s
 	/* Whoever ends a program that is stuck is not the news. */
 	if (incident_is_dismissal(incident))
 		return weight >= CONVINCING_WEIGHT && suspect->error != EPIPE &&
-		       (suspect->severity || suspect_is_reported(suspect));
+		       (suspect_is_reported(suspect) ||
+			(suspect->severity && !suspect_is_departure(suspect)));
 	if (incident_signal(incident))
 		return incident_is_giving_up(incident) && weight >= CONVINCING_WEIGHT &&
 		       suspect->mention >= MENTION_VAGUE;

@@ -1,5 +1,6 @@
 #include "wording.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/escape.h>
@@ -50,6 +51,7 @@ static const struct {
 	{ "flock", "lock" },
 	{ "mount", "mount" },
 	{ "umount*", "unmount" },
+	{ "*init_module", "load the module", "load a module" },
 	{ "inotify_add_watch", "watch" },
 	{ "request", "get an answer from" },
 	{ "datagrams", "keep up with datagrams to", "keep up with its datagrams" },
@@ -353,6 +355,13 @@ static bool crashed_on_result(const struct incident *incident)
 	       incident->fatal_signal->time_ns < incident->suspect.last_ns + NS_PER_S;
 }
 
+/* The signal and the failure are then one and the same. */
+static bool died_of_broken_pipe(const struct incident *incident)
+{
+	return incident->suspect.error == EPIPE &&
+	       !strcmp(incident_signal(incident) ?: "", "SIGPIPE");
+}
+
 static struct finding *word_exit(struct finding_list *list, const struct finding *model,
 				 const struct incident *incident)
 {
@@ -382,6 +391,7 @@ static struct finding *word_exit(struct finding_list *list, const struct finding
 	finding_add_evidence(finding, &text);
 	cite(finding, exit, quotes ? NULL : incident->last_words);
 	if (incident->suspect.event && !crashed_on_result(incident) &&
+	    !died_of_broken_pipe(incident) &&
 	    (incident->suspect.severity || incident->suspect.mention || !incident->last_words)) {
 		buffer_add_text(&text, "before that, and maybe unrelated, it could not ");
 		add_failure(&text, &incident->suspect);
