@@ -59,6 +59,7 @@ struct remark_facts {
 	char text[160];	  /* its reason for a refusal; empty if it gave none */
 	__u32 capability; /* the last that a check found missing */
 	bool lacked_capability;
+	bool is_from_log; /* @text is what it logged meanwhile, which may be about something else */
 };
 
 /* Where a path lies that nobody has read, so that its page is only in the mapped file. */

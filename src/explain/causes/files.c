@@ -148,6 +148,15 @@ bool truncation_needs_writing(struct inquiry *inquiry)
 	return lacks_access_mode(inquiry, false);
 }
 
+bool setting_rejects_value(struct inquiry *inquiry)
+{
+	const char *name = field_text(inquiry, "fd_path"), *value = field_text(inquiry, "args.buf");
+
+	inquiry->at_call = true;
+	return name && value && (starts_with(name, "/proc/") || starts_with(name, "/sys/")) &&
+	       say(inquiry, "%s does not accept the value %s", name, value);
+}
+
 /* A pseudo-terminal loses its name when its other side is closed. */
 bool terminal_has_hung_up(struct inquiry *inquiry)
 {

@@ -11,7 +11,17 @@ bool kernel_gave_reason(struct inquiry *inquiry)
 	const struct remark_facts *remark = &inquiry->evidence->remark;
 
 	inquiry->at_call = true;
-	return say(inquiry, "the kernel says: %.*s", (int)sizeof(remark->text), remark->text);
+	return !remark->is_from_log &&
+	       say(inquiry, "the kernel says: %.*s", (int)sizeof(remark->text), remark->text);
+}
+
+bool kernel_logged(struct inquiry *inquiry)
+{
+	const struct remark_facts *remark = &inquiry->evidence->remark;
+
+	inquiry->at_call = true;
+	return say(inquiry, "during the call the kernel logged: %.*s", (int)sizeof(remark->text),
+		   remark->text);
 }
 
 /* Continues the sentence with what @rule finds, if it finds anything. */

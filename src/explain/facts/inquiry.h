@@ -22,6 +22,8 @@ struct inquiry {
 	bool at_call;	    /* the rule used only what was noted at the call */
 	const char *caveat; /* an assumption that the answer rests on */
 
+	bool walks_to_sysctl; /* the latest path leads into /proc/sys */
+
 	/* Found on demand. */
 	pid_t thread, root_owner; /* -1 until then */
 	int root_fd;

@@ -133,8 +133,23 @@ static bool may_enter(void *context, int fd)
 	struct inquiry *inquiry = context;
 	struct statx status;
 
-	return inquiry->is_live ||
-	       (!status_of(fd, NULL, &status) && mounts_allow_looking(&inquiry->mounts, &status));
+	if (inquiry->is_live)
+		return true;
+	if (status_of(fd, NULL, &status))
+		return false;
+
+	const struct mount *mount =
+		inquiry->walks_to_sysctl ? mounts_find(&inquiry->mounts, status.stx_mnt_id) : NULL;
+
+	return (mount && !strcmp(mount->type, "proc")) ||
+	       mounts_allow_looking(&inquiry->mounts, &status);
+}
+
+/* Most of /proc looks different to each process. Of a sysctl, the mode and the mount do not. */
+static bool is_refused_sysctl(const struct inquiry *inquiry, const char *path)
+{
+	return (inquiry->error == EACCES || inquiry->error == EROFS) &&
+	       starts_with(path + strspn(path, "/"), "proc/sys/") && !strstr(path, "/..");
 }
 
 static bool walk_from_root(struct inquiry *inquiry, const char *path, bool follows_last,
@@ -144,6 +159,7 @@ static bool walk_from_root(struct inquiry *inquiry, const char *path, bool follo
 
 	if (inquiry_root(inquiry) < 0)
 		return false;
+	inquiry->walks_to_sysctl = is_refused_sysctl(inquiry, path);
 	walk->root_fd = inquiry->root_fd;
 	walk->pid = inquiry->is_live ? inquiry_thread(inquiry) : 0;
 	walk->credentials = judges ? inquiry_credentials(inquiry) : NULL;

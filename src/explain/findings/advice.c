@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/memory.h>
+#include <ttop/base/text.h>
 
 #define ADVICE_TO_INSTALL "install what is missing, or correct its name or PATH"
 
@@ -84,6 +85,12 @@ static bool is_search_for_program(const struct suspect *suspect)
 	       call_matches(suspect->event, "*stat* *access*");
 }
 
+static bool is_missing_setting(const struct suspect *suspect)
+{
+	return suspect->error == ENOENT &&
+	       matches_any(subject_of(suspect->event) ?: "", "/proc/sys/* /sys/*");
+}
+
 char *advise_on_failure(const struct suspect *suspect)
 {
 	const char *cause = event_text(suspect->event, "cause");
@@ -95,6 +102,8 @@ char *advise_on_failure(const struct suspect *suspect)
 				 strtol(holder, NULL, 10));
 	if (is_search_for_program(suspect))
 		return xstrdup(ADVICE_TO_INSTALL);
+	if (is_missing_setting(suspect))
+		return xstrdup("check the name, and whether this kernel has that feature loaded");
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
 		if ((!steps[i].error || steps[i].error == suspect->error) &&
 		    (!steps[i].calls || call_matches(suspect->event, steps[i].calls)) &&

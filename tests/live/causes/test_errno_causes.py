@@ -80,11 +80,21 @@ CASES = [
     ("s = socket(); s.bind(('', 7001)); s.bind(('', 7002))", "EINVAL",
      "the socket is already bound to port 7001"),
     ("socket().send(b'x')", "EPIPE", "the socket is not connected to any peer"),
+    ("os.write(os.open('/proc/self/oom_score_adj', os.O_WRONLY), b'5000')", "EINVAL",
+     r'/proc/\d+/oom_score_adj does not accept the value "5000"'),
+    ("libc.mount(b'x', b'empty', b'tmpfs', 0, b'size=some')", "EINVAL",
+     "during the call the kernel logged: tmpfs: Bad value for 'size'"),
+    ("libc.mount(b'/proc/sys', b'/proc/sys', None, 4096, None)  # MS_BIND\n"
+     "libc.mount(None, b'/proc/sys', None, 4096 | 32 | 1, None)  # and MS_REMOUNT, MS_RDONLY\n"
+     "os.open('/proc/sys/net/core/somaxconn', os.O_WRONLY)", "EROFS",
+     r"/proc/sys/net/core/somaxconn is on a read-only .*\(/proc/sys, proc\)"),
     ("libc.unshare(0x10000000); os.setuid(7)", "EINVAL",
      "the process is in a user namespace that does not map this id .*"),
 ]
 
 USER_CASES = [
+    ("os.open('/proc/sys/vm/swappiness', os.O_WRONLY)", "EACCES",
+     "/proc/sys/vm/swappiness is -rw-r--r-- root:root, and uid 4242 may not write to it"),
     ("fcntl.fcntl(os.pipe()[0], fcntl.F_SETPIPE_SZ, 1 << 30)", "EPERM",
      r"fs.pipe-max-size is \d+, and more needs CAP_SYS_RESOURCE"),
     ("libc.ptrace(0x4206, int(open('live.lock').read()), 0, 0)", "EPERM",

@@ -1,6 +1,8 @@
 /* The programs that only causes need. Not every kernel has their tracepoints. */
 #include <errno.h>
+#include <string.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "backend.h"
@@ -31,6 +33,7 @@ static int for_each_hook(struct syscalls_bpf *skeleton, hook_step *step)
 		HOOK(datagram_finds_no_room, "udp_fail_queue_rcv_skb"),
 		HOOK(packet_is_dropped, "kfree_skb"),
 		HOOK(kernel_gives_reason, "netlink_extack"),
+		HOOK(kernel_logs, "console"),
 		HOOK(capability_is_checked, "cap_capable"),
 	};
 
@@ -88,6 +91,14 @@ static void name_socket_uses(uint8_t uses[SOCKET_USE_NUMBERS])
 #endif
 }
 
+/* Before, the tracepoint fires in whichever thread writes a message to the console. */
+static bool log_tracepoint_is_in_author(void)
+{
+	struct utsname system;
+
+	return !uname(&system) && strverscmp(system.release, "5.19") >= 0;
+}
+
 void bpf_configure_causes(struct syscalls_bpf *skeleton, bool wanted)
 {
 	skeleton->rodata->want_causes = wanted;
@@ -108,6 +119,7 @@ void bpf_configure_causes(struct syscalls_bpf *skeleton, bool wanted)
 	skeleton->rodata->page_bytes = getpagesize();
 	name_socket_uses(skeleton->rodata->socket_uses);
 	bpf_program__set_autoload(skeleton->progs.signal_is_sent, wanted);
+	bpf_program__set_autoload(skeleton->progs.kernel_logs, log_tracepoint_is_in_author());
 	if (!wanted)
 		for_each_hook(skeleton, leave_out);
 }

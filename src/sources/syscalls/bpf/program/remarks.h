@@ -1,7 +1,7 @@
 /* Keeps what the kernel announces about a refusal while a traced thread is in a call. */
 #pragma once
 
-#include "task_state.h"
+#include "kernel_log.h"
 
 struct remarks {
 	struct remark_facts facts;
@@ -60,16 +60,28 @@ int capability_is_checked(__u64 *context)
 __noinline int add_remarks(struct record_builder *builder)
 {
 	const struct remarks *kept = remarks_so_far();
+	const struct logged_text *logged;
 	struct remark_facts *out;
 
-	if (!builder || !kept || !builder->head.entry_ns)
+	if (!builder || !builder->head.entry_ns)
+		return 0;
+	logged = logged_since(builder->head.entry_ns);
+	if (!kept && !logged)
 		return 0;
 	item_begin(builder, ITEM_REMARK_FACTS, 0);
 	out = buffer_end(&builder->out);
-	bpf_probe_read_kernel(out, sizeof(*out), &kept->facts);
-	if (kept->text_ns < builder->head.entry_ns)
-		out->text[0] = 0;
-	out->lacked_capability = kept->capability_ns >= builder->head.entry_ns;
+	*out = (struct remark_facts){};
+	if (kept && kept->capability_ns >= builder->head.entry_ns) {
+		out->capability = kept->facts.capability;
+		out->lacked_capability = true;
+	}
+	if (kept && kept->text_ns >= builder->head.entry_ns) {
+		bpf_probe_read_kernel(out->text, sizeof(out->text), kept->facts.text);
+	} else if (logged) {
+		bpf_probe_read_kernel(out->text, at_most(logged->length, sizeof(out->text)),
+				      logged->text);
+		out->is_from_log = true;
+	}
 	builder->out.used += sizeof(*out);
 	item_end(builder, 0);
 	return 0;
