@@ -91,6 +91,7 @@ def check_no_difference(directory, name, how):
     runs = [directory / "first.ttop", directory / "second.ttop"]
     with web_server() as address:
         for run in runs:
-            record(run, PROGRAMS[name], how, URL=f"http://{address}/")
+            # On a busy machine, a program with large frames would otherwise fill the ring.
+            record(run, PROGRAMS[name], [*how, "--buffer", "128M"], URL=f"http://{address}/")
     found = changes(*runs)
     assert not found or not untimed(found[:1]), untimed(found)

@@ -1,5 +1,7 @@
-// The standard library has one only from Rust 1.66. Without optimisation, this does as well.
-fn black_box<T>(value: T) -> T {
+// The standard library has one only from Rust 1.66.
+fn black_box<T>(mut value: T) -> T {
+    let ignore: fn(&mut T) = |_| ();
+    unsafe { std::ptr::read_volatile(&ignore)(&mut value) };
     value
 }
 
