@@ -4,6 +4,7 @@
 
 /* Small, since an event with a new callchain can cost a tree as much time as a hundred others. */
 #define EVENTS_PER_CLOCK_CHECK 64
+#define PREFETCH_DISTANCE 8
 #define MARKS_PER_CLOCK_CHECK 8192
 /* A path search counts as failed if it has not found its file within this time. */
 #define SEARCH_PATIENCE_NS (200 * NS_PER_MS)
@@ -323,6 +324,15 @@ static uint64_t scan_limit(struct pane *pane)
 		   history_find_time(&pane->history, pane->now_ns - SEARCH_PATIENCE_NS));
 }
 
+/* Distinct subjects lie all over memory, and waiting for each would be most of a filter's time. */
+static void prefetch_subject(const struct event *event)
+{
+	struct value subject = event_role(event, ROLE_SUBJECT);
+
+	if (value_is_string(subject))
+		__builtin_prefetch(subject.as.string);
+}
+
 /* Returns whether time ran out. */
 static bool scan_history(struct view *view, const struct history *history, uint64_t limit,
 			 uint64_t deadline_ns)
@@ -336,6 +346,8 @@ static bool scan_history(struct view *view, const struct history *history, uint6
 	while (view->scanned < limit && !late) {
 		const struct event *event = history_at(history, view->scanned);
 
+		if (view->scanned + PREFETCH_DISTANCE < limit)
+			prefetch_subject(history_at(history, view->scanned + PREFETCH_DISTANCE));
 		if (waits_for_names && !stack_is_named(event->stack)) {
 			view->awaits_names = true;
 			break;

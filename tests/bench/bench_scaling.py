@@ -40,6 +40,14 @@ def bench_processes(bench):
     bench.target("ten times the processes", many / few, at_most=ALLOWED_GROWTH)
 
 
+def await_rest(screen):
+    """Findings read the history in the screen's spare time, and are far behind after a burst."""
+    before = -1
+    while (now := cpu_s(screen.process.pid)) - before > 0.05:
+        before = now
+        listen(screen, 0.5)
+
+
 def bench_history(bench):
     rate, seconds = 100_000, 3
 
@@ -48,6 +56,7 @@ def bench_history(bench):
             for _ in range(megabytes * 2):  # an event takes over 50 bytes, so that fills it
                 stage.tell("distinct 10000")
                 listen(screen, 0.005)
+            await_rest(screen)
             stage.tell(f"flood {rate}")
             listen(screen, 1)
             before = cpu_s(screen.process.pid)

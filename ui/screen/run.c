@@ -30,8 +30,9 @@ struct run {
 	struct screen *screen;
 	struct terminal terminal;
 	uint64_t frame_ns, next_frame_ns;
-	uint64_t news_ns; /* when a key or a change last asked for a frame */
-	bool key_waits;	  /* a key has been handled, and its frame is not drawn yet */
+	uint64_t news_ns;   /* when a key or a change last asked for a frame */
+	bool key_waits;	    /* a key has been handled, and its frame is not drawn yet */
+	bool key_made_work; /* a view is being built for a key, such as for a new filter */
 	bool link_dropped;
 	struct console *console; /* set while the command's terminal is shown */
 	uint64_t console_position;
@@ -101,9 +102,7 @@ static void draw(struct run *run)
 	file_write_all(run->terminal.output_fd, extra->data, extra->length);
 	buffer_clear(extra);
 	run->frame_ns = monotonic_ns();
-	/*
-	 * A key's frame does not delay the next one, which may show its result, such as a filter's.
-	 */
+	/* A key's frame does not delay the next one, which may show its result. */
 	run->next_frame_ns =
 		run->frame_ns + (run->key_waits ? 0 :
 						  CLAMP(changes * NS_PER_CHANGED_CELL,
@@ -179,12 +178,23 @@ static bool await_input(struct run *run, bool busy)
 	return fds[0].revents & POLLIN;
 }
 
+/* The view that a key asked for is drawn as soon as it is whole. */
+static void note_progress(struct run *run)
+{
+	bool is_whole = pane_view(run->screen->pane)->caught_up;
+
+	if (run->key_made_work && is_whole)
+		run->next_frame_ns = 0;
+	run->key_made_work = !is_whole && (run->key_made_work || run->key_waits);
+}
+
 static void loop(struct run *run)
 {
 	while (run->screen->request != REQUEST_QUIT && !run->link_dropped &&
 	       !run->terminal.signal) {
 		bool busy = screen_tick(run->screen);
 
+		note_progress(run);
 		if (run->key_waits || run->screen->needs_frame)
 			run->news_ns = monotonic_ns();
 		if (!run->console && frame_is_due(run))
