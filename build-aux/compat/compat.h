@@ -36,6 +36,8 @@ static inline int malloc_trim(size_t unused)
 {
 	return 0;
 }
+
+#define mallopt(option, value) ((void)0)
 #endif
 
 #ifdef LACKS_PERF_FORMAT_LOST
