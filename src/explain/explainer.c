@@ -18,6 +18,7 @@
 #define MAX_WAITING 4096
 #define BURST_NS (500 * NS_PER_MS)
 #define CPU_SHARE 20 /* after a burst, one part in this many */
+#define QUICK_LOOK_NS (10 * NS_PER_US)
 
 /* A failure that has come this often in a row gets an answer that is a little older than itself. */
 #define FRESH_LOOKS 8
@@ -131,6 +132,15 @@ static void look(struct question *question)
 static bool is_spent(const struct budget *budget, uint64_t now_ns)
 {
 	return budget->repaid_ns > now_ns + BURST_NS * CPU_SHARE;
+}
+
+/* Those that wait count too. Else a flood would queue thousands, only to have them skipped. */
+static bool has_room(const struct budget *budget, uint64_t now_ns)
+{
+	struct budget promised = { budget->repaid_ns +
+				   budget->waiting * QUICK_LOOK_NS * CPU_SHARE };
+
+	return budget->waiting < MAX_WAITING && !is_spent(&promised, now_ns);
 }
 
 static bool takes_questions(const struct explainer *explainer)
@@ -271,7 +281,7 @@ static struct question *add_question(struct explainer *explainer, uint64_t key,
 {
 	uint64_t now_ns = monotonic_ns();
 
-	if (budget->waiting >= MAX_WAITING || is_spent(budget, now_ns) || !ensure_thread(explainer))
+	if (!has_room(budget, now_ns) || !ensure_thread(explainer))
 		return NULL;
 
 	struct question *question = shared_alloc(sizeof(*question), key, destroy_question);
