@@ -21,6 +21,7 @@ def open_uprobe_form(terminal):
         terminal.keys("Right", "Right")
 
 
+@pytest.mark.alone
 def test_add_a_probe_by_picking(terminal, server):
     terminal.start("probe", "-p", server.pid, "-x", CALLS)
     terminal.keys("a")
@@ -123,6 +124,7 @@ def test_a_refused_edit_keeps_the_text_and_the_old_probe(terminal, server):
     assert len(listed(f"ttop_{terminal.pid}_*/*")) == 1
 
 
+@pytest.mark.alone
 def test_switch_inspect_save_delete_and_load(terminal, server, tmp_path):
     terminal.start("probe", "-p", server.pid, "-x", CALLS, "-e", "many h", "-e", "handle index")
     terminal.wait_for(row("on", "probe/handle"))
