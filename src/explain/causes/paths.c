@@ -42,6 +42,21 @@ bool working_directory_is_gone(struct inquiry *inquiry)
 	return say(inquiry, "the working directory has been deleted");
 }
 
+/* What about a file of @mode explains @error, to follow its mode. NULL if nothing does. */
+static const char *obstacle_of(int error, const struct path_use *use, mode_t mode)
+{
+	switch (error) {
+	case EEXIST:
+		return use->creates ? " and already exists" : NULL;
+	case EISDIR:
+		return S_ISDIR(mode) ? ", a directory" : NULL;
+	case ENOTDIR:
+		return S_ISDIR(mode) ? NULL : ", which is no directory";
+	default:
+		return S_ISLNK(mode) ? ", a link" : NULL;
+	}
+}
+
 static bool is_taken(struct inquiry *inquiry, const struct path_use *use, struct path_walk *walk)
 {
 	struct statx status;
@@ -50,17 +65,11 @@ static bool is_taken(struct inquiry *inquiry, const struct path_use *use, struct
 		return false;
 	if (call_is(inquiry, "rename* link*") && !use->creates)
 		return false;
-	if (inquiry->error == EEXIST  ? use->creates :
-	    inquiry->error == EISDIR  ? S_ISDIR(status.stx_mode) :
-	    inquiry->error == ENOTDIR ? !S_ISDIR(status.stx_mode) :
-					S_ISLNK(status.stx_mode))
-		return say_mode(inquiry, walk->path.data, walk->path.length, walk->fd) &&
-		       say(inquiry, "%s",
-			   inquiry->error == EEXIST  ? " and already exists" :
-			   inquiry->error == EISDIR  ? ", a directory" :
-			   inquiry->error == ENOTDIR ? ", which is no directory" :
-						       ", a link");
-	return false;
+
+	const char *obstacle = obstacle_of(inquiry->error, use, status.stx_mode);
+
+	return obstacle && say_mode(inquiry, walk->path.data, walk->path.length, walk->fd) &&
+	       say(inquiry, "%s", obstacle);
 }
 
 bool path_is_taken(struct inquiry *inquiry)
