@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <ttop/base/file.h>
 #include <unistd.h>
 
@@ -22,14 +23,12 @@ static int read_to_end(int fd, struct buffer *out, size_t limit)
 	return 0;
 }
 
-int file_read(struct buffer *out, size_t limit, const char *path_format, ...)
+__attribute__((format(printf, 3, 0))) static int read_named(struct buffer *out, size_t limit,
+							    const char *path_format, va_list args)
 {
 	char path[PATH_MAX];
-	va_list args;
 
-	va_start(args, path_format);
 	vsnprintf(path, sizeof(path), path_format, args);
-	va_end(args);
 	buffer_clear(out);
 
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -38,6 +37,30 @@ int file_read(struct buffer *out, size_t limit, const char *path_format, ...)
 	file_close(&fd);
 	buffer_text(out);
 	errno = cause;
+	return result;
+}
+
+int file_read(struct buffer *out, size_t limit, const char *path_format, ...)
+{
+	va_list args;
+
+	va_start(args, path_format);
+	int result = read_named(out, limit, path_format, args);
+
+	va_end(args);
+	return result;
+}
+
+int file_read_line(struct buffer *out, size_t limit, const char *path_format, ...)
+{
+	va_list args;
+
+	va_start(args, path_format);
+	int result = read_named(out, limit, path_format, args);
+
+	va_end(args);
+	out->length = strcspn(out->data, "\n");
+	buffer_text(out);
 	return result;
 }
 

@@ -6,6 +6,8 @@
 
 /* Replaces @out with at most @limit bytes of the file, and ends them with a NUL. */
 int file_read(struct buffer *out, size_t limit, const char *path_format, ...) PRINTF_LIKE(3);
+/* The same, cut before the first newline. */
+int file_read_line(struct buffer *out, size_t limit, const char *path_format, ...) PRINTF_LIKE(3);
 /* A file that holds one decimal number, such as a sysctl. */
 int file_read_number(const char *path, long *number);
 /* One read() that waits for input, but gives 0 at once if @stop_fd is readable. That may be -1. */

@@ -53,8 +53,7 @@ bool congestion_control_is_missing(struct inquiry *inquiry)
 
 	if (!name || !event_has_word(inquiry->event, "CONGESTION"))
 		return false;
-	file_read(&known, KIB, "/proc/sys/net/ipv4/tcp_available_congestion_control");
-	known.data[strcspn(known.data, "\n")] = '\0';
+	file_read_line(&known, KIB, "/proc/sys/net/ipv4/tcp_available_congestion_control");
 
 	bool found = *known.data && !matches_any(name, known.data) &&
 		     say(inquiry, "the kernel has no congestion control %s; it has %s", name,

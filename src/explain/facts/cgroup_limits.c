@@ -80,10 +80,8 @@ bool cgroup_read_cpus(struct buffer *out, const struct task *task)
 
 	for (const char *end = path + task->cgroup->length; end;
 	     end = memrchr(path, '/', end - path))
-		if (!file_read(out, 4 * KIB, "%s%.*s/cpuset.cpus.effective", cgroup_mount_point(),
-			       (int)(end - path), path)) {
-			out->length = strcspn(out->data, "\n");
-			return *buffer_text(out);
-		}
+		if (!file_read_line(out, 4 * KIB, "%s%.*s/cpuset.cpus.effective",
+				    cgroup_mount_point(), (int)(end - path), path))
+			return out->length;
 	return false;
 }

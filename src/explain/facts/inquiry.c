@@ -308,10 +308,8 @@ void inquiry_read_label(struct inquiry *inquiry, struct buffer *label)
 		buffer_text(label);
 		return;
 	}
-	if (file_read(label, 256, "/proc/%d/attr/apparmor/current", inquiry_thread(inquiry)))
-		file_read(label, 256, "/proc/%d/attr/current", inquiry_thread(inquiry));
-	label->length = strcspn(buffer_text(label), "\n");
-	buffer_text(label);
+	if (file_read_line(label, 256, "/proc/%d/attr/apparmor/current", inquiry_thread(inquiry)))
+		file_read_line(label, 256, "/proc/%d/attr/current", inquiry_thread(inquiry));
 }
 
 uint64_t inquiry_limit(struct inquiry *inquiry, int resource)

@@ -17,9 +17,9 @@
 static char *read_attribute(struct buffer *text, const char *pmu, const char *folder,
 			    const char *name, const char *suffix)
 {
-	if (file_read(text, ATTRIBUTE_MAX_BYTES, PMU_ROOT "/%s/%s%s%s", pmu, folder, name, suffix))
+	if (file_read_line(text, ATTRIBUTE_MAX_BYTES, PMU_ROOT "/%s/%s%s%s", pmu, folder, name,
+			   suffix))
 		return NULL;
-	text->data[strcspn(text->data, "\n")] = '\0';
 	return text->data;
 }
 

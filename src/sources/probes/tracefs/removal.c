@@ -173,9 +173,9 @@ static void name_perf_users(struct buffer *out)
 	machine_list_ids(&pids, "/proc");
 	vector_for_each(pid, &pids)
 		if (named < HOLDERS_NAMED && *pid != getpid() && has_perf_events(*pid) &&
-		    !file_read(&comm, 64, "/proc/%d/comm", *pid))
-			buffer_printf(out, "%s%.*s/%d", named++ ? ", " : ", held by one of ",
-				      (int)strcspn(comm.data, "\n"), comm.data, *pid);
+		    !file_read_line(&comm, 64, "/proc/%d/comm", *pid))
+			buffer_printf(out, "%s%s/%d", named++ ? ", " : ", held by one of ",
+				      comm.data, *pid);
 	vector_free(&pids);
 	buffer_free(&comm);
 }
