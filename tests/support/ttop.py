@@ -83,11 +83,11 @@ def wait_until(condition, what="a condition"):
 
 
 def wait_for_capture(pid):
-    """Returns once the capture thread of this ttop no longer wants a CPU."""
+    """Returns once the capture thread of this ttop waits for records, and not for a lock."""
     threads = Path(f"/proc/{pid}/task").glob("*/stat")
     # It starts before the threads that come and go.
     capture = next(stat for stat in threads if "(ttop-capture)" in stat.read_text())
-    wait_until(lambda: ") R " not in capture.read_text(), "capture to catch up")
+    wait_until(lambda: "poll" in capture.with_name("wchan").read_text(), "capture to catch up")
 
 
 class Background:
