@@ -64,6 +64,7 @@ int proc_read_status(pid_t tid, struct proc_status *status)
 	status->parent = (pid_t)strtol(value_of(text, "\nPPid:"), NULL, 10);
 	status->ended = strspn(value_of(text, "\nState:\t"), "ZX");
 	status->stopped = *value_of(text, "\nState:\t") == 'T';
+	status->running = *value_of(text, "\nState:\t") == 'R';
 	status->kernel_thread = !status->ended && !strstr(text, "\nVmSize:") &&
 				(status->pid == KTHREADD || status->parent == KTHREADD);
 	read_numbers(value_of(text, "\nUid:"), uids, ARRAY_SIZE(uids));

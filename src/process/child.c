@@ -3,12 +3,10 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <grp.h>
-#include <poll.h>
 #include <pwd.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ttop/base/errnos.h>
 #include <ttop/base/file.h>
@@ -16,9 +14,10 @@
 #include <ttop/base/units.h>
 #include <unistd.h>
 
+#include "process_tree.h"
+
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
-#define GRACE_NS (2 * NS_PER_S)
 #define MAX_GROUPS 1024
 
 /* Everything is prepared before the fork, after which only async-signal-safe calls are allowed. */
@@ -262,50 +261,6 @@ bool child_reap(struct child *child, int *status)
 	return true;
 }
 
-static void signal_all(const struct id_list *pidfds, int number)
-{
-	vector_for_each(fd, pidfds)
-		syscall(SYS_pidfd_send_signal, *fd, number, NULL, 0);
-}
-
-static void await_all(const struct id_list *pidfds)
-{
-	uint64_t deadline_ns = monotonic_ns() + GRACE_NS;
-
-	vector_for_each(fd, pidfds) {
-		uint64_t now_ns = monotonic_ns();
-
-		poll(&(struct pollfd){ .fd = *fd, .events = POLLIN }, 1,
-		     (int)((deadline_ns - MIN(now_ns, deadline_ns)) / NS_PER_MS));
-	}
-}
-
-static void end_process_tree(pid_t pid)
-{
-	struct id_list pids = { 0 }, pidfds = { 0 };
-
-	/* Signals go through pidfds, since the pid of a process that ends can be reused. */
-	vector_push(&pids, pid);
-	proc_add_descendants(&pids);
-	vector_for_each(each, &pids) {
-		int fd = (int)syscall(SYS_pidfd_open, *each, 0);
-
-		if (fd >= 0)
-			vector_push(&pidfds, fd);
-	}
-	signal_all(&pidfds, SIGTERM);
-	signal_all(&pidfds, SIGCONT);
-	await_all(&pidfds);
-	signal_all(&pidfds, SIGKILL);
-	kill(pid, SIGKILL);
-	await_all(&pidfds);
-	waitpid(pid, NULL, WNOHANG);
-	vector_for_each(fd, &pidfds)
-		close(*fd);
-	vector_free(&pids);
-	vector_free(&pidfds);
-}
-
 void child_end(struct child *child)
 {
 	int status;
@@ -317,7 +272,7 @@ void child_end(struct child *child)
 	file_close(&child->start_fd);
 	if (!pid)
 		return;
-	end_process_tree(pid);
+	process_tree_end(pid);
 	if (child->console)
 		console_close(child->console);
 }

@@ -20,6 +20,7 @@ struct proc_status {
 	pid_t pid, parent;
 	bool ended;   /* a zombie */
 	bool stopped; /* by a signal */
+	bool running; /* or waiting for a CPU */
 	bool kernel_thread;
 	char comm[COMM_SIZE];
 	struct credentials credentials;

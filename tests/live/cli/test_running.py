@@ -1,6 +1,7 @@
 """Commands, targets, limits and outputs that all sources share."""
 import os
 import re
+import select
 import signal
 import subprocess
 
@@ -152,6 +153,20 @@ def test_a_command_that_ignores_sigterm_is_killed(background):
     run.wait_for("/absent/a")
     pid = run.finish(signal.SIGINT).events[0]["pid"]
     assert not os.path.exists(f"/proc/{pid}")
+
+
+@pytest.mark.parametrize("start, rounds", [
+    ("", 8), pytest.param("trap '' TERM;", 1, marks=pytest.mark.slow)])
+def test_a_child_that_is_started_as_the_command_is_ended_ends_too(start, rounds):
+    script = f"""{start} exec >/dev/null 2>&1; sleep 20 & last=$!; true </absent/a
+        while :; do sleep 20 & kill -9 $last; wait $last; last=$!; done"""
+    for _ in range(rounds):
+        reader, writer = os.pipe()
+        with open(reader) as family:
+            with open(writer, "w"):
+                ttop.trace("trace", *ABSENT, "--max-events", 1, "sh", "-c", script,
+                           pass_fds=[writer])
+            assert select.select([family], [], [], 10)[0], "a process still has the pipe"
 
 
 @pytest.mark.parametrize("steps", [0, 5])
