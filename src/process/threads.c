@@ -68,6 +68,7 @@ void threads_free(struct threads *threads)
 	cgroups_free(&threads->cgroups);
 	vector_free(&threads->ended);
 	vector_free(&threads->detached);
+	vector_free(&threads->gone);
 	buffer_free(&threads->scratch);
 	free(threads);
 }
@@ -224,21 +225,28 @@ static bool has_ended(const struct thread *thread)
 	       status.ended;
 }
 
-/* Ends the threads whose exit record was lost. */
+/* Finds the threads that are gone, and whose exit record is lost or still in a ring. */
 static void sweep(struct threads *threads)
 {
-	VECTOR(struct thread *) gone = { 0 };
-
 	map_for_each(entry, &threads->by_tid) {
-		struct thread *thread = entry->value;
+		const struct thread *thread = entry->value;
 
 		if (!thread->exited && thread->tid > 0 && has_ended(thread))
-			vector_push(&gone, thread);
+			vector_push(&threads->gone, thread->tid);
 	}
-	/* Not in the loop above, since an observer may add threads to the table. */
-	vector_for_each(thread, &gone)
-		thread_end(*thread, threads->now_ns);
-	vector_free(&gone);
+	threads->swept_ns = monotonic_ns();
+}
+
+/* Not before their last records are handled, since sources drop what an ended thread had begun. */
+static void end_gone_threads(struct threads *threads)
+{
+	vector_for_each(tid, &threads->gone) {
+		struct thread *thread = map_get(&threads->by_tid, *tid);
+
+		if (thread && has_ended(thread))
+			thread_end(thread, threads->now_ns);
+	}
+	threads->gone.count = 0;
 }
 
 void threads_reap(struct threads *threads, uint64_t now_ns)
@@ -261,7 +269,10 @@ void threads_reap(struct threads *threads, uint64_t now_ns)
 			free_thread(map_remove(&threads->by_tid, thread->tid));
 	}
 	vector_remove(&threads->ended, 0, done);
-	/* While capture lags, a thread that is gone may still have records in the rings. */
+	if (now_ns < threads->swept_ns)
+		return;
+	end_gone_threads(threads);
+	/* The search can wait while capture lags. */
 	if (now_ns < threads->next_sweep_ns || monotonic_ns() - now_ns > LINGER_NS / 10)
 		return;
 	threads->next_sweep_ns =

@@ -51,7 +51,8 @@ struct threads {
 	size_t targeted_count;
 	struct id_list detached;
 	uint64_t detached_since_ns, last_serial;
-	uint64_t now_ns, next_sweep_ns;
+	struct id_list gone; /* as of @swept_ns */
+	uint64_t now_ns, swept_ns, next_sweep_ns;
 	bool has_missed_records;
 	struct buffer scratch;
 };

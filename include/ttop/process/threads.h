@@ -61,7 +61,7 @@ void thread_report_mapping(struct thread *thread, const struct mapping_record *m
 void threads_apply(struct threads *threads, const struct perf_event_header *record);
 /* After records were lost: everything is read from /proc again when it is next needed. */
 void threads_mark_stale(struct threads *threads);
-/* Forgets threads that ended a while ago. */
+/* Forgets threads that ended a while ago. Every record up to @now_ns must have been handled. */
 void threads_reap(struct threads *threads, uint64_t now_ns);
 /* Gives a process the text of its /proc/PID/maps, unless its mappings are known. */
 void thread_offer_maps(struct thread *thread, const char *maps);

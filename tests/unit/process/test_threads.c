@@ -204,6 +204,17 @@ static void a_thread_whose_exit_was_lost_is_observed_to_end(void **state)
 	assert_int_equal(threads_targeted_count(model->threads), 0);
 }
 
+static void a_thread_that_is_gone_lasts_until_its_records_are_handled(void **state)
+{
+	struct model *model = *state;
+	uint64_t handled_ns = monotonic_ns();
+
+	threads_find(model->threads, PARENT, PARENT);
+	threads_reap(model->threads, handled_ns);
+	threads_reap(model->threads, handled_ns);
+	assert_int_equal(model->exits.count, 0);
+}
+
 static void a_reused_id_ends_the_thread_that_had_it(void **state)
 {
 	struct model *model = *state;
@@ -284,6 +295,7 @@ int main(void)
 		MODEL_TEST(an_exit_is_observed_once_even_of_an_unknown_thread),
 		MODEL_TEST(an_exec_by_a_worker_ends_its_old_id),
 		MODEL_TEST(a_thread_whose_exit_was_lost_is_observed_to_end),
+		MODEL_TEST(a_thread_that_is_gone_lasts_until_its_records_are_handled),
 		MODEL_TEST(a_reused_id_ends_the_thread_that_had_it),
 		MODEL_TEST(a_process_keeps_its_name_after_its_main_thread_exits),
 		MODEL_TEST(mappings_are_read_though_the_asking_thread_has_exited),
