@@ -71,13 +71,16 @@ def test_kernel_filters_take_names_and_fetch_what_they_test():
 def test_tracepoints_follow_their_print_format():
     trace = ttop.trace("probe", "-e", "sched:sched_switch if prev_state == S",
                        "-e", "timer:hrtimer_start if function == hrtimer_wakeup",
-                       "-e", "kmem:kmalloc if gfp_flags & __GFP_ZERO", "sleep", "0.01")
+                       "-e", "kmem:kmalloc if gfp_flags & __GFP_ZERO",
+                       "--", "sh", "-c", ": | :; exec sleep 0.01")
     assert {a["prev_state"] for a in args_of(trace, "sched/sched_switch")} == {1}
     assert {t["prev_state"] for t in texts_of(trace, "sched/sched_switch")} == {"S"}
     timer = texts_of(trace, "timer/hrtimer_start")[-1]
     assert timer["function"] == "hrtimer_wakeup" and re.match("ABS|REL", timer["mode"])
-    flags = [t["gfp_flags"] for t in texts_of(trace, "kmem/kmalloc")]
-    assert flags and all(re.fullmatch(r"GFP_\w+(\|\w+)*\|__GFP_ZERO(\|\w+)*", f) for f in flags)
+    # Only the pipe's allocation is certain. The kernel makes others as its caches run out.
+    flags = {t["gfp_flags"] for t in texts_of(trace, "kmem/kmalloc")}
+    assert "GFP_KERNEL_ACCOUNT|__GFP_ZERO" in flags
+    assert all("__GFP_ZERO" in names.split("|") for names in flags), flags
 
 
 @pytest.mark.parametrize("definition, advice", [
