@@ -67,9 +67,11 @@ def test_line_beyond_the_copy_of_a_huge_table_is_unknown():
 
 
 def test_copied_interpreter_in_namespaces_of_its_own(tmp_path):
-    start = f'mount -t tmpfs none {tmp_path} && cp {python.DEBIAN} "$0" && "$0" "$@"'
-    event = failure("fail()", launcher=["unshare", "--mount", "--pid", "--fork", "sh", "-c", start,
-                                        tmp_path / "service"])
+    """The copy goes with its namespace, so the shell stays until ttop has the event."""
+    start = (f'mount -t tmpfs none {tmp_path} && cp {python.DEBIAN} "$0" && "$0" "$@" && '
+             'exec 2>/dev/null && sleep 9999')
+    event = failure("fail()", "--filter", "path=/absent/x", "--max-events", 1, launcher=[
+        "unshare", "--mount", "--pid", "--fork", "sh", "-c", start, tmp_path / "service"])
     assert python.frames(event) == [["fail", "<string>", 2], ["<module>", "<string>", 3]]
     assert {f["object"] for f in event["stack"] if f["language"]} == {str(tmp_path / "service")}
 

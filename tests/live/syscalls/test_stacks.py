@@ -87,7 +87,8 @@ def test_a_thread_near_the_main_stack_has_only_its_own_stack_copied(spawn, backg
 
 
 def test_a_remembered_walk_serves_no_stack_that_only_looks_alike():
-    # Without BPF each stack takes 8 KiB or more of the ring.
-    room = [] if ttop.built_with("bpf") else ["--buffer", "256M"]
-    trace = ttop.trace("trace", "-g", "--failure", *room, "-e", "openat", LOOKALIKES, 4000)
+    # The ring holds the whole burst. Without BPF each stack takes 8 KiB or more of it.
+    ring = "64M" if ttop.built_with("bpf") else "256M"
+    trace = ttop.trace("trace", "-g", "--failure", "--buffer", ring, "-e", "openat",
+                       LOOKALIKES, 4000)
     assert check_lookalikes(trace) == {"main": 4000, "padded": 4000, **RARE_LOOKALIKES}
