@@ -12,6 +12,11 @@ def show_top(terminal):
         terminal.wait_gone(view)
 
 
+def activities(screen):
+    """The DOING column. Callers cannot tell the views apart: a sample can fall in a sleeper too."""
+    return set(re.findall(r"% .* spend +(\w+)", screen))
+
+
 def test_views_are_weighted_by_time(terminal):
     terminal.start("time", "--buffer", "64M", SPEND, "naps=100", "work=100")
     terminal.wait_for("exited 0")
@@ -19,9 +24,10 @@ def test_views_are_weighted_by_time(terminal):
     screen = terminal.wait_for(re.compile(r"% +[\d.]+ m?s .* running +count_to"))
     assert re.search(r"SHARE +TIME", screen) and "COUNT" not in screen
     terminal.keys("u")
-    assert "running" not in terminal.wait_for("waits (u)")
+    waits = activities(terminal.wait_for("waits (u)"))
+    assert any(name.startswith("clock_") for name in waits) and "running" not in waits
     terminal.keys("u")
-    assert "nap spend.c" not in terminal.wait_for(re.compile(r"CPU \(u\)(?s:.*)count_to"))
+    assert activities(terminal.wait_for(re.compile(r"CPU \(u\)(?s:.*)count_to"))) == {"running"}
     terminal.keys("u", "b", "b", "b")
     terminal.wait_for(re.compile(r"by thread(?s:.*) [\d.]+ m?s .* spend/\d+ +sleeping"))
     terminal.keys("v")
