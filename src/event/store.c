@@ -82,7 +82,9 @@ struct store *store_alloc(size_t budget_bytes)
 
 void store_forget_when_read(struct store *store)
 {
+	pthread_mutex_lock(&store->lock);
 	store->forgets_when_read = true;
+	pthread_mutex_unlock(&store->lock);
 }
 
 void store_keep_from(struct store *store, uint64_t time_ns)
