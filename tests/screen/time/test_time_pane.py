@@ -24,8 +24,8 @@ def test_views_are_weighted_by_time(terminal):
     screen = terminal.wait_for(re.compile(r"% +[\d.]+ m?s .* running +count_to"))
     assert re.search(r"SHARE +TIME", screen) and "COUNT" not in screen
     terminal.keys("u")
-    waits = activities(terminal.wait_for("waits (u)"))
-    assert any(name.startswith("clock_") for name in waits) and "running" not in waits
+    waits = terminal.wait_for("waits (u)")
+    assert any(name.startswith("clock_") for name in activities(waits)) and "running" not in waits
     terminal.keys("u")
     assert activities(terminal.wait_for(re.compile(r"CPU \(u\)(?s:.*)count_to"))) == {"running"}
     terminal.keys("u", "b", "b", "b")
