@@ -285,10 +285,7 @@ static bool awaits_search(struct view *view, const struct event *event, uint64_t
 		return false;
 	if (pane->searches.end < pane->history.end && pane->searches.end - number < UINT16_MAX)
 		return true;
-	struct engine_status status = engine_status(pane->engine);
-
-	return pane->now_ns < event->time_ns + SEARCH_PATIENCE_NS && !status.ended &&
-	       !status.recorded;
+	return event->time_ns >= pane->decided_ns;
 }
 
 bool view_accepts(struct view *view, const struct event *event, uint64_t number)
@@ -316,12 +313,9 @@ static bool needs_names(struct view *view)
 
 static uint64_t scan_limit(struct pane *pane)
 {
-	struct engine_status status = engine_status(pane->engine);
-
-	if (!pane->missing_only || pane->paused || status.ended || status.recorded)
+	if (!pane->missing_only || pane->paused)
 		return pane->searches.end;
-	return MIN(pane->searches.end,
-		   history_find_time(&pane->history, pane->now_ns - SEARCH_PATIENCE_NS));
+	return MIN(pane->searches.end, history_find_time(&pane->history, pane->decided_ns));
 }
 
 /* Distinct subjects lie all over memory, and waiting for each would be most of a filter's time. */
@@ -401,6 +395,9 @@ bool pane_tick(struct pane *pane, uint64_t deadline_ns)
 {
 	pane->status = engine_source_status(pane->engine, pane->entry->source);
 	update_rate(pane);
+	/* Read before the history, which then has all events up to that time. */
+	pane->decided_ns = engine_complete_time(pane->engine);
+	pane->decided_ns -= MIN(pane->decided_ns, SEARCH_PATIENCE_NS);
 	history_refresh(pane->paused ? &pane->unfrozen : &pane->history, engine_store(pane->engine),
 			pane->entry->source);
 	if (!pane->paused)

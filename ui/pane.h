@@ -184,6 +184,7 @@ struct pane {
 	struct view *views[MAX_VIEWS]; /* made when first shown */
 	size_t view_index;
 	VECTOR(struct view *) drilled; /* drill-downs over the shown view, innermost last */
+	uint64_t decided_ns;	       /* earlier tries have found their file, or failed */
 	struct history unfrozen;       /* while paused, for the views that go on counting */
 	uint64_t delivered_at_pause;
 	double rate;

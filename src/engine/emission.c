@@ -10,6 +10,7 @@ struct source_counts {
 	const struct event_type *gap_type;
 	struct source *source; /* set while events are unstored */
 	uint64_t unstored, unstored_since_ns;
+	uint64_t held_since_ns;
 	_Atomic uint64_t filtered;
 };
 
@@ -45,6 +46,20 @@ static struct source_counts *counts_of(const struct source *source)
 void source_count_filtered(struct source *source, uint64_t count)
 {
 	atomic_fetch_add_explicit(&counts_of(source)->filtered, count, memory_order_relaxed);
+}
+
+void source_set_held_since(struct source *source, uint64_t time_ns)
+{
+	counts_of(source)->held_since_ns = time_ns;
+}
+
+uint64_t emission_oldest_held(const struct engine *engine)
+{
+	uint64_t oldest_ns = UINT64_MAX;
+
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
+		oldest_ns = MIN(oldest_ns, engine->emission->counts[id].held_since_ns ?: oldest_ns);
+	return oldest_ns;
 }
 
 uint64_t emission_filtered(const struct engine *engine, enum source_id id)

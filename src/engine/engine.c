@@ -18,7 +18,13 @@ static void after_round(void *context, uint64_t handled_ns)
 	emission_publish(engine, false);
 	interning_collect(engine->interning);
 	threads_reap(engine->threads, handled_ns);
-	symbols_collect(engine->symbols, backlog_end_round(engine->backlog, handled_ns));
+
+	uint64_t unwound_ns = backlog_end_round(engine->backlog, handled_ns);
+	uint64_t held_ns = emission_oldest_held(engine);
+
+	symbols_collect(engine->symbols, unwound_ns);
+	status_set_complete(engine, MIN(unwound_ns, held_ns),
+			    unwound_ns < handled_ns || held_ns != UINT64_MAX);
 	reattachment_after_round(engine);
 	control_after_round(engine, handled_ns);
 }

@@ -56,6 +56,8 @@ void status_command_started(struct engine *engine, pid_t pid, bool is_root);
 /* @exit_status is -1 if ttop ends the command; the one that was set before then stays. */
 void status_command_ended(struct engine *engine, int exit_status);
 void status_set_last_event(struct engine *engine, uint64_t time_ns);
+/* With @holds_events, some were captured that are not in the store yet. */
+void status_set_complete(struct engine *engine, uint64_t time_ns, bool holds_events);
 /* Relative times count from this call. */
 void status_restart_clock(struct engine *engine);
 
@@ -107,6 +109,8 @@ struct emission *emission_alloc(struct engine *engine);
 void emission_report_unstored(void *source);
 /* Lets readers see the round's events; with @wait, also those that need a table to be read. */
 void emission_publish(struct engine *engine, bool wait);
+/* The time of the oldest event that a source holds back; UINT64_MAX if there is none. */
+uint64_t emission_oldest_held(const struct engine *engine);
 /* Any thread. */
 uint64_t emission_filtered(const struct engine *engine, enum source_id id);
 

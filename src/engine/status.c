@@ -11,8 +11,8 @@
 struct status {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	uint64_t changes, last_event_ns;
-	bool wakes_at_change;
+	uint64_t changes, last_event_ns, complete_ns;
+	bool wakes_at_change, holds_events;
 	struct trace_info info;
 	struct engine_status run;
 	struct target target;
@@ -99,6 +99,16 @@ uint64_t engine_time(struct engine *engine)
 	uint64_t time_ns = status->run.ended || status->run.recorded ?
 				   MAX(status->info.start_ns, status->last_event_ns) :
 				   monotonic_ns();
+
+	unlock(engine);
+	return time_ns;
+}
+
+uint64_t engine_complete_time(struct engine *engine)
+{
+	const struct status *status = lock(engine);
+	bool is_over = status->run.recorded || (status->run.ended && !status->holds_events);
+	uint64_t time_ns = is_over ? UINT64_MAX : status->complete_ns;
 
 	unlock(engine);
 	return time_ns;
@@ -210,6 +220,15 @@ void status_command_ended(struct engine *engine, int exit_status)
 void status_set_last_event(struct engine *engine, uint64_t time_ns)
 {
 	lock(engine)->last_event_ns = time_ns;
+	unlock(engine);
+}
+
+void status_set_complete(struct engine *engine, uint64_t time_ns, bool holds_events)
+{
+	struct status *status = lock(engine);
+
+	status->complete_ns = time_ns;
+	status->holds_events = holds_events;
 	unlock(engine);
 }
 

@@ -26,13 +26,24 @@ struct scene_call {
 	uint16_t flags;
 };
 
-static inline void scene_open(struct scene *scene, size_t history_bytes)
+/* The screen takes it for a capture, in which more events may follow. */
+static inline void scene_open_live(struct scene *scene, size_t history_bytes)
 {
 	static const struct field gap_fields[] = { { "count", NULL, GAP_COUNT },
 						   { "remedy", NULL, GAP_REMEDY } };
 	struct engine_options options = { .classes = { &syscalls_source_class },
 					  .history_bytes = history_bytes,
 					  .interactive = true };
+	struct error err;
+
+	*scene = (struct scene){ engine_alloc(&options, &err), .time_ns = SCENE_START_NS };
+	scene->gap_type =
+		engine_add_type(scene->engine, &(struct event_type){ &syscalls_source_class, "lost",
+								     NULL, gap_fields, 2 });
+}
+
+static inline void scene_open(struct scene *scene, size_t history_bytes)
+{
 	struct trace_info info = { "0",
 				   "box",
 				   "6.1",
@@ -42,13 +53,9 @@ static inline void scene_open(struct scene *scene, size_t history_bytes)
 				   SCENE_START_NS,
 				   50530 * NS_PER_S,
 				   .callchains = true };
-	struct error err;
 
-	*scene = (struct scene){ engine_alloc(&options, &err), .time_ns = SCENE_START_NS };
+	scene_open_live(scene, history_bytes);
 	engine_start_recorded(scene->engine, &info);
-	scene->gap_type =
-		engine_add_type(scene->engine, &(struct event_type){ &syscalls_source_class, "lost",
-								     NULL, gap_fields, 2 });
 }
 
 static inline const struct event_type *scene_type(struct scene *scene, const char *name)

@@ -23,6 +23,8 @@ struct stream_view {
 	uint64_t removed; /* from the vector, so that index + removed names a row for good */
 	struct search_row {
 		uint64_t first, row;
+		uint32_t members;
+		bool is_found;
 	} search_rows[OPEN_SEARCHES];
 	struct scroller scroller;
 	bool stopped; /* the user has moved up */
@@ -70,7 +72,7 @@ static void extend(struct row *row, uint64_t number)
 static bool join_search(struct stream_view *stream, uint64_t number)
 {
 	struct search_place place = searches_place(&stream->view.pane->searches, number);
-	const struct search_row *known = &stream->search_rows[place.first % OPEN_SEARCHES];
+	struct search_row *known = &stream->search_rows[place.first % OPEN_SEARCHES];
 	uint64_t index = known->row - 1 - stream->removed;
 
 	if (!place.is_member || known->first != place.first || index < stream->start ||
@@ -80,6 +82,7 @@ static bool join_search(struct stream_view *stream, uint64_t number)
 	struct row *row = &stream->rows.items[index];
 
 	row->is_search = true;
+	known->members++;
 	if (place.is_try)
 		extend(row, number);
 	return true;
@@ -136,7 +139,45 @@ static void add(struct view *view, const struct event *event, uint64_t number)
 
 	if (place.is_try)
 		stream->search_rows[place.first % OPEN_SEARCHES] =
-			(struct search_row){ place.first, stream->removed + stream->rows.count };
+			(struct search_row){ place.first, stream->removed + stream->rows.count, 1,
+					     place.is_found };
+}
+
+static void remove_search(struct stream_view *stream, struct search_row *search, size_t index)
+{
+	size_t shown = stream->kept.count + index - stream->start;
+	uint64_t row = search->row;
+
+	vector_remove(&stream->rows, index, 1);
+	stream->scroller.selected -= stream->scroller.selected > shown;
+	stream->scroller.top -= stream->scroller.top > shown;
+	stream->view.accepted -= search->members;
+	stream->view.noise += stream->view.pane->missing_only ? 0 : search->members;
+	search->row = 0;
+	for (size_t i = 0; i < OPEN_SEARCHES; i++)
+		stream->search_rows[i].row -= stream->search_rows[i].row > row;
+}
+
+/* A program that was held up can find its file after the pane has stopped waiting for that. */
+static void remove_found_searches(struct stream_view *stream)
+{
+	const struct pane *pane = stream->view.pane;
+
+	for (size_t i = 0; i < OPEN_SEARCHES; i++) {
+		struct search_row *search = &stream->search_rows[i];
+		uint64_t index = search->row - 1 - stream->removed;
+
+		if (index < stream->start || index >= stream->rows.count || search->is_found ||
+		    !searches_place(&pane->searches, search->first).is_found)
+			continue;
+
+		uint64_t last = stream->rows.items[index].last;
+
+		search->is_found = true;
+		if (last >= pane->history.first &&
+		    !view_accepts(&stream->view, history_at(&pane->history, last), last))
+			remove_search(stream, search, index);
+	}
 }
 
 static void refresh_kept(struct stream_view *stream)
@@ -170,6 +211,7 @@ static void settle(struct view *view)
 	uint64_t first = view->pane->history.first;
 	size_t start = stream->start, kept = stream->kept.count;
 
+	remove_found_searches(stream);
 	/*
 	 * Rows are ordered by their first event, and stay while their last event is in the history.
 	 */

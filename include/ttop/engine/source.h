@@ -35,5 +35,7 @@ void source_emit_lost(struct source *source, uint64_t time_ns, int cpu, uint64_t
 		      const char *remedy);
 /* Marks a gap of unknown size. */
 void source_emit_gap(struct source *source, uint64_t time_ns, const char *cause);
+/* Tells the time of the oldest event that the source holds back, or 0 if it holds none. */
+void source_set_held_since(struct source *source, uint64_t time_ns);
 /* Counts events that passed the kernel's filter and that the source then dropped on purpose. */
 void source_count_filtered(struct source *source, uint64_t count);

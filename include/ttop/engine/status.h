@@ -39,6 +39,11 @@ struct source_status engine_source_status(struct engine *engine, enum source_id 
 struct target engine_copy_target(struct engine *engine);
 /* Now; in a recording, and once capture has ended, the time of the last event. */
 uint64_t engine_time(struct engine *engine);
+/*
+ * The store has all events before this time, which trails while capture is behind or waits for a
+ * cause. UINT64_MAX in a recording, and once the last event is there.
+ */
+uint64_t engine_complete_time(struct engine *engine);
 /* The command's terminal, with COMMAND_OWN_TERMINAL; see ttop/process/console.h. */
 struct console *engine_console(struct engine *engine);
 

@@ -34,7 +34,8 @@ def test_the_stream_has_the_first_finding_and_no_noise(terminal, tmp_path):
     (tmp_path / "lib").mkdir()
     terminal.start("--", "env", "LD_LIBRARY_PATH=lib", "LANG=de_DE.UTF-8", "/bin/cat",
                    "/absent/a/rather/long/a.conf")
-    screen = terminal.wait_for(re.compile(r"(?s)exited 1.*\n 0 cat cannot open /absent/a/rather"))
+    screen = terminal.wait_for(
+        re.compile(r"(?s)exited 1.*\n 0 cat cannot open /absent/a/rather.*/\d+ +exit"))
     rows = screen.split("SUBJECT")[1].split("──")[0].split("\n")[1:]
     assert [re.search(r"/\d+ +(\w+)", row)[1] for row in rows if row] == ["openat", "exit"]
     assert re.search(r"ENOENT +/absent/a/rather/long/a.conf", rows[0])
@@ -47,6 +48,18 @@ def test_the_stream_has_the_first_finding_and_no_noise(terminal, tmp_path):
     terminal.wait_for(re.compile(r"found +libc.so.6"))
     terminal.keys("0")
     terminal.wait_for("findings")
+    terminal.quit()
+
+
+@needs_bpf
+def test_a_search_that_waits_for_its_causes_is_not_taken_for_failed(terminal):
+    """The command has ended long before the last of its tries has a cause."""
+    directories = ":".join("/absent" + "/deep" * 40 + str(number) for number in range(100))
+    terminal.start("--buffer", "16M", "--", "env", f"LD_LIBRARY_PATH={directories}", "LANG=C",
+                   "/bin/cat", "/absent/a.conf")
+    assert "libc.so" not in terminal.wait_for(re.compile(r"/\d+ +exit"))
+    terminal.keys("r")
+    terminal.wait_for(re.compile(r"found +libc.so.6: tried \d{3,} dir"))
     terminal.quit()
 
 

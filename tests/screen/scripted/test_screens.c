@@ -21,7 +21,7 @@ struct script {
 	const char *name;
 	const char *keys; /* names as in the help; other words are typed, with _ for a space */
 	int width, height;
-	bool ascii, has_default_pane;
+	bool ascii, has_default_pane, is_live;
 };
 
 struct stage {
@@ -181,7 +181,7 @@ static void open_stage(struct stage *stage, const struct script *script, size_t 
 	assert_non_null(stage->curses);
 	resize_term(script->height ? script->height : 24, script->width ? script->width : 80);
 	canvas_init();
-	scene_open(&stage->scene, history_bytes);
+	(script->is_live ? scene_open_live : scene_open)(&stage->scene, history_bytes);
 	add_story(&stage->scene);
 	stage->screen = screen_alloc(&(struct ui_options){ stage->scene.engine },
 				     script->has_default_pane ? plain : own);
@@ -314,6 +314,81 @@ static void the_top_view_counts_through_a_pause(void **state)
 	buffer_free(&shown);
 }
 
+static void try_library(struct stage *stage, const char *path, int error)
+{
+	scene_add(&stage->scene,
+		  &(struct scene_call){ "late", "openat", path, 11, error,
+					.flags = error ? 0 : EVENT_FOUND | EVENT_QUIET });
+}
+
+static void a_search_that_finds_its_file_late_loses_its_row(void **state)
+{
+	struct buffer shown = { 0 };
+	struct stage stage;
+
+	open_stage(&stage, &scripts[0], 0);
+
+	const struct view *view = pane_view(stage.screen->pane);
+	uint64_t accepted = view->accepted, noise = view->noise;
+
+	try_library(&stage, "/a/libslow.so", ENOENT);
+	try_library(&stage, "/b/libslow.so", ENOENT);
+	try_library(&stage, "/a/libgone.so", ENOENT);
+	try_library(&stage, "/b/libgone.so", ENOENT);
+	flood(&stage, 1);
+	press(&stage, "Up");
+	assert_contains(read_screen(&shown), "libslow.so: tried 2");
+	try_library(&stage, "/c/libslow.so", 0);
+	settle(&stage);
+	try_library(&stage, "/c/libgone.so", ENOENT);
+	settle(&stage);
+	assert_null(strstr(read_screen(&shown), "libslow"));
+	assert_contains(shown.data, "libgone.so: tried 3");
+	assert_string_equal(search_file_name(pane_selected_event(stage.screen->pane)),
+			    "libgone.so");
+	assert_int_equal(view->accepted, accepted + 4);
+	assert_int_equal(view->noise, noise + 2);
+	close_stage(&stage);
+	buffer_free(&shown);
+}
+
+static void hold_back_since_now(void *context)
+{
+	const struct scene *scene = context;
+
+	source_set_held_since(engine_source(scene->engine, SOURCE_SYSCALLS), scene->time_ns);
+}
+
+static void hold_back_nothing(void *context)
+{
+	const struct scene *scene = context;
+
+	source_set_held_since(engine_source(scene->engine, SOURCE_SYSCALLS), 0);
+}
+
+static void no_search_fails_while_its_events_are_held_back(void **state)
+{
+	struct buffer shown = { 0 };
+	struct stage stage;
+
+	open_stage(&stage, &(struct script){ .is_live = true }, 0);
+	press(&stage, "m v b b b b");
+	try_library(&stage, "/a/libslow.so", ENOENT);
+	try_library(&stage, "/a/libgone.so", ENOENT);
+	capture_call(stage.scene.engine, hold_back_since_now, &stage.scene);
+	settle(&stage);
+	engine_stop(stage.scene.engine);
+	settle(&stage);
+	assert_null(strstr(read_screen(&shown), "/a/lib"));
+	try_library(&stage, "/b/libslow.so", 0);
+	capture_call(stage.scene.engine, hold_back_nothing, &stage.scene);
+	settle(&stage);
+	assert_contains(read_screen(&shown), "/a/libgone.so");
+	assert_null(strstr(shown.data, "libslow"));
+	close_stage(&stage);
+	buffer_free(&shown);
+}
+
 static void any_keys_at_any_size_keep_the_screen_whole(void **state)
 {
 	static const char *const keys[] = { "Up", "Down", "Left",  "Right", "PgUp", "PgDn",
@@ -359,16 +434,18 @@ static void no_key_has_two_actions(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[5 + ARRAY_SIZE(scripts)] = {
+	struct CMUnitTest tests[7 + ARRAY_SIZE(scripts)] = {
 		cmocka_unit_test(the_selection_stays_with_its_group),
 		cmocka_unit_test(a_flood_evicts_neither_paused_rows_nor_groups),
 		cmocka_unit_test(any_keys_at_any_size_keep_the_screen_whole),
 		cmocka_unit_test(the_top_view_counts_through_a_pause),
+		cmocka_unit_test(a_search_that_finds_its_file_late_loses_its_row),
+		cmocka_unit_test(no_search_fails_while_its_events_are_held_back),
 		cmocka_unit_test(no_key_has_two_actions),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(scripts); i++)
-		tests[5 + i] = (struct CMUnitTest){ scripts[i].name, the_screen_is_as_expected,
+		tests[7 + i] = (struct CMUnitTest){ scripts[i].name, the_screen_is_as_expected,
 						    .initial_state = (void *)&scripts[i] };
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

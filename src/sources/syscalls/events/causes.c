@@ -171,8 +171,13 @@ void causes_emit_lost(struct syscalls *syscalls, uint64_t time_ns, int cpu, uint
 
 void causes_after_round(struct causes *causes)
 {
-	while (causes && causes->first && release_first(causes, false))
+	if (!causes)
+		return;
+	while (causes->first && release_first(causes, false))
 		;
+	/* Only an event waits for a cause, so no gap is the first. */
+	source_set_held_since(&causes->syscalls->source,
+			      causes->first ? causes->first->event->time_ns : 0);
 }
 
 static void release_answered(void *causes)
