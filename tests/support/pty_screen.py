@@ -48,6 +48,7 @@ class PtyScreen:
         self.emulator = Emulator(width, height)
         self.parser = Parser(self.emulator)
         self.output = b""
+        self.parsed = 0
         environment = {**os.environ, "TERM": "xterm-256color", "LANG": "C.UTF-8",
                        "XDG_STATE_HOME": f"{directory}/state", **(env or {})}
         prefix = ["setsid", "--ctty"] if controlling else []
@@ -75,11 +76,23 @@ class PtyScreen:
         self.output += data
         return data
 
+    def parse(self, limit=None):
+        """Returns the screen after all that has come, or after `limit` more bytes."""
+        data = self.output[self.parsed:][:limit]
+        self.parser.feed(data)
+        self.parsed += len(data)
+        return "\n".join(self.emulator.display)
+
     def text(self):
         self.read()
-        self.parser.feed(self.output[getattr(self, "parsed", 0):])
-        self.parsed = len(self.output)
-        return "\n".join(self.emulator.display)
+        return self.parse()
+
+    def count_bytes_until(self, wanted):
+        """How much output lies between the screen that was last looked at and one with `wanted`."""
+        start = self.parsed
+        while wanted not in self.parse(64):
+            ttop.wait_until(lambda: self.parsed < len(self.output) or self.read(), repr(wanted))
+        return self.parsed - start
 
     def wait_for(self, wanted):
         ttop.wait_until(lambda: wanted in self.text(), lambda: f"{wanted!r} on:\n{self.text()}")

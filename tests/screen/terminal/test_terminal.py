@@ -124,11 +124,12 @@ def test_capture_goes_on_while_the_terminal_is_stalled(stage, tmp_path):
         resume = stop_output(screen)
         fail_in_bursts(stage, 50000, screen.process.pid)
         stage.tell("open /absent/last")
-        before = len(screen.output)
+        screen.send("\\")
         resume()
+        # Frames that had queued up would come before the key's. Later ones depend on speed.
+        assert screen.count_bytes_until("Filter:") < 4 * 80 * 24 * 2
         assert "lost 0" in screen.wait_for("filename: /absent/last")
-        assert len(screen.output) - before < 4 * 80 * 24 * 2
-        screen.send("\\/absent/\r")
+        screen.send("/absent/\r")
         screen.wait_for("50001 match")
 
 
