@@ -201,6 +201,7 @@ void status_command_started(struct engine *engine, pid_t pid, bool is_root)
 	struct status *status = lock(engine);
 
 	status->run.command = pid;
+	status->run.command_starts++;
 	status->run.command_is_root = is_root;
 	unlock(engine);
 }

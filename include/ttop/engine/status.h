@@ -25,6 +25,7 @@ struct engine_status {
 	bool recorded; /* the events come from a recording */
 	bool failed;   /* see engine_fail() */
 	pid_t command; /* while it runs, else 0 */
+	unsigned int command_starts;
 	bool command_is_root;
 	uint64_t lost_task_records;
 	size_t left_out; /* descendants that the screen can offer to take in */

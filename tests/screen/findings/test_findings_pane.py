@@ -1,7 +1,10 @@
 """Pane 0, its line above the stream, and the stream's quiet, all at 80x24."""
 import re
+import termios
+from pathlib import Path
 
 from support import ttop
+from support.pty_screen import PtyScreen
 from support.syscalls import needs_bpf
 
 
@@ -27,6 +30,23 @@ def test_from_the_finding_to_its_event_and_to_the_cure(terminal, tmp_path):
     terminal.keys("R")
     terminal.wait_for(" Nothing is wrong.")
     terminal.quit()
+
+
+@needs_bpf
+def test_a_run_that_a_stalled_screen_missed_replaces_the_findings(tmp_path):
+    command = [ttop.TTOP, "explain", "sh", "-c", "echo $$ >>runs; exec cat a.conf"]
+    with PtyScreen(command, tmp_path) as screen:
+        screen.wait_for("cat cannot open")
+        screen.wait_for("exited 1")
+        (tmp_path / "a.conf").touch()
+        while screen.read(0.5):  # a frame that stalls half drawn would keep the key waiting
+            pass
+        termios.tcflow(screen.slave, termios.TCOOFF)
+        screen.send("R\x0c")
+        (pid,) = ttop.wait_until(lambda: (tmp_path / "runs").read_text().split()[1:], "the run")
+        ttop.wait_until(lambda: not Path(f"/proc/{pid}").exists(), "its end")
+        termios.tcflow(screen.slave, termios.TCOON)
+        screen.wait_for(" Nothing is wrong.")
 
 
 @needs_bpf

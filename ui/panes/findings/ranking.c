@@ -24,19 +24,21 @@ void ranking_free(struct ranking *ranking)
 static void follow_target(struct pane *pane)
 {
 	struct ranking *ranking = ranking_of(pane);
+	/* Read first, so that it is earlier than any change that this look misses. */
 	uint64_t now_ns = engine_time(pane->engine);
-	uint64_t target_hash = hash_text(screen_info(pane->screen)->target);
+	struct trace_info info = engine_info(pane->engine);
 	struct engine_status status = engine_status(pane->engine);
-	pid_t command = status.command ?: ranking->command;
+	uint64_t target_hash = hash_text(info.target);
 
 	if (ranking->checked_ns && !status.recorded &&
-	    (target_hash != ranking->target_hash || command != ranking->command)) {
+	    (target_hash != ranking->target_hash ||
+	     status.command_starts != ranking->command_starts)) {
 		ranking->since_ns = ranking->checked_ns + 1;
 		ranking_restart(ranking);
 	}
 	ranking->checked_ns = now_ns;
 	ranking->target_hash = target_hash;
-	ranking->command = command;
+	ranking->command_starts = status.command_starts;
 }
 
 static void refresh(struct pane *pane)

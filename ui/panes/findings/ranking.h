@@ -15,7 +15,7 @@ struct ranking {
 	uint64_t since_ns; /* earlier events belong to another target, or another run of it */
 	uint64_t checked_ns, due_ns;
 	uint64_t target_hash;
-	pid_t command;
+	unsigned int command_starts;
 	bool is_stale;
 };
 
