@@ -14,8 +14,8 @@
 
 /* A thread that has sent this many records into a crowded ring is flooding it. */
 #define FLOOD_RECORDS 16
-/* In a long flood, each site sends its stack again after this many nanoseconds, as a power of 2. */
-#define SITE_MEMORY_BITS 33
+/* In a long flood, each site sends its stack again after this time. */
+#define SITE_MEMORY_NS 8000000000
 
 /* The kernel offers its tracing helpers only to programs under a licence that suits the GPL. */
 char licence[] SEC("license") = "Dual MIT/GPL";
@@ -51,12 +51,12 @@ struct {
 	__type(value, struct call_counts);
 } unsent_overflow SEC(".maps");
 
-/* The digests of the call sites whose stacks went into a crowded ring. */
+/* By a call site's digest: the time of the call whose stack last went into a crowded ring. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 16384);
 	__type(key, __u64);
-	__type(value, bool);
+	__type(value, __u64);
 } sent_sites SEC(".maps");
 
 /* NULL on a CPU that is not traced. */
@@ -175,18 +175,19 @@ static __always_inline void add_stack(struct record_builder *builder)
 __noinline int output_if_new_site(struct cpu_state *cpu, struct record_builder *builder,
 				  struct task_state *state)
 {
-	const bool is_sent = true;
-	__u64 site;
+	const __u64 *sent_ns;
+	__u64 site, entry_ns;
 
 	if (!builder)
 		return false;
-	site = digest_stack(&builder->out) + (builder->head.entry_ns >> SITE_MEMORY_BITS << 32) +
-	       (builder->head.number << 12) +
+	entry_ns = builder->head.entry_ns;
+	site = digest_stack(&builder->out) + (builder->head.number << 12) +
 	       (builder->head.result < 0 ? -builder->head.result : 0);
-	if (bpf_map_lookup_elem(&sent_sites, &site) ||
+	sent_ns = bpf_map_lookup_elem(&sent_sites, &site);
+	if ((sent_ns && entry_ns < *sent_ns + SITE_MEMORY_NS) ||
 	    !output(cpu, builder, state, builder->out.used))
 		return false;
-	bpf_map_update_elem(&sent_sites, &site, &is_sent, BPF_ANY);
+	bpf_map_update_elem(&sent_sites, &site, &entry_ns, BPF_ANY);
 	return true;
 }
 
