@@ -1,4 +1,5 @@
 """ttop time where waits end at a kprobe, on the whole system, and with cgroups."""
+import os
 import signal
 from pathlib import Path
 
@@ -40,6 +41,22 @@ def test_freezing_and_throttling_in_a_cgroup(cgroup, spawn, background):
     statistics = spending.figures((cgroup / "cpu.stat").read_text())
     # The kernel adds up the throttling of all CPUs, also of one that the thread has left.
     assert 0.3 < total_ns(result.where(state="throttled")) / statistics["throttled_usec"] / 1000
+
+
+@pytest.mark.realtime
+def test_threads_that_preempt_a_look_lose_no_wait(spawn, background):
+    naps = "import time\ninput()\nfor _ in range(2000): time.sleep(0.002)"
+    nappers = [spawn("taskset", "-c", cpu, "chrt", "-f", "1", "/usr/bin/python3", "-Sc", naps)
+               for cpu in os.sched_getaffinity(0)]
+    pids = [process.pid for process in (*nappers, spending.start_blocked(spawn))]
+    run = background("time", "--engine", "bpf", "--no-stack", "--buffer", "8M",
+                     "-p", ",".join(map(str, pids)))
+    for napper in nappers:
+        napper.stdin.write(b"\n")
+    assert not any(napper.wait(ttop.PATIENCE) for napper in nappers)
+    result = run.finish(signal.SIGINT)
+    assert not result.where(type="lost")
+    assert {event["pid"] for event in result.where(state="sleeping")} == set(pids)
 
 
 @pytest.mark.matrix

@@ -74,6 +74,7 @@ static int load(struct time_bpf_backend *bpf, struct error *err)
 	set_rules(&skeleton->bss->rules, bpf->time);
 	sysinfo(&machine);
 	bpf_map__set_max_entries(skeleton->maps.clocks, 2 * machine.procs + SPARE_CLOCKS);
+	bpf_map__set_max_entries(skeleton->maps.traced_tasks, 2 * machine.procs + SPARE_CLOCKS);
 	bpf->target = BPF_TARGET_OF(engine, skeleton);
 	bpf_target_configure(&bpf->target);
 
@@ -210,7 +211,6 @@ static void close_backend(struct time_backend *backend)
 		time_bpf_emit_rest(bpf);
 	}
 	time_bpf__destroy(bpf->skeleton);
-	map_free(&bpf->keys, NULL);
 	free(bpf);
 }
 

@@ -18,10 +18,6 @@ struct time_bpf_backend {
 	uint64_t untracked, missed; /* as far as they have been reported */
 	uint64_t sent, sent_ns;	    /* the program's count at the last check */
 	bool told_of_rate;
-
-	/* The keys of the kernel's clocks by tid, and when they were listed. */
-	struct map keys;
-	uint64_t keys_ns;
 };
 
 static inline struct time_bpf_backend *time_bpf_of(struct time_backend *backend)

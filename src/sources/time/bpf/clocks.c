@@ -3,9 +3,6 @@
 
 #include "backend.h"
 
-/* Listing the clocks is costly, so an unknown thread causes it only this often. */
-#define LISTING_INTERVAL_NS (100 * NS_PER_MS)
-
 struct clock_list {
 	struct time_bpf_backend *bpf;
 	uint64_t *keys;
@@ -38,42 +35,17 @@ static bool is_traced(const struct thread_clock *clock)
 	return clock->target.role == TASK_MEMBER && clock->tid;
 }
 
-static void list_keys(struct time_bpf_backend *bpf)
-{
-	struct clock_list list = list_clocks(bpf);
-
-	map_free(&bpf->keys, NULL);
-	for (uint32_t i = 0; i < list.count; i++)
-		if (is_traced(&list.clocks[i]))
-			map_put(&bpf->keys, list.clocks[i].tid, (void *)(uintptr_t)list.keys[i]);
-	clock_list_free(&list);
-	bpf->keys_ns = monotonic_ns();
-}
-
-static bool read_clock(struct time_bpf_backend *bpf, pid_t tid, struct thread_clock *clock)
-{
-	uint64_t key = (uintptr_t)map_get(&bpf->keys, tid);
-
-	return key && !bpf_map_lookup_elem(bpf_map__fd(bpf->skeleton->maps.clocks), &key, clock) &&
-	       clock->tid == (uint32_t)tid;
-}
-
 uint64_t time_bpf_waiting_since(struct time_backend *backend, pid_t tid)
 {
-	struct time_bpf_backend *bpf = time_bpf_of(backend);
-	struct thread_clock clock;
+	const struct time_bpf *skeleton = time_bpf_of(backend)->skeleton;
+	uint64_t argument = (uint64_t)tid;
+	struct bpf_test_run_opts run = { .sz = sizeof(run),
+					 .ctx_in = &argument,
+					 .ctx_size_in = sizeof(argument) };
 
-	if (!read_clock(bpf, tid, &clock)) {
-		if (bpf->keys_ns > bpf->stop_ns &&
-		    monotonic_ns() - bpf->keys_ns < LISTING_INTERVAL_NS)
-			return 0;
-		list_keys(bpf);
-		if (!read_clock(bpf, tid, &clock))
-			return 0;
-	}
-	return clock.state == STATE_RUNNING || clock.state == STATE_UNSEEN || clock.is_older ?
-		       0 :
-		       clock.since_ns;
+	if (bpf_prog_test_run_opts(bpf_program__fd(skeleton->progs.waiting_since), &run))
+		return 0;
+	return skeleton->bss->waiting_since_ns;
 }
 
 static void emit_span(struct time_source *time, const struct span *span)

@@ -17,6 +17,14 @@ struct {
 	__type(value, struct thread_clock);
 } clocks SEC(".maps");
 
+/* The keys of the traced threads' clocks, by tid. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1); /* set before loading */
+	__type(key, __u32);
+	__type(value, __u64);
+} traced_tasks SEC(".maps");
+
 /* Whether the CPU is delivering a packet that its current task has sent to this machine. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -26,6 +34,9 @@ struct {
 } local_senders SEC(".maps");
 
 const struct thread_clock unseen_clock = { .state = STATE_UNSEEN };
+
+/* The result of waiting_since(), since a program returns only 32 bits. */
+__u64 waiting_since_ns;
 
 static __always_inline struct thread_clock *add_clock(__u64 task)
 {
@@ -55,6 +66,25 @@ static __always_inline void forget_wake_up(struct thread_clock *clock)
 	clock->has_kernel_stack = clock->is_older = false;
 }
 
+static __always_inline void list_task(const struct thread_clock *clock)
+{
+	__u64 task = bpf_get_current_task();
+	__u32 tid = clock->tid;
+
+	if (want_waits && clock->target.role == TASK_MEMBER)
+		bpf_map_update_elem(&traced_tasks, &tid, &task, BPF_ANY);
+}
+
+/* After an exec, another thread may have taken over its number. */
+static __always_inline void unlist_task(const struct thread_clock *clock)
+{
+	__u32 tid = clock->tid;
+	const __u64 *task = bpf_map_lookup_elem(&traced_tasks, &tid);
+
+	if (task && *task == bpf_get_current_task())
+		bpf_map_delete_elem(&traced_tasks, &tid);
+}
+
 __noinline int identify(struct thread_clock *clock)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
@@ -64,6 +94,7 @@ __noinline int identify(struct thread_clock *clock)
 	look_up_role(&clock->target);
 	clock->tid = visible_pid((__u64)BPF_CORE_READ(task, thread_pid));
 	choose_quantum(clock);
+	list_task(clock);
 	/* Its waker could not know whether it is traced. */
 	if (clock->target.role != TASK_MEMBER)
 		forget_wake_up(clock);
@@ -126,6 +157,7 @@ static __always_inline void end_thread(void *context, struct thread_clock *clock
 {
 	struct span_builder *builder = this_builder(&wait_builders);
 
+	unlist_task(clock);
 	count_running(clock, bpf_ktime_get_ns());
 	for (int state = 0; builder && state < STATE_COUNT; state++) {
 		if (!clock->unsent[state].ns || !begin_span(builder, clock, state, 0))
@@ -380,13 +412,33 @@ int task_executes(__u64 *context)
 	if (!clock)
 		return 0;
 	/* A thread that executes takes over the number of its process. */
+	unlist_task(clock);
 	clock->tid = clock->target.pid;
-	if (clock->target.role != TASK_WAITING)
-		return 0;
-	clock->since_ns = bpf_ktime_get_ns();
-	clock->state = STATE_RUNNING;
-	clock->is_older = false;
-	clock->target.role = TASK_MEMBER;
+	if (clock->target.role == TASK_WAITING) {
+		clock->since_ns = bpf_ktime_get_ns();
+		clock->state = STATE_RUNNING;
+		clock->is_older = false;
+		clock->target.role = TASK_MEMBER;
+	}
+	list_task(clock);
+	return 0;
+}
+
+/*
+ * User space runs it with a tid. It must not read the map itself: the kernel skips kprobes'
+ * programs on a CPU during such a read, so a thread that preempted the reader would lose its wait.
+ */
+SEC("raw_tp")
+int waiting_since(__u64 *context)
+{
+	__u32 tid = context[0];
+	const __u64 *task = bpf_map_lookup_elem(&traced_tasks, &tid);
+	const struct thread_clock *clock = task ? bpf_map_lookup_elem(&clocks, task) : NULL;
+
+	waiting_since_ns = 0;
+	if (clock && clock->tid == tid && clock->state != STATE_RUNNING &&
+	    clock->state != STATE_UNSEEN && !clock->is_older)
+		waiting_since_ns = clock->since_ns;
 	return 0;
 }
 
