@@ -74,7 +74,9 @@ static int load(struct time_bpf_backend *bpf, struct error *err)
 	set_rules(&skeleton->bss->rules, bpf->time);
 	sysinfo(&machine);
 	bpf_map__set_max_entries(skeleton->maps.clocks, 2 * machine.procs + SPARE_CLOCKS);
-	bpf_map__set_max_entries(skeleton->maps.traced_tasks, 2 * machine.procs + SPARE_CLOCKS);
+	if (!bpf->time->config.on_cpu_only)
+		bpf_map__set_max_entries(skeleton->maps.traced_tasks,
+					 bpf_map__max_entries(skeleton->maps.clocks));
 	bpf->target = BPF_TARGET_OF(engine, skeleton);
 	bpf_target_configure(&bpf->target);
 
