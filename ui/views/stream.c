@@ -68,19 +68,24 @@ static void extend(struct row *row, uint64_t number)
 	row->count++;
 }
 
+/* NULL if the search has no row, or it is evicted. */
+static struct row *row_of_search(struct stream_view *stream, const struct search_row *search)
+{
+	uint64_t index = search->row - 1 - stream->removed;
+
+	return index < stream->start || index >= stream->rows.count ? NULL :
+								      &stream->rows.items[index];
+}
+
 /* Returns whether the event belongs to a search that has a row already. */
 static bool join_search(struct stream_view *stream, uint64_t number)
 {
 	struct search_place place = searches_place(&stream->view.pane->searches, number);
 	struct search_row *known = &stream->search_rows[place.first % OPEN_SEARCHES];
-	uint64_t index = known->row - 1 - stream->removed;
+	struct row *row = row_of_search(stream, known);
 
-	if (!place.is_member || known->first != place.first || index < stream->start ||
-	    index >= stream->rows.count)
+	if (!place.is_member || known->first != place.first || !row)
 		return false;
-
-	struct row *row = &stream->rows.items[index];
-
 	row->is_search = true;
 	known->members++;
 	if (place.is_try)
@@ -165,18 +170,15 @@ static void remove_found_searches(struct stream_view *stream)
 
 	for (size_t i = 0; i < OPEN_SEARCHES; i++) {
 		struct search_row *search = &stream->search_rows[i];
-		uint64_t index = search->row - 1 - stream->removed;
+		const struct row *row = row_of_search(stream, search);
 
-		if (index < stream->start || index >= stream->rows.count || search->is_found ||
+		if (!row || search->is_found ||
 		    !searches_place(&pane->searches, search->first).is_found)
 			continue;
-
-		uint64_t last = stream->rows.items[index].last;
-
 		search->is_found = true;
-		if (last >= pane->history.first &&
-		    !view_accepts(&stream->view, history_at(&pane->history, last), last))
-			remove_search(stream, search, index);
+		if (row->last >= pane->history.first &&
+		    !view_accepts(&stream->view, history_at(&pane->history, row->last), row->last))
+			remove_search(stream, search, (size_t)(row - stream->rows.items));
 	}
 }
 
