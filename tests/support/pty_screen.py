@@ -102,6 +102,16 @@ class PtyScreen:
     def send(self, keys):
         os.write(self.master, keys.encode())
 
+    def read_until_quiet(self):
+        while self.read(0.5):
+            pass
+
+    def stop_output(self, keys=""):
+        """As a stalled link does: the redraw after `keys` blocks. Returns what ends the stall."""
+        termios.tcflow(self.slave, termios.TCOOFF)
+        self.send(keys + "\x0c")
+        return lambda: termios.tcflow(self.slave, termios.TCOON)
+
     def hang_up(self):
         if self.master:
             os.close(self.master)

@@ -1,6 +1,5 @@
 """Pane 0, its line above the stream, and the stream's quiet, all at 80x24."""
 import re
-import termios
 from pathlib import Path
 
 from support import ttop
@@ -39,13 +38,11 @@ def test_a_run_that_a_stalled_screen_missed_replaces_the_findings(tmp_path):
         screen.wait_for("cat cannot open")
         screen.wait_for("exited 1")
         (tmp_path / "a.conf").touch()
-        while screen.read(0.5):  # a frame that stalls half drawn would keep the key waiting
-            pass
-        termios.tcflow(screen.slave, termios.TCOOFF)
-        screen.send("R\x0c")
+        screen.read_until_quiet()  # a frame that stalls half drawn would keep the key waiting
+        resume = screen.stop_output("R")
         (pid,) = ttop.wait_until(lambda: (tmp_path / "runs").read_text().split()[1:], "the run")
         ttop.wait_until(lambda: not Path(f"/proc/{pid}").exists(), "its end")
-        termios.tcflow(screen.slave, termios.TCOON)
+        resume()
         screen.wait_for(" Nothing is wrong.")
 
 

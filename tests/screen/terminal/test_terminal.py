@@ -2,7 +2,6 @@
 import re
 import shlex
 import signal
-import termios
 
 import pytest
 
@@ -97,19 +96,11 @@ def test_the_mouse_chooses_panes_and_rows(stage, tmp_path):
         stage.tell("distinct 50", "open /absent/first", "open /absent/second")
         rows = screen.wait_for("filename: /absent/second").splitlines()
         row = next(n for n, text in enumerate(rows, 1) if "/absent/first" in text)
-        while screen.read(0.5):  # a click counts from what is drawn, however long ago that was
-            pass
+        screen.read_until_quiet()  # a click counts from what is drawn, however long ago that was
         screen.send(f"\033[<0;10;{row}M\033[<0;10;{row}m")
         screen.wait_for("filename: /absent/first")
         screen.send("\033[<0;48;1M\033[<0;48;1m")
         ttop.wait_until(lambda: "/absent/first" not in screen.text(), "another pane")
-
-
-def stop_output(screen):
-    """As a stalled link does: every write to the terminal blocks."""
-    termios.tcflow(screen.slave, termios.TCOOFF)
-    screen.send("\x0c")
-    return lambda: termios.tcflow(screen.slave, termios.TCOON)
 
 
 def fail_in_bursts(stage, count, ttop_pid):
@@ -121,7 +112,7 @@ def fail_in_bursts(stage, count, ttop_pid):
 
 def test_capture_goes_on_while_the_terminal_is_stalled(stage, tmp_path):
     with screen_on(stage, tmp_path) as screen:
-        resume = stop_output(screen)
+        resume = screen.stop_output()
         fail_in_bursts(stage, 50000, screen.process.pid)
         stage.tell("open /absent/last")
         screen.send("\\")
@@ -135,7 +126,7 @@ def test_capture_goes_on_while_the_terminal_is_stalled(stage, tmp_path):
 
 def test_a_signal_ends_ttop_while_the_terminal_is_stalled(stage, tmp_path):
     with screen_on(stage, tmp_path) as screen:
-        stop_output(screen)
+        screen.stop_output()
         stage.tell("distinct 5000")
         screen.process.terminate()
         assert screen.wait_for_exit() == 0

@@ -74,7 +74,8 @@ def test_a_call_graph_is_chosen_and_folds(terminal, spawn):
     terminal.keys("v")
     # A stall in its caller can make its box too narrow for a name, so the test selects it.
     terminal.type("/shmem_file\r")
-    terminal.wait_for(re.compile(r"(?s)flame.*▏vfs_read.*\n shmem_file_read_iter .* in 2 events"))
+    terminal.wait_for(
+        re.compile(r"(?s)· flame.*▏vfs_read.*\n shmem_file_read_iter .* in 2 events"))
     terminal.quit()
 
 
